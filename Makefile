@@ -1,0 +1,77 @@
+# Each target installs what it needs first. CMake does the building.
+
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+VENV = build/venv/bin
+PEERS = build/peers/bin
+SENTIMENT = distilbert/distilbert-base-uncased-finetuned-sst-2-english
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all demo test test-build test-sanitize test-peers test-arm lint format bench wheel clean
+
+all:
+	@scripts/install-packages build
+	@cmake -S . -B build --log-level=WARNING $(CMAKE_ARGS)
+	@cmake --build build -j $(JOBS) --target shapwise shapwise_shared
+
+demo: all
+	build/shapwise explain --format pretty --model $(SENTIMENT) \
+	    --text "The plot is fun but confusing, and the cast never quite makes you care how it ends."
+	head -n 3 examples/loans.csv | build/shapwise explain --format pretty \
+	    --model examples/loans-forest.safetensors --input - --keep id
+
+test-build:
+	@scripts/install-packages build test
+	@scripts/python-env venv
+	@cmake -S . -B build --log-level=WARNING -DSHAPWISE_TESTS=ON -DSHAPWISE_PYTHON=ON \
+	    -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/python $(CMAKE_ARGS)
+	@cmake --build build -j $(JOBS)
+
+test: test-build
+	ctest --test-dir build -j $(JOBS) --output-on-failure
+	$(VENV)/pytest -q tests/python
+
+test-sanitize:
+	@scripts/install-packages build test
+	@cmake -S . -B build-sanitize --log-level=WARNING -DSHAPWISE_TESTS=ON \
+	    -DSHAPWISE_SANITIZE=address,undefined $(CMAKE_ARGS)
+	@cmake --build build-sanitize -j $(JOBS)
+	ctest --test-dir build-sanitize -j $(JOBS) --output-on-failure
+
+test-peers: test-build
+	@scripts/install-packages peers
+	@scripts/python-env peers
+	$(PEERS)/pytest -q tests/peers
+
+test-arm:
+	@scripts/install-packages build arm
+	@scripts/cross-compile
+
+wheel:
+	@scripts/install-packages build wheel
+	@scripts/python-env wheel-tools
+	@scripts/build-wheel
+
+bench: test-build
+	@scripts/install-packages peers
+	@scripts/python-env peers
+	PYTHONPATH=python $(PEERS)/python -m bench $(BENCH)
+
+C_FILES = $(shell find include src cli python tests bench examples -name '*.[ch]')
+
+lint: test-build
+	@scripts/install-packages lint
+	@scripts/check-includes
+	@clang-format --dry-run -Werror $(C_FILES)
+	@echo $(filter %.c,$(C_FILES)) | xargs -n 8 -P $(JOBS) clang-tidy --quiet -p build \
+	    --extra-arg=-fno-caret-diagnostics
+	$(VENV)/ruff check
+	$(VENV)/ruff format --check
+	$(VENV)/mypy
+
+format: test-build
+	@scripts/install-packages lint
+	@clang-format -i $(C_FILES)
+	$(VENV)/ruff format
+
+clean:
+	rm -rf build build-sanitize build-wheel dist python/shapwise/_native.abi3.so

@@ -1,0 +1,31 @@
+# Each tests/AREA/test_NAME.c is one cmocka program, named AREA_NAME. The other C files of
+# tests/ are their shared helpers. Each C file of tests/peers/, bench/ and examples/ is a
+# program by itself. All of them may use the library's internals.
+
+find_library(cmocka_LIBRARY cmocka REQUIRED)
+
+file(GLOB_RECURSE programs CONFIGURE_DEPENDS tests/peers/*.c bench/*.c examples/*.c)
+file(GLOB_RECURSE tests CONFIGURE_DEPENDS tests/test_*.c)
+file(GLOB_RECURSE helpers CONFIGURE_DEPENDS tests/*.c)
+list(REMOVE_ITEM helpers ${tests} ${programs})
+
+add_library(test_helpers STATIC ${helpers})
+target_include_directories(test_helpers PUBLIC src tests)
+target_compile_definitions(test_helpers PUBLIC
+                           "FIXTURES=\"${PROJECT_SOURCE_DIR}/tests/fixtures\""
+                           "COMMAND=\"${PROJECT_BINARY_DIR}/shapwise\"")
+target_link_libraries(test_helpers PUBLIC shapwise_static ${cmocka_LIBRARY})
+# Tests run the 16-lane kernels on generic vectors, whose calling convention GCC remarks on.
+target_compile_options(test_helpers PRIVATE -Wno-psabi)
+
+foreach(file ${tests} ${programs})
+    file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${file})
+    string(REGEX REPLACE "^tests/|test_|\\.c$" "" name ${name})
+    string(REPLACE "/" "_" name ${name})
+    add_executable(${name} ${file})
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
+    target_link_libraries(${name} PRIVATE test_helpers)
+    if(file IN_LIST tests)
+        add_test(NAME ${name} COMMAND ${name})
+    endif()
+endforeach()
