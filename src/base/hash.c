@@ -1,0 +1,34 @@
+#include "base/hash.h"
+
+#include <openssl/evp.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+uint64_t sw_hash(uint64_t seed, const void *bytes, size_t size)
+{
+    uint64_t hash = sw_mix(seed + 0x9E3779B97F4A7C15U * (size + 1));
+
+    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+        uint64_t word = 0;
+
+        memcpy(&word, (const char *)bytes + at, sw_min_size(size - at, sizeof word));
+        hash = sw_mix(hash ^ word) + 0x9E3779B97F4A7C15U;
+    }
+    return hash;
+}
+
+shapwise_status sw_digest(const void *bytes, size_t size, char digest[SW_DIGEST_SIZE],
+                          shapwise_error *error)
+{
+    unsigned char sum[EVP_MAX_MD_SIZE];
+    unsigned length;
+
+    if (!EVP_Digest(bytes, size, sum, &length, EVP_sha256(), NULL))
+        return sw_no_memory(error);
+    digest += snprintf(digest, SW_DIGEST_SIZE, "sha256:");
+    for (unsigned i = 0; i < length; i++)
+        digest += snprintf(digest, 3, "%02x", sum[i]);
+    return SHAPWISE_OK;
+}

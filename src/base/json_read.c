@@ -1,0 +1,248 @@
+#include "base/json_read.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <utf8proc.h>
+
+#include "base/buffer.h"
+#include "base/file.h"
+#include "base/json_write.h"
+#include "base/utf8.h"
+
+static bool is_blank(const char *bytes, size_t size)
+{
+    for (size_t at = 0; at < size; at++)
+        if (!bytes[at] || !strchr(" \t\r\n", bytes[at]))
+            return false;
+    return true;
+}
+
+/* Why the parse gave no whole object or array, or NULL if it did. */
+static const char *find_fault(json_tokener *tokener, const json_object *parsed, const char *bytes,
+                              size_t size)
+{
+    const enum json_tokener_error code = json_tokener_get_error(tokener);
+    const size_t end = json_tokener_get_parse_end(tokener);
+
+    if (code == json_tokener_continue)
+        return "it ends too early";
+    if (code != json_tokener_success)
+        return json_tokener_error_desc(code);
+    if (!json_object_is_type(parsed, json_type_object) &&
+        !json_object_is_type(parsed, json_type_array))
+        return "it is not an object or an array";
+    return is_blank(bytes + end, size - end) ? NULL : "more text follows it";
+}
+
+/* The code unit of the \uXXXX at `text`, which has six bytes; 0 if it is something else. */
+static long escaped_unit(const char *text)
+{
+    const char digits[] = {text[2], text[3], text[4], text[5], '\0'};
+
+    if (text[0] != '\\' || text[1] != 'u' || strspn(digits, "0123456789abcdefABCDEF") != 4)
+        return 0;
+    return strtol(digits, NULL, 16);
+}
+
+/* json-c 0.16 turns some escaped surrogate pairs, such as U+2D800's, into U+FFFD. If there are
+ * escaped pairs, `plain` gets the text with each as UTF-8. */
+static void unescape_pairs(const char *bytes, size_t size, sw_buffer *plain)
+{
+    enum { UNIT = 6, PAIR = 2 * UNIT };
+    size_t copied = 0;
+
+    for (size_t at = 0; at + PAIR <= size; at++) {
+        if (bytes[at] != '\\')
+            continue;
+
+        const long high = escaped_unit(bytes + at), low = escaped_unit(bytes + at + UNIT);
+        utf8proc_uint8_t character[4];
+
+        if (high >> 10 == 0xD800 >> 10 && low >> 10 == 0xDC00 >> 10) {
+            utf8proc_encode_char((int32_t)(0x10000 + ((high & 0x3FF) << 10) + (low & 0x3FF)),
+                                 character);
+            sw_buffer_add(plain, bytes + copied, at - copied);
+            sw_buffer_add(plain, character, sizeof character);
+            copied = at + PAIR;
+        }
+        at++; /* the escaped character may itself be a backslash */
+    }
+    if (copied)
+        sw_buffer_add(plain, bytes + copied, size - copied);
+}
+
+static shapwise_status parse_checked(const char *bytes, size_t size, json_object **value,
+                                     shapwise_error *error)
+{
+    json_tokener *tokener = json_tokener_new_ex(SW_JSON_MAX_DEPTH);
+
+    if (!tokener)
+        return sw_no_memory(error);
+
+    json_object *parsed = json_tokener_parse_ex(tokener, bytes, (int)size);
+    const char *fault = find_fault(tokener, parsed, bytes, size);
+    const size_t end = json_tokener_get_parse_end(tokener);
+
+    json_tokener_free(tokener);
+    if (fault) {
+        json_object_put(parsed);
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "invalid JSON near byte %zu (%s); check that it is whole and undamaged", end,
+                       fault);
+    }
+    *value = parsed;
+    return SHAPWISE_OK;
+}
+
+shapwise_status sw_json_parse(const char *bytes, size_t size, json_object **value,
+                              shapwise_error *error)
+{
+    if (size >= 3 && memcmp(bytes, "\xEF\xBB\xBF", 3) == 0) {
+        bytes += 3;
+        size -= 3;
+    }
+    if (size >= INT_MAX)
+        return sw_fail(error, SHAPWISE_INVALID, "JSON of 2 GiB or more is not supported");
+
+    const size_t valid = sw_utf8_valid_size(bytes, size);
+
+    if (valid < size)
+        return sw_fail(error, SHAPWISE_INVALID, "invalid UTF-8 at byte %zu; save it as UTF-8",
+                       valid);
+
+    sw_buffer plain = {0};
+
+    unescape_pairs(bytes, size, &plain);
+
+    const shapwise_status status = plain.failed ? sw_no_memory(error)
+                                   : plain.size
+                                       ? parse_checked(plain.bytes, plain.size, value, error)
+                                       : parse_checked(bytes, size, value, error);
+
+    sw_buffer_free(&plain);
+    return status;
+}
+
+shapwise_status sw_json_load(const char *path, json_object **value, shapwise_error *error)
+{
+    sw_buffer content = {0};
+    shapwise_status status = sw_file_read(path, &content, error);
+
+    if (status == SHAPWISE_OK) {
+        status = sw_json_parse(sw_buffer_text(&content), content.size, value, error);
+        if (status != SHAPWISE_OK)
+            sw_error_prefix(error, "%s", path);
+    }
+    sw_buffer_free(&content);
+    return status;
+}
+
+json_object *sw_json_get(const json_object *object, const char *key)
+{
+    json_object *member = NULL;
+
+    return json_object_object_get_ex(object, key, &member) ? member : NULL;
+}
+
+const char *sw_json_get_string(const json_object *object, const char *key, const char *fallback)
+{
+    json_object *member = sw_json_get(object, key);
+
+    return json_object_is_type(member, json_type_string) ? json_object_get_string(member)
+                                                         : fallback;
+}
+
+double sw_json_get_number(const json_object *object, const char *key, double fallback)
+{
+    const json_object *member = sw_json_get(object, key);
+
+    return sw_json_is_number(member) ? json_object_get_double(member) : fallback;
+}
+
+int64_t sw_json_get_integer(const json_object *object, const char *key, int64_t fallback)
+{
+    const json_object *member = sw_json_get(object, key);
+
+    return json_object_is_type(member, json_type_int) ? json_object_get_int64(member) : fallback;
+}
+
+bool sw_json_get_bool(const json_object *object, const char *key, bool fallback)
+{
+    const json_object *member = sw_json_get(object, key);
+
+    return json_object_is_type(member, json_type_boolean) ? json_object_get_boolean(member) != 0
+                                                          : fallback;
+}
+
+bool sw_json_is_number(const json_object *value)
+{
+    return json_object_is_type(value, json_type_int) ||
+           json_object_is_type(value, json_type_double);
+}
+
+size_t sw_json_length(const json_object *array)
+{
+    return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
+}
+
+bool sw_json_each(json_object *object, sw_json_member *member)
+{
+    if (!json_object_is_type(object, json_type_object))
+        return false;
+
+    const struct json_object_iterator end = json_object_iter_end(object);
+
+    if (member->key)
+        json_object_iter_next(&member->place);
+    else
+        member->place = json_object_iter_begin(object);
+    if (json_object_iter_equal(&member->place, &end))
+        return false;
+    member->key = json_object_iter_peek_name(&member->place);
+    member->value = json_object_iter_peek_value(&member->place);
+    return true;
+}
+
+/* json-c's own writer spaces differently from ours, and writes NaN bare. */
+static void write_value(sw_buffer *json, json_object *value)
+{
+    switch (json_object_get_type(value)) {
+    case json_type_object: {
+        const struct json_object_iterator end = json_object_iter_end(value);
+
+        sw_buffer_add_char(json, '{');
+        for (struct json_object_iterator at = json_object_iter_begin(value);
+             !json_object_iter_equal(&at, &end); json_object_iter_next(&at)) {
+            sw_json_key(json, json_object_iter_peek_name(&at));
+            write_value(json, json_object_iter_peek_value(&at));
+        }
+        sw_buffer_add_char(json, '}');
+        break;
+    }
+    case json_type_array:
+        sw_buffer_add_char(json, '[');
+        for (size_t i = 0; i < sw_json_length(value); i++) {
+            sw_json_next(json);
+            write_value(json, json_object_array_get_idx(value, i));
+        }
+        sw_buffer_add_char(json, ']');
+        break;
+    case json_type_string:
+        sw_json_string(json, json_object_get_string(value));
+        break;
+    case json_type_double:
+        sw_json_number(json, json_object_get_double(value));
+        break;
+    default:
+        sw_buffer_add_text(json, json_object_to_json_string(value));
+    }
+}
+
+const char *sw_json_text(json_object *value, sw_arena *arena)
+{
+    sw_buffer json = {0};
+
+    write_value(&json, value);
+    return sw_buffer_move(&json, arena);
+}

@@ -1,0 +1,205 @@
+#include "base/number.h"
+
+#include <math.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/locale.h"
+
+enum {
+    LONGEST_NUMBER = 1100, /* the smallest double, written out in full */
+    EXACT_DIGITS = 15,     /* any integer of so many digits is a double */
+    MOST_FIVES = 27        /* the largest power of five in 63 bits */
+};
+
+__extension__ typedef unsigned __int128 uint128;
+
+static const uint64_t powers_of_five[MOST_FIVES + 1] = {1,
+                                                        5,
+                                                        25,
+                                                        125,
+                                                        625,
+                                                        3125,
+                                                        15625,
+                                                        78125,
+                                                        390625,
+                                                        1953125,
+                                                        9765625,
+                                                        48828125,
+                                                        244140625,
+                                                        1220703125,
+                                                        6103515625,
+                                                        30517578125,
+                                                        152587890625,
+                                                        762939453125,
+                                                        3814697265625,
+                                                        19073486328125,
+                                                        95367431640625,
+                                                        476837158203125,
+                                                        2384185791015625,
+                                                        11920928955078125,
+                                                        59604644775390625,
+                                                        298023223876953125,
+                                                        1490116119384765625,
+                                                        7450580596923828125};
+
+/* A short plain decimal is the quotient of two exact doubles, so one division rounds it correctly
+ * (Clinger, "How to Read Floating Point Numbers Accurately", 1990). */
+static bool parse_short(const char *at, const char *end, double *number)
+{
+    const bool negative = *at == '-';
+    int n_digits = 0, decimals = -1;
+    uint64_t digits = 0;
+
+    for (at += negative; at < end; at++) {
+        if (*at == '.' && decimals < 0) {
+            decimals = 0;
+        } else if (*at >= '0' && *at <= '9' && ++n_digits <= EXACT_DIGITS) {
+            digits = digits * 10 + (uint64_t)(*at - '0');
+            decimals += decimals >= 0;
+        } else {
+            return false;
+        }
+    }
+    if (n_digits == 0)
+        return false;
+    *number = negative ? -(double)digits : (double)digits;
+    if (decimals > 0)
+        *number /= (double)(powers_of_five[decimals] << decimals);
+    return true;
+}
+
+bool sw_number_parse(const char *bytes, size_t size, double *number)
+{
+    char text[LONGEST_NUMBER + 1];
+    char *end;
+
+    if (size == 0 || size > LONGEST_NUMBER)
+        return false;
+    if (parse_short(bytes, bytes + size, number))
+        return true;
+    memcpy(text, bytes, size);
+    text[size] = '\0';
+    if (strpbrk(text, "xX( \t\r\n\f\v")) /* strtod would take hexadecimal and leading space */
+        return false;
+
+    const locale_t previous = sw_locale_enter();
+    const double parsed = strtod(text, &end);
+
+    sw_locale_leave(previous);
+    if (end != text + size)
+        return false;
+    *number = parsed;
+    return true;
+}
+
+typedef struct {
+    uint64_t digits;
+    int decimals; /* the number is digits / 10^decimals */
+} decimal;
+
+/* The shortest decimal that rounds to `magnitude`, and the nearest among those. It scales the
+ * rounding interval to integers, and drops digits while one is left inside (Adams, "Ryu: Fast
+ * Float-to-String Conversion", 2018). From 1e-10 to 1e15 the scaling is exact in 128 bits, which
+ * spares the paper's tables. */
+static decimal shortest_decimal(double magnitude)
+{
+    const uint64_t hidden_bit = UINT64_C(1) << 52;
+    uint64_t bits;
+
+    memcpy(&bits, &magnitude, sizeof bits);
+
+    const uint64_t quarters = 4 * ((bits & (hidden_bit - 1)) | hidden_bit);
+    const int exponent = (int)(bits >> 52) - 1023;
+    int decimals = 27 - (exponent * 1233 + 11 * 4096) / 4096; /* 16 - floor(exponent log10 2) */
+    const int shift = 54 - exponent - decimals;
+    const uint128 scale = powers_of_five[decimals], middle = quarters * scale;
+    const uint64_t gap_below = quarters == 4 * hidden_bit ? 1 : 2;
+
+    /* Neither end is a whole number, so the candidates are low + 1 to high. */
+    uint64_t low = (uint64_t)((middle - gap_below * scale) >> shift);
+    uint64_t high = (uint64_t)((middle + 2 * scale) >> shift);
+    uint64_t digits = (uint64_t)(middle >> shift);
+    bool round_up = (middle >> (shift - 1)) & 1;
+
+    for (; low / 10000 < high / 10000; decimals -= 4, low /= 10000, high /= 10000) {
+        round_up = digits % 10000 >= 5000;
+        digits /= 10000;
+    }
+    for (; low / 10 < high / 10; decimals--, low /= 10, high /= 10) {
+        round_up = digits % 10 >= 5;
+        digits /= 10;
+    }
+    return (decimal){digits + (digits == low || (round_up && digits < high)), decimals};
+}
+
+/* Writes the digits so that they stop at `end`, and returns where they start. */
+static char *write_digits(uint64_t number, char *end)
+{
+    for (; number >= 100; number /= 100) {
+        const unsigned pair = (unsigned)(number % 100);
+
+        *--end = (char)('0' + pair % 10);
+        *--end = (char)('0' + pair / 10);
+    }
+    *--end = (char)('0' + number % 10);
+    if (number >= 10)
+        *--end = (char)('0' + number / 10);
+    return end;
+}
+
+static char *append(char *to, const char *bytes, int size)
+{
+    memcpy(to, bytes, (size_t)size);
+    return to + size;
+}
+
+/* Lays the digits out as %g does. Requires a number that is not whole, or has no decimals. */
+static char *write_decimal(decimal number, char *at)
+{
+    char room[SW_NUMBER_SIZE];
+    const char *digits = write_digits(number.digits, room + sizeof room);
+    const int length = (int)(room + sizeof room - digits), whole = length - number.decimals;
+    const int before_point = whole > 0 ? whole : 1;
+
+    if (whole <= 0 && whole > -4)
+        return append(append(at, "0.000", 2 - whole), digits, length);
+    at = append(at, digits, before_point);
+    if (length > before_point)
+        at = append(append(at, ".", 1), digits + before_point, length - before_point);
+    if (whole <= 0) {
+        at = append(at, "e-00", 4);
+        write_digits((uint64_t)(1 - whole), at);
+    }
+    return at;
+}
+
+static size_t format_slowly(double number, char text[SW_NUMBER_SIZE])
+{
+    const locale_t previous = sw_locale_enter();
+    int length = snprintf(text, SW_NUMBER_SIZE, "%.15g", number);
+
+    if (strtod(text, NULL) != number)
+        length = snprintf(text, SW_NUMBER_SIZE, "%.17g", number);
+    sw_locale_leave(previous);
+    return (size_t)length;
+}
+
+size_t sw_number_format(double number, char text[SW_NUMBER_SIZE])
+{
+    const double magnitude = fabs(number);
+
+    if (!(magnitude < 1e15) || (magnitude < 1e-10 && magnitude != 0))
+        return format_slowly(number, text);
+
+    const int64_t whole = (int64_t)magnitude;
+    char *end = append(text, "-", signbit(number) ? 1 : 0);
+
+    end = write_decimal((double)whole == magnitude ? (decimal){(uint64_t)whole, 0}
+                                                   : shortest_decimal(magnitude),
+                        end);
+    *end = '\0';
+    return (size_t)(end - text);
+}

@@ -1,0 +1,32 @@
+/* A game scores coalitions, and knows nothing of estimators. */
+#ifndef SW_CORE_GAME_H
+#define SW_CORE_GAME_H
+
+#include "base/work.h"
+#include "core/scale.h"
+
+#define SW_ENDLESS_DRAWS UINT64_MAX
+
+typedef struct {
+    size_t count;
+    const uint8_t *masks;  /* [count][n_players]; 1 is a player who is present */
+    const uint64_t *draws; /* [count], each below n_draws; NULL for a deterministic game */
+} sw_coalitions;
+
+typedef struct {
+    size_t n_players, n_outputs;
+    sw_link link;
+
+    /* A draw picks a donor text, a fill or a background row. A coalition's worth is the mean, over
+     * equally likely draws, of its score on the scale explained. 0 for a deterministic game;
+     * SW_ENDLESS_DRAWS if every number is a fresh draw. The full coalition ignores its draw. */
+    uint64_t n_draws;
+
+    /* Fills raw[count][n_outputs]. A coalition and draw always get the same scores, whatever else
+     * is in the batch. Any count will do; large batches are the fastest. One thread calls it. */
+    shapwise_status (*score)(void *context, const sw_coalitions *coalitions, const sw_work *work,
+                             double *raw, shapwise_error *error);
+    void *context;
+} sw_game;
+
+#endif

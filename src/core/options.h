@@ -1,0 +1,66 @@
+/* The options, parsed. api/option_table.c names and documents each. Zero or NULL means "not given"
+ * except where sw_default_options says otherwise. */
+#ifndef SW_CORE_OPTIONS_H
+#define SW_CORE_OPTIONS_H
+
+#include "base/arena.h"
+#include "base/work.h"
+
+typedef struct {
+    size_t count;
+    const char **items;
+} sw_strings;
+
+struct shapwise_options {
+    sw_arena arena;
+    sw_strings given; /* each name that was set, followed by its value */
+    shapwise_progress_fn progress;
+    void *progress_context;
+    uint64_t threads, seed;
+
+    /* Loading. */
+    const char *model_name, *revision, *activation, *precision, *iterations;
+    uint64_t max_length;
+
+    /* Reading. */
+    const char *input_format, *text_column, *pair_column, *decimal;
+    sw_strings keep, missing;
+
+    /* Explaining. "auto" is stored as NULL. */
+    sw_strings targets;
+    const char *scale, *estimator, *interval;
+    uint64_t budget, samples;
+    double tolerance, level;
+    const char *baseline, *corpus, *language_model, *reweight, *unit;
+    uint64_t candidates;
+    const char *background, *groups, *prediction_interval;
+    const char *index;
+    uint64_t top_pairs;
+
+    /* Evaluating. */
+    sw_strings top, remove;
+    const char *reference;
+    bool per_row;
+
+    /* Training. */
+    const char *preset;
+    uint64_t epochs, batch_size;
+    double learning_rate;
+    bool resume;
+
+    /* Writing. */
+    const char *format;
+    bool color, summary;
+    uint64_t width;
+};
+
+/* `options`, or if that is NULL the defaults: level 0.95, and nothing given. */
+const shapwise_options *sw_default_options(const shapwise_options *options);
+
+/* Whether a choice was given as `value`. */
+bool sw_chosen(const char *option, const char *value);
+
+/* A new stage of work, with the options' threads and progress callback. */
+sw_work sw_options_work(const shapwise_options *options, const char *stage);
+
+#endif

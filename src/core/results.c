@@ -1,0 +1,86 @@
+#include "core/results.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+
+shapwise_results *sw_results_create(void)
+{
+    return sw_calloc(1, sizeof(shapwise_results));
+}
+
+size_t shapwise_results_count(const shapwise_results *results)
+{
+    return results ? results->count : 0;
+}
+
+const shapwise_record *shapwise_results_get(const shapwise_results *results, size_t number)
+{
+    return number < shapwise_results_count(results) ? &results->records[number] : NULL;
+}
+
+void shapwise_results_free(shapwise_results *results)
+{
+    if (!results)
+        return;
+    sw_arena_free(&results->arena);
+    sw_free(results->records);
+    sw_free(results);
+}
+
+shapwise_record *sw_results_add(shapwise_results *results, shapwise_record_kind kind,
+                                const sw_row *row)
+{
+    shapwise_record *records =
+        sw_grow(results->records, &results->capacity, results->count + 1, sizeof *records);
+
+    if (!records) {
+        results->arena.failed = true;
+        return NULL;
+    }
+    results->records = records;
+
+    shapwise_record *record = &records[results->count++];
+
+    *record = (shapwise_record){
+        .kind = kind, .truncated_at = -1, .pair_truncated_at = -1, .prediction = NAN, .base = NAN};
+    if (row) {
+        record->index = row->index;
+        record->keep = sw_arena_strdup(&results->arena, row->keep);
+        record->text = sw_arena_strdup(&results->arena, row->text);
+        record->text_pair = sw_arena_strdup(&results->arena, row->text_pair);
+    }
+    return record;
+}
+
+void sw_results_add_error(shapwise_results *results, const sw_row *row, const char *message)
+{
+    shapwise_record *record = sw_results_add(results, SHAPWISE_RECORD_ERROR, row);
+
+    if (record)
+        record->error = sw_arena_strdup(&results->arena, message);
+}
+
+void sw_results_add_note(shapwise_results *results, shapwise_record *record, const char *note)
+{
+    const char **notes = sw_arena_alloc(&results->arena, record->n_notes + 1, sizeof *notes);
+
+    if (!notes)
+        return;
+    for (size_t i = 0; i < record->n_notes; i++)
+        notes[i] = record->notes[i];
+    notes[record->n_notes++] = sw_arena_strdup(&results->arena, note);
+    record->notes = notes;
+}
+
+shapwise_status sw_results_hand_over(shapwise_results *results, shapwise_status status,
+                                     shapwise_results **out, shapwise_error *error)
+{
+    if (status == SHAPWISE_OK && (!results || results->arena.failed))
+        status = sw_no_memory(error);
+    if (status == SHAPWISE_OK)
+        *out = results;
+    else
+        shapwise_results_free(results);
+    return status;
+}

@@ -1,0 +1,29 @@
+/* Building results. Everything that a record points to is static, or lives in the arena. */
+#ifndef SW_CORE_RESULTS_H
+#define SW_CORE_RESULTS_H
+
+#include "core/rows.h"
+
+struct shapwise_results {
+    sw_arena arena;
+    size_t count, capacity;
+    shapwise_record *records;
+};
+
+/* NULL if memory ran out. Free with shapwise_results_free. */
+shapwise_results *sw_results_create(void);
+
+/* Appends a record that carries the index, kept columns and texts of `row`, which may be NULL.
+ * The pointer holds until the next addition. On failure it is NULL, and the arena has failed. */
+shapwise_record *sw_results_add(shapwise_results *results, shapwise_record_kind kind,
+                                const sw_row *row);
+
+/* These copy their text. Check `results->arena.failed` afterwards. */
+void sw_results_add_error(shapwise_results *results, const sw_row *row, const char *message);
+void sw_results_add_note(shapwise_results *results, shapwise_record *record, const char *note);
+
+/* Gives `results` to the caller if all went well, arena included; otherwise frees it. */
+shapwise_status sw_results_hand_over(shapwise_results *results, shapwise_status status,
+                                     shapwise_results **out, shapwise_error *error);
+
+#endif

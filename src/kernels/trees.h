@@ -1,0 +1,113 @@
+/* The hot loops of exact tree values. Rows go in vector lanes, and no lane affects another. */
+#ifndef SW_KERNELS_TREES_H
+#define SW_KERNELS_TREES_H
+
+#include "kernels/isa.h"
+
+/* The 32-bit lanes of the widest vector, which is also a cache line. */
+enum { SW_MOST_LANES = 16 };
+
+typedef enum { SW_TEST_NUMBER, SW_TEST_SMALL_SET, SW_TEST_SET } sw_test_kind;
+
+/* A tree is its splits in depth-first order. A split's children are on side 0, which is walked
+ * first, and side 1. A lone leaf is always on side 1. */
+typedef struct {
+    uint32_t column;
+    union {
+        int32_t threshold; /* right if key + missing_left, wrapping, is above it */
+        uint32_t members;  /* a small set: right if the key's bit is set */
+        uint32_t set;      /* the same, in the words from here on */
+    };
+    uint8_t kind, missing_left;
+    uint8_t right_side; /* the side of the right child */
+    uint8_t n_inner;    /* how many children are splits */
+
+    uint8_t side;            /* the side of its parent that it is on */
+    uint8_t earlier_side;    /* the side of `earlier` that it is on */
+    uint32_t level;          /* 1 for the root */
+    uint32_t earlier;        /* the level of the last split above on the same player, or 0 */
+    uint32_t closes;         /* how many splits above have this one as their last descendant */
+    uint32_t slot;           /* its player, among those of the tree */
+    uint32_t place, n_above; /* its player among those of its path; how many were met above it */
+
+    float shares[2]; /* of its cover, by side */
+    float passing;   /* the product of the shares of its player's edges above it */
+} sw_split;
+
+/* A tree's sums are one for each slot and then, if asked for, one for each pair of slots. */
+static inline size_t sw_pair_term(size_t n_slots, size_t one, size_t other)
+{
+    const size_t high = one > other ? one : other;
+
+    return n_slots + high * (high - 1) / 2 + (one + other - high);
+}
+
+static inline size_t sw_term_count(size_t n_slots, bool pairs)
+{
+    return pairs ? n_slots * (n_slots + 1) / 2 : n_slots;
+}
+
+/* One tree and one block of rows, for `integrate`. */
+typedef struct {
+    const sw_split *splits;
+    size_t n_splits, n_slots;
+    const uint32_t *sets;
+    const float *leaves; /* [n_splits][2], by side */
+
+    /* For each split and quadrature point t of weight w, with z its `passing` and
+     * u = t + (1 - t) z: the two factors t / u and w z / u^2. */
+    size_t n_points;
+    const float *points, *factors;
+
+    size_t n_rows;       /* at most `block` */
+    const int32_t *keys; /* [n_columns][block], all valid */
+    bool pairs;
+    float *sums; /* [terms][block], added to */
+
+    float *frames;         /* scratch: [depth + 1][sw_frame_rows][block] */
+    const sw_split **path; /* scratch: [2 * (depth + 1)] */
+} sw_integral;
+
+static inline size_t sw_frame_rows(size_t n_points)
+{
+    return 1 + 3 * n_points + n_points / SW_MOST_LANES + 1;
+}
+
+/* Notes in one bit of each row's word whether it takes a side of a split. */
+typedef struct {
+    const sw_split *split;
+    const uint32_t *sets;
+    const int32_t *keys; /* its column's */
+    size_t n_rows;       /* a multiple of SW_MOST_LANES */
+    unsigned side;
+    uint32_t bit;
+    uint32_t kept; /* the bits to keep of the old word */
+} sw_marking;
+
+typedef struct {
+    size_t block; /* the rows of a block: a multiple of SW_MOST_LANES */
+
+    /* Adds a tree's path-dependent values to the sums. */
+    void (*integrate)(const sw_integral *integral);
+
+    /* Adds scale * sums[block] to `totals`, and its square to `squares` unless that is NULL.
+     * Clears the sums. */
+    void (*collect)(float *sums, double scale, double *totals, double *squares);
+
+    /* `in` and `out` may be the same. */
+    void (*mark)(const sw_marking *marking, const uint32_t *in, uint32_t *out);
+
+    /* Lists the words that share no bit with `bits`, and returns how many. It reads up to
+     * SW_MOST_LANES words past `count`. */
+    size_t (*find_disjoint)(const uint32_t *words, size_t count, uint32_t bits, uint32_t *found);
+
+    /* sums[row] += table[ids[row]], where each entry is SW_MOST_LANES numbers. */
+    void (*look_up)(const float *table, const uint32_t *ids, size_t n_rows, float *sums);
+} sw_tree_kernels;
+
+/* `isa` must run here. */
+const sw_tree_kernels *sw_tree_kernels_for(sw_isa isa);
+
+extern const sw_tree_kernels sw_tree_kernels_avx2, sw_tree_kernels_avx512;
+
+#endif

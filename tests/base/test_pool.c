@@ -1,0 +1,130 @@
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/pool.h"
+#include "support/check.h"
+
+enum { TASKS = 500, THREADS = 3 };
+
+typedef struct {
+    atomic_int runs[TASKS], in_lane[THREADS], clashes;
+} tally;
+
+static shapwise_status count_run(void *context, size_t task, size_t lane, shapwise_error *error)
+{
+    tally *seen = context;
+
+    (void)error;
+    seen->clashes += seen->in_lane[lane]++ != 0 || !sw_on_pool_thread();
+    seen->runs[task]++;
+    seen->in_lane[lane]--;
+    return SHAPWISE_OK;
+}
+
+static bool each_task_runs_once(void)
+{
+    tally seen = {0};
+    bool right = sw_pool_run(&(sw_work){.threads = THREADS}, TASKS, count_run, &seen, NULL) == 0;
+
+    for (size_t i = 0; i < TASKS; i++)
+        right = right && seen.runs[i] == 1;
+    return right && seen.clashes == 0;
+}
+
+static void *run_often(void *right)
+{
+    for (int round = 0; round < 50; round++)
+        *(bool *)right &= each_task_runs_once();
+    return NULL;
+}
+
+static void several_callers_share_the_pool(void **state)
+{
+    (void)state;
+    pthread_t callers[3];
+    bool right[3] = {true, true, true};
+
+    for (size_t i = 0; i < 3; i++)
+        assert_int_equal(pthread_create(&callers[i], NULL, run_often, &right[i]), 0);
+    for (size_t i = 0; i < 3; i++) {
+        pthread_join(callers[i], NULL);
+        assert_true(right[i]);
+    }
+}
+
+static void the_pool_restarts_after_fork(void **state)
+{
+    (void)state;
+    int status;
+
+    assert_true(each_task_runs_once());
+
+    const pid_t child = fork();
+
+    if (child == 0) {
+        alarm(30);
+        _exit(!each_task_runs_once());
+    }
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+}
+
+static shapwise_status fail_from_seven(void *unused, size_t task, size_t lane,
+                                       shapwise_error *error)
+{
+    (void)unused, (void)lane;
+    return task < 7 ? SHAPWISE_OK : sw_fail(error, SHAPWISE_INVALID, "task %zu.", task);
+}
+
+static void the_lowest_failure_is_returned(void **state)
+{
+    (void)state;
+    for (int round = 0; round < 100; round++)
+        assert_fails(
+            sw_pool_run(&(sw_work){.threads = THREADS}, TASKS, fail_from_seven, NULL, &test_error),
+            SHAPWISE_INVALID, "task 7.");
+}
+
+static shapwise_status wait_until_stopped(void *work, size_t task, size_t lane,
+                                          shapwise_error *error)
+{
+    shapwise_status status;
+
+    (void)task, (void)lane;
+    while ((status = sw_work_report(work, 0, error)) == SHAPWISE_OK)
+        usleep(1000);
+    return status;
+}
+
+static int cancel(void *caller, const char *stage, double fraction)
+{
+    assert_true(pthread_equal(*(pthread_t *)caller, pthread_self()));
+    assert_string_equal(stage, "waiting");
+    assert_near(fraction, 0.5, 0);
+    return 1;
+}
+
+static void cancelling_reaches_running_tasks(void **state)
+{
+    (void)state;
+    pthread_t caller = pthread_self();
+    const sw_work whole = {THREADS, cancel, &caller, "waiting", 0, 1};
+    sw_work half = sw_work_part(&whole, 1, 2);
+
+    assert_fails(sw_pool_run(&half, TASKS, wait_until_stopped, &half, &test_error),
+                 SHAPWISE_CANCELLED, "cancelled");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(several_callers_share_the_pool),
+        cmocka_unit_test(the_pool_restarts_after_fork),
+        cmocka_unit_test(the_lowest_failure_is_returned),
+        cmocka_unit_test(cancelling_reaches_running_tasks),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

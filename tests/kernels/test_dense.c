@@ -1,0 +1,208 @@
+/* Every runnable set of kernels against plain loops in double precision, and so against the
+ * portable set. Arrays have their exact sizes, so that the sanitizers see any overrun. */
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "kernels/dense.h"
+#include "support/check.h"
+
+extern const sw_dense_kernels dense_wide;
+
+static const size_t widths[] = {1, 3, 4, 5, 7, 8, 9, 15, 16, 17, 23, 24, 25, 31, 32, 33, 70};
+static sw_random random_stream = {1};
+
+static float *random_floats(size_t count, double scale)
+{
+    float *values = sw_calloc(count, sizeof *values);
+
+    for (size_t i = 0; i < count; i++)
+        values[i] = (float)(scale * (2 * sw_random_uniform(&random_stream) - 1));
+    return values;
+}
+
+static float *copy_of(const float *values, size_t count)
+{
+    return memcpy(sw_calloc(count, sizeof *values), values, count * sizeof *values);
+}
+
+static void for_each_set(void (*check)(const sw_dense_kernels *kernels))
+{
+    for (sw_isa isa = 0; isa < SW_ISA_COUNT && sw_isa_runs(isa); isa++)
+        check(sw_dense_kernels_for(isa));
+    check(&dense_wide);
+}
+
+static sw_linear packed(const sw_dense_kernels *kernels, const float *weights, size_t n_out,
+                        size_t n_in)
+{
+    sw_linear linear = {.kernels = kernels, .n_out = n_out, .n_in = n_in};
+
+    linear.panels = sw_calloc(sw_linear_size(&linear), sizeof(float));
+    memset(linear.panels, 0xFF, sw_linear_size(&linear) * sizeof(float)); /* NaN */
+    sw_linear_pack(&linear, 0, n_out, weights, n_in, 1);
+    return linear;
+}
+
+/* Rows have a gap after them, which must stay as it is. */
+static void check_product(const sw_dense_kernels *kernels, size_t n_rows, size_t n_out, size_t n_in,
+                          bool fused)
+{
+    const size_t x_stride = n_in + 2, y_stride = n_out + 1, y_size = n_rows * y_stride - 1;
+    float *x = random_floats(n_rows * x_stride - 2, 1), *weights = random_floats(n_out * n_in, 1);
+    float *bias = random_floats(n_out, 1), *before = random_floats(y_size, 1);
+    float *y = copy_of(before, y_size);
+    sw_linear linear = packed(kernels, weights, n_out, n_in);
+
+    linear.bias = fused ? bias : NULL;
+    sw_linear_run(&linear, (sw_linear_pass){n_rows,
+                                            x,
+                                            x_stride,
+                                            {y, y_stride},
+                                            fused,
+                                            fused ? SW_ACTIVATION_RELU : SW_ACTIVATION_NONE});
+    for (size_t at = 0; at < y_size; at++) {
+        const size_t row = at / y_stride, out = at % y_stride;
+        double sum = 0;
+
+        if (out == n_out) {
+            assert_near(y[at], before[at], 0);
+            continue;
+        }
+        for (size_t i = 0; i < n_in; i++)
+            sum += (double)x[row * x_stride + i] * weights[out * n_in + i];
+        assert_near(y[at], fused ? fmax(sum + bias[out] + before[at], 0) : sum,
+                    2e-7 * (double)(n_in + 2));
+    }
+    sw_free(linear.panels), sw_free(x), sw_free(weights), sw_free(bias), sw_free(before),
+        sw_free(y);
+}
+
+static void check_products(const sw_dense_kernels *kernels)
+{
+    static const size_t depths[] = {1, 7, 8, 9, 159, 160, 161, 255, 256, 257, 530};
+
+    for (int fused = 0; fused < 2; fused++) {
+        for (size_t w = 0; w < SW_LENGTH(widths); w++)
+            for (size_t n_rows = 1; n_rows <= 14; n_rows++)
+                check_product(kernels, n_rows, widths[w], 11, fused);
+        for (size_t d = 0; d < SW_LENGTH(depths); d++)
+            check_product(kernels, 13, 35, depths[d], fused);
+        for (size_t n_rows = 239; n_rows <= 241; n_rows++)
+            check_product(kernels, n_rows, 5, 260, fused);
+    }
+}
+
+static void check_row_independence(const sw_dense_kernels *kernels)
+{
+    enum { ROWS = 245, OUT = 37, IN = 270 };
+    float *x = random_floats(ROWS * IN, 1), *weights = random_floats(OUT * IN, 1);
+    float together[ROWS][OUT], alone[OUT], unpacked[IN];
+    const sw_linear linear = packed(kernels, weights, OUT, IN);
+
+    sw_linear_map(&linear, ROWS, (sw_strided){x, IN}, (sw_strided){&together[0][0], OUT});
+    for (size_t row = 0; row < ROWS; row += 5) {
+        sw_linear_map(&linear, 1, (sw_strided){x + row * IN, IN}, (sw_strided){alone, OUT});
+        assert_memory_equal(alone, together[row], sizeof alone);
+    }
+    for (size_t out = 0; out < OUT; out++) {
+        sw_linear_unpack(&linear, out, unpacked);
+        assert_memory_equal(unpacked, weights + out * IN, sizeof unpacked);
+    }
+    sw_free(linear.panels), sw_free(x), sw_free(weights);
+}
+
+static void check_activations(const sw_dense_kernels *kernels)
+{
+    enum { COUNT = 2003 };
+    static const float one = 1;
+    float *x = random_floats(COUNT, 14), exact[COUNT], by_tanh[COUNT];
+
+    x[0] = 0, x[1] = 1e15F, x[2] = -1e15F;
+
+    const sw_linear linear = packed(kernels, x, COUNT, 1);
+
+    sw_linear_run(&linear, (sw_linear_pass){1, &one, 1, {exact, 0}, false, SW_ACTIVATION_GELU});
+    sw_linear_run(&linear,
+                  (sw_linear_pass){1, &one, 1, {by_tanh, 0}, false, SW_ACTIVATION_GELU_TANH});
+    for (size_t i = 0; i < COUNT; i++) {
+        const double at = x[i];
+
+        assert_near(exact[i], at * erfc(-at / sqrt(2)) / 2, 1e-6);
+        assert_near(by_tanh[i], at * (1 + tanh(sqrt(2 / M_PI) * (at + 0.044715 * pow(at, 3)))) / 2,
+                    1e-6);
+    }
+    sw_free(linear.panels), sw_free(x);
+}
+
+static void check_layer_norm(const sw_dense_kernels *kernels)
+{
+    for (size_t w = 0; w < SW_LENGTH(widths); w++) {
+        const size_t n = widths[w];
+        float *row = random_floats(n, 2), *gain = random_floats(n, 1), *bias = random_floats(n, 1);
+        double mean = 0, variance = 0;
+
+        for (size_t i = 0; i < n; i++)
+            mean += (row[i] += 5) / (double)n;
+        for (size_t i = 0; i < n; i++)
+            variance += pow(row[i] - mean, 2) / (double)n;
+
+        float *result = copy_of(row, n);
+
+        kernels->layer_norm(result, n, gain, bias, 0.25F);
+        for (size_t i = 0; i < n; i++)
+            assert_near(result[i], (row[i] - mean) / sqrt(variance + 0.25) * gain[i] + bias[i],
+                        3e-6);
+        sw_free(row), sw_free(gain), sw_free(bias), sw_free(result);
+    }
+}
+
+static void check_softmax(const sw_dense_kernels *kernels)
+{
+    for (size_t w = 0; w < SW_LENGTH(widths); w++) {
+        const size_t n = widths[w];
+        const float offset = w % 2 ? 1000 : -1000; /* exp would overflow, or give 0 */
+        float *row = random_floats(n, 20);
+        double sum = 0;
+
+        for (size_t i = 0; i < n; i++) {
+            row[i] = i == 2 ? -INFINITY : row[i] + offset;
+            sum += exp((row[i] - offset) / 2.0);
+        }
+
+        float *result = copy_of(row, n);
+
+        kernels->softmax(result, n, 0.5F);
+        for (size_t i = 0; i < n; i++) {
+            const double expected = exp((row[i] - offset) / 2.0) / sum;
+
+            assert_near(result[i], expected, 1e-6 * expected);
+        }
+        sw_free(row), sw_free(result);
+    }
+}
+
+#define TEST_EACH_SET(name, check)                                                                 \
+    static void name(void **state)                                                                 \
+    {                                                                                              \
+        (void)state;                                                                               \
+        for_each_set(check);                                                                       \
+    }
+
+TEST_EACH_SET(products_of_any_size, check_products)
+TEST_EACH_SET(a_row_gives_the_same_bits_alone, check_row_independence)
+TEST_EACH_SET(both_forms_of_gelu, check_activations)
+TEST_EACH_SET(layer_norm_of_any_width, check_layer_norm)
+TEST_EACH_SET(softmax_of_any_width, check_softmax)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(products_of_any_size), cmocka_unit_test(a_row_gives_the_same_bits_alone),
+        cmocka_unit_test(both_forms_of_gelu),   cmocka_unit_test(layer_norm_of_any_width),
+        cmocka_unit_test(softmax_of_any_width),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
