@@ -1,0 +1,38 @@
+/* Splitting the lines of a CSV or TSV file into fields (RFC 4180, and what people make of it). */
+#ifndef SW_IO_DELIMITED_H
+#define SW_IO_DELIMITED_H
+
+#include "base/buffer.h"
+#include "io/lines.h"
+
+typedef enum {
+    SW_QUOTES_WRAP,     /* a field may stand between quotes */
+    SW_QUOTES_ORDINARY, /* they are characters like any other */
+    SW_QUOTES_UNKNOWN   /* they wrap a field only if it needs them */
+} sw_quotes;
+
+/* Set the first group, and zero the rest. */
+typedef struct {
+    sw_lines *lines;
+    char separator; /* NUL for a file of one column */
+    sw_quotes quotes;
+    bool padded; /* a space follows each separator */
+
+    /* The last record, which lives until the next. */
+    size_t count; /* 0 at the end of the input */
+    sw_span *fields;
+    uint64_t line;
+    bool damaged;      /* it is not valid UTF-8 */
+    bool wrapped;      /* some field stood between quotes */
+    bool stray_quotes; /* some quote wrapped nothing */
+
+    size_t capacity;
+    sw_buffer text;
+} sw_delimited;
+
+/* Reads the next record that is not blank. A quote that is never properly closed is taken as an
+ * ordinary character, so that it cannot swallow the lines after it. */
+shapwise_status sw_delimited_next(sw_delimited *splitter, shapwise_error *error);
+void sw_delimited_free(sw_delimited *splitter);
+
+#endif

@@ -1,0 +1,50 @@
+/* A text file's lines as UTF-8, streamed: whatever its encoding and line ends, also from a pipe. */
+#ifndef SW_IO_LINES_H
+#define SW_IO_LINES_H
+
+#include "io/span.h"
+
+enum { SW_LONGEST_LINE = 256 << 20 };
+
+typedef struct sw_lines sw_lines;
+
+typedef struct {
+    sw_span text;    /* without its line end; `bytes` is NULL at the end of the input */
+    uint64_t number; /* from 1 */
+    bool damaged;    /* it is not valid UTF-8 */
+} sw_line;
+
+/* A place between two lines. */
+typedef struct {
+    uint64_t offset, lines_before;
+} sw_place;
+
+/* "-" is standard input. Refuses a file that is not text. */
+shapwise_status sw_lines_open(const char *path, sw_lines **lines, shapwise_error *error);
+
+/* `name` is for messages. `bytes` must outlive the result. */
+shapwise_status sw_lines_open_memory(const char *name, const char *bytes, size_t size,
+                                     sw_lines **lines, shapwise_error *error);
+
+/* The line lives until the next call. */
+shapwise_status sw_lines_next(sw_lines *lines, sw_line *line, shapwise_error *error);
+
+/* The next line of JSON Lines, trimmed. It passes over blank lines, comments, Markdown's fences,
+ * and the brackets and commas of an array that has one item a line. */
+shapwise_status sw_lines_next_json(sw_lines *lines, sw_line *line, shapwise_error *error);
+
+/* To look ahead: everything from the first place that is held stays in memory, until each hold has
+ * been released. */
+sw_place sw_lines_hold(sw_lines *lines);
+void sw_lines_release(sw_lines *lines);
+sw_place sw_lines_place(const sw_lines *lines);
+void sw_lines_return(sw_lines *lines, sw_place place);
+
+/* The path, or "standard input". */
+const char *sw_lines_name(const sw_lines *lines);
+
+/* The share that has been read, or -1 if the size is unknown. */
+double sw_lines_fraction(const sw_lines *lines);
+void sw_lines_free(sw_lines *lines);
+
+#endif

@@ -1,0 +1,39 @@
+/* Finding a name, such as a column's or a category's, as people spell it. */
+#ifndef SW_IO_NAMES_H
+#define SW_IO_NAMES_H
+
+#include "io/span.h"
+
+typedef struct {
+    const char *key;
+    size_t position;
+} sw_name_entry;
+
+typedef struct {
+    size_t count;
+    const char *const *names;
+    const sw_name_entry *exact, *loose; /* sorted by key */
+} sw_names;
+
+typedef struct {
+    size_t count;    /* of the names that match equally well */
+    size_t position; /* of the first */
+    bool exact;
+} sw_match;
+
+/* `names` must outlive the index. Check `arena->failed` afterwards. */
+sw_names sw_names_index(const char *const *names, size_t count, sw_arena *arena);
+
+/* What is left of a name without its letter case, its Unicode form and its stray spaces, and with
+ * underscores for spaces, as LightGBM writes them. Never NULL; a failure fails `arena`. */
+const char *sw_name_key(sw_span name, sw_arena *arena);
+
+sw_match sw_names_find_exact(const sw_names *names, sw_span name);
+
+/* The exact matches or, without any, those of the same key. */
+sw_match sw_names_find(const sw_names *names, sw_span name, sw_arena *scratch);
+
+/* The first few, for a message: "a", "b" and 3 more. Never NULL. */
+const char *sw_names_list(const char *const *names, size_t count, sw_arena *arena);
+
+#endif
