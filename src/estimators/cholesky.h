@@ -1,0 +1,17 @@
+/* Small positive definite systems. Matrices are [n][n], by rows. */
+#ifndef SW_ESTIMATORS_CHOLESKY_H
+#define SW_ESTIMATORS_CHOLESKY_H
+
+#include <stddef.h>
+
+/* Reads the lower triangle of A = L L', and leaves the transpose of L's inverse in the upper
+ * triangle, diagonal included. Takes n^3 / 3 multiplications. */
+void sw_cholesky_invert(double *matrix, size_t n);
+
+/* These take a matrix that sw_cholesky_invert left. */
+double sw_cholesky_inverse_at(const double *matrix, size_t n, size_t row, size_t column);
+
+/* Writes the x for which A x = b. */
+void sw_cholesky_solve(const double *matrix, size_t n, const double *b, double *x);
+
+#endif

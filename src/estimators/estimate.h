@@ -1,0 +1,84 @@
+/* Shapley values of any game, with their sampling intervals. docs/estimators.md has the methods. */
+#ifndef SW_ESTIMATORS_ESTIMATE_H
+#define SW_ESTIMATORS_ESTIMATE_H
+
+#include "base/buffer.h"
+#include "core/game.h"
+#include "core/options.h"
+#include "core/results.h"
+
+/* In a request's outputs: the one that scores highest when all players are present. */
+#define SW_TOP_OUTPUT SIZE_MAX
+
+typedef struct {
+    const char *estimator; /* NULL for auto */
+    uint64_t budget;       /* the most calls (one coalition, one draw); 0 if the user gave none */
+
+    /* The calls to make when the user gave no budget, samples or tolerance; 0 lets the estimator
+     * choose. It is raised to the least that works. A tolerance may spend many times as much. */
+    uint64_t default_budget;
+    uint64_t default_cap; /* 0, or the most that the estimator may choose for that */
+    uint64_t samples;     /* draws, at n_players calls each (pairs: its square); 0 if not given */
+    double tolerance;     /* 0, or the half-width at which to stop */
+    double level;
+    bool intervals;
+    bool cheap_calls; /* a call takes microseconds: auto spends more, and fits no proxy */
+    uint64_t seed;    /* the row's own */
+
+    sw_scale scale;
+    size_t n_targets;
+    const size_t *outputs; /* [n_targets]: outputs of the game, or SW_TOP_OUTPUT */
+    sw_work work;
+} sw_request;
+
+/* Estimates with their errors. Without intervals, all but `values` are NULL. */
+typedef struct {
+    const double *values, *se, *low, *high;
+} sw_series;
+
+typedef struct {
+    size_t output;
+    double base, prediction; /* base plus all values equals the prediction */
+    sw_series shapley;       /* [n_players] */
+} sw_target_estimate;
+
+typedef struct {
+    size_t n_players, n_targets;
+    const sw_target_estimate *targets;
+    sw_scale scale;
+    double level;
+
+    const char *estimator; /* the one that ran; static */
+    uint64_t calls, budget;
+    uint64_t draws; /* how many were made, repeats included; 0 for a deterministic game */
+    uint64_t given_budget, given_samples; /* the request's: a note's remedy raises them */
+    double tolerance;                     /* as requested */
+    bool exact;                           /* nothing was sampled */
+    bool unfinished; /* the budget ran out before the tolerance or the stopping rule was met */
+} sw_estimate;
+
+/* Lists "auto" and the estimators' names, ending with NULL. */
+const char *sw_estimator_choice(size_t number);
+
+/* Takes the estimator, budget, samples, tolerance, level and seed from the options, and wants
+ * intervals unless "interval" is "none". The caller then mixes the row's content into the seed,
+ * and sets the scale, the targets, the work and any hints. */
+sw_request sw_request_from_options(const shapwise_options *options);
+
+/* Explains all targets from the same coalitions. Everything in `estimate` lives in `arena`.
+ * Fails with SHAPWISE_USAGE if the budget is too small for this game, naming the least that would
+ * do, and with SHAPWISE_INVALID if a score is not finite: both concern one row only. */
+shapwise_status sw_estimate_shapley(const sw_game *game, const sw_request *request, sw_arena *arena,
+                                    sw_estimate *estimate, shapwise_error *error);
+
+/* Copies one target into `record`: n_features, scale, base, prediction, additive, values, se, low,
+ * high, interval and level. Adds a note where the intervals are too wide to rank the players, or
+ * the tolerance was not reached. Check `results->arena.failed` afterwards. */
+void sw_estimate_to_record(const sw_estimate *estimate, size_t target, shapwise_results *results,
+                           shapwise_record *record);
+
+/* Adds "estimator", "calls" and, where they apply, "budget",  "draws" and "tolerance" to
+ * an open "method" object. The caller adds "seed": the user's, not the row's. */
+void sw_estimate_put_method(const sw_estimate *estimate, sw_buffer *json);
+
+#endif

@@ -1,0 +1,81 @@
+#include "estimators/figures.h"
+
+#include <math.h>
+
+#include "base/stats.h"
+
+/* Above this, t quantiles differ by under 1%, and degrees of freedom are rounded down to it. */
+enum { MANY_DEGREES = 255 };
+
+typedef struct {
+    double level, most_degrees;
+    double critical[MANY_DEGREES + 1]; /* by degrees of freedom; 0 until first needed */
+} quantiles;
+
+void sw_figure_add(sw_figure *sum, double weight, const sw_figure *figure)
+{
+    const double square = weight * weight;
+
+    sum->value += weight * figure->value;
+    sum->variance += square * figure->variance;
+    sum->fourth += square * square * figure->fourth;
+}
+
+/* Satterthwaite's degrees of freedom: m for m normal terms, and 3 if one term outweighs all. */
+static double half_width(quantiles *known, const sw_figure *figure)
+{
+    if (figure->variance <= 0)
+        return 0;
+
+    const double effective =
+        figure->fourth > 0 ? 3 * figure->variance * figure->variance / figure->fourth : INFINITY;
+    const size_t degrees =
+        (size_t)fmax(1, fmin(fmin(effective, known->most_degrees), MANY_DEGREES));
+
+    if (known->critical[degrees] == 0)
+        known->critical[degrees] = sw_t_critical(known->level, (double)degrees);
+    return known->critical[degrees] * sqrt(figure->variance);
+}
+
+double sw_figures_excess(const sw_job *job, const sw_figures *figures)
+{
+    quantiles known = {.level = job->request->level, .most_degrees = figures->degrees};
+    double widest = 0;
+
+    if (job->request->tolerance == 0)
+        return INFINITY;
+    for (size_t i = job->n_channels; i < job->n_figures; i++)
+        widest = fmax(widest, half_width(&known, &figures->items[i]));
+    return widest / job->request->tolerance;
+}
+
+/* Each look is a chance to stop on a variance that is low by luck, so looks are kept apart. */
+uint64_t sw_next_look(uint64_t count, double excess)
+{
+    return (uint64_t)ceil((double)count * fmin(fmax(excess * excess, 1.25), 2));
+}
+
+sw_series sw_figures_series(const sw_job *job, const sw_figures *figures, size_t first,
+                            size_t count, const size_t *places, sw_arena *arena)
+{
+    const bool intervals = job->request->intervals;
+    quantiles known = {.level = job->request->level, .most_degrees = figures->degrees};
+    double *values = sw_arena_alloc(arena, count, (intervals ? 4 : 1) * sizeof *values);
+
+    if (!values)
+        return (sw_series){0};
+    for (size_t i = 0; i < count; i++) {
+        const sw_figure *figure = &figures->items[first + (places ? places[i] : i)];
+
+        values[i] = figure->value;
+        if (intervals) {
+            const double reach = half_width(&known, figure);
+
+            values[count + i] = sqrt(fmax(figure->variance, 0));
+            values[2 * count + i] = figure->value - reach;
+            values[3 * count + i] = figure->value + reach;
+        }
+    }
+    return intervals ? (sw_series){values, values + count, values + 2 * count, values + 3 * count}
+                     : (sw_series){.values = values};
+}

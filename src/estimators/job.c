@@ -1,0 +1,194 @@
+#include "estimators/job.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/stats.h"
+#include "estimators/shuffle.h"
+
+enum { BATCH_CALLS = 8192, BATCH_BYTES = 4 << 20 };
+
+typedef struct {
+    size_t capacity;
+    uint8_t *masks;
+    uint64_t *draws;
+    double *raw;
+    sw_moments *group; /* [n_channels]: the scores so far of the coalition in hand */
+} batch;
+
+size_t sw_job_offset(const sw_job *job, size_t part, size_t channel)
+{
+    const sw_part *wanted = &job->parts[part];
+
+    if (channel < wanted->channel || channel >= wanted->channel + job->request->n_targets)
+        return SIZE_MAX;
+    return wanted->offset +
+           (channel - wanted->channel) * sw_index_length(wanted->index, job->n_players);
+}
+
+sw_work sw_job_work(const sw_job *job, uint64_t next_calls)
+{
+    const double budget = (double)job->budget;
+
+    return sw_work_slice(&job->request->work, (double)job->calls / budget,
+                         (double)(job->calls + next_calls) / budget);
+}
+
+uint64_t sw_job_seed(const sw_job *job, const char *purpose, uint64_t number)
+{
+    return sw_mix(sw_hash(job->request->seed, purpose, strlen(purpose)) + number);
+}
+
+static batch open_batch(const sw_job *job, uint64_t calls, sw_arena *arena)
+{
+    const size_t n_outputs = job->game->n_outputs;
+    const size_t fitting = BATCH_BYTES / (job->n_players + n_outputs * sizeof(double));
+    const size_t capacity = sw_min_size(calls, sw_min_size(BATCH_CALLS, fitting + 1));
+
+    return (batch){.capacity = capacity,
+                   .masks = sw_arena_alloc(arena, capacity, job->n_players),
+                   .draws = sw_arena_alloc(arena, capacity, sizeof(uint64_t)),
+                   .raw = sw_arena_alloc(arena, capacity, n_outputs * sizeof(double)),
+                   .group = sw_arena_alloc(arena, job->n_channels, sizeof(sw_moments))};
+}
+
+static shapwise_status call_game(sw_job *job, const batch *calls, size_t count,
+                                 shapwise_error *error)
+{
+    const sw_game *game = job->game;
+    const sw_coalitions coalitions = {count, calls->masks, game->n_draws ? calls->draws : NULL};
+    const sw_work work = sw_job_work(job, count);
+    const shapwise_status status =
+        game->score(game->context, &coalitions, &work, calls->raw, error);
+
+    job->calls += count;
+    return status != SHAPWISE_OK ? status : sw_work_report(&work, 1, error);
+}
+
+static double score_on(const sw_job *job, const double *raw, size_t channel, sw_scale scale)
+{
+    return sw_scale_score(job->game->link, scale, raw, job->game->n_outputs,
+                          job->channels[channel].output);
+}
+
+static shapwise_status check_finite(const double *worths, size_t count, shapwise_error *error)
+{
+    /* Variances and their errors take fourth powers. */
+    const double largest = 1e60;
+
+    for (size_t i = 0; i < count; i++)
+        if (!(fabs(worths[i]) <= largest))
+            return sw_fail(error, SHAPWISE_INVALID,
+                           "a coalition's score is %s; the model must give a finite score "
+                           "whichever features are absent",
+                           isnan(worths[i]) ? "not a number" : "infinite, or beyond 1e60");
+    return SHAPWISE_OK;
+}
+
+shapwise_status sw_job_predict(sw_job *job, shapwise_error *error)
+{
+    sw_arena arena = {0};
+    const batch call = open_batch(job, 1, &arena);
+    shapwise_status status = arena.failed ? sw_no_memory(error) : SHAPWISE_OK;
+
+    if (status == SHAPWISE_OK) {
+        memset(call.masks, 1, job->n_players);
+        status = call_game(job, &call, 1, error);
+    }
+    for (size_t c = 0; status == SHAPWISE_OK && c < job->n_channels; c++) {
+        if (job->channels[c].output == SW_TOP_OUTPUT)
+            job->channels[c].output = sw_top_output(call.raw, job->game->n_outputs);
+        job->predictions[c] = score_on(job, call.raw, c, job->channels[c].scale);
+    }
+    sw_arena_free(&arena);
+    return status != SHAPWISE_OK ? status : check_finite(job->predictions, job->n_channels, error);
+}
+
+/* log p(y | S) is the logarithm of a mean over draws. That of a sample's mean is too low, by half
+ * its squared relative error to a first approximation. */
+static double log_of_mean(const sw_job *job, const sw_moments *probabilities)
+{
+    const double unseen = 1 - probabilities->count / (double)job->game->n_draws;
+    const double mean = probabilities->mean < DBL_MIN ? DBL_MIN : probabilities->mean;
+    const double relative_error = sw_moments_se(probabilities) / mean;
+
+    return log(mean) + (job->noisy ? unseen * relative_error * relative_error / 2 : 0);
+}
+
+/* Adds one call's scores to its group. The group's last call writes the worths. */
+static void add_to_group(const sw_job *job, const double *raw, sw_moments *group, double *worths)
+{
+    for (size_t c = 0; c < job->n_channels; c++) {
+        const double score = score_on(job, raw, c, job->channels[c].scale);
+        const bool logarithm = job->group > 1 && job->channels[c].scale == SW_SCALE_LOG_PROBABILITY;
+
+        sw_moments_add(&group[c], logarithm ? exp(score) : score);
+        if (group[c].count == (double)job->group) {
+            worths[c] = logarithm ? log_of_mean(job, &group[c]) : group[c].mean;
+            group[c] = (sw_moments){0};
+        }
+    }
+}
+
+static void fill_batch(const sw_job *job, sw_coalition_fn coalition, const void *context,
+                       uint64_t first, size_t count, const batch *calls)
+{
+    const uint64_t seed = sw_job_seed(job, "draws", 0);
+    uint64_t last_position = UINT64_MAX, draw = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t member = (first + i) % job->group;
+        const uint64_t slot =
+            coalition(context, (first + i) / job->group, calls->masks + i * job->n_players);
+        const uint64_t position = slot * job->group + member;
+
+        if (job->noisy && position != last_position)
+            draw = sw_shuffled(seed, job->game->n_draws, position);
+        last_position = position;
+        calls->draws[i] = job->noisy ? draw : member;
+    }
+}
+
+shapwise_status sw_job_score(sw_job *job, size_t count, sw_coalition_fn coalition,
+                             const void *context, double *worths, shapwise_error *error)
+{
+    const uint64_t total = count * job->group;
+    sw_arena arena = {0};
+    const batch calls = open_batch(job, total, &arena);
+    shapwise_status status = arena.failed ? sw_no_memory(error) : SHAPWISE_OK;
+
+    for (uint64_t first = 0; status == SHAPWISE_OK && first < total; first += calls.capacity) {
+        const size_t size = sw_min_size(calls.capacity, total - first);
+
+        fill_batch(job, coalition, context, first, size, &calls);
+        status = call_game(job, &calls, size, error);
+        for (size_t i = 0; status == SHAPWISE_OK && i < size; i++)
+            add_to_group(job, calls.raw + i * job->game->n_outputs, calls.group,
+                         worths + (first + i) / job->group * job->n_channels);
+    }
+    sw_arena_free(&arena);
+    return status != SHAPWISE_OK ? status : check_finite(worths, count * job->n_channels, error);
+}
+
+typedef struct {
+    size_t n_players;
+    uint64_t first_slot;
+} empty_run;
+
+static uint64_t write_nobody(const void *context, size_t number, uint8_t *mask)
+{
+    const empty_run *run = context;
+
+    memset(mask, 0, run->n_players);
+    return run->first_slot + number;
+}
+
+shapwise_status sw_job_score_nobody(sw_job *job, uint64_t first_slot, size_t count, double *worths,
+                                    shapwise_error *error)
+{
+    return sw_job_score(job, count, write_nobody, &(empty_run){job->n_players, first_slot}, worths,
+                        error);
+}

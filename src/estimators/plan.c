@@ -1,0 +1,217 @@
+#include "estimators/plan.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+static const sw_estimator *const estimators[] = {
+    &sw_exact_estimator,       &sw_proxy_estimator,  &sw_regression_estimator,
+    &sw_permutation_estimator, &sw_kernel_estimator, &sw_unbiased_kernel_estimator};
+
+enum {
+    /* Default budgets, in calls for each player or pair. */
+    DEAR_CALLS = 24,
+    DEAR_CALLS_WITH_DRAWS = 100,
+    CHEAP_CALLS = 300,
+    LEAST_CHEAP_BUDGET = 8192,
+    DEAR_PAIR_CALLS = 8,
+    CHEAP_PAIR_CALLS = 128,
+
+    STOPPING_ALLOWANCE = 64,      /* a run that stops by itself may spend so many default budgets */
+    MOST_UNASKED_EXACT = 1 << 24, /* "exact" goes further only if the budget says so */
+    MOST_FITTED_PLAYERS = 1000,   /* beyond, a regression's matrix costs more than it saves */
+    MOST_SAMPLED_PLAYERS = 5000,  /* beyond, only walks keep memory small */
+    LEAST_PAIR_WALKS = 24,        /* fewer leave the Shapley values beside the pairs too noisy */
+    LEAST_GROUP = 8
+};
+
+const char *sw_estimator_choice(size_t number)
+{
+    return number == 0                       ? "auto"
+           : number <= SW_LENGTH(estimators) ? estimators[number - 1]->name
+                                             : NULL;
+}
+
+static shapwise_status find_estimator(const sw_job *job, const sw_estimator **found,
+                                      shapwise_error *error)
+{
+    const char *name = job->request->estimator;
+
+    *found = NULL;
+    if (!name || strcmp(name, "auto") == 0)
+        return SHAPWISE_OK;
+    for (size_t i = 0; i < SW_LENGTH(estimators); i++)
+        if (strcmp(name, estimators[i]->name) == 0)
+            *found = estimators[i];
+    if (!*found)
+        return sw_fail(error, SHAPWISE_USAGE, "there is no estimator \"%s\"; use auto", name);
+    if (job->n_players > MOST_SAMPLED_PLAYERS && *found != &sw_permutation_estimator)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "%zu players are too many for the estimator %s; use --estimator auto",
+                       job->n_players, name);
+    if ((sw_job_pairs(job) == &sw_shapley_interaction && !(*found)->shapley_pairs) ||
+        (sw_job_pairs(job) == &sw_asymmetric_interaction && !(*found)->asymmetric_pairs))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "the estimator %s does not give this interaction index; use auto, exact, "
+                       "proxy or regression",
+                       name);
+    return SHAPWISE_OK;
+}
+
+/* The calls that give each player, or each pair, one draw. */
+static uint64_t calls_per_sample(const sw_job *job)
+{
+    return job->n_players * (sw_job_pairs(job) ? job->n_players : 1);
+}
+
+/* A walk takes differences within one draw, so most of the draw's own noise cancels. */
+static bool suits_walks(const sw_job *job, uint64_t budget)
+{
+    if (job->n_players < 2)
+        return true;
+    if (!sw_job_pairs(job))
+        return job->noisy || job->n_players > MOST_FITTED_PLAYERS;
+    return sw_job_pairs(job) == &sw_shapley_interaction && job->noisy &&
+           (job->request->samples || budget / calls_per_sample(job) >= LEAST_PAIR_WALKS);
+}
+
+static const sw_estimator *best_sampler(const sw_job *job, uint64_t budget)
+{
+    if (suits_walks(job, budget))
+        return &sw_permutation_estimator;
+    return job->request->cheap_calls ? &sw_regression_estimator : &sw_proxy_estimator;
+}
+
+/* Whether some worth is the logarithm of a mean over draws, which one draw cannot estimate. */
+static bool needs_groups(const sw_job *job)
+{
+    return job->game->n_draws > 1 &&
+           job->channels[job->n_channels - 1].scale == SW_SCALE_LOG_PROBABILITY;
+}
+
+static uint64_t natural_budget(const sw_job *job)
+{
+    const uint64_t n = job->n_players, samples = job->request->samples;
+    const bool cheap = job->request->cheap_calls, has_draws = job->game->n_draws > 1;
+    const uint64_t for_values = cheap ? sw_max_size(n * CHEAP_CALLS, LEAST_CHEAP_BUDGET)
+                                      : n * (has_draws ? DEAR_CALLS_WITH_DRAWS : DEAR_CALLS);
+    const uint64_t for_pairs = n * (n - 1) / 2 * (cheap ? CHEAP_PAIR_CALLS : DEAR_PAIR_CALLS);
+
+    if (!sw_job_pairs(job))
+        return for_values;
+    if (needs_groups(job))
+        return (n * DEAR_CALLS + for_pairs) * (samples ? samples : LEAST_GROUP);
+    return for_values + for_pairs;
+}
+
+static uint64_t default_budget(const sw_job *job)
+{
+    const sw_request *request = job->request;
+    const bool capped = request->default_cap && !request->samples;
+
+    if (request->default_budget)
+        return request->default_budget;
+    return sw_min_size(natural_budget(job), capped ? request->default_cap : UINT64_MAX);
+}
+
+/* The calls that the user allowed, or 0. */
+static uint64_t given_budget(const sw_job *job)
+{
+    const sw_request *request = job->request;
+
+    if (!request->samples || needs_groups(job))
+        return request->budget;
+    return sw_min_size(request->samples * calls_per_sample(job) + 2,
+                       request->budget ? request->budget : UINT64_MAX);
+}
+
+/* The logarithm's bias falls with the group, so groups grow with the budget. */
+static void choose_group(sw_job *job, uint64_t budget)
+{
+    const uint64_t n_draws = job->game->n_draws, samples = job->request->samples;
+    const double balanced = sqrt((double)budget / (double)(16 * job->n_players + 1));
+
+    job->group = 1;
+    if (needs_groups(job))
+        job->group = sw_min_size(n_draws, samples ? samples : (size_t)fmax(LEAST_GROUP, balanced));
+    job->noisy = job->group < n_draws;
+}
+
+static shapwise_status refuse(const sw_job *job, const char *name, uint64_t least,
+                              shapwise_error *error)
+{
+    const sw_request *request = job->request;
+    const size_t n = job->n_players;
+
+    if (least > UINT64_C(1000000000000))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "%zu players%s are too many to enumerate; use --estimator auto", n,
+                       job->game->n_draws > 1 ? " with all of their draws" : "");
+    if (request->budget && request->budget < least)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "a budget of %" PRIu64 " is too small for %zu players and the estimator %s; "
+                       "use --budget %" PRIu64 " or more",
+                       request->budget, n, name, least);
+    if (given_budget(job))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "%" PRIu64 " samples are too few for %zu players and the estimator %s; use "
+                       "--samples %zu or more",
+                       request->samples, n, name, sw_pieces(least - 2, calls_per_sample(job)));
+    return sw_fail(error, SHAPWISE_USAGE,
+                   "enumerating %zu players takes %" PRIu64 " calls; allow them with --budget "
+                   "%" PRIu64 ", or use --estimator auto",
+                   n, least, least);
+}
+
+static uint64_t unasked_budget(const sw_job *job, const sw_estimator *estimator, uint64_t least)
+{
+    const uint64_t usual = sw_max_size(default_budget(job), least);
+
+    if (estimator == &sw_exact_estimator)
+        return MOST_UNASKED_EXACT;
+    return job->request->tolerance > 0 || estimator->stops_itself ? STOPPING_ALLOWANCE * usual
+                                                                  : usual;
+}
+
+shapwise_status sw_plan_job(sw_job *job, sw_plan *plan, shapwise_error *error)
+{
+    const uint64_t given = given_budget(job), usual = given ? given : default_budget(job);
+    const uint64_t enumeration = sw_exact_estimator.least_calls(job);
+    const sw_estimator *named;
+    const shapwise_status status = find_estimator(job, &named, error);
+
+    if (status != SHAPWISE_OK)
+        return status;
+
+    if (job->request->samples && !needs_groups(job) &&
+        given < job->request->samples * calls_per_sample(job))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "%" PRIu64 " samples take %" PRIu64 " calls, which is over the budget; give "
+                       "only one of --samples and --budget",
+                       job->request->samples, job->request->samples * calls_per_sample(job) + 2);
+
+    /* So few players leave no coalitions to choose among. */
+    if (job->n_players <= 2 && named != &sw_exact_estimator)
+        named = NULL;
+    choose_group(job, usual);
+
+    const sw_estimator *chosen = named ? named : best_sampler(job, usual);
+    const uint64_t least = job->n_players == 0 || (job->n_players < 3 && !job->noisy)
+                               ? enumeration
+                               : chosen->least_calls(job);
+    const uint64_t enough =
+        named && job->request->tolerance > 0 ? least : sw_max_size(usual, least);
+    const bool enumerate = (!named || named->enumerates) && enumeration <= enough;
+    const uint64_t needed = enumerate ? enumeration : least;
+
+    *plan = (sw_plan){.estimator = enumerate ? &sw_exact_estimator : chosen};
+    plan->name = named ? named->name : plan->estimator->name;
+    job->budget = given ? given : unasked_budget(job, chosen, least);
+    if (job->budget < needed)
+        return refuse(job, plan->name, needed, error);
+    if (enumerate)
+        job->budget = enumeration;
+    return SHAPWISE_OK;
+}

@@ -1,0 +1,147 @@
+/* Estimates, as the records and "method" members that users see. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/json_write.h"
+#include "estimators/interactions.h"
+
+static const double *copy(const double *numbers, size_t count, shapwise_results *results)
+{
+    return sw_arena_copy(&results->arena, numbers, count, sizeof *numbers);
+}
+
+/* Whether a typical interval spans more than half the distance from the least value to the most. */
+static bool too_wide_to_rank(const sw_series *series, size_t count)
+{
+    double least = INFINITY, most = -INFINITY, width = 0;
+
+    if (count < 2 || !series->low)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        least = fmin(least, series->values[i]);
+        most = fmax(most, series->values[i]);
+        width += (series->high[i] - series->low[i]) / (double)count;
+    }
+    return width > (most - least) / 2 + 1e-9 * fmax(fabs(least), fabs(most));
+}
+
+/* The remedy raises each limit that holds the calls down. */
+static void note_shortfall(const char *problem, const sw_estimate *estimate,
+                           shapwise_results *results, shapwise_record *record)
+{
+    sw_buffer note = {0};
+
+    sw_buffer_printf(&note, "%s after %" PRIu64 " calls;", problem, estimate->calls);
+    if (estimate->given_budget || !estimate->given_samples)
+        sw_buffer_printf(&note, " --budget %" PRIu64, 4 * estimate->budget);
+    if (estimate->given_samples)
+        sw_buffer_printf(&note, " --samples %" PRIu64, 4 * estimate->given_samples);
+    sw_buffer_add_text(&note, " would about halve the intervals.");
+    sw_results_add_note(results, record, sw_buffer_text(&note));
+    results->arena.failed |= note.failed;
+    sw_buffer_free(&note);
+}
+
+static void copy_values(const sw_estimate *estimate, size_t target, shapwise_results *results,
+                        shapwise_record *record)
+{
+    const sw_target_estimate *own = &estimate->targets[target];
+    const size_t n = estimate->n_players;
+
+    record->n_features = n;
+    record->scale = sw_scale_name(estimate->scale);
+    record->base = own->base;
+    record->prediction = own->prediction;
+    record->additive = 1;
+    record->values = copy(own->shapley.values, n, results);
+    record->se = copy(own->shapley.se, n, results);
+    record->low = copy(own->shapley.low, n, results);
+    record->high = copy(own->shapley.high, n, results);
+    record->interval = own->shapley.low ? "sampling" : NULL;
+    record->level = own->shapley.low ? estimate->level : 0;
+    if (estimate->unfinished)
+        note_shortfall(estimate->tolerance > 0 ? "The tolerance was not reached"
+                                               : "The stopping rule was not met",
+                       estimate, results, record);
+}
+
+void sw_estimate_to_record(const sw_estimate *estimate, size_t target, shapwise_results *results,
+                           shapwise_record *record)
+{
+    copy_values(estimate, target, results, record);
+    if (!estimate->unfinished &&
+        too_wide_to_rank(&estimate->targets[target].shapley, estimate->n_players))
+        note_shortfall("The intervals are too wide to rank the features", estimate, results,
+                       record);
+}
+
+void sw_estimate_put_method(const sw_estimate *estimate, sw_buffer *json)
+{
+    sw_json_put_string(json, "estimator", estimate->estimator);
+    sw_json_put_count(json, "calls", estimate->calls);
+    sw_json_put_count(json, "budget", estimate->budget);
+    if (estimate->draws)
+        sw_json_put_count(json, "draws", estimate->draws);
+    if (estimate->tolerance > 0)
+        sw_json_put_number(json, "tolerance", estimate->tolerance);
+}
+
+static void put_figure(sw_buffer *json, const char *const keys[3], const sw_series *series,
+                       size_t player)
+{
+    sw_json_put_number(json, keys[0], series->values[player]);
+    if (series->low) {
+        sw_json_put_number(json, keys[1], series->low[player]);
+        sw_json_put_number(json, keys[2], series->high[player]);
+    }
+}
+
+static void add_feature_details(const sw_target_interactions *own, shapwise_results *results,
+                                shapwise_record *record)
+{
+    static const char *const importance[] = {"importance", "importance_low", "importance_high"};
+    static const char *const influence[] = {"influence", "influence_low", "influence_high"};
+    const char **details = sw_arena_alloc(&results->arena, record->n_features, sizeof *details);
+
+    for (size_t i = 0; details && i < record->n_features; i++) {
+        sw_buffer json = {0};
+
+        sw_buffer_add_char(&json, '{');
+        sw_json_put_members(&json, record->feature_details ? record->feature_details[i] : NULL);
+        put_figure(&json, importance, &own->importance, i);
+        put_figure(&json, influence, &own->influence, i);
+        sw_buffer_add_char(&json, '}');
+        details[i] = sw_buffer_move(&json, &results->arena);
+    }
+    record->feature_details = details;
+}
+
+void sw_interactions_to_record(const sw_interactions *interactions, size_t target,
+                               shapwise_results *results, shapwise_record *record)
+{
+    const sw_target_interactions *own = &interactions->targets[target];
+    const size_t count = interactions->n_pairs;
+
+    copy_values(&interactions->estimate, target, results, record);
+    record->n_pairs = count;
+    record->pair_from = sw_arena_copy(&results->arena, interactions->from, count, sizeof(uint32_t));
+    record->pair_to = sw_arena_copy(&results->arena, interactions->to, count, sizeof(uint32_t));
+    record->pair_values = copy(own->pairs.values, count, results);
+    record->pair_low = copy(own->pairs.low, count, results);
+    record->pair_high = copy(own->pairs.high, count, results);
+    if (interactions->index == SW_INTERACTION_ASYMMETRIC)
+        add_feature_details(own, results, record);
+    if (!interactions->estimate.unfinished && too_wide_to_rank(&own->pairs, count))
+        note_shortfall("The intervals are too wide to rank the pairs", &interactions->estimate,
+                       results, record);
+}
+
+void sw_interactions_put_method(const sw_interactions *interactions, sw_buffer *json)
+{
+    const bool directed = interactions->index == SW_INTERACTION_ASYMMETRIC;
+
+    sw_json_put_string(json, "index", directed ? "asymmetric" : "shapley");
+    if (directed)
+        sw_json_put_string(json, "pair_scale", sw_scale_name(SW_SCALE_LOG_PROBABILITY));
+    sw_estimate_put_method(&interactions->estimate, json);
+}
