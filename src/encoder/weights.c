@@ -1,0 +1,248 @@
+#include "encoder/weights.h"
+
+#include <stdint.h>
+#include <sys/mman.h>
+
+#include "base/memory.h"
+#include "base/pool.h"
+
+enum {
+    PIECE_ROWS = 1536, /* of a matrix, in one task; a multiple of every panel width */
+    MOST_THREADS = 4,  /* each may hold a whole matrix while oneDNN packs it */
+    HUGE_PAGE = 2 << 20
+};
+
+typedef enum { COPY, PACK, PACK_TRANSPOSED, PACK_FOR_ONEDNN } layout;
+
+/* Rows of a stored matrix, and their way into the block. */
+struct sw_transfer {
+    sw_stored_tensor source;
+    size_t first_row, n_rows, n_columns;
+    layout layout;
+
+    size_t offset;       /* of the whole table or layer, in the block */
+    size_t target_row;   /* where these rows go in it */
+    const float **table; /* COPY */
+    sw_linear *linear;   /* otherwise */
+    const sw_onednn *onednn;
+};
+
+static sw_stored_tensor find(const sw_weight_plan *plan, const char *module, const char *parameter)
+{
+    return sw_checkpoint_find(plan->checkpoint, plan->encoder->family->prefix, module, parameter);
+}
+
+const sw_tensor *sw_weights_find(const sw_weight_plan *plan, const char *module,
+                                 const char *parameter)
+{
+    return find(plan, module, parameter).tensor;
+}
+
+/* A whole matrix or, if `n_rows` is 0, a vector, which is moved as one column. */
+static sw_transfer require(sw_weight_plan *plan, const char *module, const char *parameter,
+                           size_t n_rows, size_t n_columns)
+{
+    const sw_stored_tensor source = find(plan, module, parameter);
+    const sw_tensor *tensor = source.tensor;
+    const size_t n_dims = n_rows ? 2 : 1;
+
+    if (plan->status != SHAPWISE_OK)
+        return (sw_transfer){0};
+    if (!tensor)
+        plan->status = sw_fail(plan->error, SHAPWISE_INVALID,
+                               "%s lacks the tensor %s.%s; download or save the whole model again",
+                               plan->folder, module, parameter);
+    else if (tensor->n_dims != n_dims || tensor->shape[n_dims - 1] != n_columns ||
+             (n_rows && tensor->shape[0] != n_rows))
+        plan->status = sw_fail(plan->error, SHAPWISE_INVALID,
+                               "%s: the shape of %s does not fit config.json, which implies %zu by "
+                               "%zu; use the config that was saved with the weights",
+                               plan->folder, tensor->name, sw_max_size(n_rows, 1), n_columns);
+    else if (tensor->dtype != SW_DTYPE_F32 && tensor->dtype != SW_DTYPE_F16 &&
+             tensor->dtype != SW_DTYPE_BF16)
+        plan->status = sw_fail(plan->error, SHAPWISE_INVALID,
+                               "%s: %s holds %s; save the model as F32, F16 or BF16", plan->folder,
+                               tensor->name, sw_dtype_name(tensor->dtype));
+    else
+        plan->encoder->facts.n_parameters += tensor->count;
+    return (sw_transfer){.source = source,
+                         .n_rows = n_rows ? n_rows : n_columns,
+                         .n_columns = n_rows ? n_columns : 1};
+}
+
+/* Reserves `size` floats for the transfer, and cuts it into tasks. */
+static void add(sw_weight_plan *plan, sw_transfer whole, size_t size)
+{
+    const size_t line = SW_ALIGNMENT / sizeof(float);
+    const size_t step = whole.layout == COPY || whole.layout == PACK ? PIECE_ROWS : whole.n_rows;
+
+    whole.offset = plan->n_floats;
+    plan->n_floats += sw_pieces(size, line) * line;
+    for (size_t row = 0; row < whole.n_rows && plan->status == SHAPWISE_OK; row += step) {
+        sw_transfer *grown =
+            sw_grow(plan->transfers, &plan->capacity, plan->n_transfers + 1, sizeof *grown);
+
+        if (!grown) {
+            plan->status = sw_no_memory(plan->error);
+            return;
+        }
+        plan->transfers = grown;
+
+        sw_transfer *piece = &grown[plan->n_transfers++];
+
+        *piece = whole;
+        piece->first_row += row;
+        piece->target_row = row;
+        piece->n_rows = sw_min_size(whole.n_rows - row, step);
+    }
+}
+
+static void add_table(sw_weight_plan *plan, sw_transfer rows, const float **table)
+{
+    rows.layout = COPY;
+    rows.table = table;
+    add(plan, rows, rows.n_rows * rows.n_columns);
+}
+
+static void add_linear(sw_weight_plan *plan, sw_transfer rows, layout packing, sw_linear *linear)
+{
+    const bool transposed = packing == PACK_TRANSPOSED;
+
+    *linear = (sw_linear){.kernels = plan->encoder->kernels,
+                          .n_out = transposed ? rows.n_columns : rows.n_rows,
+                          .n_in = transposed ? rows.n_rows : rows.n_columns};
+    rows.layout = packing;
+    rows.linear = linear;
+    add(plan, rows, rows.onednn ? linear->n_out * linear->n_in : sw_linear_size(linear));
+}
+
+void sw_weights_table(sw_weight_plan *plan, const char *module, size_t n_rows, const float **table)
+{
+    add_table(plan, require(plan, module, "weight", n_rows, plan->encoder->facts.width), table);
+}
+
+void sw_weights_norm(sw_weight_plan *plan, const char *module, sw_norm *norm)
+{
+    add_table(plan, require(plan, module, "weight", 0, plan->encoder->facts.width), &norm->gain);
+    add_table(plan, require(plan, module, "bias", 0, plan->encoder->facts.width), &norm->bias);
+}
+
+void sw_weights_linear(sw_weight_plan *plan, const char *module, const char *bias_module,
+                       size_t n_out, size_t n_in, sw_linear *linear)
+{
+    add_linear(plan, require(plan, module, "weight", n_out, n_in), PACK, linear);
+    add_table(plan, require(plan, bias_module, "bias", 0, n_out), &linear->bias);
+}
+
+void sw_weights_product(sw_weight_plan *plan, const char *module, sw_product *product)
+{
+    sw_transfer rows = require(plan, module, "weight", product->form.n_out, product->form.n_in);
+
+    rows.onednn = product->onednn;
+    add_linear(plan, rows, rows.onednn ? PACK_FOR_ONEDNN : PACK, &product->linear);
+    add_table(plan, require(plan, module, "bias", 0, product->form.n_out), &product->linear.bias);
+}
+
+void sw_weights_heads(sw_weight_plan *plan, const char *module, bool transposed, sw_linear *heads)
+{
+    const size_t width = plan->encoder->facts.width;
+    sw_transfer weights = require(plan, module, "weight", width, width);
+    sw_transfer bias = require(plan, module, "bias", 0, width);
+
+    weights.n_rows = bias.n_rows = sw_head_width(plan->encoder);
+    for (size_t head = 0; head < plan->encoder->n_heads; head++) {
+        weights.first_row = bias.first_row = head * weights.n_rows;
+        add_linear(plan, weights, transposed ? PACK_TRANSPOSED : PACK, &heads[head]);
+        if (!transposed)
+            add_table(plan, bias, &heads[head].bias);
+    }
+}
+
+static shapwise_status read_rows(const sw_transfer *transfer, size_t first, size_t count,
+                                 float *rows, shapwise_error *error)
+{
+    return sw_safetensors_read_floats(transfer->source.file, transfer->source.tensor,
+                                      (transfer->first_row + first) * transfer->n_columns,
+                                      count * transfer->n_columns, rows, error);
+}
+
+/* Where it can, one panel at a time, which is rearranged while still in the cache. */
+static shapwise_status pack(const sw_transfer *transfer, shapwise_error *error)
+{
+    const sw_linear *linear = transfer->linear;
+    const size_t step = transfer->layout == PACK ? linear->kernels->panel_width : transfer->n_rows;
+    float *rows = sw_aligned_alloc(step * transfer->n_columns, sizeof *rows);
+    shapwise_status status = rows ? SHAPWISE_OK : sw_no_memory(error);
+
+    for (size_t row = 0; row < transfer->n_rows && status == SHAPWISE_OK; row += step) {
+        const size_t count = sw_min_size(transfer->n_rows - row, step);
+
+        status = read_rows(transfer, row, count, rows, error);
+        if (status != SHAPWISE_OK)
+            break;
+        if (transfer->layout == PACK)
+            sw_linear_pack(linear, transfer->target_row + row, count, rows, linear->n_in, 1);
+        else if (transfer->layout == PACK_TRANSPOSED)
+            sw_linear_pack(linear, 0, linear->n_out, rows, 1, linear->n_out);
+        else
+            status = sw_onednn_pack(transfer->onednn, rows, linear->panels, error);
+    }
+    sw_free(rows);
+    return status;
+}
+
+static shapwise_status run_transfer(void *context, size_t task, size_t lane, shapwise_error *error)
+{
+    const sw_weight_plan *plan = context;
+    const sw_transfer *transfer = &plan->transfers[task];
+    float *table = plan->encoder->weights + transfer->offset;
+
+    (void)lane;
+    if (transfer->layout != COPY)
+        return pack(transfer, error);
+    return read_rows(transfer, 0, transfer->n_rows,
+                     table + transfer->target_row * transfer->n_columns, error);
+}
+
+/* Huge pages spare the load most of its page faults. The system may ignore the advice. */
+static float *allocate_block(size_t n_floats)
+{
+    float *block = sw_aligned_alloc(n_floats, sizeof *block);
+
+#ifdef MADV_HUGEPAGE
+    const size_t size = n_floats * sizeof *block, lead = -(uintptr_t)block % HUGE_PAGE;
+
+    if (block && size >= lead + HUGE_PAGE)
+        (void)madvise((char *)block + lead, (size - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+#endif
+    return block;
+}
+
+static shapwise_status fill_block(sw_weight_plan *plan, const sw_work *work)
+{
+    float *block = plan->encoder->weights = allocate_block(plan->n_floats);
+    sw_work few = *work;
+
+    if (!block)
+        return sw_no_memory(plan->error);
+    for (size_t i = 0; i < plan->n_transfers; i++) {
+        const sw_transfer *transfer = &plan->transfers[i];
+
+        if (transfer->layout == COPY)
+            *transfer->table = block + transfer->offset;
+        else
+            transfer->linear->panels = block + transfer->offset;
+    }
+    few.threads = sw_min_size(work->threads, MOST_THREADS);
+    return sw_pool_run(&few, plan->n_transfers, run_transfer, plan, plan->error);
+}
+
+shapwise_status sw_weights_read(sw_weight_plan *plan, const sw_work *work)
+{
+    const shapwise_status status =
+        plan->status == SHAPWISE_OK ? fill_block(plan, work) : plan->status;
+
+    sw_free(plan->transfers);
+    plan->transfers = NULL;
+    return status;
+}

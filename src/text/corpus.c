@@ -1,0 +1,147 @@
+#include "text/corpus.h"
+
+#include "base/memory.h"
+
+static int32_t *copy_ids(const sw_text *text, size_t first, size_t count, int32_t *ids)
+{
+    for (size_t i = 0; ids && i < count; i++)
+        ids[i] = text->tokens.items[first + i].id;
+    return ids;
+}
+
+static void copy_words(const sw_text *text, sw_arena *arena, sw_donor *donor)
+{
+    const sw_players *words = &text->players;
+    int32_t *ids = sw_arena_alloc(arena, text->tokens.count, sizeof *ids);
+    uint32_t *starts = sw_arena_alloc(arena, words->count + 1, sizeof *starts);
+
+    for (size_t i = 0; ids && starts && i < words->count; i++) {
+        copy_ids(text, words->items[i].first_token, words->items[i].n_tokens, ids + starts[i]);
+        starts[i + 1] = starts[i] + (uint32_t)words->items[i].n_tokens;
+    }
+    *donor = (sw_donor){.ids = ids, .word_starts = starts, .n_words = words->count};
+}
+
+static shapwise_status read_opening(const sw_classifier *classifier, const char *word,
+                                    sw_arena *scratch, sw_arena *arena, sw_stand_in *opening,
+                                    shapwise_error *error)
+{
+    const sw_row spaced = {.text = sw_arena_printf(scratch, " %s", word)};
+    sw_text text;
+
+    if (!spaced.text)
+        return sw_no_memory(error);
+
+    const shapwise_status status =
+        sw_text_read(classifier, &spaced, SW_UNIT_WORD, scratch, &text, error);
+
+    if (status == SHAPWISE_OK && text.players.count) {
+        const sw_player *last = &text.players.items[text.players.count - 1];
+        const size_t first = text.players.items[0].first_token;
+
+        opening->count = last->first_token + last->n_tokens - first;
+        opening->ids = copy_ids(&text, first, opening->count,
+                                sw_arena_alloc(arena, opening->count, sizeof(int32_t)));
+    }
+    return status;
+}
+
+static shapwise_status add_donor(const sw_classifier *classifier, const char *words,
+                                 sw_arena *arena, sw_donors *donors, shapwise_error *error)
+{
+    const sw_row row = {.text = words};
+    sw_arena scratch = {0};
+    sw_text text;
+    shapwise_status status = sw_text_read(classifier, &row, SW_UNIT_WORD, &scratch, &text, error);
+
+    if (status == SHAPWISE_OK && text.players.count) {
+        sw_donor *donor = &donors->items[donors->count++];
+
+        copy_words(&text, arena, donor);
+        status = read_opening(classifier, text.players.items[0].name, &scratch, arena,
+                              &donor->opening, error);
+    }
+    sw_arena_free(&scratch);
+    return status == SHAPWISE_OK && arena->failed ? sw_no_memory(error) : status;
+}
+
+static shapwise_status add_side(const sw_classifier *classifier, const shapwise_rows *rows,
+                                size_t side, const sw_work *work, sw_corpus *corpus,
+                                shapwise_error *error)
+{
+    enum { ROWS_A_REPORT = 1024 };
+    sw_donors *donors = &corpus->sides[side];
+    shapwise_status status = SHAPWISE_OK;
+
+    for (size_t i = 0; status == SHAPWISE_OK && i < rows->count; i++) {
+        const char *words = side ? rows->items[i].text_pair : rows->items[i].text;
+
+        if (words && !donors->items &&
+            !(donors->items = sw_arena_alloc(&corpus->arena, rows->count, sizeof(sw_donor))))
+            return sw_no_memory(error);
+        if (words)
+            status = add_donor(classifier, words, &corpus->arena, donors, error);
+        if (status == SHAPWISE_INVALID)
+            sw_error_prefix(error, "text %zu of the corpus", i + 1);
+        if (status == SHAPWISE_OK && i % ROWS_A_REPORT == 0)
+            status = sw_work_report(work, (double)i / (double)rows->count, error);
+    }
+    return status;
+}
+
+static shapwise_status digest_rows(const shapwise_rows *rows, char digest[SW_DIGEST_SIZE],
+                                   shapwise_error *error)
+{
+    sw_buffer lines = {0};
+
+    for (size_t i = 0; i < rows->count; i++) {
+        sw_buffer_add_text(&lines, rows->items[i].text);
+        if (rows->items[i].text_pair)
+            sw_buffer_printf(&lines, "\t%s", rows->items[i].text_pair);
+        sw_buffer_add_char(&lines, '\n');
+    }
+
+    const shapwise_status status =
+        lines.failed ? sw_no_memory(error)
+                     : sw_digest(sw_buffer_text(&lines), lines.size, digest, error);
+
+    sw_buffer_free(&lines);
+    return status;
+}
+
+shapwise_status sw_corpus_create(const sw_classifier *classifier, const shapwise_rows *rows,
+                                 const sw_work *work, sw_corpus **corpus, shapwise_error *error)
+{
+    sw_corpus *made = sw_calloc(1, sizeof *made);
+
+    if (!made)
+        return sw_no_memory(error);
+    made->n_rows = rows->count;
+
+    shapwise_status status = digest_rows(rows, made->digest, error);
+
+    for (size_t side = 0; status == SHAPWISE_OK && side < 2; side++) {
+        const sw_work part = sw_work_part(work, side, 2);
+
+        status = add_side(classifier, rows, side, &part, made, error);
+    }
+    if (status == SHAPWISE_OK && made->sides[0].count == 0)
+        status = sw_fail(error, SHAPWISE_INVALID,
+                         "the corpus has no words; give texts like those being explained");
+    if (status != SHAPWISE_OK) {
+        sw_corpus_free(made);
+        return status;
+    }
+    if (made->sides[1].count == 0)
+        made->sides[1] = made->sides[0];
+    *corpus = made;
+    return SHAPWISE_OK;
+}
+
+void sw_corpus_free(sw_corpus *corpus)
+{
+    if (!corpus)
+        return;
+    sw_arena_free(&corpus->arena);
+    sw_free(corpus);
+}

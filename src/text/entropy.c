@@ -1,0 +1,205 @@
+#include "text/entropy.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/memory.h"
+#include "base/stats.h"
+#include "text/probe.h"
+#include "text/walks.h"
+
+enum {
+    DEFAULT_WALKS = 100,
+    FEWEST_WALKS = 2,
+    FEWEST_TO_STOP = 32,  /* fewer walks give errors too unsteady to stop by */
+    TOLERANCE_FACTOR = 64 /* without a budget, a tolerance may spend this many default ones */
+};
+
+typedef struct {
+    const sw_request *request;
+    sw_walker walker;
+    size_t n_players, n_outputs;
+    sw_target_estimate *targets;
+    sw_moments *scores; /* [n_targets][n_players + 1]; the last is the base */
+} tally;
+
+static double probability(const tally *sums, const double *raw, size_t target)
+{
+    return sw_scale_score(SW_LINK_SOFTMAX, SW_SCALE_PROBABILITY, raw, sums->n_outputs,
+                          sums->targets[target].output);
+}
+
+static void add_step(tally *sums, const sw_walks *walks, size_t step, double entropy)
+{
+    const size_t n = sums->n_players;
+    const double *raw = walks->raw + step * sums->n_outputs;
+
+    for (size_t t = 0; t < sums->request->n_targets; t++) {
+        sw_moments *scores = sums->scores + t * (n + 1);
+        const double without = probability(sums, raw, t);
+        const double with = step % n == n - 1 ? sums->targets[t].prediction
+                                              : probability(sums, raw + sums->n_outputs, t);
+
+        sw_moments_add(&scores[walks->players[step]], with - entropy * without);
+        if (step % n == 0)
+            sw_moments_add(&scores[n], without);
+    }
+}
+
+static shapwise_status add_walks(tally *sums, uint64_t wanted, const sw_work *work,
+                                 shapwise_error *error)
+{
+    sw_arena arena = {0};
+    sw_walks walks;
+    shapwise_status status = sw_walks_take(&sums->walker, wanted, work, &arena, &walks, error);
+    const size_t n_steps = walks.count * sums->n_players;
+    const double reached = (double)walks.count / (double)wanted;
+    const sw_work probing = sw_work_slice(work, reached, reached);
+    double *alone = sw_arena_alloc(&arena, n_steps, sums->n_outputs * sizeof *alone);
+
+    if (status == SHAPWISE_OK)
+        status = alone ? sw_probe_alone(&sums->walker.game->scorer, walks.stand_ins, n_steps,
+                                        &probing, alone, error)
+                       : sw_no_memory(error);
+    for (size_t i = 0; status == SHAPWISE_OK && i < n_steps; i++)
+        add_step(sums, &walks, i, sw_probe_entropy(alone + i * sums->n_outputs, sums->n_outputs));
+    sw_arena_free(&arena);
+    return status;
+}
+
+static double critical(const tally *sums)
+{
+    return sw_t_critical(sums->request->level, fmax((double)sums->walker.done - 1, 1));
+}
+
+static bool is_within_tolerance(const tally *sums)
+{
+    const size_t n = sums->n_players;
+    const double largest_se = sums->request->tolerance / critical(sums);
+
+    for (size_t i = 0; i < sums->request->n_targets * (n + 1); i++)
+        if (i % (n + 1) < n && !(sw_moments_se(&sums->scores[i]) < largest_se))
+            return false;
+    return true;
+}
+
+/* A walk takes n calls, and the whole text one more. */
+static shapwise_status most_walks(const sw_request *request, size_t n, uint64_t *most,
+                                  shapwise_error *error)
+{
+    const uint64_t least = request->samples ? request->samples : FEWEST_WALKS;
+    const uint64_t usual = sw_min_size(DEFAULT_WALKS * n, request->default_cap);
+    const uint64_t calls = request->budget          ? request->budget - 1
+                           : request->tolerance > 0 ? TOLERANCE_FACTOR * usual
+                                                    : usual;
+
+    if (request->budget && calls / n < least)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "a budget of %" PRIu64 " is too small for %" PRIu64 " walks through %zu "
+                       "players; give --budget %" PRIu64 " or more",
+                       request->budget, least, n, least * n + 1);
+    *most = request->samples || calls / n < least ? least : calls / n;
+    return SHAPWISE_OK;
+}
+
+static shapwise_status walk(tally *sums, uint64_t most, shapwise_error *error)
+{
+    const sw_request *request = sums->request;
+    const bool may_stop = request->tolerance > 0;
+    shapwise_status status = SHAPWISE_OK;
+
+    for (uint64_t done = 0; status == SHAPWISE_OK && done < most; done = sums->walker.done) {
+        if (may_stop && done >= FEWEST_TO_STOP && is_within_tolerance(sums))
+            break;
+
+        const uint64_t round = done / 2 > FEWEST_TO_STOP ? done / 2 : FEWEST_TO_STOP;
+        const uint64_t wanted = may_stop && round < most - done ? round : most - done;
+        const sw_work part = sw_work_slice(&request->work, (double)done / (double)most,
+                                           (double)(done + wanted) / (double)most);
+
+        status = add_walks(sums, wanted, &part, error);
+    }
+    return status;
+}
+
+static void summarise(const tally *sums, size_t t, sw_arena *arena)
+{
+    const size_t n = sums->n_players;
+    const sw_moments *scores = sums->scores + t * (n + 1);
+    const double factor = critical(sums);
+    double *values = sw_arena_alloc(arena, 4 * n, sizeof *values);
+
+    if (!values)
+        return;
+
+    double *se = values + n, *low = se + n, *high = low + n;
+
+    for (size_t i = 0; i < n; i++) {
+        values[i] = scores[i].mean;
+        se[i] = sw_moments_se(&scores[i]);
+        low[i] = values[i] - factor * se[i];
+        high[i] = values[i] + factor * se[i];
+    }
+    sums->targets[t].base = n ? scores[n].mean : sums->targets[t].prediction;
+    sums->targets[t].shapley = sums->request->intervals ? (sw_series){values, se, low, high}
+                                                        : (sw_series){.values = values};
+}
+
+static shapwise_status start(tally *sums, sw_arena *arena, shapwise_error *error)
+{
+    const sw_request *request = sums->request;
+    const sw_work work = sw_work_slice(&request->work, 0, 0);
+    double *raw = sw_arena_alloc(arena, sums->n_outputs, sizeof *raw);
+
+    sums->targets = sw_arena_alloc(arena, request->n_targets, sizeof *sums->targets);
+    sums->scores =
+        sw_arena_alloc(arena, request->n_targets, (sums->n_players + 1) * sizeof *sums->scores);
+    if (arena->failed)
+        return sw_no_memory(error);
+
+    const shapwise_status status = sw_text_game_predict(sums->walker.game, &work, raw, error);
+
+    for (size_t t = 0; status == SHAPWISE_OK && t < request->n_targets; t++) {
+        sums->targets[t].output = request->outputs[t] == SW_TOP_OUTPUT
+                                      ? sw_top_output(raw, sums->n_outputs)
+                                      : request->outputs[t];
+        sums->targets[t].prediction = probability(sums, raw, t);
+    }
+    return status;
+}
+
+shapwise_status sw_entropy_estimate(sw_text_game *game, const sw_request *request, sw_arena *arena,
+                                    sw_estimate *estimate, shapwise_error *error)
+{
+    const size_t n = game->game.n_players;
+    tally sums = {.request = request,
+                  .walker = {.game = game, .random = {request->seed}, .scored = true},
+                  .n_players = n,
+                  .n_outputs = game->game.n_outputs};
+    uint64_t most = 0;
+    shapwise_status status = n ? most_walks(request, n, &most, error) : SHAPWISE_OK;
+
+    if (status == SHAPWISE_OK)
+        status = start(&sums, arena, error);
+    if (status == SHAPWISE_OK)
+        status = walk(&sums, most, error);
+    if (status != SHAPWISE_OK)
+        return status;
+    for (size_t t = 0; t < request->n_targets; t++)
+        summarise(&sums, t, arena);
+    *estimate = (sw_estimate){.n_players = n,
+                              .n_targets = request->n_targets,
+                              .targets = sums.targets,
+                              .scale = SW_SCALE_PROBABILITY,
+                              .level = request->level,
+                              .estimator = "permutation",
+                              .calls = sums.walker.done * n + 1,
+                              .budget = request->budget ? request->budget : most * n + 1,
+                              .given_budget = request->budget,
+                              .given_samples = request->samples,
+                              .draws = sums.walker.done,
+                              .tolerance = request->tolerance,
+                              .exact = n == 0,
+                              .unfinished = request->tolerance > 0 && !is_within_tolerance(&sums)};
+    return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
+}

@@ -1,0 +1,249 @@
+#include "text/game.h"
+
+#include "base/memory.h"
+#include "text/probe.h"
+
+enum { TOKENS_A_CHUNK = 1 << 18 };
+
+void sw_text_assemble(const sw_text *text, const uint8_t *mask, const sw_stand_in *stand_ins,
+                      bool keep_positions, sw_batch *batch)
+{
+    for (size_t i = 0; i < text->tokens.count; i++) {
+        const sw_token *token = &text->tokens.items[i];
+        const size_t owner = text->players.owners[i];
+
+        if (owner != SW_NO_PLAYER && !mask[owner]) {
+            if (stand_ins && i == text->players.items[owner].first_token)
+                for (size_t k = 0; k < stand_ins[owner].count; k++)
+                    sw_batch_add(batch, stand_ins[owner].ids[k], token->type);
+        } else if (keep_positions) {
+            sw_batch_add_at(batch, token->id, token->type, i);
+        } else {
+            sw_batch_add(batch, token->id, token->type);
+        }
+    }
+    sw_batch_close(batch);
+}
+
+/* Stand-ins may have more tokens than their players. Where the model has no room for that, the
+ * last of them lose their excess: the words present are never cut. */
+static void fit(const sw_text *text, const uint8_t *mask, size_t max_tokens, sw_stand_in *stand_ins)
+{
+    const sw_players *players = &text->players;
+    size_t length = text->tokens.count;
+
+    for (size_t i = 0; i < players->count; i++)
+        if (!mask[i])
+            length = length + stand_ins[i].count - players->items[i].n_tokens;
+    for (size_t i = players->count; length > max_tokens && i-- > 0;) {
+        const size_t own = sw_min_size(players->items[i].n_tokens, stand_ins[i].count);
+        const size_t cut = sw_min_size(stand_ins[i].count - own, length - max_tokens);
+
+        stand_ins[i].count -= cut;
+        length -= cut;
+    }
+}
+
+/* Turns proposals[count][n_players][n_proposals] into stand_ins[count][n_players], in place. */
+static shapwise_status choose(sw_text_game *game, const sw_coalitions *coalitions,
+                              const sw_work *work, sw_arena *arena, sw_stand_in *proposals,
+                              shapwise_error *error)
+{
+    const size_t total = coalitions->count * game->game.n_players, k = game->proposer.n_proposals;
+    sw_stand_in *chosen = sw_arena_alloc(arena, total, sizeof *chosen);
+    size_t n_absent = 0;
+
+    if (!chosen)
+        return sw_no_memory(error);
+    for (size_t i = 0; i < total; i++) {
+        for (size_t j = 0; !coalitions->masks[i] && j < k; j++)
+            proposals[n_absent * k + j] = proposals[i * k + j];
+        n_absent += !coalitions->masks[i];
+    }
+
+    const shapwise_status status = sw_probe_choose(&game->scorer, game->proposer.rules, proposals,
+                                                   n_absent, k, work, chosen, error);
+
+    for (size_t i = 0; i < total; i++)
+        proposals[i] = coalitions->masks[i] ? (sw_stand_in){0} : *chosen++;
+    return status;
+}
+
+shapwise_status sw_text_game_stand_ins(sw_text_game *game, const sw_coalitions *coalitions,
+                                       const sw_work *work, sw_arena *arena,
+                                       sw_stand_in **stand_ins, shapwise_error *error)
+{
+    sw_proposer *proposer = &game->proposer;
+    const sw_text_rules *rules = proposer->rules;
+    const size_t n = game->game.n_players;
+    const double middle = !rules->language_model ? 0 : proposer->n_proposals > 1 ? 0.5 : 1;
+    const sw_work proposing = sw_work_slice(work, 0, middle);
+    const sw_work choosing = sw_work_slice(work, middle, 1);
+    sw_stand_in *made =
+        sw_arena_alloc(arena, coalitions->count, n * proposer->n_proposals * sizeof *made);
+    shapwise_status status = made ? SHAPWISE_OK : sw_no_memory(error);
+
+    if (status == SHAPWISE_OK && rules->baseline->propose)
+        status = rules->baseline->propose(proposer, coalitions, &proposing, arena, made, error);
+    if (status == SHAPWISE_OK && proposer->n_proposals > 1)
+        status = choose(game, coalitions, &choosing, arena, made, error);
+    for (size_t i = 0; status == SHAPWISE_OK && i < coalitions->count; i++)
+        fit(proposer->text, coalitions->masks + i * n, rules->classifier->max_tokens, made + i * n);
+    *stand_ins = made;
+    return status;
+}
+
+shapwise_status sw_text_game_score_with(sw_text_game *game, const sw_coalitions *coalitions,
+                                        const sw_stand_in *stand_ins, const sw_work *work,
+                                        double *raw, shapwise_error *error)
+{
+    const size_t n = game->game.n_players;
+    sw_batch batch = {0};
+
+    for (size_t i = 0; i < coalitions->count; i++)
+        sw_text_assemble(game->proposer.text, coalitions->masks + i * n, stand_ins + i * n,
+                         game->proposer.rules->baseline->keeps_positions, &batch);
+
+    const shapwise_status status = sw_scorer_score(&game->scorer, &batch, work, raw, error);
+
+    sw_batch_free(&batch);
+    return status;
+}
+
+static shapwise_status score_chunk(sw_text_game *game, const sw_coalitions *chunk,
+                                   const sw_work *work, double *raw, shapwise_error *error)
+{
+    const double middle = sw_text_game_stand_in_share(game);
+    const sw_work filling = sw_work_slice(work, 0, middle);
+    const sw_work scoring = sw_work_slice(work, middle, 1);
+    sw_arena arena = {0};
+    sw_stand_in *stand_ins = NULL;
+    shapwise_status status =
+        sw_text_game_stand_ins(game, chunk, &filling, &arena, &stand_ins, error);
+
+    if (status == SHAPWISE_OK)
+        status = sw_text_game_score_with(game, chunk, stand_ins, &scoring, raw, error);
+    sw_arena_free(&arena);
+    return status;
+}
+
+static shapwise_status score(void *context, const sw_coalitions *coalitions, const sw_work *work,
+                             double *raw, shapwise_error *error)
+{
+    sw_text_game *game = context;
+    const size_t step = sw_text_game_chunk(game), count = coalitions->count;
+    shapwise_status status = SHAPWISE_OK;
+
+    for (size_t done = 0; status == SHAPWISE_OK && done < count; done += step) {
+        const sw_coalitions chunk = {sw_min_size(step, count - done),
+                                     coalitions->masks + done * game->game.n_players,
+                                     coalitions->draws ? coalitions->draws + done : NULL};
+        const sw_work part = sw_work_slice(work, (double)done / (double)count,
+                                           (double)(done + chunk.count) / (double)count);
+
+        status = score_chunk(game, &chunk, &part, raw + done * game->game.n_outputs, error);
+    }
+    return status;
+}
+
+size_t sw_text_game_chunk(const sw_text_game *game)
+{
+    const sw_proposer *proposer = &game->proposer;
+    const size_t weight = sw_max_size(proposer->rules->n_candidates, 1) *
+                          sw_max_size(proposer->text->tokens.count, game->game.n_outputs);
+
+    return sw_max_size(TOKENS_A_CHUNK / weight, 1);
+}
+
+shapwise_status sw_text_game_predict(sw_text_game *game, const sw_work *work, double *raw,
+                                     shapwise_error *error)
+{
+    sw_batch batch = {0};
+
+    sw_batch_add_text(&batch, &game->proposer.text->tokens);
+
+    const shapwise_status status = sw_scorer_score(&game->scorer, &batch, work, raw, error);
+
+    sw_batch_free(&batch);
+    return status;
+}
+
+double sw_text_stand_in_cost(const sw_text_rules *rules, const sw_text *text)
+{
+    const sw_classifier *classifier = rules->classifier;
+    const size_t n_tokens = text->tokens.count;
+    double cost = 0;
+
+    if (rules->language_model) {
+        const sw_encoder *encoder = rules->language_model->encoder;
+        const sw_encoder_facts *facts = sw_encoder_describe(encoder);
+
+        /* Half of the tokens are projected to the vocabulary, at two operations a weight. */
+        cost += sw_encoder_cost(encoder, n_tokens) +
+                (double)n_tokens * (double)facts->width * (double)facts->vocabulary_size;
+    }
+
+    /* Most candidates recur, and are remembered. Judging the rest takes about one more call. */
+    if (rules->choice != SW_CHOOSE_ANY)
+        cost += classifier->kind->cost(classifier->state, n_tokens);
+    return cost;
+}
+
+double sw_text_call_cost(const sw_text_rules *rules, const sw_text *text)
+{
+    const sw_classifier *classifier = rules->classifier;
+    size_t n_tokens = text->tokens.count, n_played = 0;
+
+    for (size_t i = 0; i < text->players.count; i++)
+        n_played += text->players.items[i].n_tokens;
+    if (!rules->baseline->propose)
+        n_tokens -= n_played / 2;
+    return sw_text_stand_in_cost(rules, text) + classifier->kind->cost(classifier->state, n_tokens);
+}
+
+double sw_text_game_stand_in_share(const sw_text_game *game)
+{
+    const sw_proposer *proposer = &game->proposer;
+    const double part = sw_text_stand_in_cost(proposer->rules, proposer->text);
+
+    return part > 0 ? part / sw_text_call_cost(proposer->rules, proposer->text) : 0;
+}
+
+shapwise_status sw_text_game_create(const sw_text_rules *rules, const sw_text *text, uint64_t seed,
+                                    sw_text_game **game, shapwise_error *error)
+{
+    const sw_classifier *classifier = rules->classifier;
+    sw_text_game *made = sw_calloc(1, sizeof *made);
+
+    if (!made)
+        return sw_no_memory(error);
+    made->scorer = sw_scorer_make(classifier);
+    made->proposer = (sw_proposer){.rules = rules, .text = text, .seed = seed, .n_proposals = 1};
+
+    const shapwise_status status =
+        rules->baseline->open ? rules->baseline->open(&made->proposer, error) : SHAPWISE_OK;
+
+    if (status != SHAPWISE_OK) {
+        sw_text_game_free(made);
+        return status;
+    }
+    made->game = (sw_game){.n_players = text->players.count,
+                           .n_outputs = classifier->n_outputs,
+                           .link = classifier->link,
+                           .n_draws = made->proposer.n_draws,
+                           .score = score,
+                           .context = made};
+    *game = made;
+    return SHAPWISE_OK;
+}
+
+void sw_text_game_free(sw_text_game *game)
+{
+    if (!game)
+        return;
+    if (game->proposer.rules->baseline->close)
+        game->proposer.rules->baseline->close(&game->proposer);
+    sw_arena_free(&game->proposer.arena);
+    sw_scorer_free(&game->scorer);
+    sw_free(game);
+}

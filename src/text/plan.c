@@ -1,0 +1,96 @@
+#include "text/plan.h"
+
+#include <math.h>
+
+#include "text/game.h"
+
+enum { FEWEST_CALLS = 64 }; /* fewer say nothing, however large the model */
+
+size_t sw_text_fewest_calls(shapwise_task task)
+{
+    return task == SHAPWISE_DIAGNOSE ? 16 : 8;
+}
+
+/* A diagnosis spends its calls on the text with its absent words left out. */
+static uint64_t affordable_calls(const sw_text_rules *rules, const sw_text_plan *plan)
+{
+    const sw_text_rules left_out = {.classifier = rules->classifier,
+                                    .baseline = &sw_baseline_delete};
+    const double cost =
+        sw_text_call_cost(plan->task == SHAPWISE_DIAGNOSE ? &left_out : rules, &plan->text);
+
+    return (uint64_t)fmax(SW_DEFAULT_ARITHMETIC / fmax(cost, 1), FEWEST_CALLS);
+}
+
+static sw_unit choose_unit(const char *option, const sw_row *row)
+{
+    return sw_chosen(option, "token")      ? SW_UNIT_TOKEN
+           : sw_chosen(option, "sentence") ? SW_UNIT_SENTENCE
+           : row->words                    ? SW_UNIT_GIVEN
+                                           : SW_UNIT_WORD;
+}
+
+/* How many players the calls can serve, or 0 if the words are to stay. */
+static size_t coarser_count(const shapwise_options *options, const sw_text_plan *plan)
+{
+    const uint64_t calls = options->budget ? options->budget : plan->affordable;
+    const uint64_t served = calls / sw_text_fewest_calls(plan->task);
+    const size_t n = plan->text.players.count;
+    const bool enumerable = n < 64 && calls >> n > 0;
+    const bool work_is_set = plan->task != SHAPWISE_DIAGNOSE &&
+                             (options->samples || sw_chosen(options->estimator, "exact"));
+
+    if (options->unit || work_is_set)
+        return 0;
+
+    /* One player would explain nothing: the estimator says what budget the words need. */
+    return plan->text.unit != SW_UNIT_WORD || enumerable || served >= n || served < 2
+               ? 0
+               : (size_t)served;
+}
+
+/* Sentences read best, unless they are too many, or so few that most detail would be lost. */
+static shapwise_status coarsen(sw_text_plan *plan, size_t most, sw_arena *arena,
+                               shapwise_error *error)
+{
+    sw_text *text = &plan->text;
+    sw_players sentences;
+    const shapwise_status status =
+        sw_players_find(text->row, &text->tokens, SW_UNIT_SENTENCE, arena, &sentences, error);
+
+    if (status != SHAPWISE_OK)
+        return status;
+    plan->n_words = text->players.count;
+    if (sentences.count > 2 && sentences.count <= most && 4 * sentences.count >= most) {
+        text->players = sentences;
+        text->unit = SW_UNIT_SENTENCE;
+        plan->unit = "sentence";
+        return SHAPWISE_OK;
+    }
+    plan->unit = "span";
+    return sw_players_join(text->row, most, arena, &text->players, error);
+}
+
+shapwise_status sw_text_plan_make(const sw_text_rules *rules, const shapwise_options *options,
+                                  shapwise_task task, const sw_row *row, sw_arena *arena,
+                                  sw_text_plan *plan, shapwise_error *error)
+{
+    static const char *const names[] = {[SW_UNIT_WORD] = "word",
+                                        [SW_UNIT_TOKEN] = "token",
+                                        [SW_UNIT_SENTENCE] = "sentence",
+                                        [SW_UNIT_GIVEN] = "given"};
+    const sw_unit unit = choose_unit(options->unit, row);
+
+    *plan = (sw_text_plan){.task = task, .unit = names[unit]};
+
+    const shapwise_status status =
+        sw_text_read(rules->classifier, row, unit, arena, &plan->text, error);
+
+    if (status != SHAPWISE_OK)
+        return status;
+    plan->affordable = affordable_calls(rules, plan);
+
+    const size_t most = coarser_count(options, plan);
+
+    return most ? coarsen(plan, most, arena, error) : SHAPWISE_OK;
+}

@@ -1,0 +1,288 @@
+#include "text/players.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/utf8.h"
+#include "text/players_units.h"
+#include "text/tokenizer/characters.h"
+
+/* Players are worked out in bytes, and get their code-point offsets and names last. */
+typedef struct {
+    size_t start, end;
+} byte_range;
+
+static const char *text_of(const sw_row *row, size_t side)
+{
+    const char *text = side ? row->text_pair : row->text;
+
+    return text ? text : "";
+}
+
+/* A place in a text, in both measures. Tokens come in order, so it seldom moves far. */
+typedef struct {
+    const char *text;
+    size_t code_point, byte;
+} cursor;
+
+static size_t seek(cursor *place, size_t code_point)
+{
+    for (; place->code_point < code_point && place->text[place->byte]; place->code_point++)
+        sw_char_next(place->text, &place->byte);
+    for (; place->code_point > code_point; place->code_point--)
+        sw_char_previous(place->text, &place->byte);
+    return place->byte;
+}
+
+/* Each token's bytes, without white space at their ends; so a token of white space has none. */
+static byte_range *find_ranges(const sw_row *row, const sw_tokens *tokens)
+{
+    byte_range *ranges = sw_calloc(tokens->count, sizeof *ranges);
+    cursor places[2] = {{.text = text_of(row, 0)}, {.text = text_of(row, 1)}};
+
+    for (size_t i = 0; ranges && i < tokens->count; i++) {
+        const sw_token *token = &tokens->items[i];
+        cursor *place = &places[token->side != 0];
+
+        if (token->inserted || token->end <= token->start)
+            continue;
+
+        const size_t start = seek(place, token->start), end = seek(place, token->end);
+
+        ranges[i].start = sw_skip_spaces(place->text, start, end);
+        ranges[i].end = sw_skip_spaces_back(place->text, ranges[i].start, end);
+    }
+    return ranges;
+}
+
+static void add_token_units(sw_units *units, const sw_tokens *tokens, const byte_range *ranges)
+{
+    for (size_t i = 0; i < tokens->count; i++) {
+        sw_player *last = units->count ? &units->items[units->count - 1] : NULL;
+        const uint8_t side = tokens->items[i].side;
+
+        if (ranges[i].start == ranges[i].end)
+            continue;
+        if (last && last->side == side && ranges[i].start < last->byte_end)
+            last->byte_end = sw_max_size(last->byte_end, ranges[i].end);
+        else
+            sw_units_add(units, side, ranges[i].start, ranges[i].end);
+    }
+}
+
+static bool ends_before(const sw_player *unit, uint8_t side, size_t byte)
+{
+    return unit->side < side || (unit->side == side && unit->byte_end <= byte);
+}
+
+static bool starts_before(const sw_player *unit, uint8_t side, size_t byte)
+{
+    return unit->side == side && unit->byte_start < byte;
+}
+
+/* Keeps, in place, the units that tokens overlap, and merges those that share one. */
+static void give_tokens(sw_units *units, const sw_tokens *tokens, const byte_range *ranges)
+{
+    sw_player *items = units->items;
+    size_t kept = 0, next = 0;
+
+    for (size_t i = 0; i < tokens->count; i++) {
+        const uint8_t side = tokens->items[i].side;
+
+        if (ranges[i].start == ranges[i].end)
+            continue;
+        if (kept == 0 || ends_before(&items[kept - 1], side, ranges[i].start)) {
+            while (next < units->count && ends_before(&items[next], side, ranges[i].start))
+                next++;
+            if (next == units->count || !starts_before(&items[next], side, ranges[i].end))
+                continue;
+            items[kept] = items[next++];
+            items[kept++].first_token = i;
+        }
+
+        sw_player *player = &items[kept - 1];
+
+        while (next < units->count && starts_before(&items[next], side, ranges[i].end))
+            player->byte_end = items[next++].byte_end;
+        player->n_tokens = i + 1 - player->first_token;
+    }
+    units->count = kept;
+}
+
+static bool is_blank(const sw_tokens *tokens, const byte_range *ranges, size_t i, uint8_t side)
+{
+    return !tokens->items[i].inserted && tokens->items[i].side == side &&
+           ranges[i].start == ranges[i].end;
+}
+
+/* From the last player back, so that white space goes first to the player after it. */
+static void give_blank_tokens(sw_units *units, const sw_tokens *tokens, const byte_range *ranges)
+{
+    size_t taken_from = tokens->count;
+
+    for (size_t i = units->count; i-- > 0;) {
+        sw_player *player = &units->items[i];
+        size_t first = player->first_token, end = first + player->n_tokens;
+
+        while (first > 0 && is_blank(tokens, ranges, first - 1, player->side))
+            first--;
+        while (end < taken_from && is_blank(tokens, ranges, end, player->side))
+            end++;
+        player->first_token = taken_from = first;
+        player->n_tokens = end - first;
+    }
+}
+
+static void end_at_cuts(sw_units *units, const sw_row *row, const sw_tokens *tokens)
+{
+    size_t cuts[2] = {SIZE_MAX, SIZE_MAX};
+
+    for (size_t side = 0; side < 2; side++)
+        if (tokens->truncated_at[side] >= 0)
+            cuts[side] = sw_utf8_skip(text_of(row, side), (size_t)tokens->truncated_at[side]);
+    for (sw_player *unit = units->items; unit && unit < units->items + units->count; unit++)
+        if (unit->byte_start < cuts[unit->side] && cuts[unit->side] < unit->byte_end)
+            unit->byte_end =
+                sw_skip_spaces_back(text_of(row, unit->side), unit->byte_start, cuts[unit->side]);
+}
+
+/* Gives the players their names and code-point offsets, and the tokens their owners. */
+static shapwise_status complete(const sw_row *row, bool has_tokens, sw_arena *arena,
+                                sw_players *players, shapwise_error *error)
+{
+    size_t bytes[2] = {0, 0}, code_points[2] = {0, 0};
+
+    players->owners = has_tokens ? sw_arena_alloc(arena, players->n_tokens, sizeof(size_t)) : NULL;
+    if (arena->failed)
+        return sw_no_memory(error);
+    for (size_t i = 0; has_tokens && i < players->n_tokens; i++)
+        players->owners[i] = SW_NO_PLAYER;
+    for (size_t i = 0; i < players->count; i++) {
+        sw_player *player = &players->items[i];
+        const size_t side = player->side, size = player->byte_end - player->byte_start;
+        const char *text = text_of(row, side);
+
+        player->start =
+            code_points[side] + sw_utf8_count(text + bytes[side], player->byte_start - bytes[side]);
+        player->end = code_points[side] =
+            player->start + sw_utf8_count(text + player->byte_start, size);
+        player->name = sw_arena_strndup(arena, text + player->byte_start, size);
+        bytes[side] = player->byte_end;
+        for (size_t k = 0; has_tokens && k < player->n_tokens; k++)
+            players->owners[player->first_token + k] = i;
+    }
+    return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
+}
+
+/* Frees the units. `by_token` first adds one for each token. */
+static shapwise_status make_players(const sw_row *row, const sw_tokens *tokens, bool by_token,
+                                    sw_units *units, sw_arena *arena, sw_players *players,
+                                    shapwise_error *error)
+{
+    byte_range *ranges = tokens ? find_ranges(row, tokens) : NULL;
+
+    if (ranges) {
+        if (by_token)
+            add_token_units(units, tokens, ranges);
+        give_tokens(units, tokens, ranges);
+        give_blank_tokens(units, tokens, ranges);
+        end_at_cuts(units, row, tokens);
+    }
+
+    sw_players made = {.count = units->count,
+                       .items = sw_arena_copy(arena, units->items, units->count, sizeof(sw_player)),
+                       .n_tokens = tokens ? tokens->count : 0};
+    const shapwise_status status = units->failed || (tokens && !ranges)
+                                       ? sw_no_memory(error)
+                                       : complete(row, tokens != NULL, arena, &made, error);
+
+    if (status == SHAPWISE_OK)
+        *players = made;
+    sw_free(units->items);
+    sw_free(ranges);
+    return status;
+}
+
+shapwise_status sw_players_find(const sw_row *row, const sw_tokens *tokens, sw_unit unit,
+                                sw_arena *arena, sw_players *players, shapwise_error *error)
+{
+    sw_units units = {0};
+
+    if (unit == SW_UNIT_TOKEN && !tokens)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "this model takes strings, so its tokens are unknown; choose another unit");
+    if (unit == SW_UNIT_GIVEN && sw_units_add_given(&units, row, error) != SHAPWISE_OK) {
+        sw_free(units.items);
+        return SHAPWISE_INVALID;
+    }
+    for (uint8_t side = 0; side < 2; side++) {
+        if (unit == SW_UNIT_WORD)
+            sw_units_add_words(&units, side, text_of(row, side));
+        if (unit == SW_UNIT_SENTENCE)
+            sw_units_add_sentences(&units, side, text_of(row, side));
+    }
+    return make_players(row, tokens, unit == SW_UNIT_TOKEN, &units, arena, players, error);
+}
+
+shapwise_status sw_players_place(const sw_row *row, const sw_tokens *tokens,
+                                 const sw_extent *extents, size_t n_extents, sw_arena *arena,
+                                 sw_players *players, shapwise_error *error)
+{
+    cursor places[2] = {{.text = text_of(row, 0)}, {.text = text_of(row, 1)}};
+    sw_units units = {0};
+
+    for (size_t i = 0; i < n_extents; i++) {
+        cursor *place = &places[extents[i].side != 0];
+        const size_t start = seek(place, extents[i].start), end = seek(place, extents[i].end);
+
+        if (start < end)
+            sw_units_add(&units, extents[i].side, start, end);
+    }
+    return make_players(row, tokens, false, &units, arena, players, error);
+}
+
+static void join_evenly(const sw_player *members, size_t n_members, sw_player *spans,
+                        size_t n_spans)
+{
+    for (size_t i = 0; i < n_spans; i++) {
+        const sw_player *last = &members[(i + 1) * n_members / n_spans - 1];
+
+        spans[i] = members[i * n_members / n_spans];
+        spans[i].byte_end = last->byte_end;
+        spans[i].n_tokens = last->first_token + last->n_tokens - spans[i].first_token;
+    }
+}
+
+shapwise_status sw_players_join(const sw_row *row, size_t n_spans, sw_arena *arena,
+                                sw_players *players, shapwise_error *error)
+{
+    const size_t count = players->count;
+    size_t n_first = 0;
+
+    while (n_first < count && players->items[n_first].side == 0)
+        n_first++;
+
+    const size_t has_first = n_first > 0, has_second = n_first < count;
+
+    n_spans = sw_max_size(n_spans, has_first + has_second);
+    if (count <= n_spans)
+        return SHAPWISE_OK;
+
+    const size_t fair_share = (n_spans * n_first + count / 2) / count;
+    const size_t first_spans =
+        sw_min_size(sw_max_size(fair_share, has_first), n_spans - has_second);
+    sw_players made = {.count = n_spans, .n_tokens = players->n_tokens};
+
+    made.items = sw_arena_alloc(arena, n_spans, sizeof *made.items);
+    if (!made.items)
+        return sw_no_memory(error);
+    join_evenly(players->items, n_first, made.items, first_spans);
+    join_evenly(players->items + n_first, count - n_first, made.items + first_spans,
+                n_spans - first_spans);
+
+    const shapwise_status status = complete(row, players->owners != NULL, arena, &made, error);
+
+    if (status == SHAPWISE_OK)
+        *players = made;
+    return status;
+}

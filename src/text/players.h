@@ -1,0 +1,59 @@
+/* From texts, and their tokens if there are any, to the players of a game. */
+#ifndef SW_TEXT_PLAYERS_H
+#define SW_TEXT_PLAYERS_H
+
+#include "core/rows.h"
+#include "text/tokenizer/tokens.h"
+
+#define SW_NO_PLAYER SIZE_MAX
+
+typedef enum {
+    SW_UNIT_WORD,
+    SW_UNIT_TOKEN, /* needs tokens; those that share a character are one player */
+    SW_UNIT_SENTENCE,
+    SW_UNIT_GIVEN /* the row's own `words` */
+} sw_unit;
+
+typedef struct {
+    const char *name;             /* the text from `start` to `end` */
+    size_t start, end;            /* in code points */
+    size_t byte_start, byte_end;  /* the same, in bytes */
+    uint8_t side;                 /* 1 in the pair's second text */
+    size_t first_token, n_tokens; /* a run of at least one token; both 0 without tokens */
+} sw_player;
+
+typedef struct {
+    size_t count;
+    sw_player *items; /* in text order, the first text's first; they never overlap */
+
+    /* [n_tokens]: each token's player. SW_NO_PLAYER, which means always present, for inserted
+     * tokens and for text that the row's own words leave out. NULL without tokens. */
+    size_t n_tokens;
+    size_t *owners;
+} sw_players;
+
+/* Splits a good row's `text` and `text_pair`. `tokens` is NULL for a model that takes strings.
+ * Otherwise units that share a token merge; a token of white space joins the unit after it, or
+ * else the one before; a unit without tokens is no player; and one that truncation cuts ends at
+ * the cut. Fails with SHAPWISE_INVALID, for this row alone, if its own words do not stand in its
+ * texts in order. The players live in `arena`. */
+shapwise_status sw_players_find(const sw_row *row, const sw_tokens *tokens, sw_unit unit,
+                                sw_arena *arena, sw_players *players, shapwise_error *error);
+
+/* A stretch of a row's text, in code points. */
+typedef struct {
+    size_t start, end;
+    uint8_t side;
+} sw_extent;
+
+/* The same, for units that are known by their offsets. They must be in order, and not overlap. */
+shapwise_status sw_players_place(const sw_row *row, const sw_tokens *tokens,
+                                 const sw_extent *extents, size_t n_extents, sw_arena *arena,
+                                 sw_players *players, shapwise_error *error);
+
+/* Joins neighbours into `n_spans` players of about equally many members. A span never crosses
+ * from one text to the other, so a pair keeps at least two. Fewer players stay as they are. */
+shapwise_status sw_players_join(const sw_row *row, size_t n_spans, sw_arena *arena,
+                                sw_players *players, shapwise_error *error);
+
+#endif

@@ -1,0 +1,243 @@
+#include "text/players_units.h"
+
+#include <string.h>
+#include <strings.h>
+#include <utf8proc.h>
+
+#include "base/memory.h"
+#include "text/tokenizer/characters.h"
+
+/* What a grapheme, which is a character with its marks or a whole emoji, does in a word. */
+typedef enum { SPACE, LETTER, OTHER_PART, JOINER, ALONE } grapheme_kind;
+
+void sw_units_add(sw_units *units, uint8_t side, size_t byte_start, size_t byte_end)
+{
+    sw_player *items = sw_grow(units->items, &units->capacity, units->count + 1, sizeof *items);
+
+    if (!items) {
+        units->failed = true;
+        return;
+    }
+    units->items = items;
+    items[units->count++] =
+        (sw_player){.side = side, .byte_start = byte_start, .byte_end = byte_end};
+}
+
+/* Whether `code` is one of the characters of `list`. */
+static bool is_among(int32_t code, const char *list)
+{
+    for (size_t at = 0; list[at];)
+        if (sw_char_next(list, &at) == code)
+            return true;
+    return false;
+}
+
+static grapheme_kind kind_of(int32_t code)
+{
+    const int32_t later_ideographs = 0x20000, their_end = 0x40000;
+    const int32_t pictures = 0x1F000, pictures_end = 0x1FB00;
+    const utf8proc_category_t category = utf8proc_category(code);
+
+    if (sw_char_is(code, SW_CHAR_SPACE))
+        return SPACE;
+    /* By block, so that ideographs and emoji newer than the system's tables count too. */
+    if (sw_char_is(code, SW_CHAR_CHINESE) || (code >= later_ideographs && code < their_end) ||
+        (code >= pictures && code < pictures_end))
+        return ALONE;
+    if (sw_char_is(code, SW_CHAR_LETTER))
+        return LETTER;
+    if (is_among(code, "'-\u2019\u2010\u2011"))
+        return JOINER;
+    return category >= UTF8PROC_CATEGORY_PC && category <= UTF8PROC_CATEGORY_SO ? ALONE
+                                                                                : OTHER_PART;
+}
+
+/* Steps past the grapheme at `*at`. White space never joins one, and the text's end is SPACE. */
+static grapheme_kind next_grapheme(const char *text, size_t *at)
+{
+    if (!text[*at])
+        return SPACE;
+
+    int32_t previous = sw_char_next(text, at), state = 0;
+    const grapheme_kind kind = kind_of(previous);
+
+    for (size_t end = *at; kind != SPACE && text[end]; *at = end) {
+        const int32_t code = sw_char_next(text, &end);
+
+        if (utf8proc_grapheme_break_stateful(previous, code, &state) ||
+            sw_char_is(code, SW_CHAR_SPACE))
+            break;
+        previous = code;
+    }
+    return kind;
+}
+
+/* Finds the next word from `*end` on. False if there is none. */
+static bool next_word(const char *text, size_t *start, size_t *end)
+{
+    grapheme_kind last = SPACE;
+
+    while (last == SPACE && text[*end]) {
+        *start = *end;
+        last = next_grapheme(text, end);
+    }
+    for (size_t at = *end; last == LETTER || last == OTHER_PART; *end = at) {
+        grapheme_kind kind = next_grapheme(text, &at);
+
+        if (kind == JOINER && last == LETTER && next_grapheme(text, &at) == LETTER)
+            kind = LETTER;
+        if (kind != LETTER && kind != OTHER_PART)
+            break;
+        last = kind;
+    }
+    return last != SPACE;
+}
+
+void sw_units_add_words(sw_units *units, uint8_t side, const char *text)
+{
+    for (size_t start = 0, end = 0; next_word(text, &start, &end);)
+        sw_units_add(units, side, start, end);
+}
+
+/* Whether a full stop right after this word marks an initial or a title. */
+static bool is_abbreviation(const char *word, size_t size)
+{
+    static const char *const titles[] = {"mr", "mrs", "ms", "dr", "prof", "st", "jr", "vs"};
+    size_t first_end = 0;
+
+    if (sw_char_is(sw_char_next(word, &first_end), SW_CHAR_LETTER) && first_end == size)
+        return size <= 2; /* the longer ones are syllables and ideographs */
+    for (size_t i = 0; i < SW_LENGTH(titles); i++)
+        if (strlen(titles[i]) == size && strncasecmp(word, titles[i], size) == 0)
+            return true;
+    return false;
+}
+
+static bool has_blank_line(const char *gap, size_t size)
+{
+    const char *first = memchr(gap, '\n', size);
+
+    return first && memchr(first + 1, '\n', size - (size_t)(first + 1 - gap));
+}
+
+/* Full stops that no space need follow: the ideographic and full-width ones. */
+static const char wide_stops[] = "\u3002\uFF01\uFF1F\uFF61";
+static const char stops[] = ".!?\u2026\u061F\u06D4\u0964\u0965\u0589\u1362";
+
+static bool is_closer(int32_t code)
+{
+    const utf8proc_category_t category = utf8proc_category(code);
+
+    return category == UTF8PROC_CATEGORY_PE || category == UTF8PROC_CATEGORY_PF ||
+           is_among(code, "\"'");
+}
+
+void sw_units_add_sentences(sw_units *units, uint8_t side, const char *text)
+{
+    enum { OPEN, STOPPED, STOPPED_WIDE } state = OPEN;
+    size_t first = SIZE_MAX, last_start = 0, last_end = 0;
+
+    for (size_t start = 0, end = 0; next_word(text, &start, &end);
+         last_start = start, last_end = end) {
+        size_t at = start;
+        const int32_t code = sw_char_next(text, &at);
+        const bool touches = first != SIZE_MAX && start == last_end;
+        const bool stop = is_among(code, stops), wide = is_among(code, wide_stops);
+        const bool trails = stop || wide || (touches && is_closer(code));
+
+        if (first == SIZE_MAX) {
+            first = start;
+        } else if (has_blank_line(text + last_end, start - last_end) ||
+                   (!trails && (state == STOPPED_WIDE || (state == STOPPED && !touches)))) {
+            sw_units_add(units, side, first, last_end);
+            first = start;
+        }
+        if (wide)
+            state = STOPPED_WIDE;
+        else if (!trails || (code == '.' && touches &&
+                             is_abbreviation(text + last_start, last_end - last_start)))
+            state = OPEN;
+        else if (stop)
+            state = STOPPED;
+    }
+    if (first != SIZE_MAX)
+        sw_units_add(units, side, first, last_end);
+}
+
+/* A word of the row's own, without the white space around it. */
+typedef struct {
+    const char *bytes;
+    size_t size;
+} phrase;
+
+static phrase given_word(const sw_row *row, size_t number)
+{
+    const char *word = number < row->n_words ? row->words[number] : "";
+    const size_t size = strlen(word), start = sw_skip_spaces(word, 0, size);
+
+    return (phrase){word + start, sw_skip_spaces_back(word, start, size) - start};
+}
+
+static bool is_inside_word(const char *text, size_t at)
+{
+    size_t before = at;
+
+    if (at == 0 || !text[at])
+        return false;
+
+    const grapheme_kind left = kind_of(sw_char_previous(text, &before));
+    const grapheme_kind right = kind_of(sw_char_next(text, &at));
+
+    return (left == LETTER || left == OTHER_PART) && (right == LETTER || right == OTHER_PART);
+}
+
+/* Where `word` first stands from byte `from` on, or SIZE_MAX. With `whole`, it must not start or
+ * end inside a word of the text, except where it touches the given word before or after it. */
+static size_t find_phrase(const char *text, size_t size, size_t from, phrase word, phrase next,
+                          bool whole)
+{
+    for (size_t at = from; at < size; at++) {
+        const char *found = memmem(text + at, size - at, word.bytes, word.size);
+
+        if (!found)
+            break;
+        at = (size_t)(found - text);
+
+        const bool starts = at == from || !is_inside_word(text, at);
+        const bool ends = !is_inside_word(text, at + word.size) ||
+                          (next.size > 0 && strncmp(found + word.size, next.bytes, next.size) == 0);
+
+        if (!whole || (starts && ends))
+            return at;
+    }
+    return SIZE_MAX;
+}
+
+shapwise_status sw_units_add_given(sw_units *units, const sw_row *row, shapwise_error *error)
+{
+    const char *const texts[2] = {row->text, row->text_pair ? row->text_pair : ""};
+    const size_t sizes[2] = {strlen(texts[0]), strlen(texts[1])};
+    size_t side = 0, from = 0;
+
+    for (size_t i = 0; i < row->n_words; i++) {
+        const phrase word = given_word(row, i), next = given_word(row, i + 1);
+        size_t start = SIZE_MAX, found_in = side;
+
+        /* As whole words in either text; failing that, anywhere. */
+        for (size_t attempt = 0; word.size > 0 && start == SIZE_MAX && attempt < 4; attempt++) {
+            found_in = attempt % 2;
+            if (found_in >= side)
+                start = find_phrase(texts[found_in], sizes[found_in], found_in == side ? from : 0,
+                                    word, next, attempt < 2);
+        }
+        if (start == SIZE_MAX)
+            return sw_fail(error, SHAPWISE_INVALID,
+                           "word %zu, \"%s\", is not in the text after the words before it; give "
+                           "the words in order, exactly as they stand there",
+                           i + 1, row->words[i]);
+        side = found_in;
+        from = start + word.size;
+        sw_units_add(units, (uint8_t)side, start, from);
+    }
+    return SHAPWISE_OK;
+}

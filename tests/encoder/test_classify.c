@@ -1,0 +1,200 @@
+#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "encoder/cases.h"
+#include "encoder/reference.h"
+#include "support/check.h"
+
+enum { N_LABELS = 3, N_IDS = 150, N_REPEATED = 50 };
+
+static const sw_work one_thread = {.threads = 1}, three_threads = {.threads = 3};
+static sw_arena arena;
+static sw_encoder *bert;
+
+static int load(void **state)
+{
+    (void)state;
+    bert = load_encoder(CHECKPOINT("bert"), SW_HEAD_CLASSIFIER);
+    return 0;
+}
+
+static int unload(void **state)
+{
+    (void)state;
+    sw_encoder_free(bert);
+    sw_arena_free(&arena);
+    return 0;
+}
+
+static float *classify(const sw_encoder *encoder, sw_sequences sequences, const sw_work *work)
+{
+    float *logits = sw_arena_alloc(&arena, sequences.count * N_LABELS, sizeof *logits);
+
+    assert_ok(sw_encoder_classify(encoder, &sequences, work, logits, &test_error));
+    return logits;
+}
+
+static void equals_the_plain_forward_pass(void **state)
+{
+    const sw_sequences sets[] = {random_sequences(bert, 6, 128, N_IDS, &arena),
+                                 random_sequences(bert, 40, 9, 3, &arena)};
+
+    (void)state;
+    for (const sw_sequences *set = sets; set < sets + SW_LENGTH(sets); set++) {
+        const float *logits = classify(bert, *set, &three_threads);
+
+        for (size_t s = 0; s < set->count; s++) {
+            double expected[N_LABELS];
+
+            reference_logits(CHECKPOINT("bert"), set->tokens + set->starts[s],
+                             set->starts[s + 1] - set->starts[s], expected);
+            for (size_t i = 0; i < N_LABELS; i++)
+                assert_near(logits[s * N_LABELS + i], expected[i], 2e-5);
+        }
+    }
+}
+
+static void check_independence(const sw_encoder *encoder, sw_sequences all)
+{
+    const size_t n_labels = sw_encoder_describe(encoder)->n_labels;
+    const float *logits = classify(encoder, all, &one_thread);
+
+    assert_memory_equal(classify(encoder, all, &three_threads), logits,
+                        all.count * n_labels * sizeof *logits);
+    for (size_t s = 0; s < all.count; s += 7)
+        assert_memory_equal(
+            classify(encoder, (sw_sequences){1, all.starts + s, all.tokens}, &one_thread),
+            logits + s * n_labels, n_labels * sizeof *logits);
+}
+
+static void bits_depend_on_neither_threads_nor_other_sequences(void **state)
+{
+    sw_encoder *roberta = load_encoder(CHECKPOINT("roberta"), SW_HEAD_CLASSIFIER);
+    sw_encoder *distilbert = load_encoder(CHECKPOINT("distilbert"), SW_HEAD_CLASSIFIER);
+
+    (void)state;
+    check_independence(bert, random_sequences(bert, 200, 2, N_IDS, &arena));    /* full batches */
+    check_independence(bert, random_sequences(bert, 900, 30, 50, &arena));      /* a full cache */
+    check_independence(roberta, random_sequences(roberta, 100, 20, 4, &arena)); /* pad tokens */
+    check_independence(distilbert, random_sequences(distilbert, 100, 30, 50, &arena));
+    sw_encoder_free(distilbert);
+    sw_encoder_free(roberta);
+}
+
+typedef struct {
+    sw_sequences sequences;
+    const float *expected;
+} repeat;
+
+/* Returns its argument if the logits are the expected ones, and otherwise NULL. */
+static void *classify_again(void *context)
+{
+    const repeat *job = context;
+    float logits[N_REPEATED * N_LABELS];
+
+    if (sw_encoder_classify(bert, &job->sequences, &three_threads, logits, NULL) != SHAPWISE_OK)
+        return NULL;
+    for (size_t i = 0; i < SW_LENGTH(logits); i++)
+        if (logits[i] != job->expected[i])
+            return NULL;
+    return context;
+}
+
+static void serves_several_threads_and_a_forked_child(void **state)
+{
+    repeat job = {.sequences = random_sequences(bert, N_REPEATED, 20, 10, &arena)};
+    pthread_t callers[4];
+    int child_status = -1;
+
+    (void)state;
+    job.expected = classify(bert, job.sequences, &three_threads);
+    for (size_t i = 0; i < SW_LENGTH(callers); i++)
+        assert_int_equal(pthread_create(&callers[i], NULL, classify_again, &job), 0);
+    for (size_t i = 0; i < SW_LENGTH(callers); i++) {
+        void *result = NULL;
+
+        pthread_join(callers[i], &result);
+        assert_non_null(result);
+    }
+
+    const pid_t child = fork();
+
+    if (child == 0) {
+        alarm(60);
+        _exit(classify_again(&job) ? 0 : 1);
+    }
+    assert_int_equal(waitpid(child, &child_status, 0), child);
+    assert_int_equal(child_status, 0);
+}
+
+static void refuses_tokens_that_the_model_lacks(void **state)
+{
+    const uint32_t n_ids = (uint32_t)sw_encoder_describe(bert)->vocabulary_size;
+    const struct {
+        sw_encoder_token token;
+        size_t length;
+        const char *message;
+    } cases[] = {{{n_ids, 0, 0}, 1, "vocabulary"},
+                 {{0, 128, 0}, 1, "position 128"},
+                 {{0, 0, 2}, 1, "type 2"},
+                 {{0, 0, 0}, 0, "has 0 tokens"},
+                 {{0, 0, 0}, 129, "has 129 tokens"}};
+    float logits[N_LABELS];
+
+    (void)state;
+    for (size_t i = 0; i < SW_LENGTH(cases); i++) {
+        const size_t starts[] = {0, cases[i].length};
+        const sw_sequences one = {1, starts, &cases[i].token};
+
+        assert_fails(sw_encoder_classify(bert, &one, &one_thread, logits, &test_error),
+                     SHAPWISE_INVALID, cases[i].message);
+    }
+    assert_ok(sw_encoder_classify(bert, &(sw_sequences){0}, &one_thread, NULL, &test_error));
+}
+
+static int cancel(void *context, const char *stage, double fraction)
+{
+    (void)context, (void)stage, (void)fraction;
+    return 1;
+}
+
+static void can_be_cancelled(void **state)
+{
+    const sw_sequences many = random_sequences(bert, 300, 20, N_IDS, &arena);
+    const sw_work work = {.threads = 1, .progress = cancel, .span = 1};
+    float *logits = sw_arena_alloc(&arena, many.count * N_LABELS, sizeof *logits);
+
+    (void)state;
+    assert_int_equal(sw_encoder_classify(bert, &many, &work, logits, NULL), SHAPWISE_CANCELLED);
+    assert_near(logits[many.count * N_LABELS - 1], 0, 0);
+}
+
+static shapwise_status classify_few(void *sequences)
+{
+    float logits[8 * N_LABELS];
+
+    return sw_encoder_classify(bert, sequences, &one_thread, logits, &test_error);
+}
+
+static void survives_allocation_failures(void **state)
+{
+    sw_sequences few = random_sequences(bert, 8, 9, 2, &arena);
+
+    (void)state;
+    assert_survives_allocation_failures(classify_few, &few);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(equals_the_plain_forward_pass),
+        cmocka_unit_test(bits_depend_on_neither_threads_nor_other_sequences),
+        cmocka_unit_test(serves_several_threads_and_a_forked_child),
+        cmocka_unit_test(refuses_tokens_that_the_model_lacks),
+        cmocka_unit_test(can_be_cancelled),
+        cmocka_unit_test(survives_allocation_failures),
+    };
+
+    return cmocka_run_group_tests(tests, load, unload);
+}

@@ -1,0 +1,157 @@
+/* The game's memory and the plan's budgets, on a classifier that counts what it is asked. */
+#include <string.h>
+
+#include "api/text_model.h"
+#include "base/random.h"
+#include "text/game.h"
+#include "text/plan.h"
+#include "text/text_runs.h"
+
+static shapwise_model *model;
+static sw_classifier_kind counting_kind;
+static sw_classifier counting;
+static size_t n_asked;
+static double flops;
+
+static shapwise_status count_and_score(const void *state, const sw_sequences *sequences,
+                                       const sw_work *work, double *raw, shapwise_error *error)
+{
+    n_asked += sequences->count;
+    return sw_text_model_classifier(model)->kind->score(state, sequences, work, raw, error);
+}
+
+static double set_cost(const void *state, size_t n_tokens)
+{
+    (void)state, (void)n_tokens;
+    return flops;
+}
+
+static int load(void **state)
+{
+    (void)state;
+    model = load_tiny("distilbert");
+    counting = *sw_text_model_classifier(model);
+    counting_kind = *counting.kind;
+    counting_kind.score = count_and_score;
+    counting_kind.cost = set_cost;
+    counting.kind = &counting_kind;
+    return 0;
+}
+
+static int unload(void **state)
+{
+    (void)state;
+    shapwise_model_free(model);
+    return 0;
+}
+
+static void no_sequence_is_scored_twice(void **state)
+{
+    const sw_text_rules rules = {.classifier = &counting, .baseline = &sw_baseline_delete};
+    const sw_row row = {.text = "fun fun fun"};
+    uint8_t masks[8][3];
+    double raw[2][8][2];
+    sw_arena arena = {0};
+    sw_text text;
+    sw_text_game *game = NULL;
+
+    (void)state;
+    for (size_t i = 0; i < 8 * 3; i++)
+        masks[i / 3][i % 3] = i / 3 >> i % 3 & 1;
+    assert_ok(sw_text_read(&counting, &row, SW_UNIT_WORD, &arena, &text, &test_error));
+    assert_ok(sw_text_game_create(&rules, &text, 0, &game, &test_error));
+    for (size_t round = 0; round < 2; round++)
+        assert_ok(game->game.score(game, &(sw_coalitions){.count = 8, .masks = masks[0]},
+                                   &(sw_work){.threads = 1}, raw[round][0], &test_error));
+    assert_int_equal(n_asked, 4);
+    assert_memory_equal(raw[0], raw[1], sizeof raw[0]);
+    assert_memory_equal(raw[0][1], raw[0][4], sizeof raw[0][1]);
+    sw_text_game_free(game);
+    sw_arena_free(&arena);
+}
+
+static void a_full_memo_starts_afresh_and_stays_right(void **state)
+{
+    sw_memo memo = {.value_size = sizeof(uint64_t), .max_bytes = 3200};
+    sw_random random = {1};
+    size_t n_found = 0;
+
+    (void)state;
+    for (size_t i = 0; i < 5000; i++) {
+        const uint64_t question = sw_random_below(&random, 300);
+        bool is_new;
+
+        assert_true(sw_memo_reserve(&memo, 1));
+
+        uint64_t *answer = sw_memo_value(
+            &memo, sw_memo_entry(&memo, sw_memo_hash(&question, sizeof question), &is_new));
+
+        if (is_new)
+            *answer = question;
+        n_found += !is_new;
+        assert_int_equal(*answer, question);
+        assert_true(memo.count <= 100);
+    }
+    assert_true(n_found > 500);
+    sw_memo_forget(&memo);
+}
+
+static void check_plan(const char *settings, double affordable, const char *unit, size_t n_players,
+                       uint64_t cap)
+{
+    const sw_text_rules rules = {.classifier = &counting, .baseline = &sw_baseline_pad};
+    shapwise_options *options = test_options(settings);
+    sw_buffer words = {0};
+    sw_arena arena = {0};
+    sw_text_plan plan;
+
+    for (size_t i = 0; i < 10; i++)
+        sw_buffer_add_text(&words, "The plot is not very fun but so sad. ");
+    flops = SW_DEFAULT_ARITHMETIC / affordable;
+    assert_ok(sw_text_plan_make(&rules, options, SHAPWISE_EXPLAIN,
+                                &(sw_row){.text = sw_buffer_text(&words)}, &arena, &plan,
+                                &test_error));
+    assert_string_equal(plan.unit, unit);
+    assert_int_equal(plan.text.players.count, n_players);
+    assert_int_equal(plan.affordable, cap);
+    sw_arena_free(&arena);
+    sw_buffer_free(&words);
+    shapwise_options_free(options);
+}
+
+static void arithmetic_caps_the_budget_and_then_coarsens_the_players(void **state)
+{
+    (void)state;
+    check_plan("", 800, "word", 100, 800);
+    check_plan("", 750, "span", 93, 750);
+    check_plan("", 200, "sentence", 10, 200);
+    check_plan("", 1, "span", 8, 64);
+    check_plan("unit=word", 200, "word", 100, 200);
+    check_plan("budget=800", 200, "word", 100, 200);
+}
+
+static void baselines_that_a_classifier_cannot_serve_are_refused(void **state)
+{
+    sw_classifier plain = {.default_baseline = "delete", .mask_id = SW_NO_TOKEN};
+    const sw_baseline *baseline = NULL;
+
+    (void)state;
+    assert_ok(sw_baseline_find(NULL, &plain, &baseline, &test_error));
+    assert_ptr_equal(baseline, &sw_baseline_delete);
+    assert_fails(sw_baseline_find("pad", &plain, &baseline, &test_error), SHAPWISE_USAGE,
+                 "use delete");
+    assert_fails(sw_baseline_find("mask", &plain, &baseline, &test_error), SHAPWISE_USAGE,
+                 "a mask token");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(no_sequence_is_scored_twice),
+        cmocka_unit_test(a_full_memo_starts_afresh_and_stays_right),
+        cmocka_unit_test(arithmetic_caps_the_budget_and_then_coarsens_the_players),
+        cmocka_unit_test(baselines_that_a_classifier_cannot_serve_are_refused),
+    };
+
+    return cmocka_run_group_tests(tests, load, unload);
+}
