@@ -1,0 +1,190 @@
+#include "trees/forest.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+#include "base/pool.h"
+
+/* Rows go through each tree a block at a time, so that the tree and the keys stay in cache. */
+enum { MOST_ROWS = 512, FEWEST_ROWS = 32, MOST_KEYS = UINT16_MAX };
+enum { GROUP = 8, STRIDE = 3 };
+
+typedef struct {
+    const sw_forest *forest;
+    const double *cells;
+    size_t n_rows, block_rows;
+    size_t n_parts; /* the trees are summed in this many equal runs: 1, or one for each member */
+    int32_t *keys;  /* [lanes][block_rows][n_columns] */
+    double *raw;    /* [n_rows][n_parts][n_outputs] */
+} prediction;
+
+/* A row on its way down a tree. */
+typedef struct {
+    uint32_t node;
+    uint16_t row, keys; /* in the block: its number, and its first key's */
+} traveller;
+
+static inline uint32_t child_for(const sw_forest *forest, const sw_node *node, const int32_t *keys,
+                                 bool has_sets)
+{
+    const int32_t key = keys[node->column];
+
+    if (has_sets && node->kind == SW_NODE_SET)
+        return node->left + sw_goes_right(forest, node, key);
+
+    /* The mask keeps a row at its leaf. */
+    return node->left +
+           (((int32_t)((uint32_t)key + node->missing_left) > node->threshold) & node->kind);
+}
+
+/* Takes a few rows down a few levels. No step waits for another row's, or branches on a side. */
+static inline void advance(const sw_forest *forest, const int32_t *keys, bool has_sets,
+                           traveller *group)
+{
+    for (size_t level = 0; level < STRIDE; level++)
+        for (size_t i = 0; i < GROUP; i++)
+            group[i].node =
+                child_for(forest, &forest->nodes[group[i].node], keys + group[i].keys, has_sets);
+}
+
+/* Rows drop out once at their leaf, so a lopsided tree costs its mean depth, not its greatest. */
+static inline void find_leaves(const sw_forest *forest, const sw_tree *tree, const int32_t *keys,
+                               size_t n_rows, bool has_sets, uint32_t *leaves)
+{
+    traveller moving[MOST_ROWS + GROUP];
+
+    for (size_t row = 0; row < n_rows; row++)
+        moving[row] =
+            (traveller){tree->root, (uint16_t)row, (uint16_t)(row * forest->signature.n_columns)};
+    for (size_t n_moving = n_rows, kept = 0; n_moving > 0; n_moving = kept, kept = 0) {
+        for (size_t i = n_moving; i % GROUP != 0; i++)
+            moving[i] = moving[0];
+        for (size_t first = 0; first < n_moving; first += GROUP)
+            advance(forest, keys, has_sets, moving + first);
+        for (size_t i = 0; i < n_moving; i++) {
+            const traveller at = moving[i];
+
+            leaves[at.row] = at.node;
+            moving[kept] = at;
+            kept += forest->nodes[at.node].kind != SW_NODE_LEAF;
+        }
+    }
+}
+
+static void add_tree(const sw_forest *forest, const sw_tree *tree, const int32_t *keys,
+                     size_t n_rows, double *sums, size_t row_step)
+{
+    uint32_t leaves[MOST_ROWS];
+
+    if (forest->n_set_words > 0)
+        find_leaves(forest, tree, keys, n_rows, true, leaves);
+    else
+        find_leaves(forest, tree, keys, n_rows, false, leaves);
+    for (size_t k = 0; k < tree->width; k++) {
+        const double *values = forest->values + k;
+        double *sum = sums + tree->score + k;
+
+        for (size_t row = 0; row < n_rows; row++)
+            sum[row * row_step] += values[forest->nodes[leaves[row]].value];
+    }
+}
+
+static shapwise_status predict_block(void *context, size_t block, size_t lane,
+                                     shapwise_error *error)
+{
+    const prediction *job = context;
+    const sw_forest *forest = job->forest;
+    const size_t n_columns = forest->signature.n_columns, n_outputs = forest->signature.n_outputs;
+    const size_t first = block * job->block_rows, row_step = job->n_parts * n_outputs;
+    const size_t n_rows = sw_min_size(job->block_rows, job->n_rows - first);
+    const size_t part_trees = forest->n_trees / job->n_parts;
+    int32_t *keys = job->keys + lane * job->block_rows * n_columns;
+    double *raw = job->raw + first * row_step;
+
+    (void)error;
+    sw_forest_prepare(forest, job->cells + first * n_columns, n_rows, keys, n_columns, 1);
+    for (size_t i = 0; i < n_rows * row_step; i++)
+        raw[i] = 0;
+    for (size_t t = 0; t < forest->n_trees; t++)
+        add_tree(forest, &forest->trees[t], keys, n_rows, raw + t / part_trees * n_outputs,
+                 row_step);
+    for (double *scores = raw; scores < raw + n_rows * row_step; scores += n_outputs) {
+        for (size_t s = 0; s < forest->n_scores; s++)
+            scores[s] = forest->base[s] + (double)job->n_parts * scores[s];
+        sw_forest_raw(forest, scores, scores);
+    }
+    return SHAPWISE_OK;
+}
+
+static shapwise_status predict(prediction job, const sw_work *work, shapwise_error *error)
+{
+    const size_t n_columns = job.forest->signature.n_columns;
+    const size_t share = sw_pieces(job.n_rows, sw_max_size(work->threads, 1));
+    const size_t fitting = sw_min_size(sw_pieces(MOST_KEYS, n_columns), MOST_ROWS);
+
+    if (job.n_rows == 0)
+        return SHAPWISE_OK;
+    job.block_rows = sw_min_size(sw_max_size(share, FEWEST_ROWS), fitting);
+
+    const size_t n_blocks = sw_pieces(job.n_rows, job.block_rows);
+
+    job.keys = sw_aligned_alloc(sw_pool_lanes(work, n_blocks) * job.block_rows * n_columns,
+                                sizeof *job.keys);
+    if (!job.keys)
+        return sw_no_memory(error);
+
+    const shapwise_status status = sw_pool_run_light(work, n_blocks, predict_block, &job, error);
+
+    sw_free(job.keys);
+    return status;
+}
+
+shapwise_status sw_forest_predict(const sw_forest *forest, const double *cells, size_t n_rows,
+                                  const sw_work *work, double *raw, shapwise_error *error)
+{
+    return predict(
+        (prediction){.forest = forest, .cells = cells, .n_rows = n_rows, .n_parts = 1, .raw = raw},
+        work, error);
+}
+
+shapwise_status sw_forest_predict_members(const sw_forest *forest, const double *cells,
+                                          size_t n_rows, const sw_work *work, double *raw,
+                                          shapwise_error *error)
+{
+    return predict((prediction){.forest = forest,
+                                .cells = cells,
+                                .n_rows = n_rows,
+                                .n_parts = sw_max_size(forest->n_members, 1),
+                                .raw = raw},
+                   work, error);
+}
+
+/* A hundred hundredths add up to a little over 1. */
+static double without_overshoot(double probability)
+{
+    return fabs(probability - 1) < 1e-12 ? 1 : probability;
+}
+
+void sw_forest_raw(const sw_forest *forest, const double *scores, double *raw)
+{
+    for (size_t s = 0; s < forest->n_scores; s++)
+        raw[s] = forest->signature.link == SW_LINK_PROBABILITY ? without_overshoot(scores[s])
+                                                               : scores[s];
+    if (forest->signature.two_classes) {
+        raw[1] = raw[0];
+        raw[0] = sw_forest_output(forest, 0).offset - raw[1];
+    }
+}
+
+void sw_forest_free(sw_forest *forest)
+{
+    if (!forest)
+        return;
+    sw_free(forest->trees);
+    sw_free(forest->nodes);
+    sw_free(forest->covers);
+    sw_free(forest->values);
+    sw_free(forest->sets);
+    sw_arena_free(&forest->arena);
+    sw_free(forest);
+}

@@ -1,0 +1,54 @@
+#include "trees/forest_signature.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/utf8.h"
+
+/* Copies a name, or makes one up from its number. Clears `valid` for one that is not UTF-8. */
+static const char *copy_name(sw_arena *arena, const char *name, const char *prefix, size_t number,
+                             bool *valid)
+{
+    if (!name)
+        return sw_arena_printf(arena, "%s%zu", prefix, number);
+    *valid &= sw_utf8_valid_size(name, strlen(name)) == strlen(name);
+    return sw_arena_strdup(arena, name);
+}
+
+static const char **copy_names(sw_arena *arena, const char *const *names, size_t count, bool *valid)
+{
+    const char **copies = sw_arena_alloc(arena, count, sizeof *copies);
+
+    for (size_t i = 0; copies && i < count; i++)
+        copies[i] = copy_name(arena, names ? names[i] : NULL, "", i, valid);
+    return copies;
+}
+
+shapwise_status sw_forest_copy_signature(const sw_signature *given, sw_arena *arena,
+                                         sw_signature *copy, shapwise_error *error)
+{
+    sw_column *columns = sw_arena_alloc(arena, given->n_columns, sizeof *columns);
+    bool valid = true;
+
+    *copy = *given;
+    copy->unnamed |= !given->columns || !given->columns[0].name;
+    copy->columns = columns;
+    copy->outputs = copy_names(arena, given->outputs, given->n_outputs, &valid);
+    for (size_t i = 0; columns && i < given->n_columns; i++) {
+        sw_column *column = &columns[i];
+
+        if (given->columns)
+            *column = given->columns[i];
+        column->name = copy_name(arena, column->name, "x", i, &valid);
+        if (column->n_labels > 0) {
+            column->labels = copy_names(arena, column->labels, column->n_labels, &valid);
+        } else {
+            column->labels = NULL;
+            column->unseen = NAN;
+        }
+    }
+    if (!valid)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "a column's name or a label is not UTF-8; save the model again, as UTF-8");
+    return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
+}
