@@ -1,0 +1,268 @@
+#include "amortized/assessment.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "amortized/labels.h"
+#include "base/json_write.h"
+#include "base/memory.h"
+#include "base/stats.h"
+
+enum { MAX_CHECKED = 500 };
+
+/* Beyond these, an explainer is too poor to use. */
+static const double least_r2 = 0.75, most_relative_error = 0.25;
+
+sw_row_span sw_reference_span(const sw_examples *examples)
+{
+    return (sw_row_span){0, examples->calibration.count +
+                                sw_min_size(examples->validation.count, MAX_CHECKED)};
+}
+
+typedef struct {
+    const sw_material *material;
+    size_t n_rows;
+    double *scores, *values; /* as sw_trained_explain gives them */
+    double *novel_scores;
+    double *misses; /* [n_rows][n_outputs][n_columns]: the values less the reference */
+
+    double r2, novel_r2, error, half_width_error, relative_error;
+    double coverage, least_coverage, bar;
+} findings;
+
+static double reference(const sw_material *m, size_t row, size_t vector, size_t k, size_t column)
+{
+    const sw_heads *heads = &m->trained->heads;
+    const size_t head = row * sw_head_count(heads) + vector * heads->n_outputs + k;
+
+    return m->labels[head * m->examples->n_columns + column] * heads->scaling[k].spread;
+}
+
+/* Adds one row and output's L2 norms: of the misses, the half-widths' misses and the reference. */
+static void compare(findings *f, size_t row, size_t k, double norms[3])
+{
+    const sw_heads *heads = &f->material->trained->heads;
+    const size_t n = f->material->examples->n_columns, last = heads->n_vectors - 1;
+    const double *values = f->values + row * sw_score_count(heads) * n;
+    double squares[3] = {0};
+
+    for (size_t c = 0; c < n; c++) {
+        const double one = reference(f->material, row, 0, k, c);
+        const double other = reference(f->material, row, last, k, c);
+        const double width = values[sw_head_score(heads, last, k) * n + c] -
+                             values[sw_head_score(heads, 0, k) * n + c];
+        const double miss = values[k * n + c] - (one + other) / 2;
+
+        f->misses[(row * heads->n_outputs + k) * n + c] = miss;
+        squares[0] += miss * miss;
+        squares[1] += pow((fabs(width) - fabs(other - one)) / 2, 2);
+        squares[2] += pow((one + other) / 2, 2);
+    }
+    for (size_t i = 0; i < 3; i++)
+        norms[i] += sqrt(squares[i]);
+}
+
+/* Here and below, outputs are pooled in units of their spreads, so that a large one cannot hide a
+ * poor one. */
+static void measure_errors(findings *f)
+{
+    const sw_heads *heads = &f->material->trained->heads;
+    const double count = (double)(f->n_rows * heads->n_outputs);
+    double missed = 0, size = 0;
+
+    for (size_t k = 0; k < heads->n_outputs; k++) {
+        double norms[3] = {0};
+
+        for (size_t r = 0; r < f->n_rows; r++)
+            compare(f, r, k, norms);
+        f->error += norms[0] / count;
+        f->half_width_error += norms[1] / count;
+        missed += norms[0] / heads->scaling[k].spread;
+        size += norms[2] / heads->scaling[k].spread;
+    }
+    f->relative_error = missed / size;
+}
+
+static double r_squared(const sw_heads *heads, const double *scores, const double *responses,
+                        size_t n_rows)
+{
+    double unexplained = 0, variation = 0;
+
+    for (size_t k = 0; k < heads->n_outputs; k++) {
+        const double spread = heads->scaling[k].spread;
+        sw_moments moments = {0};
+
+        for (size_t r = 0; r < n_rows; r++) {
+            const double truth = responses[r * heads->n_outputs + k];
+
+            sw_moments_add(&moments, truth / spread);
+            unexplained += pow((scores[r * sw_score_count(heads) + k] - truth) / spread, 2);
+        }
+        variation += moments.squares;
+    }
+    return 1 - unexplained / variation;
+}
+
+static shapwise_status measure(findings *f, const sw_work *work, shapwise_error *error)
+{
+    const sw_trained *t = f->material->trained;
+    const sw_examples *e = f->material->examples;
+    shapwise_status status =
+        sw_trained_explain(t, e->cells, f->n_rows, work, f->scores, f->values, error);
+
+    if (status == SHAPWISE_OK)
+        status = sw_trained_explain(t, e->novel_cells, SW_NOVEL_ROWS, &(sw_work){.threads = 1},
+                                    f->novel_scores, NULL, error);
+    if (status == SHAPWISE_OK) {
+        measure_errors(f);
+        f->r2 = r_squared(&t->heads, f->scores, e->responses, f->n_rows);
+        f->novel_r2 = r_squared(&t->heads, f->novel_scores, e->novel_responses, SW_NOVEL_ROWS);
+    }
+    return status;
+}
+
+static int ascending(const void *a, const void *b)
+{
+    const float x = *(const float *)a, y = *(const float *)b;
+
+    return (x > y) - (x < y);
+}
+
+static void calibrate(const findings *f, size_t n_lists, size_t count, float *errors)
+{
+    for (size_t list = 0; list < n_lists; list++, errors += count) {
+        for (size_t r = 0; r < count; r++)
+            errors[r] = (float)fabs(f->misses[r * n_lists + list]);
+        qsort(errors, count, sizeof *errors, ascending);
+    }
+}
+
+/* On the validation rows, which calibration has not seen. */
+static void measure_coverage(findings *f, const sw_trained *t)
+{
+    const size_t n = t->encoding.n_columns, n_lists = t->heads.n_outputs * n;
+    const size_t rank = sw_conformal_rank(t->n_calibration, t->level);
+    sw_moments coverage = {0}, bars = {0};
+
+    f->coverage = f->least_coverage = f->bar = NAN;
+    for (size_t list = 0; rank < t->n_calibration && list < n_lists; list++) {
+        const double bar = sw_trained_error(t, list / n, list % n, rank);
+        sw_moments covered = {0};
+
+        if (!sw_column_varies(&t->encoding, list % n))
+            continue;
+        for (size_t r = t->n_calibration; r < f->n_rows; r++)
+            sw_moments_add(&covered, (float)fabs(f->misses[r * n_lists + list]) <= bar);
+        sw_moments_add(&coverage, covered.mean);
+        sw_moments_add(&bars, bar);
+        f->least_coverage = fmin(f->least_coverage, covered.mean);
+        f->coverage = coverage.mean;
+        f->bar = bars.mean;
+    }
+}
+
+static const char *warn(const findings *f, sw_arena *arena)
+{
+    const double r2 = fmax(f->r2, f->novel_r2);
+    sw_buffer text = {0};
+
+    if (r2 >= least_r2 && f->relative_error <= most_relative_error)
+        return NULL;
+    sw_buffer_add_text(&text, "This explainer is too poor to use: on held-out rows, ");
+    if (!(r2 >= least_r2))
+        sw_buffer_printf(&text, "its surrogate matches the model with an R^2 of only %.2f", r2);
+    else
+        sw_buffer_printf(&text, "its values are off by %.0f%% of their size",
+                         100 * f->relative_error);
+    sw_buffer_add_text(&text, ". Train with more rows or --epochs, or explain the model itself.");
+    return sw_buffer_move(&text, arena);
+}
+
+static void put_figure(sw_buffer *json, const char *key, double figure)
+{
+    sw_json_key(json, key);
+    if (isfinite(figure))
+        sw_buffer_printf(json, "%.4g", figure);
+    else
+        sw_buffer_add_text(json, "null");
+}
+
+static void put_fit(sw_buffer *json, const char *epochs_key, const char *loss_key,
+                    const sw_fit *fit)
+{
+    double loss = 0;
+
+    for (size_t i = 0; i < fit->n_learners; i++)
+        loss += fit->clock.standings[i].best_loss / (double)fit->n_learners;
+    sw_json_put_number(json, epochs_key, fit->clock.epoch);
+    put_figure(json, loss_key, loss);
+}
+
+static void put_settings(sw_buffer *json, const sw_recipe *recipe, const sw_examples *e)
+{
+    sw_json_put_string(json, "version", SHAPWISE_VERSION);
+    sw_json_put_string(json, "preset", recipe->preset);
+    sw_json_put_count(json, "seed", recipe->seed);
+    sw_json_put_count(json, "training_rows", e->n_given - e->training.first);
+    sw_json_put_count(json, "mixed_rows", e->n_rows - e->n_given);
+    sw_json_put_count(json, "validation_rows", e->validation.count);
+    sw_json_put_count(json, "calibration_rows", e->calibration.count);
+    sw_json_put_count(json, "batch_size", recipe->surrogate.batch);
+    sw_json_put_number(json, "surrogate_rate", recipe->surrogate.rate);
+    sw_json_put_number(json, "explainer_rate", recipe->explainer.rate);
+}
+
+static const char *report(const findings *f, const sw_fit *fits, sw_trained *t)
+{
+    const sw_recipe *recipe = f->material->recipe;
+    const bool exact = sw_labels_are_exact(t->encoding.n_columns, recipe->reference_budget);
+    sw_buffer json = {0};
+
+    sw_buffer_add_char(&json, '{');
+    put_settings(&json, recipe, f->material->examples);
+    put_fit(&json, "surrogate_epochs", "surrogate_loss", &fits[SW_SURROGATE_FIT]);
+    put_fit(&json, "explainer_epochs", "explainer_loss", &fits[SW_EXPLAINER_FIT]);
+    put_figure(&json, "surrogate_r2", f->r2);
+    put_figure(&json, "surrogate_r2_mixed", f->novel_r2);
+    sw_json_put_string(&json, "reference", exact ? "exact" : "sampled");
+    put_figure(&json, "error", f->error);
+    put_figure(&json, "relative_error", f->relative_error);
+    if (t->heads.n_vectors == 2)
+        put_figure(&json, "half_width_error", f->half_width_error);
+    sw_json_put_number(&json, "level", t->level);
+    put_figure(&json, "learned_half_width", f->bar);
+    put_figure(&json, "coverage", f->coverage);
+    put_figure(&json, "least_coverage", f->least_coverage);
+    sw_buffer_add_char(&json, '}');
+    return sw_buffer_move(&json, &t->arena);
+}
+
+shapwise_status sw_assess(const sw_material *material, const sw_fit fits[SW_FITS],
+                          const sw_work *work, sw_trained *trained, shapwise_error *error)
+{
+    const sw_examples *examples = material->examples;
+    const size_t n = examples->n_columns, n_lists = trained->heads.n_outputs * n;
+    findings f = {.material = material, .n_rows = sw_reference_span(examples).count};
+    float *errors =
+        sw_arena_alloc(&trained->arena, n_lists, examples->calibration.count * sizeof *errors);
+    sw_arena arena = {0};
+
+    f.scores = sw_arena_alloc(&arena, f.n_rows, examples->n_scores * sizeof(double));
+    f.values = sw_arena_alloc(&arena, f.n_rows, examples->n_scores * n * sizeof(double));
+    f.misses = sw_arena_alloc(&arena, f.n_rows, n_lists * sizeof(double));
+    f.novel_scores = sw_arena_alloc(&arena, SW_NOVEL_ROWS, examples->n_scores * sizeof(double));
+
+    const shapwise_status status =
+        arena.failed || !errors ? sw_no_memory(error) : measure(&f, work, error);
+
+    if (status == SHAPWISE_OK) {
+        calibrate(&f, n_lists, examples->calibration.count, errors);
+        trained->n_calibration = examples->calibration.count;
+        trained->errors = errors;
+        measure_coverage(&f, trained);
+        trained->warning = warn(&f, &trained->arena);
+        trained->report = report(&f, fits, trained);
+    }
+    sw_arena_free(&arena);
+    return status == SHAPWISE_OK && trained->arena.failed ? sw_no_memory(error) : status;
+}

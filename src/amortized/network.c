@@ -1,0 +1,186 @@
+#include "amortized/network.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+static size_t padded(size_t count)
+{
+    return sw_pieces(count, SW_MLP_PAD) * SW_MLP_PAD;
+}
+
+/* Rows that lie a large power of two apart would crowd into a few sets of the cache. */
+static size_t stride_for(size_t n_out)
+{
+    return padded(n_out) % 256 ? padded(n_out) : padded(n_out) + SW_MLP_PAD;
+}
+
+shapwise_status sw_network_create(const sw_mlp_kernels *kernels, sw_activation activation,
+                                  const size_t *sizes, size_t n_layers, sw_network *network,
+                                  shapwise_error *error)
+{
+    *network = (sw_network){.kernels = kernels, .activation = activation, .n_layers = n_layers};
+    for (size_t l = 0; l < n_layers; l++) {
+        network->layers[l] =
+            (sw_mlp_layer){sizes[l], sizes[l + 1], stride_for(sizes[l + 1]), network->n_parameters};
+        network->n_parameters += (sizes[l] + 1) * network->layers[l].stride;
+    }
+    network->parameters = sw_aligned_alloc(network->n_parameters, sizeof(float));
+    if (!network->parameters)
+        return sw_no_memory(error);
+    memset(network->parameters, 0, network->n_parameters * sizeof(float));
+    return SHAPWISE_OK;
+}
+
+void sw_network_free(sw_network *network)
+{
+    sw_free(network->parameters);
+    network->parameters = NULL;
+}
+
+void sw_network_randomise(sw_network *network, double gain, sw_random *random)
+{
+    for (size_t l = 0; l < network->n_layers; l++) {
+        const sw_mlp_layer *layer = &network->layers[l];
+        const double bound = gain / sqrt((double)layer->n_in);
+
+        for (size_t i = 0; i <= layer->n_in; i++)
+            for (size_t j = 0; j < layer->n_out; j++)
+                network->parameters[layer->offset + i * layer->stride + j] =
+                    (float)(bound * (2 * sw_random_uniform(random) - 1));
+    }
+}
+
+size_t sw_pass_size(const sw_network *network, bool learning)
+{
+    size_t size = 0;
+
+    for (size_t l = 0; l < network->n_layers; l++)
+        size += network->layers[l].stride;
+    return learning ? 2 * size : size;
+}
+
+sw_pass sw_pass_over(const sw_network *network, bool learning, size_t rows, float *memory)
+{
+    sw_pass pass = {0};
+
+    for (size_t l = 0; l < network->n_layers; l++) {
+        const size_t size = rows * network->layers[l].stride;
+
+        pass.outputs[l] = memory;
+        pass.deltas[l] = learning ? memory + size : NULL;
+        memory += learning ? 2 * size : size;
+    }
+    return pass;
+}
+
+sw_pass sw_pass_from(const sw_network *network, const sw_pass *pass, size_t row)
+{
+    sw_pass later = {0};
+
+    for (size_t l = 0; l < network->n_layers; l++) {
+        const size_t skipped = row * network->layers[l].stride;
+
+        later.outputs[l] = pass->outputs[l] + skipped;
+        later.deltas[l] = pass->deltas[l] ? pass->deltas[l] + skipped : NULL;
+    }
+    return later;
+}
+
+/* Multiplies by layer `l`'s inputs, most of which are zero after a ReLU. */
+static void multiply(const sw_network *network, size_t l, const sw_mlp_product *product)
+{
+    if (l > 0 && network->activation == SW_RELU)
+        network->kernels->multiply_sparse(product);
+    else
+        network->kernels->multiply(product);
+}
+
+static void add_up(const sw_network *network, size_t l, const float *inputs, size_t input_stride,
+                   size_t rows, const sw_pass *pass)
+{
+    const sw_mlp_layer *layer = &network->layers[l];
+    const float *weights = network->parameters + layer->offset;
+
+    multiply(network, l,
+             &(sw_mlp_product){.rows = rows,
+                               .depth = layer->n_in,
+                               .width = padded(layer->n_out),
+                               .a = inputs,
+                               .a_stride = input_stride,
+                               .a_step = 1,
+                               .b = weights,
+                               .b_stride = layer->stride,
+                               .bias = weights + layer->n_in * layer->stride,
+                               .c = pass->outputs[l],
+                               .c_stride = layer->stride});
+}
+
+const float *sw_network_forward(const sw_network *network, const float *inputs, size_t input_stride,
+                                size_t rows, const sw_pass *pass)
+{
+    add_up(network, 0, inputs, input_stride, rows, pass);
+    return sw_network_finish(network, rows, pass);
+}
+
+const float *sw_network_finish(const sw_network *network, size_t rows, const sw_pass *pass)
+{
+    const sw_activate_fn activate =
+        network->activation == SW_RELU ? network->kernels->relu : network->kernels->smooth;
+
+    for (size_t l = 0; l + 1 < network->n_layers; l++) {
+        const size_t stride = network->layers[l].stride;
+
+        for (size_t r = 0; r < rows; r++)
+            activate(pass->outputs[l] + r * stride,
+                     pass->deltas[l] ? pass->deltas[l] + r * stride : NULL,
+                     padded(network->layers[l].n_out));
+        add_up(network, l + 1, pass->outputs[l], stride, rows, pass);
+    }
+    return pass->outputs[network->n_layers - 1];
+}
+
+void sw_network_backward(const sw_network *network, size_t rows, const sw_pass *pass)
+{
+    for (size_t l = network->n_layers - 1; l > 0; l--) {
+        const sw_mlp_layer *layer = &network->layers[l];
+
+        network->kernels->multiply_back(
+            &(sw_mlp_product){.rows = rows,
+                              .depth = padded(layer->n_out),
+                              .width = layer->n_in,
+                              .a = pass->deltas[l],
+                              .a_stride = layer->stride,
+                              .b = network->parameters + layer->offset,
+                              .b_stride = layer->stride,
+                              .c = pass->deltas[l - 1],
+                              .c_stride = network->layers[l - 1].stride});
+    }
+}
+
+void sw_network_gradient(const sw_network *network, const float *inputs, size_t input_stride,
+                         size_t rows, const sw_pass *pass, sw_block block, float *gradient)
+{
+    static const float one = 1; /* the biases' input */
+    const size_t l = block.layer;
+    const sw_mlp_layer *layer = &network->layers[l];
+    sw_mlp_product product = {.rows = block.count,
+                              .depth = rows,
+                              .width = padded(layer->n_out),
+                              .a = &one,
+                              .b = pass->deltas[l],
+                              .b_stride = layer->stride,
+                              .c = gradient,
+                              .c_stride = layer->stride};
+
+    if (block.first < layer->n_in) {
+        product.a = (l ? pass->outputs[l - 1] : inputs) + block.first;
+        product.a_stride = 1;
+        product.a_step = l ? network->layers[l - 1].stride : input_stride;
+    }
+    multiply(network, l, &product);
+    for (size_t i = 0; i < block.count; i++)
+        for (size_t j = product.width; j < layer->stride; j++)
+            gradient[i * layer->stride + j] = 0;
+}
