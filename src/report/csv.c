@@ -1,0 +1,183 @@
+/* The CSV format. Records wait until the header is known: bad rows for the first good one, and
+ * evaluations and descriptions for the end. */
+#include <math.h>
+
+#include "base/memory.h"
+#include "io/result_line.h"
+#include "report/csv_cell.h"
+#include "report/csv_rows.h"
+#include "report/format.h"
+
+typedef struct {
+    bool started; /* with a header for rows */
+    sw_csv_columns columns;
+    shapwise_results waiting;
+} csv_state;
+
+static void put_aside(csv_state *state, const shapwise_record *record)
+{
+    shapwise_results *waiting = &state->waiting;
+    shapwise_record *copy = sw_results_add(waiting, record->kind,
+                                           &(sw_row){.index = record->index, .keep = record->keep});
+
+    if (copy) {
+        copy->error = sw_arena_strdup(&waiting->arena, record->error);
+        copy->details = sw_arena_strdup(&waiting->arena, record->details);
+    }
+}
+
+static shapwise_status refuse_mixture(shapwise_error *error)
+{
+    return sw_fail(
+        error, SHAPWISE_INVALID,
+        "these results are of several kinds, which one CSV file cannot hold; use JSON Lines");
+}
+
+static shapwise_status start_rows(sw_output *output, const shapwise_record *first,
+                                  shapwise_error *error)
+{
+    csv_state *state = output->state;
+    shapwise_status status = SHAPWISE_OK;
+
+    state->started = true;
+    sw_csv_rows_start(first, &state->columns, &output->text);
+    for (size_t i = 0; status == SHAPWISE_OK && i < state->waiting.count; i++) {
+        const shapwise_record *record = &state->waiting.records[i];
+
+        status = record->error ? sw_csv_rows_add(record, &state->columns, &output->text, error)
+                               : refuse_mixture(error);
+    }
+    return status;
+}
+
+static shapwise_status add(sw_output *output, const shapwise_record *record, size_t count,
+                           size_t *taken, shapwise_error *error)
+{
+    csv_state *state = output->state;
+    const bool is_row =
+        record->kind != SHAPWISE_RECORD_EVALUATION && record->kind != SHAPWISE_RECORD_DESCRIPTION;
+
+    (void)count;
+    *taken = 1;
+    if (!state->started && (!is_row || record->error)) {
+        put_aside(state, record);
+        return state->waiting.arena.failed ? sw_no_memory(error) : SHAPWISE_OK;
+    }
+    if (!is_row)
+        return refuse_mixture(error);
+
+    const shapwise_status status = state->started ? SHAPWISE_OK : start_rows(output, record, error);
+
+    return status == SHAPWISE_OK ? sw_csv_rows_add(record, &state->columns, &output->text, error)
+                                 : status;
+}
+
+/* A record's members; for a bad row, its index and error. */
+static json_object *members_of(const shapwise_record *record, sw_arena *arena)
+{
+    sw_buffer json = {0};
+
+    sw_result_write(record, &json);
+
+    json_object *members = json.failed ? NULL : sw_report_parse(json.bytes, arena);
+
+    arena->failed |= json.failed;
+    sw_buffer_free(&json);
+    return members;
+}
+
+/* A line for each record, and a column for each member that any of them has. */
+static void write_members(shapwise_results *waiting, sw_buffer *csv)
+{
+    json_object *keys = json_object_new_object();
+
+    for (size_t i = 0; keys && i < waiting->count; i++) {
+        json_object *members = members_of(&waiting->records[i], &waiting->arena);
+
+        for (sw_json_member at = {0}; sw_json_each(members, &at);)
+            csv->failed |= json_object_object_add(keys, at.key, NULL) != 0;
+        json_object_put(members);
+    }
+    for (sw_json_member at = {0}; sw_json_each(keys, &at);)
+        sw_csv_text(csv, at.key);
+    sw_csv_end_line(csv);
+    for (size_t i = 0; i < waiting->count; i++) {
+        json_object *members = members_of(&waiting->records[i], &waiting->arena);
+
+        for (sw_json_member at = {0}; sw_json_each(keys, &at);)
+            sw_csv_json(csv, sw_json_get(members, at.key));
+        sw_csv_end_line(csv);
+        json_object_put(members);
+    }
+    csv->failed |= !keys || waiting->arena.failed;
+    json_object_put(keys);
+}
+
+static void write_summary_line(const shapwise_record *like, const sw_summary_feature *feature,
+                               sw_buffer *csv)
+{
+    const sw_summary_ends ends = sw_summary_mean_ends(feature);
+    const double numbers[] = {feature->value.count,
+                              (double)feature->count,
+                              sw_summary_mean(&feature->value),
+                              sw_moments_se(&feature->value),
+                              sw_summary_mean(&feature->size),
+                              sw_moments_se(&feature->size),
+                              ends.low,
+                              ends.high};
+
+    sw_csv_text(csv, like->output);
+    sw_csv_text(csv, like->scale);
+    sw_csv_text(csv, feature->name);
+    for (size_t i = 0; i < SW_LENGTH(numbers); i++)
+        sw_csv_number(csv, numbers[i]);
+    sw_csv_text(csv, ends.reversed ? "true" : NULL);
+    sw_csv_text(csv, like->interval);
+    sw_csv_number(csv, like->interval ? like->level : NAN);
+    sw_csv_text(csv, like->additive ? "true" : "false");
+    sw_buffer_add_char(csv, '\n');
+}
+
+static void write_summary(const sw_summary *summary, const shapwise_results *bad_rows,
+                          sw_buffer *csv)
+{
+    sw_buffer_add_text(csv, "output,scale,feature,rows,count,mean,mean_se,mean_abs,mean_abs_se,"
+                            "mean_low,mean_high,reversed,interval,level,additive,error\n");
+    for (size_t g = 0; g < summary->count; g++)
+        for (size_t i = 0; i < summary->groups[g].count; i++)
+            write_summary_line(&summary->groups[g].like, &summary->groups[g].features[i], csv);
+    for (size_t i = 0; i < bad_rows->count; i++) {
+        sw_buffer_add_text(csv, ",,,,,,,,,,,,,,,");
+        sw_csv_text(csv, bad_rows->records[i].error);
+        sw_csv_end_line(csv);
+    }
+}
+
+static shapwise_status finish(sw_output *output, const sw_summary *summary, shapwise_error *error)
+{
+    csv_state *state = output->state;
+    const shapwise_results *waiting = &state->waiting;
+    size_t n_bad = 0;
+
+    for (size_t i = 0; i < waiting->count; i++)
+        n_bad += waiting->records[i].error != NULL;
+    if (output->summary_only)
+        write_summary(summary, waiting, &output->text);
+    else if (!state->started && n_bad < waiting->count)
+        write_members(&state->waiting, &output->text);
+    else if (!state->started)
+        return start_rows(output, n_bad ? waiting->records : &(shapwise_record){0}, error);
+    return SHAPWISE_OK;
+}
+
+static void clear(void *context)
+{
+    csv_state *state = context;
+
+    json_object_put(state->columns.keep);
+    sw_arena_free(&state->waiting.arena);
+    sw_free(state->waiting.records);
+}
+
+const sw_format sw_format_csv = {
+    .name = "csv", .state_size = sizeof(csv_state), .add = add, .finish = finish, .clear = clear};

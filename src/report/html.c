@@ -1,0 +1,229 @@
+/* One self-contained page. It carries the records as JSON, and its script draws them. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/json_write.h"
+#include "base/memory.h"
+#include "io/result_line.h"
+#include "report/format.h"
+#include "report/page.h"
+
+/* What a browser opens without a wait. */
+enum { MOST_ROWS = 10000, MOST_BYTES = 48 << 20, MOST_SUMMARY_FEATURES = 200 };
+
+/* The page shows the rows of lowest lot: a uniform sample, and the same in every run. */
+typedef struct {
+    uint64_t lot, order; /* a row's outputs share their lot */
+    size_t size;
+    char *json;
+} entry;
+
+typedef struct {
+    size_t count, capacity, n_bytes, n_shown_rows;
+    entry *entries;
+    uint64_t closed_lots; /* so many of the highest lots are out of the sample */
+    uint64_t n_records, n_rows, n_bad_rows, last_index;
+} page;
+
+static const char opening[] =
+    "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+    "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
+    "<title>shapwise report</title>\n<style>\n";
+
+static int by_lot(const void *a, const void *b)
+{
+    const entry *first = a, *second = b;
+
+    return (first->lot > second->lot) - (first->lot < second->lot);
+}
+
+static int by_order(const void *a, const void *b)
+{
+    const entry *first = a, *second = b;
+
+    return (first->order > second->order) - (first->order < second->order);
+}
+
+/* Drops whole rows until the limits hold, but never the last one. */
+static void trim(page *state)
+{
+    size_t kept = 0;
+
+    state->n_bytes = state->n_shown_rows = 0;
+    qsort(state->entries, state->count, sizeof *state->entries, by_lot);
+    for (; kept < state->count; kept++) {
+        const entry *next = &state->entries[kept];
+        const bool new_row = kept == 0 || next->lot != next[-1].lot;
+
+        if (new_row && (state->n_shown_rows == MOST_ROWS || state->n_bytes >= MOST_BYTES)) {
+            state->closed_lots = UINT64_MAX - next->lot + 1;
+            break;
+        }
+        state->n_shown_rows += new_row;
+        state->n_bytes += next->size;
+    }
+    while (state->count > kept)
+        sw_free(state->entries[--state->count].json);
+}
+
+static void put_wording(const sw_wording *wording, sw_buffer *json)
+{
+    sw_json_key(json, "wording");
+    sw_buffer_add_char(json, '{');
+    sw_json_put_string(json, "unit", wording->unit);
+    sw_json_put_string(json, "values", wording->values);
+    sw_json_put_string(json, "intervals", wording->intervals);
+    sw_json_put_string(json, "pairs", wording->pairs);
+    sw_json_put_bool(json, "exact", wording->exact);
+    sw_json_put_bool(json, "surrogate", wording->surrogate);
+    sw_json_put_bool(json, "directed", wording->directed);
+    sw_buffer_add_char(json, '}');
+}
+
+static void write_entry(const shapwise_record *record, sw_buffer *json)
+{
+    static const char *const kinds[] = {"error",     "explanation", "prediction",
+                                        "diagnosis", "evaluation",  "description"};
+    sw_arena arena = {0};
+
+    sw_buffer_add_char(json, '{');
+    sw_json_put_string(json, "kind", kinds[record->kind]);
+    if (record->kind == SHAPWISE_RECORD_EXPLANATION) {
+        const sw_wording wording = sw_wording_of(record, &arena);
+
+        put_wording(&wording, json);
+    }
+    sw_json_key(json, "record");
+    sw_result_write(record, json);
+    sw_buffer_add_char(json, '}');
+    json->failed |= arena.failed;
+    sw_arena_free(&arena);
+}
+
+static shapwise_status keep_entry(page *state, const shapwise_record *record, uint64_t lot,
+                                  shapwise_error *error)
+{
+    entry *entries = sw_grow(state->entries, &state->capacity, state->count + 1, sizeof *entries);
+    sw_buffer json = {0};
+
+    if (!entries)
+        return sw_no_memory(error);
+    state->entries = entries;
+    write_entry(record, &json);
+    if (json.failed) {
+        sw_buffer_free(&json);
+        return sw_no_memory(error);
+    }
+    entries[state->count++] = (entry){lot, state->n_records, json.size, json.bytes};
+    state->n_bytes += json.size;
+    return SHAPWISE_OK;
+}
+
+static shapwise_status add(sw_output *output, const shapwise_record *record, size_t count,
+                           size_t *taken, shapwise_error *error)
+{
+    page *state = output->state;
+    const bool is_row =
+        record->kind != SHAPWISE_RECORD_EVALUATION && record->kind != SHAPWISE_RECORD_DESCRIPTION;
+
+    (void)count;
+    *taken = 1;
+    if (state->n_records++ == 0 || !is_row || record->index != state->last_index) {
+        if (state->n_shown_rows > MOST_ROWS + MOST_ROWS / 2 ||
+            state->n_bytes > MOST_BYTES + MOST_BYTES / 2)
+            trim(state);
+        state->n_shown_rows += sw_mix(++state->n_rows) <= UINT64_MAX - state->closed_lots;
+    }
+    state->last_index = record->index;
+    state->n_bad_rows += record->kind == SHAPWISE_RECORD_ERROR;
+
+    const uint64_t lot = sw_mix(state->n_rows);
+
+    return lot <= UINT64_MAX - state->closed_lots ? keep_entry(state, record, lot, error)
+                                                  : SHAPWISE_OK;
+}
+
+/* In JSON, "<" can only stand inside a string, where its escape means the same. Without it, no
+ * text can close the script element or open a comment. */
+static void add_inert(sw_buffer *html, const char *json)
+{
+    for (const char *angle; (angle = strchr(json, '<')); json = angle + 1) {
+        sw_buffer_add(html, json, (size_t)(angle - json));
+        sw_buffer_add_text(html, "\\u003c");
+    }
+    sw_buffer_add_text(html, json);
+}
+
+static void write_overview(const sw_output *output, const sw_summary *summary, sw_buffer *json)
+{
+    const page *state = output->state;
+    sw_arena arena = {0};
+
+    sw_buffer_add_char(json, '{');
+    sw_json_put_count(json, "rows", state->n_rows);
+    sw_json_put_count(json, "shown", state->n_shown_rows);
+    sw_json_put_count(json, "bad", state->n_bad_rows);
+    sw_json_put_bool(json, "summaryOnly", output->summary_only);
+    sw_buffer_add_text(json, ", \"summaries\": [");
+    for (size_t i = 0; i < summary->count; i++) {
+        const sw_wording wording = sw_summary_wording(&summary->groups[i], &arena);
+
+        sw_json_next(json);
+        sw_buffer_add_char(json, '{');
+        sw_summary_put(&summary->groups[i], MOST_SUMMARY_FEATURES, json);
+        sw_json_put_count(json, "total", summary->groups[i].count);
+        put_wording(&wording, json);
+        sw_buffer_add_char(json, '}');
+    }
+    sw_buffer_add_char(json, ']');
+    json->failed |= arena.failed;
+    sw_arena_free(&arena);
+}
+
+static shapwise_status finish(sw_output *output, const sw_summary *summary, shapwise_error *error)
+{
+    page *state = output->state;
+    sw_buffer *html = &output->text, overview = {0};
+
+    (void)error;
+    if (state->count) {
+        trim(state);
+        qsort(state->entries, state->count, sizeof *state->entries, by_order);
+    }
+    write_overview(output, summary, &overview);
+    sw_buffer_printf(
+        html,
+        "%s%s</style>\n</head>\n<body>\n<noscript>This report needs JavaScript.</noscript>\n"
+        "<script id=\"data\" type=\"application/json\">\n",
+        opening, sw_page_style);
+    add_inert(html, sw_buffer_text(&overview));
+    sw_buffer_add_text(html, ", \"entries\": [");
+    for (size_t i = 0; i < state->count; i++) {
+        sw_buffer_add_text(html, i ? ",\n" : "\n");
+        add_inert(html, state->entries[i].json);
+    }
+    sw_buffer_printf(html, "]}\n</script>\n<script>\n%s</script>\n</body>\n</html>\n",
+                     sw_page_script);
+    html->failed |= overview.failed;
+    sw_buffer_free(&overview);
+    return SHAPWISE_OK;
+}
+
+static void clear(void *context)
+{
+    page *state = context;
+
+    for (size_t i = 0; i < state->count; i++)
+        sw_free(state->entries[i].json);
+    sw_free(state->entries);
+}
+
+const sw_format sw_format_html = {.name = "html",
+                                  .state_size = sizeof(page),
+                                  .shows_summary = true,
+                                  .add = add,
+                                  .finish = finish,
+                                  .clear = clear};

@@ -1,0 +1,169 @@
+// The card of one record.
+
+const FEW_FEATURES = 10;
+const FEW_PAIRS = 6;
+const MOST_UNREAD = 300; // characters to show of what the model never read
+
+/** Each word's place in its text, in code points. Another tool's words are searched for. */
+function placeWords(record) {
+  if (record.features.every((word) => word.start != null)) return record.features;
+  const texts = [record.text, record.text_pair ?? ""];
+  let [side, at, offset] = [0, 0, 0];
+  return record.features.flatMap((word) => {
+    if (side === 0 && !texts[0].includes(word.name, at) && texts[1].includes(word.name)) {
+      [side, at, offset] = [1, 0, 0];
+    }
+    const found = texts[side].indexOf(word.name, at);
+    if (found < 0) return [];
+    const start = offset + [...texts[side].slice(at, found)].length;
+    [at, offset] = [found + word.name.length, start + [...word.name].length];
+    return [{ ...word, side, start, end: offset }];
+  });
+}
+
+function wordMark(text, word, largest) {
+  const title = [signed(word.value, largest), intervalText(word, largest)].filter(Boolean).join(", ");
+  const mark = el(`mark.${toneOf(word)}`, { title }, text);
+  mark.style.setProperty("--strength", largest ? (Math.abs(word.value ?? 0) / largest) ** 0.7 : 0);
+  return mark;
+}
+
+function markedText(text, words, cut, largest) {
+  const letters = [...text];
+  const piece = (from, to) => letters.slice(from, to).join("");
+  const parts = [];
+  let at = 0;
+  for (const word of words) {
+    if (word.start < at) continue;
+    parts.push(piece(at, word.start), wordMark(piece(word.start, word.end), word, largest));
+    at = word.end;
+  }
+  const read = Math.max(at, cut ?? letters.length);
+  const rest = piece(read, read + MOST_UNREAD) + (letters.length > read + MOST_UNREAD ? "…" : "");
+  const unread = rest && el("span.unread", { title: "The model did not read this" }, rest);
+  return el("p.text", { dir: "auto" }, parts, piece(at, read), unread);
+}
+
+function markedTexts(record) {
+  const words = placeWords(record);
+  const largest = largestSize(words.map((word) => word.value));
+  const side = (number) => words.filter((word) => (word.side ?? 0) === number);
+  return [
+    markedText(record.text, side(0), record.truncated_at, largest),
+    record.text_pair != null && markedText(record.text_pair, side(1), record.pair_truncated_at, largest),
+  ];
+}
+
+function cellText(feature) {
+  if (feature.columns) return plain(feature.columns);
+  return feature.data === null ? "missing" : feature.data === undefined ? null : plain(feature.data);
+}
+
+/** The features as chart items. A word that occurs several times gets its number among them. */
+function featureItems(record) {
+  const totals = new Map();
+  const numbers = record.features.map(({ name }) => totals.set(name, (totals.get(name) ?? 0) + 1).get(name));
+  return record.features.map((feature, i) => ({
+    name: totals.get(feature.name) > 1 ? `${feature.name} (${numbers[i]})` : feature.name,
+    detail: cellText(feature),
+    joint: feature.columns && ": ",
+    value: feature.value,
+    low: feature.low,
+    high: feature.high,
+    reversed: feature.reversed,
+  }));
+}
+
+function intervalTitle(interval) {
+  if (interval?.kind === "bounds") return "bounds";
+  return interval?.level ? `${+(100 * interval.level).toFixed(4)}% interval` : "interval";
+}
+
+function featureChart({ record, wording }, items) {
+  const titles = {
+    name: wording.unit,
+    value: record.additive ? "value" : "score",
+    interval: intervalTitle(record.interval),
+  };
+  const ranked = [...items].sort(bySize);
+  const steps = record.text == null && record.additive && record.base != null && record.prediction != null;
+  return expandable(ranked.length, FEW_FEATURES, (count) => {
+    const shown = ranked.slice(0, count);
+    const rest = ranked.slice(count);
+    if (!steps) return barChart(titles, shown);
+    if (rest.length) {
+      shown.push({ name: counted(rest.length, "other"), value: rest.reduce((sum, item) => sum + item.value, 0) });
+    }
+    return waterfall(titles, shown, record.base, record.prediction);
+  });
+}
+
+function pairChart({ record, wording }, items) {
+  const titles = {
+    name: wording.directed ? "directed pair" : "pair",
+    value: "value",
+    interval: intervalTitle(record.interval),
+  };
+  const pairs = [...record.pairs].sort(bySize).map(({ from, to, value, low, high }) => ({
+    name: items[from].name,
+    joint: wording.directed ? " → " : " × ",
+    detail: items[to].name,
+    value,
+    low,
+    high,
+  }));
+  return el("div.pairs", expandable(pairs.length, FEW_PAIRS, (count) => barChart(titles, pairs.slice(0, count))));
+}
+
+function headline({ record, wording }) {
+  const facts = [
+    record.scale && `${wording.surrogate ? "the surrogate's " : ""}${record.scale}`,
+    record.additive && record.base != null && `from a base of ${score(record.base)}`,
+    record.model_prediction != null && `the model gives ${score(record.model_prediction)}`,
+  ];
+  return el(
+    "p.headline",
+    record.output != null && el("strong", isolated(outputName(record.output))),
+    record.prediction != null && el("strong.score", score(record.prediction)),
+    el("span", facts.filter(Boolean).join(", ")),
+  );
+}
+
+function explanationBody(entry) {
+  const { record, wording } = entry;
+  const items = featureItems(record);
+  if (!items.length) return [headline(entry), el("p.aside", "There is nothing to explain.")];
+  return [
+    headline(entry),
+    record.text != null && markedTexts(record),
+    featureChart(entry, items),
+    record.pairs?.length > 0 && pairChart(entry, items),
+    legend([...items, ...(record.pairs ?? [])]),
+    el("p.aside", [wording.values, wording.pairs, wording.intervals].filter(Boolean).join(" ")),
+  ];
+}
+
+const outputItems = (record) =>
+  Object.entries(record.outputs)
+    .map(([name, value]) => ({ name: outputName(name), value }))
+    .sort((a, b) => b.value - a.value);
+
+const bodies = {
+  explanation: explanationBody,
+  error: ({ record }) => el("p.note.error", isolated(record.error)),
+  prediction: ({ record }) => barChart({ name: "output", value: "score" }, outputItems(record)),
+  diagnosis: ({ record }) => [record.text != null && markedTexts(record), objectTable(record.features)],
+};
+
+const rowTitle = (record) => [`Row ${record.index}`, record.keep && [" · ", isolated(plain(record.keep))]];
+
+function rowCard(entry) {
+  const { notes = [], method } = entry.record;
+  return el(
+    "article.card.row",
+    el("h3", rowTitle(entry.record)),
+    bodies[entry.kind](entry),
+    notes.map((note) => el("p.note", isolated(note))),
+    method?.constructor === Object && el("details", el("summary", "Method"), factList(method)),
+  );
+}

@@ -1,0 +1,146 @@
+// The summary of all rows: each feature's mean size, and a dot for each row's value.
+
+const FEW_IN_SUMMARY = 12;
+const MOST_DOTS = 1000;
+const CELL_COLORS = ["#e0b800", "#62c054", "#21a585", "#2e7a8e", "#5b4a9c"]; // near viridis
+
+/** For each feature's name, its occurrences in an even sample of the summary's rows. */
+function occurrences(summary, entries) {
+  const rows = entries.filter(
+    ({ kind, record }) =>
+      kind === "explanation" && record.output == summary.output && record.scale == summary.scale,
+  );
+  const found = new Map(summary.features.map((feature) => [feature.name, []]));
+  const stride = summary.wording.unit === "feature" ? Math.max(1, rows.length / MOST_DOTS) : 1;
+  for (let at = 0; at < rows.length; at += stride) {
+    for (const feature of rows[Math.floor(at)].record.features) found.get(feature.name)?.push(feature);
+  }
+  return found;
+}
+
+/** Colours a cell by its rank in its column, so that outliers do not wash out the rest. */
+function cellColors(dots) {
+  const cells = dots.map((dot) => dot.data).filter(Number.isFinite).sort((a, b) => a - b);
+  const last = CELL_COLORS.length - 1;
+  return ({ data: cell, start, value }) => {
+    if (start != null) return value > 0 ? "#f08624" : "#3a8dde"; // a word has only its direction
+    if (!Number.isFinite(cell)) return "#8a919c";
+    const rank = (cells.indexOf(cell) + cells.lastIndexOf(cell) + 1) / 2 / cells.length;
+    return CELL_COLORS[Math.min(last, Math.floor(rank * CELL_COLORS.length))];
+  };
+}
+
+/** Dots along an axis; those that would overlap pile up and down. */
+function drawSwarm(canvas, dots, axis) {
+  const ratio = devicePixelRatio;
+  const [width, height] = [canvas.clientWidth, canvas.clientHeight];
+  const radius = dots.length > 200 ? 1.7 : 2.4;
+  const piles = new Map();
+  const places = dots.map((dot) => {
+    const x = (axis(dot.value) / 100) * width;
+    const pile = Math.round(x / radius / 2);
+    const level = piles.set(pile, (piles.get(pile) ?? 0) + 1).get(pile);
+    return { x, level: level % 2 ? (level - 1) / 2 : -level / 2 };
+  });
+  const spacing = Math.min(2 * radius, (height - 2 * radius) / largestOf([...piles.values()]));
+  const color = cellColors(dots);
+  Object.assign(canvas, { width: width * ratio, height: height * ratio });
+  const pen = canvas.getContext("2d");
+  pen.scale(ratio, ratio);
+  pen.globalAlpha = 0.85;
+  places.forEach(({ x, level }, i) => {
+    pen.fillStyle = color(dots[i]);
+    pen.beginPath();
+    pen.arc(Math.min(Math.max(x, radius), width - radius), height / 2 + level * spacing, radius, 0, 2 * Math.PI);
+    pen.fill();
+  });
+}
+
+function swarmCell(dots, axis) {
+  const canvas = el("canvas");
+  new ResizeObserver(() => drawSwarm(canvas, dots, axis)).observe(canvas);
+  return el("td.swarm", { "aria-hidden": true }, el("div.track", stretch("axis", axis, 0), canvas));
+}
+
+function withError(text, error, largest) {
+  return [text, error != null && el("span.error-of", ` ±${rounded(error, largest)}`)];
+}
+
+function summaryRow(feature, words, scales, dots) {
+  const { mean, mean_se: meanError, mean_abs: size, mean_abs_se: sizeError } = feature;
+  const likelyMean = { value: mean, low: mean - 2 * meanError, high: mean + 2 * meanError };
+  const ends = { low: feature.mean_low, high: feature.mean_high, reversed: feature.reversed };
+  return el(
+    "tr.zero",
+    labelCell({ name: feature.name, joint: " ", detail: words ? `×${feature.count}` : null }),
+    track(
+      stretch("bar", scales.size, 0, size),
+      sizeError > 0 && stretch("whisker", scales.size, Math.max(0, size - sizeError), size + sizeError),
+    ),
+    el("td.value", withError(rounded(size, scales.largest), sizeError, scales.largest)),
+    scales.value && swarmCell(dots.get(feature.name), scales.value),
+    el(`td.value.${toneOf(likelyMean)}`, withError(signed(mean, scales.largest), meanError, scales.largest)),
+    scales.ranged && el("td.range", intervalText(ends, scales.largest)),
+  );
+}
+
+function summaryTable(summary, features, dots) {
+  const values = features.flatMap((feature) => dots.get(feature.name).map((dot) => dot.value));
+  const scales = {
+    size: axisFor([0, ...features.map((feature) => feature.mean_abs + (feature.mean_abs_se ?? 0))]),
+    value: values.length > 0 && axisFor([0, ...values]),
+    largest: largestSize(features.map((feature) => feature.mean_abs)),
+    ranged: features.some((feature) => feature.mean_low < feature.mean_high),
+  };
+  const [least, most] = [smallestOf(values), largestOf(values)].map((x) => signed(x, largestSize(values)));
+  const head = el(
+    "tr",
+    el("th.name", { scope: "col" }, summary.wording.unit),
+    el("td.plot", { "aria-hidden": true }),
+    el("th.value", { scope: "col" }, "mean size"),
+    scales.value &&
+      el("td.swarm", { "aria-hidden": true }, el("div.ticks", el("span", least), "each row's value", el("span", most))),
+    el("th.value", { scope: "col" }, "mean"),
+    scales.ranged && el("th.range", { scope: "col" }, "mean interval"),
+  );
+  const words = summary.wording.unit !== "feature";
+  const rows = features.map((feature) => summaryRow(feature, words, scales, dots));
+  return el("table.chart.summary.ranged", el("thead", head), el("tbody", rows));
+}
+
+function cellKey() {
+  const ramp = el("span.ramp");
+  ramp.style.background = `linear-gradient(90deg, ${CELL_COLORS})`;
+  return el("ul.legend.wide-only", el("li", "In the dot's row, the feature is low", ramp, "high"), el("li", "grey: a category, or missing"));
+}
+
+function summaryBody(summary, entries) {
+  const { features, wording, total } = summary;
+  const dots = occurrences(summary, entries);
+  const remarks = [
+    wording.values,
+    "Size is the absolute value, and ± is a standard error over the rows.",
+    wording.unit !== "feature" && "The order weighs size against frequency.",
+    total > features.length && `Only the first ${features.length} of ${counted(total, wording.unit)} are listed.`,
+  ];
+  return el(
+    "div",
+    expandable(features.length, FEW_IN_SUMMARY, (count) => summaryTable(summary, features.slice(0, count), dots)),
+    [...dots.values()].some((some) => some.some((dot) => Number.isFinite(dot.data))) && cellKey(),
+    el("p.aside", remarks.filter(Boolean).join(" ")),
+  );
+}
+
+/** One output at a time: values of different outputs are never averaged together. */
+function summarySection(summaries, entries) {
+  const choices = summaries.map((summary) => ({
+    summary,
+    name: [summary.output != null && outputName(summary.output), summary.scale, counted(summary.rows, "row")]
+      .filter(Boolean)
+      .join(" · "),
+  }));
+  const body = el("div", summaryBody(summaries[0], entries));
+  const show = (choice) => body.replaceChildren(summaryBody(choice.summary, entries));
+  const chooser = choices.length > 1 ? menu("Output", choices, show) : el("span.aside", isolated(choices[0].name));
+  return el("section.card", el("div.bar-above", el("h2", "What matters overall"), chooser), body);
+}

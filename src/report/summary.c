@@ -1,0 +1,302 @@
+#include "report/summary.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/json_write.h"
+#include "base/memory.h"
+#include "io/result_line.h"
+
+static bool same_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static bool belongs(const sw_summary_group *group, const shapwise_record *record)
+{
+    const shapwise_record *like = &group->like;
+
+    return same_text(like->output, record->output) && same_text(like->scale, record->scale) &&
+           same_text(like->interval, record->interval) && !like->additive == !record->additive &&
+           group->words == (record->text != NULL) &&
+           (!like->interval || !islessgreater(like->level, record->level));
+}
+
+/* The method, without the count of calls, which is one row's. */
+static const char *shared_method(const char *method, sw_arena *arena)
+{
+    json_object *parsed = NULL;
+
+    if (!method)
+        return NULL;
+    if (sw_json_parse(method, strlen(method), &parsed, NULL) != SHAPWISE_OK)
+        return sw_arena_strdup(arena, method);
+    json_object_object_del(parsed, "calls");
+    method = sw_json_text(parsed, arena);
+    json_object_put(parsed);
+    return method;
+}
+
+static uint64_t game_of(sw_summary *summary, const char *method)
+{
+    static const char *const keys[] = {"model_id", "baseline", "background", "corpus", "reweight"};
+    sw_arena scratch = {0};
+
+    if (!method)
+        return 0;
+    if (strcmp(method, sw_buffer_text(&summary->last_method)) == 0)
+        return summary->last_game;
+
+    json_object *parsed = sw_report_parse(method, &scratch);
+
+    summary->last_game = 0;
+    for (size_t i = 0; i < SW_LENGTH(keys); i++) {
+        const char *value = sw_report_value(sw_json_get(parsed, keys[i]), &scratch);
+
+        summary->last_game = sw_hash(summary->last_game, value, strlen(value));
+    }
+    json_object_put(parsed);
+    sw_buffer_truncate(&summary->last_method, 0);
+    sw_buffer_add_text(&summary->last_method, method);
+    summary->arena.failed |= scratch.failed || summary->last_method.failed;
+    sw_arena_free(&scratch);
+    return summary->last_game;
+}
+
+static sw_summary_group *find_group(sw_summary *summary, const shapwise_record *record)
+{
+    sw_arena *arena = &summary->arena;
+    const uint64_t game = game_of(summary, record->method);
+
+    for (size_t i = 0; i < summary->count; i++)
+        if (summary->groups[i].game == game && belongs(&summary->groups[i], record))
+            return &summary->groups[i];
+
+    sw_summary_group *groups =
+        sw_grow(summary->groups, &summary->capacity, summary->count + 1, sizeof *groups);
+
+    if (!groups)
+        return NULL;
+    summary->groups = groups;
+    groups[summary->count] =
+        (sw_summary_group){.words = record->text != NULL,
+                           .game = game,
+                           .like = {.output = sw_arena_strdup(arena, record->output),
+                                    .scale = sw_arena_strdup(arena, record->scale),
+                                    .additive = record->additive,
+                                    .interval = sw_arena_strdup(arena, record->interval),
+                                    .level = record->level,
+                                    .method = shared_method(record->method, arena),
+                                    .details = sw_arena_strdup(arena, record->details)}};
+    return &groups[summary->count++];
+}
+
+static size_t *find_slot(const sw_summary_group *group, const char *name)
+{
+    size_t at = (size_t)sw_hash(0, name, strlen(name));
+
+    for (;; at++) {
+        size_t *slot = &group->slots[at & (group->n_slots - 1)];
+
+        if (!*slot || strcmp(group->features[*slot - 1].name, name) == 0)
+            return slot;
+    }
+}
+
+/* Makes room for `extra` new features. */
+static bool reserve(sw_summary_group *group, size_t extra)
+{
+    const size_t needed = group->count + extra + 1;
+    sw_summary_feature *features =
+        sw_grow(group->features, &group->capacity, needed, sizeof *features);
+    size_t n_slots = sw_max_size(group->n_slots, 16);
+
+    if (!features)
+        return false;
+    group->features = features;
+    while (n_slots < 2 * needed)
+        n_slots *= 2;
+    if (n_slots == group->n_slots)
+        return true;
+
+    size_t *slots = sw_calloc(n_slots, sizeof *slots);
+
+    if (!slots)
+        return false;
+    sw_free(group->slots);
+    group->slots = slots;
+    group->n_slots = n_slots;
+    for (size_t i = 0; i < group->count; i++)
+        *find_slot(group, features[i].name) = i + 1;
+    return true;
+}
+
+/* NULL if memory ran out. A table's features come in the same order in every row. */
+static sw_summary_feature *find_feature(sw_summary_group *group, const char *name, size_t position,
+                                        sw_arena *arena)
+{
+    if (position < group->count && strcmp(group->features[position].name, name) == 0)
+        return &group->features[position];
+
+    size_t *slot = find_slot(group, name);
+
+    if (!*slot) {
+        if (!(name = sw_arena_strdup(arena, name)))
+            return NULL;
+        group->features[group->count] = (sw_summary_feature){.name = name};
+        *slot = ++group->count;
+    }
+    return &group->features[*slot - 1];
+}
+
+static void close_row(sw_summary_feature *feature)
+{
+    sw_moments *const moments[] = {&feature->value, &feature->size, &feature->lower,
+                                   &feature->upper};
+
+    if (feature->row_count == 0)
+        return;
+    for (size_t k = 0; k < SW_LENGTH(moments); k++) {
+        sw_moments_add_known(moments[k], feature->row_sums[k] / feature->row_count);
+        feature->row_sums[k] = 0;
+    }
+    feature->row_count = 0;
+}
+
+void sw_summary_add(sw_summary *summary, const shapwise_record *record)
+{
+    sw_summary_group *group = find_group(summary, record);
+
+    if (!group || !reserve(group, record->n_features)) {
+        summary->arena.failed = true;
+        return;
+    }
+    group->n_rows++;
+    sw_moments_add_known(&group->prediction, record->prediction);
+    sw_moments_add_known(&group->base, record->base);
+    for (size_t i = 0; i < record->n_features; i++) {
+        sw_summary_feature *feature = find_feature(group, record->names[i], i, &summary->arena);
+        const bool reversed = record->reversed && record->reversed[i];
+
+        if (!feature)
+            return;
+        feature->count++;
+        feature->row_count++;
+        feature->row_sums[0] += record->values[i];
+        feature->row_sums[1] += fabs(record->values[i]);
+        feature->row_sums[2 + reversed] += record->low ? record->low[i] : NAN;
+        feature->row_sums[3 - reversed] += record->high ? record->high[i] : NAN;
+    }
+    for (size_t i = 0; i < record->n_features; i++)
+        close_row(find_feature(group, record->names[i], i, &summary->arena));
+}
+
+/* The root of the count is the usual middle way between a mean, which favours rare words, and a
+ * sum, which favours "the". For a table's features, all counts are equal. */
+static double weight(const sw_summary_feature *feature)
+{
+    const double weighted = feature->size.mean * sqrt(feature->size.count);
+
+    return isnan(weighted) ? INFINITY : weighted;
+}
+
+static int heavier_first(const void *a, const void *b)
+{
+    const sw_summary_feature *first = a, *second = b;
+
+    if (weight(first) != weight(second))
+        return weight(first) > weight(second) ? -1 : 1;
+    return strcmp(first->name, second->name);
+}
+
+void sw_summary_sort(sw_summary *summary)
+{
+    for (size_t i = 0; i < summary->count; i++)
+        if (summary->groups[i].count)
+            qsort(summary->groups[i].features, summary->groups[i].count, sizeof(sw_summary_feature),
+                  heavier_first);
+}
+
+sw_wording sw_summary_wording(const sw_summary_group *group, sw_arena *arena)
+{
+    shapwise_record typical = group->like;
+
+    typical.text = group->words ? "" : NULL;
+    typical.prediction = group->prediction.mean;
+    return sw_wording_of(&typical, arena);
+}
+
+double sw_summary_mean(const sw_moments *moments)
+{
+    return moments->count ? moments->mean : NAN;
+}
+
+sw_summary_ends sw_summary_mean_ends(const sw_summary_feature *feature)
+{
+    const double lower = sw_summary_mean(&feature->lower), upper = sw_summary_mean(&feature->upper);
+
+    return (sw_summary_ends){fmin(lower, upper), fmax(lower, upper), lower > upper};
+}
+
+static void put_feature(const sw_summary_feature *feature, sw_buffer *json)
+{
+    const sw_summary_ends ends = sw_summary_mean_ends(feature);
+
+    sw_json_next(json);
+    sw_buffer_add_char(json, '{');
+    sw_json_put_string(json, "name", feature->name);
+    sw_json_put_number(json, "rows", feature->value.count);
+    sw_json_put_count(json, "count", feature->count);
+    sw_json_put_number(json, "mean", sw_summary_mean(&feature->value));
+    sw_json_put_number(json, "mean_se", sw_moments_se(&feature->value));
+    sw_json_put_number(json, "mean_abs", sw_summary_mean(&feature->size));
+    sw_json_put_number(json, "mean_abs_se", sw_moments_se(&feature->size));
+    if (!isnan(ends.low)) {
+        sw_json_put_number(json, "mean_low", ends.low);
+        sw_json_put_number(json, "mean_high", ends.high);
+    }
+    if (ends.reversed)
+        sw_json_put_bool(json, "reversed", true);
+    sw_buffer_add_char(json, '}');
+}
+
+void sw_summary_put(const sw_summary_group *group, size_t limit, sw_buffer *json)
+{
+    const shapwise_record *like = &group->like;
+
+    sw_json_put_string(json, "format", SW_RESULT_FORMAT);
+    sw_json_put_string(json, "kind", "summary");
+    sw_json_put_string(json, "output", like->output);
+    sw_json_put_string(json, "scale", like->scale);
+    sw_json_put_count(json, "rows", group->n_rows);
+    sw_json_put_number(json, "mean_prediction", sw_summary_mean(&group->prediction));
+    sw_json_put_number(json, "mean_base", sw_summary_mean(&group->base));
+    sw_json_put_bool(json, "additive", like->additive);
+    sw_buffer_add_text(json, ", \"features\": [");
+    for (size_t i = 0; i < sw_min_size(group->count, limit); i++)
+        put_feature(&group->features[i], json);
+    sw_buffer_add_text(json, like->interval ? "], \"interval\": {" : "], \"interval\": null");
+    if (like->interval) {
+        sw_json_put_string(json, "kind", like->interval);
+        sw_json_put_number(json, "level", like->level);
+        sw_buffer_add_char(json, '}');
+    }
+    if (like->method) {
+        sw_json_key(json, "method");
+        sw_buffer_add_text(json, like->method);
+    }
+}
+
+void sw_summary_free(sw_summary *summary)
+{
+    for (size_t i = 0; i < summary->count; i++) {
+        sw_free(summary->groups[i].features);
+        sw_free(summary->groups[i].slots);
+    }
+    sw_free(summary->groups);
+    sw_buffer_free(&summary->last_method);
+    sw_arena_free(&summary->arena);
+    *summary = (sw_summary){0};
+}

@@ -1,0 +1,232 @@
+#include "report/terminal.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/locale.h"
+#include "base/memory.h"
+#include "report/glyph.h"
+
+enum { GAP = 2, NARROWEST_COLUMN = 6 };
+
+/* Orange and blue stay apart in every common kind of colour blindness. Each background sets the
+ * ink too, so that it suits dark and light terminals. */
+static const char *const codes[] = {[SW_STYLE_BOLD] = "1",
+                                    [SW_STYLE_DIM] = "38;5;244",
+                                    [SW_STYLE_WARNING] = "1;38;5;169",
+                                    [SW_STYLE_RAISES] = "38;5;208",
+                                    [SW_STYLE_LOWERS] = "38;5;33",
+                                    [SW_STYLE_ON_RAISES] = "38;5;16;48;5;223",
+                                    "38;5;16;48;5;216",
+                                    "38;5;16;48;5;215",
+                                    "1;38;5;16;48;5;208",
+                                    [SW_STYLE_ON_LOWERS] = "38;5;16;48;5;153",
+                                    "38;5;16;48;5;117",
+                                    "38;5;16;48;5;75",
+                                    "1;38;5;16;48;5;33"};
+
+static void set_style(sw_terminal *terminal, sw_style style, bool on)
+{
+    if (terminal->color && style != SW_STYLE_PLAIN) {
+        sw_buffer_add_text(terminal->out, "\x1b[");
+        sw_buffer_add_text(terminal->out, on ? codes[style] : "0");
+        sw_buffer_add_char(terminal->out, 'm');
+    }
+}
+
+typedef struct {
+    size_t size;
+    bool right_to_left;
+} written;
+
+/* Writes glyphs while they end by column `limit`. */
+static written write_glyphs(sw_terminal *terminal, sw_style style, const char *text, size_t size,
+                            size_t limit)
+{
+    written done = {0};
+
+    if (size == 0)
+        return done;
+    set_style(terminal, style, true);
+    while (done.size < size) {
+        const sw_glyph glyph = sw_glyph_at(text + done.size, size - done.size);
+
+        if (terminal->column + glyph.width > limit)
+            break;
+        sw_glyph_put(terminal->out, &glyph, text + done.size);
+        terminal->column += glyph.width;
+        done.size += glyph.size;
+        done.right_to_left |= glyph.right_to_left;
+    }
+    set_style(terminal, style, false);
+    return done;
+}
+
+/* Without the mark, numbers that follow Hebrew or Arabic would join its run and change places. */
+static void close_direction(sw_terminal *terminal, written done)
+{
+    if (done.right_to_left)
+        sw_buffer_add_text(terminal->out, "\u200E");
+}
+
+size_t sw_terminal_width(const char *text)
+{
+    return sw_glyphs_width(text, strlen(text));
+}
+
+void sw_terminal_text(sw_terminal *terminal, sw_style style, const char *text)
+{
+    close_direction(terminal, write_glyphs(terminal, style, text, strlen(text), SIZE_MAX));
+}
+
+void sw_terminal_repeat(sw_terminal *terminal, sw_style style, const char *symbol, size_t count)
+{
+    if (count == 0)
+        return;
+    set_style(terminal, style, true);
+    for (size_t i = 0; i < count; i++)
+        sw_terminal_text(terminal, SW_STYLE_PLAIN, symbol);
+    set_style(terminal, style, false);
+}
+
+void sw_terminal_pad_to(sw_terminal *terminal, size_t column)
+{
+    for (; terminal->column < column; terminal->column++)
+        sw_buffer_add_char(terminal->out, ' ');
+}
+
+void sw_terminal_newline(sw_terminal *terminal)
+{
+    sw_buffer *out = terminal->out;
+
+    while (out->size && out->bytes[out->size - 1] == ' ')
+        sw_buffer_truncate(out, out->size - 1);
+    sw_buffer_add_char(out, '\n');
+    terminal->column = 0;
+}
+
+void sw_terminal_cell(sw_terminal *terminal, sw_style style, const char *text, size_t width,
+                      bool flush_right)
+{
+    const size_t needed = sw_terminal_width(text), end = terminal->column + width;
+
+    if (needed <= width) {
+        if (flush_right)
+            sw_terminal_pad_to(terminal, end - needed);
+        sw_terminal_text(terminal, style, text);
+    } else if (width) {
+        close_direction(terminal, write_glyphs(terminal, style, text, strlen(text), end - 1));
+        sw_terminal_text(terminal, style, "…");
+    }
+    sw_terminal_pad_to(terminal, end);
+}
+
+size_t sw_terminal_fill(sw_terminal *terminal, sw_style style, const char *text, size_t size)
+{
+    const size_t least = size ? terminal->column + sw_glyph_at(text, size).width : 0;
+
+    return write_glyphs(terminal, style, text, size, sw_max_size(terminal->width, least)).size;
+}
+
+/* The bytes of `text` that a line of `room` columns takes, breaking at a space if it can. */
+static size_t line_size(const char *text, size_t size, size_t room)
+{
+    size_t at = 0, last_space = 0;
+
+    for (size_t width = 0; at < size;) {
+        const sw_glyph glyph = sw_glyph_at(text + at, size - at);
+
+        if (text[at] == ' ')
+            last_space = at;
+        if ((width += glyph.width) > room && at)
+            return last_space ? last_space : at;
+        at += glyph.size;
+    }
+    return size;
+}
+
+void sw_terminal_paragraph(sw_terminal *terminal, sw_style style, size_t indent, const char *text)
+{
+    const char *end = text + strlen(text);
+
+    do {
+        sw_terminal_pad_to(terminal, indent);
+
+        const size_t room = terminal->width - sw_min_size(terminal->column, terminal->width);
+        const size_t size = line_size(text, (size_t)(end - text), room);
+
+        close_direction(terminal, write_glyphs(terminal, style, text, size, SIZE_MAX));
+        sw_terminal_newline(terminal);
+        text += size + strspn(text + size, " ");
+    } while (text < end);
+}
+
+const char *sw_terminal_format(sw_terminal *terminal, const char *format, ...)
+{
+    const locale_t previous = sw_locale_enter();
+    const char *text;
+    va_list arguments;
+
+    va_start(arguments, format);
+    text = sw_arena_vprintf(&terminal->arena, format, arguments);
+    va_end(arguments);
+    sw_locale_leave(previous);
+    return text ? text : "";
+}
+
+const char *sw_terminal_number(sw_terminal *terminal, double number, double largest, bool sign)
+{
+    largest = fabs(largest);
+    sign &= number != 0;
+    if (isnan(number))
+        return "-";
+    if (largest >= 1e9 || (largest < 1e-4 && largest > 0))
+        return sw_terminal_format(terminal, sign ? "%+.2e" : "%.2e", number + 0.0);
+
+    const int decimals = largest > 0 ? (int)fmax(0, 2 - floor(log10(largest))) : 3;
+
+    return sw_terminal_format(terminal, sign ? "%+.*f" : "%.*f", decimals, number + 0.0);
+}
+
+static void narrow_to_fit(const char *alignment, size_t *widths, size_t room)
+{
+    for (;;) {
+        size_t total = 0, widest = NARROWEST_COLUMN, *chosen = NULL;
+
+        for (size_t c = 0; alignment[c]; c++) {
+            total += widths[c] + (c && widths[c] ? GAP : 0);
+            if (alignment[c] == 'l' && widths[c] > widest)
+                widest = *(chosen = &widths[c]);
+        }
+        if (total <= room || !chosen)
+            return;
+        --*chosen;
+    }
+}
+
+void sw_terminal_table(sw_terminal *terminal, const char *alignment, const sw_cell *cells,
+                       size_t n_rows)
+{
+    const size_t n_columns = strlen(alignment), room = terminal->width - SW_INDENT;
+    size_t *widths = sw_arena_alloc(&terminal->arena, n_columns, sizeof *widths);
+
+    if (!widths)
+        return;
+    for (size_t i = 0; i < n_rows * n_columns; i++)
+        if (cells[i].text)
+            widths[i % n_columns] = sw_max_size(
+                widths[i % n_columns], sw_min_size(sw_terminal_width(cells[i].text), room));
+    narrow_to_fit(alignment, widths, room);
+    for (const sw_cell *row = cells; row < cells + n_rows * n_columns; row += n_columns) {
+        for (size_t c = 0; c < n_columns; c++) {
+            if (!widths[c])
+                continue;
+            sw_terminal_pad_to(terminal, terminal->column ? terminal->column + GAP : SW_INDENT);
+            sw_terminal_cell(terminal, row[c].style, row[c].text ? row[c].text : "", widths[c],
+                             alignment[c] == 'r');
+        }
+        sw_terminal_newline(terminal);
+    }
+}

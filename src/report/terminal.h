@@ -1,0 +1,68 @@
+/* Writing for a terminal. Every function here treats its text as a stranger's: controls and
+ * direction overrides are shown as escapes, such as \x1b, and never obeyed. */
+#ifndef SW_REPORT_TERMINAL_H
+#define SW_REPORT_TERMINAL_H
+
+#include "base/buffer.h"
+
+typedef struct {
+    sw_buffer *out;
+    size_t width;  /* columns in a line */
+    size_t column; /* columns used of the current line */
+    bool color;
+    sw_arena arena; /* scratch, emptied after each view; its failure fails the write */
+} sw_terminal;
+
+enum { SW_SHADES = 4, SW_INDENT = 2 };
+
+typedef enum {
+    SW_STYLE_PLAIN,
+    SW_STYLE_BOLD,
+    SW_STYLE_DIM,
+    SW_STYLE_WARNING,
+    SW_STYLE_RAISES, /* orange */
+    SW_STYLE_LOWERS, /* blue */
+
+    /* Backgrounds, each followed by its stronger shades. */
+    SW_STYLE_ON_RAISES,
+    SW_STYLE_ON_LOWERS = SW_STYLE_ON_RAISES + SW_SHADES
+} sw_style;
+
+/* The columns that `text` takes when written here. */
+size_t sw_terminal_width(const char *text);
+
+void sw_terminal_text(sw_terminal *terminal, sw_style style, const char *text);
+void sw_terminal_repeat(sw_terminal *terminal, sw_style style, const char *symbol, size_t count);
+void sw_terminal_pad_to(sw_terminal *terminal, size_t column);
+
+/* Ends the line, without its trailing spaces. */
+void sw_terminal_newline(sw_terminal *terminal);
+
+/* Fills exactly `width` columns; a longer text ends in an ellipsis. */
+void sw_terminal_cell(sw_terminal *terminal, sw_style style, const char *text, size_t width,
+                      bool flush_right);
+
+/* Writes as much of text[size] as the line has room for, and returns how many bytes that was: at
+ * least one character. It leaves the direction open, so that running text keeps its order. */
+size_t sw_terminal_fill(sw_terminal *terminal, sw_style style, const char *text, size_t size);
+
+/* Wraps `text` at spaces, each line starting at column `indent`, and ends the last line. */
+void sw_terminal_paragraph(sw_terminal *terminal, sw_style style, size_t indent, const char *text);
+
+/* Text in the scratch arena, with a decimal point in any locale. Never NULL. */
+SW_PRINTF(2) const char *sw_terminal_format(sw_terminal *terminal, const char *format, ...);
+
+/* `number`, with the decimals that give `largest` three digits; "-" for NaN. Never NULL. */
+const char *sw_terminal_number(sw_terminal *terminal, double number, double largest, bool sign);
+
+typedef struct {
+    const char *text; /* NULL is blank */
+    sw_style style;
+} sw_cell;
+
+/* Lines up cells[n_rows][strlen(alignment)], indented. `alignment` has 'l' or 'r' for each column.
+ * The widest left-aligned columns are cut until the table fits. */
+void sw_terminal_table(sw_terminal *terminal, const char *alignment, const sw_cell *cells,
+                       size_t n_rows);
+
+#endif

@@ -1,0 +1,272 @@
+/* One explanation: the prediction, the text, and bars for the features and the pairs. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "report/view.h"
+#include "report/wording.h"
+
+enum { MOST_FEATURES = 30, MOST_PAIRS = 12 };
+
+typedef struct {
+    double size;
+    size_t number;
+} ranked;
+
+static int larger_first(const void *a, const void *b)
+{
+    const ranked *first = a, *second = b;
+
+    if (first->size != second->size)
+        return first->size > second->size ? -1 : 1;
+    return first->number < second->number ? -1 : 1;
+}
+
+static const ranked *rank(sw_terminal *terminal, const double *values, size_t count)
+{
+    ranked *order = sw_arena_alloc(&terminal->arena, count, sizeof *order);
+
+    for (size_t i = 0; order && i < count; i++)
+        order[i] = (ranked){isnan(values[i]) ? INFINITY : fabs(values[i]), i};
+    if (order)
+        qsort(order, count, sizeof *order, larger_first);
+    return order;
+}
+
+const char *sw_view_score(sw_terminal *terminal, double score)
+{
+    const bool nearly_certain = score > 0.999 && score < 1; /* it should not round to 1 */
+
+    const double usual = fabs(score) >= 0.01 ? fmax(fabs(score), 0.1) : score;
+
+    return sw_terminal_number(terminal, score,
+                              nearly_certain ? fmax(100 * (1 - score), 1e-4) : usual, false);
+}
+
+static void add_fact(sw_terminal *terminal, sw_buffer *facts, const char *name, double number)
+{
+    if (!isnan(number))
+        sw_buffer_printf(facts, "%s%s %s", facts->size ? ", " : "", name,
+                         sw_view_score(terminal, number));
+}
+
+static void draw_prediction(sw_terminal *terminal, const shapwise_record *record,
+                            const sw_wording *wording)
+{
+    json_object *details = sw_report_parse(record->details, &terminal->arena);
+    sw_buffer facts = {0};
+
+    if (record->scale)
+        sw_buffer_printf(&facts, "%s%s", wording->surrogate ? "the surrogate's " : "",
+                         record->scale);
+    if (record->additive)
+        add_fact(terminal, &facts, "from a base of", record->base);
+    add_fact(terminal, &facts, "the model gives",
+             sw_json_get_number(details, "model_prediction", NAN));
+    sw_terminal_pad_to(terminal, SW_INDENT);
+    if (record->output)
+        sw_terminal_text(
+            terminal, SW_STYLE_BOLD,
+            sw_terminal_format(terminal, "%s  ", sw_view_output(terminal, record->output)));
+    if (!isnan(record->prediction))
+        sw_terminal_text(terminal, SW_STYLE_BOLD, sw_view_score(terminal, record->prediction));
+    if (terminal->column + SW_INDENT + facts.size > terminal->width)
+        sw_terminal_newline(terminal);
+    sw_terminal_paragraph(terminal, SW_STYLE_DIM, terminal->column + SW_INDENT,
+                          sw_buffer_text(&facts));
+    terminal->arena.failed |= facts.failed;
+    sw_buffer_free(&facts);
+    json_object_put(details);
+}
+
+/* A word that occurs several times is told apart by its number among them. */
+static const char *feature_name(sw_terminal *terminal, const shapwise_record *record,
+                                size_t feature)
+{
+    size_t before = 0, after = 0;
+
+    for (size_t i = 0; record->text && i < record->n_features; i++)
+        if (i != feature && strcmp(record->names[i], record->names[feature]) == 0)
+            ++*(i < feature ? &before : &after);
+    return before || after
+               ? sw_terminal_format(terminal, "%s (%zu)", record->names[feature], before + 1)
+               : record->names[feature];
+}
+
+static const char *feature_cell(sw_terminal *terminal, const shapwise_record *record, size_t i)
+{
+    if (record->labels && record->labels[i])
+        return record->labels[i];
+    if (record->data && !isnan(record->data[i]))
+        return sw_terminal_format(terminal, "%.7g", record->data[i]);
+
+    json_object *details = sw_report_parse(
+        record->feature_details ? record->feature_details[i] : NULL, &terminal->arena);
+    json_object *columns = sw_json_get(details, "columns");
+    const char *cell = columns        ? sw_report_value(columns, &terminal->arena)
+                       : record->data ? "missing"
+                                      : NULL;
+
+    json_object_put(details);
+    return cell;
+}
+
+static const char *interval_title(sw_terminal *terminal, const shapwise_record *record)
+{
+    if (record->interval && strcmp(record->interval, "bounds") == 0)
+        return "bounds";
+    return record->interval ? sw_terminal_format(terminal, "%g%% interval", 100 * record->level)
+                            : "interval";
+}
+
+static void draw_features(sw_terminal *terminal, const shapwise_record *record,
+                          const sw_wording *wording)
+{
+    const size_t count = record->n_features;
+    const size_t shown = count > MOST_FEATURES ? MOST_FEATURES - 1 : count;
+    const ranked *order = rank(terminal, record->values, count);
+    const bool ranged = record->low && !wording->exact;
+    sw_bar bars[MOST_FEATURES], rest = {.low = NAN, .high = NAN};
+
+    if (!order)
+        return;
+    for (size_t k = 0; k < shown; k++) {
+        const size_t i = order[k].number;
+
+        bars[k] = (sw_bar){feature_name(terminal, record, i),
+                           feature_cell(terminal, record, i),
+                           record->values[i],
+                           ranged ? record->low[i] : NAN,
+                           ranged ? record->high[i] : NAN,
+                           record->reversed && record->reversed[i]};
+    }
+    for (size_t k = shown; k < count; k++)
+        rest.value += record->additive ? record->values[order[k].number] : NAN;
+    if (shown < count) {
+        rest.name = sw_terminal_format(terminal, "(%zu others)", count - shown);
+        bars[shown] = rest;
+    }
+    sw_terminal_newline(terminal);
+    sw_view_bars(terminal,
+                 &(sw_bar_titles){wording->unit, record->data ? "data" : NULL,
+                                  record->additive ? "value" : "score",
+                                  interval_title(terminal, record)},
+                 bars, shown + (shown < count));
+}
+
+static void draw_pairs(sw_terminal *terminal, const shapwise_record *record,
+                       const sw_wording *wording)
+{
+    const size_t shown = sw_min_size(record->n_pairs, MOST_PAIRS);
+    const ranked *order = rank(terminal, record->pair_values, record->n_pairs);
+    const char *title = wording->directed ? "directed pair" : "pair";
+    sw_bar bars[MOST_PAIRS];
+    bool ranged = false;
+
+    if (!order)
+        return;
+    for (size_t i = 0; record->pair_low && i < record->n_pairs; i++)
+        ranged |= record->pair_low[i] < record->pair_high[i];
+    for (size_t k = 0; k < shown; k++) {
+        const size_t i = order[k].number;
+
+        /* Two columns, so that right-to-left words cannot turn the arrow round. */
+        bars[k] = (sw_bar){
+            .name = feature_name(terminal, record, record->pair_from[i]),
+            .detail = sw_terminal_format(terminal, "%s %s", wording->directed ? "→" : "×",
+                                         feature_name(terminal, record, record->pair_to[i])),
+            .value = record->pair_values[i],
+            .low = ranged ? record->pair_low[i] : NAN,
+            .high = ranged ? record->pair_high[i] : NAN};
+    }
+    sw_terminal_newline(terminal);
+    sw_terminal_paragraph(terminal, SW_STYLE_BOLD, SW_INDENT,
+                          shown < record->n_pairs
+                              ? sw_terminal_format(terminal, "The %zu strongest of %zu %ss", shown,
+                                                   record->n_pairs, title)
+                              : sw_terminal_format(terminal, "The strongest %ss", title));
+    sw_view_bars(terminal,
+                 &(sw_bar_titles){wording->directed ? "from" : wording->unit,
+                                  wording->directed ? "  to" : "  with", "value",
+                                  interval_title(terminal, record)},
+                 bars, shown);
+}
+
+static sw_cell detail_cell(sw_terminal *terminal, const json_object *details, const char *key,
+                           const char *high_key)
+{
+    const double value = sw_json_get_number(details, key, NAN);
+    const double half = sw_json_get_number(details, high_key, NAN) - value;
+
+    return (sw_cell){.text = half > 0 ? sw_terminal_format(terminal, "%+.3f ± %.3f", value, half)
+                                      : sw_terminal_format(terminal, "%+.3f", value)};
+}
+
+/* What the asymmetric index gives beside its pairs. */
+static void draw_influences(sw_terminal *terminal, const shapwise_record *record,
+                            const sw_wording *wording)
+{
+    const size_t shown = sw_min_size(record->n_features, MOST_FEATURES);
+    const ranked *order = rank(terminal, record->values, record->n_features);
+    sw_cell cells[3 * (1 + MOST_FEATURES)] = {
+        {wording->unit, SW_STYLE_DIM}, {"importance", SW_STYLE_DIM}, {"influence", SW_STYLE_DIM}};
+
+    if (!order)
+        return;
+    for (size_t k = 0; k < shown; k++) {
+        const size_t i = order[k].number;
+        json_object *details = sw_report_parse(record->feature_details[i], &terminal->arena);
+        sw_cell *line = cells + 3 * (k + 1);
+
+        line[0].text = feature_name(terminal, record, i);
+        line[1] = detail_cell(terminal, details, "importance", "importance_high");
+        line[2] = detail_cell(terminal, details, "influence", "influence_high");
+        json_object_put(details);
+    }
+    sw_terminal_newline(terminal);
+    sw_terminal_paragraph(terminal, SW_STYLE_BOLD, SW_INDENT,
+                          "Alone, and through the others (log-probability)");
+    sw_terminal_table(terminal, "lrr", cells, shown + 1);
+}
+
+void sw_view_explanation(sw_terminal *terminal, const shapwise_record *record, size_t count)
+{
+    const sw_wording wording = sw_wording_of(record, &terminal->arena);
+
+    (void)count;
+    sw_view_heading(terminal, record);
+    if (record->output || !isnan(record->prediction))
+        draw_prediction(terminal, record, &wording);
+    if (record->text && (*record->text || record->text_pair)) {
+        sw_terminal_newline(terminal);
+        sw_view_text(terminal, record);
+    }
+    if (record->n_features)
+        draw_features(terminal, record, &wording);
+    else
+        sw_terminal_paragraph(terminal, SW_STYLE_DIM, SW_INDENT, "There is nothing to explain.");
+    if (record->n_pairs)
+        draw_pairs(terminal, record, &wording);
+    if (wording.directed && record->feature_details)
+        draw_influences(terminal, record, &wording);
+    sw_view_notes(terminal, record);
+}
+
+void sw_view_key(sw_terminal *terminal, const shapwise_record *record,
+                 const char *sentences[SW_KEY_SIZE])
+{
+    const sw_wording wording = sw_wording_of(record, &terminal->arena);
+    bool reversed = false;
+
+    for (size_t i = 0; record->reversed && i < record->n_features; i++)
+        reversed |= record->reversed[i];
+    sentences[0] = wording.values;
+    sentences[1] = wording.pairs;
+    sentences[2] = wording.intervals;
+    sentences[3] = record->low && !wording.exact
+                       ? "Shading (▒░) shows the interval, and ~ marks one that spans zero."
+                       : "";
+    sentences[4] =
+        reversed ? "↔ marks reversed bounds: the lower bound's value is the higher one." : "";
+}

@@ -1,0 +1,173 @@
+/* The small views, and the parts that the larger ones share. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "core/scale.h"
+#include "report/view.h"
+#include "report/wording.h"
+
+enum { WIDEST_RULE = 100, WIDEST_OUTPUT = 24, MOST_OUTPUTS = 3 };
+
+/* The kept columns as "id 17 · name Ada"; empty if there are none. */
+static const char *kept_text(sw_terminal *terminal, const shapwise_record *record)
+{
+    json_object *keep = sw_report_parse(record->keep, &terminal->arena);
+    const char *text = "";
+
+    if (keep) {
+
+        for (sw_json_member at = {0}; sw_json_each(keep, &at);) {
+            text = sw_terminal_format(terminal, "%s%s%s %s", text, *text ? " · " : "", at.key,
+                                      sw_report_value(at.value, &terminal->arena));
+        }
+    }
+    json_object_put(keep);
+    return text;
+}
+
+const char *sw_view_output(sw_terminal *terminal, const char *output)
+{
+    const bool bare_number = *output && !output[strspn(output, "0123456789.-")];
+
+    return bare_number ? sw_terminal_format(terminal, "output %s", output) : output;
+}
+
+void sw_view_rule(sw_terminal *terminal, const char *title)
+{
+    const size_t end = sw_min_size(terminal->width, WIDEST_RULE);
+
+    sw_terminal_text(terminal, SW_STYLE_DIM, "── ");
+    sw_terminal_cell(terminal, SW_STYLE_PLAIN, title,
+                     sw_min_size(sw_terminal_width(title), end - 2 * terminal->column), false);
+    sw_terminal_pad_to(terminal, terminal->column + 1);
+    sw_terminal_repeat(terminal, SW_STYLE_DIM, "─", end - terminal->column);
+    sw_terminal_newline(terminal);
+}
+
+void sw_view_heading(sw_terminal *terminal, const shapwise_record *record)
+{
+    const char *kept = kept_text(terminal, record);
+
+    sw_view_rule(terminal, sw_terminal_format(terminal, "Row %" PRIu64 "%s%s", record->index,
+                                              *kept ? " · " : "", kept));
+}
+
+static void draw_remark(sw_terminal *terminal, const char *label, const char *text)
+{
+    sw_terminal_pad_to(terminal, SW_INDENT);
+    sw_terminal_text(terminal, SW_STYLE_WARNING, label);
+    sw_terminal_paragraph(terminal, SW_STYLE_PLAIN, terminal->column + 1, text);
+}
+
+void sw_view_notes(sw_terminal *terminal, const shapwise_record *record)
+{
+    if (record->n_notes)
+        sw_terminal_newline(terminal);
+    for (size_t i = 0; i < record->n_notes; i++)
+        draw_remark(terminal, "Note:", record->notes[i]);
+}
+
+void sw_view_error(sw_terminal *terminal, const shapwise_record *record, size_t count)
+{
+    (void)count;
+    sw_view_heading(terminal, record);
+    draw_remark(terminal, "Error:", record->error);
+}
+
+static void draw_members(sw_terminal *terminal, json_object *object, size_t indent)
+{
+    size_t widest = 0;
+
+    for (sw_json_member at = {0}; sw_json_each(object, &at);) {
+        widest = sw_max_size(widest, sw_min_size(sw_terminal_width(at.key), terminal->width / 3));
+    }
+    for (sw_json_member at = {0}; sw_json_each(object, &at);) {
+        const bool nested = json_object_is_type(at.value, json_type_object);
+
+        sw_terminal_pad_to(terminal, indent);
+        sw_terminal_cell(terminal, SW_STYLE_DIM, at.key, widest, false);
+        sw_terminal_paragraph(terminal, SW_STYLE_PLAIN, indent + widest + SW_INDENT,
+                              nested ? "" : sw_report_value(at.value, &terminal->arena));
+        if (nested)
+            draw_members(terminal, at.value, indent + SW_INDENT);
+    }
+}
+
+void sw_view_description(sw_terminal *terminal, const shapwise_record *records, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        json_object *details = sw_report_parse(records[i].details, &terminal->arena);
+
+        if (details)
+            draw_members(terminal, details, 0);
+        json_object_put(details);
+    }
+}
+
+/* Rows arrive in batches, so their columns must not depend on their neighbours. */
+static const char *padded_output(sw_terminal *terminal, const shapwise_record *record,
+                                 size_t output)
+{
+    const char *name = sw_view_output(terminal, record->names[output]);
+    size_t widest = 0;
+
+    for (size_t i = 0; i < record->n_features; i++)
+        widest =
+            sw_max_size(widest, sw_min_size(sw_terminal_width(record->names[i]), WIDEST_OUTPUT));
+    widest -= sw_min_size(widest, sw_terminal_width(record->names[output]));
+    return sw_terminal_format(terminal, "%s%*s", name, (int)widest, "");
+}
+
+/* Fills two cells for each of the highest outputs, the highest first. */
+static void add_outputs(sw_terminal *terminal, const shapwise_record *record, sw_cell *cells)
+{
+    double *scores =
+        sw_arena_copy(&terminal->arena, record->values, record->n_features, sizeof *scores);
+
+    for (size_t k = 0; scores && k < sw_min_size(record->n_features, MOST_OUTPUTS); k++) {
+        const size_t top = sw_top_output(scores, record->n_features);
+        const sw_style style = k ? SW_STYLE_DIM : SW_STYLE_BOLD;
+
+        cells[2 * k] = (sw_cell){padded_output(terminal, record, top), style};
+        cells[2 * k + 1] = (sw_cell){
+            sw_terminal_format(terminal, "%-8s", sw_view_score(terminal, record->values[top])),
+            style};
+        scores[top] = -INFINITY;
+    }
+}
+
+void sw_view_predictions(sw_terminal *terminal, const shapwise_record *records, size_t count)
+{
+    static const char alignment[] = "rllrlrlrll";
+    const size_t n_columns = sizeof alignment - 1;
+    sw_cell *cells = sw_arena_alloc(&terminal->arena, count, n_columns * sizeof *cells);
+
+    _Static_assert(sizeof alignment - 1 == 4 + 2 * MOST_OUTPUTS, "two columns for each output");
+    if (!cells)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        const shapwise_record *record = &records[i];
+        sw_cell *row = cells + i * n_columns;
+
+        row[0] = (sw_cell){sw_terminal_format(terminal, "%3" PRIu64, record->index), SW_STYLE_DIM};
+        row[1].text = kept_text(terminal, record);
+        add_outputs(terminal, record, row + 2);
+        if (record->n_features > MOST_OUTPUTS)
+            row[n_columns - 2] =
+                (sw_cell){sw_terminal_format(terminal, "+%zu", record->n_features - MOST_OUTPUTS),
+                          SW_STYLE_DIM};
+        row[n_columns - 1].text =
+            record->text_pair
+                ? sw_terminal_format(terminal, "%s │ %s", record->text ? record->text : "",
+                                     record->text_pair)
+                : record->text;
+    }
+    sw_terminal_table(terminal, alignment, cells, count);
+    for (size_t i = 0; i < count; i++)
+        for (size_t k = 0; k < records[i].n_notes; k++)
+            draw_remark(terminal,
+                        sw_terminal_format(terminal, "Row %" PRIu64 ":", records[i].index),
+                        records[i].notes[k]);
+}

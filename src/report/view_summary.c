@@ -1,0 +1,101 @@
+/* One output's summary: the features' sizes as bars, beside their means. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/memory.h"
+#include "report/view.h"
+#include "report/wording.h"
+
+enum { MOST_FEATURES = 30, BAR_WIDTH = 20 };
+enum { NAME, ROWS, MEAN, MEAN_SE, ENDS, SIZE, SIZE_SE, BAR, N_COLUMNS };
+
+static sw_cell error_cell(sw_terminal *terminal, const sw_moments *moments, double largest)
+{
+    const char *se = sw_terminal_number(terminal, sw_moments_se(moments), largest, false);
+
+    return (sw_cell){moments->count > 1 ? sw_terminal_format(terminal, "±%s", se) : NULL,
+                     SW_STYLE_DIM};
+}
+
+static const char *bar_text(sw_terminal *terminal, double share)
+{
+    static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+    static const char full[] = "████████████████████";
+    const size_t width = sw_min_size(BAR_WIDTH, terminal->width / 6);
+    const size_t length = share > 0 && share <= 1 ? (size_t)(share * 8 * (double)width) : 0;
+
+    _Static_assert(sizeof full - 1 == BAR_WIDTH * (sizeof "█" - 1), "a block for each column");
+    return sw_terminal_format(terminal, "%.*s%s", (int)(length / 8 * (sizeof "█" - 1)), full,
+                              eighths[length % 8]);
+}
+
+static void fill_row(sw_terminal *terminal, const sw_summary_feature *feature, double largest,
+                     sw_cell row[N_COLUMNS])
+{
+    const double mean = sw_summary_mean(&feature->value), size = sw_summary_mean(&feature->size);
+    const sw_summary_ends ends = sw_summary_mean_ends(feature);
+
+    row[NAME].text = feature->name;
+    row[MEAN] =
+        (sw_cell){sw_terminal_number(terminal, mean, largest, true), mean > 0   ? SW_STYLE_RAISES
+                                                                     : mean < 0 ? SW_STYLE_LOWERS
+                                                                                : SW_STYLE_DIM};
+    row[MEAN_SE] = error_cell(terminal, &feature->value, largest);
+    if (ends.low < ends.high)
+        row[ENDS] =
+            (sw_cell){sw_terminal_format(terminal, "%s to %s%s",
+                                         sw_terminal_number(terminal, ends.low, largest, true),
+                                         sw_terminal_number(terminal, ends.high, largest, true),
+                                         ends.reversed ? " reversed" : ""),
+                      SW_STYLE_DIM};
+    row[SIZE].text = sw_terminal_number(terminal, size, largest, false);
+    row[SIZE_SE] = error_cell(terminal, &feature->size, largest);
+    row[BAR].text = bar_text(terminal, size / largest);
+}
+
+static void draw_table(sw_terminal *terminal, const sw_summary_group *group, size_t shown,
+                       const char *unit)
+{
+    sw_cell cells[MOST_FEATURES + 1][N_COLUMNS] = {
+        {[NAME] = {unit, SW_STYLE_DIM},
+         [ROWS] = {group->words ? "texts" : NULL, SW_STYLE_DIM},
+         [MEAN] = {"mean", SW_STYLE_DIM},
+         [SIZE] = {"size", SW_STYLE_DIM}}};
+    double largest = 0;
+
+    for (size_t i = 0; i < shown; i++)
+        largest = fmax(largest, group->features[i].size.mean);
+    for (size_t i = 0; i < shown; i++) {
+        fill_row(terminal, &group->features[i], largest, cells[i + 1]);
+        if (group->words)
+            cells[i + 1][ROWS].text =
+                sw_terminal_format(terminal, "%.0f", group->features[i].value.count);
+        if (cells[i + 1][ENDS].text)
+            cells[0][ENDS] = (sw_cell){"mean interval", SW_STYLE_DIM};
+    }
+    sw_terminal_table(terminal, "lrrrrrrl", (const sw_cell *)cells, shown + 1);
+}
+
+void sw_view_summary(sw_terminal *terminal, const sw_summary_group *group)
+{
+    const size_t shown = sw_min_size(group->count, MOST_FEATURES);
+    const sw_wording wording = sw_summary_wording(group, &terminal->arena);
+
+    sw_view_rule(terminal, sw_terminal_format(terminal, "%s · %" PRIu64 " row%s",
+                                              group->like.output
+                                                  ? sw_view_output(terminal, group->like.output)
+                                                  : "Summary",
+                                              group->n_rows, group->n_rows == 1 ? "" : "s"));
+    draw_table(terminal, group, shown, wording.unit);
+    if (shown < group->count)
+        sw_terminal_paragraph(terminal, SW_STYLE_DIM, SW_INDENT,
+                              sw_terminal_format(terminal, "and %zu more, which --format csv lists",
+                                                 group->count - shown));
+    sw_terminal_newline(terminal);
+    sw_terminal_paragraph(
+        terminal, SW_STYLE_DIM, SW_INDENT,
+        sw_terminal_format(
+            terminal,
+            "%s Size is the mean absolute value, and ± is a standard error over the rows.%s",
+            wording.values, group->words ? " The order weighs size against frequency." : ""));
+}

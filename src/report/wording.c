@@ -1,0 +1,144 @@
+#include "report/wording.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/options.h"
+
+typedef struct {
+    const char *name, *words;
+} phrase;
+
+static const phrase scales[] = {
+    {"probability", "the probability"},
+    {"log-odds", "the log-odds, on which 0 is an even chance and +0.7 doubles the odds"},
+    {"log-probability", "the probability's logarithm"},
+    {"raw", "the model's raw score"},
+    {NULL, "the prediction"}};
+
+/* Each takes the level as a percentage. */
+static const phrase intervals[] = {
+    {"sampling", "Values are estimated by sampling: each interval holds the exact value with %g%% "
+                 "confidence."},
+    {"ensemble",
+     "Each interval holds, with %g%% confidence, the value that endlessly many trees or "
+     "models would give. It does not cover other training data."},
+    {"bounds",
+     "Each range joins the values for the prediction's lower and upper bound. It is not a "
+     "confidence interval."},
+    {"learned", "Values come from a trained explainer: on held-out rows, %g%% of such intervals "
+                "held the value that it imitates."},
+    {NULL, "Intervals are at the %g%% level."}};
+
+static const phrase units[] = {
+    {"token", "token"}, {"sentence", "sentence"}, {"span", "span"}, {NULL, "word"}};
+
+static const char *look_up(const phrase *phrases, const char *name)
+{
+    while (phrases->name && !sw_chosen(name, phrases->name))
+        phrases++;
+    return phrases->words;
+}
+
+json_object *sw_report_parse(const char *object, sw_arena *arena)
+{
+    json_object *parsed = NULL;
+
+    if (object && sw_json_parse(object, strlen(object), &parsed, NULL) == SHAPWISE_NO_MEMORY)
+        arena->failed = true;
+    return parsed;
+}
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+const char *sw_report_value(json_object *value, sw_arena *arena)
+{
+    sw_buffer text = {0};
+
+    if (json_object_is_type(value, json_type_string)) {
+        sw_buffer_add_text(&text, json_object_get_string(value));
+    } else if (json_object_is_type(value, json_type_array)) {
+        for (size_t i = 0; i < sw_json_length(value); i++) {
+            sw_buffer_add_text(&text, i ? ", " : "");
+            sw_buffer_add_text(&text, sw_report_value(json_object_array_get_idx(value, i), arena));
+        }
+    } else if (value) {
+        return or_empty(sw_json_text(value, arena));
+    }
+    return or_empty(sw_buffer_move(&text, arena));
+}
+
+static bool is_exact(const shapwise_record *record)
+{
+    if (!sw_chosen(record->interval, "sampling") || !record->low || !record->n_features)
+        return false;
+    for (size_t i = 0; i < record->n_features; i++)
+        if (record->low[i] != record->high[i])
+            return false;
+    return true;
+}
+
+static const char *describe_values(const shapwise_record *record, const sw_wording *wording,
+                                   sw_arena *arena)
+{
+    /* A regression's response goes by the name of the probability. */
+    const bool response = sw_chosen(record->scale, "probability") &&
+                          (record->prediction < 0 || record->prediction > 1);
+    sw_buffer text = {0};
+
+    if (record->additive)
+        sw_buffer_printf(&text,
+                         "A value is how far a %s moves %s. The base and all values add up to the "
+                         "prediction.",
+                         wording->unit, look_up(scales, response ? NULL : record->scale));
+    else
+        sw_buffer_printf(&text,
+                         "These are ranking scores: they order the %ss, and do not add up to the "
+                         "prediction.",
+                         wording->unit);
+    if (wording->surrogate)
+        sw_buffer_add_text(&text, " They explain a surrogate: a network that imitates the model.");
+    return or_empty(sw_buffer_move(&text, arena));
+}
+
+static const char *describe_intervals(const shapwise_record *record, bool exact, sw_arena *arena)
+{
+    sw_buffer text = {0};
+
+    if (exact)
+        return "The values are exact: nothing was sampled.";
+    if (!record->interval)
+        return "";
+    sw_buffer_printf(&text, look_up(intervals, record->interval), 100 * record->level);
+    return or_empty(sw_buffer_move(&text, arena));
+}
+
+sw_wording sw_wording_of(const shapwise_record *record, sw_arena *arena)
+{
+    json_object *method = sw_report_parse(record->method, arena);
+    json_object *details = sw_report_parse(record->details, arena);
+    const char *explains =
+        sw_json_get_string(details, "explains", sw_json_get_string(method, "explains", NULL));
+    sw_wording wording = {
+        .surrogate = sw_chosen(explains, "surrogate"),
+        .directed = sw_chosen(sw_json_get_string(method, "index", NULL), "asymmetric"),
+        .exact = is_exact(record),
+        .unit =
+            record->text ? look_up(units, sw_json_get_string(method, "unit", NULL)) : "feature"};
+
+    wording.values = describe_values(record, &wording, arena);
+    wording.intervals = describe_intervals(record, wording.exact, arena);
+    wording.pairs = "";
+    if (record->n_pairs)
+        wording.pairs =
+            wording.directed
+                ? "A directed pair's value is how much the first changes the second's effect on "
+                  "the log-probability."
+                : "A pair's value is what the two do together, beyond their separate effects.";
+    json_object_put(method);
+    json_object_put(details);
+    return wording;
+}

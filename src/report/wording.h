@@ -1,0 +1,31 @@
+/* What an explanation's numbers mean, in plain words, for the terminal and the page alike. */
+#ifndef SW_REPORT_WORDING_H
+#define SW_REPORT_WORDING_H
+
+#include "base/buffer.h"
+#include "base/json_read.h"
+
+/* One of a record's JSON objects, parsed; NULL for NULL. Free it with json_object_put. */
+json_object *sw_report_parse(const char *object, sw_arena *arena);
+
+/* A JSON value for people: a string without its quotes, a list with commas. Never NULL. */
+const char *sw_report_value(json_object *value, sw_arena *arena);
+
+typedef struct {
+    bool surrogate;   /* it explains a trained imitation of the model */
+    bool directed;    /* its pairs have a direction */
+    bool exact;       /* its intervals have no width, because nothing was sampled */
+    const char *unit; /* what a feature is: "word", "feature", ... */
+    const char *values, *intervals, *pairs; /* sentences */
+} sw_wording;
+
+/* The texts live in `arena`, and are never NULL. */
+sw_wording sw_wording_of(const shapwise_record *record, sw_arena *arena);
+
+/* Whether an interval leaves its value's sign open. False for NaN. */
+static inline bool sw_spans_zero(double low, double high)
+{
+    return low <= 0 && high >= 0 && low < high;
+}
+
+#endif
