@@ -1,0 +1,213 @@
+#include "arguments.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "manual.h"
+#include "message.h"
+
+static const shapwise_option_info flags[FLAG_COUNT] = {
+    [FLAG_MODEL] = {"model", "MODEL", "A hub name, a folder or a file; several form an ensemble", 0,
+                    NULL},
+    [FLAG_EXPLAINER] = {"explainer", "FILE", "A file from `shapwise train`", 0, NULL},
+    [FLAG_TEXT] = {"text", "TEXT", "One text, in place of --input", 0, NULL},
+    [FLAG_TEXT_PAIR] = {"text-pair", "TEXT", "Its second text, for a model of pairs", 0, NULL},
+    [FLAG_INPUT] = {"input", "FILE", "The file to read; - is standard input", 0, NULL},
+    [FLAG_OUTPUT] = {"output", "FILE", "The file to write", 0, NULL},
+    [FLAG_QUIET] = {"quiet", NULL, "Show no progress and no notes", 0, NULL},
+};
+
+const shapwise_option_info *flag_at(size_t number)
+{
+    return number < FLAG_COUNT ? &flags[number] : NULL;
+}
+
+const shapwise_option_info *option_of(const command *chosen, size_t number)
+{
+    for (size_t i = 0; i < FLAG_COUNT; i++)
+        if ((chosen->flags >> i & 1) && number-- == 0)
+            return &flags[i];
+    for (size_t i = 0; shapwise_option_at(i); i++)
+        if ((shapwise_option_at(i)->uses & chosen->uses) && number-- == 0)
+            return shapwise_option_at(i);
+    return NULL;
+}
+
+const char *flag_value(const arguments *given, flag which)
+{
+    return given->flags[which].count ? given->flags[which].items[0] : NULL;
+}
+
+enum { LONGEST_NAME = 32 };
+
+/* Levenshtein's distance, between the first LONGEST_NAME bytes. */
+static size_t edit_distance(const char *a, const char *b)
+{
+    const size_t n = strnlen(b, LONGEST_NAME);
+    size_t costs[LONGEST_NAME + 1];
+
+    for (size_t j = 0; j <= n; j++)
+        costs[j] = j;
+    for (size_t i = 0; i < LONGEST_NAME && a[i]; i++) {
+        size_t diagonal = costs[0]++;
+
+        for (size_t j = 1; j <= n; j++) {
+            const size_t replaced = diagonal + (a[i] != b[j - 1]);
+            const size_t skipped = 1 + (costs[j] < costs[j - 1] ? costs[j] : costs[j - 1]);
+
+            diagonal = costs[j];
+            costs[j] = replaced < skipped ? replaced : skipped;
+        }
+    }
+    return costs[n];
+}
+
+static const shapwise_option_info *find_option(const command *chosen, const char *name)
+{
+    for (size_t i = 0; option_of(chosen, i); i++)
+        if (strcmp(option_of(chosen, i)->name, name) == 0)
+            return option_of(chosen, i);
+    return NULL;
+}
+
+static shapwise_status refuse_option(const command *chosen, const char *name, shapwise_error *error)
+{
+    const char *nearest = NULL;
+    size_t least = 3;
+
+    for (size_t i = 0; option_of(chosen, i); i++) {
+        const size_t distance = edit_distance(name, option_of(chosen, i)->name);
+
+        if (distance < least) {
+            least = distance;
+            nearest = option_of(chosen, i)->name;
+        }
+    }
+    if (nearest)
+        return fail(error, SHAPWISE_USAGE, "%s has no option --%s; did you mean --%s?",
+                    chosen->name, name, nearest);
+    return fail(error, SHAPWISE_USAGE, "%s has no option --%s; see `shapwise %s --help`",
+                chosen->name, name, chosen->name);
+}
+
+static shapwise_status store(arguments *parsed, const shapwise_option_info *option,
+                             const char *value, shapwise_error *error)
+{
+    if (option != &flags[FLAG_OUTPUT] && option->argument &&
+        (strcmp(option->argument, "FILE") == 0 || strcmp(option->argument, "MODEL") == 0))
+        parsed->files_read.items[parsed->files_read.count++] = value;
+    for (size_t i = 0; i < FLAG_COUNT; i++) {
+        const bool repeats = i == FLAG_MODEL || (i == FLAG_INPUT && parsed->command->many_inputs);
+
+        if (option != &flags[i])
+            continue;
+        if (parsed->flags[i].count && option->argument && !repeats)
+            return fail(error, SHAPWISE_USAGE, "--%s is given twice; give it once", option->name);
+        parsed->flags[i].items[parsed->flags[i].count++] = value;
+        return SHAPWISE_OK;
+    }
+    if (strcmp(option->name, "format") == 0)
+        parsed->format = value;
+    if (strcmp(option->name, "keep") == 0 || strcmp(option->name, "input-format") == 0)
+        parsed->file_option = option->name;
+    parsed->color_given |= strcmp(option->name, "color") == 0;
+    parsed->width_given |= strcmp(option->name, "width") == 0;
+    return shapwise_options_set(parsed->options, option->name, value, error);
+}
+
+static bool is_option(const char *word)
+{
+    return strncmp(word, "--", 2) == 0;
+}
+
+/* Takes the option at **words and its values, and leaves *words at the last word used. */
+static shapwise_status parse_option(arguments *parsed, char ***words, shapwise_error *error)
+{
+    char name[2 * LONGEST_NAME];
+    const char *word = **words + 2, *equals = strchr(word, '=');
+
+    (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
+
+    const shapwise_option_info *option = find_option(parsed->command, name);
+    const shapwise_option_info *negated =
+        strncmp(name, "no-", 3) == 0 ? find_option(parsed->command, name + 3) : NULL;
+
+    if (negated && negated->uses && !negated->argument && !equals)
+        return store(parsed, negated, "false", error);
+    if (!option)
+        return refuse_option(parsed->command, name, error);
+    if (equals || !option->argument)
+        return store(parsed, option, equals ? equals + 1 : "true", error);
+
+    const char *next = (*words)[1];
+
+    if (!next || (is_option(next) && find_option(parsed->command, next + 2)))
+        return fail(error, SHAPWISE_USAGE, "--%s needs a value: --%s %s", name, name,
+                    option->argument);
+
+    shapwise_status status = store(parsed, option, *++*words, error);
+
+    while (status == SHAPWISE_OK && option == &flags[FLAG_INPUT] && parsed->command->many_inputs &&
+           (*words)[1] && !is_option((*words)[1]))
+        status = store(parsed, option, *++*words, error);
+    return status;
+}
+
+static shapwise_status choose_command(arguments *parsed, const char *name, shapwise_error *error)
+{
+    for (size_t i = 0; command_at(i); i++)
+        if (strcmp(command_at(i)->name, name) == 0)
+            parsed->command = command_at(i);
+    if (parsed->command)
+        return SHAPWISE_OK;
+    return fail(error, SHAPWISE_USAGE, "\"%s\" is not a command; `shapwise --help` lists them",
+                name);
+}
+
+static shapwise_status parse_word(arguments *parsed, char ***words, shapwise_error *error)
+{
+    const char *word = **words;
+
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 ||
+        (!parsed->command && strcmp(word, "help") == 0))
+        parsed->help = true;
+    else if (strcmp(word, "--version") == 0)
+        parsed->print = print_version;
+    else if (strcmp(word, "--manual") == 0)
+        parsed->print = print_manual;
+    else if (strcmp(word, "--completion") == 0)
+        parsed->print = print_completion;
+    else if (!parsed->command)
+        return choose_command(parsed, word, error);
+    else if (is_option(word))
+        return parse_option(parsed, words, error);
+    else
+        return fail(error, SHAPWISE_USAGE,
+                    "\"%s\" follows no option; put a text in quotes, after --text, or see "
+                    "`shapwise %s --help`",
+                    word, parsed->command->name);
+    return SHAPWISE_OK;
+}
+
+shapwise_status arguments_parse(int argc, char **argv, arguments *parsed, shapwise_error *error)
+{
+    *parsed = (arguments){0};
+
+    shapwise_status status = shapwise_options_create(&parsed->options, error);
+
+    /* One block holds every list, each with room for every word. */
+    parsed->files_read.items = calloc((size_t)argc + 1, (FLAG_COUNT + 1) * sizeof(const char *));
+    if (!parsed->files_read.items)
+        return fail(error, SHAPWISE_NO_MEMORY, "out of memory");
+    for (size_t i = 0; i < FLAG_COUNT; i++)
+        parsed->flags[i].items = parsed->files_read.items + (i + 1) * (size_t)argc;
+    for (char **words = argv + (argc > 0); *words && status == SHAPWISE_OK; words++)
+        status = parse_word(parsed, &words, error);
+    return status;
+}
+
+void arguments_free(arguments *parsed)
+{
+    free((void *)parsed->files_read.items);
+    shapwise_options_free(parsed->options);
+}

@@ -1,0 +1,154 @@
+#include "output.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "message.h"
+#include "progress.h"
+
+enum { MOST_LINES_SAID = 10 };
+
+static int write_bytes(void *context, const char *bytes, size_t size)
+{
+    output *out = context;
+
+    if (!out->file)
+        out->file = out->path ? fopen(out->path, "w") : stdout;
+    if (!out->file || fwrite(bytes, 1, size, out->file) != size || fflush(out->file) != 0)
+        out->failure = errno;
+    return out->failure;
+}
+
+static const char *format_of_extension(const char *path)
+{
+    static const char *const formats[][2] = {{".jsonl", "jsonl"},
+                                             {".json", "jsonl"},
+                                             {".csv", "csv"},
+                                             {".html", "html"},
+                                             {".htm", "html"},
+                                             {".txt", "pretty"},
+                                             /* Refused, rather than filled with something else. */
+                                             {".tsv", "tsv"},
+                                             {".parquet", "parquet"},
+                                             {".xlsx", "xlsx"}};
+    const char *extension = path ? strrchr(path, '.') : NULL;
+
+    for (size_t i = 0; extension && i < sizeof formats / sizeof *formats; i++)
+        if (strcasecmp(extension, formats[i][0]) == 0)
+            return formats[i][1];
+    return NULL;
+}
+
+static shapwise_status fit_terminal(const arguments *given, int width, shapwise_error *error)
+{
+    const char *no_color = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    const bool plain = (no_color && *no_color) || (terminal && strcmp(terminal, "dumb") == 0);
+    shapwise_status status = SHAPWISE_OK;
+    char number[16];
+
+    (void)snprintf(number, sizeof number, "%d", width);
+    if (!given->width_given)
+        status = shapwise_options_set(given->options, "width", number, error);
+    if (status == SHAPWISE_OK && !given->color_given && !plain)
+        status = shapwise_options_set(given->options, "color", "true", error);
+    return status;
+}
+
+shapwise_status output_open(output *out, const arguments *given, const char *path,
+                            const char *fallback, shapwise_error *error)
+{
+    *out = (output){.path = path && strcmp(path, "-") != 0 ? path : NULL,
+                    .quiet = flag_value(given, FLAG_QUIET) != NULL};
+
+    const int width = out->path ? 0 : terminal_width(STDOUT_FILENO);
+    const char *format = given->format ? given->format : format_of_extension(out->path);
+
+    if (!format)
+        format = fallback ? fallback : width ? "pretty" : "jsonl";
+    out->shows_errors = !out->path && strcmp(format, "pretty") == 0;
+
+    shapwise_status status = shapwise_options_set(given->options, "format", format, error);
+
+    if (status == SHAPWISE_OK && width)
+        status = fit_terminal(given, width, error);
+    if (status == SHAPWISE_OK)
+        status = shapwise_writer_create(given->options, write_bytes, out, &out->writer, error);
+    return status;
+}
+
+/* What would otherwise lie unseen in a file or a pipe. */
+static void point_out(output *out, const shapwise_record *record)
+{
+    if (record->kind == SHAPWISE_RECORD_ERROR && ++out->bad_rows <= MOST_LINES_SAID &&
+        !out->shows_errors)
+        say("row %" PRIu64 ": %s", record->index, record->error);
+    for (size_t i = 0; i < record->n_notes && !out->quiet && !out->shows_errors; i++) {
+        if (++out->notes_said <= MOST_LINES_SAID)
+            say("row %" PRIu64 ": %s", record->index, record->notes[i]);
+        else if (out->notes_said == MOST_LINES_SAID + 1)
+            say("further notes are in the results only");
+    }
+}
+
+static shapwise_status explain_failure(const output *out, shapwise_status status,
+                                       shapwise_error *error)
+{
+    if (!out->failure)
+        return status;
+    return fail(error, SHAPWISE_IO, "cannot write %s: %s; check the path and the free space",
+                out->path ? out->path : "the output", strerror(out->failure));
+}
+
+shapwise_status output_write(output *out, const shapwise_results *results, shapwise_error *error)
+{
+    const size_t count = shapwise_results_count(results);
+
+    progress_clear();
+
+    const shapwise_status status = shapwise_writer_write(out->writer, results, 0, count, error);
+
+    for (size_t i = 0; i < count; i++)
+        point_out(out, shapwise_results_get(results, i));
+    return explain_failure(out, status, error);
+}
+
+shapwise_status output_close(output *out, shapwise_status status, shapwise_error *error)
+{
+    progress_clear();
+    if (status == SHAPWISE_OK)
+        status = shapwise_writer_finish(out->writer, error);
+    if (status == SHAPWISE_OK)
+        write_bytes(out, "", 0); /* no rows still make a file */
+    if (out->path && out->file && fclose(out->file) != 0 && !out->failure)
+        out->failure = errno;
+    shapwise_writer_free(out->writer);
+    return explain_failure(out, status, error);
+}
+
+static bool is_file(const char *path, const struct stat *file)
+{
+    struct stat other;
+
+    return (strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &other) : stat(path, &other)) == 0 &&
+           other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+}
+
+shapwise_status check_output_is_no_input(const arguments *given, shapwise_error *error)
+{
+    const char *path = flag_value(given, FLAG_OUTPUT);
+    struct stat file;
+
+    if (!path || stat(path, &file) != 0 || !S_ISREG(file.st_mode))
+        return SHAPWISE_OK;
+    for (size_t i = 0; i < given->files_read.count; i++)
+        if (is_file(given->files_read.items[i], &file))
+            return fail(error, SHAPWISE_USAGE,
+                        "--output %s would overwrite a file that this run reads; choose another",
+                        path);
+    return SHAPWISE_OK;
+}

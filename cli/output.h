@@ -1,0 +1,31 @@
+/* Where results go, and in which format. */
+#ifndef CLI_OUTPUT_H
+#define CLI_OUTPUT_H
+
+#include <stdio.h>
+
+#include "arguments.h"
+
+typedef struct {
+    const char *path; /* NULL for standard output */
+    FILE *file;       /* opened at the first write, so that an early failure spares an old file */
+    int failure;      /* errno of a failed write */
+    shapwise_writer *writer;
+    bool shows_errors; /* whether the user already sees bad rows and notes in the output */
+    bool quiet;
+    size_t bad_rows, notes_said;
+} output;
+
+/* `path` may be NULL. `fallback` is the format where nothing else names one, or NULL to choose by
+ * whether the output is a terminal. `out` must not move afterwards. */
+shapwise_status output_open(output *out, const arguments *given, const char *path,
+                            const char *fallback, shapwise_error *error);
+shapwise_status output_write(output *out, const shapwise_results *results, shapwise_error *error);
+
+/* Finishes the output if `status` is success, frees it, and returns the first failure. */
+shapwise_status output_close(output *out, shapwise_status status, shapwise_error *error);
+
+/* Refuses an --output that is also one of the files to be read. */
+shapwise_status check_output_is_no_input(const arguments *given, shapwise_error *error);
+
+#endif

@@ -1,0 +1,127 @@
+#include "progress.h"
+
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { BAR_WIDTH = 20 };
+
+static volatile sig_atomic_t interrupted;
+
+static struct {
+    bool enabled, shown;
+    size_t rows_done;
+    double from, to;
+    double stage_began, stage_fraction, last_fraction, drawn;
+} bar = {.to = 1};
+
+static double seconds_now(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+int terminal_width(int descriptor)
+{
+    struct winsize size;
+
+    if (!isatty(descriptor))
+        return 0;
+    return ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col >= 20 ? size.ws_col : 80;
+}
+
+static void describe_time_left(double fraction, double now, char *text, size_t size)
+{
+    const double gained = fraction - bar.stage_fraction, spent = now - bar.stage_began;
+
+    if (bar.from < 0) {
+        (void)snprintf(text, size, "%zu rows done", bar.rows_done);
+    } else if (gained > 1e-6 && spent > 0.5) {
+        const long left = lround(fmin(ceil(spent / gained * (1 - fraction)), 1e8));
+
+        if (left >= 3600)
+            (void)snprintf(text, size, "%ld h %ld min left", left / 3600, left / 60 % 60);
+        else if (left >= 60)
+            (void)snprintf(text, size, "%ld min %ld s left", left / 60, left % 60);
+        else
+            (void)snprintf(text, size, "%ld s left", left);
+    }
+}
+
+static void draw(const char *stage, double fraction, double now)
+{
+    const int width = terminal_width(STDERR_FILENO), filled = (int)(fraction * BAR_WIDTH);
+    char left[48] = "", line[256];
+
+    describe_time_left(fraction, now, left, sizeof left);
+    (void)snprintf(line, sizeof line, "%s [%.*s%*s] %3.0f%% %s", stage, filled,
+                   "####################", BAR_WIDTH - filled, "", 100 * fraction, left);
+    (void)fprintf(stderr, "\r%.*s\033[K", width - 1, line);
+    bar.shown = true;
+    bar.drawn = now;
+}
+
+static int report(void *unused, const char *stage, double part)
+{
+    (void)unused;
+    if (bar.enabled) {
+        const double now = seconds_now();
+        const double whole = bar.from < 0 ? part : bar.from + part * (bar.to - bar.from);
+        const double fraction = fmin(fmax(whole, 0), 1);
+
+        if (fraction < bar.last_fraction - 0.5) { /* another stage has begun */
+            bar.stage_began = now;
+            bar.stage_fraction = fraction;
+        }
+        bar.last_fraction = fraction;
+        if (now - bar.drawn > 0.1)
+            draw(stage, fraction, now);
+    }
+    return interrupted;
+}
+
+static void note_interrupt(int number)
+{
+    (void)number;
+    interrupted = 1;
+}
+
+void progress_start(shapwise_options *options, bool quiet)
+{
+    /* A second Ctrl-C ends the process at once. */
+    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = (int)SA_RESETHAND};
+
+    sigaction(SIGINT, &action, NULL);
+    bar.enabled = !quiet && terminal_width(STDERR_FILENO);
+    bar.stage_began = bar.drawn = seconds_now();
+    shapwise_options_set_progress(options, report, NULL);
+}
+
+void progress_place(size_t rows_done, double from, double to)
+{
+    if (rows_done == 0) {
+        bar.stage_began = seconds_now();
+        bar.stage_fraction = bar.last_fraction = 0;
+    }
+    bar.rows_done = rows_done;
+    bar.from = from;
+    bar.to = to;
+}
+
+void progress_clear(void)
+{
+    if (bar.shown)
+        (void)fputs("\r\033[K", stderr);
+    bar.shown = false;
+}
+
+bool progress_interrupted(void)
+{
+    return interrupted != 0;
+}

@@ -1,0 +1,120 @@
+#include "api/ensemble.h"
+#include "api/options.h"
+#include "api/table_methods.h"
+#include "api/targets.h"
+#include "api/text_model.h"
+#include "api/top_pairs.h"
+#include "api/trained_methods.h"
+#include "base/memory.h"
+
+struct shapwise_explainer {
+    shapwise_model *model;
+    shapwise_options *options;
+    sw_work work;
+    sw_targets targets;
+    const sw_method *method;
+    void *state;
+};
+
+const sw_method *sw_method_for(const sw_setup *setup)
+{
+    static const sw_method *const special_first[] = {
+        &sw_trained_method, &sw_bounds_method,     &sw_ensemble_method,
+        &sw_text_method,    &sw_exact_tree_method,
+    };
+
+    for (size_t i = 0; i < SW_LENGTH(special_first); i++)
+        if (special_first[i]->applies(setup))
+            return special_first[i];
+    return &sw_sampled_table_method;
+}
+
+static shapwise_status prepare(shapwise_explainer *explainer, const shapwise_rows *stand_ins,
+                               shapwise_error *error)
+{
+    const shapwise_model *model = explainer->model;
+    const shapwise_options *options = explainer->options;
+    const char *path = model->signature.n_columns ? options->background : options->corpus;
+    shapwise_rows *read = NULL;
+    shapwise_status status = SHAPWISE_OK;
+
+    if (stand_ins && path)
+        return sw_fail(error, SHAPWISE_USAGE, "stand-ins came as rows and as a file; give one");
+    if (path)
+        status = sw_read_stand_ins(model, path, options, &read, error);
+    else if (stand_ins)
+        status = sw_check_stand_ins(model, stand_ins, error);
+    if (status == SHAPWISE_OK) {
+        const sw_setup setup = {model, options, path ? read : stand_ins};
+
+        explainer->method = sw_method_for(&setup);
+        status = explainer->method->prepare(&setup, &explainer->state, error);
+    }
+    shapwise_rows_free(read);
+    return status;
+}
+
+shapwise_status shapwise_explainer_create(const shapwise_model *model,
+                                          const shapwise_rows *stand_ins,
+                                          const shapwise_options *options,
+                                          shapwise_explainer **explainer, shapwise_error *error)
+{
+    if (!model || !explainer)
+        return sw_fail(error, SHAPWISE_USAGE, "model and explainer must not be NULL");
+
+    shapwise_explainer *made = sw_calloc(1, sizeof *made);
+
+    if (!made)
+        return sw_no_memory(error);
+    made->model = sw_model_retain(model);
+
+    shapwise_status status = sw_options_copy(options, &made->options, error);
+
+    if (status == SHAPWISE_OK)
+        status = sw_options_check_kind(made->options, &model->signature, error);
+    if (status == SHAPWISE_OK)
+        status = sw_choose_targets(&model->signature, made->options, &made->options->arena,
+                                   &made->targets, error);
+    if (status == SHAPWISE_OK)
+        status = prepare(made, stand_ins, error);
+    if (status != SHAPWISE_OK) {
+        shapwise_explainer_free(made);
+        return status;
+    }
+    made->work = sw_options_work(made->options, "Explaining");
+    *explainer = made;
+    return SHAPWISE_OK;
+}
+
+shapwise_status shapwise_explainer_run(const shapwise_explainer *explainer, shapwise_task task,
+                                       const shapwise_rows *rows, shapwise_results **results,
+                                       shapwise_error *error)
+{
+    if (!explainer || !rows || !results)
+        return sw_fail(error, SHAPWISE_USAGE, "explainer, rows and results must not be NULL");
+    if (task != SHAPWISE_EXPLAIN && task != SHAPWISE_INTERACTIONS && task != SHAPWISE_DIAGNOSE)
+        return sw_fail(error, SHAPWISE_USAGE, "there is no task %d; use a shapwise_task",
+                       (int)task);
+
+    const sw_call call = {task, rows, explainer->targets, explainer->work};
+    shapwise_results *made = sw_results_create();
+    shapwise_status status =
+        made ? sw_model_check_rows(explainer->model, rows, error) : sw_no_memory(error);
+
+    if (status == SHAPWISE_OK && rows->count)
+        status = explainer->method->run(explainer->state, &call, made, error);
+    if (status == SHAPWISE_OK && explainer->options->top_pairs)
+        sw_keep_top_pairs(made, explainer->options->top_pairs);
+    return sw_results_hand_over(made, status, results, error);
+}
+
+void shapwise_explainer_free(shapwise_explainer *explainer)
+{
+    if (!explainer)
+        return;
+    if (explainer->state)
+        explainer->method->free(explainer->state);
+    shapwise_options_free(explainer->options);
+    shapwise_model_free(explainer->model);
+    sw_free(explainer);
+}

@@ -1,0 +1,37 @@
+#include "api/method.h"
+
+#include "base/json_write.h"
+
+size_t sw_target_output(const sw_targets *targets, size_t target, size_t row, const double *raw,
+                        size_t n_outputs)
+{
+    if (targets->outputs[target] != SW_PREDICTED)
+        return targets->outputs[target];
+    return targets->predicted ? targets->predicted[row] : sw_top_output(raw, n_outputs);
+}
+
+shapwise_status sw_choose_scale(const sw_setup *setup, sw_scale fallback, sw_scale *scale,
+                                shapwise_error *error)
+{
+    sw_scale chosen = fallback;
+
+    for (size_t i = 0; sw_scale_choice(i); i++)
+        if (sw_chosen(setup->options->scale, sw_scale_choice(i)))
+            chosen = (sw_scale)i;
+    if (chosen == SW_SCALE_LOG_ODDS && !sw_link_gives_probability(setup->model->signature.link))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "%s gives no probability, so it has no log-odds; use --scale raw",
+                       setup->model->name);
+    *scale = chosen;
+    return SHAPWISE_OK;
+}
+
+void sw_method_open(sw_buffer *json, const shapwise_model *model)
+{
+    sw_buffer_add_char(json, '{');
+    sw_json_put_string(json, "version", SHAPWISE_VERSION);
+    sw_json_put_string(json, "model", model->name);
+    sw_json_put_string(json, "model_id", model->id);
+    if (model->route)
+        sw_json_put_string(json, "route", model->route);
+}

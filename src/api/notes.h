@@ -1,0 +1,16 @@
+/* Warnings about a row's input, which predictions and explanations give alike. */
+#ifndef SW_API_NOTES_H
+#define SW_API_NOTES_H
+
+#include "core/results.h"
+#include "core/signature.h"
+
+/* Sets where reading a text stopped, and says so. Check the arena after both of these. */
+void sw_note_cuts(const int64_t truncated_at[2], size_t n_tokens, shapwise_results *results,
+                  shapwise_record *record);
+
+/* Names each of a row's labels that the model was not trained on. */
+void sw_note_unseen(const sw_signature *signature, const shapwise_rows *rows, size_t row,
+                    shapwise_results *results, shapwise_record *record);
+
+#endif

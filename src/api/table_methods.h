@@ -1,0 +1,13 @@
+/* The methods that explain any tree ensemble, and any other table model. */
+#ifndef SW_API_TABLE_METHODS_H
+#define SW_API_TABLE_METHODS_H
+
+#include "api/method.h"
+
+/* Exact values of a tree ensemble's sum of leaves: path-dependent, or against a background. */
+extern const sw_method sw_exact_tree_method;
+
+/* Sampled values of any model with a predictor, against a background. Try it last. */
+extern const sw_method sw_sampled_table_method;
+
+#endif

@@ -1,0 +1,110 @@
+#include "api/text_model.h"
+
+#include "api/text_checkpoint.h"
+#include "base/json_write.h"
+#include "base/memory.h"
+#include "text/baselines/baseline.h"
+#include "text/native_classifier.h"
+#include "text/predict.h"
+
+static shapwise_status score_texts(const shapwise_model *model, const shapwise_rows *rows,
+                                   const sw_work *work, double *raw, sw_outcome *outcomes,
+                                   sw_arena *arena, shapwise_error *error)
+{
+    return sw_text_predict(model->state, rows->items, rows->count, work, raw, outcomes, arena,
+                           error);
+}
+
+static void describe_baselines(const sw_classifier *classifier, sw_buffer *json)
+{
+    const sw_baseline *baseline;
+
+    sw_json_key(json, "baselines");
+    sw_buffer_add_char(json, '[');
+    for (size_t i = 0; sw_baseline_choice(i); i++)
+        if (sw_baseline_find(sw_baseline_choice(i), classifier, &baseline, NULL) == SHAPWISE_OK) {
+            sw_json_next(json);
+            sw_json_string(json, baseline->name);
+        }
+    sw_buffer_add_char(json, ']');
+}
+
+static void describe(const shapwise_model *model, sw_buffer *json)
+{
+    const sw_classifier *classifier = model->state;
+    const sw_encoder_facts *facts = sw_native_classifier_facts(classifier);
+    const char *language_model = sw_language_model_default(classifier);
+
+    sw_json_put_string(json, "activation", sw_activation_name(classifier->link));
+    sw_json_put_count(json, "max_length", classifier->max_tokens);
+    sw_json_put_string(json, "precision", classifier->precision);
+    if (facts) {
+        sw_json_put_string(json, "family", facts->family);
+        sw_json_put_count(json, "layers", facts->n_layers);
+        sw_json_put_count(json, "width", facts->width);
+        sw_json_put_count(json, "parameters", facts->n_parameters);
+    }
+    if (classifier->vocabulary) {
+        sw_json_put_string(json, "tokenizer", classifier->vocabulary->kind);
+        sw_json_put_count(json, "vocabulary", classifier->vocabulary->vocabulary_size);
+    }
+    describe_baselines(classifier, json);
+    if (language_model)
+        sw_json_put_string(json, "language_model", language_model);
+}
+
+static void free_classifier(void *state)
+{
+    sw_classifier *classifier = state;
+
+    if (classifier->kind)
+        classifier->kind->free(classifier->state);
+    sw_free(classifier);
+}
+
+static const sw_model_kind text_kind = {"text", score_texts, describe, free_classifier};
+
+shapwise_model *sw_text_model_create(const char *name)
+{
+    sw_classifier *classifier = sw_calloc(1, sizeof *classifier);
+
+    return classifier ? sw_model_create(&text_kind, classifier, name) : NULL;
+}
+
+const sw_classifier *sw_text_model_classifier(const shapwise_model *model)
+{
+    return model->kind == &text_kind ? model->state : NULL;
+}
+
+static shapwise_status load_into(shapwise_model *model, const char *name,
+                                 const shapwise_options *options, shapwise_error *error)
+{
+    const sw_work work = sw_options_work(options, "Loading");
+    sw_classifier *classifier = model->state;
+    sw_hub_model checkpoint;
+    shapwise_status status = sw_checkpoint_fetch(name, options->revision, SW_HEAD_CLASSIFIER, &work,
+                                                 &model->arena, &checkpoint, error);
+
+    if (status == SHAPWISE_OK)
+        status = sw_native_classifier_load(checkpoint.folder, options, &work, classifier, error);
+    if (status != SHAPWISE_OK)
+        return status;
+
+    const sw_encoder_facts *facts = sw_native_classifier_facts(classifier);
+
+    model->route = "native";
+    model->signature = (sw_signature){
+        .n_outputs = classifier->n_outputs, .outputs = facts->labels, .link = classifier->link};
+    return sw_checkpoint_identify(&checkpoint, facts, &model->arena, &model->id, error);
+}
+
+shapwise_status sw_text_model_load(const char *name, const shapwise_options *options,
+                                   shapwise_model **model, shapwise_error *error)
+{
+    shapwise_model *made = sw_text_model_create(name);
+
+    if (!made)
+        return sw_no_memory(error);
+    return sw_model_hand_over(made, load_into(made, name, sw_default_options(options), error),
+                              model, error);
+}

@@ -1,0 +1,22 @@
+/* The parts of a record that texts have and tables do not. Check `results->arena.failed`
+ * afterwards. */
+#ifndef SW_API_TEXT_RECORDS_H
+#define SW_API_TEXT_RECORDS_H
+
+#include "core/results.h"
+#include "text/diagnosis.h"
+#include "text/plan.h"
+
+/* Adds a record with the text's players, and with where it was cut or coarsened. NULL if memory ran
+ * out. */
+shapwise_record *sw_text_record_add(const sw_text_plan *plan, shapwise_record_kind kind,
+                                    shapwise_results *results);
+
+/* A word's value is its own bias; its `feature_details` hold "importance" and "replacements". */
+void sw_diagnosis_to_record(const sw_diagnosis *diagnosis, const sw_classifier *classifier,
+                            size_t target, shapwise_results *results, shapwise_record *record);
+
+/* Adds the diagnosis's members to an open "method" object. */
+void sw_diagnosis_put_method(const sw_diagnosis *diagnosis, sw_buffer *json);
+
+#endif

@@ -1,0 +1,143 @@
+/* Passing results through a format to the caller's sink. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "core/options.h"
+#include "core/results.h"
+#include "report/format.h"
+
+enum { DEFAULT_WIDTH = 80, PIECE_SIZE = 1 << 16 };
+
+static const sw_format *const formats[] = {&sw_format_jsonl, &sw_format_pretty, &sw_format_csv,
+                                           &sw_format_html};
+
+struct shapwise_writer {
+    const sw_format *format;
+    sw_output output;
+    sw_summary summary;
+    shapwise_sink_fn sink;
+    void *context;
+    bool closed; /* finished or failed */
+};
+
+static const sw_format *find_format(const char *name)
+{
+    for (size_t i = 0; i < SW_LENGTH(formats); i++)
+        if (!name || strcmp(name, formats[i]->name) == 0)
+            return formats[i];
+    return NULL;
+}
+
+shapwise_status shapwise_writer_create(const shapwise_options *options, shapwise_sink_fn sink,
+                                       void *context, shapwise_writer **writer,
+                                       shapwise_error *error)
+{
+    options = sw_default_options(options);
+
+    const sw_format *format = find_format(options->format);
+
+    if (!sink || !writer)
+        return sw_fail(error, SHAPWISE_USAGE, "sink and writer must not be NULL");
+    if (!format)
+        return sw_fail(error, SHAPWISE_USAGE, "there is no format \"%s\"", options->format);
+
+    shapwise_writer *made = sw_calloc(1, sizeof *made);
+
+    if (!made)
+        return sw_no_memory(error);
+    *made = (shapwise_writer){.format = format,
+                              .sink = sink,
+                              .context = context,
+                              .output = {.width = options->width ? options->width : DEFAULT_WIDTH,
+                                         .color = options->color,
+                                         .summary_only = options->summary,
+                                         .state = sw_calloc(1, format->state_size)}};
+    if (!made->output.state) {
+        sw_free(made);
+        return sw_no_memory(error);
+    }
+    *writer = made;
+    return SHAPWISE_OK;
+}
+
+/* Passes the text on, if there are at least `least` bytes. It always ends with a whole record. */
+static shapwise_status flush(shapwise_writer *writer, size_t least, shapwise_error *error)
+{
+    sw_buffer *text = &writer->output.text;
+
+    if (text->failed || writer->summary.arena.failed)
+        return sw_no_memory(error);
+    if (text->size < least)
+        return SHAPWISE_OK;
+    if (writer->sink(writer->context, text->bytes, text->size) != 0)
+        return sw_fail(error, SHAPWISE_CALLBACK, "the results could not be written");
+    sw_buffer_truncate(text, 0);
+    return SHAPWISE_OK;
+}
+
+static shapwise_status take(shapwise_writer *writer, const shapwise_record *records, size_t count,
+                            size_t *taken, shapwise_error *error)
+{
+    const bool explains = records->kind == SHAPWISE_RECORD_EXPLANATION;
+    const bool summary_only = writer->output.summary_only;
+
+    if (explains && (summary_only || writer->format->shows_summary))
+        sw_summary_add(&writer->summary, records);
+    *taken = 1;
+    if (!summary_only || records->kind == SHAPWISE_RECORD_ERROR)
+        return writer->format->add(&writer->output, records, count, taken, error);
+    if (!explains)
+        return sw_fail(error, SHAPWISE_USAGE, "only explanations have a summary; drop --summary");
+    return SHAPWISE_OK;
+}
+
+static shapwise_status check_open(const shapwise_writer *writer, shapwise_error *error)
+{
+    if (!writer || writer->closed)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "the writer is NULL, has finished or has failed; create another");
+    return SHAPWISE_OK;
+}
+
+shapwise_status shapwise_writer_write(shapwise_writer *writer, const shapwise_results *results,
+                                      size_t first, size_t count, shapwise_error *error)
+{
+    const size_t total = shapwise_results_count(results);
+    shapwise_status status = check_open(writer, error);
+
+    if (status != SHAPWISE_OK)
+        return status;
+    if (first > total || count > total - first)
+        return sw_fail(error, SHAPWISE_USAGE, "the results have only %zu records", total);
+    for (size_t done = 0, taken = 0; status == SHAPWISE_OK && done < count; done += taken) {
+        status = take(writer, results->records + first + done, count - done, &taken, error);
+        if (status == SHAPWISE_OK)
+            status = flush(writer, done + taken < count ? PIECE_SIZE : 1, error);
+    }
+    writer->closed = status != SHAPWISE_OK;
+    return status;
+}
+
+shapwise_status shapwise_writer_finish(shapwise_writer *writer, shapwise_error *error)
+{
+    shapwise_status status = check_open(writer, error);
+
+    if (status != SHAPWISE_OK)
+        return status;
+    writer->closed = true;
+    sw_summary_sort(&writer->summary);
+    status = writer->format->finish(&writer->output, &writer->summary, error);
+    return status == SHAPWISE_OK ? flush(writer, 1, error) : status;
+}
+
+void shapwise_writer_free(shapwise_writer *writer)
+{
+    if (!writer)
+        return;
+    if (writer->format->clear)
+        writer->format->clear(writer->output.state);
+    sw_free(writer->output.state);
+    sw_buffer_free(&writer->output.text);
+    sw_summary_free(&writer->summary);
+    sw_free(writer);
+}
