@@ -1,0 +1,93 @@
+/* A Python object that tokenises and scores, as a text model. */
+#include "native.h"
+
+typedef struct {
+    PyObject *scorer;
+    size_t n_outputs, max_tokens;
+} text_callback;
+
+static int encode(void *context, const char *text, const char *pair, shapwise_token *tokens,
+                  size_t *count, int64_t truncated_at[2])
+{
+    const text_callback *callback = context;
+
+    if (callback_enter()) {
+        PyObject *answer = PyObject_CallMethod(callback->scorer, "encode", "sz", text, pair);
+        PyObject *array;
+        long long cuts[2];
+
+        if (answer && PyArg_ParseTuple(answer, "OLL", &array, &cuts[0], &cuts[1])) {
+            *count =
+                copy_answer(Py_NewRef(array), tokens, 0, callback->max_tokens * sizeof *tokens) /
+                sizeof *tokens;
+            truncated_at[0] = cuts[0];
+            truncated_at[1] = cuts[1];
+        }
+        Py_DecRef(answer);
+    }
+    return callback_leave();
+}
+
+static int score(void *context, const int64_t (*tokens)[3], const int64_t *starts, size_t count,
+                 double *scores)
+{
+    const text_callback *callback = context;
+    const size_t size = count * callback->n_outputs * sizeof *scores;
+
+    if (callback_enter())
+        copy_answer(
+            PyObject_CallMethod(callback->scorer, "score_bytes", "y#y#", (const char *)tokens,
+                                (Py_ssize_t)((size_t)starts[count] * sizeof *tokens),
+                                (const char *)starts, (Py_ssize_t)((count + 1) * sizeof *starts)),
+            scores, size, size);
+    return callback_leave();
+}
+
+static int decode(void *context, const int32_t *ids, size_t count, char *text, size_t size)
+{
+    const text_callback *callback = context;
+
+    if (callback_enter())
+        text[copy_answer(PyObject_CallMethod(
+                             callback->scorer, "decode_bytes", "y#n", ids ? (const char *)ids : "",
+                             (Py_ssize_t)(count * sizeof *ids), (Py_ssize_t)size - 1),
+                         text, 0, size - 1)] = '\0';
+    return callback_leave();
+}
+
+static PyObject *text_function(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    shapwise_text_function function = {
+        .size = sizeof function, .encode = encode, .score = score, .decode = decode};
+    PyObject *scorer, *outputs;
+    Py_ssize_t max_tokens;
+    long long mask_id;
+    int hides_tokens;
+    shapwise_model *model = NULL;
+    shapwise_error error;
+
+    if (!PyArg_ParseTuple(arguments, "OszszOsnLpd", &scorer, &function.name, &function.id,
+                          &function.route, &function.precision, &outputs, &function.activation,
+                          &max_tokens, &mask_id, &hides_tokens, &function.operations_per_token))
+        return NULL;
+    function.outputs = pointers_of(outputs, as_text, &function.n_outputs);
+    function.max_tokens = (size_t)max_tokens;
+    function.mask_id = mask_id;
+    function.hides_tokens = (uint64_t)hides_tokens;
+
+    const text_callback callback = {scorer, function.n_outputs, function.max_tokens};
+    PyObject *needed = function.outputs
+                           ? context_new(&callback, sizeof callback, scorer, &function.context)
+                           : NULL;
+
+    if (needed)
+        succeeded(shapwise_model_from_text_function(&function, &model, &error), &error);
+    PyMem_Free((void *)function.outputs);
+
+    PyObject *handle = handle_new(MODEL, model, needed);
+
+    Py_DecRef(needed);
+    return handle;
+}
+
+PyMethodDef text_function_functions[] = {{"text_function", text_function, METH_VARARGS, NULL}, {0}};

@@ -1,0 +1,125 @@
+"""The package's functions that need no Explainer."""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native, _trees
+from ._explainer import Explainer, explanation_of, report_bad_rows, rows_of, stand_ins_of
+from ._explanation import Explanation, load
+from ._models import open_model
+from ._models.scores import as_scores
+from ._options import Use, is_path, native_options, refuse_others
+from ._progress import Choice, Progress
+from ._records import Floats, Records
+from ._report import Report
+
+# What an explainer shares with the run that trained it.
+_SERVING_OPTIONS = (
+    "threads",
+    "keep",
+    "missing",
+    "decimal",
+    "outputs",
+    "probabilities",
+    "iterations",
+)
+
+
+def info() -> dict[str, Any]:
+    """The library's version, kernels and threads."""
+    return dict(json.loads(_native.describe(None)))
+
+
+def save_model(model: Any, path: str | os.PathLike[str]) -> None:
+    """Saves a tree model as one safetensors file, which the command reads."""
+
+    if not (is_path(model) or _trees.is_trees(model)):
+        raise TypeError(f"{type(model).__name__} is not a tree model, so it cannot be saved")
+    _native.save(open_model(model, None, {}, None).handle, os.fspath(path))
+
+
+def shapley(
+    game: Callable[[NDArray[np.bool_]], Any],
+    n_players: int,
+    *,
+    interactions: bool = False,
+    progress: Choice = None,
+    **options: Any,
+) -> Explanation:
+    """Explains a bare game, which maps masks [m, n_players] to scores [m] or [m, outputs]."""
+    refuse_others(options, Use.LOAD | Use.EXPLAIN | Use.INTERACTIONS, "shapley")
+    if "outputs" in options:
+        raise ValueError("a bare game's outputs are numbered; leave out outputs=")
+    if n_players < 1:
+        raise ValueError("a game needs at least one player")
+
+    def play(raw: bytearray) -> Floats:
+        masks = np.frombuffer(raw, np.bool_).reshape(-1, n_players)
+        return as_scores(game(masks), len(masks))
+
+    n_outputs = play(bytearray([1] * n_players)).size
+    task = _native.INTERACTIONS if interactions else _native.EXPLAIN
+    with Progress(progress) as report:
+        handle = _native.shapley(play, n_players, n_outputs, task, native_options(options), report)
+    return explanation_of(report_bad_rows(Records(handle)), 1)
+
+
+def _named_sets(results: Any) -> Mapping[Any, Any]:
+    if isinstance(results, Mapping):
+        return results
+    sets = results if isinstance(results, list | tuple) else [results]
+    return {s if is_path(s) else f"results {i + 1}": s for i, s in enumerate(sets)}
+
+
+def evaluate(
+    model: Any, results: Any, *, corpus: Any = None, progress: Choice = None, **options: Any
+) -> Report:
+    """Measures how faithful explanations of texts are, as `shapwise evaluate` does.
+
+    `model` may be an Explainer. `results` is an Explanation or a file, a list of these, or a dict
+    of them by name.
+    """
+    refuse_others(options, Use.LOAD | Use.READ | Use.EVALUATE, "evaluate")
+    sets = {str(k): load(s) if is_path(s) else s for k, s in _named_sets(results).items()}
+    records = [Records.parse(s._records.render(s._numbers, format="jsonl")) for s in sets.values()]
+    with Progress(progress) as report:
+        if isinstance(model, Explainer):
+            opened = model._model
+        else:
+            opened = open_model(model, None, options, report)
+        donors, settings = stand_ins_of(opened, corpus, options)
+        handles = tuple(r.handle for r in records)
+        scores = _native.evaluate(opened.handle, handles, tuple(sets), donors, settings, report)
+    return Report(Records(scores))
+
+
+def train(
+    model: Any,
+    rows: Any,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    progress: Choice = None,
+    **options: Any,
+) -> Explainer:
+    """Learns an Interval FastSHAP explainer of a table model, and saves it at `output` if given.
+
+    The returned explainer's `info` holds the training report.
+    """
+    refuse_others(options, Use.LOAD | Use.READ | Use.TRAIN, "train")
+    with tempfile.TemporaryDirectory() as folder, Progress(progress) as report:
+        path = Path(folder, "explainer.safetensors") if output is None else output
+        opened = open_model(model, rows, options, report)
+        table = rows_of(opened, rows, options)
+        _native.train(opened.handle, table, native_options(options), os.fspath(path), report)
+        kept = {name: options[name] for name in _SERVING_OPTIONS if name in options}
+        sample = rows if opened.needs_sample else None
+        return Explainer(opened.source, sample, explainer=path, progress=progress, **kept)

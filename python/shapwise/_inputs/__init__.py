@@ -1,0 +1,1 @@
+"""Users' texts and tables, as the library's rows."""

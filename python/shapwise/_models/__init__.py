@@ -1,0 +1,84 @@
+"""From whatever a user calls a model to one of the library's."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import _native, _trees
+from .._options import is_path, native_options
+from .._progress import Callback
+from . import routes
+from .base import Model, TextModel
+from .ensemble import Ensemble
+from .function import FunctionModel
+from .pipeline import TreePipeline, open_pipeline
+from .strings import open_strings
+from .table import TableModel
+from .trained import open_trained
+from .trees import LiveTrees
+
+__all__ = [
+    "Model",
+    "TreePipeline",
+    "open_model",
+    "open_pipeline",
+    "open_trained",
+]
+
+
+def _from_library(handle: _native.Model, source: Any) -> Model:
+    model = TextModel(handle, source)
+    return TableModel(handle, source) if "features" in model.facts else model
+
+
+def _open_named(name: str, options: Mapping[str, Any], progress: Callback | None) -> Model:
+    route = routes.route_of(options)
+    if route != "torch":
+        try:
+            return _from_library(_native.load(name, native_options(options), progress), name)
+        except ValueError:
+            if route == "native" or Path(name).is_file() or not routes.needs_torch(name, options):
+                raise
+    return routes.open_with_torch(name, options)
+
+
+def _takes_texts(model: Any, sample: Any) -> bool:
+    """Without a background, or with one of strings, a function is taken to be of texts."""
+    if sample is None or is_path(sample):
+        return not hasattr(model, "n_features_in_")
+    flat = isinstance(sample, list | tuple) or np.ndim(sample) == 1
+    return flat and isinstance(next(iter(sample), None), str)
+
+
+def open_model(
+    model: Any,
+    sample: Any,
+    options: Mapping[str, Any],
+    progress: Callback | None,
+    member: bool = False,
+) -> Model:
+    """`sample` is some input rows, from which a function's columns and outputs are learnt."""
+    if isinstance(model, list | tuple):
+        members = [open_model(one, sample, options, progress, member=True) for one in model]
+        return members[0] if len(members) == 1 else Ensemble(members)
+    in_memory = routes.find_in_memory(model, options)
+    trees = isinstance(model, _trees.Converted) or _trees.is_trees(model)
+    named = [name for name in ("outputs", "probabilities") if options.get(name) is not None]
+    if named and not member and (is_path(model) or in_memory or trees):
+        raise ValueError(f"{named[0]}= describes a function, and this model knows its own")
+    if is_path(model):
+        return _open_named(os.fspath(model), options, progress)
+    if in_memory:
+        return routes.open_in_memory(in_memory, options, progress)
+    if routes.route_of(options) != "auto":
+        raise ValueError("route is for transformers models; leave it out")
+    if trees:
+        return LiveTrees(model, options.get("iterations"))
+    if _takes_texts(model, sample):
+        return open_strings(model, options)
+    return FunctionModel(model, sample, options)

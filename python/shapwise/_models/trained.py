@@ -1,0 +1,34 @@
+"""A trained explainer's file as a model."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from .. import _native
+from .base import Model
+from .table import TableModel
+
+
+class _Imitation(Model):
+    """It takes rows as the model that it imitates does."""
+
+    def __init__(self, handle: _native.Model, original: Model) -> None:
+        super().__init__(handle, original.source)
+        self._original = original
+
+    def rows(self, inputs: Any, options: Mapping[str, Any]) -> _native.Rows:
+        return self._original.rows(inputs, options)
+
+
+def open_trained(file: bytes | str | os.PathLike[str], original: Model | None) -> Model:
+    if isinstance(file, bytes):
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "explainer.safetensors")
+            path.write_bytes(file)
+            return open_trained(path, original)
+    handle = _native.load_trained(os.fspath(file), original.handle if original else None)
+    return _Imitation(handle, original) if original else TableModel(handle, None)

@@ -1,0 +1,61 @@
+"""Python's keyword arguments as the library's options."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from enum import IntFlag
+from typing import Any, TypeGuard
+
+import numpy as np
+
+from . import _native
+
+# The options that concern the Python package alone.
+_OWN_OPTIONS = frozenset(["outputs", "probabilities", "route", "tokenizer"])
+
+_USES = {name.replace("-", "_"): uses for name, uses in _native.option_uses().items()}
+
+
+class Use(IntFlag):
+    """The header's SHAPWISE_FOR_* bits."""
+
+    LOAD, READ, EXPLAIN, INTERACTIONS, DIAGNOSE, EVALUATE, TRAIN = (1 << bit for bit in range(7))
+
+
+def refuse_others(options: Mapping[str, Any], uses: Use, call: str) -> None:
+    """An option that a call would ignore is refused. The library refuses unknown names."""
+    for name, value in options.items():
+        ignored = name == "summary" or not _USES.get(name, uses) & uses
+        if ignored and value is not None:
+            raise ValueError(f"{call} has no use for {name}=; leave it out")
+
+
+def listed(value: Any) -> list[Any]:
+    """An option that takes one value or several, as a list."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def is_path(value: Any) -> TypeGuard[str | os.PathLike[str]]:
+    return isinstance(value, str | os.PathLike)
+
+
+def _spell(name: str, value: Any) -> str:
+    if isinstance(value, bool | np.bool_) and name != "target":
+        return str(value).lower()
+    return os.fspath(value) if is_path(value) else str(value)
+
+
+def native_options(options: Mapping[str, Any]) -> _native.Options:
+    words: list[str] = []
+    for name, value in options.items():
+        if name in _OWN_OPTIONS:
+            continue
+        if isinstance(value, Mapping):  # groups
+            value = json.dumps({str(k): listed(v) for k, v in value.items()}, default=int)
+        for item in listed(value):
+            words += [name, _spell(name, item)]
+    return _native.options(tuple(words))

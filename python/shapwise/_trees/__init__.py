@@ -1,0 +1,47 @@
+"""Live tree models of XGBoost, LightGBM and scikit-learn, as bytes that the C library reads.
+
+No library is imported here before the caller has shown one of its models.
+"""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+from . import _lightgbm, _sklearn, _xgboost
+from ._common import Converted, Floats, Library, is_stock
+
+__all__ = ["Converted", "convert", "is_trees", "reference"]
+
+_LIBRARIES = (_xgboost.LIBRARY, _lightgbm.LIBRARY, _sklearn.LIBRARY)
+
+
+def _library_of(model: Any) -> Library | None:
+    for library in _LIBRARIES:
+        if is_stock(model, library.package, library.classes) and library.accepts(model):
+            return library
+    return None
+
+
+def is_trees(model: Any) -> bool:
+    """Whether `convert` takes the model: a sum of trees that predicts as its library does."""
+    return _library_of(model) is not None
+
+
+def convert(model: Any) -> Converted | None:
+    """The model as it is now, or None if it is not trees. An unfitted model raises."""
+    library = _library_of(model)
+    return library.convert(model) if library else None
+
+
+def reference(model: Any, rows: Any) -> Floats:
+    """The library's own responses, [rows, outputs], for a model that `convert` takes.
+
+    `rows` are as the library takes them, with the model's columns in the model's order.
+    """
+    library = _library_of(model)
+    if library is None:
+        raise TypeError(f"{type(model).__name__} is not a tree model")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "X (has|does not have valid) feature names")
+        return library.responses(model, rows)

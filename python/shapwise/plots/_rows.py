@@ -1,0 +1,116 @@
+"""Bars: for one row, and for means over rows."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._explanation import Explanation
+from .._row import Row
+from . import _common as common
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def _strongest(row: Row, count: int) -> tuple[list[str], Any, Any, Any]:
+    """Labels, values and interval ends, strongest first. One last line sums the others."""
+    order = np.argsort(-np.abs(row.values), kind="stable")
+    shown, rest = (order, order[:0]) if len(order) <= count else np.split(order, [count - 1])
+    labels = [common.feature_labels(row)[i] for i in shown]
+    values = row.values[shown]
+    low, high = (None if ends is None else ends[shown] for ends in (row.low, row.high))
+    if len(rest):
+        labels.append(f"{len(rest)} others")
+        values = np.append(values, row.values[rest].sum())
+        low, high = (None if ends is None else np.append(ends, np.nan) for ends in (low, high))
+    return labels, values, low, high
+
+
+def _means(result: Explanation, count: int, least_count: int = 1) -> list[dict[str, Any]]:
+    features = [f for f in result.summary()[0]["features"] if f["count"] >= least_count]
+    if not features:
+        raise ValueError(f"no feature occurs {least_count} times; explain more rows")
+    return sorted(features, key=lambda feature: -feature["mean_abs"])[:count]
+
+
+def bar(
+    result: Explanation | Row,
+    max_display: int = 15,
+    *,
+    output: object = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """One row's values or, for many rows, each feature's mean absolute value."""
+    if isinstance(result, Explanation) and len(result) != 1:
+        result = common.one_output(result, output)
+        features = _means(result, max_display)
+        means, errors = np.array([[f["mean_abs"], f["mean_abs_se"]] for f in features], float).T
+        ax = common.listing(ax, [common.plain(feature["name"]) for feature in features])
+        ax.barh(range(len(means)), means, 0.62, xerr=errors, color=common.LOWERS, ecolor=common.INK)
+        title = common.value_title(result[0], "Mean |Shapley value|")
+        caption = f"whiskers: one standard error over {len(result)} rows"
+    else:
+        row = common.one_row(result, output)
+        labels, values, low, high = _strongest(row, max_display)
+        ax = common.listing(ax, labels)
+        ax.axvline(0, color=common.FAINT, linewidth=1, zorder=0)
+        common.draw_bars(ax, values, low, high)
+        title, caption = common.value_title(row), common.interval_title(row)
+    ax.set_xlabel(f"{title}\n{caption}", **common.PLAIN)
+    return ax
+
+
+def waterfall(
+    result: Explanation | Row,
+    max_display: int = 12,
+    *,
+    output: object = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """How one row's values lead from the base, at the bottom, to the prediction."""
+    row = common.one_row(result, output)
+    if not row.additive:
+        raise ValueError("these are ranking scores, which do not add up; use bar()")
+    labels, values, low, high = _strongest(row, max_display)
+    base, prediction = float(row.base_values), float(row.predictions)
+    starts = prediction - np.cumsum(values)
+    ax = common.listing(ax, labels)
+    common.draw_bars(ax, values, low, high, starts)
+    lines = np.arange(len(values) - 1)
+    ax.vlines(starts[:-1], lines, lines + 1, color=common.FAINT, linewidth=1, zorder=0)
+    for line, value in enumerate(values):
+        ax.text(1.01, line, f"{value:+.3g}", va="center", transform=ax.get_yaxis_transform())
+    for place, style in [(base, ":"), (prediction, "--")]:
+        ax.axvline(place, color=common.INK, linestyle=style, linewidth=0.8, zorder=0)
+    ax.set_title(
+        f"From the base, {base:.3g}, to the prediction, {prediction:.3g}", fontsize="medium"
+    )
+    ax.set_xlabel(f"{common.value_title(row)}\n{common.interval_title(row)}", **common.PLAIN)
+    return ax
+
+
+def words(
+    result: Explanation,
+    max_display: int = 20,
+    *,
+    min_count: int = 2,
+    output: object = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The words that matter most over many texts: each one's mean, count and spread."""
+    result = common.one_output(result, output)
+    features = sorted(_means(result, max_display, min_count), key=lambda f: -f["mean"])
+    means, errors, counts = np.array(
+        [[f["mean"], f["mean_se"], f["count"]] for f in features], float
+    ).T
+    spread = errors * np.sqrt(counts)
+    ax = common.listing(ax, [f"{common.plain(f['name'])} ({f['count']})" for f in features])
+    ax.axvline(0, color=common.FAINT, linewidth=1, zorder=0)
+    common.draw_bars(ax, means, means - spread, means + spread)
+    title = common.value_title(result[0], "Mean Shapley value")
+    ax.set_xlabel(
+        f"{title}\nwhiskers: one standard deviation; in brackets, the count", **common.PLAIN
+    )
+    return ax

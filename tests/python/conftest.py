@@ -1,0 +1,52 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+class Command:
+    """Runs build/shapwise."""
+
+    path = ROOT / "build" / "shapwise"
+
+    def __call__(self, *words, stdin=None, env=None):
+        return subprocess.run(
+            [self.path, *map(str, words)],
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            errors="surrogateescape",
+            env={**os.environ, "HF_HUB_OFFLINE": "1", **(env or {})},
+            timeout=120,
+        )
+
+    def lines(self, *words, **settings):
+        run = self(*words, **settings)
+        assert run.returncode == 0, run.stderr
+        return [json.loads(line) for line in run.stdout.splitlines()]
+
+
+@pytest.fixture(scope="session")
+def command():
+    return Command()
+
+
+@pytest.fixture(scope="session")
+def checkpoints():
+    return ROOT / "tests" / "fixtures" / "checkpoints"
+
+
+@pytest.fixture(scope="session")
+def examples():
+    return ROOT / "examples"
+
+
+@pytest.fixture
+def loans(examples):
+    """Some of the example table's rows, without the target."""
+    return pd.read_csv(examples / "loans.csv").drop(columns="defaulted").head(60)

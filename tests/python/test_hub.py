@@ -1,0 +1,177 @@
+"""Downloads, against a hub of our own on the loopback interface."""
+
+import hashlib
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+COMMIT = "c0ffee" * 6 + "1234"
+WEIGHTS = "model.safetensors"
+
+
+def tag(name, content):
+    if name.endswith(".safetensors"):
+        return hashlib.sha256(content).hexdigest()
+    return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def answer(self, status, body=b"", sent=None, **headers):
+        self.send_response(status)
+        for name, value in {"Content_Length": len(body), **headers}.items():
+            self.send_header(name.replace("_", "-"), str(value))
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body[:sent])
+
+    def do_GET(self):
+        hub, name = self.server, self.path.rsplit("/", 1)[1]
+        hub.requests.append((self.command, name, dict(self.headers)))
+        faults = hub.faults.get((self.command, name))
+        fault = faults.pop(0) if faults else None
+        if isinstance(fault, int):
+            return self.answer(fault)
+        if self.path.startswith("/old/"):
+            return self.answer(307, Location=self.path.replace("/old/", "/acme/"))
+        if not self.path.startswith("/acme/tiny/resolve/"):
+            return self.answer(401, X_Error_Code="RepoNotFound")
+        if name not in hub.files:
+            return self.answer(404, X_Error_Code="EntryNotFound", X_Repo_Commit=COMMIT)
+        content = hub.files[name]
+        facts = {"X_Repo_Commit": COMMIT, "X_Linked_Etag": f'"{tag(name, content)}"'}
+        if hub.store and name == WEIGHTS:
+            return self.answer(302, Location=hub.store + self.path, ETag='W/"other"', **facts)
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+        if start:
+            facts["Content_Range"] = f"bytes {start}-{len(content) - 1}/{len(content)}"
+        body = content[::-1] if fault == "damage" else content[start:]
+        return self.answer(206 if start else 200, body, 1000 if fault == "cut" else None, **facts)
+
+    do_HEAD = do_GET
+
+
+@pytest.fixture
+def serve(checkpoints):
+    servers = []
+
+    def start(folder="distilbert"):
+        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        server.files = {path.name: path.read_bytes() for path in (checkpoints / folder).iterdir()}
+        server.requests, server.faults, server.store = [], {}, None
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        servers.append(server)
+        return server
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture
+def predict(command, tmp_path):
+    def run(hub, name="acme/tiny", **env):
+        settings = {"HF_ENDPOINT": hub.url + "/", "HF_HUB_CACHE": "$PLACE/hub", "HF_HOME": tmp_path}
+        settings |= {"PLACE": tmp_path, "HF_HUB_OFFLINE": "0", "HF_TOKEN": "", "no_proxy": "*"}
+        return command("predict", "--model", name, "--text", "fun", env=settings | env)
+
+    return run
+
+
+@pytest.fixture
+def expected(command, checkpoints):
+    return command("predict", "--model", checkpoints / "distilbert", "--text", "fun").stdout
+
+
+def downloads(hub, name=WEIGHTS):
+    return [headers for method, file, headers in hub.requests if (method, file) == ("GET", name)]
+
+
+def test_the_cache_has_huggingface_hubs_layout(serve, predict, expected, tmp_path):
+    hub = serve()
+    assert predict(hub).stdout == expected
+    cache = tmp_path / "hub" / "models--acme--tiny"
+    assert (cache / "refs" / "main").read_text() == COMMIT
+    link = cache / "snapshots" / COMMIT / WEIGHTS
+    assert str(link.readlink()) == f"../../blobs/{tag(WEIGHTS, hub.files[WEIGHTS])}"
+    assert link.read_bytes() == hub.files[WEIGHTS]
+    assert (cache / ".no_exist" / COMMIT / "tokenizer.json").exists()
+    hub.requests.clear()
+    assert predict(hub).stdout == expected
+    assert [request[:2] for request in hub.requests] == [("HEAD", "config.json")]
+
+
+def test_shards_are_fetched(serve, predict):
+    assert len(json.loads(predict(serve("roberta")).stdout)["outputs"]) == 3
+
+
+def test_the_cache_serves_offline_and_without_a_network(serve, predict, expected):
+    hub = serve()
+    assert "HF_HUB_OFFLINE" in predict(hub, HF_HUB_OFFLINE="Yes").stderr
+    predict(hub)
+    hub.requests.clear()
+    assert predict(hub, HF_HUB_OFFLINE="Yes").stdout == expected
+    assert not hub.requests
+    hub.shutdown()
+    hub.server_close()
+    assert predict(hub).stdout == expected
+    assert "check the network" in predict(hub, "acme/other").stderr
+
+
+def test_a_cut_download_resumes(serve, predict, expected):
+    hub = serve()
+    hub.faults["GET", WEIGHTS] = ["cut", "cut"]
+    assert predict(hub).stdout == expected
+    assert [h.get("Range") for h in downloads(hub)] == [None, "bytes=1000-", "bytes=2000-"]
+
+
+def test_a_busy_server_is_asked_again(serve, predict, expected):
+    hub = serve()
+    hub.faults = {("HEAD", "config.json"): [429], ("GET", WEIGHTS): [503]}
+    assert predict(hub).stdout == expected
+
+
+@pytest.mark.parametrize("name", [WEIGHTS, "vocab.txt"])
+def test_a_wrong_hash_is_refused_and_not_kept(serve, predict, expected, name):
+    hub = serve()
+    hub.faults["GET", name] = ["damage"]
+    assert "wrong hash" in predict(hub).stderr
+    assert predict(hub).stdout == expected
+
+
+def test_the_token_stays_with_the_hub(serve, predict, expected, tmp_path):
+    hub, store = serve(), serve()
+    hub.store = store.url.replace("127.0.0.1", "localhost")
+    (tmp_path / "token").write_text(" secret\n")
+    assert predict(hub, "old/tiny").stdout == expected
+    assert {headers.get("Authorization") for *_, headers in hub.requests} == {"Bearer secret"}
+    assert [headers.get("Authorization") for *_, headers in store.requests] == [None]
+
+
+def test_processes_share_one_download(serve, predict, expected):
+    hub = serve()
+    hub.faults["GET", WEIGHTS] = ["cut"]  # the first one pauses while it holds the lock
+    with ThreadPoolExecutor() as pool:
+        assert {run.stdout for run in pool.map(predict, [hub] * 3)} == {expected}
+    assert len(downloads(hub)) == 2
+
+
+def test_refusals_name_the_remedy(serve, predict):
+    hub = serve()
+    assert "check the name, or set HF_TOKEN" in predict(hub, "acme/nothing").stderr
+    hub.files["pytorch_model.bin"] = hub.files.pop(WEIGHTS)
+    assert "save_pretrained" in predict(hub).stderr
+
+
+def test_an_unknown_architecture_is_refused_before_its_weights(serve, predict):
+    hub = serve()
+    hub.files["config.json"] = b'{"model_type": "gpt2"}'
+    assert "gpt2" in predict(hub).stderr
+    assert not downloads(hub)

@@ -1,0 +1,109 @@
+"""The plots: what they draw is read back from the axes."""
+
+import io
+
+import matplotlib
+import numpy as np
+import pytest
+
+import shapwise
+
+matplotlib.use("agg")
+import matplotlib.pyplot as plt
+
+TEXTS = ["plot is fun but confusing", "fun is fun", "the plot is confusing"]
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+@pytest.fixture
+def table(examples, loans):
+    return shapwise.Explainer(examples / "loans-forest.safetensors").interactions(loans)
+
+
+def labels(ax):
+    return [label.get_text() for label in ax.get_yticklabels()]
+
+
+def test_bars_and_whiskers_are_the_rows_numbers(table):
+    row, ax = table[0], plt.subplots()[1]
+    assert shapwise.plots.bar(row, ax=ax) is ax
+    reasons = row.top(99)
+    assert [label.split(" = ")[0] for label in labels(ax)] == [r.name for r in reasons]
+    np.testing.assert_allclose([bar.get_width() for bar in ax.patches], [r.value for r in reasons])
+    whiskers = [segment[:, 0] for segment in ax.collections[0].get_segments()]
+    np.testing.assert_allclose(whiskers, [[r.low, r.high] for r in reasons])
+    hollow = [bar.get_facecolor() == (1, 1, 1, 1) for bar in ax.patches]
+    assert hollow == [r.low <= 0 <= r.high for r in reasons]
+
+
+def test_a_waterfall_runs_from_base_to_prediction(table):
+    ax = shapwise.plots.waterfall(table[0], 3)
+    top, *_, bottom = ax.patches
+    assert labels(ax)[-1] == f"{len(table.feature_names) - 2} others"
+    assert bottom.get_x() == pytest.approx(table.base_values[0], abs=1e-6)
+    assert top.get_x() + top.get_width() == pytest.approx(table.predictions[0])
+
+
+def test_plots_of_many_rows_hold_every_row(table):
+    means = np.abs(table.values).mean(axis=0)
+    bars = shapwise.plots.bar(table).patches
+    np.testing.assert_allclose([bar.get_width() for bar in bars], np.sort(means)[::-1])
+    dots = shapwise.plots.beeswarm(table).collections[1].get_offsets()
+    np.testing.assert_allclose(dots[:, 0], table.values[:, means.argmax()])
+    for name in ["purpose", "years_employed"]:  # labels; missing cells
+        dots = shapwise.plots.dependence(table, name, color="income").collections[1].get_offsets()
+        np.testing.assert_array_equal(dots[:, 1], table.values[:, table.feature_names.index(name)])
+        assert np.isfinite(dots).all()
+
+
+def test_pairs_are_drawn_in_their_direction(checkpoints):
+    result = shapwise.Explainer(checkpoints / "distilbert", index="asymmetric").interactions(
+        TEXTS[0]
+    )
+    image = shapwise.plots.heatmap(result).images[0].get_array().filled(np.nan)
+    np.testing.assert_array_equal(image, result.interaction_values[0])
+    ax = shapwise.plots.graph(result, 1)
+    spots = {text.get_text(): text.get_position() for text in ax.texts}
+    (arrow,) = [text for text in ax.texts if getattr(text, "arrow_patch", None)]
+    assert (arrow.xyann, arrow.xy) == tuple(spots[name] for name in result[0].pairs[0].names)
+
+
+def test_words_and_faithfulness(checkpoints):
+    explainer = shapwise.Explainer(checkpoints / "distilbert", target="all")
+    result = explainer(TEXTS)
+    with pytest.raises(ValueError, match="choose one with output="):
+        shapwise.plots.words(result)
+    shown = labels(shapwise.plots.words(result, output="POSITIVE"))
+    assert sorted(shown) == ["confusing (2)", "fun (3)", "is (3)", "plot (2)"]
+    scores = shapwise.evaluate(explainer, {"_ours": result})
+    ax = shapwise.plots.faithfulness(scores, "sufficiency")
+    ours = [line["sufficiency"] for line in scores if line["file"] == "_ours"]
+    np.testing.assert_allclose(np.array(ax.containers[0][0].get_ydata(), float), ours)
+    assert len(ax.get_legend().get_texts()) == 3
+
+
+def test_users_text_stays_text():
+    names = [r"$\broken{$", "$x$", "<script>", "a\x1b[2J"]
+    row = {"text": " ".join(names), "words": names}
+    explainer = shapwise.Explainer(
+        lambda texts: [len(text) ** 2 for text in texts], outputs=[names[0]]
+    )
+    result = explainer.interactions([row, row])
+    for plot, shown in [
+        ("bar", 0),
+        ("waterfall", 0),
+        ("heatmap", 0),
+        ("graph", 0),
+        ("words", slice(2)),
+    ]:
+        picture = io.StringIO()
+        with plt.rc_context({"svg.fonttype": "none"}):
+            getattr(shapwise.plots, plot)(result[shown]).figure.savefig(picture, format="svg")
+        assert "$x$" in picture.getvalue()
+        assert "<script>" not in picture.getvalue()
+        assert "\x1b" not in picture.getvalue()

@@ -1,0 +1,59 @@
+"""A function from strings to scores."""
+
+import numpy as np
+import pytest
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+import shapwise
+
+
+def test_a_bag_of_words_gets_its_coefficients():
+    texts = ["good fun film", "dull bad film", "good plot", "bad plot"]
+    model = make_pipeline(CountVectorizer(), LogisticRegression()).fit(texts, ["up", "down"] * 2)
+    weights = dict(zip(model[0].get_feature_names_out(), model[1].coef_[0], strict=True))
+    row = shapwise.Explainer(model, scale="log-odds", target="up")("Good (fun), dull/bad plot")[0]
+    expected = [weights.get(word.lower(), 0) for word in row.feature_names]
+    np.testing.assert_allclose(row.values, expected, atol=1e-9)
+    assert (row.method["route"], row.method["baseline"]) == ("function", "delete")
+
+
+def test_the_function_sees_the_whole_text_and_clean_deletions():
+    seen = set()
+    explainer = shapwise.Explainer(lambda texts: seen.update(texts) or [0.0] * len(texts))
+    seen.clear()
+    explainer(" né  (好吃")
+    assert {" né  (好吃", " né 好吃", "(好", "吃", ""} <= seen
+    assert len(seen) == 16
+
+
+def test_pairs_arrive_as_tuples():
+    def shared_words(pairs):
+        return [len(set(a.split()) & set(b.split())) for a, b in pairs]
+
+    explainer = shapwise.Explainer(shared_words, outputs=["shared"], probabilities=False)
+    np.testing.assert_allclose(explainer(("a b", "b c")).values[0], [0, 0.5, 0.5, 0])
+
+
+def test_donors_stand_in():
+    def count(texts):
+        return [text.split().count("good") for text in texts]
+
+    explainer = shapwise.Explainer(count, corpus=["good bad", "bad bad"], baseline="random")
+    np.testing.assert_allclose(explainer("good good").values[0], [0.5, 1])
+
+
+@pytest.mark.parametrize("baseline", ["pad", "mask", "conditional"])
+def test_other_baselines_are_refused(baseline):
+    assert shapwise.Explainer(lambda texts: [0] * len(texts)).info["baselines"] == [
+        "delete",
+        "random",
+    ]
+    with pytest.raises(ValueError, match=baseline):
+        shapwise.Explainer(lambda texts: [0] * len(texts), baseline=baseline)
+
+
+def test_the_functions_exception_comes_out_unchanged():
+    with pytest.raises(ZeroDivisionError):
+        shapwise.Explainer(lambda texts: [1 / len(text) for text in texts])("one two")

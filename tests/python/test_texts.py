@@ -1,0 +1,139 @@
+"""The package on texts. The command is the reference: both must give the same lines."""
+
+import os
+import pickle
+import signal
+import threading
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import shapwise
+
+PLOT = "plot is fun but confusing"
+LONG = " ".join([PLOT] * 12)
+
+
+@pytest.fixture
+def model(checkpoints):
+    return checkpoints / "distilbert"
+
+
+def test_options_mean_what_they_do_to_the_command(command, model):
+    result = shapwise.Explainer(model, baseline="mask", target="all", budget=300, seed=3)(LONG[:77])
+    flags = ["--baseline=mask", "--target=all", "--budget=300", "--seed=3"]
+    lines = command.lines("explain", "--model", model, "--text", LONG[:77], *flags)
+    assert result[0].lines == lines
+    assert result.outputs == ["NEGATIVE", "POSITIVE"]
+    for field, key in [("values", "value"), ("low", "low"), ("high", "high"), ("se", "se")]:
+        expected = [[feature[key] for feature in line["features"]] for line in lines]
+        np.testing.assert_array_equal(getattr(result, field)[0].T, expected)
+        np.testing.assert_array_equal(getattr(result[0], field).T, expected)
+    np.testing.assert_array_equal(result.for_output("POSITIVE").values[0], result.values[0][:, 1])
+
+
+def test_every_form_of_input_gives_the_same_rows(checkpoints):
+    explainer = shapwise.Explainer(checkpoints / "bert")
+    expected = explainer(("plot is fun", "but confusing"))[0].lines
+    assert [f.get("side", 0) for f in expected[0]["features"]] == [0, 0, 0, 1, 1]
+    row = {"text": "plot is fun", "text_pair": "but confusing"}
+    for inputs in [[list(row.values())], row, pd.DataFrame([row]), np.array([list(row.values())])]:
+        assert explainer(inputs)[0].lines == expected
+    assert explainer(
+        {"text": PLOT, "words": ["plot is", "fun", "but confusing"]}
+    ).feature_names == [["plot is", "fun", "but confusing"]]
+
+
+def test_bad_rows_warn_and_keep_their_place(model):
+    explainer = shapwise.Explainer(model)
+    with pytest.warns(UserWarning, match="3 rows have no result; row 1"):
+        result = explainer([PLOT, None, "", "a\0b", "\ud800", "fun"])
+    assert [len(values) for values in result.values] == [5, 0, 0, 0, 0, 1]
+    assert list(result.errors) == [1, 3, 4]
+    assert np.isnan(result.predictions).tolist() == [False, True, False, True, True, False]
+    with pytest.raises(ValueError, match="row 0: None is not a text"):
+        explainer([None])
+
+
+def test_iter_explains_as_it_goes(model):
+    taken = []
+    texts = (taken.append(text) or text for text in ["fun", PLOT, "plot"])
+    explainer = shapwise.Explainer(model)
+    rows = explainer.iter(texts)
+    assert (next(rows).index, taken) == (0, ["fun"])
+    assert next(rows).lines == explainer(["fun", PLOT])[1].lines
+
+
+def test_results_survive_a_file_and_a_pickle(model, tmp_path):
+    frame = pd.DataFrame({"review": [PLOT, "fun"], "id": [7, 8]})
+    result = shapwise.Explainer(model, target="all", keep="id").interactions(frame)
+    result.save(tmp_path / "r.jsonl")
+    for copy in [shapwise.load(tmp_path / "r.jsonl"), pickle.loads(pickle.dumps(result))]:
+        assert [row.lines for row in copy] == [row.lines for row in result]
+    assert result.to_frame().groupby("id").size().to_dict() == {7: 10, 8: 2}
+    assert result.interaction_values[0].shape == (5, 5, 2)
+
+
+def test_a_corpus_may_be_a_list_or_a_file(model, examples):
+    texts = (examples / "corpus.txt").read_text().splitlines()
+    listed = shapwise.Explainer(model, corpus=texts, baseline="random", samples=8)
+    filed = shapwise.Explainer(model, examples / "corpus.txt", baseline="random", samples=8)
+    assert listed(PLOT)[0].lines == pickle.loads(pickle.dumps(filed))(PLOT)[0].lines
+    assert [feature["name"] for feature in listed.diagnose(PLOT)[0]["features"]] == PLOT.split()
+
+
+def test_evaluate_matches_the_command(command, model, tmp_path):
+    path = tmp_path / "r.jsonl"
+    explainer = shapwise.Explainer(model)
+    result = explainer([PLOT, "fun is confusing"])
+    result.save(path)
+    expected = command.lines("evaluate", "--model", model, "--input", path, "--top", "20,40")
+    assert shapwise.evaluate(explainer, {path: result}, top=[20, 40]).lines == expected
+
+
+def test_an_ensemble_of_text_models_is_their_mean(checkpoints, tmp_path):
+    other = tmp_path / "other"
+    other.mkdir()
+    for path in (checkpoints / "distilbert").iterdir():
+        content = path.read_bytes()
+        if path.name == "config.json":
+            content = content.replace(b'"gelu"', b'"relu"')
+        (other / path.name).write_bytes(content)
+    members = [checkpoints / "distilbert", other]
+    together = shapwise.Explainer(members)(PLOT)[0]
+    apart = [shapwise.Explainer(m, target=together.outputs)(PLOT)[0].values for m in members]
+    assert np.abs(apart[0] - apart[1]).max() > 1e-4
+    np.testing.assert_allclose(together.values, np.mean(apart, axis=0), atol=1e-12)
+    half = 12.706204736 * np.abs(apart[0] - apart[1]) / 2  # Student's t, one degree of freedom
+    np.testing.assert_allclose(together.high - together.values, half, atol=1e-8)
+    assert together.interval["kind"] == "ensemble"
+
+
+def test_ctrl_c_is_honoured_while_other_threads_run(model):
+    explainer = shapwise.Explainer(model, progress=False)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
+    timer = threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT])  # it needs the GIL
+    with pytest.raises(KeyboardInterrupt):
+        timer.start()
+        explainer([LONG] * 100_000)
+    assert len(explainer(PLOT).values[0]) == 5
+
+
+def test_progress_rises_and_its_exception_comes_out(model):
+    seen = []
+
+    def watch(stage, fraction):
+        seen.append(fraction)
+        if fraction > seen[0]:
+            raise ZeroDivisionError(stage)
+
+    with pytest.raises(ZeroDivisionError, match="Explaining"):
+        shapwise.Explainer(model, progress=watch)([LONG] * 100_000)
+    assert seen == sorted(seen)
+    assert 0 <= seen[0] < seen[-1] < 1
+
+
+def test_a_wrong_option_is_named(model):
+    with pytest.raises(ValueError, match='no option "bugdet"'):
+        shapwise.Explainer(model, bugdet=3)
