@@ -1,0 +1,131 @@
+"""The HTML page, in a real browser."""
+
+import json
+import random
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.peers.browser import Browser
+
+KINDS = Path(__file__).parents[1] / "fixtures" / "results" / "kinds.jsonl"
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    program = shutil.which("chromium") or shutil.which("google-chrome")
+    if not program:
+        pytest.skip("Chromium is not installed")
+    running = Browser(program, tmp_path_factory.mktemp("profile"))
+    yield running
+    running.close()
+
+
+@pytest.fixture
+def show(browser, build, tmp_path):
+    def open_page(records, **screen):
+        page = tmp_path / "page.html"
+        command = [build / "shapwise", "report", "--input", "-", "--output", page]
+        subprocess.run(command, input="\n".join(map(json.dumps, records)).encode(), check=True)
+        browser.open(page, **screen)
+        return browser
+
+    yield open_page
+    assert not browser.happened("Runtime.exceptionThrown", "Log.entryAdded")
+    assert len(browser.happened("Network.requestWillBeSent")) == 1  # the page itself
+
+
+def table_rows(count, n_features=3):
+    generator = random.Random(0)
+    for index in range(count):
+        values = [round(generator.gauss(0, 1 / (1 + k)), 4) for k in range(n_features)]
+        features = [
+            {"name": f"x{k}", "data": index % 7, "value": v, "low": v - 0.1, "high": v + 0.1}
+            for k, v in enumerate(values)
+        ]
+        yield {
+            "index": index,
+            "keep": {"id": f"loan{index}z"},
+            "output": "late",
+            "scale": "raw",
+            "base": 1,
+            "prediction": 1 + sum(values),
+            "additive": True,
+            "features": features,
+            "interval": {"kind": "ensemble", "level": 0.95},
+        }
+
+
+def every_kind():
+    return [json.loads(line) for line in KINDS.read_text(encoding="utf-8").splitlines()]
+
+
+def test_one_record_gives_a_compact_page(show):
+    page = show(every_kind()[:1])
+    assert page.each("h1, input") == []
+    assert page.each("mark") == ["plot", "fun", "😀", "好"]
+    assert page.each("mark.unsure") == page.each("tr.unsure th") == ["😀"]
+    assert page.each(".pairs tbody th") == ["fun → plot"]
+    assert "95% confidence" in page.each("p.aside")[0]
+
+
+def test_a_waterfall_runs_from_the_base_to_the_prediction(show):
+    row = next(table_rows(1, n_features=14))
+    page = show([row])
+    base, prediction = page.each(".dot", "style.left")
+    links = page.each(".link", "style.left")
+    assert (links[0], links[-1]) == (base, prediction)
+    assert page.each("tbody th")[-2] == "4 others"
+    total = sum(float(text.replace("−", "-")) for text in page.each("tr:not(.end) td.value"))
+    assert total == pytest.approx(row["prediction"] - row["base"], abs=0.05)
+
+
+def test_it_works_by_keyboard(show):
+    rows = list(table_rows(30))
+    page = show(rows)
+    page.press("Tab", "Tab", "ArrowDown", "Tab", "ArrowDown")  # search, sort, list
+    second = sorted(rows, key=lambda row: -row["prediction"])[1]["index"]
+    assert page.each("h3") == [f"Row {second} · id loan{second}z"]
+    page.press("Home")
+    assert page.each("[aria-selected]", "id") == ["row-0"]
+
+
+def test_every_kind_of_record_fits_a_phone(show):
+    page = show(every_kind(), width=360, theme="dark")
+    page.run("document.querySelector('.rows').focus()")
+    for words in ["NEGATIVE", "reversed", "1 field", "yes", "stand_ins"]:
+        assert words in page.each(".row")[0]
+        assert page.run("document.documentElement.scrollWidth") <= 360
+        page.press("ArrowDown")
+
+
+def test_text_stays_text_and_keeps_its_direction(show):
+    words = ["שלום", "עולם", "</script><script>window.ran=1</script>", "<!--", "<b>x</b>", "$x$"]
+    record = {"text": " ".join(words), "words": words, "scores": [6, 5, 4, 3, 2, 1]}
+    record |= {"output": words[4], "keep": {words[4]: "\x1b[2J\u202e"}, "notes": [words[2]]}
+    page = show([record, record])
+    assert page.each("mark") == words
+    assert page.run("window.ran") is None
+    assert page.each("h3") == ["Row 0 · <b>x</b> \\u001b[2J\\u202e"]
+    first, second = page.each("mark", "getBoundingClientRect().left")[:2]
+    assert first > second
+
+
+def test_a_long_file_is_sampled_and_says_so(show):
+    rows = list(table_rows(16_000, n_features=2))
+    page = show(rows)
+    assert "10,000 of the 16,000 rows" in page.each(".sample")[0]
+    assert len(page.each(".rows li")) < 200
+    mean_size = sum(abs(row["features"][0]["value"]) for row in rows) / len(rows)
+    assert page.each(".summary td.value")[0].startswith(f"{mean_size:.3f} ")
+
+    shown = page.run(
+        "JSON.parse(document.getElementById('data').textContent).entries.map(e => e.record.index)"
+    )
+    assert shown == sorted(set(shown))
+    assert sum(index < 8000 for index in shown) == pytest.approx(5000, abs=150)
+    page.press("Tab")
+    page.call("Input.insertText", text=f"LOAN{shown[-1]}z")
+    assert page.each(".rows .title") == [f"Row {shown[-1]} · id loan{shown[-1]}z"]
