@@ -27,7 +27,7 @@ typedef struct {
     void (*free)(void *state);
 } sw_classifier_kind;
 
-typedef struct {
+typedef struct sw_classifier {
     const sw_classifier_kind *kind;
     void *state;
 
@@ -35,6 +35,10 @@ typedef struct {
     sw_link link;
     size_t max_tokens; /* at most 65,536 */
     const char *precision;
+
+    /* NULL, unless this classifier rounds to less than f32: then its twin, which does not. The
+     * twin is freed with it. Each of its calls reads the weights again, so make few. */
+    const struct sw_classifier *in_f32;
 
     /* What the baselines ask of a model. */
     const char *default_baseline;
