@@ -205,7 +205,8 @@ shapwise_status shapwise_evaluate(const shapwise_model *model, const shapwise_re
                                .signature = &model->signature,
                                .samples = job.options->samples ? (size_t)job.options->samples
                                                                : USUAL_SAMPLES,
-                               .seed = job.options->seed};
+                               .seed = job.options->seed,
+                               .ceiling = job.options->ceiling};
     if (!job.plan.classifier)
         return sw_fail(error, SHAPWISE_USAGE,
                        "evaluate removes words, so it needs one text model, and %s is not that",

@@ -120,6 +120,8 @@ static const sw_option table[] = {
       EVALUATE, NULL}, AT(TEXT, reference)},
     {{"per-row", NULL, "Give each text's metrics, not their means",
       EVALUATE, NULL}, AT(SWITCH, per_row)},
+    {{"ceiling", NULL, "Search for the best words too (the default; --no-ceiling is much faster)",
+      EVALUATE, NULL}, AT(SWITCH, ceiling)},
 
     {{"preset", "NAME", "The networks and their schedule",
       TRAIN, presets}, AT(TEXT, preset)},

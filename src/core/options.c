@@ -6,7 +6,7 @@
 
 const shapwise_options *sw_default_options(const shapwise_options *options)
 {
-    static const shapwise_options defaults = {.level = 0.95};
+    static const shapwise_options defaults = {.level = 0.95, .ceiling = true};
 
     return options ? options : &defaults;
 }

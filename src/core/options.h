@@ -40,7 +40,7 @@ struct shapwise_options {
     /* Evaluating. */
     sw_strings top, remove;
     const char *reference;
-    bool per_row;
+    bool per_row, ceiling;
 
     /* Training. */
     const char *preset;
@@ -54,7 +54,7 @@ struct shapwise_options {
     uint64_t width;
 };
 
-/* `options`, or if that is NULL the defaults: level 0.95, and nothing given. */
+/* `options`, or if that is NULL the defaults: level 0.95, a ceiling, and nothing given. */
 const shapwise_options *sw_default_options(const shapwise_options *options);
 
 /* Whether a choice was given as `value`. */

@@ -114,7 +114,8 @@ static void add_yardsticks(running *job)
         scores[i] = sw_random_uniform(&random) - 0.5;
     yardsticks[SW_FLOOR] = job->entries[0];
     yardsticks[SW_FLOOR].ratings.scores = scores;
-    yardsticks[SW_CEILING].text = job->entries[0].text;
+    if (job->plan->ceiling)
+        yardsticks[SW_CEILING].text = job->entries[0].text;
 }
 
 static sw_trial_line *line_at(const running *job, size_t removal, size_t top, size_t number)
@@ -168,12 +169,22 @@ static shapwise_status measure_entry(const running *job, size_t kind, size_t num
     return status;
 }
 
-/* Every entry gets the same seed, and so the same donors, which keeps their differences sharp. */
+static void swap_scorers(sw_scorer *a, sw_scorer *b)
+{
+    const sw_scorer first = *a;
+
+    *a = *b;
+    *b = first;
+}
+
+/* Every entry gets the same seed, and so the same donors, which keeps their differences sharp.
+ * Entries often agree on the top words, so their games share one scorer and its memory. */
 static shapwise_status measure_faithfulness(const running *job, const sw_work *work,
                                             shapwise_error *error)
 {
     const size_t n_entries = sw_trial_entries(job->plan),
                  n_games = job->plan->n_removals * n_entries;
+    sw_scorer shared = sw_scorer_make(job->plan->classifier);
     shapwise_status status = SHAPWISE_OK;
 
     for (size_t i = 0; status == SHAPWISE_OK && i < n_games; i++) {
@@ -183,10 +194,14 @@ static shapwise_status measure_faithfulness(const running *job, const sw_work *w
 
         status = sw_text_game_create(&job->plan->removals[kind], &job->entries[number].text,
                                      job->seed, &game, error);
-        if (status == SHAPWISE_OK)
+        if (status == SHAPWISE_OK) {
+            swap_scorers(&game->scorer, &shared);
             status = measure_entry(job, kind, number, &game->game, &part, error);
+            swap_scorers(&game->scorer, &shared);
+        }
         sw_text_game_free(game);
     }
+    sw_scorer_free(&shared);
     return status;
 }
 

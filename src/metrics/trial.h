@@ -1,5 +1,5 @@
 /* All the metrics of one text: for each kind of removal, share of top words, and entry. The
- * entries are the sets of explanations, then the random floor, then the greedy ceiling. */
+ * entries are the sets of explanations, then the random floor, then any greedy ceiling. */
 #ifndef SW_METRICS_TRIAL_H
 #define SW_METRICS_TRIAL_H
 
@@ -17,6 +17,7 @@ typedef struct {
     const sw_catalog *reference; /* or NULL */
     size_t samples;              /* the donors of a random removal */
     uint64_t seed;
+    bool ceiling;
     const char *const *warnings; /* [n_sets]: a note on each set, or NULL */
 } sw_trial_plan;
 
@@ -43,7 +44,7 @@ typedef struct {
 
 static inline size_t sw_trial_entries(const sw_trial_plan *plan)
 {
-    return plan->n_sets + SW_N_YARDSTICKS;
+    return plan->n_sets + SW_CEILING + plan->ceiling;
 }
 
 static inline size_t sw_trial_lines(const sw_trial_plan *plan)

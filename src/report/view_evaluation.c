@@ -174,8 +174,7 @@ static void draw_key(sw_terminal *terminal, json_object *const *lines, size_t co
     static const char metrics[] =
         "Arrows point to the better. Log-odds and comprehensiveness show how far the prediction "
         "falls without the top words; sufficiency, how far it falls with them alone. The floor "
-        "ranks "
-        "words at random, and the ceiling searches for the best.";
+        "ranks words at random, and a ceiling searches for the best.";
     static const char errors[] = "± is a standard error over texts, and * marks a difference whose "
                                  "95% interval leaves out zero.";
 

@@ -203,6 +203,29 @@ static void metrics_equal_their_definitions(void **state)
     shapwise_model_free(model);
 }
 
+static void leaving_out_the_ceiling_changes_no_other_line(void **state)
+{
+    shapwise_model *model = load_tiny("bert");
+    sw_buffer files[N_FILES] = {make_file(0), make_file(1)};
+    evaluation run = {model, "top=10,50,70", {files[0].bytes, files[1].bytes}, NULL, NULL};
+    shapwise_results *with = run_evaluation(&run);
+
+    (void)state;
+    run.settings = "top=10,50,70 ceiling=false";
+
+    shapwise_results *without = run_evaluation(&run);
+
+    assert_int_equal(shapwise_results_count(without), N_TOPS * (N_ENTRIES - 1));
+    for (size_t line = 0; line < shapwise_results_count(without); line++)
+        assert_string_equal(shapwise_results_get(without, line)->details,
+                            shapwise_results_get(with, line + line / (N_ENTRIES - 1))->details);
+    shapwise_results_free(with);
+    shapwise_results_free(without);
+    sw_buffer_free(&files[0]);
+    sw_buffer_free(&files[1]);
+    shapwise_model_free(model);
+}
+
 static void the_floor_picks_each_word_equally_often(void **state)
 {
     enum { N_SEEDS = 200, N_WORDS = 4 };
@@ -283,6 +306,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(metrics_equal_their_definitions),
+        cmocka_unit_test(leaving_out_the_ceiling_changes_no_other_line),
         cmocka_unit_test(the_floor_picks_each_word_equally_often),
         cmocka_unit_test(a_long_search_takes_several_words_a_round),
     };
