@@ -41,10 +41,11 @@ static void sign_records(row_job *job, const sw_estimate *estimate, uint64_t n_s
 static shapwise_status explain(row_job *job, shapwise_error *error)
 {
     const bool by_entropy = job->setup->by_entropy;
+    const sw_series *plain = NULL;
     sw_estimate estimate;
     const shapwise_status status =
         by_entropy
-            ? sw_entropy_estimate(job->game, &job->request, &job->arena, &estimate, error)
+            ? sw_entropy_estimate(job->game, &job->request, &job->arena, &estimate, &plain, error)
             : sw_estimate_shapley(&job->game->game, &job->request, &job->arena, &estimate, error);
 
     if (status != SHAPWISE_OK)
@@ -56,12 +57,8 @@ static shapwise_status explain(row_job *job, shapwise_error *error)
         if (!record)
             return sw_no_memory(error);
         sw_estimate_to_record(&estimate, t, job->results, record);
-        if (by_entropy) {
-            record->additive = false;
-            sw_results_add_note(job->results, record,
-                                "These numbers are a ranking score, not Shapley values: they do "
-                                "not add up, and a word that the model ignores does not get zero.");
-        }
+        if (plain)
+            sw_text_record_mark_reweighted(&plain[t], job->results, record);
     }
     sw_estimate_put_method(&estimate, &job->method);
     sign_records(job, &estimate, job->game->scorer.n_scored);

@@ -57,6 +57,28 @@ shapwise_record *sw_text_record_add(const sw_text_plan *plan, shapwise_record_ki
     return results->arena.failed ? NULL : record;
 }
 
+void sw_text_record_mark_reweighted(const sw_series *plain, shapwise_results *results,
+                                    shapwise_record *record)
+{
+    const char **details = sw_arena_alloc(&results->arena, record->n_features, sizeof *details);
+
+    for (size_t i = 0; details && i < record->n_features; i++) {
+        sw_buffer json = {0};
+
+        sw_buffer_add_char(&json, '{');
+        sw_json_put_number(&json, "plain", plain->values[i]);
+        if (plain->se)
+            sw_json_put_number(&json, "plain_se", plain->se[i]);
+        sw_buffer_add_char(&json, '}');
+        details[i] = sw_buffer_move(&json, &results->arena);
+    }
+    record->feature_details = details;
+    record->additive = false;
+    sw_results_add_note(results, record,
+                        "These numbers are a ranking score, not Shapley values: they do "
+                        "not add up, and a word that the model ignores does not get zero.");
+}
+
 static void put_finding(const sw_finding *finding, const sw_classifier *classifier, size_t target,
                         sw_buffer *json)
 {

@@ -12,6 +12,10 @@
 shapwise_record *sw_text_record_add(const sw_text_plan *plan, shapwise_record_kind kind,
                                     shapwise_results *results);
 
+/* Says that the values are a ranking score, and puts the `plain` ones in `feature_details`. */
+void sw_text_record_mark_reweighted(const sw_series *plain, shapwise_results *results,
+                                    shapwise_record *record);
+
 /* A word's value is its own bias; its `feature_details` hold "importance" and "replacements". */
 void sw_diagnosis_to_record(const sw_diagnosis *diagnosis, const sw_classifier *classifier,
                             size_t target, shapwise_results *results, shapwise_record *record);

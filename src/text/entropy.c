@@ -21,6 +21,7 @@ typedef struct {
     size_t n_players, n_outputs;
     sw_target_estimate *targets;
     sw_moments *scores; /* [n_targets][n_players + 1]; the last is the base */
+    sw_moments *gains;  /* [n_targets][n_players]: the same steps, unweighted */
 } tally;
 
 static double probability(const tally *sums, const double *raw, size_t target)
@@ -41,6 +42,7 @@ static void add_step(tally *sums, const sw_walks *walks, size_t step, double ent
                                               : probability(sums, raw + sums->n_outputs, t);
 
         sw_moments_add(&scores[walks->players[step]], with - entropy * without);
+        sw_moments_add(&sums->gains[t * n + walks->players[step]], with - without);
         if (step % n == 0)
             sw_moments_add(&scores[n], without);
     }
@@ -122,15 +124,14 @@ static shapwise_status walk(tally *sums, uint64_t most, shapwise_error *error)
     return status;
 }
 
-static void summarise(const tally *sums, size_t t, sw_arena *arena)
+static sw_series series_of(const tally *sums, const sw_moments *scores, sw_arena *arena)
 {
     const size_t n = sums->n_players;
-    const sw_moments *scores = sums->scores + t * (n + 1);
     const double factor = critical(sums);
     double *values = sw_arena_alloc(arena, 4 * n, sizeof *values);
 
     if (!values)
-        return;
+        return (sw_series){0};
 
     double *se = values + n, *low = se + n, *high = low + n;
 
@@ -140,9 +141,24 @@ static void summarise(const tally *sums, size_t t, sw_arena *arena)
         low[i] = values[i] - factor * se[i];
         high[i] = values[i] + factor * se[i];
     }
-    sums->targets[t].base = n ? scores[n].mean : sums->targets[t].prediction;
-    sums->targets[t].shapley = sums->request->intervals ? (sw_series){values, se, low, high}
-                                                        : (sw_series){.values = values};
+    return sums->request->intervals ? (sw_series){values, se, low, high}
+                                    : (sw_series){.values = values};
+}
+
+/* Completes the targets, and returns their plain values. */
+static const sw_series *summarise(const tally *sums, sw_arena *arena)
+{
+    const size_t n = sums->n_players;
+    sw_series *plain = sw_arena_alloc(arena, sums->request->n_targets, sizeof *plain);
+
+    for (size_t t = 0; plain && t < sums->request->n_targets; t++) {
+        const sw_moments *scores = sums->scores + t * (n + 1);
+
+        sums->targets[t].base = n ? scores[n].mean : sums->targets[t].prediction;
+        sums->targets[t].shapley = series_of(sums, scores, arena);
+        plain[t] = series_of(sums, sums->gains + t * n, arena);
+    }
+    return plain;
 }
 
 static shapwise_status start(tally *sums, sw_arena *arena, shapwise_error *error)
@@ -154,6 +170,7 @@ static shapwise_status start(tally *sums, sw_arena *arena, shapwise_error *error
     sums->targets = sw_arena_alloc(arena, request->n_targets, sizeof *sums->targets);
     sums->scores =
         sw_arena_alloc(arena, request->n_targets, (sums->n_players + 1) * sizeof *sums->scores);
+    sums->gains = sw_arena_alloc(arena, request->n_targets, sums->n_players * sizeof *sums->gains);
     if (arena->failed)
         return sw_no_memory(error);
 
@@ -169,7 +186,8 @@ static shapwise_status start(tally *sums, sw_arena *arena, shapwise_error *error
 }
 
 shapwise_status sw_entropy_estimate(sw_text_game *game, const sw_request *request, sw_arena *arena,
-                                    sw_estimate *estimate, shapwise_error *error)
+                                    sw_estimate *estimate, const sw_series **plain,
+                                    shapwise_error *error)
 {
     const size_t n = game->game.n_players;
     tally sums = {.request = request,
@@ -185,8 +203,7 @@ shapwise_status sw_entropy_estimate(sw_text_game *game, const sw_request *reques
         status = walk(&sums, most, error);
     if (status != SHAPWISE_OK)
         return status;
-    for (size_t t = 0; t < request->n_targets; t++)
-        summarise(&sums, t, arena);
+    *plain = summarise(&sums, arena);
     *estimate = (sw_estimate){.n_players = n,
                               .n_targets = request->n_targets,
                               .targets = sums.targets,

@@ -11,8 +11,10 @@
 #include "text/game.h"
 
 /* As sw_estimate_shapley, with `samples` as m, on probabilities. Requires a softmax, and a
- * `default_cap`. `base` is the mean score without any word. */
+ * `default_cap`. `base` is the mean score without any word. `plain` gets a series for each
+ * target: the Shapley values of the same walks, with H = 1. */
 shapwise_status sw_entropy_estimate(sw_text_game *game, const sw_request *request, sw_arena *arena,
-                                    sw_estimate *estimate, shapwise_error *error);
+                                    sw_estimate *estimate, const sw_series **plain,
+                                    shapwise_error *error);
 
 #endif

@@ -61,6 +61,24 @@ static double word_entropy(const char *word)
     return normalised_entropy(p, N_CLASSES);
 }
 
+/* Each walk's gains add up, so those of the same walks as the base do too, without noise. */
+static void assert_plain_values(const shapwise_record *record, const double *plain)
+{
+    double sum = record->base;
+
+    for (size_t i = 0; i < N; i++) {
+        json_object *details = parsed(record->feature_details[i]);
+        const double value = sw_json_get_number(details, "plain", NAN);
+        const double se = sw_json_get_number(details, "plain_se", NAN);
+
+        assert_true(se < 0.003);
+        assert_near(value, mean_marginal(N, i, plain, plain), 4 * se);
+        sum += value;
+        json_object_put(details);
+    }
+    assert_near(sum, record->prediction, 1e-9);
+}
+
 static void assert_ranks(shapwise_results *results, const double *plain, double weighted[N][N_SETS])
 {
     const shapwise_record *record = shapwise_results_get(results, 0);
@@ -69,6 +87,7 @@ static void assert_ranks(shapwise_results *results, const double *plain, double 
     for (size_t i = 0; i < N; i++)
         exact[i] = mean_marginal(N, i, plain, weighted[i]);
     assert_estimates(record, N, exact, 0.003);
+    assert_plain_values(record, plain);
     assert_false(record->additive);
     assert_contains(record->notes[record->n_notes - 1], "ranking score");
     assert_near(record->prediction, plain[N_SETS - 1], 1e-9);
