@@ -3,21 +3,13 @@
 import argparse
 import importlib
 import os
-import platform
 from importlib import metadata
 from pathlib import Path
 
-from bench.harness import Bench, MissingData
+from bench.harness import Bench, MissingData, processor
 
 HERE = Path(__file__).parent
 PEERS = "shap onnxruntime torch transformers xgboost-cpu lightgbm scikit-learn woodelf-explainer"
-
-
-def processor() -> str:
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
-    return names[0] if names else platform.processor()
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """What every benchmark shares: interleaved timing, peak memory, and the table of figures."""
 
 import os
+import platform
 import statistics
 import subprocess
 import time
@@ -20,6 +21,13 @@ class MissingData(Exception):
 def checkpoint(name: str) -> Path:
     """A hub model's local folder."""
     return Path(snapshot_download(name, allow_patterns=CHECKPOINT_FILES))
+
+
+def processor() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
+    return names[0] if names else platform.processor()
 
 
 @dataclass(frozen=True)
