@@ -21,7 +21,8 @@
  * - Each `*_free` accepts NULL, and objects may be freed in any order.
  * - Models, explainers and results never change once made, so threads may share them.
  * - Callbacks run only on the thread that made the call.
- * - Structs and enums only ever grow at their end.
+ * - Enums only ever grow at their end. So do the structs that the library hands out by pointer, and
+ *   those that start with their size. The others never change.
  */
 #ifndef SHAPWISE_H
 #define SHAPWISE_H
@@ -150,6 +151,7 @@ typedef struct {
     size_t n_pairs; /* the length of the arrays in this group */
     const uint32_t *pair_from, *pair_to;
     const double *pair_values, *pair_low, *pair_high;
+    const char *const *pair_details; /* as `feature_details` */
 
     const char *interval; /* "sampling", "ensemble", "bounds" or "learned" */
     double level;
@@ -391,6 +393,9 @@ SHAPWISE_API shapwise_status shapwise_explainer_run(const shapwise_explainer *ex
                                                     shapwise_task task, const shapwise_rows *rows,
                                                     shapwise_results **results,
                                                     shapwise_error *error);
+
+/* For a caller who stores results as they come: the fewest rows a run that waste no time. */
+SHAPWISE_API size_t shapwise_explainer_batch_size(const shapwise_explainer *explainer);
 SHAPWISE_API void shapwise_explainer_free(shapwise_explainer *explainer);
 
 /* Scores how faithful each set of text explanations is to `model`. `names` label the sets.

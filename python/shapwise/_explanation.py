@@ -24,6 +24,7 @@ def _group_by_row(headers: list[Header]) -> Numbers:
     for number, header in enumerate(headers):
         first = headers[rows[-1][0]] if rows else None
         same_row = first and (first.row, first.text) == (header.row, header.text)
+        same_row = same_row and not (header.error or headers[rows[-1][0]].error)
         if same_row and all(headers[n].output != header.output for n in rows[-1]):
             rows[-1].append(number)
         else:

@@ -7,6 +7,8 @@
 #include "api/trained_methods.h"
 #include "base/memory.h"
 
+enum { EXACT_ROWS_A_BATCH = 4096, SAMPLED_ROWS_A_THREAD = 16 };
+
 struct shapwise_explainer {
     shapwise_model *model;
     shapwise_options *options;
@@ -14,6 +16,7 @@ struct shapwise_explainer {
     sw_targets targets;
     const sw_method *method;
     void *state;
+    size_t batch_size;
 };
 
 const sw_method *sw_method_for(const sw_setup *setup)
@@ -27,6 +30,26 @@ const sw_method *sw_method_for(const sw_setup *setup)
         if (special_first[i]->applies(setup))
             return special_first[i];
     return &sw_sampled_table_method;
+}
+
+/* A text fills the cores by itself, and a sampled row fills one. Exact values come in bulk, since a
+ * deep forest walks its background once a batch. */
+static size_t choose_batch_size(const sw_setup *setup, size_t threads)
+{
+    const sw_method *method = sw_method_for(setup);
+    const sw_members *members = method == &sw_ensemble_method ? sw_members_of(setup->model) : NULL;
+    size_t size = EXACT_ROWS_A_BATCH;
+
+    if (!setup->model->signature.n_columns)
+        return 1;
+    if (method == &sw_sampled_table_method || method == &sw_bounds_method)
+        return SAMPLED_ROWS_A_THREAD * threads;
+    for (size_t m = 0; members && m < members->count; m++) {
+        const sw_setup own = {members->models[m], setup->options, setup->stand_ins};
+
+        size = sw_min_size(size, choose_batch_size(&own, threads));
+    }
+    return size;
 }
 
 static shapwise_status prepare(shapwise_explainer *explainer, const shapwise_rows *stand_ins,
@@ -47,6 +70,8 @@ static shapwise_status prepare(shapwise_explainer *explainer, const shapwise_row
     if (status == SHAPWISE_OK) {
         const sw_setup setup = {model, options, path ? read : stand_ins};
 
+        explainer->work = sw_options_work(options, "Explaining");
+        explainer->batch_size = choose_batch_size(&setup, explainer->work.threads);
         explainer->method = sw_method_for(&setup);
         status = explainer->method->prepare(&setup, &explainer->state, error);
     }
@@ -81,7 +106,6 @@ shapwise_status shapwise_explainer_create(const shapwise_model *model,
         shapwise_explainer_free(made);
         return status;
     }
-    made->work = sw_options_work(made->options, "Explaining");
     *explainer = made;
     return SHAPWISE_OK;
 }
@@ -106,6 +130,11 @@ shapwise_status shapwise_explainer_run(const shapwise_explainer *explainer, shap
     if (status == SHAPWISE_OK && explainer->options->top_pairs)
         sw_keep_top_pairs(made, explainer->options->top_pairs);
     return sw_results_hand_over(made, status, results, error);
+}
+
+size_t shapwise_explainer_batch_size(const shapwise_explainer *explainer)
+{
+    return explainer ? explainer->batch_size : 0;
 }
 
 void shapwise_explainer_free(shapwise_explainer *explainer)

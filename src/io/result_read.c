@@ -144,6 +144,22 @@ static const double *take_numbers(reading *read, const json_object *list, const 
     return numbers;
 }
 
+/* What is left of each object of `list`; NULL if nothing is left of any. */
+static const char *const *list_leftovers(reading *read, const json_object *list)
+{
+    const char **details = NULL;
+
+    for (size_t i = 0; i < sw_json_length(list); i++) {
+        const char *left = leftovers(read, json_object_array_get_idx(list, i));
+
+        if (left && !details)
+            details = sw_arena_alloc(read->arena, sw_json_length(list), sizeof *details);
+        if (details)
+            details[i] = left;
+    }
+    return details;
+}
+
 static void take_offsets(reading *read, const json_object *features, shapwise_record *record)
 {
     const char *const texts[] = {record->text ? record->text : "",
@@ -194,7 +210,7 @@ static void take_features(reading *read, json_object *line, shapwise_record *rec
 {
     const json_object *features = find_objects(read, line, "features");
     const size_t count = record->n_features = sw_json_length(features);
-    const char **names = sw_arena_alloc(read->arena, count, sizeof *names), **details = NULL;
+    const char **names = sw_arena_alloc(read->arena, count, sizeof *names);
     uint8_t *reversed = room_for(read, features, "reversed", sizeof *reversed);
 
     take_offsets(read, features, record);
@@ -210,16 +226,12 @@ static void take_features(reading *read, json_object *line, shapwise_record *rec
             complain(read, "name", "given");
         if (reversed)
             reversed[i] = take_flag(read, feature, "reversed");
-        if (!details && json_object_object_length(feature))
-            details = sw_arena_alloc(read->arena, count, sizeof *details);
-        if (details)
-            details[i] = leftovers(read, feature);
     }
     if (count && !record->values && record->kind == SHAPWISE_RECORD_EXPLANATION)
         complain(read, "value", "given");
     record->names = names;
     record->reversed = reversed;
-    record->feature_details = details;
+    record->feature_details = list_leftovers(read, features);
     json_object_object_del(line, "features");
 }
 
@@ -242,6 +254,7 @@ static void take_pairs(reading *read, json_object *line, shapwise_record *record
     record->pair_values = values;
     record->pair_low = take_numbers(read, pairs, "low");
     record->pair_high = take_numbers(read, pairs, "high");
+    record->pair_details = list_leftovers(read, pairs);
     json_object_object_del(line, "pairs");
 }
 

@@ -81,6 +81,8 @@ static void put_pairs(sw_buffer *json, const shapwise_record *record)
         put_number(json, ", \"value\": ", record->pair_values[i]);
         put_known(json, ", \"low\": ", record->pair_low, i);
         put_known(json, ", \"high\": ", record->pair_high, i);
+        if (record->pair_details)
+            sw_json_put_members(json, record->pair_details[i]);
         sw_buffer_add_char(json, '}');
     }
     sw_buffer_add_char(json, ']');
