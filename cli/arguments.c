@@ -14,6 +14,7 @@ static const shapwise_option_info flags[FLAG_COUNT] = {
     [FLAG_TEXT_PAIR] = {"text-pair", "TEXT", "Its second text, for a model of pairs", 0, NULL},
     [FLAG_INPUT] = {"input", "FILE", "The file to read; - is standard input", 0, NULL},
     [FLAG_OUTPUT] = {"output", "FILE", "The file to write", 0, NULL},
+    [FLAG_RESUME] = {"resume", NULL, "Continue the --output of an interrupted run", 0, NULL},
     [FLAG_QUIET] = {"quiet", NULL, "Show no progress and no notes", 0, NULL},
 };
 
@@ -36,6 +37,19 @@ const shapwise_option_info *option_of(const command *chosen, size_t number)
 const char *flag_value(const arguments *given, flag which)
 {
     return given->flags[which].count ? given->flags[which].items[0] : NULL;
+}
+
+const char *option_value(const arguments *given, const char *name)
+{
+    for (size_t i = given->n_settings; i-- > 0;)
+        if (strcmp(given->settings[i].option->name, name) == 0)
+            return given->settings[i].value;
+    return NULL;
+}
+
+bool option_takes(const shapwise_option_info *option, const char *placeholder)
+{
+    return option->argument && strcmp(option->argument, placeholder) == 0;
 }
 
 enum { LONGEST_NAME = 32 };
@@ -90,28 +104,33 @@ static shapwise_status refuse_option(const command *chosen, const char *name, sh
                 chosen->name, name, chosen->name);
 }
 
+static shapwise_status store_flag(arguments *parsed, flag which, const char *value,
+                                  shapwise_error *error)
+{
+    const shapwise_option_info *option = &flags[which];
+    const bool repeats =
+        which == FLAG_MODEL || (which == FLAG_INPUT && parsed->command->many_inputs);
+    values *list = &parsed->flags[which];
+
+    if (option->argument && list->count && !repeats)
+        return fail(error, SHAPWISE_USAGE, "--%s is given twice; give it once", option->name);
+    if (option->argument || strcmp(value, "true") == 0)
+        list->items[list->count++] = value;
+    else if (strcmp(value, "false") == 0)
+        list->count = 0;
+    else
+        return fail(error, SHAPWISE_USAGE, "--%s cannot be \"%s\"; give true or false",
+                    option->name, value);
+    return SHAPWISE_OK;
+}
+
 static shapwise_status store(arguments *parsed, const shapwise_option_info *option,
                              const char *value, shapwise_error *error)
 {
-    if (option != &flags[FLAG_OUTPUT] && option->argument &&
-        (strcmp(option->argument, "FILE") == 0 || strcmp(option->argument, "MODEL") == 0))
-        parsed->files_read.items[parsed->files_read.count++] = value;
-    for (size_t i = 0; i < FLAG_COUNT; i++) {
-        const bool repeats = i == FLAG_MODEL || (i == FLAG_INPUT && parsed->command->many_inputs);
-
-        if (option != &flags[i])
-            continue;
-        if (parsed->flags[i].count && option->argument && !repeats)
-            return fail(error, SHAPWISE_USAGE, "--%s is given twice; give it once", option->name);
-        parsed->flags[i].items[parsed->flags[i].count++] = value;
-        return SHAPWISE_OK;
-    }
-    if (strcmp(option->name, "format") == 0)
-        parsed->format = value;
-    if (strcmp(option->name, "keep") == 0 || strcmp(option->name, "input-format") == 0)
-        parsed->file_option = option->name;
-    parsed->color_given |= strcmp(option->name, "color") == 0;
-    parsed->width_given |= strcmp(option->name, "width") == 0;
+    parsed->settings[parsed->n_settings++] = (setting){option, value};
+    for (flag which = 0; which < FLAG_COUNT; which++)
+        if (option == &flags[which])
+            return store_flag(parsed, which, value, error);
     return shapwise_options_set(parsed->options, option->name, value, error);
 }
 
@@ -132,7 +151,7 @@ static shapwise_status parse_option(arguments *parsed, char ***words, shapwise_e
     const shapwise_option_info *negated =
         strncmp(name, "no-", 3) == 0 ? find_option(parsed->command, name + 3) : NULL;
 
-    if (negated && negated->uses && !negated->argument && !equals)
+    if (negated && !negated->argument && !equals)
         return store(parsed, negated, "false", error);
     if (!option)
         return refuse_option(parsed->command, name, error);
@@ -195,12 +214,13 @@ shapwise_status arguments_parse(int argc, char **argv, arguments *parsed, shapwi
 
     shapwise_status status = shapwise_options_create(&parsed->options, error);
 
-    /* One block holds every list, each with room for every word. */
-    parsed->files_read.items = calloc((size_t)argc + 1, (FLAG_COUNT + 1) * sizeof(const char *));
-    if (!parsed->files_read.items)
+    /* One block holds every flag's list, each with room for every word. */
+    parsed->flags[0].items = calloc((size_t)argc + 1, FLAG_COUNT * sizeof(const char *));
+    parsed->settings = calloc((size_t)argc + 1, sizeof *parsed->settings);
+    if (!parsed->flags[0].items || !parsed->settings)
         return fail(error, SHAPWISE_NO_MEMORY, "out of memory");
-    for (size_t i = 0; i < FLAG_COUNT; i++)
-        parsed->flags[i].items = parsed->files_read.items + (i + 1) * (size_t)argc;
+    for (size_t i = 1; i < FLAG_COUNT; i++)
+        parsed->flags[i].items = parsed->flags[i - 1].items + argc;
     for (char **words = argv + (argc > 0); *words && status == SHAPWISE_OK; words++)
         status = parse_word(parsed, &words, error);
     return status;
@@ -208,6 +228,7 @@ shapwise_status arguments_parse(int argc, char **argv, arguments *parsed, shapwi
 
 void arguments_free(arguments *parsed)
 {
-    free((void *)parsed->files_read.items);
+    free((void *)parsed->flags[0].items);
+    free(parsed->settings);
     shapwise_options_free(parsed->options);
 }

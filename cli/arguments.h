@@ -14,6 +14,7 @@ typedef enum {
     FLAG_TEXT_PAIR,
     FLAG_INPUT,
     FLAG_OUTPUT,
+    FLAG_RESUME,
     FLAG_QUIET,
     FLAG_COUNT
 } flag;
@@ -35,16 +36,19 @@ typedef struct {
     const char **items;
 } values;
 
+typedef struct {
+    const shapwise_option_info *option;
+    const char *value;
+} setting;
+
 struct arguments {
     const command *command; /* NULL if none was named */
     bool help;
     void (*print)(void); /* what --version or its like asks for, in place of a command */
     values flags[FLAG_COUNT];
-    values files_read; /* every value that may name a file to read */
+    size_t n_settings;
+    setting *settings; /* the flags and the library's options, as given */
     shapwise_options *options;
-    const char *format;      /* as given, or NULL */
-    const char *file_option; /* one that was given, and means nothing without --input */
-    bool color_given, width_given;
 };
 
 /* These list the commands and the flags, ending with NULL. */
@@ -60,5 +64,11 @@ void arguments_free(arguments *parsed);
 
 /* A flag's first value, or NULL. */
 const char *flag_value(const arguments *given, flag which);
+
+/* The last value that was given for one of the library's options, or NULL. */
+const char *option_value(const arguments *given, const char *name);
+
+/* Whether the option's value is of this kind: "FILE", "MODEL". */
+bool option_takes(const shapwise_option_info *option, const char *placeholder);
 
 #endif

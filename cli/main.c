@@ -1,6 +1,7 @@
 #include <signal.h>
 
 #include "help.h"
+#include "interrupt.h"
 #include "message.h"
 #include "output.h"
 #include "progress.h"
@@ -19,13 +20,13 @@ static int run(const arguments *given)
     size_t bad_rows = 0;
     shapwise_status status = check_output_is_no_input(given, &error);
 
+    interrupt_watch();
     progress_start(given->options, flag_value(given, FLAG_QUIET) != NULL);
     if (status == SHAPWISE_OK)
         status = given->command->run(given, &bad_rows, &error);
-    if (progress_interrupted() && status != SHAPWISE_OK) {
-        say("interrupted");
-        (void)raise(SIGINT); /* so that a shell's loop stops too */
-        return EXIT_FAILED;
+    if (interrupted() && status != SHAPWISE_OK) {
+        progress_clear();
+        interrupt_end();
     }
     if (status != SHAPWISE_OK)
         return report_failure(status, &error);
@@ -42,6 +43,7 @@ int main(int argc, char **argv)
     int code = EXIT_OK;
 
     (void)signal(SIGPIPE, SIG_DFL); /* a closed pipe ends the run quietly, whoever started it */
+    (void)signal(SIGXFSZ, SIG_IGN); /* a limit on a file's size is reported as a full disk is */
     if (status != SHAPWISE_OK) {
         code = report_failure(status, &error);
     } else if (given.print) {
@@ -51,6 +53,10 @@ int main(int argc, char **argv)
         code = given.help ? EXIT_OK : EXIT_USAGE;
     } else {
         code = run(&given);
+    }
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        say("cannot write the output; check the free space");
+        code = EXIT_FAILED;
     }
     arguments_free(&given);
     return code;

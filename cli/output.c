@@ -1,6 +1,5 @@
 #include "output.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,17 +11,6 @@
 #include "progress.h"
 
 enum { MOST_LINES_SAID = 10 };
-
-static int write_bytes(void *context, const char *bytes, size_t size)
-{
-    output *out = context;
-
-    if (!out->file)
-        out->file = out->path ? fopen(out->path, "w") : stdout;
-    if (!out->file || fwrite(bytes, 1, size, out->file) != size || fflush(out->file) != 0)
-        out->failure = errno;
-    return out->failure;
-}
 
 static const char *format_of_extension(const char *path)
 {
@@ -52,9 +40,9 @@ static shapwise_status fit_terminal(const arguments *given, int width, shapwise_
     char number[16];
 
     (void)snprintf(number, sizeof number, "%d", width);
-    if (!given->width_given)
+    if (!option_value(given, "width"))
         status = shapwise_options_set(given->options, "width", number, error);
-    if (status == SHAPWISE_OK && !given->color_given && !plain)
+    if (status == SHAPWISE_OK && !option_value(given, "color") && !plain)
         status = shapwise_options_set(given->options, "color", "true", error);
     return status;
 }
@@ -62,22 +50,25 @@ static shapwise_status fit_terminal(const arguments *given, int width, shapwise_
 shapwise_status output_open(output *out, const arguments *given, const char *path,
                             const char *fallback, shapwise_error *error)
 {
-    *out = (output){.path = path && strcmp(path, "-") != 0 ? path : NULL,
-                    .quiet = flag_value(given, FLAG_QUIET) != NULL};
+    *out = (output){.to = destination_at(path), .quiet = flag_value(given, FLAG_QUIET) != NULL};
 
-    const int width = out->path ? 0 : terminal_width(STDOUT_FILENO);
-    const char *format = given->format ? given->format : format_of_extension(out->path);
+    const int width = out->to.path ? 0 : terminal_width(STDOUT_FILENO);
+    const char *format = option_value(given, "format");
 
     if (!format)
+        format = format_of_extension(out->to.path);
+    if (!format)
         format = fallback ? fallback : width ? "pretty" : "jsonl";
-    out->shows_errors = !out->path && strcmp(format, "pretty") == 0;
+    out->format = format;
+    out->shows_errors = !out->to.path && strcmp(format, "pretty") == 0;
 
     shapwise_status status = shapwise_options_set(given->options, "format", format, error);
 
     if (status == SHAPWISE_OK && width)
         status = fit_terminal(given, width, error);
     if (status == SHAPWISE_OK)
-        status = shapwise_writer_create(given->options, write_bytes, out, &out->writer, error);
+        status = shapwise_writer_create(given->options, destination_write, &out->to, &out->writer,
+                                        error);
     return status;
 }
 
@@ -95,15 +86,6 @@ static void point_out(output *out, const shapwise_record *record)
     }
 }
 
-static shapwise_status explain_failure(const output *out, shapwise_status status,
-                                       shapwise_error *error)
-{
-    if (!out->failure)
-        return status;
-    return fail(error, SHAPWISE_IO, "cannot write %s: %s; check the path and the free space",
-                out->path ? out->path : "the output", strerror(out->failure));
-}
-
 shapwise_status output_write(output *out, const shapwise_results *results, shapwise_error *error)
 {
     const size_t count = shapwise_results_count(results);
@@ -114,7 +96,7 @@ shapwise_status output_write(output *out, const shapwise_results *results, shapw
 
     for (size_t i = 0; i < count; i++)
         point_out(out, shapwise_results_get(results, i));
-    return explain_failure(out, status, error);
+    return destination_status(&out->to, status, error);
 }
 
 shapwise_status output_close(output *out, shapwise_status status, shapwise_error *error)
@@ -122,12 +104,8 @@ shapwise_status output_close(output *out, shapwise_status status, shapwise_error
     progress_clear();
     if (status == SHAPWISE_OK)
         status = shapwise_writer_finish(out->writer, error);
-    if (status == SHAPWISE_OK)
-        write_bytes(out, "", 0); /* no rows still make a file */
-    if (out->path && out->file && fclose(out->file) != 0 && !out->failure)
-        out->failure = errno;
     shapwise_writer_free(out->writer);
-    return explain_failure(out, status, error);
+    return destination_close(&out->to, status, error);
 }
 
 static bool is_file(const char *path, const struct stat *file)
@@ -145,10 +123,15 @@ shapwise_status check_output_is_no_input(const arguments *given, shapwise_error 
 
     if (!path || stat(path, &file) != 0 || !S_ISREG(file.st_mode))
         return SHAPWISE_OK;
-    for (size_t i = 0; i < given->files_read.count; i++)
-        if (is_file(given->files_read.items[i], &file))
+    for (size_t i = 0; i < given->n_settings; i++) {
+        const shapwise_option_info *option = given->settings[i].option;
+        const bool is_read = option != flag_at(FLAG_OUTPUT) &&
+                             (option_takes(option, "FILE") || option_takes(option, "MODEL"));
+
+        if (is_read && is_file(given->settings[i].value, &file))
             return fail(error, SHAPWISE_USAGE,
                         "--output %s would overwrite a file that this run reads; choose another",
                         path);
+    }
     return SHAPWISE_OK;
 }

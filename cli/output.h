@@ -2,14 +2,12 @@
 #ifndef CLI_OUTPUT_H
 #define CLI_OUTPUT_H
 
-#include <stdio.h>
-
 #include "arguments.h"
+#include "destination.h"
 
 typedef struct {
-    const char *path; /* NULL for standard output */
-    FILE *file;       /* opened at the first write, so that an early failure spares an old file */
-    int failure;      /* errno of a failed write */
+    destination to;
+    const char *format;
     shapwise_writer *writer;
     bool shows_errors; /* whether the user already sees bad rows and notes in the output */
     bool quiet;
@@ -17,7 +15,8 @@ typedef struct {
 } output;
 
 /* `path` may be NULL. `fallback` is the format where nothing else names one, or NULL to choose by
- * whether the output is a terminal. `out` must not move afterwards. */
+ * whether the output is a terminal. `out` must not move afterwards, and needs output_close also
+ * after a failure. */
 shapwise_status output_open(output *out, const arguments *given, const char *path,
                             const char *fallback, shapwise_error *error);
 shapwise_status output_write(output *out, const shapwise_results *results, shapwise_error *error);

@@ -1,16 +1,15 @@
 #include "progress.h"
 
 #include <math.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { BAR_WIDTH = 20 };
+#include "interrupt.h"
 
-static volatile sig_atomic_t interrupted;
+enum { BAR_WIDTH = 20 };
 
 static struct {
     bool enabled, shown;
@@ -83,21 +82,11 @@ static int report(void *unused, const char *stage, double part)
         if (now - bar.drawn > 0.1)
             draw(stage, fraction, now);
     }
-    return interrupted;
-}
-
-static void note_interrupt(int number)
-{
-    (void)number;
-    interrupted = 1;
+    return interrupted();
 }
 
 void progress_start(shapwise_options *options, bool quiet)
 {
-    /* A second Ctrl-C ends the process at once. */
-    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = (int)SA_RESETHAND};
-
-    sigaction(SIGINT, &action, NULL);
     bar.enabled = !quiet && terminal_width(STDERR_FILENO);
     bar.stage_began = bar.drawn = seconds_now();
     shapwise_options_set_progress(options, report, NULL);
@@ -107,7 +96,7 @@ void progress_place(size_t rows_done, double from, double to)
 {
     if (rows_done == 0) {
         bar.stage_began = seconds_now();
-        bar.stage_fraction = bar.last_fraction = 0;
+        bar.stage_fraction = bar.last_fraction = fmax(from, 0);
     }
     bar.rows_done = rows_done;
     bar.from = from;
@@ -119,9 +108,4 @@ void progress_clear(void)
     if (bar.shown)
         (void)fputs("\r\033[K", stderr);
     bar.shown = false;
-}
-
-bool progress_interrupted(void)
-{
-    return interrupted != 0;
 }

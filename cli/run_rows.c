@@ -1,4 +1,9 @@
 /* The commands that stream rows through a model, a batch at a time. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "checkpoint.h"
+#include "interrupt.h"
 #include "message.h"
 #include "model.h"
 #include "output.h"
@@ -14,6 +19,7 @@ typedef struct {
     shapwise_model *model;
     shapwise_explainer *explainer;
     output out;
+    checkpoint point;
     size_t numbers; /* in the last batch's results */
 } stream;
 
@@ -49,28 +55,77 @@ static shapwise_status serve_text(stream *flow, shapwise_error *error)
     return status;
 }
 
-/* An explained text fills the cores by itself, and is written at once. Tables go in bulk, since a
- * deep forest walks its background once a batch. `last_count` is 0 before the first batch. */
+/* `last_count` is 0 before the first batch. */
 static size_t next_batch_size(const stream *flow, size_t last_count)
 {
     const size_t columns = shapwise_model_column_count(flow->model);
     const bool pairs = flow->task && *flow->task == SHAPWISE_INTERACTIONS;
+    const size_t most = flow->task ? shapwise_explainer_batch_size(flow->explainer)
+                        : columns  ? MOST_ROWS
+                                   : TEXTS_PREDICTED;
 
     if (columns == 0)
-        return flow->task ? 1 : TEXTS_PREDICTED;
+        return most;
 
     const size_t guess = pairs ? columns * (columns + 1) / 2 : columns;
     const size_t seen = last_count ? flow->numbers / last_count : GUESSED_OUTPUTS * guess;
     const size_t size = MOST_NUMBERS / (seen > guess ? seen : guess) + 1;
 
-    return size < MOST_ROWS ? size : MOST_ROWS;
+    return size < most ? size : most;
+}
+
+/* Passes over the rows that the checkpoint counts. The first good one is served again: that gives
+ * the writer its columns, and shows that this run writes the same bytes. */
+static shapwise_status catch_up(stream *flow, shapwise_reader *reader, shapwise_error *error)
+{
+    const bookmark goal = flow->point.reached;
+    shapwise_status status = SHAPWISE_OK;
+    size_t count = 1;
+
+    for (uint64_t done = 0; status == SHAPWISE_OK && count && done < goal.rows; done += count) {
+        const bool all_bad = flow->out.bad_rows == done;
+        const size_t left = goal.rows - done < MOST_ROWS ? (size_t)(goal.rows - done) : MOST_ROWS;
+        shapwise_rows *rows = NULL;
+
+        status = interrupted() ? SHAPWISE_CANCELLED
+                               : shapwise_reader_next(reader, all_bad ? 1 : left, &rows, error);
+        count = shapwise_rows_count(rows);
+        if (status == SHAPWISE_OK && all_bad)
+            status = serve(flow, rows, error);
+        shapwise_rows_free(rows);
+    }
+    flow->out.to.position = goal.bytes;
+    flow->out.bad_rows = goal.bad_rows;
+    return status;
+}
+
+static shapwise_status resume(stream *flow, shapwise_reader *reader, shapwise_error *error)
+{
+    destination *to = &flow->out.to;
+    const bookmark *reached = &flow->point.reached;
+    shapwise_status status = destination_continue(to, error);
+
+    if (status == SHAPWISE_OK)
+        status = checkpoint_load(&flow->point, to, error);
+    if (status == SHAPWISE_OK)
+        status = catch_up(flow, reader, error);
+    if (status != SHAPWISE_OK || flow->out.quiet || !to->kept)
+        return status;
+    if (reached->rows)
+        say("going on after %" PRIu64 " rows, %" PRIu64 " of them bad", reached->rows,
+            reached->bad_rows);
+    else
+        say("%s has no checkpoint that fits, so its rows are computed again and compared",
+            to->path);
+    return SHAPWISE_OK;
 }
 
 static shapwise_status serve_file(stream *flow, shapwise_reader *reader, shapwise_error *error)
 {
+    const uint64_t first = flow->point.reached.rows;
     shapwise_status status = SHAPWISE_OK;
     size_t size = next_batch_size(flow, 0), done = 0, count = 1;
-    double from = 0;
+    double from = first ? shapwise_reader_fraction(reader) : 0;
 
     while (status == SHAPWISE_OK && count) {
         shapwise_rows *rows = NULL;
@@ -81,7 +136,7 @@ static shapwise_status serve_file(stream *flow, shapwise_reader *reader, shapwis
         const double to = shapwise_reader_fraction(reader);
 
         progress_place(done, to < 0 ? to : from, to);
-        if (progress_interrupted())
+        if (interrupted())
             status = SHAPWISE_CANCELLED;
         if (status == SHAPWISE_OK && count)
             status = serve(flow, rows, error);
@@ -89,20 +144,57 @@ static shapwise_status serve_file(stream *flow, shapwise_reader *reader, shapwis
         size = next_batch_size(flow, count);
         done += count;
         from = to;
+        if (status == SHAPWISE_OK && count)
+            checkpoint_save(&flow->point, &flow->out.to, first + done, flow->out.bad_rows);
     }
+    return status;
+}
+
+/* Why the run could not be continued, or NULL. */
+static const char *obstacle_to_resuming(const stream *flow)
+{
+    const char *summary = option_value(flow->given, "summary"), *format = flow->out.format;
+
+    if (!flag_value(flow->given, FLAG_INPUT) || !destination_can_be_continued(&flow->out.to))
+        return "needs --input, and a regular file as --output";
+    if ((summary && strcmp(summary, "true") == 0) ||
+        (strcmp(format, "jsonl") != 0 && strcmp(format, "csv") != 0))
+        return "continues rows in JSON Lines or CSV; for a page, a summary or the pretty view, "
+               "write JSON Lines and give them to `shapwise report`";
+    return NULL;
+}
+
+static shapwise_status serve_input(stream *flow, shapwise_reader *reader, shapwise_error *error)
+{
+    shapwise_status status = SHAPWISE_OK;
+
+    if (!obstacle_to_resuming(flow))
+        checkpoint_start(&flow->point, flow->given, flow->model, &flow->out.to);
+    if (flag_value(flow->given, FLAG_RESUME))
+        status = resume(flow, reader, error);
+    return status == SHAPWISE_OK ? serve_file(flow, reader, error) : status;
+}
+
+static shapwise_status finish(stream *flow, shapwise_status status, shapwise_error *error)
+{
+    status = output_close(&flow->out, status, error);
+    if (flow->point.file && (status == SHAPWISE_CANCELLED || status == SHAPWISE_IO))
+        say("%" PRIu64 " rows are finished; to go on, add --resume", flow->point.reached.rows);
+    checkpoint_close(&flow->point, status == SHAPWISE_OK);
     return status;
 }
 
 static shapwise_status check_inputs(const arguments *given, shapwise_error *error)
 {
     const char *text = flag_value(given, FLAG_TEXT);
+    const char *file_option = option_value(given, "keep") ? "keep" : "input-format";
 
     if (!text == !flag_value(given, FLAG_INPUT))
         return fail(error, SHAPWISE_USAGE, "%s needs either --text TEXT or --input FILE",
                     given->command->name);
-    if (text && given->file_option)
+    if (text && option_value(given, file_option))
         return fail(error, SHAPWISE_USAGE, "--%s goes with --input, not --text; leave it out",
-                    given->file_option);
+                    file_option);
     if (!text && flag_value(given, FLAG_TEXT_PAIR))
         return fail(error, SHAPWISE_USAGE,
                     "--text-pair goes with --text; for a file, use --pair-column");
@@ -119,6 +211,8 @@ static shapwise_status run_stream(const arguments *given, const shapwise_task *t
 
     if (status == SHAPWISE_OK)
         status = output_open(&flow.out, given, flag_value(given, FLAG_OUTPUT), NULL, error);
+    if (status == SHAPWISE_OK && flag_value(given, FLAG_RESUME) && obstacle_to_resuming(&flow))
+        status = fail(error, SHAPWISE_USAGE, "--resume %s", obstacle_to_resuming(&flow));
     if (status == SHAPWISE_OK)
         status = load_model(given, &flow.model, error);
     if (status == SHAPWISE_OK && input)
@@ -127,12 +221,12 @@ static shapwise_status run_stream(const arguments *given, const shapwise_task *t
         status =
             shapwise_explainer_create(flow.model, NULL, given->options, &flow.explainer, error);
     if (status == SHAPWISE_OK)
-        status = input ? serve_file(&flow, reader, error) : serve_text(&flow, error);
+        status = input ? serve_input(&flow, reader, error) : serve_text(&flow, error);
     *bad_rows = flow.out.bad_rows;
     shapwise_reader_free(reader);
     shapwise_explainer_free(flow.explainer);
     shapwise_model_free(flow.model);
-    return output_close(&flow.out, status, error);
+    return finish(&flow, status, error);
 }
 
 shapwise_status run_explain(const arguments *given, size_t *bad_rows, shapwise_error *error)
