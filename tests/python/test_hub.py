@@ -1,12 +1,20 @@
 """Downloads, against a hub of our own on the loopback interface."""
 
+import contextlib
 import hashlib
 import json
+import os
+import resource
+import signal
+import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+
+import shapwise
 
 COMMIT = "c0ffee" * 6 + "1234"
 WEIGHTS = "model.safetensors"
@@ -25,7 +33,8 @@ class Handler(BaseHTTPRequestHandler):
     def answer(self, status, body=b"", sent=None, **headers):
         self.send_response(status)
         for name, value in {"Content_Length": len(body), **headers}.items():
-            self.send_header(name.replace("_", "-"), str(value))
+            for item in value if isinstance(value, list) else [value]:
+                self.send_header(name.replace("_", "-"), str(item))
         self.end_headers()
         if self.command == "GET":
             self.wfile.write(body[:sent])
@@ -33,10 +42,13 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, name = self.server, self.path.rsplit("/", 1)[1]
         hub.requests.append((self.command, name, dict(self.headers)))
+        hub.times.setdefault((self.command, name), []).append(time.monotonic())
         faults = hub.faults.get((self.command, name))
         fault = faults.pop(0) if faults else None
         if isinstance(fault, int):
             return self.answer(fault)
+        if isinstance(fault, dict):
+            return self.answer(**fault)
         if self.path.startswith("/old/"):
             return self.answer(307, Location=self.path.replace("/old/", "/acme/"))
         if not self.path.startswith("/acme/tiny/resolve/"):
@@ -47,11 +59,17 @@ class Handler(BaseHTTPRequestHandler):
         facts = {"X_Repo_Commit": COMMIT, "X_Linked_Etag": f'"{tag(name, content)}"'}
         if hub.store and name == WEIGHTS:
             return self.answer(302, Location=hub.store + self.path, ETag='W/"other"', **facts)
-        start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if hub.resumes else 0
         if start:
             facts["Content_Range"] = f"bytes {start}-{len(content) - 1}/{len(content)}"
         body = content[::-1] if fault == "damage" else content[start:]
-        return self.answer(206 if start else 200, body, 1000 if fault == "cut" else None, **facts)
+        sent = 1000 if fault in ("cut", "stall") else None
+        with contextlib.suppress(ConnectionError):  # the client may hang up
+            self.answer(206 if start else 200, body, sent, **facts)
+            if fault == "stall":
+                hub.stalled.set()
+                self.rfile.read(1)
+        return None
 
     do_HEAD = do_GET
 
@@ -64,6 +82,7 @@ def serve(checkpoints):
         server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         server.files = {path.name: path.read_bytes() for path in (checkpoints / folder).iterdir()}
         server.requests, server.faults, server.store = [], {}, None
+        server.times, server.resumes, server.stalled = {}, True, threading.Event()
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         servers.append(server)
@@ -75,12 +94,17 @@ def serve(checkpoints):
         server.server_close()
 
 
+def environment(hub, folder):
+    settings = {"HF_ENDPOINT": hub.url + "/", "HF_HUB_CACHE": "$PLACE/hub", "HF_HOME": str(folder)}
+    settings |= {"PLACE": str(folder), "HF_HUB_OFFLINE": "0", "no_proxy": "*"}
+    return settings | {"HF_TOKEN": "", "HUGGING_FACE_HUB_TOKEN": "", "HF_TOKEN_PATH": ""}
+
+
 @pytest.fixture
 def predict(command, tmp_path):
-    def run(hub, name="acme/tiny", **env):
-        settings = {"HF_ENDPOINT": hub.url + "/", "HF_HUB_CACHE": "$PLACE/hub", "HF_HOME": tmp_path}
-        settings |= {"PLACE": tmp_path, "HF_HUB_OFFLINE": "0", "HF_TOKEN": "", "no_proxy": "*"}
-        return command("predict", "--model", name, "--text", "fun", env=settings | env)
+    def run(hub, name="acme/tiny", *more, **env):
+        words = ["predict", "--model", name, "--text", "fun", *more]
+        return command(*words, env=environment(hub, tmp_path) | env)
 
     return run
 
@@ -125,17 +149,72 @@ def test_the_cache_serves_offline_and_without_a_network(serve, predict, expected
     assert "check the network" in predict(hub, "acme/other").stderr
 
 
-def test_a_cut_download_resumes(serve, predict, expected):
-    hub = serve()
-    hub.faults["GET", WEIGHTS] = ["cut", "cut"]
-    assert predict(hub).stdout == expected
-    assert [h.get("Range") for h in downloads(hub)] == [None, "bytes=1000-", "bytes=2000-"]
+def ranges(hub):
+    return [headers.get("Range") for headers in downloads(hub)]
 
 
-def test_a_busy_server_is_asked_again(serve, predict, expected):
+def test_a_cut_download_resumes_for_as_long_as_it_advances(serve, predict, expected):
     hub = serve()
-    hub.faults = {("HEAD", "config.json"): [429], ("GET", WEIGHTS): [503]}
+    hub.faults["GET", WEIGHTS] = ["cut"] * 6
     assert predict(hub).stdout == expected
+    assert ranges(hub) == [None] + [f"bytes={n}000-" for n in range(1, 7)]
+
+
+def test_a_download_starts_again_where_the_server_cannot_resume(serve, predict, expected):
+    hub = serve()
+    hub.faults["GET", WEIGHTS], hub.resumes = ["cut"], False
+    assert predict(hub).stdout == expected
+    assert ranges(hub) == [None, "bytes=1000-", None]
+
+
+def test_a_download_resumes_after_a_full_disk(serve, predict, expected, command, tmp_path):
+    hub = serve()
+    run = subprocess.run(
+        [command.path, "info", "--model", "acme/tiny"],
+        env=os.environ | environment(hub, tmp_path),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000)),
+        capture_output=True,
+        text=True,
+    )
+    assert "File too large" in run.stderr
+    assert predict(hub).stdout == expected
+    assert ranges(hub) == [None, "bytes=50000-"]
+
+
+def test_a_stalled_download_is_cancelled_and_resumes(serve, tmp_path, monkeypatch):
+    hub = serve()
+    hub.faults["GET", WEIGHTS] = ["stall"]
+    for name, value in environment(hub, tmp_path).items():
+        monkeypatch.setenv(name, value)
+
+    def press_ctrl_c():
+        if hub.stalled.wait(30):
+            time.sleep(0.2)
+            os.kill(os.getpid(), signal.SIGINT)
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
+    threading.Thread(target=press_ctrl_c).start()
+    with pytest.raises(KeyboardInterrupt):
+        shapwise.Explainer("acme/tiny")
+    assert shapwise.Explainer("acme/tiny").info["model_id"] == COMMIT
+    assert ranges(hub) == [None, "bytes=1000-"]
+
+
+def test_a_busy_server_is_asked_again_after_longer_and_longer_waits(serve, predict, expected):
+    hub = serve()
+    hub.faults["HEAD", "config.json"] = [{"status": 429, "Retry_After": 1}]
+    hub.faults["GET", WEIGHTS] = [503, 429]
+    assert predict(hub).stdout == expected
+    asked, again = hub.times["HEAD", "config.json"]
+    first, second, third = hub.times["GET", WEIGHTS]
+    assert (again - asked >= 1, second - first >= 0.2, third - second >= 0.4) == (True,) * 3
+
+
+def test_a_server_that_stays_busy_is_given_up(serve, predict):
+    hub = serve()
+    hub.faults["GET", WEIGHTS] = [500] * 9
+    assert "status 500; try again later" in predict(hub).stderr
+    assert len(downloads(hub)) == 5
 
 
 @pytest.mark.parametrize("name", [WEIGHTS, "vocab.txt"])
@@ -146,13 +225,22 @@ def test_a_wrong_hash_is_refused_and_not_kept(serve, predict, expected, name):
     assert predict(hub).stdout == expected
 
 
-def test_the_token_stays_with_the_hub(serve, predict, expected, tmp_path):
+@pytest.mark.parametrize("host", ["localhost", "127.0.0.1"])  # another name; only another port
+def test_the_token_stays_with_the_hub(serve, predict, expected, tmp_path, host):
     hub, store = serve(), serve()
-    hub.store = store.url.replace("127.0.0.1", "localhost")
+    hub.store = store.url.replace("127.0.0.1", host)
     (tmp_path / "token").write_text(" secret\n")
     assert predict(hub, "old/tiny").stdout == expected
     assert {headers.get("Authorization") for *_, headers in hub.requests} == {"Bearer secret"}
     assert [headers.get("Authorization") for *_, headers in store.requests] == [None]
+
+
+def test_the_token_does_not_follow_an_answer_with_two_locations(serve, predict):
+    hub, other = serve(), serve()
+    path = "/acme/tiny/resolve/main/config.json"
+    hub.faults["HEAD", "config.json"] = [{"status": 307, "Location": [other.url + path, path]}]
+    assert "does not answer as a model hub" in predict(hub, HF_TOKEN="secret").stderr
+    assert not other.requests
 
 
 def test_processes_share_one_download(serve, predict, expected):
@@ -166,6 +254,13 @@ def test_processes_share_one_download(serve, predict, expected):
 def test_refusals_name_the_remedy(serve, predict):
     hub = serve()
     assert "check the name, or set HF_TOKEN" in predict(hub, "acme/nothing").stderr
+    for code, remedy in [
+        ("GatedRepo", "accept its terms"),
+        ("RevisionNotFound", "check --revision"),
+        ("EntryNotFound", "choose a transformers checkpoint"),
+    ]:
+        hub.faults["HEAD", "config.json"] = [{"status": 404, "X_Error_Code": code}]
+        assert remedy in predict(hub, "acme/tiny", "--revision=v2").stderr
     hub.files["pytorch_model.bin"] = hub.files.pop(WEIGHTS)
     assert "save_pretrained" in predict(hub).stderr
 

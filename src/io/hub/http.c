@@ -9,14 +9,15 @@
 
 #include "base/file.h"
 
-enum { ATTEMPTS = 5, MOST_REDIRECTS = 10 };
+enum { ATTEMPTS = 5, MOST_REDIRECTS = 10, REPORT_EVERY_MS = 100 };
 
 typedef struct {
     CURL *curl;
+    CURLM *driver;
     const sw_work *work;
     curl_off_t resumed_at;
     sw_http_facts facts;
-    bool has_linked_etag, stays_on_host;
+    bool has_linked_etag, leaves_host;
 } request;
 
 /* A wheel carries its own libcurl, whose built-in path suits only the system that built it. */
@@ -53,15 +54,23 @@ static void start_libcurl(void)
     curl_global_init(CURL_GLOBAL_DEFAULT);
 }
 
+static void close_request(request *done)
+{
+    curl_easy_cleanup(done->curl);
+    curl_multi_cleanup(done->driver);
+}
+
 static bool open_request(request *made, const sw_hub_settings *settings, const char *url,
                          const sw_work *work)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     pthread_once(&once, start_libcurl);
-    *made = (request){.curl = curl_easy_init(), .work = work};
-    if (!made->curl)
+    *made = (request){.curl = curl_easy_init(), .driver = curl_multi_init(), .work = work};
+    if (!made->curl || !made->driver) {
+        close_request(made);
         return false;
+    }
     curl_easy_setopt(made->curl, CURLOPT_URL, url);
     curl_easy_setopt(made->curl, CURLOPT_USERAGENT, "shapwise/" SHAPWISE_VERSION);
     curl_easy_setopt(made->curl, CURLOPT_NOSIGNAL, 1L);
@@ -88,10 +97,22 @@ shapwise_status sw_wait(const sw_work *work, int tenths_of_second, shapwise_erro
     return status;
 }
 
+/* curl_easy_perform would report only once a second while the server is silent. */
 static CURLcode perform(request *current)
 {
-    const CURLcode result = curl_easy_perform(current->curl);
+    CURLMcode code = curl_multi_add_handle(current->driver, current->curl);
+    int running = 1, queued;
 
+    while (code == CURLM_OK && running) {
+        code = curl_multi_perform(current->driver, &running);
+        if (code == CURLM_OK && running)
+            code = curl_multi_poll(current->driver, NULL, 0, REPORT_EVERY_MS, NULL);
+    }
+
+    const CURLMsg *end = curl_multi_info_read(current->driver, &queued);
+    const CURLcode result = end ? end->data.result : CURLE_OUT_OF_MEMORY;
+
+    curl_multi_remove_handle(current->driver, current->curl);
     curl_easy_getinfo(current->curl, CURLINFO_RESPONSE_CODE, &current->facts.code);
     return result;
 }
@@ -157,7 +178,7 @@ static size_t read_header(char *line, size_t one, size_t size, void *context)
     if (!current->has_linked_etag)
         take_header(line, size, "etag", current->facts.etag);
     if (take_header(line, size, "location", location))
-        current->stays_on_host = location[0] == '/' && location[1] != '/';
+        current->leaves_host |= location[0] != '/' || location[1] == '/';
     return one * size;
 }
 
@@ -168,10 +189,10 @@ static CURLcode ask_once(request *current, const char *url)
 
     for (int hop = 0; hop < MOST_REDIRECTS; hop++) {
         curl_easy_setopt(current->curl, CURLOPT_URL, url);
-        current->stays_on_host = false;
+        current->leaves_host = false;
         result = perform(current);
         curl_easy_getinfo(current->curl, CURLINFO_REDIRECT_URL, &url);
-        if (result != CURLE_OK || !url || !current->stays_on_host)
+        if (result != CURLE_OK || !url || current->leaves_host)
             break;
     }
     return result;
@@ -202,7 +223,7 @@ shapwise_status sw_http_ask(const sw_hub_settings *settings, const char *url, co
                      : fail_request(&asking, settings, result, error);
     }
     *facts = asking.facts;
-    curl_easy_cleanup(asking.curl);
+    close_request(&asking);
     return status;
 }
 
@@ -232,6 +253,7 @@ shapwise_status sw_http_download(const sw_hub_settings *settings, const char *ur
                                  const char *path, const sw_work *work, shapwise_error *error)
 {
     shapwise_status status = SHAPWISE_OK;
+    curl_off_t furthest = size_of(file);
     request getting;
 
     if (!open_request(&getting, settings, url, work))
@@ -249,13 +271,19 @@ shapwise_status sw_http_download(const sw_hub_settings *settings, const char *ur
 
         if (result == CURLE_OK)
             break;
-        if (result == CURLE_WRITE_ERROR)
+        if (result == CURLE_WRITE_ERROR) {
             status = sw_fail_io(error, "write", path);
-        else if (passing && failures < ATTEMPTS)
+            break;
+        }
+        if (size_of(file) > furthest) { /* a poor line still gets there */
+            furthest = size_of(file);
+            failures = 0;
+        }
+        if (passing && failures < ATTEMPTS)
             status = back_off(&getting, failures, error);
         else
             status = fail_request(&getting, settings, result, error);
     }
-    curl_easy_cleanup(getting.curl);
+    close_request(&getting);
     return status;
 }
