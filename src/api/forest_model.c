@@ -49,9 +49,11 @@ shapwise_status sw_forest_model_create(const char *name, sw_forest *forest, shap
     if (!made)
         return sw_no_memory(error);
 
-    const shapwise_status status = sw_forest_digest(forest, digest, error);
+    shapwise_status status = sw_isa_choose(&forest->isa, error);
     const sw_link link = forest->signature.link;
 
+    if (status == SHAPWISE_OK)
+        status = sw_forest_digest(forest, digest, error);
     made->id = sw_arena_strdup(&made->arena, digest);
     made->signature = forest->signature;
     made->predictor.context = forest;

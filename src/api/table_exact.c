@@ -75,16 +75,18 @@ static shapwise_status prepare_values(const sw_setup *setup, sw_exact_explainer 
                                       shapwise_error *error)
 {
     const shapwise_rows *rows = setup->stand_ins;
-    const sw_work work = sw_options_work(setup->options, "Reading the background");
+    const sw_work work =
+        sw_options_work(setup->options, rows ? "Reading the background" : "Preparing");
 
     if (!rows) {
         made->means = made->plan.means;
-        return sw_path_values_prepare(&made->plan, &made->arena, &made->paths, error);
+        return sw_path_values_prepare(&made->plan, SW_TABLE_BYTES, &work, &made->arena,
+                                      &made->paths, error);
     }
 
     const shapwise_status status =
-        sw_background_create(&made->plan, rows->cells, rows->count, SW_KEPT_PATTERN_BYTES, &work,
-                             &made->background, error);
+        sw_background_create(&made->plan, rows->cells, rows->count, SW_KEPT_PATTERN_BYTES,
+                             SW_TABLE_BYTES, &work, &made->background, error);
 
     if (status == SHAPWISE_OK)
         made->means = made->background->means;
@@ -103,7 +105,7 @@ static void free_explainer(void *state)
 static shapwise_status prepare(const sw_setup *setup, void **state, shapwise_error *error)
 {
     sw_exact_explainer *made = sw_calloc(1, sizeof *made);
-    sw_isa isa = SW_ISA_SCALAR;
+    const sw_forest *forest = sw_forest_of(setup->model);
 
     if (!made)
         return sw_no_memory(error);
@@ -115,10 +117,8 @@ static shapwise_status prepare(const sw_setup *setup, void **state, shapwise_err
     if (status == SHAPWISE_OK)
         status = choose_interval(setup, made, error);
     if (status == SHAPWISE_OK)
-        status = sw_isa_choose(&isa, error);
-    if (status == SHAPWISE_OK)
-        status = sw_plan_make(sw_forest_of(setup->model), &made->options.players.groups,
-                              sw_tree_kernels_for(isa), &made->arena, &made->plan, error);
+        status = sw_plan_make(forest, &made->options.players.groups,
+                              sw_tree_kernels_for(forest->isa), &made->arena, &made->plan, error);
     if (status == SHAPWISE_OK)
         status = prepare_values(setup, made, error);
     if (status == SHAPWISE_OK)

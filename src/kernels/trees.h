@@ -3,6 +3,7 @@
 #define SW_KERNELS_TREES_H
 
 #include "kernels/isa.h"
+#include "kernels/trees_node.h"
 
 /* The 32-bit lanes of the widest vector, which is also a cache line. */
 enum { SW_MOST_LANES = 16 };
@@ -33,6 +34,19 @@ typedef struct {
     float shares[2]; /* of its cover, by side */
     float passing;   /* the product of the shares of its player's edges above it */
 } sw_split;
+
+/* The players on the path to the split's children. */
+static inline size_t sw_split_places(const sw_split *split)
+{
+    return split->n_above + !split->earlier;
+}
+
+/* The entries that a split has in its tree's table: one for each failure pattern, if it has a leaf.
+ */
+static inline uint32_t sw_split_patterns(const sw_split *split)
+{
+    return split->n_inner < 2 ? 2U << split->n_above : 0;
+}
 
 /* A tree's sums are one for each slot and then, if asked for, one for each pair of slots. */
 static inline size_t sw_pair_term(size_t n_slots, size_t one, size_t other)
@@ -84,15 +98,47 @@ typedef struct {
     uint32_t kept; /* the bits to keep of the old word */
 } sw_marking;
 
+/* One tree's table (trees/tables.h) and some rows, for `sum_entries`. */
+typedef struct {
+    const sw_split *splits;
+    size_t n_splits;
+    const uint32_t *sets;
+    const float *entries; /* [][SW_MOST_LANES] */
+    double scale;
+
+    size_t n_rows;
+    int32_t *keys; /* [blocks][n_columns][block], all valid */
+    size_t n_columns;
+    double *totals, *squares; /* [n_rows][SW_MOST_LANES], added to as by `collect` */
+
+    uint32_t *frames;  /* scratch: [depth + 1][2][block] */
+    uint32_t *offsets; /* scratch: [n_splits][block] */
+} sw_table_sum;
+
+/* One tree of number splits and some rows, for `sweep`. */
+typedef struct {
+    const sw_node *nodes; /* the forest's */
+    uint32_t root, n_nodes;
+    size_t n_rows;       /* a multiple of `block` */
+    const int32_t *keys; /* [n_columns][n_rows] */
+} sw_sweep;
+
 typedef struct {
     size_t block; /* the rows of a block: a multiple of SW_MOST_LANES */
 
     /* Adds a tree's path-dependent values to the sums. */
     void (*integrate)(const sw_integral *integral);
 
-    /* Adds scale * sums[block] to `totals`, and its square to `squares` unless that is NULL.
-     * Clears the sums. */
-    void (*collect)(float *sums, double scale, double *totals, double *squares);
+    /* Adds each row's entries in a tree's table to its totals. */
+    void (*sum_entries)(const sw_table_sum *sum);
+
+    /* Adds scale * sums[n_rows] to `totals`, and its square to `squares` unless that is NULL.
+     * Clears the sums. It may go on to the end of the block. */
+    void (*collect)(float *sums, size_t n_rows, double scale, double *totals, double *squares);
+
+    /* Fills leaves[n_rows] with the node that each row ends at. It tries every split on every
+     * row, so it suits small trees. */
+    void (*sweep)(const sw_sweep *sweep, uint32_t *leaves);
 
     /* `in` and `out` may be the same. */
     void (*mark)(const sw_marking *marking, const uint32_t *in, uint32_t *out);

@@ -12,6 +12,8 @@ typedef float floats VIEW;
 typedef uint32_t words VIEW;
 typedef int32_t ints VIEW; /* also masks: all bits or none */
 
+enum { VECTORS = 4, BLOCK = VECTORS * SW_LANES, LINE_VECTORS = SW_MOST_LANES / SW_LANES };
+
 /* One bit for each lane. */
 SW_INLINE uint32_t mask_bits(ints mask)
 {
@@ -31,6 +33,15 @@ SW_INLINE uint32_t mask_bits(ints mask)
 SW_INLINE floats choose(ints mask, floats yes, floats no)
 {
     return (floats)((mask & (ints)yes) | (~mask & (ints)no));
+}
+
+SW_INLINE void add_scaled(const float *restrict sums, size_t count, double scale,
+                          double *restrict totals, double *restrict squares)
+{
+    for (size_t i = 0; i < count; i++)
+        totals[i] += scale * sums[i];
+    for (size_t i = 0; squares && i < count; i++)
+        squares[i] += (scale * sums[i]) * (scale * sums[i]);
 }
 
 /* Fills right[count] with the masks of the rows that take the right child. */

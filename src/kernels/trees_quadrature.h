@@ -19,8 +19,6 @@
 #include <xmmintrin.h>
 #endif
 
-enum { VECTORS = 4, BLOCK = VECTORS * SW_LANES };
-
 typedef floats line[VECTORS]; /* one number for each row of a block */
 
 /* `width` and `pairs` are constants wherever a walk is inlined. */
@@ -282,17 +280,6 @@ static void integrate(const sw_integral *integral)
 #if SW_BUILD_X86
     _mm_setcsr(mode);
 #endif
-}
-
-static void collect(float *restrict sums, double scale, double *restrict totals,
-                    double *restrict squares)
-{
-    for (size_t row = 0; row < BLOCK; row++)
-        totals[row] += scale * sums[row];
-    for (size_t row = 0; squares && row < BLOCK; row++)
-        squares[row] += (scale * sums[row]) * (scale * sums[row]);
-    for (size_t row = 0; row < BLOCK; row++)
-        sums[row] = 0;
 }
 
 #endif

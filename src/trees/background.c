@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/pool.h"
+#include "trees/background_tables.h"
 
 enum { READER_BYTES = 192 << 20, PREDICTED_NUMBERS = 1 << 16 };
 
@@ -182,10 +183,11 @@ static shapwise_status read_rows(sw_background *made, const double *cells, size_
 }
 
 shapwise_status sw_background_create(const sw_plan *plan, const double *cells, size_t n_rows,
-                                     size_t kept_bytes, const sw_work *work,
+                                     size_t kept_bytes, size_t table_bytes, const sw_work *work,
                                      sw_background **background, shapwise_error *error)
 {
-    const sw_work reading = sw_work_slice(work, 0, 0.2), walking = sw_work_slice(work, 0.2, 1);
+    const sw_work reading = sw_work_slice(work, 0, 0.2), walking = sw_work_slice(work, 0.2, 0.9);
+    const sw_work solving = sw_work_slice(work, 0.9, 1);
     sw_background *made = sw_calloc(1, sizeof *made);
 
     if (!made)
@@ -196,6 +198,8 @@ shapwise_status sw_background_create(const sw_plan *plan, const double *cells, s
 
     if (status == SHAPWISE_OK)
         status = keep_patterns(made, kept_bytes, &walking, error);
+    if (status == SHAPWISE_OK)
+        status = sw_background_tables_make(made, table_bytes, &solving, error);
     if (status == SHAPWISE_OK)
         *background = made;
     else

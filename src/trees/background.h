@@ -5,6 +5,7 @@
 #define SW_TREES_BACKGROUND_H
 
 #include "trees/leaf_game.h"
+#include "trees/tables.h"
 
 enum { SW_KEPT_PATTERN_BYTES = 160 << 20 };
 
@@ -16,6 +17,7 @@ typedef struct {
     const sw_shapley_weights *weights;
     uint32_t **kept; /* [n_trees]: NULL, or each split's count, words and counts in turn */
     bool all_kept;
+    sw_tables tables;
 } sw_background;
 
 /* Gives the background's patterns for one tree after another. Each thread needs its own. */
@@ -26,9 +28,10 @@ typedef struct {
     sw_pattern_tally tally;
 } sw_background_reader;
 
-/* Keeps at most `kept_bytes` of patterns. The result borrows `plan`, but not `cells`. */
+/* Keeps at most `kept_bytes` of patterns, and `table_bytes` of tables. The result borrows `plan`,
+ * but not `cells`. */
 shapwise_status sw_background_create(const sw_plan *plan, const double *cells, size_t n_rows,
-                                     size_t kept_bytes, const sw_work *work,
+                                     size_t kept_bytes, size_t table_bytes, const sw_work *work,
                                      sw_background **background, shapwise_error *error);
 void sw_background_free(sw_background *background);
 

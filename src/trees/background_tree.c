@@ -39,7 +39,7 @@ static size_t offset_of(sw_background_lane *lane, size_t tree_term, size_t n_ent
 
 static void lay_out_table(sw_background_lane *lane, size_t n_slots, size_t n_entries)
 {
-    const size_t n_places = sw_leaf_game_places(lane->game.split);
+    const size_t n_places = sw_split_places(lane->game.split);
     const uint32_t *slots = lane->slots;
 
     lane->n_lines = 0;
@@ -56,7 +56,7 @@ static void lay_out_table(sw_background_lane *lane, size_t n_slots, size_t n_ent
 
 static void fill_table(const sw_background_lane *lane, const sw_patterns *entries)
 {
-    const size_t n_terms = sw_term_count(sw_leaf_game_places(lane->game.split), lane->game.pairs);
+    const size_t n_terms = sw_term_count(sw_split_places(lane->game.split), lane->game.pairs);
 
     for (size_t entry = 0; entry < entries->count; entry++) {
         if (!sw_leaf_game_solve(&lane->game, entries, entry))

@@ -1,10 +1,12 @@
-/* Rows go in chunks, and trees in waves: the threads each sum a tree of the wave, and then add the
- * wave to the totals in the trees' order, which keeps the rounding the same for any threads. */
+/* The trees that have a table go first. For the others, rows go in chunks, and trees in waves: the
+ * threads each sum a tree of the wave, and then add the wave to the totals in the trees' order,
+ * which keeps the rounding the same for any threads. */
 #include "trees/background_values.h"
 
 #include "base/memory.h"
 #include "base/pool.h"
 #include "trees/background_tree.h"
+#include "trees/table_values.h"
 
 enum {
     CACHED_ROWS = 1 << 13,   /* whose sums stay in cache */
@@ -52,16 +54,18 @@ static void collect_row(const run *r, const wave_item *item, size_t row)
     const size_t n_terms = sw_term_count(plan->trees[item->tree].n_slots, r->job->pairs);
     const size_t at = (r->first_row + row) * sw_term_count(plan->groups->n_players, r->job->pairs);
     double *totals = r->job->totals + at, *squares = r->job->squares ? r->job->squares + at : NULL;
+    const size_t served = sw_tables_terms(&r->background->tables, item->tree); /* within a line */
     const double scale = item->leaves->scale;
 
     for (size_t first = 0; first < n_terms; first += SW_MOST_LANES) {
         const float *line = item->sums + first * r->chunk.n_rows + row * SW_MOST_LANES;
         const size_t *terms = item->terms + first;
         const size_t count = sw_min_size(SW_MOST_LANES, n_terms - first);
+        const size_t start = first ? 0 : served;
 
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = start; i < count; i++)
             totals[terms[i]] += scale * line[i];
-        for (size_t i = 0; squares && i < count; i++)
+        for (size_t i = start; squares && i < count; i++)
             squares[terms[i]] += (scale * line[i]) * (scale * line[i]);
     }
 }
@@ -91,7 +95,7 @@ static size_t fill_wave(run *r, size_t tree)
 
         item->tree = tree;
         item->leaves = sw_plan_leaves_of(&plan->trees[tree], r->job->score);
-        r->wave_size += item->leaves != NULL;
+        r->wave_size += item->leaves && !sw_tables_serve(&r->background->tables, tree, r->job);
     }
     return tree;
 }
@@ -170,15 +174,13 @@ static void allocate(run *r, size_t n_lanes, sw_arena *arena)
         r->lanes[lane] = sw_background_lane_make(r->background, &r->chunk, pairs, arena);
 }
 
-shapwise_status sw_background_values_run(const sw_background *background, const sw_values_job *job,
-                                         const sw_work *work, shapwise_error *error)
+static shapwise_status run_waves(const sw_background *background, const sw_values_job *job,
+                                 const sw_work *work, shapwise_error *error)
 {
     const sw_work bounded = sw_background_work(background, work);
     run r = {.background = background, .job = job};
     sw_arena arena = {0};
 
-    if (job->n_rows == 0)
-        return SHAPWISE_OK;
     allocate(&r, sw_pool_lanes(&bounded, background->plan->forest->n_trees), &arena);
 
     const size_t most = r.chunk.n_rows;
@@ -193,4 +195,15 @@ shapwise_status sw_background_values_run(const sw_background *background, const 
     }
     sw_arena_free(&arena);
     return status;
+}
+
+shapwise_status sw_background_values_run(const sw_background *background, const sw_values_job *job,
+                                         const sw_work *work, shapwise_error *error)
+{
+    sw_work rest = *work;
+    bool finished;
+    const shapwise_status status =
+        sw_table_values_run(&background->tables, job, &rest, &finished, error);
+
+    return status != SHAPWISE_OK || finished ? status : run_waves(background, job, &rest, error);
 }

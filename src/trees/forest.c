@@ -1,18 +1,24 @@
 #include "trees/forest.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/pool.h"
+#include "kernels/trees.h"
 
 /* Rows go through each tree a block at a time, so that the tree and the keys stay in cache. */
 enum { MOST_ROWS = 512, FEWEST_ROWS = 32, MOST_KEYS = UINT16_MAX };
 enum { GROUP = 8, STRIDE = 3 };
 
+/* Walking one row down a tree takes as long as sweeping a block over about this many nodes. */
+enum { NODES_PER_WALK = 12 };
+
 typedef struct {
     const sw_forest *forest;
     const double *cells;
-    size_t n_rows, block_rows;
+    const sw_tree_kernels *kernels;
+    size_t n_rows, block_rows; /* the second is a multiple of the kernels' block, or below one */
     size_t n_parts; /* the trees are summed in this many equal runs: 1, or one for each member */
     int32_t *keys;  /* [lanes][block_rows][n_columns] */
     double *raw;    /* [n_rows][n_parts][n_outputs] */
@@ -71,21 +77,53 @@ static inline void find_leaves(const sw_forest *forest, const sw_tree *tree, con
     }
 }
 
-static void add_tree(const sw_forest *forest, const sw_tree *tree, const int32_t *keys,
-                     size_t n_rows, double *sums, size_t row_step)
+static void add_leaves(const sw_forest *forest, const sw_tree *tree, const uint32_t *leaves,
+                       size_t n_rows, double *sums, size_t row_step)
 {
-    uint32_t leaves[MOST_ROWS];
-
-    if (forest->n_set_words > 0)
-        find_leaves(forest, tree, keys, n_rows, true, leaves);
-    else
-        find_leaves(forest, tree, keys, n_rows, false, leaves);
     for (size_t k = 0; k < tree->width; k++) {
         const double *values = forest->values + k;
         double *sum = sums + tree->score + k;
 
         for (size_t row = 0; row < n_rows; row++)
             sum[row * row_step] += values[forest->nodes[leaves[row]].value];
+    }
+}
+
+/* The rows to sweep, in whole blocks of the kernels; or 0 if walking them is faster. */
+static size_t swept_rows(const prediction *job, size_t n_rows)
+{
+    const sw_forest *forest = job->forest;
+    const size_t n_blocks = sw_pieces(n_rows, job->kernels->block);
+    const bool faster = forest->n_nodes / forest->n_trees * n_blocks <= NODES_PER_WALK * n_rows;
+
+    if (!faster || forest->n_set_words > 0 || job->block_rows < job->kernels->block)
+        return 0;
+    return n_blocks * job->kernels->block;
+}
+
+static void add_trees(const prediction *job, const double *cells, size_t n_rows, int32_t *keys,
+                      double *raw)
+{
+    const sw_forest *forest = job->forest;
+    const size_t n_columns = forest->signature.n_columns, n_outputs = forest->signature.n_outputs;
+    const size_t part_trees = forest->n_trees / job->n_parts, swept = swept_rows(job, n_rows);
+    _Alignas(SW_ALIGNMENT) uint32_t leaves[MOST_ROWS];
+
+    sw_forest_prepare(forest, cells, n_rows, keys, swept ? 1 : n_columns, swept ? swept : 1);
+    for (size_t column = 0; swept > n_rows && column < n_columns; column++)
+        memset(keys + column * swept + n_rows, 0, (swept - n_rows) * sizeof *keys);
+    for (size_t t = 0; t < forest->n_trees; t++) {
+        const sw_tree *tree = &forest->trees[t];
+
+        if (swept)
+            job->kernels->sweep(&(sw_sweep){forest->nodes, tree->root, tree->n_nodes, swept, keys},
+                                leaves);
+        else if (forest->n_set_words > 0)
+            find_leaves(forest, tree, keys, n_rows, true, leaves);
+        else
+            find_leaves(forest, tree, keys, n_rows, false, leaves);
+        add_leaves(forest, tree, leaves, n_rows, raw + t / part_trees * n_outputs,
+                   job->n_parts * n_outputs);
     }
 }
 
@@ -97,17 +135,13 @@ static shapwise_status predict_block(void *context, size_t block, size_t lane,
     const size_t n_columns = forest->signature.n_columns, n_outputs = forest->signature.n_outputs;
     const size_t first = block * job->block_rows, row_step = job->n_parts * n_outputs;
     const size_t n_rows = sw_min_size(job->block_rows, job->n_rows - first);
-    const size_t part_trees = forest->n_trees / job->n_parts;
     int32_t *keys = job->keys + lane * job->block_rows * n_columns;
     double *raw = job->raw + first * row_step;
 
     (void)error;
-    sw_forest_prepare(forest, job->cells + first * n_columns, n_rows, keys, n_columns, 1);
     for (size_t i = 0; i < n_rows * row_step; i++)
         raw[i] = 0;
-    for (size_t t = 0; t < forest->n_trees; t++)
-        add_tree(forest, &forest->trees[t], keys, n_rows, raw + t / part_trees * n_outputs,
-                 row_step);
+    add_trees(job, job->cells + first * n_columns, n_rows, keys, raw);
     for (double *scores = raw; scores < raw + n_rows * row_step; scores += n_outputs) {
         for (size_t s = 0; s < forest->n_scores; s++)
             scores[s] = forest->base[s] + (double)job->n_parts * scores[s];
@@ -124,7 +158,14 @@ static shapwise_status predict(prediction job, const sw_work *work, shapwise_err
 
     if (job.n_rows == 0)
         return SHAPWISE_OK;
-    job.block_rows = sw_min_size(sw_max_size(share, FEWEST_ROWS), fitting);
+    job.kernels = sw_tree_kernels_for(job.forest->isa);
+
+    const size_t block = job.kernels->block;
+
+    job.block_rows = fitting < block
+                         ? fitting
+                         : block * sw_min_size(sw_pieces(sw_max_size(share, FEWEST_ROWS), block),
+                                               fitting / block);
 
     const size_t n_blocks = sw_pieces(job.n_rows, job.block_rows);
 

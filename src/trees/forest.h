@@ -11,24 +11,12 @@
 #include "base/arena.h"
 #include "base/work.h"
 #include "core/signature.h"
+#include "kernels/isa.h"
+#include "kernels/trees_node.h"
 
 /* In a column of number splits, the key of a missing cell. Every other key is smaller, and adding 1
  * wraps it round to the smallest. In a column of set splits, keys are bit numbers from 0. */
 #define SW_KEY_MISSING INT32_MAX
-
-typedef enum { SW_NODE_LEAF = 0, SW_NODE_NUMBER = 1, SW_NODE_SET = 2 } sw_node_kind;
-
-typedef struct {
-    union {
-        int32_t threshold; /* a number split: see sw_goes_right */
-        uint32_t set;      /* a set split: where its words start in `sets` */
-        uint32_t value;    /* a leaf: where its values start in `values` */
-    };
-    uint32_t column;       /* 0 for a leaf */
-    uint32_t left;         /* in `nodes`; the right child is the next. A leaf points to itself */
-    uint16_t kind;         /* sw_node_kind */
-    uint16_t missing_left; /* 0 or 1 */
-} sw_node;
 
 typedef struct {
     uint32_t root, n_nodes; /* its nodes are consecutive, and children come after their parent */
@@ -68,6 +56,7 @@ typedef struct {
     const char *library;
     const char *iterations; /* "best" or "all" if training stopped early, else NULL */
     sw_signature signature;
+    sw_isa isa; /* of its kernels; no prediction depends on it */
     sw_input_rules input;
     const sw_key_rule *rules; /* [n_columns] */
 

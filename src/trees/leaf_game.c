@@ -131,7 +131,7 @@ static inline double add_values(const sw_leaf_game *game, pattern r, pattern x, 
 
 static void add_across(const sw_leaf_game *game, place_set one, place_set other, double gain)
 {
-    const size_t n_places = sw_leaf_game_places(game->split);
+    const size_t n_places = sw_split_places(game->split);
 
     for (size_t i = 0; i < one.size; i++)
         for (size_t j = 0; j < other.size; j++)
@@ -186,7 +186,7 @@ bool sw_leaf_game_solve(const sw_leaf_game *game, const sw_patterns *rows, size_
     if (n_found == 0)
         return false;
 
-    const size_t n_terms = sw_term_count(sw_leaf_game_places(game->split), game->pairs);
+    const size_t n_terms = sw_term_count(sw_split_places(game->split), game->pairs);
     const pattern x = pattern_at(rows, number, game->split);
     double in_x = 0;
 

@@ -27,7 +27,7 @@ typedef struct {
     double leaves[2];       /* by side, divided by the background's rows */
     sw_patterns background; /* distinct */
 
-    /* The result: [sw_term_count(sw_leaf_game_places, pairs)], by place. */
+    /* The result: [sw_term_count(sw_split_places, pairs)], by place. */
     double *terms;
 } sw_leaf_game;
 
@@ -35,12 +35,6 @@ typedef struct {
 const sw_shapley_weights *sw_shapley_weights_make(size_t n_places, sw_arena *arena);
 sw_leaf_game sw_leaf_game_make(const sw_plan *plan, const sw_shapley_weights *weights,
                                size_t n_background, bool pairs, sw_arena *arena);
-
-/* The players on the path to the split's leaves. */
-static inline size_t sw_leaf_game_places(const sw_split *split)
-{
-    return split->n_above + !split->earlier;
-}
 
 /* Fills the terms for one of the rows' patterns. Returns false, leaving them, if all would be 0. */
 bool sw_leaf_game_solve(const sw_leaf_game *game, const sw_patterns *rows, size_t number);

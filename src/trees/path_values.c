@@ -4,7 +4,9 @@
 
 #include "base/memory.h"
 #include "base/pool.h"
+#include "trees/path_table.h"
 #include "trees/quadrature.h"
+#include "trees/table_values.h"
 
 /* A task takes several blocks through one tree after another, so that each tree is fetched once
  * and its branches are learnt. Their keys and totals should stay in the second-level cache. */
@@ -23,6 +25,8 @@ typedef struct {
 struct sw_path_values {
     const sw_plan *plan;
     const tree_factors *trees;
+    const rule *rules; /* by their number of points */
+    sw_tables tables;
 };
 
 typedef struct {
@@ -74,20 +78,37 @@ static tree_factors make_factors(const sw_plan_tree *tree, rule *rules, sw_arena
     return (tree_factors){n_points, own->single_points, factors};
 }
 
-shapwise_status sw_path_values_prepare(const sw_plan *plan, sw_arena *arena,
-                                       const sw_path_values **values, shapwise_error *error)
+static shapwise_status fill_table(void *context, size_t number, size_t lane, shapwise_error *error)
 {
-    sw_path_values *made = sw_arena_alloc(arena, 1, sizeof *made);
-    tree_factors *trees = sw_arena_alloc(arena, plan->forest->n_trees, sizeof *trees);
-    rule *rules = sw_arena_alloc(arena, sw_quadrature_size(plan->n_places) + 1, sizeof *rules);
+    const sw_path_values *values = context;
+    const size_t n_points = values->trees[number].n_points;
+    const rule *own = &values->rules[n_points];
 
-    for (size_t t = 0; t < plan->forest->n_trees && !arena->failed; t++)
+    (void)lane;
+    (void)error;
+    if (values->tables.trees[number].n_entries)
+        sw_path_table_fill(&values->plan->trees[number], n_points, own->points, own->weights,
+                           &values->tables.trees[number]);
+    return SHAPWISE_OK;
+}
+
+shapwise_status sw_path_values_prepare(const sw_plan *plan, size_t table_bytes, const sw_work *work,
+                                       sw_arena *arena, const sw_path_values **values,
+                                       shapwise_error *error)
+{
+    const size_t n_trees = plan->forest->n_trees;
+    sw_path_values *made = sw_arena_alloc(arena, 1, sizeof *made);
+    tree_factors *trees = sw_arena_alloc(arena, n_trees, sizeof *trees);
+    rule *rules = sw_arena_alloc(arena, sw_quadrature_size(plan->n_places) + 1, sizeof *rules);
+    const sw_tables tables = sw_tables_make(plan, table_bytes, arena);
+
+    for (size_t t = 0; t < n_trees && !arena->failed; t++)
         trees[t] = make_factors(&plan->trees[t], rules, arena);
     if (arena->failed)
         return sw_no_memory(error);
-    *made = (sw_path_values){plan, trees};
+    *made = (sw_path_values){plan, trees, rules, tables};
     *values = made;
-    return SHAPWISE_OK;
+    return sw_pool_run_light(work, tables.count ? n_trees : 0, fill_table, made, error);
 }
 
 static void add_tree(const run *r, const lane_scratch *lane, size_t number, size_t n_rows)
@@ -97,7 +118,7 @@ static void add_tree(const run *r, const lane_scratch *lane, size_t number, size
     const sw_plan_leaves *leaves = sw_plan_leaves_of(tree, r->job->score);
     const tree_factors *factors = &r->values->trees[number];
 
-    if (!leaves)
+    if (!leaves || sw_tables_serve(&r->values->tables, number, r->job))
         return;
 
     sw_integral integral = {.splits = tree->splits,
@@ -120,21 +141,23 @@ static void add_tree(const run *r, const lane_scratch *lane, size_t number, size
         plan->kernels->integrate(&integral);
         for (size_t i = 0; i < sw_term_count(tree->n_slots, integral.pairs); i++) {
             const size_t at = first * r->n_terms + lane->terms[i] * r->block;
+            const double scale =
+                i < sw_tables_terms(&r->values->tables, number) ? 0 : leaves->scale;
 
-            plan->kernels->collect(lane->sums + i * r->block, leaves->scale, lane->totals + at,
-                                   lane->squares ? lane->squares + at : NULL);
+            plan->kernels->collect(lane->sums + i * r->block, integral.n_rows, scale,
+                                   lane->totals + at, lane->squares ? lane->squares + at : NULL);
         }
     }
 }
 
-/* Moves numbers from blocks[][n_terms][block] to rows[n_rows][n_terms], leaving zeros. */
+/* Adds blocks[][n_terms][block] to rows[n_rows][n_terms], leaving zeros. */
 static void move_out(const run *r, double *blocks, size_t n_rows, double *rows)
 {
     for (size_t row = 0; row < n_rows; row++) {
         const double *own = blocks + (row - row % r->block) * r->n_terms + row % r->block;
 
         for (size_t term = 0; term < r->n_terms; term++)
-            rows[row * r->n_terms + term] = own[term * r->block];
+            rows[row * r->n_terms + term] += own[term * r->block];
     }
     memset(blocks, 0, r->task_blocks * r->block * r->n_terms * sizeof *blocks);
 }
@@ -149,10 +172,7 @@ static shapwise_status run_task(void *context, size_t task, size_t lane_number,
     const size_t n_columns = forest->signature.n_columns, start = task * r->task_blocks * r->block;
     const size_t n_rows = sw_min_size(r->task_blocks * r->block, job->n_rows - start);
 
-    for (size_t first = 0; first < n_rows; first += r->block)
-        sw_forest_prepare(forest, job->cells + (start + first) * n_columns,
-                          sw_min_size(r->block, n_rows - first), lane->keys + first * n_columns, 1,
-                          r->block);
+    sw_plan_prepare_blocks(r->values->plan, job->cells + start * n_columns, n_rows, lane->keys);
     for (size_t t = 0; t < forest->n_trees; t++) {
         if (sw_pool_job_stopped())
             return sw_fail(error, SHAPWISE_CANCELLED, "cancelled");
@@ -192,8 +212,8 @@ static size_t choose_task_blocks(const run *r, size_t threads)
     return sw_max_size(sw_min_size(fitting, shared), 1);
 }
 
-shapwise_status sw_path_values_run(const sw_path_values *values, const sw_values_job *job,
-                                   const sw_work *work, shapwise_error *error)
+static shapwise_status run_walks(const sw_path_values *values, const sw_values_job *job,
+                                 const sw_work *work, shapwise_error *error)
 {
     run r = {.values = values,
              .job = job,
@@ -215,4 +235,15 @@ shapwise_status sw_path_values_run(const sw_path_values *values, const sw_values
 
     sw_arena_free(&arena);
     return status;
+}
+
+shapwise_status sw_path_values_run(const sw_path_values *values, const sw_values_job *job,
+                                   const sw_work *work, shapwise_error *error)
+{
+    sw_work rest = *work;
+    bool finished;
+    const shapwise_status status =
+        sw_table_values_run(&values->tables, job, &rest, &finished, error);
+
+    return status != SHAPWISE_OK || finished ? status : run_walks(values, job, &rest, error);
 }

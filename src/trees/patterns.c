@@ -9,6 +9,10 @@
 enum { DIRECT_BITS = 16 };
 enum { GROUP = 8 };
 
+/* Many rows of few patterns are counted in several copies of the table, so that a count seldom
+ * waits for the one before. */
+enum { COPIED_BITS = 10, COPIES = 4 };
+
 static size_t whole_lines(size_t n_rows)
 {
     return sw_pieces(n_rows, SW_MOST_LANES) * SW_MOST_LANES;
@@ -46,7 +50,9 @@ sw_pattern_tally sw_pattern_tally_make(const sw_plan *plan, size_t stride, sw_ar
 
     tally.words = sw_alloc_lanes(arena, sw_pattern_words(plan->n_places), tally.stride);
     tally.counts = sw_alloc_lanes(arena, 1, stride);
-    tally.direct = sw_alloc_lanes(arena, 1, (size_t)1 << sw_min_size(n_bits, DIRECT_BITS));
+    tally.direct = sw_alloc_lanes(arena, 1,
+                                  sw_max_size((size_t)1 << sw_min_size(n_bits, DIRECT_BITS),
+                                              (size_t)COPIES << sw_min_size(n_bits, COPIED_BITS)));
     tally.hashed = sw_alloc_lanes(arena, n_bits > DIRECT_BITS, hash_table_size(stride));
     return tally;
 }
@@ -110,31 +116,52 @@ void sw_pattern_walk_leave(sw_pattern_walk *walk, const sw_split *split)
     }
 }
 
-/* Counts the rows into the direct table, and lists the patterns met. Where a processor lets no load
- * pass a store whose address is unknown, fetching a group of patterns first is several times
- * faster. */
-static size_t count_directly(const sw_pattern_tally *tally, const sw_patterns *rows, size_t n_bits)
+/* Where a processor lets no load pass a store whose address is unknown, fetching a group of
+ * patterns first is several times faster. */
+static inline void count_in_copies(const sw_patterns *rows, size_t n_bits, size_t copies,
+                                   uint32_t *direct)
 {
     const uint32_t *pattern = rows->words, *end = pattern + rows->count;
-    const bool scan = rows->count >> n_bits > 0;
-    uint32_t *distinct = tally->words, *direct = tally->direct;
-    size_t count = 0;
 
-    for (; scan && end - pattern >= GROUP; pattern += GROUP) {
-        uint32_t group[GROUP];
+    for (; end - pattern >= GROUP; pattern += GROUP) {
+        size_t group[GROUP];
 
         for (size_t i = 0; i < GROUP; i++)
             group[i] = pattern[i];
         for (size_t i = 0; i < GROUP; i++)
-            direct[group[i]]++;
+            direct[group[i] * copies + i % copies]++;
     }
-    for (; pattern < end; pattern++) {
-        distinct[count] = *pattern; /* kept only if it is new: no branch to guess */
-        count += direct[*pattern]++ == 0;
+    for (; pattern < end; pattern++)
+        direct[*pattern * copies]++;
+    for (size_t any = 0; copies > 1 && any >> n_bits == 0; any++) {
+        uint32_t sum = 0;
+
+        for (size_t i = any * copies; i < (any + 1) * copies; i++) {
+            sum += direct[i];
+            direct[i] = 0;
+        }
+        direct[any] = sum;
     }
-    if (!scan)
+}
+
+/* Counts the rows into the direct table, and lists the patterns met. */
+static size_t count_directly(const sw_pattern_tally *tally, const sw_patterns *rows, size_t n_bits)
+{
+    uint32_t *distinct = tally->words, *direct = tally->direct;
+    size_t count = 0;
+
+    if (rows->count >> n_bits == 0) {
+        for (const uint32_t *pattern = rows->words; pattern < rows->words + rows->count;
+             pattern++) {
+            distinct[count] = *pattern; /* kept only if it is new: no branch to guess */
+            count += direct[*pattern]++ == 0;
+        }
         return count;
-    count = 0;
+    }
+    if (n_bits <= COPIED_BITS && rows->count >> n_bits >= (size_t)COPIES * GROUP)
+        count_in_copies(rows, n_bits, COPIES, direct);
+    else
+        count_in_copies(rows, n_bits, 1, direct);
     for (uint32_t any = 0; any >> n_bits == 0; any++) {
         distinct[count] = any;
         count += direct[any] > 0;

@@ -270,3 +270,12 @@ void sw_plan_list_terms(const sw_plan *plan, const sw_plan_tree *tree, bool pair
                 sw_groups_pair(plan->groups, tree->players[slot], tree->players[other]);
     }
 }
+
+void sw_plan_prepare_blocks(const sw_plan *plan, const double *cells, size_t n_rows, int32_t *keys)
+{
+    const size_t block = plan->kernels->block, n_columns = plan->groups->n_columns;
+
+    for (size_t first = 0; first < n_rows; first += block)
+        sw_forest_prepare(plan->forest, cells + first * n_columns,
+                          sw_min_size(block, n_rows - first), keys + first * n_columns, 1, block);
+}

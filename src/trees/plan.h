@@ -61,6 +61,9 @@ const sw_plan_leaves *sw_plan_leaves_of(const sw_plan_tree *tree, size_t score);
 /* Fills terms[sw_term_count(n_slots, pairs)] with the row's term for each of the tree's. */
 void sw_plan_list_terms(const sw_plan *plan, const sw_plan_tree *tree, bool pairs, size_t *terms);
 
+/* Turns cells[n_rows][n_columns] into keys[blocks][n_columns][block]. */
+void sw_plan_prepare_blocks(const sw_plan *plan, const double *cells, size_t n_rows, int32_t *keys);
+
 /* Zeroed room for count * size 32-bit items, at the start of a cache line. */
 void *sw_alloc_lanes(sw_arena *arena, size_t count, size_t size);
 

@@ -105,8 +105,8 @@ typedef struct {
     double values[N_NODES], members[N_NODES][N_CODES];
 } random_tree;
 
-/* Splits random leaves, by numbers in column 0 and by sets in column 1. */
-static void grow(random_tree *tree, sw_random *random)
+/* Splits random leaves, by numbers in column 0 and by sets or numbers in column 1. */
+static void grow(random_tree *tree, bool sets, sw_random *random)
 {
     for (size_t i = 0; i < N_NODES; i++) {
         tree->values[i] = sw_random_normal(random);
@@ -124,7 +124,7 @@ static void grow(random_tree *tree, sw_random *random)
         node->column = (int64_t)sw_random_below(random, 2);
         node->missing_left = sw_random_below(random, 2);
         node->threshold = (double)sw_random_below(random, N_CODES);
-        node->members = node->column == 1 ? tree->members[at] : NULL;
+        node->members = sets && node->column == 1 ? tree->members[at] : NULL;
         for (size_t code = 0; node->members && code < N_CODES; code++)
             if (sw_random_below(random, 2))
                 tree->members[at][node->n_members++] = (double)code;
@@ -146,7 +146,7 @@ static double walk_draft(const sw_draft_node *nodes, const double *row)
     return *node->values;
 }
 
-static void blocks_and_members_match_a_plain_walk(void **state)
+static void compare_with_a_plain_walk(bool sets, sw_isa isa)
 {
     static random_tree trees[N_TREES];
     static double cells[N_ROWS][2], raw[N_ROWS][2], members[N_ROWS][N_TREES / 2][2];
@@ -158,14 +158,14 @@ static void blocks_and_members_match_a_plain_walk(void **state)
     sw_random random = {1};
     sw_forest *forest = NULL;
 
-    (void)state;
     for (size_t t = 0; t < N_TREES; t++) {
-        grow(&trees[t], &random);
+        grow(&trees[t], sets, &random);
         drafts[t] = (sw_draft_tree){trees[t].nodes, N_NODES, 0, 1};
     }
     for (size_t i = 0; i < 2 * N_ROWS; i++)
         cells[i / 2][i % 2] = i % 7 ? (double)sw_random_below(&random, N_CODES + 9) - 3 : NAN;
     assert_ok(sw_forest_build(&spec, drafts, N_TREES, &forest, &test_error));
+    forest->isa = isa;
     assert_ok(
         sw_forest_predict(forest, (double *)cells, N_ROWS, &work, (double *)raw, &test_error));
     assert_ok(sw_forest_predict_members(forest, (double *)cells, N_ROWS, &work, (double *)members,
@@ -184,6 +184,16 @@ static void blocks_and_members_match_a_plain_walk(void **state)
         assert_near(raw[row][0], -total, 1e-12);
     }
     sw_forest_free(forest);
+}
+
+/* Trees without sets are swept by a kernel. */
+static void blocks_and_members_match_a_plain_walk(void **state)
+{
+    (void)state;
+    compare_with_a_plain_walk(true, SW_ISA_SCALAR);
+    for (int isa = 0; isa < SW_ISA_COUNT; isa++)
+        if (sw_isa_runs((sw_isa)isa))
+            compare_with_a_plain_walk(false, (sw_isa)isa);
 }
 
 static void a_very_deep_tree_needs_no_stack(void **state)

@@ -29,6 +29,7 @@ typedef struct {
     const sw_tree_kernels *kernels;
     size_t threads;
     sw_values_job job; /* without its outputs */
+    size_t table_bytes;
 } problem;
 
 typedef struct {
@@ -50,13 +51,13 @@ static solution solve(const problem *p, sw_arena *arena)
     assert_ok(sw_plan_make(p->forest, p->groups, p->kernels, arena, &plan, &test_error));
     if (p->background) {
         assert_ok(sw_background_create(&plan, p->background, p->n_background,
-                                       p->keep_nothing ? 0 : SW_KEPT_PATTERN_BYTES, &work,
-                                       &background, &test_error));
+                                       p->keep_nothing ? 0 : SW_KEPT_PATTERN_BYTES, p->table_bytes,
+                                       &work, &background, &test_error));
         assert_ok(sw_background_values_run(background, &job, &work, &test_error));
         s.mean = background->means[job.score];
         sw_background_free(background);
     } else {
-        assert_ok(sw_path_values_prepare(&plan, arena, &paths, &test_error));
+        assert_ok(sw_path_values_prepare(&plan, p->table_bytes, &work, arena, &paths, &test_error));
         assert_ok(sw_path_values_run(paths, &job, &work, &test_error));
         s.mean = plan.means[job.score];
     }
@@ -73,14 +74,18 @@ static sw_groups deal_columns(size_t n_columns, size_t n_players, sw_arena *aren
     return (sw_groups){n_columns, n_players, player};
 }
 
+/* For no tree, some trees and all; and then pairs. */
+static const size_t table_sizes[] = {0, 24 << 10, SW_TABLE_BYTES, SW_TABLE_BYTES};
+
 static void compare_with_each_kernel(problem p, const double *expected, size_t stride, double mean,
                                      double tolerance)
 {
     sw_arena arena = {0};
 
-    for (int variant = 0; variant < 2 * N_KERNELS; variant++) {
-        p.kernels = kernels_at(variant / 2);
-        p.job.pairs = variant % 2;
+    for (int variant = 0; variant < 4 * N_KERNELS; variant++) {
+        p.kernels = kernels_at(variant / 4);
+        p.job.pairs = variant % 4 == 3;
+        p.table_bytes = table_sizes[variant % 4];
         if (!p.kernels)
             continue;
 
@@ -154,6 +159,33 @@ static void dense_tables_match_brute_force(void **state)
 
     (void)state;
     compare_with_brute_force(&shape, 4, 9, 1100);
+    compare_with_brute_force(&shape, 4, 1101, 3);
+}
+
+static size_t count_tables(const sw_forest *forest, size_t n_players, size_t bytes, sw_arena *arena)
+{
+    const sw_groups groups = deal_columns(forest->signature.n_columns, n_players, arena);
+    sw_plan plan;
+
+    assert_ok(sw_plan_make(forest, &groups, kernels_at(0), arena, &plan, &test_error));
+    return sw_tables_make(&plan, bytes, arena).count;
+}
+
+/* The forest that the test of batches takes. */
+static const test_forest_shape batch_shape = {.seed = 3, .n_columns = 20, .n_trees = 9, .depth = 5};
+
+static void tables_keep_to_their_memory_and_width(void **state)
+{
+    test_drafts drafts = test_drafts_make(&batch_shape);
+    sw_forest *forest = test_drafts_build(&drafts);
+    const size_t all = count_tables(forest, SW_MOST_LANES, SW_TABLE_BYTES, &drafts.arena);
+
+    (void)state;
+    assert_int_equal(count_tables(forest, SW_MOST_LANES, table_sizes[0], &drafts.arena), 0);
+    assert_in_range(count_tables(forest, SW_MOST_LANES, table_sizes[1], &drafts.arena), 1, all - 1);
+    assert_int_equal(count_tables(forest, SW_MOST_LANES + 1, SW_TABLE_BYTES, &drafts.arena), 0);
+    sw_forest_free(forest);
+    sw_arena_free(&drafts.arena);
 }
 
 static void assert_same_rows(const solution *whole, size_t first, const solution *part,
@@ -187,23 +219,24 @@ static void check_independence(problem p, sw_arena *arena)
 /* The whole batch takes several chunks and dense tables; its parts take neither. */
 static void rows_ignore_batches_threads_and_memory(void **state)
 {
-    const test_forest_shape shape = {.seed = 3, .n_columns = 20, .n_trees = 9, .depth = 5};
-    test_drafts drafts = test_drafts_make(&shape);
+    test_drafts drafts = test_drafts_make(&batch_shape);
     sw_forest *forest = test_drafts_build(&drafts);
-    const sw_groups groups = deal_columns(20, 20, &drafts.arena);
+    const sw_groups wide = deal_columns(20, 20, &drafts.arena);
+    const sw_groups narrow = deal_columns(20, SW_MOST_LANES, &drafts.arena);
     const double *cells = test_cells(1, 9000, 20, &drafts.arena);
 
     (void)state;
-    for (int variant = 0; variant < 4 * N_KERNELS; variant++) {
-        const bool pairs = variant & 1;
+    for (int variant = 0; variant < 8 * N_KERNELS; variant++) {
+        const bool pairs = variant % 4 == 3;
         const problem p = {forest,
-                           &groups,
-                           variant & 2 ? cells : NULL,
+                           variant % 4 == 0 || pairs ? &wide : &narrow,
+                           variant & 4 ? cells : NULL,
                            40,
                            false,
-                           kernels_at(variant / 4),
+                           kernels_at(variant / 8),
                            2,
-                           {.pairs = pairs, .n_rows = pairs ? 1200 : 9000, .cells = cells}};
+                           {.pairs = pairs, .n_rows = pairs ? 1200 : 9000, .cells = cells},
+                           table_sizes[variant % 4]};
         sw_arena arena = {0};
 
         if (p.kernels)
@@ -319,6 +352,7 @@ int main(void)
         cmocka_unit_test(path_values_match_brute_force),
         cmocka_unit_test(background_values_match_brute_force),
         cmocka_unit_test(dense_tables_match_brute_force),
+        cmocka_unit_test(tables_keep_to_their_memory_and_width),
         cmocka_unit_test(rows_ignore_batches_threads_and_memory),
         cmocka_unit_test(few_points_serve_long_paths),
         cmocka_unit_test(long_patterns_count_every_player),
