@@ -1,10 +1,11 @@
 /* Passing results through a format to the caller's sink. */
 #include <string.h>
 
+#include "base/cores.h"
 #include "base/memory.h"
 #include "core/options.h"
 #include "core/results.h"
-#include "report/format.h"
+#include "report/shares.h"
 
 enum { DEFAULT_WIDTH = 80, PIECE_SIZE = 1 << 16 };
 
@@ -15,6 +16,8 @@ struct shapwise_writer {
     const sw_format *format;
     sw_output output;
     sw_summary summary;
+    sw_shares shares;
+    size_t threads; /* 0 until they are needed, since counting the cores reads files */
     shapwise_sink_fn sink;
     void *context;
     bool closed; /* finished or failed */
@@ -46,6 +49,7 @@ shapwise_status shapwise_writer_create(const shapwise_options *options, shapwise
     if (!made)
         return sw_no_memory(error);
     *made = (shapwise_writer){.format = format,
+                              .threads = options->threads,
                               .sink = sink,
                               .context = context,
                               .output = {.width = options->width ? options->width : DEFAULT_WIDTH,
@@ -60,6 +64,14 @@ shapwise_status shapwise_writer_create(const shapwise_options *options, shapwise
     return SHAPWISE_OK;
 }
 
+static shapwise_status pass_on(const shapwise_writer *writer, const sw_buffer *text,
+                               shapwise_error *error)
+{
+    if (writer->sink(writer->context, text->bytes, text->size) != 0)
+        return sw_fail(error, SHAPWISE_CALLBACK, "the results could not be written");
+    return SHAPWISE_OK;
+}
+
 /* Passes the text on, if there are at least `least` bytes. It always ends with a whole record. */
 static shapwise_status flush(shapwise_writer *writer, size_t least, shapwise_error *error)
 {
@@ -69,10 +81,37 @@ static shapwise_status flush(shapwise_writer *writer, size_t least, shapwise_err
         return sw_no_memory(error);
     if (text->size < least)
         return SHAPWISE_OK;
-    if (writer->sink(writer->context, text->bytes, text->size) != 0)
-        return sw_fail(error, SHAPWISE_CALLBACK, "the results could not be written");
+
+    const shapwise_status status = pass_on(writer, text, error);
+
     sw_buffer_truncate(text, 0);
-    return SHAPWISE_OK;
+    return status;
+}
+
+static bool can_share(const shapwise_writer *writer)
+{
+    const sw_format *format = writer->format;
+
+    return !writer->output.summary_only && format->is_settled &&
+           format->is_settled(writer->output.state);
+}
+
+static shapwise_status take_shares(shapwise_writer *writer, const shapwise_record *records,
+                                   size_t count, size_t *taken, shapwise_error *error)
+{
+    sw_shares *shares = &writer->shares;
+    shapwise_status status = flush(writer, 1, error);
+
+    sw_shares_cut(records, count, shares);
+    if (shares->count > 1 && writer->threads == 0)
+        writer->threads = sw_usable_cores();
+    *taken = shares->ends[shares->count - 1];
+    if (status == SHAPWISE_OK)
+        status = sw_shares_format(shares, records, writer->format, &writer->output, writer->threads,
+                                  error);
+    for (size_t i = 0; status == SHAPWISE_OK && i < shares->count; i++)
+        status = shares->texts[i].size ? pass_on(writer, &shares->texts[i], error) : SHAPWISE_OK;
+    return status;
 }
 
 static shapwise_status take(shapwise_writer *writer, const shapwise_record *records, size_t count,
@@ -110,7 +149,10 @@ shapwise_status shapwise_writer_write(shapwise_writer *writer, const shapwise_re
     if (first > total || count > total - first)
         return sw_fail(error, SHAPWISE_USAGE, "the results have only %zu records", total);
     for (size_t done = 0, taken = 0; status == SHAPWISE_OK && done < count; done += taken) {
-        status = take(writer, results->records + first + done, count - done, &taken, error);
+        const shapwise_record *records = results->records + first + done;
+
+        status = can_share(writer) ? take_shares(writer, records, count - done, &taken, error)
+                                   : take(writer, records, count - done, &taken, error);
         if (status == SHAPWISE_OK)
             status = flush(writer, done + taken < count ? PIECE_SIZE : 1, error);
     }
@@ -138,6 +180,7 @@ void shapwise_writer_free(shapwise_writer *writer)
         writer->format->clear(writer->output.state);
     sw_free(writer->output.state);
     sw_buffer_free(&writer->output.text);
+    sw_shares_free(&writer->shares);
     sw_summary_free(&writer->summary);
     sw_free(writer);
 }

@@ -135,18 +135,32 @@ static decimal shortest_decimal(double magnitude)
     return (decimal){digits + (digits == low || (round_up && digits < high)), decimals};
 }
 
-/* Writes the digits so that they stop at `end`, and returns where they start. */
+static char *write_pair(uint32_t pair, char *end)
+{
+    static const char pairs[] = "00010203040506070809101112131415161718192021222324"
+                                "25262728293031323334353637383940414243444546474849"
+                                "50515253545556575859606162636465666768697071727374"
+                                "75767778798081828384858687888990919293949596979899";
+
+    return memcpy(end - 2, pairs + 2 * (size_t)pair, 2);
+}
+
+/* Writes the digits so that they stop at `end`, and returns where they start. Eight at a time need
+ * not wait for one another. */
 static char *write_digits(uint64_t number, char *end)
 {
-    for (; number >= 100; number /= 100) {
-        const unsigned pair = (unsigned)(number % 100);
+    for (; number >= 100000000; number /= 100000000) {
+        const uint32_t eight = (uint32_t)(number % 100000000);
+        const uint32_t high = eight / 10000, low = eight % 10000;
 
-        *--end = (char)('0' + pair % 10);
-        *--end = (char)('0' + pair / 10);
+        end = write_pair(low / 100, write_pair(low % 100, end));
+        end = write_pair(high / 100, write_pair(high % 100, end));
     }
-    *--end = (char)('0' + number % 10);
+    for (; number >= 100; number /= 100)
+        end = write_pair((uint32_t)number % 100, end);
     if (number >= 10)
-        *--end = (char)('0' + number / 10);
+        return write_pair((uint32_t)number, end);
+    *--end = (char)('0' + number);
     return end;
 }
 

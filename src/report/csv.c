@@ -170,6 +170,11 @@ static shapwise_status finish(sw_output *output, const sw_summary *summary, shap
     return SHAPWISE_OK;
 }
 
+static bool is_settled(const void *state)
+{
+    return ((const csv_state *)state)->started;
+}
+
 static void clear(void *context)
 {
     csv_state *state = context;
@@ -179,5 +184,9 @@ static void clear(void *context)
     sw_free(state->waiting.records);
 }
 
-const sw_format sw_format_csv = {
-    .name = "csv", .state_size = sizeof(csv_state), .add = add, .finish = finish, .clear = clear};
+const sw_format sw_format_csv = {.name = "csv",
+                                 .state_size = sizeof(csv_state),
+                                 .add = add,
+                                 .is_settled = is_settled,
+                                 .finish = finish,
+                                 .clear = clear};

@@ -22,6 +22,10 @@ typedef struct {
     shapwise_status (*add)(sw_output *output, const shapwise_record *records, size_t count,
                            size_t *taken, shapwise_error *error);
 
+    /* Whether from now on `add` takes one record and only reads the state, so that threads can
+     * share the records. NULL means never. */
+    bool (*is_settled)(const void *state);
+
     /* The summary is sorted, and is empty unless it was asked for or is always shown. */
     shapwise_status (*finish)(sw_output *output, const sw_summary *summary, shapwise_error *error);
 

@@ -22,4 +22,11 @@ static shapwise_status finish(sw_output *output, const sw_summary *summary, shap
     return SHAPWISE_OK;
 }
 
-const sw_format sw_format_jsonl = {.name = "jsonl", .add = add, .finish = finish};
+static bool is_settled(const void *state)
+{
+    (void)state;
+    return true;
+}
+
+const sw_format sw_format_jsonl = {
+    .name = "jsonl", .add = add, .is_settled = is_settled, .finish = finish};
