@@ -48,6 +48,53 @@ static PyObject *gather(PyObject *Py_UNUSED(module), PyObject *arguments)
     return bytes;
 }
 
+/* Fills matrix[size][size], which is NaN at first. */
+static bool fill_pairs(const shapwise_record *record, size_t size, double *matrix)
+{
+    if (!record || record->n_features > size) {
+        PyErr_SetString(PyExc_ValueError,
+                        "these rows have different features; take them one by one");
+        return false;
+    }
+    if (size > 1 && !record->pair_values && !record->error) {
+        PyErr_SetString(PyExc_ValueError,
+                        "these results hold no pairs; call explainer.interactions()");
+        return false;
+    }
+
+    const bool directed = record->method && strstr(record->method, "\"index\": \"asymmetric\"");
+
+    for (size_t i = 0; i < record->n_pairs; i++) {
+        matrix[record->pair_from[i] * size + record->pair_to[i]] = record->pair_values[i];
+        if (!directed)
+            matrix[record->pair_to[i] * size + record->pair_from[i]] = record->pair_values[i];
+    }
+    return true;
+}
+
+static PyObject *gather_pairs(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    shapwise_results *results;
+    Py_buffer numbers, matrices;
+    Py_ssize_t size;
+
+    if (!PyArg_ParseTuple(arguments, "O&y*nw*", as_results, &results, &numbers, &size, &matrices))
+        return NULL;
+
+    const int64_t *number = numbers.buf;
+    const size_t count = (size_t)numbers.len / sizeof *number, area = (size_t)size * (size_t)size;
+    bool ok = (size_t)matrices.len == count * area * sizeof(double);
+
+    if (!ok)
+        PyErr_SetString(PyExc_TypeError, "there must be a square of float64 for each record");
+    for (size_t i = 0; ok && i < count; i++)
+        ok = fill_pairs(shapwise_results_get(results, (size_t)number[i]), (size_t)size,
+                        (double *)matrices.buf + i * area);
+    PyBuffer_Release(&numbers);
+    PyBuffer_Release(&matrices);
+    return ok ? Py_NewRef(Py_None) : NULL;
+}
+
 static PyObject *census(PyObject *Py_UNUSED(module), PyObject *capsule)
 {
     shapwise_results *results;
@@ -139,6 +186,7 @@ static PyObject *write_results(PyObject *Py_UNUSED(module), PyObject *arguments)
 }
 
 PyMethodDef result_functions[] = {{"gather", gather, METH_VARARGS, NULL},
+                                  {"gather_pairs", gather_pairs, METH_VARARGS, NULL},
                                   {"census", census, METH_O, NULL},
                                   {"headers", headers, METH_O, NULL},
                                   {"parse_results", parse_results, METH_VARARGS, NULL},

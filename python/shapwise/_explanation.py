@@ -156,9 +156,11 @@ class Explanation:
 
         The diagonal, and pairs that `top_pairs` left out, are NaN.
         """
-        least = 0 if self.is_text else len(self.feature_names)
-        matrices = [_export.pair_matrix(row.lines, least, self._grid.shape[1]) for row in self]
-        return matrices if self.is_text else np.array(matrices)
+        if self.is_text:
+            rows = zip(self._grid, self._headers, strict=True)
+            return [self._records.pair_matrices(r[None], first.n_features)[0] for r, first in rows]
+        size = self.values.shape[1] if len(self) else 0
+        return self._records.pair_matrices(self._grid, size)
 
     def for_output(self, label: object) -> Explanation:
         """The rows that explain this output, and that output alone."""

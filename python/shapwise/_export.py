@@ -7,25 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._records import Floats
-
 if TYPE_CHECKING:
     from ._explanation import Explanation
 
 _ROW_KEYS = ("index", "output", "prediction", "base", "scale", "additive", "error")
-
-
-def pair_matrix(lines: list[dict[str, Any]], least_size: int, n_outputs: int) -> Floats:
-    size = max(len(lines[0].get("features", [])), least_size)
-    matrix = np.full((size, size, n_outputs), np.nan)
-    for output, line in enumerate(lines):
-        if size > 1 and "pairs" not in line and "error" not in line:
-            raise ValueError("these results hold no pairs; call explainer.interactions()")
-        for pair in line.get("pairs", []):
-            matrix[pair["from"], pair["to"], output] = pair["value"]
-            if line["method"].get("index") != "asymmetric":
-                matrix[pair["to"], pair["from"], output] = pair["value"]
-    return matrix[..., 0] if n_outputs == 1 else matrix
 
 
 def to_frame(lines: list[dict[str, Any]]) -> Any:

@@ -61,6 +61,12 @@ class Records:
             self._fields[field] = None if joined is None else np.frombuffer(joined)
         return self._fields[field]
 
+    def pair_matrices(self, grid: Numbers, size: int) -> Floats:
+        """From records [rows, outputs] to [rows, from, to], with the outputs last if several."""
+        matrices = np.full((*grid.shape, size, size), np.nan)
+        _native.gather_pairs(self.handle, np.ascontiguousarray(grid, np.int64), size, matrices)
+        return matrices[:, 0] if grid.shape[1] == 1 else np.moveaxis(matrices, 1, -1)
+
     @cached_property
     def headers(self) -> list[Header]:
         return list(map(Header._make, _native.headers(self.handle)))

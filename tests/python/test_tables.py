@@ -54,6 +54,33 @@ def test_arrays_have_the_documented_shapes(forest, rows):
     assert (np.array(predicted.outputs) == forest.predict(rows)).mean() > 0.99  # but for ties
 
 
+@pytest.mark.parametrize("suffix", ["jsonl", "csv"])
+def test_threads_write_what_single_rows_write(forest, rows, tmp_path, suffix):
+    """These are more numbers than the writer gives its threads at once."""
+    many = pd.concat([rows] * 5, ignore_index=True).assign(id=range(1000))
+    result = shapwise.Explainer(forest, target="all", keep="id").interactions(many)
+    path, has_header = tmp_path / f"values.{suffix}", suffix == "csv"
+    result.save(path, threads=3)
+    lines = path.read_text().splitlines()[has_header:]
+    each = len(lines) // len(many)
+    assert len(lines) == len(many) * 3 * (10 if has_header else 1)
+    for row in [*range(0, 1000, 31), 992, 999]:
+        result[[row]].save(path, threads=1)
+        assert path.read_text().splitlines()[has_header:] == lines[row * each : (row + 1) * each]
+
+
+def test_pair_matrices_hold_the_pairs_of_the_lines(forest, rows):
+    result = shapwise.Explainer(forest, target="all", top_pairs=4).interactions(rows)[[7, 2]]
+    expected = np.full((2, 4, 4, 3), np.nan)
+    for number, line in enumerate(result.lines):
+        for pair in line["pairs"]:
+            ends = [pair["from"], pair["to"]]
+            expected[number // 3, ends, ends[::-1], number % 3] = pair["value"]
+    np.testing.assert_array_equal(result.interaction_values, expected)
+    with pytest.raises(ValueError, match="hold no pairs"):
+        _ = shapwise.Explainer(forest)(rows).interaction_values
+
+
 def test_an_absent_sparse_entry_means_what_the_library_says(rows):
     matrix, target = scipy.sparse.csr_matrix(rows), rows.a - rows.d
     for model in [xgboost.XGBRegressor(n_estimators=5), RandomForestRegressor(5)]:

@@ -73,6 +73,13 @@ def holds_numbers(column: Any) -> bool:
     return getattr(column.dtype, "kind", "O") in "biuf"
 
 
+def all_plain_numbers(frame: Any) -> bool:
+    """Whether each column has one of NumPy's number types, so that all convert at once."""
+    return all(
+        isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in set(frame.dtypes.array)
+    )
+
+
 def distinct(column: Any) -> tuple[list[Any], np.ndarray[Any, Any]]:
     """A column's distinct cells, and each row's position among them; -1 where it is missing."""
     if "pandas" in sys.modules:

@@ -55,6 +55,8 @@ class TableModel(Model):
             cells = tables.densify(table, absent)
         elif isinstance(table, np.ndarray) and self.is_encoded(table):
             cells = np.array(table, float, order="C")
+        elif is_frame(table) and not any(self.labels.values()) and tables.all_plain_numbers(table):
+            cells = np.array(table.to_numpy(float), order="C")
         else:
             cells = np.empty(table.shape)
             for j in range(len(self.columns)):
@@ -69,8 +71,9 @@ class TableModel(Model):
     def select(self, table: Any) -> Any:
         """The model's columns, in its order."""
         if is_frame(table):
-            found = _native.find_columns(self.handle, tuple(map(str, table.columns)))
-            return table.iloc[:, np.frombuffer(found, np.uintp).astype(int)]
+            names = tuple(map(str, table.columns.tolist()))
+            found = np.frombuffer(_native.find_columns(self.handle, names), np.uintp).tolist()
+            return table if found == list(range(len(names))) else table.iloc[:, found]
         if table.shape[1] != len(self.columns):
             raise ValueError(
                 f"the model takes {len(self.columns)} columns, but the rows have {table.shape[1]}; "
