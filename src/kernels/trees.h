@@ -45,7 +45,7 @@ static inline size_t sw_split_places(const sw_split *split)
  */
 static inline uint32_t sw_split_patterns(const sw_split *split)
 {
-    return split->n_inner < 2 ? 2U << split->n_above : 0;
+    return (uint32_t)(split->n_inner < 2) << (split->n_above + 1);
 }
 
 /* A tree's sums are one for each slot and then, if asked for, one for each pair of slots. */

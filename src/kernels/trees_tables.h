@@ -33,17 +33,16 @@ SW_INLINE const uint32_t *find_entries(const sw_table_sum *in, const int32_t *ke
             here[v] = above[v];
             second[v] = (words)right[v] ^ flip;
         }
-        for (size_t v = 0; split.n_inner > 0 && v < width; v++)
+
+        /* For one vector, needless stores cost less than a branch that is met once. */
+        for (size_t v = 0; (width == 1 || split.n_inner > 0) && v < width; v++)
             frames[split.level][0][v] = here[v] | (second[v] & failure);
-        if (split.n_inner == 2) {
-            for (size_t v = 0; v < width; v++)
-                frames[split.level][1][v] = here[v] | (~second[v] & failure);
-        } else {
-            for (size_t v = 0; v < width; v++)
-                (*offsets)[v] = (here[v] | (second[v] & ENTRY_BYTES)) + start;
-            offsets++;
-            start += sw_split_patterns(&split) * ENTRY_BYTES;
-        }
+        for (size_t v = 0; (width == 1 || split.n_inner == 2) && v < width; v++)
+            frames[split.level][1][v] = here[v] | (~second[v] & failure);
+        for (size_t v = 0; (width == 1 || split.n_inner < 2) && v < width; v++)
+            (*offsets)[v] = (here[v] | (second[v] & ENTRY_BYTES)) + start;
+        offsets += split.n_inner < 2;
+        start += sw_split_patterns(&split) * ENTRY_BYTES;
     }
     return (const uint32_t *)offsets;
 }

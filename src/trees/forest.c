@@ -77,6 +77,16 @@ static inline void find_leaves(const sw_forest *forest, const sw_tree *tree, con
     }
 }
 
+/* For a row alone. With no branch on its path, the processor overlaps one tree with the next. */
+static uint32_t find_leaf(const sw_forest *forest, const sw_tree *tree, const int32_t *keys)
+{
+    uint32_t node = tree->root;
+
+    for (uint32_t level = 0; level < tree->depth; level++)
+        node = child_for(forest, &forest->nodes[node], keys, true);
+    return node;
+}
+
 static void add_leaves(const sw_forest *forest, const sw_tree *tree, const uint32_t *leaves,
                        size_t n_rows, double *sums, size_t row_step)
 {
@@ -118,6 +128,8 @@ static void add_trees(const prediction *job, const double *cells, size_t n_rows,
         if (swept)
             job->kernels->sweep(&(sw_sweep){forest->nodes, tree->root, tree->n_nodes, swept, keys},
                                 leaves);
+        else if (n_rows == 1)
+            leaves[0] = find_leaf(forest, tree, keys);
         else if (forest->n_set_words > 0)
             find_leaves(forest, tree, keys, n_rows, true, leaves);
         else

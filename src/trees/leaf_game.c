@@ -59,8 +59,9 @@ static double large_weight(const double *logs, size_t p, size_t q)
 
 static inline double weight(const sw_leaf_game *game, size_t p, size_t q)
 {
-    return (p | q) < SW_TABULATED_WEIGHTS ? game->weights->small[p][q]
-                                          : large_weight(game->weights->log_factorials, p, q);
+    return game->background.n_words == 1 || (p | q) < SW_TABULATED_WEIGHTS
+               ? game->weights->small[p][q]
+               : large_weight(game->weights->log_factorials, p, q);
 }
 
 /* The compiler's own would be a call, on a processor that it must assume has no such instruction.
@@ -177,15 +178,10 @@ static void add_pairs(const sw_leaf_game *game, pattern r, pattern x, meeting le
     add_leaf_pairs(game, leaves.other_value, (place_set){in_r.places, r.size}, in_x);
 }
 
-bool sw_leaf_game_solve(const sw_leaf_game *game, const sw_patterns *rows, size_t number)
+static inline __attribute__((always_inline)) void
+add_meetings(const sw_leaf_game *game, const sw_patterns *rows, size_t number, size_t n_found)
 {
     const sw_patterns *background = &game->background;
-    const size_t n_found = game->kernels->find_disjoint(background->words, background->count,
-                                                        rows->words[number] & ~1U, game->found);
-
-    if (n_found == 0)
-        return false;
-
     const size_t n_terms = sw_term_count(sw_split_places(game->split), game->pairs);
     const pattern x = pattern_at(rows, number, game->split);
     double in_x = 0;
@@ -204,5 +200,23 @@ bool sw_leaf_game_solve(const sw_leaf_game *game, const sw_patterns *rows, size_
             add_pairs(game, r, x, leaves);
     }
     add_to_players(game, x, in_x);
-    return true;
+}
+
+bool sw_leaf_game_solve(const sw_leaf_game *game, const sw_patterns *rows, size_t number)
+{
+    const size_t n_found = game->kernels->find_disjoint(
+        game->background.words, game->background.count, rows->words[number] & ~1U, game->found);
+
+    if (n_found > 0 && (game->pairs || rows->n_words > 1)) {
+        add_meetings(game, rows, number, n_found);
+    } else if (n_found > 0) { /* the usual case, with constants that the compiler can use */
+        const sw_split split = *game->split;
+        sw_leaf_game plain = *game;
+
+        plain.split = &split;
+        plain.pairs = false;
+        plain.background.n_words = 1;
+        add_meetings(&plain, &(sw_patterns){1, 1, 1, rows->words + number, NULL}, 0, n_found);
+    }
+    return n_found > 0;
 }
