@@ -278,6 +278,7 @@ static shapwise_status copy_spec(sw_forest_builder *builder, shapwise_error *err
     forest->base = base;
     forest->library = sw_arena_strdup(&forest->arena, spec->library ? spec->library : "unknown");
     forest->iterations = sw_arena_strdup(&forest->arena, spec->iterations);
+    forest->steps = sw_arena_strdup(&forest->arena, spec->steps);
     forest->n_members = spec->n_members > 1 ? spec->n_members : 0;
     return sw_forest_copy_signature(&spec->signature, &forest->arena, &forest->signature, error);
 }

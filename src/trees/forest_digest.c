@@ -14,6 +14,8 @@ static void add_facts(sw_buffer *summary, const sw_forest *forest)
                      signature->n_outputs, (int)signature->link, signature->two_classes,
                      forest->n_members, input->single, (int)input->codes, input->has_marker,
                      input->absent_is_missing);
+    if (forest->steps)
+        sw_json_put_string(summary, "steps", forest->steps);
     sw_buffer_add(summary, &input->marker, sizeof input->marker);
     sw_buffer_add(summary, forest->base, forest->n_scores * sizeof *forest->base);
     for (size_t i = 0; i < signature->n_columns; i++) {

@@ -58,6 +58,8 @@ static void describe(sw_buffer *json, const sw_forest *forest)
     sw_json_put_string(json, "library", forest->library);
     if (forest->iterations)
         sw_json_put_string(json, "iterations", forest->iterations);
+    if (forest->steps)
+        sw_json_put_string(json, "steps", forest->steps);
     sw_json_put_strings(json, "outputs", signature->outputs, signature->n_outputs);
     sw_json_put_bool(json, "two_classes", signature->two_classes);
     sw_json_put_string(json, "link", sw_link_names[signature->link]);

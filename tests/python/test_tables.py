@@ -81,6 +81,23 @@ def test_pair_matrices_hold_the_pairs_of_the_lines(forest, rows):
         _ = shapwise.Explainer(forest)(rows).interaction_values
 
 
+@pytest.mark.filterwarnings("ignore:.*went unchecked")
+@pytest.mark.parametrize("as_function", [False, True])
+def test_text_in_a_number_column_fails_only_its_row(forest, rows, as_function):
+    model = (lambda table: forest.predict_proba(table)) if as_function else forest
+    explainer = shapwise.Explainer(model, rows[:5], target="all")
+    spoilt = rows[:6].astype(object)
+    spoilt.loc[[1, 4], "b"], spoilt.loc[4, "d"] = "lots", "few"
+    with pytest.warns(UserWarning, match="2 rows have no result; row 1: column 'b': 'lots' is not"):
+        result = explainer(spoilt)
+    assert list(result.errors) == [1, 4]
+    assert "'lots'" in result.errors[4]
+    good = [0, 2, 3, 5]
+    np.testing.assert_array_equal(result.values[good], explainer(rows.iloc[good]).values)
+    with pytest.raises(ValueError, match="background has a bad row, at index 1: column 'b'"):
+        shapwise.Explainer(forest, spoilt)
+
+
 def test_an_absent_sparse_entry_means_what_the_library_says(rows):
     matrix, target = scipy.sparse.csr_matrix(rows), rows.a - rows.d
     for model in [xgboost.XGBRegressor(n_estimators=5), RandomForestRegressor(5)]:
@@ -97,6 +114,7 @@ def test_a_live_model_that_disagrees_names_the_row(rows):
         explainer(rows)
 
 
+@pytest.mark.filterwarnings("ignore:.*went unchecked")
 def test_bad_tables_are_named(forest, rows):
     explainer = shapwise.Explainer(forest)
     spoiled = rows.astype(object)
@@ -104,7 +122,7 @@ def test_bad_tables_are_named(forest, rows):
     for inputs, message in [
         (rows.drop(columns="b"), '"b"'),
         (pd.concat([rows, rows.a], axis=1), '"a"'),
-        (spoiled, "row 7, column 'c': 'many'"),
+        (spoiled[7:8], "row 0: column 'c': 'many'"),
         (np.zeros((2, 5)), "takes 4 columns"),
     ]:
         with pytest.raises(ValueError, match=message):

@@ -181,3 +181,17 @@ def test_results_show_source_cells_and_take_source_groups():
     )
     with pytest.raises(ValueError, match="lack the column 'pay'"):
         explainer(rows.drop(columns="pay"))
+
+
+def test_the_id_covers_the_steps():
+    """Doubled cells give the same trees behind another scaler, so other predictions."""
+    cells = np.random.default_rng(0).normal(size=(40, 2))
+
+    def explainer_for(table):
+        steps = make_column_transformer((prep.StandardScaler(), [0, 1]))
+        pipeline = make_pipeline(steps, DecisionTreeClassifier(random_state=0))
+        return shapwise.Explainer(pipeline.fit(table, cells[:, 0] > 0.5))
+
+    first, again, doubled = map(explainer_for, [cells, cells.copy(), 2 * cells])
+    assert first.info["model_id"] == again.info["model_id"] != doubled.info["model_id"]
+    assert pickle.loads(pickle.dumps(first)).info["model_id"] == first.info["model_id"]

@@ -13,6 +13,9 @@ from .frames import as_pandas, is_frame, is_instance
 
 MISSING = frozenset(["", "?", "na", "n/a", "nan", "null", "none", "<na>"])
 
+# By row: a label that the model has not seen, or what is wrong with the cell.
+Notes = dict[int, str | ValueError]
+
 
 def is_sparse(value: Any) -> bool:
     return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(value))
@@ -90,22 +93,24 @@ def distinct(column: Any) -> tuple[list[Any], np.ndarray[Any, Any]]:
     return list(seen), np.array(places, int)
 
 
-def numbers_of(column: Any, name: str, missing: Sequence[str] = ()) -> Floats:
-    """A column that must hold numbers, though it may spell them as text."""
+def numbers_of(column: Any, name: str, missing: Sequence[str] = ()) -> tuple[Floats, Notes]:
+    """A column that must hold numbers, though it may spell them as text; and its bad cells."""
     if holds_numbers(column):
         if isinstance(column, np.ndarray):
-            return column.astype(float)
-        return np.asarray(column.to_numpy(float, na_value=np.nan))
+            return column.astype(float), {}
+        return np.asarray(column.to_numpy(float, na_value=np.nan)), {}
     cells, positions = distinct(column)
     numbers = np.full(len(cells) + 1, np.nan)
+    faults = {}
     for i, cell in enumerate(cells):
         if str(cell).strip().lower() in MISSING or str(cell) in missing:
             continue
         try:
             numbers[i] = float(cell)
-        except (TypeError, ValueError):
-            raise ValueError(
-                f"row {np.argmax(positions == i)}, column {name!r}: {cell!r:.40} is not a number; "
-                "encode it as for training, or name it in missing="
-            ) from None
-    return np.asarray(numbers[positions])
+        except (TypeError, ValueError, OverflowError):
+            faults[i] = ValueError(
+                f"column {name!r}: {cell!r:.40} is not a number; encode it as for training, or "
+                "name it in missing="
+            )
+    bad_rows = np.flatnonzero(np.isin(positions, list(faults))).tolist()
+    return np.asarray(numbers[positions]), {row: faults[positions[row]] for row in bad_rows}

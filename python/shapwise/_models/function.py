@@ -141,10 +141,10 @@ class FunctionModel(TableModel):
     def is_encoded(self, array: np.ndarray[Any, Any]) -> bool:
         return tables.holds_numbers(array) and not self.labels
 
-    def encode(self, j: int, column: Any, markers: list[str]) -> tuple[Floats, dict[int, str]]:
+    def encode(self, j: int, column: Any, markers: list[str]) -> tuple[Floats, tables.Notes]:
         carrier = self._caller.columns[j]
         if carrier.numeric:
-            return tables.numbers_of(column, self.columns[j], markers), {}
+            return tables.numbers_of(column, self.columns[j], markers)
         cells, positions = tables.distinct(column)
         known = [np.nan if str(cell) in markers else carrier.code(cell) for cell in cells]
         codes = np.array([*known, np.nan])[positions]

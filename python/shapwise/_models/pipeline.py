@@ -52,11 +52,12 @@ def _source_cells(table: Any) -> tuple[Floats, Labels]:
     """The numbers, and as labels whatever is not one."""
     if tables.is_sparse(table):
         return tables.densify(table, 0.0), {}
-    cells, labels = np.full(table.shape, np.nan), {}
+    cells = np.full(table.shape, np.nan)
+    labels: Labels = {}
     for j in range(table.shape[1]):
         column = tables.column_of(table, j)
         if tables.holds_numbers(column):
-            cells[:, j] = tables.numbers_of(column, str(j))
+            cells[:, j] = tables.numbers_of(column, str(j))[0]
             continue
         distinct, positions = tables.distinct(column)
         numbers = [cell if isinstance(cell, int | float) else np.nan for cell in distinct]
@@ -71,7 +72,7 @@ class TreePipeline(Model):
         self._trees = LiveTrees(parts.trees, iterations)
         self._parts = dataclasses.replace(parts, trees=self._trees.source)
         names = parts.names or [f"x{j}" for j in range(parts.n_sources)]
-        data = with_sources(_saved(self._trees.handle), names, parts.origins)
+        data = with_sources(_saved(self._trees.handle), names, parts.origins, parts.steps_id)
         name = f"Pipeline({self._trees.source.name})"
         super().__init__(_native.parse(name, data, native_options({})), self._parts)
         self.facts |= {"features": names, "named_features": bool(parts.names), "categories": {}}
@@ -87,8 +88,11 @@ class TreePipeline(Model):
         self._trees.check(transformed, {})
 
         cells, labels = _source_cells(table)
-        cells = np.hstack([cells, self._trees.cells(transformed, [])[0]])
-        return labelled_rows(cells, labels, given, options)
+        tested, notes = self._trees.cells(transformed, [])
+        for (row, j), note in notes.items():
+            if isinstance(note, ValueError):
+                labels[row, cells.shape[1] + j] = note
+        return labelled_rows(np.hstack([cells, tested]), labels, given, options)
 
     def _select(self, table: Any) -> Any:
         """The source columns, as the pipeline was fitted on them."""

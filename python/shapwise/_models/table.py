@@ -15,8 +15,8 @@ from .._options import listed
 from .._records import Floats
 from .base import Model
 
-# By row and column.
-Labels = dict[tuple[int, int], str]
+# As tables.Notes, by row and column.
+Labels = dict[tuple[int, int], str | ValueError]
 
 
 def labelled_rows(
@@ -24,8 +24,11 @@ def labelled_rows(
 ) -> _native.Rows:
     """The library's rows, with the columns of `given` that the options keep."""
     rows = _native.cell_rows(cells)
-    for (row, j), label in labels.items():
-        _native.set_label(rows, row, j, label)
+    for (row, j), label in reversed(labels.items()):  # a row reports its first bad cell
+        if isinstance(label, ValueError):
+            _native.set_error(rows, row, str(label))
+        else:
+            _native.set_label(rows, row, j, label)
     if options.get("keep"):
         keep_columns(rows, given, options["keep"])
     return rows
@@ -47,7 +50,7 @@ class TableModel(Model):
         return labelled_rows(cells, unseen, given, options)
 
     def cells(self, given: Any, markers: list[str]) -> tuple[Floats, Labels]:
-        """A table's cells, and the labels that the model has not seen."""
+        """A table's cells, and its unseen labels and bad cells."""
         table = self.select(given)
         unseen: Labels = {}
         if tables.is_sparse(table):
@@ -89,8 +92,8 @@ class TableModel(Model):
         """A place for what the model's own library does to its input."""
         return cells
 
-    def encode(self, j: int, column: Any, markers: list[str]) -> tuple[Floats, dict[int, str]]:
-        """Column j's cells, and by row the labels that the model has not seen."""
+    def encode(self, j: int, column: Any, markers: list[str]) -> tuple[Floats, tables.Notes]:
+        """Column j's cells, and its unseen labels and bad cells."""
         name = self.columns[j]
         known = set(self.labels.get(name) or ())
         if not known:
@@ -98,10 +101,10 @@ class TableModel(Model):
             as_codes = boosted and name in self.labels  # as these libraries read a category
             if as_codes and str(column.dtype) == "category":
                 return np.where(column.cat.codes < 0, np.nan, column.cat.codes), {}
-            return tables.numbers_of(column, name, markers), {}
+            return tables.numbers_of(column, name, markers)
         cells, positions = tables.distinct(column)
         codes = np.full(len(cells) + 1, np.nan)
-        unseen: dict[int, str] = {}
+        unseen: tables.Notes = {}
         for i, label in enumerate(map(str, cells)):
             if label in known or label not in markers:
                 codes[i] = _native.encode_label(self.handle, j, label)

@@ -110,8 +110,11 @@ def write(
     return b"".join([_header(description, pieces), *data])
 
 
-def with_sources(file: bytes, names: Sequence[str], origins: Sequence[int]) -> bytes:
-    """The same trees, behind columns that they never test: their column j comes from origins[j]."""
+def with_sources(file: bytes, names: Sequence[str], origins: Sequence[int], steps: str) -> bytes:
+    """The same trees, behind columns that they never test: their column j comes from origins[j].
+
+    `steps` identifies how it does.
+    """
     (size,) = struct.unpack_from("<Q", file)
     header, data = json.loads(file[8 : 8 + size]), bytearray(memoryview(file)[8 + size :])
     start, end = header["node_column"]["data_offsets"]
@@ -124,5 +127,5 @@ def with_sources(file: bytes, names: Sequence[str], origins: Sequence[int]) -> b
         for j, (column, origin) in enumerate(zip(model["columns"], origins, strict=True))
     ]
     model["columns"] = [{"name": name} for name in names] + derived
-    header["__metadata__"]["model"] = json.dumps(model)
+    header["__metadata__"]["model"] = json.dumps(model | {"steps": steps})
     return _pack(header) + data

@@ -14,6 +14,7 @@ import numpy as np
 
 from . import is_trees
 from ._common import is_stock
+from ._fingerprint import fingerprint
 
 # For each column at some stage, the source column that it comes from.
 Origins = list[int]
@@ -31,6 +32,8 @@ class Split:
     n_sources: int
     origins: Origins
     """For each of the trees' columns."""
+    steps_id: str
+    """Taken once, so that it stays the same in a pickle."""
 
     def transform(self, rows: Any) -> Any:
         """What the pipeline gives its trees: an array, a data frame or sparse rows."""
@@ -163,4 +166,4 @@ def split(model: Any) -> Split | None:
 
     known = getattr(steps[0], "feature_names_in_", None)
     names = None if known is None else [str(name) for name in known]
-    return Split(tuple(steps[:-1]), steps[-1], names, n_sources, origins)
+    return Split(tuple(steps[:-1]), steps[-1], names, n_sources, origins, fingerprint(steps[:-1]))

@@ -106,6 +106,7 @@ static void read_model(description_reader *in, const json_object *model, sw_fore
 
     spec->library = read_string(in, model, "library");
     spec->iterations = read_string(in, model, "iterations");
+    spec->steps = read_string(in, model, "steps");
     spec->n_members =
         (size_t)json_object_get_int64(read_member(in, model, "members", json_type_int));
     spec->input.single = read_choice(in, model, "precision", precisions) == 1;
