@@ -6,7 +6,7 @@ PEERS = build/peers/bin
 SENTIMENT = distilbert/distilbert-base-uncased-finetuned-sst-2-english
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test test-build test-sanitize test-peers test-arm lint format bench wheel clean
+.PHONY: all demo test test-build test-sanitize test-peers test-arm lint format bench reproduce wheel clean
 
 all:
 	@scripts/install-packages build
@@ -55,6 +55,11 @@ bench: test-build
 	@scripts/install-packages peers
 	@scripts/python-env peers
 	PYTHONPATH=python $(PEERS)/python -m bench $(BENCH)
+
+reproduce: test-build
+	@scripts/install-packages peers
+	@scripts/python-env peers
+	PYTHONPATH=python $(PEERS)/python -m reproduce $(REPRODUCE)
 
 C_FILES = $(shell find include src cli python tests bench examples -name '*.[ch]')
 

@@ -4,19 +4,28 @@ import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import torch
+from sklearn.ensemble import RandomForestClassifier
 
 import shapwise
-from bench.amortized_data import Study, load_study
 from bench.amortized_peer import BATCH, PaperTrainer, Server
 from bench.harness import Bench, Timing
+from reproduce.tables.data import FILES, read_split
 
 STEPS = 288  # of each network; 2,800 rows give our driver as many
 DRIVER_ROWS = 2800
 FEWEST_EPOCHS = 21  # the paper's schedule cannot stop sooner
 SINGLE_ROWS = 1000
+
+
+class Study(NamedTuple):
+    forest: RandomForestClassifier
+    train: pd.DataFrame
+    test: pd.DataFrame
 
 
 def torch_trainer(study: Study) -> PaperTrainer:
@@ -100,7 +109,8 @@ def price_intervals(bench: Bench, study: Study, bounds: Path, bounds_training: T
 
 def run(bench: Bench) -> None:
     torch.set_num_threads(bench.threads)
-    study = load_study(bench, "Census", seed=1)
+    split = read_split(bench.data(FILES["Census"]))
+    study = Study(split.forest(), split.train, split.test)
     paper, default = (bench.cache / f"amortized-{n}.safetensors" for n in ("paper", "default"))
     step = race_paper_steps(bench, study, paper)
     training = train_once(bench, study.forest, study, default)

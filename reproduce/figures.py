@@ -1,0 +1,64 @@
+"""Means with their standard errors, and what they say about a claim."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import stats
+
+Floats = NDArray[np.float64]
+
+
+class Figure(NamedTuple):
+    mean: float
+    se: float
+    n: int  # the observations behind it
+
+    def times(self, factor: float) -> "Figure":
+        return Figure(self.mean * factor, self.se * abs(factor), self.n)
+
+    def interval(self, level: float = 0.95) -> tuple[float, float]:
+        half = self.se * float(stats.t.ppf((1 + level) / 2, self.n - 1))
+        return self.mean - half, self.mean + half
+
+    def text(self, digits: int = 3, sign: str = "") -> str:
+        return f"{self.mean:{sign}.{digits}f} ± {self.se:.{digits}f}"
+
+
+def mean_of(observations: ArrayLike) -> Figure:
+    """Leaves out those that are not known."""
+    known = np.asarray(observations, float)
+    known = known[np.isfinite(known)]
+    if len(known) < 2:
+        raise ValueError(f"a standard error needs two observations, and there are {len(known)}")
+    return Figure(float(known.mean()), float(known.std(ddof=1) / len(known) ** 0.5), len(known))
+
+
+class Verdict(StrEnum):
+    REPRODUCED = "reproduced"
+    NOT_REPRODUCED = "**not reproduced**"
+    UNDECIDED = "undecided at this scale"
+    NOT_RUN = "not run"
+
+
+def is_gain(gain: Figure, published: float | None = None) -> Verdict:
+    """Judges that a gain is above zero. Ruling out the published one refutes it too."""
+    low, high = gain.interval()
+    if low > 0:
+        return Verdict.REPRODUCED
+    return Verdict.NOT_REPRODUCED if high < max(published or 0, 0) else Verdict.UNDECIDED
+
+
+def is_within(figure: Figure, least: float = -np.inf, most: float = np.inf) -> Verdict:
+    low, high = figure.interval()
+    if least <= low and high <= most:
+        return Verdict.REPRODUCED
+    return Verdict.NOT_REPRODUCED if high < least or low > most else Verdict.UNDECIDED
+
+
+def agreed(verdicts: Iterable[Verdict]) -> Verdict:
+    """The verdict of those that decide, unless they disagree."""
+    decided = set(verdicts) - {Verdict.UNDECIDED}
+    return decided.pop() if len(decided) == 1 else Verdict.UNDECIDED

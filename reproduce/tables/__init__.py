@@ -1,0 +1,1 @@
+"""The experiments of "Learning Confidence Intervals for Feature Importance"."""

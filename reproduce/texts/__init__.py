@@ -1,0 +1,1 @@
+"""The experiments of "Suboptimal Shapley Value Explanations"."""

@@ -1,0 +1,75 @@
+"""What the studies say of the precision, and of the default baseline and scale."""
+
+from collections.abc import Iterable
+
+from reproduce.figures import Figure
+from reproduce.markdown import table
+from reproduce.study import Summaries, Summary
+from reproduce.texts.findings import gains, methods
+from reproduce.texts.judge import ALL
+
+FASTEST = "int8"
+DEFAULT = "pad"
+PRECISION_PAIRS = {"pad": "pad-f32", "random": "random-f32", "random-uw": "random-f32-uw"}
+PRECISION_LEVEL = 0.995  # for each of nine differences, so about 95% for all
+
+
+def _standing(found: Iterable[Figure], level: float = 0.95) -> str:
+    intervals = [gain.interval(level) for gain in found]
+    better, worse = any(low > 0 for low, _ in intervals), any(high < 0 for _, high in intervals)
+    if better == worse:
+        return "mixed" if better else "equal"
+    return "better" if better else "worse"
+
+
+def _precision_gains(summary: Summary) -> dict[str, dict[str, Figure]]:
+    return {
+        fast: gains(summary, "pad", fast, exact, ALL) for fast, exact in PRECISION_PAIRS.items()
+    }
+
+
+def fastest_precision(summaries: Summaries) -> str:
+    """The fastest, unless the study of precision has found that it changes a metric."""
+    found = _precision_gains(summaries["precision"]) if "precision" in summaries else {}
+    same = all(_standing(own.values(), PRECISION_LEVEL) == "equal" for own in found.values())
+    return FASTEST if same else "f32"
+
+
+def precision_table(summaries: Summaries) -> str:
+    summary = summaries.get("precision")
+    rows = [
+        [
+            f"`{method}` in {summary['precision']}, over f32",
+            *(gain.text(3, "+") for gain in own.values()),
+            _standing(own.values(), PRECISION_LEVEL),
+        ]
+        for method, own in (_precision_gains(summary) if summary else {}).items()
+        if summary
+    ]
+    return table(["Gain of", "LOR", "CM", "SF", "Standing"], rows)
+
+
+def _candidate_row(summary: Summary, method: str) -> list[str]:
+    found = gains(summary, ALL, method, DEFAULT, ALL)
+    seconds = {name: Figure(*cost).mean for name, cost in summary["core_seconds_a_text"].items()}
+    return [
+        f"`{method}`",
+        *(gain.text(3, "+") for gain in found.values()),
+        _standing(found.values()),
+        *(
+            _standing(gains(summary, removal, method, DEFAULT, ALL).values())
+            for removal in ("pad", "delete", "random")
+        ),
+        f"{seconds[method] / seconds[DEFAULT]:.1f}x",
+    ]
+
+
+def defaults_table(summaries: Summaries, split: str) -> str:
+    rows = [
+        [f"`{name}`" if i == 0 else "", *_candidate_row(summary, method)]
+        for name, summary in summaries.items()
+        if name.startswith("defaults-") and name.endswith(split)
+        for i, method in enumerate(m for m in methods(summary) if m not in (DEFAULT, "floor"))
+    ]
+    header = ["Study", "Over the default", "LOR", "CM", "SF", "Standing"]
+    return table([*header, "By `pad`", "By `delete`", "By `random`", "Time"], rows)
