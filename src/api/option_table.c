@@ -14,7 +14,7 @@
     }
 
 CHOICES(activations, "auto", "softmax", "sigmoid", "none")
-CHOICES(precisions, "f32")
+CHOICES(precisions, "auto", "f32", "bf16", "int8")
 CHOICES(iterations, "best", "all")
 CHOICES(input_formats, "auto", "text", "csv", "tsv", "jsonl")
 CHOICES(decimal_marks, "auto", "point", "comma")

@@ -143,6 +143,16 @@ void sw_checkpoint_close(sw_checkpoint *checkpoint)
     checkpoint->files = NULL;
 }
 
+shapwise_status sw_checkpoint_check_unchanged(const sw_checkpoint *checkpoint,
+                                              shapwise_error *error)
+{
+    shapwise_status status = SHAPWISE_OK;
+
+    for (size_t i = 0; i < checkpoint->n_files && status == SHAPWISE_OK; i++)
+        status = sw_safetensors_check_unchanged(checkpoint->files[i], error);
+    return status;
+}
+
 sw_stored_tensor sw_checkpoint_find(const sw_checkpoint *checkpoint, const char *prefix,
                                     const char *module, const char *parameter)
 {

@@ -21,6 +21,10 @@ shapwise_status sw_checkpoint_open(const char *folder, sw_arena *arena, sw_check
                                    shapwise_error *error);
 void sw_checkpoint_close(sw_checkpoint *checkpoint);
 
+/* Fails if a file has been written to since it was opened. */
+shapwise_status sw_checkpoint_check_unchanged(const sw_checkpoint *checkpoint,
+                                              shapwise_error *error);
+
 /* Finds a module's "weight" or "bias", with or without `prefix`, or as "gamma" or "beta". */
 sw_stored_tensor sw_checkpoint_find(const sw_checkpoint *checkpoint, const char *prefix,
                                     const char *module, const char *parameter);

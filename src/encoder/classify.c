@@ -52,8 +52,12 @@ static shapwise_status run_last_layer(const sw_batch *batch, shapwise_error *err
         memcpy(batch->narrow + s * width,
                batch->states + (batch->starts[s] - batch->starts[0]) * width,
                width * sizeof(float));
-    sw_linear_map(&layer->query.linear, count, (sw_strided){batch->narrow, width},
-                  (sw_strided){queries, width});
+
+    const shapwise_status status =
+        sw_product_run(&layer->query, batch->narrow, count, queries, error);
+
+    if (status != SHAPWISE_OK)
+        return status;
     for (size_t head = 0; head < encoder->n_heads; head++)
         sw_linear_map(&encoder->head_keys[head], count,
                       (sw_strided){queries + head * head_width, width},
@@ -71,7 +75,7 @@ static shapwise_status finish(const sw_batch *batch, void *all_logits, shapwise_
     const sw_encoder *encoder = batch->encoder;
     const size_t width = encoder->facts.width, n_labels = encoder->facts.n_labels;
     float *pooled = batch->wide, *logits = (float *)all_logits + batch->first * n_labels;
-    const shapwise_status status = run_last_layer(batch, error);
+    shapwise_status status = run_last_layer(batch, error);
 
     if (status != SHAPWISE_OK)
         return status;
@@ -83,9 +87,8 @@ static shapwise_status finish(const sw_batch *batch, void *all_logits, shapwise_
         else if (pooled[i] < 0)
             pooled[i] = 0;
     }
-    sw_linear_map(&encoder->decoder, batch->count, (sw_strided){pooled, width},
-                  (sw_strided){logits, n_labels});
-    return sw_check_scores(logits, batch->count * n_labels, error);
+    status = sw_product_run(&encoder->decoder, pooled, batch->count, logits, error);
+    return status == SHAPWISE_OK ? sw_check_scores(logits, batch->count * n_labels, error) : status;
 }
 
 shapwise_status sw_encoder_classify(const sw_encoder *encoder, const sw_sequences *sequences,

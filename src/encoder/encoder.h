@@ -9,6 +9,7 @@
 #include "base/work.h"
 #include "core/scale.h"
 #include "kernels/isa.h"
+#include "kernels/precision.h"
 
 typedef struct sw_encoder sw_encoder;
 
@@ -17,7 +18,9 @@ typedef enum { SW_HEAD_CLASSIFIER, SW_HEAD_LANGUAGE_MODEL } sw_head;
 typedef struct {
     const char *family; /* "bert", "distilbert", "roberta" or "xlm-roberta" */
     sw_isa isa;
-    bool uses_onednn; /* for the layers' products; otherwise our own kernels do them */
+    sw_precision precision;
+    const char *kernels; /* those of the large products, such as "avx2" or "avx512-vnni" */
+    bool uses_onednn;    /* for the layers' products; otherwise our own kernels do them */
     size_t n_layers, width, n_parameters;
     size_t max_tokens; /* positions are below this */
     size_t vocabulary_size;
@@ -35,10 +38,14 @@ typedef struct {
 /* Refuses what config.json alone shows to be unsupported, before any weights are downloaded. */
 shapwise_status sw_encoder_check(const char *folder, sw_head head, shapwise_error *error);
 
-/* Loads config.json and the safetensors weights in `folder`. Messages name the file or folder. */
-shapwise_status sw_encoder_load(const char *folder, sw_head head, const sw_work *work,
-                                sw_encoder **encoder, shapwise_error *error);
+/* Loads config.json and the safetensors weights in `folder`. Messages name the file or folder.
+ * The weights' files stay open, and calls fail with SHAPWISE_IO once one has been overwritten. */
+shapwise_status sw_encoder_load(const char *folder, sw_head head, sw_precision precision,
+                                const sw_work *work, sw_encoder **encoder, shapwise_error *error);
 void sw_encoder_free(sw_encoder *encoder);
+
+/* The encoder itself if it is in f32. Otherwise a twin in f32, which lives as long as it does. */
+const sw_encoder *sw_encoder_in_f32(const sw_encoder *encoder);
 
 /* The facts live as long as the encoder. */
 const sw_encoder_facts *sw_encoder_describe(const sw_encoder *encoder);

@@ -105,8 +105,8 @@ static shapwise_status finish(const sw_batch *batch, void *context, shapwise_err
 
     for (size_t done = 0, step; done < count && status == SHAPWISE_OK; done += step) {
         step = sw_min_size(count - done, places_at_once(encoder));
-        sw_linear_map(&encoder->decoder, step, (sw_strided){batch->states + done * width, width},
-                      (sw_strided){batch->wide, n_words});
+        status = sw_product_run(&encoder->decoder, batch->states + done * width, step, batch->wide,
+                                error);
         for (size_t i = 0; i < step && status == SHAPWISE_OK; i++)
             status = answer(encoder, request, first + done + i, batch->wide + i * n_words, error);
     }

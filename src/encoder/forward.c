@@ -145,22 +145,32 @@ static bool make_room(const sw_head_pass *head, scratch *memory, sw_batch *batch
     return true;
 }
 
-static void embed(const call *job, const sw_batch *batch, const float **cached)
+static shapwise_status embed(const call *job, const sw_batch *batch, const float **cached,
+                             shapwise_error *error)
 {
     const sw_encoder *encoder = job->encoder;
+    const size_t width = encoder->facts.width;
     size_t row = 0;
+    shapwise_status status = SHAPWISE_OK;
 
     for (size_t s = 0; s < batch->count; s++) {
         size_t n_pads = 0;
 
-        for (size_t i = batch->starts[s]; i < batch->starts[s + 1]; i++, row++) {
+        for (size_t i = batch->starts[s]; i < batch->starts[s + 1] && status == SHAPWISE_OK;
+             i++, row++) {
             const sw_encoder_token token =
                 sw_resolve_token(encoder, job->sequences->tokens[i], &n_pads);
+            float *state = batch->states + row * width;
 
-            sw_embed(encoder, token, batch->states + row * encoder->facts.width);
             cached[row] = sw_token_cache_find(&job->cache, token);
+            if (cached[row])
+                memcpy(state, cached[row] + SW_CACHED_INPUTS * job->cache.projections.gap,
+                       width * sizeof *state);
+            else
+                status = sw_embed(encoder, token, state, error);
         }
     }
+    return status;
 }
 
 /* Projects the rows that the cache lacks, side by side, and then spreads them out from the end. */
@@ -225,7 +235,7 @@ static shapwise_status run_batch(void *context, size_t task, size_t lane, shapwi
     batch.n_rows = batch.starts[batch.count] - batch.starts[0];
     if (!make_room(job->head, memory, &batch))
         return sw_no_memory(error);
-    embed(job, &batch, memory->cached);
+    status = embed(job, &batch, memory->cached, error);
     for (size_t i = 0; i < sw_whole_layers(job->encoder) && status == SHAPWISE_OK; i++) {
         status = sw_work_report(&unreported, 0, error); /* notices a cancellation */
         if (status == SHAPWISE_OK)
@@ -263,7 +273,11 @@ shapwise_status sw_forward(const sw_encoder *encoder, const sw_sequences *sequen
     sw_token_cache_free(&job.cache);
     sw_free(job.lanes);
     sw_free(job.cuts);
-    return status;
+
+    /* Last, so that it covers every read, and explains any failure that a change has caused. */
+    const shapwise_status unchanged = sw_checkpoint_check_unchanged(&encoder->checkpoint, error);
+
+    return unchanged == SHAPWISE_OK ? status : unchanged;
 }
 
 double sw_encoder_cost(const sw_encoder *encoder, size_t n_tokens)
@@ -271,7 +285,7 @@ double sw_encoder_cost(const sw_encoder *encoder, size_t n_tokens)
     const double n = (double)n_tokens, width = (double)encoder->facts.width;
     const double square = width * width, n_whole = (double)sw_whole_layers(encoder);
     const double row = 4 * square + 2 * width * (double)encoder->inner_width;
-    const double head = square + width * (double)encoder->decoder.n_out;
+    const double head = square + width * (double)encoder->decoder.form.n_out;
     const double cached = n_whole > 0 ? 3 * square * n : 0;
     const double body = n_whole * n * (row + 2 * n * width) - cached;
 

@@ -1,7 +1,6 @@
 #include "encoder/layer.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "encoder/attention.h"
@@ -29,18 +28,20 @@ static void add_row(const float *table, size_t row, size_t width, float *state)
         state[i] += table[row * width + i];
 }
 
-void sw_embed(const sw_encoder *encoder, sw_encoder_token token, float *state)
+shapwise_status sw_embed(const sw_encoder *encoder, sw_encoder_token token, float *state,
+                         shapwise_error *error)
 {
     const size_t width = encoder->facts.width;
+    const shapwise_status status = sw_safetensors_read_floats(
+        encoder->words.file, encoder->words.tensor, token.id * width, width, state, error);
 
-    if (encoder->words)
-        memcpy(state, encoder->words + token.id * width, width * sizeof *state);
-    else
-        sw_linear_unpack(&encoder->decoder, token.id, state);
+    if (status != SHAPWISE_OK)
+        return status;
     if (encoder->types)
         add_row(encoder->types, token.type, width, state);
     add_row(encoder->positions, token.position, width, state);
     sw_normalize(encoder, &encoder->embedding_norm, state, 1);
+    return SHAPWISE_OK;
 }
 
 void sw_normalize(const sw_encoder *encoder, const sw_norm *norm, float *states, size_t n_rows)

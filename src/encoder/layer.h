@@ -11,7 +11,8 @@ sw_encoder_token sw_resolve_token(const sw_encoder *encoder, sw_encoder_token to
                                   size_t *n_pads);
 
 /* The first layer's input, for a resolved token. */
-void sw_embed(const sw_encoder *encoder, sw_encoder_token token, float *state);
+shapwise_status sw_embed(const sw_encoder *encoder, sw_encoder_token token, float *state,
+                         shapwise_error *error);
 
 void sw_normalize(const sw_encoder *encoder, const sw_norm *norm, float *states, size_t n_rows);
 

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/pool.h"
 #include "encoder/config.h"
+#include "encoder/twin.h"
 #include "encoder/weights.h"
 
 static const char word_embeddings[] = "embeddings.word_embeddings";
@@ -18,12 +19,6 @@ static module_name in_layer(const sw_family *family, size_t layer, const char *m
 
     (void)snprintf(name.text, sizeof name.text, "%s.%zu.%s", family->layers, layer, module);
     return name;
-}
-
-static void plan_dense(sw_weight_plan *plan, const char *module, size_t n_out, size_t n_in,
-                       sw_linear *linear)
-{
-    sw_weights_linear(plan, module, module, n_out, n_in, linear);
 }
 
 static sw_product_form form_of(const sw_encoder *encoder, sw_layer_form form)
@@ -57,8 +52,8 @@ static void prepare_onednn(sw_weight_plan *plan, const sw_work *work)
     const sw_tensor *expand =
         sw_weights_find(plan, in_layer(encoder->family, 0, encoder->family->expand).text, "weight");
 
-    if (plan->status != SHAPWISE_OK || sw_whole_layers(encoder) == 0 || !expand ||
-        expand->dtype == SW_DTYPE_OTHER ||
+    if (plan->status != SHAPWISE_OK || sw_whole_layers(encoder) == 0 || encoder->rounding ||
+        !expand || expand->dtype == SW_DTYPE_OTHER ||
         expand->count != encoder->inner_width * encoder->facts.width)
         return;
     plan->status = sw_pool_run(&preparation, SW_N_FORMS, create_onednn, encoder, plan->error);
@@ -66,15 +61,27 @@ static void prepare_onednn(sw_weight_plan *plan, const sw_work *work)
         encoder->facts.uses_onednn |= encoder->onednn[i] != NULL;
 }
 
+static const sw_norm *norm_before(const sw_encoder *encoder, size_t layer, sw_layer_form form)
+{
+    if (form == SW_PROJECT)
+        return layer ? &encoder->layers[layer - 1].final_norm : &encoder->embedding_norm;
+    return form == SW_EXPAND ? &encoder->layers[layer].attention_norm : NULL;
+}
+
 /* A classifier's last layer has few rows, which our own kernels take without padding. */
 static void plan_product(sw_weight_plan *plan, size_t layer, const char *module, sw_layer_form form,
                          sw_product *product)
 {
     const sw_encoder *encoder = plan->encoder;
+    const module_name name = in_layer(encoder->family, layer, module);
 
-    product->form = form_of(encoder, form);
-    product->onednn = layer < sw_whole_layers(encoder) ? encoder->onednn[form] : NULL;
-    sw_weights_product(plan, in_layer(encoder->family, layer, module).text, product);
+    *product =
+        (sw_product){.form = form_of(encoder, form),
+                     .kernels = encoder->kernels,
+                     .rounding = encoder->rounding,
+                     .onednn = layer < sw_whole_layers(encoder) ? encoder->onednn[form] : NULL,
+                     .input_norm = norm_before(encoder, layer, form)};
+    sw_weights_product(plan, name.text, name.text, product);
 }
 
 static void plan_layer(sw_weight_plan *plan, size_t number)
@@ -136,13 +143,15 @@ static shapwise_status plan_classifier(sw_weight_plan *plan, const json_object *
                        "%s has no classifier (%s.weight); use a model that was fine-tuned for "
                        "sequence classification",
                        plan->folder, family->classifier);
-    plan_dense(plan, family->classifier, labels->shape[0], width, &encoder->decoder);
+    encoder->decoder = (sw_product){.form = {.n_out = labels->shape[0], .n_in = width},
+                                    .kernels = encoder->kernels};
+    sw_weights_product(plan, family->classifier, family->classifier, &encoder->decoder);
     if (plan->status == SHAPWISE_OK)
         plan->status =
             sw_config_read_labels(config, plan->folder, labels->shape[0], encoder, plan->error);
-    plan_dense(plan, family->pooler, width, width, &encoder->head_dense);
-    sw_weights_table(plan, first_present(plan, "weight", word_embeddings, family->decoder),
-                     encoder->facts.vocabulary_size, &encoder->words);
+    sw_weights_linear(plan, family->pooler, width, width, &encoder->head_dense);
+    sw_weights_stored(plan, first_present(plan, "weight", word_embeddings, family->decoder),
+                      encoder->facts.vocabulary_size, &encoder->words);
     return plan->status;
 }
 
@@ -160,15 +169,20 @@ static shapwise_status plan_language_model(sw_weight_plan *plan, const json_obje
                        "%s has no language-model head (%s.weight); use a masked language model, "
                        "such as the classifier's base model",
                        plan->folder, family->transform);
-    plan_dense(plan, family->transform, width, width, &encoder->head_dense);
+    sw_weights_linear(plan, family->transform, width, width, &encoder->head_dense);
     sw_weights_norm(plan, family->transform_norm, &encoder->head_norm);
-    sw_weights_linear(plan,
-                      tied ? first_present(plan, "weight", word_embeddings, family->decoder)
-                           : family->decoder,
-                      first_present(plan, "bias", family->decoder, family->decoder_bias), n_words,
-                      width, &encoder->decoder);
-    if (!tied)
-        sw_weights_table(plan, word_embeddings, n_words, &encoder->words);
+    encoder->decoder = (sw_product){.form = {.n_out = n_words, .n_in = width},
+                                    .kernels = encoder->kernels,
+                                    .rounding = encoder->rounding,
+                                    .input_norm = &encoder->head_norm};
+    sw_weights_product(
+        plan,
+        tied ? first_present(plan, "weight", word_embeddings, family->decoder) : family->decoder,
+        first_present(plan, "bias", family->decoder, family->decoder_bias), &encoder->decoder);
+    if (tied)
+        encoder->words = encoder->decoder.stored;
+    else
+        sw_weights_stored(plan, word_embeddings, n_words, &encoder->words);
     return plan->status;
 }
 
@@ -179,8 +193,11 @@ static shapwise_status read_weights(sw_weight_plan *plan, const json_object *con
     sw_arena *arena = &encoder->arena;
 
     encoder->kernels = sw_dense_kernels_for(encoder->facts.isa);
-    encoder->facts.n_weight_files = plan->checkpoint->n_files;
-    encoder->facts.weight_files = plan->checkpoint->paths;
+    encoder->rounding = sw_rounded_kernels_for(encoder->facts.isa, encoder->facts.precision);
+    encoder->facts.kernels =
+        encoder->rounding ? encoder->rounding->name : sw_isa_name(encoder->facts.isa);
+    encoder->facts.n_weight_files = encoder->checkpoint.n_files;
+    encoder->facts.weight_files = encoder->checkpoint.paths;
     encoder->layers = sw_arena_alloc(arena, encoder->facts.n_layers, sizeof *encoder->layers);
     encoder->head_keys = sw_arena_alloc(arena, encoder->n_heads, sizeof *encoder->head_keys);
     encoder->head_values = sw_arena_alloc(arena, encoder->n_heads, sizeof *encoder->head_values);
@@ -206,18 +223,17 @@ shapwise_status sw_encoder_check(const char *folder, sw_head head, shapwise_erro
     return status;
 }
 
-shapwise_status sw_encoder_load(const char *folder, sw_head head, const sw_work *work,
-                                sw_encoder **encoder, shapwise_error *error)
+shapwise_status sw_encoder_load(const char *folder, sw_head head, sw_precision precision,
+                                const sw_work *work, sw_encoder **encoder, shapwise_error *error)
 {
     sw_encoder *made = sw_calloc(1, sizeof *made);
-    sw_checkpoint checkpoint = {0};
-    sw_weight_plan plan = {
-        .folder = folder, .checkpoint = &checkpoint, .encoder = made, .error = error};
+    sw_weight_plan plan = {.folder = folder, .encoder = made, .error = error};
     json_object *config = NULL;
 
     if (!made)
         return sw_no_memory(error);
     made->head = head;
+    made->facts.precision = precision;
 
     shapwise_status status = sw_isa_choose(&made->facts.isa, error);
 
@@ -226,10 +242,11 @@ shapwise_status sw_encoder_load(const char *folder, sw_head head, const sw_work 
     if (status == SHAPWISE_OK)
         status = sw_config_read_body(config, folder, made, error);
     if (status == SHAPWISE_OK)
-        status = sw_checkpoint_open(folder, &made->arena, &checkpoint, error);
+        status = sw_checkpoint_open(folder, &made->arena, &made->checkpoint, error);
     if (status == SHAPWISE_OK)
         status = read_weights(&plan, config, work);
-    sw_checkpoint_close(&checkpoint);
+    if (status == SHAPWISE_OK && made->rounding)
+        status = sw_twin_create(made, error);
     json_object_put(config);
     if (status == SHAPWISE_OK)
         *encoder = made;
@@ -244,6 +261,7 @@ void sw_encoder_free(sw_encoder *encoder)
         return;
     for (size_t i = 0; i < SW_N_FORMS; i++)
         sw_onednn_free(encoder->onednn[i]);
+    sw_checkpoint_close(&encoder->checkpoint);
     sw_free(encoder->weights);
     sw_arena_free(&encoder->arena);
     sw_free(encoder);

@@ -5,11 +5,7 @@
 #include "base/arena.h"
 #include "encoder/encoder.h"
 #include "encoder/family.h"
-#include "kernels/product.h"
-
-typedef struct {
-    const float *gain, *bias;
-} sw_norm;
+#include "encoder/product.h"
 
 typedef struct {
     sw_product query, key, value, output, expand, contract;
@@ -22,17 +18,21 @@ typedef enum { SW_PROJECT, SW_OUTPUT, SW_EXPAND, SW_CONTRACT, SW_N_FORMS } sw_la
 struct sw_encoder {
     sw_arena arena;
     float *weights; /* one block, which every weight below points into */
+    sw_checkpoint checkpoint;
+    const sw_encoder *twin; /* in f32, if this one is not; it owns nothing */
 
     sw_encoder_facts facts;
     sw_head head;
     const sw_family *family;
     const sw_dense_kernels *kernels;
+    const sw_rounded_kernels *rounding; /* NULL for f32 */
     size_t n_heads, inner_width;
     size_t first_position; /* the row of `positions` for position 0 */
     float epsilon;
     sw_activation activation;
 
-    const float *words;             /* [vocabulary_size][width]; NULL if `decoder` holds them */
+    sw_stored_tensor
+        words; /* [vocabulary_size][width]: a text needs few, so they stay in the file */
     const float *positions, *types; /* [first_position + max_tokens][width], [n_types][width] */
     sw_norm embedding_norm;
     sw_layer *layers;
@@ -44,7 +44,7 @@ struct sw_encoder {
 
     sw_linear head_dense; /* the pooler, or the language model's transform */
     sw_norm head_norm;    /* language models only */
-    sw_linear decoder;    /* to the labels, or to the vocabulary */
+    sw_product decoder;   /* to the labels, or to the vocabulary */
 };
 
 static inline size_t sw_head_width(const sw_encoder *encoder)

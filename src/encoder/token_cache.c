@@ -46,21 +46,17 @@ static shapwise_status project(void *context, size_t task, size_t lane, shapwise
     const sw_encoder *encoder = cache->encoder;
     const size_t width = encoder->facts.width, first = task * TASK_ROWS;
     const size_t n_rows = sw_min_size(cache->n_cached - first, TASK_ROWS);
-    float *states = sw_aligned_alloc(TASK_ROWS * width, sizeof *states);
     const sw_projections part = {cache->projections.queries + first * width,
                                  cache->projections.gap};
+    float *states = part.queries + SW_CACHED_INPUTS * part.gap;
+    shapwise_status status = SHAPWISE_OK;
 
     (void)lane;
-    if (!states)
-        return sw_no_memory(error);
-    for (size_t row = 0; row < n_rows; row++)
-        sw_embed(encoder, cache->tokens[first + row], states + row * width);
-
-    const shapwise_status status =
-        sw_layer_project(&encoder->layers[0], states, n_rows, part, error);
-
-    sw_free(states);
-    return status;
+    for (size_t row = 0; row < n_rows && status == SHAPWISE_OK; row++)
+        status = sw_embed(encoder, cache->tokens[first + row], states + row * width, error);
+    return status == SHAPWISE_OK
+               ? sw_layer_project(&encoder->layers[0], states, n_rows, part, error)
+               : status;
 }
 
 shapwise_status sw_token_cache_fill(const sw_encoder *encoder, const sw_sequences *sequences,
@@ -84,7 +80,7 @@ shapwise_status sw_token_cache_fill(const sw_encoder *encoder, const sw_sequence
             notice(cache, sw_resolve_token(encoder, sequences->tokens[i], &n_pads));
     }
     cache->projections.gap = sw_onednn_room(cache->n_cached) * encoder->facts.width;
-    cache->projections.queries = sw_aligned_alloc(3 * cache->projections.gap, sizeof(float));
+    cache->projections.queries = sw_aligned_alloc(4 * cache->projections.gap, sizeof(float));
     if (!cache->projections.queries)
         return sw_no_memory(error);
     return sw_pool_run(work, sw_pieces(cache->n_cached, TASK_ROWS), project, cache, error);

@@ -1,9 +1,11 @@
-/* The first layer's queries, keys and values depend on one token alone. This computes them once
- * for the tokens that recur in a call, up to a fixed number. */
+/* The first layer's input, queries, keys and values depend on one token alone. This computes them
+ * once for the tokens that recur in a call, up to a fixed number. */
 #ifndef SW_ENCODER_TOKEN_CACHE_H
 #define SW_ENCODER_TOKEN_CACHE_H
 
 #include "encoder/layer.h"
+
+enum { SW_CACHED_INPUTS = 3 };
 
 typedef struct sw_token_slot sw_token_slot;
 
@@ -11,9 +13,9 @@ typedef struct sw_token_slot sw_token_slot;
 typedef struct {
     const sw_encoder *encoder;
     size_t n_slots, n_seen, n_cached;
-    sw_token_slot *slots;     /* a hash table of the tokens seen */
-    sw_encoder_token *tokens; /* [n_cached], resolved */
-    sw_projections projections;
+    sw_token_slot *slots;       /* a hash table of the tokens seen */
+    sw_encoder_token *tokens;   /* [n_cached], resolved */
+    sw_projections projections; /* the inputs follow, as a fourth matrix */
 } sw_token_cache;
 
 /* Free the cache even after a failure. */

@@ -7,12 +7,11 @@
 #include "base/pool.h"
 
 enum {
-    PIECE_ROWS = 1536, /* of a matrix, in one task; a multiple of every panel width */
-    MOST_THREADS = 4,  /* each may hold a whole matrix while oneDNN packs it */
+    MOST_THREADS = 4, /* each may hold a whole matrix while oneDNN packs it */
     HUGE_PAGE = 2 << 20
 };
 
-typedef enum { COPY, PACK, PACK_TRANSPOSED, PACK_FOR_ONEDNN } layout;
+typedef enum { COPY, PACK, PACK_TRANSPOSED, PRODUCT } layout;
 
 /* Rows of a stored matrix, and their way into the block. */
 struct sw_transfer {
@@ -20,16 +19,16 @@ struct sw_transfer {
     size_t first_row, n_rows, n_columns;
     layout layout;
 
-    size_t offset;       /* of the whole table or layer, in the block */
-    size_t target_row;   /* where these rows go in it */
+    size_t offset;       /* in the block */
     const float **table; /* COPY */
+    sw_product *product; /* PRODUCT */
     sw_linear *linear;   /* otherwise */
-    const sw_onednn *onednn;
 };
 
 static sw_stored_tensor find(const sw_weight_plan *plan, const char *module, const char *parameter)
 {
-    return sw_checkpoint_find(plan->checkpoint, plan->encoder->family->prefix, module, parameter);
+    return sw_checkpoint_find(&plan->encoder->checkpoint, plan->encoder->family->prefix, module,
+                              parameter);
 }
 
 const sw_tensor *sw_weights_find(const sw_weight_plan *plan, const char *module,
@@ -70,31 +69,25 @@ static sw_transfer require(sw_weight_plan *plan, const char *module, const char 
                          .n_columns = n_rows ? n_columns : 1};
 }
 
-/* Reserves `size` floats for the transfer, and cuts it into tasks. */
-static void add(sw_weight_plan *plan, sw_transfer whole, size_t size)
+/* Reserves `size` floats for the transfer. */
+static void add(sw_weight_plan *plan, sw_transfer transfer, size_t size)
 {
     const size_t line = SW_ALIGNMENT / sizeof(float);
-    const size_t step = whole.layout == COPY || whole.layout == PACK ? PIECE_ROWS : whole.n_rows;
 
-    whole.offset = plan->n_floats;
-    plan->n_floats += sw_pieces(size, line) * line;
-    for (size_t row = 0; row < whole.n_rows && plan->status == SHAPWISE_OK; row += step) {
-        sw_transfer *grown =
-            sw_grow(plan->transfers, &plan->capacity, plan->n_transfers + 1, sizeof *grown);
+    if (plan->status != SHAPWISE_OK)
+        return;
 
-        if (!grown) {
-            plan->status = sw_no_memory(plan->error);
-            return;
-        }
-        plan->transfers = grown;
+    sw_transfer *grown =
+        sw_grow(plan->transfers, &plan->capacity, plan->n_transfers + 1, sizeof *grown);
 
-        sw_transfer *piece = &grown[plan->n_transfers++];
-
-        *piece = whole;
-        piece->first_row += row;
-        piece->target_row = row;
-        piece->n_rows = sw_min_size(whole.n_rows - row, step);
+    if (!grown) {
+        plan->status = sw_no_memory(plan->error);
+        return;
     }
+    plan->transfers = grown;
+    transfer.offset = plan->n_floats;
+    grown[plan->n_transfers++] = transfer;
+    plan->n_floats += sw_pieces(size, line) * line;
 }
 
 static void add_table(sw_weight_plan *plan, sw_transfer rows, const float **table)
@@ -113,7 +106,7 @@ static void add_linear(sw_weight_plan *plan, sw_transfer rows, layout packing, s
                           .n_in = transposed ? rows.n_rows : rows.n_columns};
     rows.layout = packing;
     rows.linear = linear;
-    add(plan, rows, rows.onednn ? linear->n_out * linear->n_in : sw_linear_size(linear));
+    add(plan, rows, sw_linear_size(linear));
 }
 
 void sw_weights_table(sw_weight_plan *plan, const char *module, size_t n_rows, const float **table)
@@ -127,20 +120,28 @@ void sw_weights_norm(sw_weight_plan *plan, const char *module, sw_norm *norm)
     add_table(plan, require(plan, module, "bias", 0, plan->encoder->facts.width), &norm->bias);
 }
 
-void sw_weights_linear(sw_weight_plan *plan, const char *module, const char *bias_module,
-                       size_t n_out, size_t n_in, sw_linear *linear)
+void sw_weights_linear(sw_weight_plan *plan, const char *module, size_t n_out, size_t n_in,
+                       sw_linear *linear)
 {
     add_linear(plan, require(plan, module, "weight", n_out, n_in), PACK, linear);
-    add_table(plan, require(plan, bias_module, "bias", 0, n_out), &linear->bias);
+    add_table(plan, require(plan, module, "bias", 0, n_out), &linear->bias);
 }
 
-void sw_weights_product(sw_weight_plan *plan, const char *module, sw_product *product)
+void sw_weights_stored(sw_weight_plan *plan, const char *module, size_t n_rows,
+                       sw_stored_tensor *table)
 {
-    sw_transfer rows = require(plan, module, "weight", product->form.n_out, product->form.n_in);
+    *table = require(plan, module, "weight", n_rows, plan->encoder->facts.width).source;
+}
 
-    rows.onednn = product->onednn;
-    add_linear(plan, rows, rows.onednn ? PACK_FOR_ONEDNN : PACK, &product->linear);
-    add_table(plan, require(plan, module, "bias", 0, product->form.n_out), &product->linear.bias);
+void sw_weights_product(sw_weight_plan *plan, const char *module, const char *bias_module,
+                        sw_product *product)
+{
+    const sw_transfer rows =
+        require(plan, module, "weight", product->form.n_out, product->form.n_in);
+
+    product->stored = rows.source;
+    add(plan, (sw_transfer){.layout = PRODUCT, .product = product}, sw_product_size(product));
+    add_table(plan, require(plan, bias_module, "bias", 0, product->form.n_out), &product->bias);
 }
 
 void sw_weights_heads(sw_weight_plan *plan, const char *module, bool transposed, sw_linear *heads)
@@ -158,50 +159,35 @@ void sw_weights_heads(sw_weight_plan *plan, const char *module, bool transposed,
     }
 }
 
-static shapwise_status read_rows(const sw_transfer *transfer, size_t first, size_t count,
-                                 float *rows, shapwise_error *error)
+static shapwise_status read_rows(const sw_transfer *transfer, float *rows, shapwise_error *error)
 {
     return sw_safetensors_read_floats(transfer->source.file, transfer->source.tensor,
-                                      (transfer->first_row + first) * transfer->n_columns,
-                                      count * transfer->n_columns, rows, error);
+                                      transfer->first_row * transfer->n_columns,
+                                      transfer->n_rows * transfer->n_columns, rows, error);
 }
 
-/* Where it can, one panel at a time, which is rearranged while still in the cache. */
-static shapwise_status pack(const sw_transfer *transfer, shapwise_error *error)
+static shapwise_status pack_linear(const sw_transfer *transfer, shapwise_error *error)
 {
     const sw_linear *linear = transfer->linear;
-    const size_t step = transfer->layout == PACK ? linear->kernels->panel_width : transfer->n_rows;
-    float *rows = sw_aligned_alloc(step * transfer->n_columns, sizeof *rows);
-    shapwise_status status = rows ? SHAPWISE_OK : sw_no_memory(error);
+    float *rows = sw_aligned_alloc(transfer->n_rows * transfer->n_columns, sizeof *rows);
+    const shapwise_status status = rows ? read_rows(transfer, rows, error) : sw_no_memory(error);
 
-    for (size_t row = 0; row < transfer->n_rows && status == SHAPWISE_OK; row += step) {
-        const size_t count = sw_min_size(transfer->n_rows - row, step);
-
-        status = read_rows(transfer, row, count, rows, error);
-        if (status != SHAPWISE_OK)
-            break;
-        if (transfer->layout == PACK)
-            sw_linear_pack(linear, transfer->target_row + row, count, rows, linear->n_in, 1);
-        else if (transfer->layout == PACK_TRANSPOSED)
-            sw_linear_pack(linear, 0, linear->n_out, rows, 1, linear->n_out);
-        else
-            status = sw_onednn_pack(transfer->onednn, rows, linear->panels, error);
-    }
+    if (status == SHAPWISE_OK && transfer->layout == PACK)
+        sw_linear_pack(linear, 0, linear->n_out, rows, linear->n_in, 1);
+    else if (status == SHAPWISE_OK)
+        sw_linear_pack(linear, 0, linear->n_out, rows, 1, linear->n_out);
     sw_free(rows);
     return status;
 }
 
-static shapwise_status run_transfer(void *context, size_t task, size_t lane, shapwise_error *error)
+static shapwise_status pack(void *context, size_t task, size_t lane, shapwise_error *error)
 {
-    const sw_weight_plan *plan = context;
-    const sw_transfer *transfer = &plan->transfers[task];
-    float *table = plan->encoder->weights + transfer->offset;
+    const sw_transfer *transfer = &((const sw_weight_plan *)context)->transfers[task];
 
     (void)lane;
-    if (transfer->layout != COPY)
-        return pack(transfer, error);
-    return read_rows(transfer, 0, transfer->n_rows,
-                     table + transfer->target_row * transfer->n_columns, error);
+    if (transfer->layout == PRODUCT)
+        return sw_product_pack(transfer->product, error);
+    return transfer->layout == COPY ? SHAPWISE_OK : pack_linear(transfer, error);
 }
 
 /* Huge pages spare the load most of its page faults. The system may ignore the advice. */
@@ -218,23 +204,29 @@ static float *allocate_block(size_t n_floats)
     return block;
 }
 
+/* The tables come first, since packing looks at the norms. */
 static shapwise_status fill_block(sw_weight_plan *plan, const sw_work *work)
 {
     float *block = plan->encoder->weights = allocate_block(plan->n_floats);
     sw_work few = *work;
+    shapwise_status status = block ? SHAPWISE_OK : sw_no_memory(plan->error);
 
-    if (!block)
-        return sw_no_memory(plan->error);
-    for (size_t i = 0; i < plan->n_transfers; i++) {
+    for (size_t i = 0; i < plan->n_transfers && status == SHAPWISE_OK; i++) {
         const sw_transfer *transfer = &plan->transfers[i];
+        float *place = block + transfer->offset;
 
-        if (transfer->layout == COPY)
-            *transfer->table = block + transfer->offset;
-        else
-            transfer->linear->panels = block + transfer->offset;
+        if (transfer->layout == COPY) {
+            *transfer->table = place;
+            status = read_rows(transfer, place, plan->error);
+        } else if (transfer->layout == PRODUCT) {
+            transfer->product->packed = place;
+        } else {
+            transfer->linear->panels = place;
+        }
     }
     few.threads = sw_min_size(work->threads, MOST_THREADS);
-    return sw_pool_run(&few, plan->n_transfers, run_transfer, plan, plan->error);
+    return status == SHAPWISE_OK ? sw_pool_run(&few, plan->n_transfers, pack, plan, plan->error)
+                                 : status;
 }
 
 shapwise_status sw_weights_read(sw_weight_plan *plan, const sw_work *work)

@@ -13,7 +13,6 @@ typedef struct sw_transfer sw_transfer;
  * nothing, so many need one check. */
 typedef struct {
     const char *folder;
-    const sw_checkpoint *checkpoint;
     sw_encoder *encoder;
     shapwise_error *error;
 
@@ -30,11 +29,16 @@ const sw_tensor *sw_weights_find(const sw_weight_plan *plan, const char *module,
 /* Requests. What their last argument points to is complete after sw_weights_read. */
 void sw_weights_table(sw_weight_plan *plan, const char *module, size_t n_rows, const float **table);
 void sw_weights_norm(sw_weight_plan *plan, const char *module, sw_norm *norm);
-void sw_weights_linear(sw_weight_plan *plan, const char *module, const char *bias_module,
-                       size_t n_out, size_t n_in, sw_linear *linear);
+void sw_weights_linear(sw_weight_plan *plan, const char *module, size_t n_out, size_t n_in,
+                       sw_linear *linear);
 
-/* Set the product's `form` and `onednn` first. */
-void sw_weights_product(sw_weight_plan *plan, const char *module, sw_product *product);
+/* A table that stays in its file. */
+void sw_weights_stored(sw_weight_plan *plan, const char *module, size_t n_rows,
+                       sw_stored_tensor *table);
+
+/* First set the product's fields that come before `stored`. */
+void sw_weights_product(sw_weight_plan *plan, const char *module, const char *bias_module,
+                        sw_product *product);
 
 /* A square layer cut by its outputs into heads[n_heads]; transposed ones have no bias. */
 void sw_weights_heads(sw_weight_plan *plan, const char *module, bool transposed, sw_linear *heads);

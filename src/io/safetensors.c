@@ -12,6 +12,10 @@
 #include "base/memory.h"
 #include "io/safetensors_file.h"
 
+#ifdef __APPLE__
+#define st_mtim st_mtimespec
+#endif
+
 enum {
     LENGTH_SIZE = sizeof(uint64_t),
     MAX_HEADER_SIZE = 100 * 1000 * 1000,
@@ -135,7 +139,8 @@ shapwise_status sw_safetensors_open(const char *path, sw_safetensors **file, sha
 
     const sw_safetensors source = {.name = path,
                                    .descriptor = open(path, O_RDONLY | O_CLOEXEC),
-                                   .size = (uint64_t)facts.st_size};
+                                   .size = (uint64_t)facts.st_size,
+                                   .modified = facts.st_mtim};
 
     return source.descriptor < 0 ? sw_fail_io(error, "read", path) : create(source, file, error);
 }
@@ -156,6 +161,21 @@ void sw_safetensors_free(sw_safetensors *file)
     json_object_put(file->header);
     sw_arena_free(&file->arena);
     sw_free(file);
+}
+
+shapwise_status sw_safetensors_check_unchanged(const sw_safetensors *file, shapwise_error *error)
+{
+    struct stat facts;
+
+    if (file->bytes)
+        return SHAPWISE_OK;
+    if (fstat(file->descriptor, &facts) != 0)
+        return sw_fail_io(error, "read", file->name);
+    if ((uint64_t)facts.st_size != file->size || facts.st_mtim.tv_sec != file->modified.tv_sec ||
+        facts.st_mtim.tv_nsec != file->modified.tv_nsec)
+        return sw_fail(error, SHAPWISE_IO, "%s was overwritten while in use; load the model again",
+                       file->name);
+    return SHAPWISE_OK;
 }
 
 static float float_from_bits(uint32_t bits)

@@ -53,6 +53,9 @@ shapwise_status sw_safetensors_parse(const char *name, const void *bytes, size_t
                                      sw_safetensors **file, shapwise_error *error);
 void sw_safetensors_free(sw_safetensors *file);
 
+/* Fails if the open file has been written to since. Deleting or replacing it does no harm. */
+shapwise_status sw_safetensors_check_unchanged(const sw_safetensors *file, shapwise_error *error);
+
 /* These give NULL for what is absent. Their results live as long as `file`. */
 const char *sw_safetensors_metadata(const sw_safetensors *file, const char *key);
 const sw_tensor *sw_safetensors_find(const sw_safetensors *file, const char *name);

@@ -2,6 +2,8 @@
 #ifndef SW_IO_SAFETENSORS_FILE_H
 #define SW_IO_SAFETENSORS_FILE_H
 
+#include <time.h>
+
 #include "base/json_read.h"
 #include "io/safetensors.h"
 
@@ -17,6 +19,7 @@ struct sw_safetensors {
     const uint8_t *bytes; /* NULL if the data comes from `descriptor` */
     int descriptor;
     uint64_t size;
+    struct timespec modified;
 
     json_object *header; /* owns the tensors' names, and the metadata */
     size_t n_tensors;

@@ -49,12 +49,3 @@ void sw_linear_pack(const sw_linear *linear, size_t first, size_t count, const f
         }
     }
 }
-
-void sw_linear_unpack(const sw_linear *linear, size_t output, float *weights)
-{
-    const size_t width = linear->kernels->panel_width, place = output % width;
-    const float *panel = linear->panels + (output - place) * padded_depth(linear);
-
-    for (size_t i = 0; i < linear->n_in; i++)
-        weights[i] = panel[i * width + place];
-}

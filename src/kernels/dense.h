@@ -68,9 +68,6 @@ size_t sw_linear_size(const sw_linear *linear);
 void sw_linear_pack(const sw_linear *linear, size_t first, size_t count, const float *weights,
                     size_t out_stride, size_t in_stride);
 
-/* Copies one output's weights back, into weights[n_in]. */
-void sw_linear_unpack(const sw_linear *linear, size_t output, float *weights);
-
 static inline void sw_linear_run(const sw_linear *linear, sw_linear_pass pass)
 {
     linear->kernels->multiply(linear, &pass);

@@ -7,19 +7,13 @@
 #define SW_KERNELS_DENSE_PRODUCT_H
 
 #include "base/memory.h"
+#include "kernels/activations.h"
 #include "kernels/dense_rowwise.h"
 
 #ifndef SW_TILE_ROWS
 #define SW_TILE_ROWS 6
 #define SW_TILE_VECTORS 2
 #define SW_SLICE_DEPTH 256
-#endif
-
-/* The sums stay in registers only if every loop over them is unrolled whole. */
-#ifdef __clang__
-#define UNROLLED _Pragma("clang loop unroll(full)")
-#else
-#define UNROLLED _Pragma("GCC unroll 16")
 #endif
 
 enum {
@@ -42,16 +36,16 @@ typedef struct {
 SW_INLINE void add_step(const float *rows, const float *slice, int height,
                         vec sums[SW_TILE_ROWS][SW_TILE_VECTORS])
 {
-    UNROLLED
+    SW_UNROLLED
     for (int k = 0; k < SW_DEPTH_STEP; k++) {
         vec weights[SW_TILE_VECTORS];
 
-        UNROLLED
+        SW_UNROLLED
         for (int v = 0; v < SW_TILE_VECTORS; v++)
             weights[v] = vec_load(slice + k * PANEL_WIDTH + v * SW_LANES);
-        UNROLLED
+        SW_UNROLLED
         for (int r = 0; r < height; r++)
-            UNROLLED
+            SW_UNROLLED
         for (int v = 0; v < SW_TILE_VECTORS; v++)
             sums[r][v] =
                 vec_accumulate(vec_of(rows[r * SW_DEPTH_STEP + k]), weights[v], sums[r][v]);
@@ -63,9 +57,9 @@ SW_INLINE void multiply_rows(const tile *job, int height, float *y, size_t strid
     const float *rows = job->rows, *slice = job->slice, *upcoming = job->upcoming;
     vec sums[SW_TILE_ROWS][SW_TILE_VECTORS];
 
-    UNROLLED
+    SW_UNROLLED
     for (int r = 0; r < height; r++) {
-        UNROLLED
+        SW_UNROLLED
         for (int v = 0; v < SW_TILE_VECTORS; v++) {
             sums[r][v] = vec_load(job->bias + v * SW_LANES);
             __builtin_prefetch(y + r * stride + v * SW_LANES, 1);
@@ -78,9 +72,9 @@ SW_INLINE void multiply_rows(const tile *job, int height, float *y, size_t strid
         slice += SW_DEPTH_STEP * PANEL_WIDTH;
         upcoming += LINE_FLOATS;
     }
-    UNROLLED
+    SW_UNROLLED
     for (int r = 0; r < height; r++) {
-        UNROLLED
+        SW_UNROLLED
         for (int v = 0; v < SW_TILE_VECTORS; v++) {
             float *result = y + r * stride + v * SW_LANES;
 

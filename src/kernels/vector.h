@@ -19,6 +19,13 @@
 
 #define SW_INLINE static inline __attribute__((always_inline))
 
+/* Sums stay in registers only if every loop over them is unrolled whole. */
+#ifdef __clang__
+#define SW_UNROLLED _Pragma("clang loop unroll(full)")
+#else
+#define SW_UNROLLED _Pragma("GCC unroll 16")
+#endif
+
 typedef float vec __attribute__((vector_size(SW_LANES * sizeof(float))));
 
 /* A vector's bits. Comparisons give one, with all bits set in the lanes where they hold. */
@@ -97,9 +104,15 @@ SW_INLINE vec vec_zero_where(vec_bits mask, vec value)
 /* `b` in the lanes where either is NaN. */
 SW_INLINE vec vec_max(vec a, vec b)
 {
+#if SW_LANES == 16 && defined(__AVX512F__)
+    return _mm512_max_ps(a, b);
+#elif SW_LANES == 8 && defined(__AVX2__)
+    return _mm256_max_ps(a, b);
+#else
     const vec_bits greater = a > b;
 
     return (vec)((greater & (vec_bits)a) | (~greater & (vec_bits)b));
+#endif
 }
 
 SW_INLINE vec vec_abs(vec value)
@@ -116,13 +129,36 @@ SW_INLINE float vec_sum(vec value)
     return sum;
 }
 
+typedef float quad __attribute__((vector_size(4 * sizeof(float))));
+
+/* The same by halves, which is quicker, and rounds otherwise. */
+SW_INLINE float vec_tree_sum(vec value)
+{
+    quad parts[SW_LANES / 4];
+
+    memcpy(parts, &value, sizeof value);
+    for (int i = 1; i < SW_LANES / 4; i++)
+        parts[0] += parts[i];
+    parts[0] += (quad){parts[0][2], parts[0][3], parts[0][2], parts[0][3]};
+    return parts[0][0] + parts[0][1];
+}
+
 SW_INLINE float vec_largest(vec value)
 {
+#if SW_LANES == 16 && defined(__AVX512F__)
+    return _mm512_reduce_max_ps(value);
+#elif SW_LANES == 8 && defined(__AVX2__)
+    __m128 half = _mm_max_ps(_mm256_castps256_ps128(value), _mm256_extractf128_ps(value, 1));
+
+    half = _mm_max_ps(half, _mm_movehl_ps(half, half));
+    return _mm_cvtss_f32(_mm_max_ss(half, _mm_movehdup_ps(half)));
+#else
     float largest = value[0];
 
     for (int lane = 1; lane < SW_LANES; lane++)
         largest = value[lane] > largest ? value[lane] : largest;
     return largest;
+#endif
 }
 
 /* e^x for x <= 0, within 3e-7 of its value. Below e^-60 it gives 0, which keeps slow subnormal

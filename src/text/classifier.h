@@ -39,6 +39,7 @@ typedef struct sw_classifier {
     /* NULL, unless this classifier rounds to less than f32: then its twin, which does not. The
      * twin is freed with it. Each of its calls reads the weights again, so make few. */
     const struct sw_classifier *in_f32;
+    bool rounds_by_default; /* it has a twin, but nobody asked for its precision */
 
     /* What the baselines ask of a model. */
     const char *default_baseline;

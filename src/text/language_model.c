@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "text/native_classifier.h"
 
 /* The vocabulary's size picks among a family's models without downloading them all. */
 static const struct {
@@ -56,6 +57,15 @@ static shapwise_status exclude_special_tokens(sw_language_model *model,
     return SHAPWISE_OK;
 }
 
+/* Rounding changes which tokens are proposed, and so the game. No interval covers that, so it
+ * happens only on request. */
+static sw_precision precision_for(const sw_classifier *classifier)
+{
+    const sw_encoder_facts *facts = sw_native_classifier_facts(classifier);
+
+    return facts && !classifier->rounds_by_default ? facts->precision : SW_PRECISION_F32;
+}
+
 shapwise_status sw_language_model_load(const char *folder, const sw_classifier *classifier,
                                        const sw_work *work, sw_language_model **model,
                                        shapwise_error *error)
@@ -68,7 +78,8 @@ shapwise_status sw_language_model_load(const char *folder, const sw_classifier *
     if (status == SHAPWISE_OK)
         status = check_vocabulary(sw_tokenizer_describe(tokenizer), classifier->vocabulary, error);
     if (status == SHAPWISE_OK)
-        status = sw_encoder_load(folder, SW_HEAD_LANGUAGE_MODEL, work, &made->encoder, error);
+        status = sw_encoder_load(folder, SW_HEAD_LANGUAGE_MODEL, precision_for(classifier), work,
+                                 &made->encoder, error);
     if (status == SHAPWISE_OK)
         status = exclude_special_tokens(made, tokenizer, error);
     sw_tokenizer_free(tokenizer);

@@ -1,14 +1,23 @@
 #include "text/native_classifier.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/memory.h"
 
+/* What a classifier's functions see. */
 typedef struct {
     sw_tokenizer *tokenizer;
-    sw_encoder *encoder;
+    const sw_encoder *encoder;
     size_t max_tokens;
 } native;
+
+typedef struct {
+    native model; /* first, so that a classifier's state is both */
+    sw_encoder *encoder;
+    native twin_model;
+    sw_classifier twin;
+} owner;
 
 /* Checked for each text, so that one such text cannot fail a batch of others. */
 static shapwise_status check_token(const sw_encoder_facts *facts, const sw_token *token,
@@ -73,13 +82,13 @@ static double cost(const void *state, size_t n_tokens)
 
 static void free_native(void *state)
 {
-    native *model = state;
+    owner *all = state;
 
-    if (!model)
+    if (!all)
         return;
-    sw_tokenizer_free(model->tokenizer);
-    sw_encoder_free(model->encoder);
-    sw_free(model);
+    sw_tokenizer_free(all->model.tokenizer);
+    sw_encoder_free(all->encoder);
+    sw_free(all);
 }
 
 static const sw_classifier_kind native_kind = {encode, decode, score, cost, free_native};
@@ -118,7 +127,7 @@ static sw_classifier describe(native *model, sw_link link)
                            .n_outputs = facts->n_labels,
                            .link = link,
                            .max_tokens = model->max_tokens,
-                           .precision = "f32",
+                           .precision = sw_precision_name(facts->precision),
                            .default_baseline = "pad",
                            .reads_positions = true,
                            .mask_id = vocabulary->mask_id,
@@ -126,19 +135,47 @@ static sw_classifier describe(native *model, sw_link link)
                            .family = facts->family};
 }
 
+static sw_classifier describe_with_twin(owner *all, sw_link link)
+{
+    sw_classifier classifier = describe(&all->model, link);
+
+    all->twin_model = all->model;
+    all->twin_model.encoder = sw_encoder_in_f32(all->encoder);
+    all->twin = describe(&all->twin_model, link);
+    if (all->twin_model.encoder != all->encoder)
+        classifier.in_f32 = &all->twin;
+    return classifier;
+}
+
+static bool is_automatic(const char *precision)
+{
+    return !precision || strcmp(precision, "auto") == 0;
+}
+
+/* What "auto" stands for. */
+static sw_precision default_precision(void)
+{
+    return SW_PRECISION_F32;
+}
+
 shapwise_status sw_native_classifier_load(const char *folder, const shapwise_options *options,
                                           const sw_work *work, sw_classifier *classifier,
                                           shapwise_error *error)
 {
-    native *model = sw_calloc(1, sizeof *model);
+    const bool automatic = is_automatic(options->precision);
+    const sw_precision precision =
+        automatic ? default_precision() : sw_precision_named(options->precision);
+    owner *all = sw_calloc(1, sizeof *all);
     sw_link link = SW_LINK_IDENTITY;
 
-    if (!model)
+    if (!all)
         return sw_no_memory(error);
 
+    native *model = &all->model;
     shapwise_status status =
-        sw_encoder_load(folder, SW_HEAD_CLASSIFIER, work, &model->encoder, error);
+        sw_encoder_load(folder, SW_HEAD_CLASSIFIER, precision, work, &all->encoder, error);
 
+    model->encoder = all->encoder;
     if (status == SHAPWISE_OK)
         status = sw_tokenizer_load(folder, &model->tokenizer, error);
     if (status == SHAPWISE_OK)
@@ -146,11 +183,13 @@ shapwise_status sw_native_classifier_load(const char *folder, const shapwise_opt
     if (status == SHAPWISE_OK)
         status =
             choose_link(sw_encoder_describe(model->encoder), options->activation, &link, error);
-    if (status == SHAPWISE_OK)
-        *classifier = describe(model, link);
-    else
-        free_native(model);
-    return status;
+    if (status != SHAPWISE_OK) {
+        free_native(all);
+        return status;
+    }
+    *classifier = describe_with_twin(all, link);
+    classifier->rounds_by_default = automatic && classifier->in_f32;
+    return SHAPWISE_OK;
 }
 
 const sw_encoder_facts *sw_native_classifier_facts(const sw_classifier *classifier)

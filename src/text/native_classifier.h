@@ -5,7 +5,8 @@
 #include "core/options.h"
 #include "text/classifier.h"
 
-/* Loads a checkpoint's folder, honouring "max-length" and "activation". Free it through its kind.
+/* Loads a checkpoint's folder, honouring "max-length", "activation" and "precision". Free it
+ * through its kind.
  */
 shapwise_status sw_native_classifier_load(const char *folder, const shapwise_options *options,
                                           const sw_work *work, sw_classifier *classifier,

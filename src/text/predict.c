@@ -77,7 +77,7 @@ shapwise_status sw_text_predict(const sw_classifier *classifier, const sw_row *r
                                 sw_arena *arena, shapwise_error *error)
 {
     const size_t most = sw_min_size(count, ROWS_A_BATCH);
-    prediction job = {.classifier = classifier,
+    prediction job = {.classifier = classifier->in_f32 ? classifier->in_f32 : classifier,
                       .rows = rows,
                       .raw = raw,
                       .outcomes = outcomes,

@@ -65,10 +65,16 @@ sw_sequences random_sequences(const sw_encoder *encoder, size_t count, size_t lo
     return (sw_sequences){count, starts, tokens};
 }
 
-sw_encoder *load_encoder(const char *folder, sw_head head)
+sw_encoder *load_encoder_in(sw_precision precision, const char *folder, sw_head head)
 {
     sw_encoder *encoder = NULL;
 
-    assert_ok(sw_encoder_load(folder, head, &(sw_work){.threads = 2}, &encoder, &test_error));
+    assert_ok(
+        sw_encoder_load(folder, head, precision, &(sw_work){.threads = 2}, &encoder, &test_error));
     return encoder;
+}
+
+sw_encoder *load_encoder(const char *folder, sw_head head)
+{
+    return load_encoder_in(SW_PRECISION_F32, folder, head);
 }

@@ -23,5 +23,6 @@ sw_sequences random_sequences(const sw_encoder *encoder, size_t count, size_t lo
 
 /* Fails the test if it cannot. */
 sw_encoder *load_encoder(const char *folder, sw_head head);
+sw_encoder *load_encoder_in(sw_precision precision, const char *folder, sw_head head);
 
 #endif

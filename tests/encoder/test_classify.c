@@ -82,6 +82,19 @@ static void bits_depend_on_neither_threads_nor_other_sequences(void **state)
     sw_encoder_free(roberta);
 }
 
+static void nor_do_they_when_rounded(void **state)
+{
+    (void)state;
+    for (sw_precision precision = SW_PRECISION_BF16; precision < SW_PRECISION_COUNT; precision++) {
+        sw_encoder *encoder = load_encoder_in(precision, CHECKPOINT("bert"), SW_HEAD_CLASSIFIER);
+
+        check_independence(encoder, random_sequences(encoder, 100, 30, 50, &arena));
+        check_independence(sw_encoder_in_f32(encoder),
+                           random_sequences(encoder, 50, 30, 50, &arena));
+        sw_encoder_free(encoder);
+    }
+}
+
 typedef struct {
     sw_sequences sequences;
     const float *expected;
@@ -170,19 +183,26 @@ static void can_be_cancelled(void **state)
     assert_near(logits[many.count * N_LABELS - 1], 0, 0);
 }
 
-static shapwise_status classify_few(void *sequences)
+static sw_sequences few;
+
+static shapwise_status classify_few(void *encoder)
 {
     float logits[8 * N_LABELS];
 
-    return sw_encoder_classify(bert, sequences, &one_thread, logits, &test_error);
+    return sw_encoder_classify(encoder, &few, &one_thread, logits, &test_error);
 }
 
 static void survives_allocation_failures(void **state)
 {
-    sw_sequences few = random_sequences(bert, 8, 9, 2, &arena);
+    sw_encoder *rounded =
+        load_encoder_in(SW_PRECISION_INT8, CHECKPOINT("bert"), SW_HEAD_CLASSIFIER);
 
     (void)state;
-    assert_survives_allocation_failures(classify_few, &few);
+    few = random_sequences(bert, 8, 9, 2, &arena);
+    assert_survives_allocation_failures(classify_few, bert);
+    assert_survives_allocation_failures(classify_few, rounded);
+    assert_survives_allocation_failures(classify_few, (void *)sw_encoder_in_f32(rounded));
+    sw_encoder_free(rounded);
 }
 
 int main(void)
@@ -190,6 +210,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(equals_the_plain_forward_pass),
         cmocka_unit_test(bits_depend_on_neither_threads_nor_other_sequences),
+        cmocka_unit_test(nor_do_they_when_rounded),
         cmocka_unit_test(serves_several_threads_and_a_forked_child),
         cmocka_unit_test(refuses_tokens_that_the_model_lacks),
         cmocka_unit_test(can_be_cancelled),

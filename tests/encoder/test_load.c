@@ -1,7 +1,9 @@
 /* Loading: the facts, and what becomes of damaged or unsuitable folders. */
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -94,8 +96,9 @@ static void assert_refused(const char *folder, sw_head head, const char *message
 {
     sw_encoder *encoder = NULL;
 
-    assert_fails(sw_encoder_load(folder, head, &one_thread, &encoder, &test_error),
-                 SHAPWISE_INVALID, message);
+    assert_fails(
+        sw_encoder_load(folder, head, SW_PRECISION_F32, &one_thread, &encoder, &test_error),
+        SHAPWISE_INVALID, message);
     assert_contains(test_error.message, folder);
     assert_null(encoder);
 }
@@ -261,22 +264,50 @@ static void damaged_weights_give_no_number(void **state)
     static const char name[] = "distilbert.transformer.layer.0.attention.k_lin.weight";
     const encoder_cases cases = read_encoder_cases(CHECKPOINT("distilbert"), &arena);
     float *logits = sw_arena_alloc(&arena, cases.sequences.count * cases.n_logits, sizeof *logits);
-    sw_encoder *encoder =
-        load_encoder(with_edit(CHECKPOINT("distilbert"), name, spoil), SW_HEAD_CLASSIFIER);
+    const char *folder = with_edit(CHECKPOINT("distilbert"), name, spoil);
 
     (void)state;
-    assert_fails(sw_encoder_classify(encoder, &cases.sequences, &one_thread, logits, &test_error),
-                 SHAPWISE_INVALID, "not finite");
-    sw_encoder_free(encoder);
+    for (sw_precision precision = 0; precision < SW_PRECISION_COUNT; precision++) {
+        sw_encoder *encoder = load_encoder_in(precision, folder, SW_HEAD_CLASSIFIER);
+
+        assert_fails(
+            sw_encoder_classify(encoder, &cases.sequences, &one_thread, logits, &test_error),
+            SHAPWISE_INVALID, "not finite");
+        sw_encoder_free(encoder);
+    }
     assert_refused(with_edit(CHECKPOINT("distilbert"), name, call_it_integers), SW_HEAD_CLASSIFIER,
                    "holds I32");
+}
+
+static void outlives_its_file_but_notices_an_overwrite(void **state)
+{
+    const encoder_cases cases = read_encoder_cases(CHECKPOINT("distilbert"), &arena);
+    float *logits = sw_arena_alloc(&arena, cases.sequences.count * cases.n_logits, sizeof *logits);
+    const char *folder = with_edit(CHECKPOINT("distilbert"), "", NULL);
+    const char *path = path_in(folder, "model.safetensors");
+
+    (void)state;
+    assert_int_equal(utimes(path, (struct timeval[2]){{1, 0}, {1, 0}}), 0);
+
+    sw_encoder *encoder = load_encoder_in(SW_PRECISION_INT8, folder, SW_HEAD_CLASSIFIER);
+    FILE *file = fopen(path, "r+b");
+
+    assert_int_equal(unlink(path), 0);
+    assert_ok(sw_encoder_classify(sw_encoder_in_f32(encoder), &cases.sequences, &one_thread, logits,
+                                  &test_error));
+    assert_near(logits[0], cases.logits[0], 3e-5);
+    assert_true(fseek(file, -1, SEEK_END) == 0 && fputc(0, file) == 0 && fclose(file) == 0);
+    assert_fails(sw_encoder_classify(encoder, &cases.sequences, &one_thread, logits, &test_error),
+                 SHAPWISE_IO, "overwritten while in use");
+    sw_encoder_free(encoder);
 }
 
 static shapwise_status load_shards(void *unused)
 {
     sw_encoder *encoder = NULL;
-    const shapwise_status status = sw_encoder_load(CHECKPOINT("roberta"), SW_HEAD_CLASSIFIER,
-                                                   &one_thread, &encoder, &test_error);
+    const shapwise_status status =
+        sw_encoder_load(CHECKPOINT("roberta"), SW_HEAD_CLASSIFIER, SW_PRECISION_INT8, &one_thread,
+                        &encoder, &test_error);
 
     (void)unused;
     sw_encoder_free(encoder);
@@ -299,6 +330,7 @@ int main(void)
         cmocka_unit_test(keeps_to_the_shards_of_its_folder),
         cmocka_unit_test(finds_tied_weights_under_either_name),
         cmocka_unit_test(damaged_weights_give_no_number),
+        cmocka_unit_test(outlives_its_file_but_notices_an_overwrite),
         cmocka_unit_test(survives_allocation_failures),
     };
 

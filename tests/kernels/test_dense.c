@@ -98,17 +98,13 @@ static void check_row_independence(const sw_dense_kernels *kernels)
 {
     enum { ROWS = 245, OUT = 37, IN = 270 };
     float *x = random_floats(ROWS * IN, 1), *weights = random_floats(OUT * IN, 1);
-    float together[ROWS][OUT], alone[OUT], unpacked[IN];
+    float together[ROWS][OUT], alone[OUT];
     const sw_linear linear = packed(kernels, weights, OUT, IN);
 
     sw_linear_map(&linear, ROWS, (sw_strided){x, IN}, (sw_strided){&together[0][0], OUT});
     for (size_t row = 0; row < ROWS; row += 5) {
         sw_linear_map(&linear, 1, (sw_strided){x + row * IN, IN}, (sw_strided){alone, OUT});
         assert_memory_equal(alone, together[row], sizeof alone);
-    }
-    for (size_t out = 0; out < OUT; out++) {
-        sw_linear_unpack(&linear, out, unpacked);
-        assert_memory_equal(unpacked, weights + out * IN, sizeof unpacked);
     }
     sw_free(linear.panels), sw_free(x), sw_free(weights);
 }

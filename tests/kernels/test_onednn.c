@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/pool.h"
 #include "base/random.h"
-#include "kernels/product.h"
+#include "encoder/product.h"
 #include "support/check.h"
 
 /* 330 rows take each of the row counts, and some padding. */
@@ -59,7 +59,8 @@ static shapwise_status run_trial(void *context, size_t task, size_t lane, shapwi
     trial *job = context;
     sw_onednn *onednn = NULL;
     shapwise_status status = sw_onednn_create(job->isa, job->form, &onednn, error);
-    const sw_product product = {job->form, onednn, {.panels = packed, .bias = bias}};
+    const sw_product product = {
+        .form = job->form, .onednn = onednn, .bias = bias, .packed = packed};
 
     (void)task, (void)lane;
     job->served = onednn != NULL;

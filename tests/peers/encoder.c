@@ -1,10 +1,12 @@
-/* Runs an encoder on token ids: peers_encoder FOLDER THREADS < REQUEST.
+/* Runs an encoder on token ids: peers_encoder FOLDER THREADS [PRECISION] < REQUEST.
+ * PRECISION is f32, bf16, int8, or "twin" for the f32 twin of an int8 encoder.
  *
  * The request is {"sequences": [[[id, position, type], ...], ...]}, with "places" (indices into
  * all the tokens) for a language model. The answer is {"logits", "seconds", "load_seconds",
- * "operations", "parameters", "isa", "onednn"}. */
+ * "operations", "parameters", "isa", "kernels", "onednn"}. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "base/file.h"
@@ -104,6 +106,7 @@ static void describe(const sw_encoder *encoder, const sw_sequences *sequences, s
     sw_json_put_number(answer, "operations", operations);
     sw_json_put_count(answer, "parameters", sw_encoder_describe(encoder)->n_parameters);
     sw_json_put_bool(answer, "onednn", sw_encoder_describe(encoder)->uses_onednn);
+    sw_json_put_string(answer, "kernels", sw_encoder_describe(encoder)->kernels);
     sw_json_put_string(answer, "isa", sw_isa_name(sw_encoder_describe(encoder)->isa));
 }
 
@@ -113,8 +116,14 @@ int main(int n_arguments, char **arguments)
     sw_encoder *encoder = NULL;
     sw_buffer answer = {0};
 
-    if (n_arguments != 3)
-        require(sw_fail(&error, SHAPWISE_USAGE, "usage: peers_encoder FOLDER THREADS < REQUEST"));
+    const char *name = n_arguments > 3 ? arguments[3] : "f32";
+    const bool twin = strcmp(name, "twin") == 0;
+    const sw_precision precision = twin ? SW_PRECISION_INT8 : sw_precision_named(name);
+
+    if (n_arguments < 3 || n_arguments > 4 ||
+        (!twin && strcmp(name, sw_precision_name(precision)) != 0))
+        require(sw_fail(&error, SHAPWISE_USAGE,
+                        "usage: peers_encoder FOLDER THREADS [PRECISION] < REQUEST"));
     require(sw_json_load("-", &request, &error));
 
     const sw_work work = {.threads = strtoul(arguments[2], NULL, 10)};
@@ -123,11 +132,11 @@ int main(int n_arguments, char **arguments)
     const double start = now();
 
     require(sw_encoder_load(arguments[1], places ? SW_HEAD_LANGUAGE_MODEL : SW_HEAD_CLASSIFIER,
-                            &work, &encoder, &error));
+                            precision, &work, &encoder, &error));
     sw_buffer_add_char(&answer, '{');
     sw_json_put_number(&answer, "load_seconds", now() - start);
     describe(encoder, &sequences, &answer);
-    score(encoder, &sequences, places, &work, &answer);
+    score(twin ? sw_encoder_in_f32(encoder) : encoder, &sequences, places, &work, &answer);
     printf("%s}\n", sw_buffer_text(&answer));
     sw_buffer_free(&answer);
     sw_encoder_free(encoder);

@@ -1,0 +1,52 @@
+/* ReLU and GELU, for each vector width. */
+#ifndef SW_KERNELS_ACTIVATIONS_H
+#define SW_KERNELS_ACTIVATIONS_H
+
+#include "kernels/dense.h"
+#include "kernels/vector.h"
+
+/* P(Z > a) for a standard normal Z and a >= 0 (Abramowitz and Stegun, 7.1.26). */
+SW_INLINE vec normal_tail(vec a)
+{
+    const vec t = 1.0F / vec_fma(a, vec_of(0.3275911F * 0.70710678F), vec_of(1));
+    vec series = vec_fma(t, vec_of(1.061405429F / 2), vec_of(-1.453152027F / 2));
+
+    series = vec_fma(series, t, vec_of(1.421413741F / 2));
+    series = vec_fma(series, t, vec_of(-0.284496736F / 2));
+    series = vec_fma(series, t, vec_of(0.254829592F / 2));
+    return series * t * vec_exp(a * a * -0.5F);
+}
+
+/* Its stand-in, (1 - tanh(sqrt(2 / pi) (a + 0.044715 a^3))) / 2. */
+SW_INLINE vec tanh_tail(vec a)
+{
+    const vec odds = vec_exp(vec_fma(a * a, vec_of(0.044715F), vec_of(1)) * a * -1.59576912F);
+
+    return odds / (odds + 1.0F);
+}
+
+/* GELU is x P(Z < x), which is ReLU less |x| times the tail beyond |x|. */
+SW_INLINE vec activated(sw_activation activation, vec x)
+{
+    const vec rectified = vec_zero_where(x < 0.0F, x), size = vec_abs(x);
+
+    if (activation == SW_ACTIVATION_GELU)
+        return vec_fma(-size, normal_tail(size), rectified);
+    if (activation == SW_ACTIVATION_GELU_TANH)
+        return vec_fma(-size, tanh_tail(size), rectified);
+    return activation == SW_ACTIVATION_RELU ? rectified : x;
+}
+
+static inline void activate(sw_activation activation, float *values, size_t count)
+{
+    for (size_t i = 0; i + SW_LANES <= count; i += SW_LANES)
+        vec_store(values + i, activated(activation, vec_load(values + i)));
+    if (count % SW_LANES) {
+        float *tail = values + count - count % SW_LANES;
+
+        vec_store_some(tail, count % SW_LANES,
+                       activated(activation, vec_load_some(tail, count % SW_LANES, 0)));
+    }
+}
+
+#endif
