@@ -1,7 +1,5 @@
 #include "base/random.h"
 
-#include <math.h>
-
 uint64_t sw_random_below(sw_random *random, uint64_t bound)
 {
     const uint64_t uneven = -bound % bound; /* these first values would favour small results */
@@ -11,13 +9,6 @@ uint64_t sw_random_below(sw_random *random, uint64_t bound)
         word = sw_random_next(random);
     while (word < uneven);
     return word % bound;
-}
-
-double sw_random_normal(sw_random *random)
-{
-    const double radius = sqrt(-2 * log(1 - sw_random_uniform(random)));
-
-    return radius * cos(2 * M_PI * sw_random_uniform(random));
 }
 
 void sw_random_order(sw_random *random, size_t count, size_t *order)

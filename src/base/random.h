@@ -23,7 +23,6 @@ static inline double sw_random_uniform(sw_random *random)
 
 /* Uniform on 0 .. bound - 1. Requires bound > 0. */
 uint64_t sw_random_below(sw_random *random, uint64_t bound);
-double sw_random_normal(sw_random *random);
 
 /* Fills `order` with a uniform permutation of 0 .. count - 1. */
 void sw_random_order(sw_random *random, size_t count, size_t *order);

@@ -3,6 +3,7 @@
 #include "amortized/courses.h"
 #include "amortized/pupils.h"
 #include "amortized/step.h"
+#include "support/normal.h"
 
 enum { BATCH = 7, MOST = 400 };
 
@@ -40,7 +41,7 @@ static void open_school(const pupil_teacher *teacher, const char *settings, scho
     float *labels = sw_arena_alloc(&t->arena, n_labels, sizeof *labels);
 
     for (size_t i = 0; i < n_labels; i++)
-        labels[i] = (float)sw_random_normal(&random) / 4;
+        labels[i] = (float)random_normal(&random) / 4;
     assert_ok(sw_fit_create(&s->recipe.surrogate, sw_encoded_size(&t->encoding), n_heads, 1,
                             &t->surrogate, 1, &s->surrogate, &test_error));
     assert_ok(sw_fit_create(&s->recipe.explainer, t->encoding.n_inputs,

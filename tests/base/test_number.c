@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/number.h"
-#include "base/random.h"
 #include "support/check.h"
+#include "support/normal.h"
 
 /* The C library must read the text back exactly, and must not manage with a digit less. */
 static void check_shortest(double number)
@@ -38,7 +38,7 @@ static void writes_the_shortest_text_that_reads_back(void **state)
             check_shortest(nextafter(edges[i], INFINITY));
         }
         for (int i = 0; i < 500; i++) {
-            const double number = ldexp(sw_random_normal(&random), exponent);
+            const double number = ldexp(random_normal(&random), exponent);
 
             check_shortest(number);
             check_shortest((float)number);
@@ -74,7 +74,7 @@ static void reads_as_the_c_library_does(void **state)
     (void)state;
     for (int i = 0; i < 50000; i++) {
         const int size =
-            snprintf(text, sizeof text, "%.*f", i % 18, sw_random_normal(&random) * pow(10, i % 7));
+            snprintf(text, sizeof text, "%.*f", i % 18, random_normal(&random) * pow(10, i % 7));
 
         assert_true(sw_number_parse(text, (size_t)size, &number));
         assert_true(number == strtod(text, NULL));

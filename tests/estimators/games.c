@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/random.h"
 #include "support/check.h"
+#include "support/normal.h"
 
 enum { MOST_PLAYERS = 20, HIDDEN = 6, CLASSES = 3 };
 
@@ -62,7 +62,7 @@ typedef struct {
 static void fill_normal(sw_random *random, double *numbers, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        numbers[i] = sw_random_normal(random);
+        numbers[i] = random_normal(random);
 }
 
 static void run_network(const network *net, size_t n, size_t coalition, double *logits)

@@ -1,9 +1,9 @@
 /* Enumeration, against the definition and the axioms. */
 #include <stdlib.h>
 
-#include "base/random.h"
 #include "estimators/games.h"
 #include "support/check.h"
+#include "support/normal.h"
 
 enum { PLAYERS = 6, COALITIONS = 1 << PLAYERS, SEEDS = 10 };
 
@@ -24,7 +24,7 @@ static void open_noise(table_game *table, uint64_t seed)
 
     table_game_open(table, PLAYERS, 1, 0, SW_LINK_IDENTITY);
     for (size_t s = 0; s < COALITIONS; s++)
-        table->raw[s] = sw_random_normal(&random);
+        table->raw[s] = random_normal(&random);
 }
 
 static void check_against_definition(size_t n, uint64_t n_draws, sw_scale scale)

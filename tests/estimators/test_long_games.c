@@ -3,9 +3,9 @@
  * express: uncorrected, it shrinks the largest values by several standard errors. */
 #include <math.h>
 
-#include "base/random.h"
 #include "estimators/games.h"
 #include "support/check.h"
+#include "support/normal.h"
 
 enum { PLAYERS = 40, WIDTH = 3, GAMES = 8, SEEDS = 2, BUDGET = 24 * PLAYERS };
 
@@ -51,10 +51,10 @@ static sw_series run(word *words, const char *estimator, uint64_t budget, uint64
 static void invent_words(sw_random *random, word *words)
 {
     for (size_t i = 0; i < PLAYERS; i++) {
-        words[i].weight = exp(1.2 * sw_random_normal(random));
+        words[i].weight = exp(1.2 * random_normal(random));
         words[i].negated = i > 0 && sw_random_uniform(random) < 0.1;
         for (size_t d = 0; d < WIDTH; d++)
-            words[i].vector[d] = sw_random_normal(random);
+            words[i].vector[d] = random_normal(random);
     }
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "support/check.h"
+#include "support/normal.h"
 
 enum { N_LEVELS = 6, MOST_COLUMNS = 64 };
 
@@ -43,7 +44,7 @@ static int64_t grow(grower *g, size_t depth)
         double *values = sw_arena_alloc(g->arena, g->width, sizeof *values);
 
         for (size_t i = 0; i < g->width; i++)
-            values[i] = sw_random_normal(&g->random);
+            values[i] = random_normal(&g->random);
         node->values = values;
         if (sw_random_below(&g->random, 5) > 0)
             node->cover = (double)(1 + sw_random_below(&g->random, 100));
@@ -66,7 +67,7 @@ test_drafts test_drafts_make(const test_forest_shape *shape)
     double *base = sw_arena_alloc(&drafts.arena, n_scores, sizeof *base);
 
     for (size_t score = 0; score < n_scores; score++)
-        base[score] = sw_random_normal(&g.random);
+        base[score] = random_normal(&g.random);
     drafts.spec = (sw_forest_spec){.signature = {.n_columns = shape->n_columns,
                                                  .n_outputs = shape->two_classes ? 2 : n_scores,
                                                  .link = shape->link,

@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "base/memory.h"
-#include "base/random.h"
 #include "support/check.h"
+#include "support/normal.h"
 #include "trees/forest_builder.h"
 #include "trees/forest_keys.h"
 
@@ -109,7 +109,7 @@ typedef struct {
 static void grow(random_tree *tree, bool sets, sw_random *random)
 {
     for (size_t i = 0; i < N_NODES; i++) {
-        tree->values[i] = sw_random_normal(random);
+        tree->values[i] = random_normal(random);
         tree->nodes[i] = (sw_draft_node){.values = &tree->values[i]};
     }
     for (int64_t count = 1; count < N_NODES; count += 2) {
