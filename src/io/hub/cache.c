@@ -2,18 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <openssl/evp.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
-
-bool sw_is_hash(const char *text, size_t length)
-{
-    return text && strlen(text) == length && strspn(text, "0123456789abcdef") == length;
-}
+#include "io/hub/tag.h"
 
 shapwise_status sw_hub_cache_open(const char *name, sw_hub_cache *cache, shapwise_error *error)
 {
@@ -65,36 +60,6 @@ shapwise_status sw_hub_cache_write(sw_hub_cache *cache, const char *path, const 
     return status == SHAPWISE_OK ? sw_file_replace(path, text, strlen(text), error) : status;
 }
 
-/* A large file's tag is its SHA-256, a small one's its git hash. Other tags cannot be checked. */
-static bool matches_tag(FILE *file, const char *etag)
-{
-    const bool git = sw_is_hash(etag, 40);
-    unsigned char piece[1 << 16], sum[EVP_MAX_MD_SIZE];
-    char hex[2 * EVP_MAX_MD_SIZE + 1] = "";
-    unsigned length = 0;
-
-    if (!git && !sw_is_hash(etag, 64))
-        return true;
-
-    EVP_MD_CTX *digest = EVP_MD_CTX_new();
-
-    if (digest && EVP_DigestInit_ex(digest, git ? EVP_sha1() : EVP_sha256(), NULL) &&
-        fseeko(file, 0, SEEK_END) == 0) {
-        const int size =
-            snprintf((char *)piece, sizeof piece, "blob %lld", (long long)ftello(file));
-
-        if (git)
-            EVP_DigestUpdate(digest, piece, (size_t)size + 1);
-        for (bool more = fseeko(file, 0, SEEK_SET) == 0; more; more = !feof(file) && !ferror(file))
-            EVP_DigestUpdate(digest, piece, fread(piece, 1, sizeof piece, file));
-        EVP_DigestFinal_ex(digest, sum, &length);
-    }
-    EVP_MD_CTX_free(digest);
-    for (size_t i = 0; i < length; i++)
-        (void)snprintf(hex + 2 * i, 3, "%02x", sum[i]);
-    return strcmp(hex, etag) == 0;
-}
-
 static shapwise_status download_blob(sw_hub_cache *cache, const char *url, const char *etag,
                                      const char *blob, const sw_work *work, shapwise_error *error)
 {
@@ -105,11 +70,14 @@ static shapwise_status download_blob(sw_hub_cache *cache, const char *url, const
         return status;
 
     FILE *file = fopen(partial, "a+be");
+    bool matches = false;
 
     if (!file)
         return sw_fail_io(error, "write", partial);
     status = sw_http_download(&cache->settings, url, file, partial, work, error);
-    if (status == SHAPWISE_OK && !matches_tag(file, etag)) {
+    if (status == SHAPWISE_OK)
+        status = sw_hub_check_tag(file, partial, etag, work, &matches, error);
+    if (status == SHAPWISE_OK && !matches) {
         (void)unlink(partial);
         status = sw_fail(error, SHAPWISE_IO,
                          "%s arrived with the wrong hash, and was dropped; try again", url);

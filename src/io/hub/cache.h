@@ -33,7 +33,4 @@ shapwise_status sw_hub_cache_store(sw_hub_cache *cache, const char *url, const c
                                    const sw_http_facts *facts, const sw_work *work,
                                    shapwise_error *error);
 
-/* Whether `text` is exactly `length` hexadecimal digits. */
-bool sw_is_hash(const char *text, size_t length);
-
 #endif

@@ -5,13 +5,13 @@
 #include "base/file.h"
 #include "base/json_read.h"
 #include "io/hub/cache.h"
+#include "io/hub/tag.h"
 
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-"
 
 enum { COMMIT_LENGTH = 40 };
 
-/* Whether `text` is at most `most` plain names joined by slashes, so that it stays in its folder.
- */
+/* Whether `text` is at most `most` plain names joined by slashes, and so stays in its folder. */
 static bool is_plain_path(const char *text, int most)
 {
     for (int part = 0; part < most; part++) {
@@ -148,9 +148,7 @@ shapwise_status sw_hub_find(const char *name, const char *revision, const sw_wor
 
     if (sw_is_folder(name) && revision)
         return sw_fail(error, SHAPWISE_USAGE,
-                       "%s is a folder, which has no revisions; leave out "
-                       "--revision",
-                       name);
+                       "%s is a folder, which has no revisions; leave out --revision", name);
     if (sw_is_folder(name))
         found.folder = found.name;
     else if (!is_plain_path(name, 2))
@@ -222,18 +220,11 @@ static void fetch_shards(errand *run, const char *index_name)
         sw_json_load(sw_hub_cache_path(&run->cache, "snapshots", run->model->commit, index_name),
                      &index, run->error);
 
-    json_object *shards = sw_json_get(index, "weight_map");
+    for (sw_json_member member = {0}; sw_json_each(sw_json_get(index, "weight_map"), &member);) {
+        const char *shard = json_object_get_string(member.value);
 
-    if (json_object_is_type(shards, json_type_object)) {
-        const struct json_object_iterator end = json_object_iter_end(shards);
-
-        for (struct json_object_iterator at = json_object_iter_begin(shards);
-             !json_object_iter_equal(&at, &end); json_object_iter_next(&at)) {
-            const char *shard = json_object_get_string(json_object_iter_peek_value(&at));
-
-            if (shard && is_plain_path(shard, 1)) /* the loader refuses any other */
-                fetch(run, shard);
-        }
+        if (shard && is_plain_path(shard, 1)) /* the loader refuses any other */
+            fetch(run, shard);
     }
     json_object_put(index);
 }
