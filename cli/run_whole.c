@@ -65,7 +65,7 @@ shapwise_status run_evaluate(const arguments *given, size_t *bad_rows, shapwise_
     shapwise_status status = require(given, FLAG_INPUT, error);
 
     for (size_t i = 0; i < paths->count && status == SHAPWISE_OK; i++)
-        status = shapwise_results_load(paths->items[i], &sets[i], error);
+        status = shapwise_results_load(paths->items[i], given->options, &sets[i], error);
     if (status == SHAPWISE_OK)
         status = load_model(given, &model, error);
     progress_place(0, 0, 1);
@@ -133,7 +133,7 @@ shapwise_status run_report(const arguments *given, size_t *bad_rows, shapwise_er
     for (size_t i = 0; i < paths->count && status == SHAPWISE_OK; i++) {
         shapwise_results *results = NULL;
 
-        status = shapwise_results_load(paths->items[i], &results, error);
+        status = shapwise_results_load(paths->items[i], given->options, &results, error);
         if (status == SHAPWISE_OK)
             status = output_write(&out, results, error);
         shapwise_results_free(results);

@@ -19,10 +19,12 @@
  * - Strings are UTF-8. Arguments are borrowed for the call, unless a comment says otherwise.
  * - Outputs come last, and are unchanged on failure. `error` and `options` may always be NULL.
  * - Each `*_free` accepts NULL, and objects may be freed in any order.
- * - Models, explainers and results never change once made, so threads may share them.
- * - Callbacks run only on the thread that made the call.
- * - Enums only ever grow at their end. So do the structs that the library hands out by pointer, and
- *   those that start with their size. The others never change.
+ * - Models, explainers and results never change once made, so threads may share them. Options and
+ *   rows may be shared while nobody changes them; a reader or a writer serves one thread at a time.
+ * - Callbacks run only on the thread that made the call. They must return, not jump or throw.
+ * - Enums only ever grow at their end, so expect statuses and record kinds that you do not know.
+ *   So do the structs that the library hands out by pointer, and those that start with their size.
+ *   The others never change.
  */
 #ifndef SHAPWISE_H
 #define SHAPWISE_H
@@ -96,7 +98,7 @@ typedef struct {
     const char *(*choice)(size_t number); /* NULL, or lists the values, ending with NULL */
 } shapwise_option_info;
 
-/* Lists the options, ending with NULL. */
+/* Lists the options, in no fixed order, ending with NULL. The entries are static. */
 SHAPWISE_API const shapwise_option_info *shapwise_option_at(size_t number);
 
 SHAPWISE_API shapwise_status shapwise_options_create(shapwise_options **options,
@@ -108,8 +110,8 @@ SHAPWISE_API void shapwise_options_free(shapwise_options *options);
 SHAPWISE_API shapwise_status shapwise_options_set(shapwise_options *options, const char *name,
                                                   const char *value, shapwise_error *error);
 
-/* Called often during long work, with what is being done and the share finished (0 to 1).
- * Return non-zero to cancel. */
+/* Called often during long work, with the share of a stage that is finished (0 to 1). `stage` is
+ * for display, and lives until you return. Return non-zero to cancel. */
 typedef int (*shapwise_progress_fn)(void *context, const char *stage, double fraction);
 
 /* `context` must outlive each object made with these options. */
@@ -173,9 +175,12 @@ SHAPWISE_API const shapwise_record *shapwise_results_get(const shapwise_results 
 
 /* Reads JSON Lines from a file ("-" is standard input) or from memory. Another tool's
  * {"text", "words", "scores"} lines become explanations too. */
-SHAPWISE_API shapwise_status shapwise_results_load(const char *path, shapwise_results **results,
+SHAPWISE_API shapwise_status shapwise_results_load(const char *path,
+                                                   const shapwise_options *options,
+                                                   shapwise_results **results,
                                                    shapwise_error *error);
 SHAPWISE_API shapwise_status shapwise_results_parse(const char *bytes, size_t size,
+                                                    const shapwise_options *options,
                                                     shapwise_results **results,
                                                     shapwise_error *error);
 SHAPWISE_API void shapwise_results_free(shapwise_results *results);
@@ -243,7 +248,7 @@ SHAPWISE_API shapwise_status shapwise_model_from_table_function(
 
 /* A token of the caller's tokenizer. */
 typedef struct {
-    int64_t id, type;
+    int64_t id, type;   /* from 0, up to INT32_MAX and 255 */
     int64_t side;       /* 0, or 1 in the pair's second text, or -1 for [CLS] and its like */
     int64_t start, end; /* in code points of its side's text */
 } shapwise_token;
@@ -274,7 +279,7 @@ typedef struct {
                  double *scores);
 
     /* Writes the ids' text, for display, in at most `size` bytes with its NUL. */
-    int (*decode)(void *context, const int32_t *ids, size_t count, char *text, size_t size);
+    int (*decode)(void *context, const int64_t *ids, size_t count, char *text, size_t size);
     void *context; /* must outlive the model and its explainers */
 } shapwise_text_function;
 
@@ -358,7 +363,8 @@ SHAPWISE_API shapwise_status shapwise_reader_open(const shapwise_model *model, c
                                                   const shapwise_options *options,
                                                   shapwise_reader **reader, shapwise_error *error);
 
-/* Reads up to `max_rows` rows, bad ones included. The batch is empty at the end of the input. */
+/* Makes a batch of up to `max_rows` rows, bad ones included, which the caller frees. It is empty at
+ * the end of the input. After a failure, every later call fails too. */
 SHAPWISE_API shapwise_status shapwise_reader_next(shapwise_reader *reader, size_t max_rows,
                                                   shapwise_rows **rows, shapwise_error *error);
 

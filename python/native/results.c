@@ -132,13 +132,14 @@ static PyObject *parse_results(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     const char *bytes;
     Py_ssize_t size;
+    shapwise_options *options;
     shapwise_results *results = NULL;
     native_call call;
 
-    if (!PyArg_ParseTuple(arguments, "y#", &bytes, &size))
+    if (!PyArg_ParseTuple(arguments, "y#O&", &bytes, &size, as_options, &options))
         return NULL;
     call_begin(&call, Py_None);
-    call_end(&call, shapwise_results_parse(bytes, (size_t)size, &results, &call.error));
+    call_end(&call, shapwise_results_parse(bytes, (size_t)size, options, &results, &call.error));
     return handle_new(RESULTS, results, NULL);
 }
 

@@ -43,7 +43,7 @@ static int score(void *context, const int64_t (*tokens)[3], const int64_t *start
     return callback_leave();
 }
 
-static int decode(void *context, const int32_t *ids, size_t count, char *text, size_t size)
+static int decode(void *context, const int64_t *ids, size_t count, char *text, size_t size)
 {
     const text_callback *callback = context;
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from functools import cached_property
-from pathlib import Path
 from typing import Any, overload
 
 import numpy as np
@@ -227,8 +226,8 @@ class Explanation:
 
 
 def load(path: str | os.PathLike[str]) -> Explanation:
-    """Reads explanations that `save` or the command wrote as JSON Lines."""
-    try:
-        return Explanation(Records.parse(Path(path).read_bytes()))
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+    """Reads explanations that `save` or the command wrote as JSON Lines.
+
+    `Report.load` reads the other kinds of result.
+    """
+    return Explanation(Records.load(path))

@@ -49,7 +49,14 @@ class Records:
 
     @classmethod
     def parse(cls, lines: bytes) -> Records:
-        return cls(_native.parse_results(lines))
+        return cls(_native.parse_results(lines, native_options({})))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Records:
+        try:
+            return cls.parse(Path(path).read_bytes())
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Records.parse, (self.render(np.arange(self.count), format="jsonl"),)

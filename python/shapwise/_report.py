@@ -20,6 +20,11 @@ class Report:
         self._numbers = np.arange(records.count) if numbers is None else numbers
         self._options = options
 
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Report:
+        """Reads any JSON Lines that `save` or the command wrote."""
+        return cls(Records.load(path))
+
     @cached_property
     def lines(self) -> list[dict[str, Any]]:
         return self._records.lines(self._numbers, **self._options)

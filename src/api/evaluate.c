@@ -111,7 +111,7 @@ static shapwise_status plan_sets(planning *job, const shapwise_results *const *s
 static shapwise_status plan_reference(planning *job, shapwise_error *error)
 {
     const char *path = job->options->reference;
-    const shapwise_status status = shapwise_results_load(path, &job->ratings, error);
+    const shapwise_status status = shapwise_results_load(path, job->options, &job->ratings, error);
 
     job->plan.reference = &job->reference;
     return status ? status

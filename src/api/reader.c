@@ -1,4 +1,4 @@
-/* Streaming a file's rows into batches, and matching a caller's own table to a model. */
+/* Streaming a file's rows into batches. */
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -7,12 +7,15 @@
 #include "api/options.h"
 #include "base/json_write.h"
 #include "base/memory.h"
-#include "base/number.h"
 #include "io/columns.h"
 #include "io/row_source.h"
 
+/* A small batch reports nothing: its caller knows better how far the whole work is. */
+enum { CELLS_A_REPORT = 1 << 20, CELLS_LIKE_A_ROW = 64 };
+
 struct shapwise_reader {
     shapwise_model *model;
+    sw_work work;
     sw_table table;
     sw_cell_source *cells; /* NULL for a text model */
     sw_text_source texts;
@@ -106,6 +109,7 @@ shapwise_status shapwise_reader_open(const shapwise_model *model, const char *pa
 
     if (status == SHAPWISE_OK) {
         made->model = sw_model_retain(model);
+        made->work = sw_options_work(options, "Reading");
         status = open_table(made, path, options, error);
     }
     if (status == SHAPWISE_OK)
@@ -161,6 +165,18 @@ static shapwise_status add_row(shapwise_reader *reader, shapwise_rows *rows, sha
     return rows->arena.failed || table->scratch.failed ? sw_no_memory(error) : SHAPWISE_OK;
 }
 
+static shapwise_status read_row(shapwise_reader *reader, shapwise_rows *rows, shapwise_error *error)
+{
+    const size_t rows_a_report = sw_pieces(CELLS_A_REPORT, rows->n_columns + CELLS_LIKE_A_ROW);
+    shapwise_status status = SHAPWISE_OK;
+
+    if (rows->count && rows->count % rows_a_report == 0)
+        status = sw_work_report(&reader->work, fmax(shapwise_reader_fraction(reader), 0), error);
+    if (status == SHAPWISE_OK)
+        status = sw_table_next(&reader->table, error);
+    return status == SHAPWISE_OK && !reader->table.ended ? add_row(reader, rows, error) : status;
+}
+
 shapwise_status shapwise_reader_next(shapwise_reader *reader, size_t max_rows, shapwise_rows **rows,
                                      shapwise_error *error)
 {
@@ -172,15 +188,15 @@ shapwise_status shapwise_reader_next(shapwise_reader *reader, size_t max_rows, s
     if (shapwise_rows_create(&made, error) != SHAPWISE_OK)
         return SHAPWISE_NO_MEMORY;
     made->n_columns = reader->model->signature.n_columns;
-    while (reader->status == SHAPWISE_OK && made->count < max_rows && !reader->table.ended) {
-        reader->status = sw_table_next(&reader->table, &reader->failure);
-        if (reader->status == SHAPWISE_OK && !reader->table.ended)
-            reader->status = add_row(reader, made, &reader->failure);
-    }
+    while (reader->status == SHAPWISE_OK && made->count < max_rows && !reader->table.ended)
+        reader->status = read_row(reader, made, &reader->failure);
 
     /* A caller who asks for all rows at once may not ask again. */
-    if (reader->status == SHAPWISE_OK ||
-        (made->count && max_rows < SIZE_MAX && reader->status != SHAPWISE_NO_MEMORY)) {
+    const bool can_wait = made->count && max_rows < SIZE_MAX &&
+                          reader->status != SHAPWISE_NO_MEMORY &&
+                          reader->status != SHAPWISE_CANCELLED;
+
+    if (reader->status == SHAPWISE_OK || can_wait) {
         *rows = made;
         return SHAPWISE_OK;
     }
@@ -200,54 +216,4 @@ void shapwise_reader_free(shapwise_reader *reader)
     sw_table_free(&reader->table);
     shapwise_model_free(reader->model);
     sw_free(reader);
-}
-
-shapwise_status shapwise_model_find_columns(const shapwise_model *model, const char *const *names,
-                                            size_t n_names, size_t *positions,
-                                            shapwise_error *error)
-{
-    if (!model || !model->signature.n_columns || (n_names && !names) || !positions)
-        return sw_fail(error, SHAPWISE_USAGE,
-                       "give a table model, names, and a place for the positions");
-    for (size_t i = 0; i < n_names; i++)
-        if (!names[i])
-            return sw_fail(error, SHAPWISE_USAGE, "name %zu is NULL", i);
-
-    const size_t n_columns = model->signature.n_columns;
-    sw_arena arena = {0};
-    const sw_names table = sw_names_index(names, n_names, &arena);
-    size_t *found = sw_arena_alloc(&arena, n_columns, sizeof *found);
-    const shapwise_status status =
-        arena.failed ? sw_no_memory(error)
-                     : sw_columns_find(&model->signature, &table, NULL, found, error);
-
-    if (status == SHAPWISE_OK)
-        memcpy(positions, found, n_columns * sizeof *found);
-    sw_arena_free(&arena);
-    return status;
-}
-
-shapwise_status shapwise_model_encode_label(const shapwise_model *model, size_t column,
-                                            const char *label, double *cell, shapwise_error *error)
-{
-    if (!model || column >= model->signature.n_columns || !label || !cell)
-        return sw_fail(error, SHAPWISE_USAGE,
-                       "give a table model, one of its columns, a label and a place for the cell");
-
-    const sw_column *known = &model->signature.columns[column];
-    double number, code = NAN;
-
-    if (!known->n_labels)
-        return sw_fail(
-            error, SHAPWISE_INVALID,
-            "column \"%s\" has no labels in the model, so \"%.*s\" means nothing there; give %s",
-            known->name, SW_QUOTED(sw_span_of(label)),
-            known->categorical ? "the categories' codes" : "numbers");
-    for (size_t i = 0; isnan(code) && i < known->n_labels; i++)
-        if (strcmp(known->labels[i], label) == 0)
-            code = (double)i;
-    if (isnan(code) && sw_number_parse(label, strlen(label), &number))
-        code = sw_column_code_of_number(known, number);
-    *cell = isnan(code) ? known->unseen : code;
-    return SHAPWISE_OK;
 }

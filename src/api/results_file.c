@@ -1,8 +1,12 @@
 /* Reading result files. A line that cannot be read becomes an error record. */
 #include <inttypes.h>
+#include <math.h>
 
+#include "core/options.h"
 #include "io/lines.h"
 #include "io/result_line.h"
+
+enum { BYTES_A_REPORT = 1 << 20 };
 
 static shapwise_status add_line(const sw_line *line, shapwise_results *results, size_t *n_broken,
                                 shapwise_error *error)
@@ -27,11 +31,13 @@ static shapwise_status add_line(const sw_line *line, shapwise_results *results, 
 }
 
 /* Takes over `lines`. */
-static shapwise_status read_all(sw_lines *lines, shapwise_results **results, shapwise_error *error)
+static shapwise_status read_all(sw_lines *lines, const shapwise_options *options,
+                                shapwise_results **results, shapwise_error *error)
 {
+    const sw_work work = sw_options_work(sw_default_options(options), "Reading");
     shapwise_results *made = sw_results_create();
     shapwise_status status = made ? SHAPWISE_OK : sw_no_memory(error);
-    size_t n_broken = 0;
+    size_t n_broken = 0, unreported = 0;
     sw_line line;
 
     while (status == SHAPWISE_OK &&
@@ -39,6 +45,11 @@ static shapwise_status read_all(sw_lines *lines, shapwise_results **results, sha
         status = add_line(&line, made, &n_broken, error);
         if (status == SHAPWISE_INVALID)
             sw_error_prefix(error, "%s", sw_lines_name(lines));
+        unreported += line.text.size;
+        if (status == SHAPWISE_OK && unreported >= BYTES_A_REPORT) {
+            status = sw_work_report(&work, fmax(sw_lines_fraction(lines), 0), error);
+            unreported = 0;
+        }
     }
     if (status == SHAPWISE_OK && n_broken && n_broken == made->count)
         status = sw_fail(error, SHAPWISE_INVALID, "%s has no line of results in JSON Lines: %s",
@@ -47,8 +58,8 @@ static shapwise_status read_all(sw_lines *lines, shapwise_results **results, sha
     return sw_results_hand_over(made, status, results, error);
 }
 
-shapwise_status shapwise_results_load(const char *path, shapwise_results **results,
-                                      shapwise_error *error)
+shapwise_status shapwise_results_load(const char *path, const shapwise_options *options,
+                                      shapwise_results **results, shapwise_error *error)
 {
     sw_lines *lines = NULL;
 
@@ -57,10 +68,11 @@ shapwise_status shapwise_results_load(const char *path, shapwise_results **resul
 
     const shapwise_status status = sw_lines_open(path, &lines, error);
 
-    return status == SHAPWISE_OK ? read_all(lines, results, error) : status;
+    return status == SHAPWISE_OK ? read_all(lines, options, results, error) : status;
 }
 
-shapwise_status shapwise_results_parse(const char *bytes, size_t size, shapwise_results **results,
+shapwise_status shapwise_results_parse(const char *bytes, size_t size,
+                                       const shapwise_options *options, shapwise_results **results,
                                        shapwise_error *error)
 {
     sw_lines *lines = NULL;
@@ -70,5 +82,5 @@ shapwise_status shapwise_results_parse(const char *bytes, size_t size, shapwise_
 
     const shapwise_status status = sw_lines_open_memory("the input", bytes, size, &lines, error);
 
-    return status == SHAPWISE_OK ? read_all(lines, results, error) : status;
+    return status == SHAPWISE_OK ? read_all(lines, options, results, error) : status;
 }

@@ -77,8 +77,12 @@ static void decode(const void *state, const int32_t *ids, size_t count, sw_buffe
 {
     const shapwise_text_function *function = state;
     char shown[LONGEST_DISPLAY] = "";
+    int64_t wide[LONGEST_DISPLAY];
 
-    if (function->decode(function->context, ids, count, shown, sizeof shown) == 0)
+    count = sw_min_size(count, LONGEST_DISPLAY); /* more could not be shown */
+    for (size_t i = 0; i < count; i++)
+        wide[i] = ids[i];
+    if (function->decode(function->context, wide, count, shown, sizeof shown) == 0)
         sw_buffer_add(text, shown, sw_utf8_valid_size(shown, strnlen(shown, sizeof shown)));
 }
 

@@ -243,7 +243,7 @@ static void it_survives_failed_allocations_and_cancelling(void **state)
     shapwise_results *set = NULL;
 
     (void)state;
-    assert_ok(shapwise_results_parse(DOG_LINE, strlen(DOG_LINE), &set, &test_error));
+    assert_ok(shapwise_results_parse(DOG_LINE, strlen(DOG_LINE), NULL, &set, &test_error));
 
     request asked = {set, test_options("top=50 threads=1")};
 

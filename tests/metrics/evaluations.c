@@ -12,8 +12,8 @@ shapwise_status try_evaluation(const evaluation *run, shapwise_results **scores)
     size_t count = 0;
 
     for (; count < MOST_FILES && run->files[count]; count++)
-        assert_ok(shapwise_results_parse(run->files[count], strlen(run->files[count]), &sets[count],
-                                         &test_error));
+        assert_ok(shapwise_results_parse(run->files[count], strlen(run->files[count]), NULL,
+                                         &sets[count], &test_error));
     if (run->reference)
         assert_ok(shapwise_options_set(options, "reference",
                                        scratch_text("ratings.jsonl", run->reference), &test_error));

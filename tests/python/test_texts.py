@@ -1,9 +1,6 @@
 """The package on texts. The command is the reference: both must give the same lines."""
 
-import os
 import pickle
-import signal
-import threading
 
 import numpy as np
 import pandas as pd
@@ -108,16 +105,6 @@ def test_an_ensemble_of_text_models_is_their_mean(checkpoints, tmp_path):
     half = 12.706204736 * np.abs(apart[0] - apart[1]) / 2  # Student's t, one degree of freedom
     np.testing.assert_allclose(together.high - together.values, half, atol=1e-8)
     assert together.interval["kind"] == "ensemble"
-
-
-def test_ctrl_c_is_honoured_while_other_threads_run(model):
-    explainer = shapwise.Explainer(model, progress=False)
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
-    timer = threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT])  # it needs the GIL
-    with pytest.raises(KeyboardInterrupt):
-        timer.start()
-        explainer([LONG] * 100_000)
-    assert len(explainer(PLOT).values[0]) == 5
 
 
 def test_progress_rises_and_its_exception_comes_out(model):

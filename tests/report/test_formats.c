@@ -43,7 +43,7 @@ static void loading_and_writing_loses_nothing(void **state)
 
     (void)state;
     assert_string_equal(rewritten(kinds.bytes, ""), kinds.bytes);
-    assert_ok(shapwise_results_load(FIXTURES "/results/kinds.jsonl", &results, &test_error));
+    assert_ok(shapwise_results_load(FIXTURES "/results/kinds.jsonl", NULL, &results, &test_error));
     for (size_t i = 0; i < SW_LENGTH(expected); i++)
         assert_int_equal(shapwise_results_get(results, i)->kind, expected[i]);
 

@@ -8,22 +8,30 @@ static int append(void *context, const char *bytes, size_t size)
     return 0;
 }
 
+shapwise_status render(const shapwise_results *results, const shapwise_options *options,
+                       sw_buffer *out, shapwise_error *error)
+{
+    shapwise_writer *writer = NULL;
+    shapwise_status status = shapwise_writer_create(options, append, out, &writer, error);
+
+    if (status == SHAPWISE_OK)
+        status = shapwise_writer_write(writer, results, 0, shapwise_results_count(results), error);
+    if (status == SHAPWISE_OK)
+        status = shapwise_writer_finish(writer, error);
+    shapwise_writer_free(writer);
+    return out->failed ? SHAPWISE_NO_MEMORY : status;
+}
+
 shapwise_status rewrite_results(const char *lines, const shapwise_options *options, sw_buffer *out)
 {
     shapwise_results *results = NULL;
-    shapwise_writer *writer = NULL;
-    shapwise_status status = shapwise_results_parse(lines, strlen(lines), &results, &test_error);
+    shapwise_status status =
+        shapwise_results_parse(lines, strlen(lines), NULL, &results, &test_error);
 
     if (status == SHAPWISE_OK)
-        status = shapwise_writer_create(options, append, out, &writer, &test_error);
-    if (status == SHAPWISE_OK)
-        status =
-            shapwise_writer_write(writer, results, 0, shapwise_results_count(results), &test_error);
-    if (status == SHAPWISE_OK)
-        status = shapwise_writer_finish(writer, &test_error);
-    shapwise_writer_free(writer);
+        status = render(results, options, out, &test_error);
     shapwise_results_free(results);
-    return out->failed ? SHAPWISE_NO_MEMORY : status;
+    return status;
 }
 
 const char *rewritten(const char *lines, const char *settings)

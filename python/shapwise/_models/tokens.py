@@ -31,4 +31,4 @@ class TokenScorer(ABC):
         return np.ascontiguousarray(self.score(sequences), float)
 
     def decode_bytes(self, ids: bytes, most: int) -> bytes:
-        return self.decode(np.frombuffer(ids, np.int32).astype(np.int64)).strip().encode()[:most]
+        return self.decode(np.frombuffer(ids, np.int64)).strip().encode()[:most]
