@@ -6,7 +6,7 @@ PEERS = build/peers/bin
 SENTIMENT = distilbert/distilbert-base-uncased-finetuned-sst-2-english
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test test-build test-sanitize test-peers test-arm lint format bench reproduce wheel clean
+.PHONY: all demo test test-build test-sanitize test-threads coverage test-peers test-arm lint format bench reproduce wheel clean
 
 all:
 	@scripts/install-packages build
@@ -28,7 +28,7 @@ test-build:
 
 test: test-build
 	ctest --test-dir build -j $(JOBS) --output-on-failure
-	$(VENV)/pytest -q tests/python
+	$(VENV)/pytest -q tests/python tests/compat
 
 test-sanitize:
 	@scripts/install-packages build test
@@ -36,6 +36,19 @@ test-sanitize:
 	    -DSHAPWISE_SANITIZE=address,undefined $(CMAKE_ARGS)
 	@cmake --build build-sanitize -j $(JOBS)
 	ctest --test-dir build-sanitize -j $(JOBS) --output-on-failure
+
+# ThreadSanitizer cannot start under the wide address randomisation of some kernels.
+test-threads:
+	@scripts/install-packages build test
+	@cmake -S . -B build-threads --log-level=WARNING -DSHAPWISE_TESTS=ON \
+	    -DSHAPWISE_SANITIZE=thread $(CMAKE_ARGS)
+	@cmake --build build-threads -j $(JOBS) --target api_threads
+	$$(setarch -R true 2>/dev/null && echo setarch -R) build-threads/bin/api_threads
+
+coverage:
+	@scripts/install-packages build test coverage
+	@scripts/python-env venv
+	@scripts/coverage $(CURDIR)/$(VENV) $(JOBS)
 
 test-peers: test-build
 	@scripts/install-packages peers
@@ -79,4 +92,4 @@ format: test-build
 	$(VENV)/ruff format
 
 clean:
-	rm -rf build build-sanitize build-wheel dist python/shapwise/_native.abi3.so
+	rm -rf build build-sanitize build-threads build-coverage build-wheel dist python/shapwise/_native.abi3.so

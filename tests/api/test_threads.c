@@ -1,0 +1,159 @@
+/* Threads share one model, one explainer and one set of results. `make test-threads` runs this
+ * under ThreadSanitizer. */
+#include <math.h>
+#include <pthread.h>
+
+#include "support/check.h"
+#include "support/rewritten.h"
+
+#define STORED FIXTURES "/../compat/stored/"
+#define CHECKPOINTS FIXTURES "/checkpoints/"
+
+enum { N_CALLERS = 3 };
+
+typedef struct {
+    const shapwise_model *model;
+    const shapwise_explainer *explainer;
+    const shapwise_rows *rows;
+    const shapwise_options *options;
+    const shapwise_results *common; /* which all callers write */
+    sw_buffer text;
+    shapwise_task task;
+    shapwise_status status;
+    shapwise_error error;
+} caller;
+
+/* Uses the shared explainer, and then one of its own on the shared model. */
+static void *call(void *context)
+{
+    caller *c = context;
+    shapwise_results *results[3] = {NULL};
+    shapwise_explainer *own = NULL;
+
+    c->status = shapwise_explainer_run(c->explainer, c->task, c->rows, &results[0], &c->error);
+    if (c->status == SHAPWISE_OK)
+        c->status = shapwise_predict(c->model, c->rows, NULL, &results[1], &c->error);
+    if (c->status == SHAPWISE_OK)
+        c->status = shapwise_explainer_create(c->model, NULL, c->options, &own, &c->error);
+    if (c->status == SHAPWISE_OK)
+        c->status = shapwise_explainer_run(own, c->task, c->rows, &results[2], &c->error);
+    if (c->status == SHAPWISE_OK)
+        c->status = render(c->common, NULL, &c->text, &c->error);
+    for (size_t i = 0; i < SW_LENGTH(results); i++) {
+        if (c->status == SHAPWISE_OK)
+            c->status = render(results[i], NULL, &c->text, &c->error);
+        shapwise_results_free(results[i]);
+    }
+    shapwise_explainer_free(own);
+    return NULL;
+}
+
+/* The threads come first, so that whatever is made on first use is raced for. */
+static void check_sharing(shapwise_model *model, const shapwise_rows *rows, shapwise_task task,
+                          const char *settings)
+{
+    shapwise_options *options = test_options(settings);
+    shapwise_explainer *explainer = NULL;
+    shapwise_results *common = NULL;
+    caller callers[N_CALLERS + 1];
+    pthread_t threads[N_CALLERS];
+
+    assert_ok(shapwise_options_set(options, "threads", "2", &test_error));
+    assert_ok(shapwise_explainer_create(model, NULL, options, &explainer, &test_error));
+    assert_ok(shapwise_results_load(STORED "results-1.jsonl", NULL, &common, &test_error));
+    for (size_t i = 0; i <= N_CALLERS; i++)
+        callers[i] = (caller){model, explainer, rows, options, common, .task = task};
+    for (size_t i = 0; i < N_CALLERS; i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, call, &callers[i]), 0);
+    for (size_t i = 0; i < N_CALLERS; i++)
+        assert_int_equal(pthread_join(threads[i], NULL), 0);
+    call(&callers[N_CALLERS]);
+    for (size_t i = 0; i <= N_CALLERS; i++) {
+        test_error = callers[i].error;
+        assert_ok(callers[i].status);
+        assert_string_equal(callers[i].text.bytes, callers[N_CALLERS].text.bytes);
+        sw_buffer_free(&callers[i].text);
+    }
+    shapwise_results_free(common);
+    shapwise_explainer_free(explainer);
+    shapwise_options_free(options);
+    shapwise_model_free(model);
+}
+
+static shapwise_model *load(const char *path)
+{
+    shapwise_model *model = NULL;
+
+    assert_ok(shapwise_model_load(path, NULL, &model, &test_error));
+    return model;
+}
+
+static void threads_share_a_text_model(void **state)
+{
+    shapwise_rows *rows = NULL;
+
+    (void)state;
+    assert_ok(shapwise_rows_create(&rows, &test_error));
+    assert_ok(shapwise_rows_add_text(rows, "plot is fun", "the cast", &test_error));
+    assert_ok(
+        shapwise_rows_add_text(rows, "the plot is fun but the cast is not", NULL, &test_error));
+    check_sharing(load(CHECKPOINTS "roberta"), rows, SHAPWISE_EXPLAIN, "budget=100");
+    check_sharing(load(CHECKPOINTS "distilbert"), rows, SHAPWISE_INTERACTIONS,
+                  "budget=200 baseline=random corpus=" FIXTURES "/../../examples/corpus.txt");
+    check_sharing(load(CHECKPOINTS "bert"), rows, SHAPWISE_EXPLAIN,
+                  "samples=2 baseline=conditional language-model=" CHECKPOINTS "bert-lm");
+    shapwise_rows_free(rows);
+}
+
+static shapwise_rows *table_rows(size_t count)
+{
+    shapwise_rows *rows = NULL;
+
+    assert_ok(shapwise_rows_create(&rows, &test_error));
+    for (size_t i = 0; i < count; i++) {
+        const double cells[] = {sin((double)i), cos(3.0 * (double)i)};
+
+        assert_ok(shapwise_rows_add_cells(rows, cells, 1, 2, &test_error));
+    }
+    return rows;
+}
+
+static void threads_share_a_forest(void **state)
+{
+    static const char forest[] = STORED "forest-1-bagged.safetensors";
+    shapwise_rows *many = table_rows(600), *few = table_rows(8);
+
+    (void)state;
+    check_sharing(load(forest), many, SHAPWISE_EXPLAIN, "");
+    check_sharing(load(forest), many, SHAPWISE_INTERACTIONS, "background=" STORED "rows.csv");
+    check_sharing(load(forest), few, SHAPWISE_EXPLAIN,
+                  "interval=bounds background=" STORED "rows.csv");
+    check_sharing(load(forest), few, SHAPWISE_EXPLAIN,
+                  "estimator=permutation background=" STORED "rows.csv");
+    shapwise_rows_free(few);
+    shapwise_rows_free(many);
+}
+
+static void threads_share_a_trained_explainer(void **state)
+{
+    shapwise_model *original = load(STORED "forest-1-bagged.safetensors"), *trained = NULL;
+    shapwise_rows *rows = table_rows(300);
+
+    (void)state;
+    assert_ok(shapwise_model_load_trained(STORED "explainer-1.safetensors", original, &trained,
+                                          &test_error));
+    shapwise_model_free(original);
+    check_sharing(trained, rows, SHAPWISE_EXPLAIN, "");
+    shapwise_rows_free(rows);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(threads_share_a_text_model),
+        cmocka_unit_test(threads_share_a_forest),
+        cmocka_unit_test(threads_share_a_trained_explainer),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,88 @@
+"""Writes today's formats into stored/, under the versions that they carry. It replaces nothing.
+
+PYTHONPATH=python build/venv/bin/python tests/compat/make_stored.py
+"""
+
+import json
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
+
+import shapwise
+
+FOREST, EXPLAINER, RESULTS = 1, 1, 1
+STORED = Path(__file__).with_name("stored")
+ROOT = Path(__file__).parents[2]
+
+
+def command(*words, stdin=None):
+    line = [ROOT / "build/shapwise", *words, "--quiet"]
+    return subprocess.run(line, input=stdin, stdout=subprocess.PIPE, text=True, cwd=ROOT).stdout
+
+
+def store(name, flag, save):
+    """A file, and beside it what the command makes of it."""
+    path = STORED / f"{name}.safetensors"
+    if not path.exists():
+        save(path)
+        model = [flag, path.relative_to(ROOT)]
+        lines = command("info", *model)
+        for task in ("predict", "explain"):
+            lines += command(task, *model, "--input", STORED / "rows.csv")
+        path.with_suffix(".expected").write_text(lines)
+
+
+def make_models():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.normal(size=(300, 2)).round(2), columns=["age", "débit"])
+    rows["job"] = pd.Categorical(random.choice(["cook", "nurse", "pilot"], len(rows)))
+    score = rows["age"] * (1 + rows["débit"]) + (rows["job"] == "nurse")
+    rows.loc[::7, "débit"] = np.nan
+    bagged = RandomForestClassifier(4, max_depth=3, random_state=0).fit(
+        rows[["age", "débit"]], np.where(score > 0.3, "yes", "no")
+    )
+    boosted = HistGradientBoostingRegressor(max_iter=5, max_depth=3).fit(rows, score)
+    store(f"forest-{FOREST}-bagged", "--model", lambda path: shapwise.save_model(bagged, path))
+    store(f"forest-{FOREST}-boosted", "--model", lambda path: shapwise.save_model(boosted, path))
+    store(
+        f"explainer-{EXPLAINER}",
+        "--explainer",
+        lambda path: shapwise.train(bagged, rows, path, epochs=3),
+    )
+
+
+def make_results():
+    """A line of each kind that the command writes."""
+    text = ["--model", "tests/fixtures/checkpoints/bert"]
+    plot = [*text, "--text", "plot is fun 😀"]
+    bagged = ["--model", f"tests/compat/stored/forest-{FOREST}-bagged.safetensors"]
+    row = [*bagged, "--input=-", "--keep=id"]
+    rows = "id,age,débit\n007,0.5,\n"
+    background = ["--background", STORED / "rows.csv"]
+    explained = command("explain", *plot, "--text-pair", "the cast", "--target=all")
+    return [
+        explained,
+        command("explain", *plot, "--max-length=4", "--baseline=mask"),
+        command("interactions", *plot, "--index=asymmetric"),
+        command("diagnose", *plot, "--baseline=random", "--corpus=examples/corpus.txt"),
+        command("predict", *plot),
+        command("evaluate", *text, "--input=-", "--top=50", stdin=explained),
+        command("report", "--input=-", "--summary", "--format=jsonl", stdin=explained),
+        command("explain", *row, stdin=rows + "torn\n"),
+        command("explain", *row, "--groups", json.dumps({"both": ["age", "débit"]}), stdin=rows),
+        command("explain", *row, *background, "--interval=bounds", stdin=rows),
+        command("interactions", *row, stdin=rows),
+        (STORED / f"forest-{FOREST}-boosted.expected").read_text(),
+        (STORED / f"explainer-{EXPLAINER}.expected").read_text(),
+    ]
+
+
+make_models()
+results = STORED / f"results-{RESULTS}.jsonl"
+if not results.exists():
+    parts = make_results()
+    assert all(parts)
+    results.write_text("".join(parts))
