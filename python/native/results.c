@@ -64,7 +64,7 @@ static bool fill_pairs(const shapwise_record *record, size_t size, double *matri
 
     const bool directed = record->method && strstr(record->method, "\"index\": \"asymmetric\"");
 
-    for (size_t i = 0; i < record->n_pairs; i++) {
+    for (size_t i = 0; record->pair_values && i < record->n_pairs; i++) {
         matrix[record->pair_from[i] * size + record->pair_to[i]] = record->pair_values[i];
         if (!directed)
             matrix[record->pair_to[i] * size + record->pair_from[i]] = record->pair_values[i];
