@@ -17,13 +17,9 @@ static const double multiply_adds[] = {
 
 #define EACH_CHAIN(steps) ".irp i,0,1,2,3,4,5,6,7,8,9,10,11\n" steps "\n.endr\n"
 #define ONE_STEP(name, v) EACH_CHAIN(name " %%" v "12, %%" v "12, %%" v "\\i")
-#define SHORT_SUM(v, i)                                                                            \
-    "vpmaddubsw %%" v "12, %%" v "12, %%" v "13\nvpaddw %%" v "13, %%" v #i ", %%" v #i "\n"
-
-/* As a row of the kernels' tiles, with a `nop` for its broadcast. */
-#define ROW(v, i, j) "nop\n" SHORT_SUM(v, i) SHORT_SUM(v, j) "nop\n"
 #define SHORT_SUMS(v)                                                                              \
-    ROW(v, 0, 1) ROW(v, 2, 3) ROW(v, 4, 5) ROW(v, 6, 7) ROW(v, 8, 9) ROW(v, 10, 11)
+    EACH_CHAIN("vpmaddubsw %%" v "12, %%" v "12, %%" v "13\nvpaddw %%" v "13, %%" v "\\i, %%" v    \
+               "\\i")
 
 #define SPIN(steps, rounds)                                                                        \
     __asm__ volatile("vzeroall\n.p2align 6\n1:\n" steps "dec %0\njnz 1b\nvzeroupper"               \

@@ -7,7 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "encoder/attention.h"
 #include "encoder/forward.h"
 #include "encoder/layer.h"
 
@@ -35,7 +34,7 @@ static void attend_to_states(const sw_batch *batch, float *folded)
                                         .values = states,
                                         .scale = 1 / sqrtf((float)sw_head_width(encoder))};
 
-        sw_attend(encoder->kernels, &attention, batch->attention);
+        encoder->kernels->attend(&attention, batch->attention);
     }
 }
 

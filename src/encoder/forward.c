@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "base/pool.h"
-#include "encoder/attention.h"
 #include "encoder/layer.h"
 #include "encoder/token_cache.h"
 
@@ -124,7 +123,7 @@ static bool make_room(const sw_head_pass *head, scratch *memory, sw_batch *batch
     const size_t wide =
         whole_lines(sw_max_size(n_rows * sw_max_size(3 * width, encoder->inner_width),
                                 head->wide_size(encoder, n_rows, batch->count)));
-    const size_t total = 2 * narrow + wide + sw_attention_scratch(encoder->kernels, longest, width);
+    const size_t total = 2 * narrow + wide + sw_attention_scratch(longest, width);
     const float **cached =
         sw_grow(memory->cached, &memory->cached_capacity, n_rows, sizeof *cached);
 

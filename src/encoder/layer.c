@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/memory.h"
-#include "encoder/attention.h"
 
 /* RoBERTa gives its pad token a position of its own, and does not count it, even where a text
  * spells it out. */
@@ -80,7 +79,7 @@ void sw_layer_attend(const sw_encoder *encoder, sw_projections projections, size
                                         .values = {head + 2 * projections.gap, width},
                                         .scale = 1 / sqrtf((float)head_width)};
 
-        sw_attend(encoder->kernels, &attention, scratch);
+        encoder->kernels->attend(&attention, scratch);
     }
 }
 

@@ -44,7 +44,8 @@ static shapwise_status create_onednn(void *context, size_t task, size_t lane, sh
                             &encoder->onednn[task], error);
 }
 
-/* Only sizes that a stored matrix confirms are worth generating code for. */
+/* With AVX2 our kernels are as fast, and load sooner. Only sizes that a stored matrix confirms are
+ * worth generating code for. */
 static void prepare_onednn(sw_weight_plan *plan, const sw_work *work)
 {
     sw_encoder *encoder = plan->encoder;
@@ -53,7 +54,7 @@ static void prepare_onednn(sw_weight_plan *plan, const sw_work *work)
         sw_weights_find(plan, in_layer(encoder->family, 0, encoder->family->expand).text, "weight");
 
     if (plan->status != SHAPWISE_OK || sw_whole_layers(encoder) == 0 || encoder->rounding ||
-        !expand || expand->dtype == SW_DTYPE_OTHER ||
+        encoder->facts.isa != SW_ISA_AVX512 || !expand || expand->dtype == SW_DTYPE_OTHER ||
         expand->count != encoder->inner_width * encoder->facts.width)
         return;
     plan->status = sw_pool_run(&preparation, SW_N_FORMS, create_onednn, encoder, plan->error);

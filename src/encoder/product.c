@@ -6,7 +6,7 @@
 
 /* Outputs that are read at once, and rearranged while still in the cache. A multiple of every
  * panel's width. */
-enum { PIECE = 96, OUTPUTS_A_PASS = 4 * PIECE };
+enum { PIECE = 96, MOST_PASS_WEIGHTS = 1200 * 1000 };
 
 static sw_linear plain(const sw_product *product)
 {
@@ -145,10 +145,18 @@ shapwise_status sw_product_pack(const sw_product *product, shapwise_error *error
     return status;
 }
 
+/* Each pass packs the rows again, so many rows call for long passes. Short ones stay in the cache.
+ */
+static size_t outputs_a_pass(size_t n_rows, size_t n_in)
+{
+    return sw_pieces(sw_min_size(2 * n_rows, sw_pieces(MOST_PASS_WEIGHTS, n_in)), PIECE) * PIECE;
+}
+
 static shapwise_status run_stored(const sw_product *product, sw_linear_pass pass,
                                   shapwise_error *error)
 {
-    sw_linear part = {product->kernels, OUTPUTS_A_PASS, product->form.n_in, NULL, NULL};
+    const size_t step = outputs_a_pass(pass.n_rows, product->form.n_in);
+    sw_linear part = {product->kernels, step, product->form.n_in, NULL, NULL};
     const size_t size = sw_linear_size(&part);
     shapwise_status status = SHAPWISE_OK;
 
@@ -158,7 +166,7 @@ static shapwise_status run_stored(const sw_product *product, sw_linear_pass pass
     for (size_t done = 0; done < product->form.n_out && status == SHAPWISE_OK; done += part.n_out) {
         sw_linear_pass some = pass;
 
-        part.n_out = sw_min_size(product->form.n_out - done, OUTPUTS_A_PASS);
+        part.n_out = sw_min_size(product->form.n_out - done, step);
         part.bias = product->bias + done;
         some.y.data += done;
         status = pack_plain(product, done, &part, part.panels + size, error);

@@ -37,6 +37,21 @@ SW_INLINE vec activated(sw_activation activation, vec x)
     return activation == SW_ACTIVATION_RELU ? rectified : x;
 }
 
+/* GELU within 1e-4, for results that are rounded far more coarsely. The tail's eighth root is
+ * nearly a polynomial, here a minimax fit up to 5. */
+SW_INLINE vec coarse_gelu(vec x)
+{
+    const vec minus = vec_max(vec_of(-5), (vec)((vec_bits)x | INT32_MIN));
+    vec tail = vec_fma(minus, vec_of(0.00064341871F), vec_of(-0.001882109F));
+
+    tail = vec_fma(tail, minus, vec_of(-0.034446402F));
+    tail = vec_fma(tail, minus, vec_of(0.090687498F));
+    tail = vec_fma(tail, minus, vec_of(0.91700404F));
+    tail *= tail;
+    tail *= tail;
+    return vec_fma(minus * tail, tail, vec_max(vec_of(0), x));
+}
+
 static inline void activate(sw_activation activation, float *values, size_t count)
 {
     for (size_t i = 0; i + SW_LANES <= count; i += SW_LANES)

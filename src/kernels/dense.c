@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "kernels/transpose.h"
 
 const sw_dense_kernels *sw_dense_kernels_for(sw_isa isa)
 {
@@ -16,6 +17,13 @@ const sw_dense_kernels *sw_dense_kernels_for(sw_isa isa)
     };
 
     return tables[isa];
+}
+
+size_t sw_attention_scratch(size_t n_keys, size_t width)
+{
+    const size_t keys = n_keys + SW_ATTENTION_STRIP, channels = width + SW_ATTENTION_STRIP;
+
+    return (keys + channels) * SW_MOST_QUERY_TILE + keys * width + channels * n_keys;
 }
 
 static size_t padded_depth(const sw_linear *linear)
@@ -41,6 +49,10 @@ void sw_linear_pack(const sw_linear *linear, size_t first, size_t count, const f
 
         if (filled < width || linear->n_in < depth)
             memset(panel, 0, width * depth * sizeof *panel);
+        if (in_stride == 1) {
+            transpose(weights + done * out_stride, out_stride, filled, linear->n_in, panel, width);
+            continue;
+        }
         for (size_t i = 0; i < linear->n_in; i++) {
             const float *from = weights + done * out_stride + i * in_stride;
 

@@ -1,4 +1,4 @@
-/* The kernels of dense networks: products with packed weights, LayerNorm and softmax.
+/* The kernels of dense networks: products with packed weights, LayerNorm, softmax and attention.
  * They take any sizes and alignment, and allocate nothing. */
 #ifndef SW_KERNELS_DENSE_H
 #define SW_KERNELS_DENSE_H
@@ -31,6 +31,19 @@ typedef struct {
     sw_activation activation;
 } sw_linear_pass;
 
+/* Scaled dot-product attention within one sequence. Every row has `width` floats. */
+typedef struct {
+    size_t n_queries, n_keys, width;
+    sw_strided queries; /* each is replaced by its weighted sum of the values */
+    sw_strided keys, values;
+    float scale; /* of the scores */
+} sw_attention;
+
+enum { SW_ATTENTION_STRIP = 4, SW_MOST_QUERY_TILE = 32 };
+
+/* The floats of scratch memory that `attend` needs, for at most these sizes. */
+size_t sw_attention_scratch(size_t n_keys, size_t width);
+
 typedef struct {
     size_t panel_width;
 
@@ -44,6 +57,8 @@ typedef struct {
 
     /* In place: the softmax of scale * row, for scale > 0. Minus infinity gives 0. */
     void (*softmax)(float *row, size_t width, float scale);
+
+    void (*attend)(const sw_attention *attention, float *scratch);
 } sw_dense_kernels;
 
 extern const sw_dense_kernels sw_dense_scalar, sw_dense_avx2, sw_dense_avx512;

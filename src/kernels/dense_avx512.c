@@ -5,4 +5,4 @@
 #define SW_SLICE_DEPTH 160
 #include "kernels/dense_product.h"
 
-const sw_dense_kernels sw_dense_avx512 = {PANEL_WIDTH, multiply, layer_norm, softmax};
+const sw_dense_kernels sw_dense_avx512 = {PANEL_WIDTH, multiply, layer_norm, softmax, attend};

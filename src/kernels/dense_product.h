@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "kernels/activations.h"
+#include "kernels/dense_attention.h"
 #include "kernels/dense_rowwise.h"
 
 #ifndef SW_TILE_ROWS
@@ -112,7 +113,21 @@ static void multiply_part(const tile *job, size_t n_rows, size_t width, float *y
         memcpy(y + r * stride, whole + r * PANEL_WIDTH, width * sizeof *y);
 }
 
-/* Lays `count` inputs of each row out as the tiles read them, with zeros for what is missing. */
+/* Lays `count` inputs of a row out as a tile reads them. The same inputs of the `upcoming` row are
+ * fetched meanwhile, since the processor cannot foresee such short runs. */
+SW_INLINE void pack_row(const float *row, const float *upcoming, size_t count, float *to)
+{
+    size_t k = 0;
+
+    for (; k + SW_DEPTH_STEP <= count; k += SW_DEPTH_STEP) {
+        __builtin_prefetch(upcoming + k);
+        memcpy(to + k * SW_TILE_ROWS, row + k, SW_DEPTH_STEP * sizeof *to);
+    }
+    if (k < count)
+        memcpy(to + k * SW_TILE_ROWS, row + k, (count - k) * sizeof *to);
+}
+
+/* With zeros for what the tiles lack. */
 static void pack_rows(const float *x, size_t stride, size_t n_rows, size_t count, float *packed)
 {
     const size_t depth = sw_pieces(count, SW_DEPTH_STEP) * SW_DEPTH_STEP;
@@ -123,16 +138,8 @@ static void pack_rows(const float *x, size_t stride, size_t n_rows, size_t count
 
         if (height < SW_TILE_ROWS || count < depth)
             memset(to, 0, SW_TILE_ROWS * depth * sizeof *to);
-        for (size_t k = 0; k < count; k += SW_DEPTH_STEP, to += SW_TILE_ROWS * SW_DEPTH_STEP) {
-            for (size_t r = 0; r < height; r++) {
-                const float *from = x + (first + r) * stride + k;
-
-                if (k + SW_DEPTH_STEP <= count)
-                    memcpy(to + r * SW_DEPTH_STEP, from, SW_DEPTH_STEP * sizeof *to);
-                else
-                    memcpy(to + r * SW_DEPTH_STEP, from, (count - k) * sizeof *to);
-            }
-        }
+        for (size_t row = first; row < first + height; row++, to += SW_DEPTH_STEP)
+            pack_row(x + row * stride, x + sw_min_size(row + 2, n_rows - 1) * stride, count, to);
     }
 }
 

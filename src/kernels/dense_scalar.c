@@ -5,4 +5,4 @@
 #define SW_SLICE_DEPTH 256
 #include "kernels/dense_product.h"
 
-const sw_dense_kernels sw_dense_scalar = {PANEL_WIDTH, multiply, layer_norm, softmax};
+const sw_dense_kernels sw_dense_scalar = {PANEL_WIDTH, multiply, layer_norm, softmax, attend};

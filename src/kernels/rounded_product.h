@@ -39,6 +39,26 @@ SW_INLINE void add_block(method way, const uint32_t *rows, const uint32_t *lines
     }
 }
 
+SW_INLINE void finish_tile(const sw_rounded_tile *tile, vec totals[SW_ROUNDED_ROWS][PANEL_VECTORS],
+                           float *y, size_t stride)
+{
+    const bool accumulates = tile->accumulate, is_gelu = tile->activation == SW_ACTIVATION_GELU;
+    const vec scales[] = {(vec)words_load(tile->panel), (vec)words_load(tile->panel + SW_LANES)};
+    const vec biases[] = {vec_load(tile->bias), vec_load(tile->bias + SW_LANES)};
+
+    EACH_OF_TILE(r, v)
+    {
+        float *result = y + r * stride + v * SW_LANES;
+        vec sum = vec_fma(totals[r][v], scales[v], biases[v]);
+
+        if (accumulates)
+            sum += vec_load(result);
+        vec_store(result, is_gelu ? coarse_gelu(sum) : sum);
+    }
+    for (size_t r = 0; r < SW_ROUNDED_ROWS && tile->activation && !is_gelu; r++)
+        activate(tile->activation, y + r * stride, PANEL_WIDTH);
+}
+
 SW_INLINE void multiply(method way, const sw_rounded_tile *tile, float *y, size_t stride)
 {
     const uint32_t *rows = tile->rows, *lines = tile->panel + PANEL_WIDTH;
@@ -59,16 +79,7 @@ SW_INLINE void multiply(method way, const sw_rounded_tile *tile, float *y, size_
         lines += SW_PANEL_BLOCK_LINES * PANEL_WIDTH;
         upcoming += 2 * PANEL_WIDTH;
     }
-    EACH_OF_TILE(r, v)
-    {
-        float *result = y + r * stride + v * SW_LANES;
-        const vec sum = vec_fma(totals[r][v], (vec)words_load(tile->panel + v * SW_LANES),
-                                vec_load(tile->bias + v * SW_LANES));
-
-        vec_store(result, tile->accumulate ? vec_load(result) + sum : sum);
-    }
-    for (size_t r = 0; r < SW_ROUNDED_ROWS && tile->activation; r++)
-        activate(tile->activation, y + r * stride, PANEL_WIDTH);
+    finish_tile(tile, totals, y, stride);
 }
 
 /* Defines a table of kernels. */

@@ -86,17 +86,15 @@ SW_INLINE void add_products(method way, const uint32_t *word,
                             const vec_words weights[PANEL_VECTORS], vec_words sums[PANEL_VECTORS])
 {
 #if SW_X86_STEPS
-    /* With the `nop`, each row fills one of Zen 3's groups of six instructions, and the additions
-     * keep off the multipliers' ports. */
+    /* Left to itself, GCC reorders these sums and spills them. */
     if (way == INT8_SHORT_SUMS) {
         vec_words x, products;
 
         __asm__ volatile("vpbroadcastd %4, %2\n"
                          "vpmaddubsw %5, %2, %3\n"
+                         "vpmaddubsw %6, %2, %2\n"
                          "vpaddw %3, %0, %0\n"
-                         "vpmaddubsw %6, %2, %3\n"
-                         "vpaddw %3, %1, %1\n"
-                         "nop"
+                         "vpaddw %2, %1, %1"
                          : "+v"(sums[0]), "+v"(sums[1]), "=&v"(x), "=&v"(products)
                          : "m"(*word), "v"(weights[0]), "v"(weights[1]));
         return;

@@ -2,7 +2,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/pool.h"
 #include "encoder/cases.h"
+#include "encoder/network.h"
 #include "encoder/reference.h"
 #include "support/check.h"
 
@@ -93,6 +95,53 @@ static void nor_do_they_when_rounded(void **state)
                            random_sequences(encoder, 50, 30, 50, &arena));
         sw_encoder_free(encoder);
     }
+}
+
+/* Does on any processor what loading does with AVX-512. */
+static shapwise_status hand_to_onednn(void *context, size_t task, size_t lane,
+                                      shapwise_error *error)
+{
+    sw_encoder *encoder = context;
+    sw_layer *layer = &encoder->layers[task];
+    sw_product *const products[] = {&layer->query,  &layer->key,    &layer->value,
+                                    &layer->output, &layer->expand, &layer->contract};
+    static const sw_layer_form forms[] = {SW_PROJECT, SW_PROJECT, SW_PROJECT,
+                                          SW_OUTPUT,  SW_EXPAND,  SW_CONTRACT};
+    shapwise_status status = SHAPWISE_OK;
+
+    (void)lane;
+    for (size_t i = 0; i < SW_LENGTH(products) && status == SHAPWISE_OK; i++) {
+        sw_onednn **onednn = &encoder->onednn[forms[i]];
+
+        if (!*onednn)
+            status = sw_onednn_create(encoder->facts.isa, products[i]->form, onednn, error);
+        products[i]->onednn = *onednn;
+        encoder->facts.uses_onednn |= *onednn != NULL;
+        if (status == SHAPWISE_OK)
+            status = sw_product_pack(products[i], error);
+    }
+    return status;
+}
+
+static void onednn_gives_the_same_logits(void **state)
+{
+    sw_encoder *encoder = load_encoder(CHECKPOINT("bert"), SW_HEAD_CLASSIFIER);
+    const sw_sequences sequences = random_sequences(encoder, 100, 30, 50, &arena);
+
+    (void)state;
+    assert_ok(
+        sw_pool_run(&one_thread, sw_whole_layers(encoder), hand_to_onednn, encoder, &test_error));
+
+    const bool served = encoder->facts.uses_onednn;
+    const float *logits = classify(encoder, sequences, &one_thread);
+    const float *expected = classify(bert, sequences, &one_thread);
+
+    for (size_t i = 0; i < sequences.count * N_LABELS; i++)
+        assert_near(logits[i], expected[i], 2e-5);
+    check_independence(encoder, sequences);
+    sw_encoder_free(encoder);
+    if (!served)
+        skip();
 }
 
 typedef struct {
@@ -211,6 +260,7 @@ int main(void)
         cmocka_unit_test(equals_the_plain_forward_pass),
         cmocka_unit_test(bits_depend_on_neither_threads_nor_other_sequences),
         cmocka_unit_test(nor_do_they_when_rounded),
+        cmocka_unit_test(onednn_gives_the_same_logits),
         cmocka_unit_test(serves_several_threads_and_a_forked_child),
         cmocka_unit_test(refuses_tokens_that_the_model_lacks),
         cmocka_unit_test(can_be_cancelled),

@@ -179,6 +179,48 @@ static void check_softmax(const sw_dense_kernels *kernels)
     }
 }
 
+/* Rows have a gap after them, which must stay as it is. The scratch memory starts as NaN. */
+static void check_attention_of(const sw_dense_kernels *kernels, size_t n_queries, size_t n_keys,
+                               size_t width, float scale)
+{
+    const size_t stride = width + 1, size = n_queries * stride - 1;
+    const size_t scratch_size = sw_attention_scratch(n_keys, width) * sizeof(float);
+    float *queries = random_floats(size, 1), *results = copy_of(queries, size);
+    float *keys = random_floats(n_keys * width, 1), *values = random_floats(n_keys * stride - 1, 1);
+    float *scratch = memset(sw_calloc(scratch_size, 1), 0xFF, scratch_size);
+
+    kernels->attend(
+        &(sw_attention){
+            n_queries, n_keys, width, {results, stride}, {keys, width}, {values, stride}, scale},
+        scratch);
+    for (size_t at = 0; at < size; at++) {
+        const size_t channel = at % stride;
+        double sum = 0, total = 0;
+
+        for (size_t key = 0; key < n_keys && channel < width; key++) {
+            double score = 0;
+
+            for (size_t i = 0; i < width; i++)
+                score += (double)queries[at - channel + i] * keys[key * width + i];
+            total += exp(scale * score);
+            sum += exp(scale * score) * values[key * stride + channel];
+        }
+        assert_near(results[at], channel < width ? sum / total : queries[at],
+                    1e-6 * fmax(scale, 1));
+    }
+    sw_free(queries), sw_free(results), sw_free(keys), sw_free(values), sw_free(scratch);
+}
+
+static void check_attention(const sw_dense_kernels *kernels)
+{
+    for (size_t w = 0; w < SW_LENGTH(widths); w++) {
+        check_attention_of(kernels, widths[w], 6, 5, 0.5F);
+        check_attention_of(kernels, 5, widths[w], 8, 0.5F);
+        check_attention_of(kernels, 3, 7, widths[w], 0.5F);
+    }
+    check_attention_of(kernels, 20, 20, 8, 100); /* exp would overflow in f32 */
+}
+
 #define TEST_EACH_SET(name, check)                                                                 \
     static void name(void **state)                                                                 \
     {                                                                                              \
@@ -191,13 +233,14 @@ TEST_EACH_SET(a_row_gives_the_same_bits_alone, check_row_independence)
 TEST_EACH_SET(both_forms_of_gelu, check_activations)
 TEST_EACH_SET(layer_norm_of_any_width, check_layer_norm)
 TEST_EACH_SET(softmax_of_any_width, check_softmax)
+TEST_EACH_SET(attention_of_any_size, check_attention)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(products_of_any_size), cmocka_unit_test(a_row_gives_the_same_bits_alone),
         cmocka_unit_test(both_forms_of_gelu),   cmocka_unit_test(layer_norm_of_any_width),
-        cmocka_unit_test(softmax_of_any_width),
+        cmocka_unit_test(softmax_of_any_width), cmocka_unit_test(attention_of_any_size),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
