@@ -28,6 +28,7 @@ _SERVING_OPTIONS = (
     "keep",
     "missing",
     "decimal",
+    "encoding",
     "outputs",
     "probabilities",
     "iterations",

@@ -1,5 +1,6 @@
 /* A file is a tree model; a folder or a hub name is a text model. */
 #include <string.h>
+#include <unistd.h>
 
 #include "api/options.h"
 #include "api/text_model.h"
@@ -18,8 +19,8 @@ static shapwise_status load_file(const char *path, const shapwise_options *optio
     return status;
 }
 
-/* A mistyped file name should not be sent to the hub. */
-static bool is_named_like_a_file(const char *name)
+/* A pipe counts. So does a mistyped file name, which should not be sent to the hub. */
+static bool names_a_file(const char *name)
 {
     static const char *const endings[] = {".json", ".ubj", ".txt", ".safetensors", ".model"};
     const char *ending = strrchr(name, '.');
@@ -27,7 +28,7 @@ static bool is_named_like_a_file(const char *name)
     for (size_t i = 0; ending && i < SW_LENGTH(endings); i++)
         if (strcmp(ending, endings[i]) == 0)
             return !sw_is_folder(name);
-    return false;
+    return access(name, F_OK) == 0 && !sw_is_folder(name);
 }
 
 shapwise_status shapwise_model_load(const char *name, const shapwise_options *options,
@@ -39,9 +40,8 @@ shapwise_status shapwise_model_load(const char *name, const shapwise_options *op
         return sw_fail(error, SHAPWISE_USAGE, "name and model must not be NULL");
     options = sw_default_options(options);
 
-    shapwise_status status = sw_is_file(name) || is_named_like_a_file(name)
-                                 ? load_file(name, options, &made, error)
-                                 : sw_text_model_load(name, options, &made, error);
+    shapwise_status status = names_a_file(name) ? load_file(name, options, &made, error)
+                                                : sw_text_model_load(name, options, &made, error);
 
     if (status == SHAPWISE_OK)
         status = sw_options_check_kind(options, &made->signature, error);

@@ -59,6 +59,8 @@ static const sw_option table[] = {
 
     {{"input-format", "NAME", "The input's format, where its name and content mislead",
       READ, input_formats}, AT(TEXT, input_format)},
+    {{"encoding", "NAME", "The input's encoding, such as windows-1250, where it is in doubt",
+      READ, NULL}, AT(TEXT, encoding)},
     {{"text-column", "NAME", "The column of texts (default: text, or the only text column)",
       READ | TEXTS, NULL}, AT(TEXT, text_column)},
     {{"pair-column", "NAME", "The column of second texts (default text_pair)",

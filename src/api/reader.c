@@ -38,6 +38,7 @@ static shapwise_status open_table(shapwise_reader *reader, const char *path,
     const sw_names expected = signature->n_columns ? sw_columns_index(signature, arena)
                                                    : sw_names_index(text_columns, 2, arena);
     const sw_table_request request = {.format = options->input_format,
+                                      .encoding = options->encoding,
                                       .expected = &expected,
                                       .may_be_text = !signature->n_columns &&
                                                      !options->text_column &&

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "core/options.h"
-#include "io/lines.h"
+#include "io/json_lines.h"
 #include "io/result_line.h"
 
 enum { BYTES_A_REPORT = 1 << 20 };
@@ -41,7 +41,7 @@ static shapwise_status read_all(sw_lines *lines, const shapwise_options *options
     sw_line line;
 
     while (status == SHAPWISE_OK &&
-           (status = sw_lines_next_json(lines, &line, error)) == SHAPWISE_OK && line.text.bytes) {
+           (status = sw_json_lines_next(lines, &line, error)) == SHAPWISE_OK && line.text.bytes) {
         status = add_line(&line, made, &n_broken, error);
         if (status == SHAPWISE_INVALID)
             sw_error_prefix(error, "%s", sw_lines_name(lines));
@@ -66,7 +66,7 @@ shapwise_status shapwise_results_load(const char *path, const shapwise_options *
     if (!path || !results)
         return sw_fail(error, SHAPWISE_USAGE, "path and results must not be NULL");
 
-    const shapwise_status status = sw_lines_open(path, &lines, error);
+    const shapwise_status status = sw_lines_open(path, NULL, &lines, error);
 
     return status == SHAPWISE_OK ? read_all(lines, options, results, error) : status;
 }

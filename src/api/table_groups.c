@@ -5,38 +5,33 @@
 
 #include "base/json_read.h"
 #include "base/json_write.h"
+#include "io/columns.h"
+#include "io/lines.h"
 
 /* The group of each column, as its name in the parsed JSON; NULL for a column in none. */
 typedef const char *group_name;
 
-static size_t find_column(const sw_signature *signature, const char *name)
+/* Users write the table's own names, and a table without names has "3" for our "x3". */
+static size_t find_column(const sw_signature *signature, const sw_names *columns, const char *name,
+                          sw_arena *arena)
 {
-    for (size_t column = 0; column < signature->n_columns; column++)
-        if (strcmp(signature->columns[column].name, name) == 0)
-            return column;
-    return SIZE_MAX;
-}
+    sw_match match = sw_names_find(columns, sw_span_of(name), arena);
+    const char *ours =
+        !match.count && signature->unnamed ? sw_arena_printf(arena, "x%s", name) : NULL;
 
-/* Users write the table's own names. But LightGBM stores spaces as underscores, and a table without
- * names has "3" for our "x3". */
-static size_t find_stored_column(const sw_signature *signature, const char *name, sw_arena *arena)
-{
-    const size_t column = find_column(signature, name);
-    const char *prefix = signature->unnamed ? "x" : "";
-    char *stored = column == SIZE_MAX ? sw_arena_printf(arena, "%s%s", prefix, name) : NULL;
-
-    for (char *space = stored; space && (space = strchr(space, ' '));)
-        *space = '_';
-    return stored ? find_column(signature, stored) : column;
+    if (ours)
+        match = sw_names_find_exact(columns, sw_span_of(ours));
+    return match.exact || match.count == 1 ? match.position : SIZE_MAX;
 }
 
 /* A column is given by its name, or by its position from 0. */
-static shapwise_status read_column(const sw_signature *signature, json_object *item,
-                                   sw_arena *arena, size_t *column, shapwise_error *error)
+static shapwise_status read_column(const sw_signature *signature, const sw_names *columns,
+                                   json_object *item, sw_arena *arena, size_t *column,
+                                   shapwise_error *error)
 {
     *column = SIZE_MAX;
     if (json_object_is_type(item, json_type_string))
-        *column = find_stored_column(signature, json_object_get_string(item), arena);
+        *column = find_column(signature, columns, json_object_get_string(item), arena);
     else if (json_object_is_type(item, json_type_int) && json_object_get_int64(item) >= 0)
         *column = (size_t)json_object_get_int64(item);
     if (*column < signature->n_columns && !signature->columns[*column].derived)
@@ -52,16 +47,16 @@ static shapwise_status read_column(const sw_signature *signature, json_object *i
                    text, signature->columns[0].name, signature->n_columns - 1);
 }
 
-static shapwise_status read_group(const sw_signature *signature, group_name name,
-                                  json_object *members, sw_arena *arena, group_name *group_of,
-                                  shapwise_error *error)
+static shapwise_status read_group(const sw_signature *signature, const sw_names *columns,
+                                  group_name name, json_object *members, sw_arena *arena,
+                                  group_name *group_of, shapwise_error *error)
 {
     if (sw_json_length(members) == 0)
         return sw_fail(error, SHAPWISE_USAGE, "it needs a list of at least one column");
     for (size_t i = 0; i < sw_json_length(members); i++) {
         size_t column;
-        const shapwise_status status =
-            read_column(signature, json_object_array_get_idx(members, i), arena, &column, error);
+        const shapwise_status status = read_column(
+            signature, columns, json_object_array_get_idx(members, i), arena, &column, error);
 
         if (status != SHAPWISE_OK)
             return status;
@@ -77,14 +72,15 @@ static shapwise_status read_group(const sw_signature *signature, group_name name
 static shapwise_status read_groups(const sw_signature *signature, json_object *json,
                                    sw_arena *arena, group_name *group_of, shapwise_error *error)
 {
-    struct json_object_iter entry;
+    const sw_names columns = sw_columns_index(signature, arena);
 
+    if (arena->failed)
+        return sw_no_memory(error);
     if (!json_object_is_type(json, json_type_object))
         return sw_fail(error, SHAPWISE_USAGE, "--groups takes JSON like {\"name\": [columns]}");
-    json_object_object_foreachC(json, entry)
-    {
+    for (sw_json_member entry = {0}; sw_json_each(json, &entry);) {
         const shapwise_status status =
-            read_group(signature, entry.key, entry.val, arena, group_of, error);
+            read_group(signature, &columns, entry.key, entry.value, arena, group_of, error);
 
         if (status != SHAPWISE_OK) {
             sw_error_prefix(error, "group \"%s\"", entry.key);
@@ -154,12 +150,19 @@ static void number_players(const sw_signature *signature, const group_name *grou
 
 static shapwise_status parse_groups(const char *groups, json_object **json, shapwise_error *error)
 {
-    const shapwise_status status = groups[0] == '{'
-                                       ? sw_json_parse(groups, strlen(groups), json, error)
-                                       : sw_json_load(groups, json, error);
+    const bool is_path = groups[0] != '{';
+    sw_buffer file = {0};
+    shapwise_status status = is_path ? sw_lines_read_file(groups, &file, error) : SHAPWISE_OK;
+    const sw_span text = is_path ? (sw_span){sw_buffer_text(&file), file.size} : sw_span_of(groups);
 
+    if (status == SHAPWISE_OK)
+        status = sw_json_parse(text.bytes, text.size, json, error);
+    if (status == SHAPWISE_OK && sw_json_repeats_key(text.bytes, text.size, *json))
+        status =
+            sw_fail(error, SHAPWISE_USAGE, "two groups have the same name; join or rename them");
     if (status != SHAPWISE_OK)
         sw_error_prefix(error, "--groups");
+    sw_buffer_free(&file);
     return status;
 }
 

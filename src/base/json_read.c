@@ -10,6 +10,19 @@
 #include "base/json_write.h"
 #include "base/utf8.h"
 
+/* Two bytes of text make an object, which takes json-c nearly a kilobyte. */
+enum { MOST_CONTAINERS = 1 << 23 };
+
+/* Those in strings count too: the limit is far above what any text holds. */
+static size_t count_openings(const char *bytes, size_t size)
+{
+    size_t count = 0;
+
+    for (size_t at = 0; at < size; at++)
+        count += bytes[at] == '{' || bytes[at] == '[';
+    return count;
+}
+
 static bool is_blank(const char *bytes, size_t size)
 {
     for (size_t at = 0; at < size; at++)
@@ -102,8 +115,12 @@ shapwise_status sw_json_parse(const char *bytes, size_t size, json_object **valu
         bytes += 3;
         size -= 3;
     }
-    if (size >= INT_MAX)
-        return sw_fail(error, SHAPWISE_INVALID, "JSON of 2 GiB or more is not supported");
+    if (size >= INT_MAX ||
+        (size > MOST_CONTAINERS && count_openings(bytes, size) > MOST_CONTAINERS))
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "the JSON is past the limit of 2 GiB, or of %d objects and lists; split it "
+                       "into lines, or save an XGBoost model as .ubj",
+                       MOST_CONTAINERS);
 
     const size_t valid = sw_utf8_valid_size(bytes, size);
 
@@ -127,7 +144,7 @@ shapwise_status sw_json_parse(const char *bytes, size_t size, json_object **valu
 shapwise_status sw_json_load(const char *path, json_object **value, shapwise_error *error)
 {
     sw_buffer content = {0};
-    shapwise_status status = sw_file_read(path, &content, error);
+    shapwise_status status = sw_file_read_at_most(path, SW_LARGEST_SIDE_FILE, &content, error);
 
     if (status == SHAPWISE_OK) {
         status = sw_json_parse(sw_buffer_text(&content), content.size, value, error);
@@ -136,6 +153,25 @@ shapwise_status sw_json_load(const char *path, json_object **value, shapwise_err
     }
     sw_buffer_free(&content);
     return status;
+}
+
+bool sw_json_repeats_key(const char *bytes, size_t size, const json_object *parsed)
+{
+    size_t n_keys = 0, depth = 0;
+    bool quoted = false;
+
+    for (size_t at = 0; at < size; at++) {
+        if (bytes[at] == '\\')
+            at++;
+        else if (bytes[at] == '"')
+            quoted = !quoted;
+        else if (!quoted && bytes[at] == ':')
+            n_keys += depth == 1;
+        else if (!quoted)
+            depth += (size_t)(bytes[at] == '{') - (bytes[at] == '}');
+    }
+    return json_object_is_type(parsed, json_type_object) &&
+           n_keys > (size_t)json_object_object_length(parsed);
 }
 
 json_object *sw_json_get(const json_object *object, const char *key)
@@ -208,18 +244,14 @@ bool sw_json_each(json_object *object, sw_json_member *member)
 static void write_value(sw_buffer *json, json_object *value)
 {
     switch (json_object_get_type(value)) {
-    case json_type_object: {
-        const struct json_object_iterator end = json_object_iter_end(value);
-
+    case json_type_object:
         sw_buffer_add_char(json, '{');
-        for (struct json_object_iterator at = json_object_iter_begin(value);
-             !json_object_iter_equal(&at, &end); json_object_iter_next(&at)) {
-            sw_json_key(json, json_object_iter_peek_name(&at));
-            write_value(json, json_object_iter_peek_value(&at));
+        for (sw_json_member at = {0}; sw_json_each(value, &at);) {
+            sw_json_key(json, at.key);
+            write_value(json, at.value);
         }
         sw_buffer_add_char(json, '}');
         break;
-    }
     case json_type_array:
         sw_buffer_add_char(json, '[');
         for (size_t i = 0; i < sw_json_length(value); i++) {

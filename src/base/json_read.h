@@ -16,6 +16,9 @@ shapwise_status sw_json_parse(const char *bytes, size_t size, json_object **valu
 /* The same for a file; messages name it. */
 shapwise_status sw_json_load(const char *path, json_object **value, shapwise_error *error);
 
+/* Whether the text of an object has one of its own keys twice. Parsing keeps only the last. */
+bool sw_json_repeats_key(const char *bytes, size_t size, const json_object *parsed);
+
 /* An object's member; NULL if it is absent or null. */
 json_object *sw_json_get(const json_object *object, const char *key);
 

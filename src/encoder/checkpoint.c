@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/json_read.h"
 
-enum { MAX_NAME_SIZE = 128 };
+enum { MAX_NAME_SIZE = 128, MAX_SHARDS = 512 };
 
 static int compare_paths(const void *left, const void *right)
 {
@@ -36,13 +36,10 @@ static shapwise_status list_shards(const char *folder, json_object *shards, sw_a
                        "%s/model.safetensors.index.json has no \"weight_map\"; download it again",
                        folder);
 
-    struct json_object_iterator at = json_object_iter_begin(shards);
-    const struct json_object_iterator end = json_object_iter_end(shards);
-
     checkpoint->paths =
         sw_arena_alloc(arena, (size_t)json_object_object_length(shards), sizeof *checkpoint->paths);
-    for (; !json_object_iter_equal(&at, &end); json_object_iter_next(&at)) {
-        const char *name = sw_json_get_string(shards, json_object_iter_peek_name(&at), "");
+    for (sw_json_member at = {0}; sw_json_each(shards, &at);) {
+        const char *name = sw_json_get_string(shards, at.key, "");
         const char *path = sw_arena_printf(arena, "%s/%s", folder, name);
 
         if (arena->failed)
@@ -53,6 +50,10 @@ static shapwise_status list_shards(const char *folder, json_object *shards, sw_a
                            "the model from a source that you trust",
                            folder, name);
         add_path(path, checkpoint);
+        if (checkpoint->n_files > MAX_SHARDS)
+            return sw_fail(error, SHAPWISE_INVALID,
+                           "%s lists over %d shards; save the model with a larger max_shard_size",
+                           folder, MAX_SHARDS);
     }
     if (arena->failed)
         return sw_no_memory(error);

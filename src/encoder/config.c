@@ -100,8 +100,13 @@ static shapwise_status read_sizes(const json_object *config, const char *folder,
         const int64_t size =
             sw_json_get(config, key) ? sw_json_get_integer(config, key, 0) : sizes[i].fallback;
 
-        if (size < 1 || size > sizes[i].most)
+        if (size < 1)
             return bad_setting(folder, key, error);
+        if (size > sizes[i].most)
+            return sw_fail(error, SHAPWISE_INVALID,
+                           "%s/config.json has \"%s\" above the limit of %d; check the file, or "
+                           "explain the model from Python",
+                           folder, key, (int)sizes[i].most);
         *sizes[i].size = (size_t)size;
     }
     return facts->width % encoder->n_heads ? bad_setting(folder, family->keys.n_heads, error)

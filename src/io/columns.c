@@ -102,7 +102,7 @@ double sw_column_code_of_number(const sw_column *column, double number)
 {
     double code = NAN, value;
 
-    for (size_t i = 0; i < column->n_labels; i++) {
+    for (size_t i = 0; !isnan(number) && i < column->n_labels; i++) {
         if (sw_number_parse(column->labels[i], strlen(column->labels[i]), &value) &&
             value == number) {
             if (!isnan(code))

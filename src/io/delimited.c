@@ -17,6 +17,8 @@ static void add_field(sw_delimited *splitter, sw_span field)
 {
     sw_span *fields = splitter->fields;
 
+    if (splitter->count > SW_MOST_FIELDS)
+        return;
     if (splitter->count == splitter->capacity)
         fields = sw_grow(fields, &splitter->capacity, splitter->count + 1, sizeof *fields);
     splitter->text.failed |= !fields;
@@ -60,6 +62,13 @@ static void split_plainly(sw_delimited *splitter, const sw_line *line)
     }
 }
 
+/* Whether a record from an earlier line crossed this line's end inside quotes, and then failed. So
+ * would this one, and following each to its end would take quadratic time. */
+static bool is_known_to_fail(const sw_delimited *splitter, uint64_t line)
+{
+    return splitter->line > splitter->failed_from && line < splitter->failed_to;
+}
+
 /* Copies a wrapped field, from after its opening quote, and stops at the separator behind it. */
 static shapwise_status copy_wrapped(sw_delimited *splitter, cursor *from, shapwise_error *error)
 {
@@ -72,6 +81,10 @@ static shapwise_status copy_wrapped(sw_delimited *splitter, cursor *from, shapwi
         if (quote && (end + 1 == line.size || quote[1] != '"')) {
             from->at = skip_spaces(line, end + 1);
             from->sound = field_end(splitter, line, from->at) == from->at;
+            return SHAPWISE_OK;
+        }
+        if (!quote && is_known_to_fail(splitter, from->line.number)) {
+            from->sound = false;
             return SHAPWISE_OK;
         }
         sw_buffer_add_char(&splitter->text, quote ? '"' : '\n');
@@ -147,6 +160,10 @@ static shapwise_status split_wrapped(sw_delimited *splitter, const sw_line *firs
                                 count_plainly(splitter, from.line.text) == plain_count;
 
         *sound = from.needed && !whole_rows && !splitter->stray_quotes;
+    }
+    if (!*sound && from.line.number > first->number) {
+        splitter->failed_from = first->number;
+        splitter->failed_to = from.line.number;
     }
     splitter->stray_quotes |= !from.sound;
     return status;

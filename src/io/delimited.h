@@ -5,6 +5,8 @@
 #include "base/buffer.h"
 #include "io/lines.h"
 
+enum { SW_MOST_FIELDS = 1 << 23 }; /* a wider record is cut to one more than this */
+
 typedef enum {
     SW_QUOTES_WRAP,     /* a field may stand between quotes */
     SW_QUOTES_ORDINARY, /* they are characters like any other */
@@ -28,6 +30,7 @@ typedef struct {
 
     size_t capacity;
     sw_buffer text;
+    uint64_t failed_from, failed_to; /* the lines of the last long record that did not hold up */
 } sw_delimited;
 
 /* Reads the next record that is not blank. A quote that is never properly closed is taken as an

@@ -1,5 +1,6 @@
 #include "io/layout.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -57,6 +58,10 @@ static shapwise_status outline_head(sw_delimited *splitter, const sw_names *expe
         status = sw_delimited_next(splitter, error);
         if (status != SHAPWISE_OK || splitter->count == 0)
             break;
+        if (splitter->count > SW_MOST_FIELDS)
+            return sw_fail(error, SHAPWISE_INVALID,
+                           "%s: line %" PRIu64 " has over %d fields; give one row a line",
+                           sw_lines_name(splitter->lines), splitter->line, SW_MOST_FIELDS);
         status = outline_record(splitter, expected, &head[*count], error);
     }
     return status;

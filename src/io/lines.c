@@ -3,17 +3,16 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/utf8.h"
+#include "io/decoder.h"
 #include "io/encoding.h"
 
-enum { PIECE_SIZE = 1 << 14, ENCODING_SAMPLE = 1 << 18 };
-
-/* ASCII settles nothing, so the first line with other bytes decides. */
-typedef enum { UNDECIDED, UTF8, WINDOWS_1252 } narrow_encoding;
+enum { PIECE_SIZE = 1 << 14, ENCODING_SAMPLE = 1 << 18, LONGEST_LINE = 256 << 20 };
 
 struct sw_lines {
     char *name;
@@ -22,8 +21,9 @@ struct sw_lines {
     uint64_t size, taken; /* of the source; the size is 0 if unknown */
     bool ended;
 
-    sw_encoding encoding;
-    narrow_encoding narrow;
+    bool decided;       /* ASCII settles nothing, so the first line with other bytes may decide */
+    sw_decoder whole;   /* open for a file whose encoding is known from its start */
+    sw_decoder western; /* open once a file has turned out to be in Windows-1252 */
     char piece[PIECE_SIZE];
     size_t waiting; /* bytes of `piece` that are not yet in the window */
 
@@ -56,16 +56,12 @@ static shapwise_status decode_piece(sw_lines *lines, shapwise_error *error)
 {
     size_t used = lines->waiting;
 
-    if (lines->encoding.unit == 1)
-        sw_buffer_add(&lines->window, lines->piece, used);
+    if (lines->whole.unit)
+        used = sw_decoder_run(&lines->whole, lines->piece, used, lines->ended, &lines->window);
     else
-        used = sw_decode_wide(lines->encoding, lines->piece, used, &lines->window);
+        sw_buffer_add(&lines->window, lines->piece, used);
     lines->waiting -= used;
     memmove(lines->piece, lines->piece + used, lines->waiting);
-
-    /* Half a character damages the last line. A shell's `echo >>` leaves half a line end. */
-    if (lines->ended && lines->waiting && lines->piece[0] != '\n')
-        sw_buffer_add_char(&lines->window, '\xFF');
     return lines->window.failed ? sw_no_memory(error) : SHAPWISE_OK;
 }
 
@@ -93,19 +89,31 @@ static shapwise_status extend_window(sw_lines *lines, shapwise_error *error)
     return status == SHAPWISE_OK ? decode_piece(lines, error) : status;
 }
 
-static shapwise_status start(sw_lines *lines, shapwise_error *error)
+/* A byte-order mark counts for more than the caller's word, which may be about another file. */
+static shapwise_status choose_encoding(sw_lines *lines, const char *encoding, shapwise_error *error)
 {
-    const shapwise_status status = read_piece(lines, error);
+    const char *marked = sw_encoding_marked(lines->piece, lines->waiting);
+
+    encoding = marked     ? marked
+               : encoding ? encoding
+                          : sw_encoding_wide(lines->piece, lines->waiting);
+    lines->decided = encoding != NULL;
+    return encoding && strcasecmp(encoding, "UTF-8") != 0
+               ? sw_decoder_open(&lines->whole, encoding, error)
+               : SHAPWISE_OK;
+}
+
+static shapwise_status start(sw_lines *lines, const char *encoding, shapwise_error *error)
+{
+    shapwise_status status = read_piece(lines, error);
     const char *kind = sw_encoding_binary_kind(lines->piece, lines->waiting);
 
-    if (status != SHAPWISE_OK)
-        return status;
-    if (kind)
+    if (status == SHAPWISE_OK)
+        status = choose_encoding(lines, encoding, error);
+    if (status == SHAPWISE_OK && kind && lines->whole.unit < 2)
         return sw_fail(error, SHAPWISE_INVALID,
                        "%s is %s; give plain text, such as CSV or JSON Lines", lines->name, kind);
-    lines->encoding = sw_encoding_detect(lines->piece, lines->waiting);
-    lines->narrow = lines->encoding.unit == 1 ? UNDECIDED : UTF8;
-    return decode_piece(lines, error);
+    return status == SHAPWISE_OK ? decode_piece(lines, error) : status;
 }
 
 static sw_lines *create(const char *name)
@@ -127,7 +135,8 @@ static shapwise_status hand_over(sw_lines *made, shapwise_status status, sw_line
     return status;
 }
 
-shapwise_status sw_lines_open(const char *path, sw_lines **lines, shapwise_error *error)
+shapwise_status sw_lines_open(const char *path, const char *encoding, sw_lines **lines,
+                              shapwise_error *error)
 {
     const bool standard = strcmp(path, "-") == 0;
     sw_lines *made = create(standard ? "standard input" : path);
@@ -140,7 +149,7 @@ shapwise_status sw_lines_open(const char *path, sw_lines **lines, shapwise_error
         return hand_over(made, sw_fail_io(error, "read", path), lines);
     if (fstat(fileno(made->file), &facts) == 0 && S_ISREG(facts.st_mode))
         made->size = (uint64_t)facts.st_size;
-    return hand_over(made, start(made, error), lines);
+    return hand_over(made, start(made, encoding, error), lines);
 }
 
 shapwise_status sw_lines_open_memory(const char *name, const char *bytes, size_t size,
@@ -152,7 +161,7 @@ shapwise_status sw_lines_open_memory(const char *name, const char *bytes, size_t
         return sw_no_memory(error);
     made->memory = bytes;
     made->size = size;
-    return hand_over(made, start(made, error), lines);
+    return hand_over(made, start(made, NULL, error), lines);
 }
 
 /* Finds the size of the next line, and brings it into the window with all of its line end. */
@@ -167,10 +176,10 @@ static shapwise_status find_line(sw_lines *lines, size_t *size, shapwise_error *
             *size = at;
             return SHAPWISE_OK;
         }
-        if (at > SW_LONGEST_LINE)
+        if (at > LONGEST_LINE)
             return sw_fail(error, SHAPWISE_INVALID,
                            "%s: line %" PRIu64 " is over %d MiB long; give one row a line",
-                           lines->name, lines->place.lines_before + 1, SW_LONGEST_LINE >> 20);
+                           lines->name, lines->place.lines_before + 1, LONGEST_LINE >> 20);
 
         const shapwise_status status = extend_window(lines, error);
 
@@ -190,9 +199,10 @@ static shapwise_status decide_encoding(sw_lines *lines, size_t line_size, shapwi
 
     const sw_span rest = unread(lines);
 
-    lines->narrow = sw_looks_like_windows_1252(rest.bytes, sw_min_size(rest.size, wanted))
-                        ? WINDOWS_1252
-                        : UTF8;
+    lines->decided = true;
+    if (status == SHAPWISE_OK &&
+        sw_looks_like_windows_1252(rest.bytes, sw_min_size(rest.size, wanted)))
+        status = sw_decoder_open(&lines->western, "WINDOWS-1252", error);
     return status;
 }
 
@@ -215,9 +225,9 @@ static bool is_ascii(sw_span text)
 
 static shapwise_status decode_line(sw_lines *lines, sw_line *line, shapwise_error *error)
 {
-    if (lines->narrow == WINDOWS_1252 && !is_surely_utf8(line->text)) {
+    if (lines->western.unit && !is_surely_utf8(line->text)) {
         sw_buffer_truncate(&lines->recoded, 0);
-        sw_decode_windows_1252(line->text.bytes, line->text.size, &lines->recoded);
+        sw_decoder_run(&lines->western, line->text.bytes, line->text.size, true, &lines->recoded);
         if (lines->recoded.failed)
             return sw_no_memory(error);
         line->text = (sw_span){lines->recoded.bytes, lines->recoded.size};
@@ -236,7 +246,7 @@ shapwise_status sw_lines_next(sw_lines *lines, sw_line *line, shapwise_error *er
     shapwise_status status = find_line(lines, &size, error);
     const bool ascii = is_ascii((sw_span){unread(lines).bytes, size});
 
-    if (status == SHAPWISE_OK && !ascii && lines->narrow == UNDECIDED)
+    if (status == SHAPWISE_OK && !ascii && !lines->decided)
         status = decide_encoding(lines, size, error);
 
     const sw_span rest = unread(lines);
@@ -254,23 +264,23 @@ shapwise_status sw_lines_next(sw_lines *lines, sw_line *line, shapwise_error *er
     return ascii ? SHAPWISE_OK : decode_line(lines, line, error);
 }
 
-static bool holds_no_value(sw_span text)
+shapwise_status sw_lines_read_file(const char *path, sw_buffer *text, shapwise_error *error)
 {
-    return text.size == 0 || sw_span_opens(text, "#") || sw_span_opens(text, "//") ||
-           sw_span_opens(text, "```") || sw_span_equals(text, "[") || sw_span_equals(text, "]");
-}
+    sw_buffer bytes = {0};
+    sw_lines *lines = NULL;
+    sw_line line;
+    shapwise_status status = sw_file_read_at_most(path, SW_LARGEST_SIDE_FILE, &bytes, error);
 
-shapwise_status sw_lines_next_json(sw_lines *lines, sw_line *line, shapwise_error *error)
-{
-    shapwise_status status;
-
-    do {
-        status = sw_lines_next(lines, line, error);
-        line->text = sw_span_trim(line->text);
-    } while (line->text.bytes && status == SHAPWISE_OK && holds_no_value(line->text));
-    line->text.size -=
-        line->text.bytes && line->text.size > 1 && line->text.bytes[line->text.size - 1] == ',';
-    return status;
+    if (status == SHAPWISE_OK)
+        status = sw_lines_open_memory(path, bytes.bytes, bytes.size, &lines, error);
+    while (status == SHAPWISE_OK && (status = sw_lines_next(lines, &line, error)) == SHAPWISE_OK &&
+           line.text.bytes) {
+        sw_buffer_add(text, line.text.bytes, line.text.size);
+        sw_buffer_add_char(text, '\n');
+    }
+    sw_lines_free(lines);
+    sw_buffer_free(&bytes);
+    return status == SHAPWISE_OK && text->failed ? sw_no_memory(error) : status;
 }
 
 sw_place sw_lines_hold(sw_lines *lines)
@@ -316,6 +326,8 @@ void sw_lines_free(sw_lines *lines)
         return;
     if (lines->file && lines->file != stdin)
         (void)fclose(lines->file);
+    sw_decoder_close(&lines->whole);
+    sw_decoder_close(&lines->western);
     sw_buffer_free(&lines->window);
     sw_buffer_free(&lines->recoded);
     sw_free(lines->name);

@@ -2,9 +2,8 @@
 #ifndef SW_IO_LINES_H
 #define SW_IO_LINES_H
 
+#include "base/buffer.h"
 #include "io/span.h"
-
-enum { SW_LONGEST_LINE = 256 << 20 };
 
 typedef struct sw_lines sw_lines;
 
@@ -19,8 +18,9 @@ typedef struct {
     uint64_t offset, lines_before;
 } sw_place;
 
-/* "-" is standard input. Refuses a file that is not text. */
-shapwise_status sw_lines_open(const char *path, sw_lines **lines, shapwise_error *error);
+/* "-" is standard input. Refuses a file that is not text. A NULL `encoding` is found out. */
+shapwise_status sw_lines_open(const char *path, const char *encoding, sw_lines **lines,
+                              shapwise_error *error);
 
 /* `name` is for messages. `bytes` must outlive the result. */
 shapwise_status sw_lines_open_memory(const char *name, const char *bytes, size_t size,
@@ -29,9 +29,8 @@ shapwise_status sw_lines_open_memory(const char *name, const char *bytes, size_t
 /* The line lives until the next call. */
 shapwise_status sw_lines_next(sw_lines *lines, sw_line *line, shapwise_error *error);
 
-/* The next line of JSON Lines, trimmed. It passes over blank lines, comments, Markdown's fences,
- * and the brackets and commas of an array that has one item a line. */
-shapwise_status sw_lines_next_json(sw_lines *lines, sw_line *line, shapwise_error *error);
+/* Appends a whole file of settings or names, as UTF-8 with LF. */
+shapwise_status sw_lines_read_file(const char *path, sw_buffer *text, shapwise_error *error);
 
 /* To look ahead: everything from the first place that is held stays in memory, until each hold has
  * been released. */

@@ -69,23 +69,34 @@ sw_names sw_names_index(const char *const *names, size_t count, sw_arena *arena)
     return (sw_names){count, names, exact, loose};
 }
 
-static sw_match search(const sw_name_entry *entries, size_t count, sw_span key)
+/* The first entry that compares with `key` as `least` or more. */
+static size_t find_bound(const sw_name_entry *entries, size_t count, sw_span key, int least)
 {
-    sw_match match = {0};
     size_t low = 0;
 
     for (size_t high = count; low < high;) {
         const size_t middle = low + (high - low) / 2;
+        const int order = strncmp(entries[middle].key, key.bytes, key.size);
 
-        if (strncmp(entries[middle].key, key.bytes, key.size) < 0)
+        if ((order ? order : !sw_span_equals(key, entries[middle].key)) < least)
             low = middle + 1;
         else
             high = middle;
     }
-    while (low + match.count < count && sw_span_equals(key, entries[low + match.count].key))
-        match.count++;
-    match.position = match.count ? entries[low].position : 0;
-    return match;
+    return low;
+}
+
+static sw_match search(const sw_name_entry *entries, size_t count, sw_span key)
+{
+    const size_t first = find_bound(entries, count, key, 0);
+
+    if (first == count || !sw_span_equals(key, entries[first].key))
+        return (sw_match){0};
+
+    const bool alone = first + 1 == count || !sw_span_equals(key, entries[first + 1].key);
+
+    return (sw_match){.count = alone ? 1 : find_bound(entries, count, key, 1) - first,
+                      .position = entries[first].position};
 }
 
 sw_match sw_names_find_exact(const sw_names *names, sw_span name)

@@ -91,27 +91,6 @@ static bool read_tensor(const json_object *entry, sw_tensor *tensor, extent *pla
            size == place->end - place->begin;
 }
 
-/* json-c keeps the last of equal keys, so only the text shows that there were several. */
-static size_t count_keys(const char *json, size_t size)
-{
-    size_t keys = 0, depth = 0;
-    bool quoted = false;
-
-    for (size_t i = 0; i < size; i++) {
-        if (json[i] == '\\')
-            i++;
-        else if (json[i] == '"')
-            quoted = !quoted;
-        else if (!quoted && json[i] == '{')
-            depth++;
-        else if (!quoted && json[i] == '}')
-            depth--;
-        else if (!quoted && json[i] == ':' && depth == 1)
-            keys++;
-    }
-    return keys;
-}
-
 static int compare_extents(const void *left, const void *right)
 {
     const extent *a = left, *b = right;
@@ -151,20 +130,18 @@ static shapwise_status list_tensors(sw_safetensors *file, size_t n_keys, uint64_
                                     shapwise_error *error)
 {
     extent *places = sw_arena_alloc(&file->arena, n_keys, sizeof *places);
-    struct json_object_iterator at = json_object_iter_begin(file->header);
-    const struct json_object_iterator end = json_object_iter_end(file->header);
 
     file->tensors = sw_arena_alloc(&file->arena, n_keys, sizeof *file->tensors);
     if (file->arena.failed)
         return sw_no_memory(error);
-    for (; !json_object_iter_equal(&at, &end); json_object_iter_next(&at)) {
-        const char *name = json_object_iter_peek_name(&at);
+    for (sw_json_member at = {0}; sw_json_each(file->header, &at);) {
+        const char *name = at.key;
         sw_tensor *tensor = &file->tensors[file->n_tensors];
         extent *place = &places[file->n_tensors];
 
         if (strcmp(name, SW_METADATA_KEY) == 0)
             continue;
-        if (!read_tensor(json_object_iter_peek_value(&at), tensor, place))
+        if (!read_tensor(at.value, tensor, place))
             return damaged(file, "type, shape and offsets do not agree for ", name, error);
         tensor->name = name;
         tensor->offset = data_start + place->begin;
@@ -186,7 +163,7 @@ shapwise_status sw_safetensors_parse_header(sw_safetensors *file, const char *js
 
     const size_t n_keys = (size_t)json_object_object_length(file->header);
 
-    if (count_keys(json, size) != n_keys)
+    if (sw_json_repeats_key(json, size, file->header))
         return damaged(file, "its header repeats a name", "", error);
     return list_tensors(file, n_keys, sizeof(uint64_t) + size, error);
 }

@@ -5,8 +5,10 @@
 
 #include "base/utf8.h"
 #include "io/cell.h"
+#include "io/json_lines.h"
 
-static const char damaged[] = "it has invalid UTF-8; convert the file to UTF-8";
+static const char damaged[] = "it has invalid UTF-8, or is in another encoding; mend it, or give "
+                              "--encoding, such as windows-1252";
 
 static shapwise_status next_line(sw_table *table, shapwise_error *error)
 {
@@ -14,7 +16,7 @@ static shapwise_status next_line(sw_table *table, shapwise_error *error)
 
     do
         status = table->kind == SW_TABLE_JSON
-                     ? sw_lines_next_json(table->lines, &table->text, error)
+                     ? sw_json_lines_next(table->lines, &table->text, error)
                      : sw_lines_next(table->lines, &table->text, error);
     while (status == SHAPWISE_OK && table->text.text.bytes && !sw_span_trim(table->text.text).size);
     table->ended = !table->text.text.bytes;
@@ -35,6 +37,8 @@ static shapwise_status parse_object(sw_table *table, shapwise_error *error)
         table->fault = table->message.message;
     else if (!json_object_is_type(table->object, json_type_object))
         table->fault = "it is not a JSON object; write each row as {\"column\": value, ...}";
+    else if (sw_json_repeats_key(text.bytes, text.size, table->object))
+        table->fault = "it has two members of one name; remove or rename one";
     return SHAPWISE_OK;
 }
 
@@ -127,6 +131,7 @@ shapwise_status sw_table_next(sw_table *table, shapwise_error *error)
     sw_arena_free(&table->scratch);
     json_object_put(table->object);
     table->object = NULL;
+    table->strangers = NULL;
     if (table->kind == SW_TABLE_DELIMITED)
         return next_record(table, error);
 
@@ -137,25 +142,37 @@ shapwise_status sw_table_next(sw_table *table, shapwise_error *error)
     return status;
 }
 
+static const sw_names *index_strangers(sw_table *table)
+{
+    const size_t n_members = (size_t)json_object_object_length(table->object);
+    const char **names = sw_arena_alloc(&table->scratch, n_members, sizeof *names);
+    size_t count = 0;
+
+    for (sw_json_member at = {0}; names && sw_json_each(table->object, &at);)
+        if (!sw_names_find_exact(&table->columns, sw_span_of(at.key)).count)
+            names[count++] = at.key;
+
+    const sw_names index = sw_names_index(names, count, &table->scratch);
+
+    return sw_arena_copy(&table->scratch, &index, 1, sizeof index);
+}
+
 /* Rows from different sources may spell a member differently. */
 static bool find_member(sw_table *table, const char *name, json_object **member)
 {
-    const char *key = NULL;
-
     if (!json_object_is_type(table->object, json_type_object))
         return false;
     if (json_object_object_get_ex(table->object, name, member))
         return true;
-    for (sw_json_member at = {0}; sw_json_each(table->object, &at);) {
-        if (sw_names_find_exact(&table->columns, sw_span_of(at.key)).count)
-            continue; /* another column */
-        key = key ? key : sw_name_key(sw_span_of(name), &table->scratch);
-        if (strcmp(key, sw_name_key(sw_span_of(at.key), &table->scratch)) == 0) {
-            *member = at.value;
-            return true;
-        }
-    }
-    return false;
+    if (!table->strangers)
+        table->strangers = index_strangers(table);
+    if (!table->strangers || !table->strangers->count)
+        return false;
+
+    const sw_match match = sw_names_find(table->strangers, sw_span_of(name), &table->scratch);
+
+    return match.count == 1 && json_object_object_get_ex(
+                                   table->object, table->strangers->names[match.position], member);
 }
 
 sw_field sw_table_field(sw_table *table, sw_table_column column)

@@ -9,6 +9,7 @@ typedef enum { SW_TABLE_TEXT, SW_TABLE_DELIMITED, SW_TABLE_JSON } sw_table_kind;
 
 typedef struct {
     const char *format;       /* the option "input-format", or NULL */
+    const char *encoding;     /* or NULL */
     const sw_names *expected; /* columns, by which the header is recognised */
     bool may_be_text;         /* lines of text would do */
 } sw_table_request;
@@ -29,6 +30,7 @@ typedef struct {
     sw_delimited splitter;
     sw_line text;
     json_object *object;
+    const sw_names *strangers; /* its members that are no column; NULL until one is looked for */
     shapwise_error message;
 } sw_table;
 

@@ -43,11 +43,37 @@ static shapwise_status peek(sw_table *table, bool *empty, bool *json, shapwise_e
     return status;
 }
 
+static bool set_string(json_object *object, const char *key, const char *text)
+{
+    json_object *value = json_object_new_string(text);
+
+    if (value && json_object_object_add(object, key, value) == 0)
+        return true;
+    json_object_put(value);
+    return false;
+}
+
+/* The members of the first rows, and the first spelling of each by its sw_name_key. */
+typedef struct {
+    json_object *names, *spellings;
+} member_set;
+
+/* Two spellings are two columns only where one row has both. */
 static void gather_members(void *context, sw_table *table)
 {
+    const member_set *members = context;
 
     for (sw_json_member at = {0}; sw_json_each(table->object, &at);) {
-        table->scratch.failed |= json_object_object_add(context, at.key, NULL) != 0;
+        if (json_object_object_get_ex(members->names, at.key, NULL))
+            continue;
+
+        const char *key = sw_name_key(sw_span_of(at.key), &table->scratch);
+        const char *first = sw_json_get_string(members->spellings, key, NULL);
+
+        if (!first || json_object_object_get_ex(table->object, first, NULL))
+            table->scratch.failed |= json_object_object_add(members->names, at.key, NULL) != 0;
+        if (!first)
+            table->scratch.failed |= !set_string(members->spellings, key, at.key);
     }
 }
 
@@ -64,21 +90,23 @@ static void name_members(sw_table *table, json_object *members)
 
 static shapwise_status open_json(sw_table *table, shapwise_error *error)
 {
-    json_object *members = json_object_new_object();
+    member_set members = {json_object_new_object(), json_object_new_object()};
 
     table->kind = SW_TABLE_JSON;
 
-    shapwise_status status =
-        members ? sw_table_sample(table, gather_members, members, error) : sw_no_memory(error);
+    shapwise_status status = members.names && members.spellings
+                                 ? sw_table_sample(table, gather_members, &members, error)
+                                 : sw_no_memory(error);
 
-    if (status == SHAPWISE_OK && json_object_object_length(members) == 0)
+    if (status == SHAPWISE_OK && json_object_object_length(members.names) == 0)
         status = sw_fail(error, SHAPWISE_INVALID,
                          "%s is not JSON Lines; write one object on each line, as pandas does with "
                          "orient=\"records\", lines=True",
                          sw_lines_name(table->lines));
     if (status == SHAPWISE_OK)
-        name_members(table, members);
-    json_object_put(members);
+        name_members(table, members.names);
+    json_object_put(members.names);
+    json_object_put(members.spellings);
     return status;
 }
 
@@ -179,7 +207,7 @@ shapwise_status sw_table_open(sw_table *table, const char *path, const sw_table_
                               shapwise_error *error)
 {
     const char *format = request->format ? request->format : format_by_name(path);
-    shapwise_status status = sw_lines_open(path, &table->lines, error);
+    shapwise_status status = sw_lines_open(path, request->encoding, &table->lines, error);
     bool empty = false, json = false;
 
     if (status == SHAPWISE_OK)

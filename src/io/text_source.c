@@ -29,16 +29,26 @@ static bool is_phrase(sw_span cell)
                                   2 * sw_utf8_count(cell.bytes, cell.size) < cell.size);
 }
 
-static void tally_row(void *context, sw_table *table)
+static void tally_cell(sw_table *table, size_t column, tally *tallies)
 {
-    for (size_t i = 0; i < table->columns.count; i++) {
-        const sw_field field = sw_table_field(table, (sw_table_column){table->columns.names[i], i});
-        const sw_span cell = sw_span_trim(field.text);
-        tally *column = (tally *)context + i;
+    const sw_table_column place = {table->columns.names[column], column};
+    const sw_span cell = sw_span_trim(sw_table_field(table, place).text);
 
-        column->n_filled += cell.size > 0;
-        column->n_phrases += is_phrase(cell);
+    tallies[column].n_filled += cell.size > 0;
+    tallies[column].n_phrases += is_phrase(cell);
+}
+
+/* A JSON row may have just a few of very many columns. */
+static void tally_row(void *tallies, sw_table *table)
+{
+    for (sw_json_member at = {0}; sw_json_each(table->object, &at);) {
+        const sw_match match = sw_names_find_exact(&table->columns, sw_span_of(at.key));
+
+        if (match.count)
+            tally_cell(table, match.position, tallies);
     }
+    for (size_t i = 0; table->kind != SW_TABLE_JSON && i < table->columns.count; i++)
+        tally_cell(table, i, tallies);
 }
 
 /* The one column that mostly holds phrases. Single words are more likely labels or ids. */

@@ -164,6 +164,9 @@ void sw_units_add_sentences(sw_units *units, uint8_t side, const char *text)
         sw_units_add(units, side, first, last_end);
 }
 
+/* A word that is not whole costs a search to the text's end. This keeps their sum linear. */
+enum { MOST_PASSES = 16, FREE_SEARCH = 1 << 24 };
+
 /* A word of the row's own, without the white space around it. */
 typedef struct {
     const char *bytes;
@@ -217,7 +220,8 @@ shapwise_status sw_units_add_given(sw_units *units, const sw_row *row, shapwise_
 {
     const char *const texts[2] = {row->text, row->text_pair ? row->text_pair : ""};
     const size_t sizes[2] = {strlen(texts[0]), strlen(texts[1])};
-    size_t side = 0, from = 0;
+    const size_t most_searched = MOST_PASSES * (sizes[0] + sizes[1]) + FREE_SEARCH;
+    size_t side = 0, from = 0, searched = 0;
 
     for (size_t i = 0; i < row->n_words; i++) {
         const phrase word = given_word(row, i), next = given_word(row, i + 1);
@@ -226,10 +230,18 @@ shapwise_status sw_units_add_given(sw_units *units, const sw_row *row, shapwise_
         /* As whole words in either text; failing that, anywhere. */
         for (size_t attempt = 0; word.size > 0 && start == SIZE_MAX && attempt < 4; attempt++) {
             found_in = attempt % 2;
-            if (found_in >= side)
-                start = find_phrase(texts[found_in], sizes[found_in], found_in == side ? from : 0,
-                                    word, next, attempt < 2);
+            if (found_in < side)
+                continue;
+
+            const size_t first = found_in == side ? from : 0;
+
+            start = find_phrase(texts[found_in], sizes[found_in], first, word, next, attempt < 2);
+            searched += sw_min_size(start, sizes[found_in]) - first;
         }
+        if (searched > most_searched)
+            return sw_fail(error, SHAPWISE_INVALID,
+                           "too many of its words stand only inside longer words of this long "
+                           "text; give whole words, or all of their pieces");
         if (start == SIZE_MAX)
             return sw_fail(error, SHAPWISE_INVALID,
                            "word %zu, \"%s\", is not in the text after the words before it; give "

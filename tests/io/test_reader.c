@@ -153,6 +153,10 @@ static void nothing_in_a_table_is_guessed(void **state)
         {"a.csv", HEAD, NULL, ""},
         {"a.csv", "\n", NULL, "^is empty"},
         {"a.csv", "PK\3\4", NULL, "^spreadsheet"},
+        {"a.jsonl",
+         "{\"age\": 1, \"net_pay\": 2, \"job\": \"a:{\"}\n{\"age\": 1, \"net_pay\": 2, \"job\": 2, "
+         "\"age\": 3}",
+         NULL, "1|2|99|a:{;!;^two members of one name"},
         {"a.json", "[\n {\n  \"age\": 1\n }\n]", NULL, "^not JSON Lines"},
         {"a.jsonl",
          "{\"age\": 1, \"net_pay\": 2, \"job\": 2}\n{\"age\": 1, \"net\n{\"age\": 1, \"job\": "
@@ -190,7 +194,7 @@ static const reading text_files[] = {
      "it’s a café;“Gruß” € 5;café;"},
     {"a.txt", "caf\xE9\ncafé\n", NULL, "!;café;^line 1: it has invalid UTF-8"},
     {"a.txt", "good\nbad \xFF\xFE\ncut caf\xC3\nfine\n", NULL, "good;!;!;fine;^invalid UTF-8"},
-    {"a.txt", "\xEF\xF0\xE8\xE2\xE5\xF2 \xEC\xE8\xF0\n", NULL, "!;^convert the file"},
+    {"a.txt", "\xEF\xF0\xE8\xE2\xE5\xF2 \xEC\xE8\xF0\n", NULL, "!;^give --encoding"},
     {"a", "id,text\n1,\"a, \"\"b\"\"\r\n\r\nc\"\n2,\n3,5\" nail\n", NULL,
      "a, \"b\"\n\nc;;5\" nail;"},
     {"a.csv", "text\nyes, sure\n\"\"\n\"a, b\"\n", NULL, "yes, sure;;a, b;"},
@@ -218,6 +222,23 @@ static void texts_come_through_unchanged(void **state)
 {
     (void)state;
     check_all(&texts, text_files, SW_LENGTH(text_files));
+}
+
+static void a_named_encoding_is_obeyed(void **state)
+{
+    static const reading cases[] = {
+        {"a.txt", "\xEF\xF0\xE8\xE2\xE5\xF2\n\x98\n", "encoding=windows-1251", "привет;!;^line 2"},
+        {"a.csv", "id,text\n1,\x83\x5C\x83\x7C\n2,\x83", "encoding=cp932", "ソポ;!;^line 3"},
+        {"a.txt", "\xE5\x65\x2C\x67\x01\xD8\xE5\x65", "encoding=utf-16le", "!;^line 1"},
+        {"a.txt", "\xE5\x65\x2C\x67\n", "encoding=utf-16le", "日本;"},
+        {"a.txt", "ca", "encoding=windows-1258", "ca;"},
+        {"a.txt", "caf\xE9\n", "encoding=utf-8", "!;^invalid UTF-8"},
+        {"a.txt", "\uFEFFcafé\n", "encoding=windows-1251", "café;"},
+        {"a.txt", "a\n", "encoding=klingon", "^no encoding \"klingon\""},
+        {"a.txt", "a\n", "encoding=cp932//IGNORE", "^no encoding"}};
+
+    (void)state;
+    check_all(&texts, cases, SW_LENGTH(cases));
 }
 
 static void wide_encodings_are_read_across_pieces(void **state)
@@ -354,6 +375,7 @@ int main(void)
         cmocka_unit_test(nothing_in_a_table_is_guessed),
         cmocka_unit_test(a_model_without_names_takes_columns_in_order),
         cmocka_unit_test(texts_come_through_unchanged),
+        cmocka_unit_test(a_named_encoding_is_obeyed),
         cmocka_unit_test(wide_encodings_are_read_across_pieces),
         cmocka_unit_test(a_long_table_streams_past_its_sample),
         cmocka_unit_test(a_pipe_is_read_like_a_file),

@@ -100,8 +100,8 @@ static void truncation_says_where_reading_stopped(void **state)
                  SHAPWISE_INVALID, "at least 5");
     assert_fails(sw_tokenizer_encode(tokenizer, "a\xE2", NULL, 9, &arena, &tokens, &test_error),
                  SHAPWISE_INVALID, "UTF-8");
-    assert_ok(sw_tokenizer_encode_bare(tokenizer, "the [SEP] is", 2, &arena, &tokens, &test_error));
-    assert_true(tokens.count == 2 && tokens.items[1].id == 3 && !tokens.items[1].inserted);
+    tokens = encode(tokenizer, "the [SEP] is", NULL, 4);
+    assert_true(tokens.count == 4 && tokens.items[2].id == 3 && !tokens.items[2].inserted);
     assert_int_equal(tokens.truncated_at[0], 9);
     sw_tokenizer_free(tokenizer);
 }

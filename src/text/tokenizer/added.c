@@ -97,17 +97,10 @@ static void gather_roles(gathering *job, const sw_recipe *recipe, const sw_subwo
     }
 }
 
-static size_t count_members(const json_object *object)
-{
-    return json_object_is_type(object, json_type_object) ? (size_t)json_object_object_length(object)
-                                                         : 0;
-}
-
 static void gather(gathering *job, const sw_recipe *recipe, const sw_subword_model *model)
 {
     const json_object *listed = sw_json_get(recipe->pipeline, "added_tokens");
-    const json_object *by_id = sw_json_get(recipe->config, "added_tokens_decoder");
-    json_object_iter entry;
+    json_object *by_id = sw_json_get(recipe->config, "added_tokens_decoder");
 
     for (size_t i = 0; i < sw_json_length(listed); i++) {
         json_object *token = json_object_array_get_idx(listed, i);
@@ -115,22 +108,18 @@ static void gather(gathering *job, const sw_recipe *recipe, const sw_subword_mod
         define(job, sw_token_content(token, ""), sw_json_get_integer(token, "id", -1), token,
                false);
     }
-    if (count_members(by_id)) {
-        json_object_object_foreachC(by_id, entry)
-        {
-            define(job, sw_token_content(entry.val, ""), strtoll(entry.key, NULL, 10), entry.val,
-                   false);
-        }
-    }
+    for (sw_json_member at = {0}; sw_json_each(by_id, &at);)
+        define(job, sw_token_content(at.value, ""), strtoll(at.key, NULL, 10), at.value, false);
     gather_roles(job, recipe, model);
-    if (count_members(recipe->added_ids)) {
-        json_object_object_foreachC(recipe->added_ids, entry)
-        {
-            if (!find_gathered(job, entry.key))
-                define(job, entry.key, sw_json_get_integer(recipe->added_ids, entry.key, -1), NULL,
-                       false);
-        }
-    }
+    for (sw_json_member at = {0}; sw_json_each(recipe->added_ids, &at);)
+        if (!find_gathered(job, at.key))
+            define(job, at.key, sw_json_get_integer(recipe->added_ids, at.key, -1), NULL, false);
+}
+
+static size_t count_members(const json_object *object)
+{
+    return json_object_is_type(object, json_type_object) ? (size_t)json_object_object_length(object)
+                                                         : 0;
 }
 
 static size_t count_mentions(const sw_recipe *recipe)

@@ -100,8 +100,7 @@ static shapwise_status encode_in_frame(const sw_tokenizer *tokenizer, const sw_f
     if (status == SHAPWISE_OK && pair)
         status = encode_text(tokenizer, pair, &sides[1], error);
     share_room(sides, room, kept);
-    if (status == SHAPWISE_OK && tokenizer->cuts_start && frame->slots[0].inserted &&
-        sides[0].count + sides[1].count > room)
+    if (status == SHAPWISE_OK && tokenizer->cuts_start && sides[0].count + sides[1].count > room)
         status = sw_fail(error, SHAPWISE_INVALID,
                          "the text is too long, and its tokenizer would cut off the start, which "
                          "is not supported; shorten the text");
@@ -128,13 +127,4 @@ shapwise_status sw_tokenizer_encode(const sw_tokenizer *tokenizer, const char *t
                        max_tokens, frame->count);
     return encode_in_frame(tokenizer, frame, text, pair, max_tokens - (frame->count - n_texts),
                            arena, tokens, error);
-}
-
-shapwise_status sw_tokenizer_encode_bare(const sw_tokenizer *tokenizer, const char *text,
-                                         size_t max_tokens, sw_arena *arena, sw_tokens *tokens,
-                                         shapwise_error *error)
-{
-    static const sw_frame bare = {.count = 1};
-
-    return encode_in_frame(tokenizer, &bare, text, NULL, max_tokens, arena, tokens, error);
 }

@@ -237,6 +237,11 @@ shapwise_status sw_normalizer_read(const sw_recipe *recipe, sw_arena *arena,
 
     if (status == SHAPWISE_OK && normalizer->count > SW_MAX_NORMALIZER_STEPS)
         return sw_unsupported(error, "very long normaliser", "Sequence");
+
+    /* Each would multiply the length of a text. */
+    for (size_t i = 0, n_rules = 0; status == SHAPWISE_OK && i < normalizer->count; i++)
+        if ((n_rules += normalizer->steps[i].apply == apply_rules) > 1)
+            return sw_unsupported(error, "second normaliser", "Precompiled");
     return status;
 }
 

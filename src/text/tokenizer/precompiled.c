@@ -12,6 +12,9 @@
 /* The tokenizers library looks up a whole grapheme only if it has fewer bytes than this. */
 enum { GRAPHEME_LIMIT = 6, WORD = 4 };
 
+/* Unicode's longest is 33 bytes, for U+FDFA. */
+enum { LONGEST_REPLACEMENT = 64 };
+
 static uint32_t read_word(const uint8_t *bytes)
 {
     return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
@@ -37,6 +40,9 @@ shapwise_status sw_precompiled_read(const char *base64, sw_arena *arena, sw_prec
     if (sw_utf8_valid_size(rules->replacements, rules->replacements_size) <
         rules->replacements_size)
         return sw_damaged(error, "its precompiled normaliser holds invalid UTF-8");
+    for (size_t at = 0, run; at < rules->replacements_size; at += run + 1)
+        if ((run = strlen(rules->replacements + at)) > LONGEST_REPLACEMENT)
+            return sw_damaged(error, "its precompiled normaliser has a far too long replacement");
     return SHAPWISE_OK;
 }
 

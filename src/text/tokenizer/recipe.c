@@ -58,7 +58,7 @@ static shapwise_status load_lines(const char *path, const char brackets[2], line
                                   json_object **value, shapwise_error *error)
 {
     sw_buffer content = {0}, json = {0};
-    shapwise_status status = sw_file_read(path, &content, error);
+    shapwise_status status = sw_file_read_at_most(path, SW_LARGEST_SIDE_FILE, &content, error);
 
     if (status == SHAPWISE_OK &&
         sw_utf8_valid_size(sw_buffer_text(&content), content.size) < content.size)

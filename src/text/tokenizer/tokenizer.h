@@ -36,11 +36,6 @@ shapwise_status sw_tokenizer_encode(const sw_tokenizer *tokenizer, const char *t
                                     const char *pair, size_t max_tokens, sw_arena *arena,
                                     sw_tokens *tokens, shapwise_error *error);
 
-/* The same for one text, without inserted tokens. */
-shapwise_status sw_tokenizer_encode_bare(const sw_tokenizer *tokenizer, const char *text,
-                                         size_t max_tokens, sw_arena *arena, sw_tokens *tokens,
-                                         shapwise_error *error);
-
 /* Whether `id` is a special token, such as [SEP], [MASK] or [UNK], or stands for no piece. */
 bool sw_tokenizer_is_special(const sw_tokenizer *tokenizer, int32_t id);
 

@@ -76,14 +76,12 @@ static shapwise_status add_piece(sw_vocabulary *vocabulary, const char *piece, s
 static shapwise_status read_object(json_object *vocab, sw_arena *arena, sw_vocabulary *vocabulary,
                                    shapwise_error *error)
 {
-    json_object_iter entry;
     size_t size = 0;
 
-    json_object_object_foreachC(vocab, entry)
-    {
-        const int64_t id = json_object_get_int64(entry.val);
+    for (sw_json_member at = {0}; sw_json_each(vocab, &at);) {
+        const int64_t id = json_object_get_int64(at.value);
 
-        if (!json_object_is_type(entry.val, json_type_int) || id < 0 || id >= SW_MAX_VOCABULARY)
+        if (!json_object_is_type(at.value, json_type_int) || id < 0 || id >= SW_MAX_VOCABULARY)
             return sw_damaged(error, "its vocabulary holds a wrong id");
         size = sw_max_size(size, (size_t)id + 1);
     }
@@ -91,13 +89,9 @@ static shapwise_status read_object(json_object *vocab, sw_arena *arena, sw_vocab
     shapwise_status status =
         make_room(vocabulary, size, (size_t)json_object_object_length(vocab), arena, error);
 
-    json_object_object_foreachC(vocab, entry)
-    {
-        if (status != SHAPWISE_OK)
-            break;
-        status = add_piece(vocabulary, entry.key, strlen(entry.key),
-                           (size_t)json_object_get_int64(entry.val), arena, error);
-    }
+    for (sw_json_member at = {0}; status == SHAPWISE_OK && sw_json_each(vocab, &at);)
+        status = add_piece(vocabulary, at.key, strlen(at.key),
+                           (size_t)json_object_get_int64(at.value), arena, error);
     return status;
 }
 

@@ -8,8 +8,13 @@
 #include "base/memory.h"
 #include "trees/forest_builder.h"
 
+/* An object takes json-c nearly a kilobyte, and two bytes can ask for one. In XGBoost's files a key
+ * of at least ten bytes goes with each. */
+enum { FREE_CONTAINERS = 1024, BYTES_A_CONTAINER = 8 };
+
 typedef struct {
     const uint8_t *start, *at, *end;
+    size_t n_containers;
     shapwise_error *error;
 } cursor;
 
@@ -219,7 +224,7 @@ static shapwise_status parse_value(cursor *in, size_t depth, json_object **value
     if (in->at == in->end)
         return cut_off(in);
     if (depth > SW_JSON_MAX_DEPTH)
-        return malformed(in);
+        return sw_damaged(in->error, "its nesting is too deep");
 
     const char type = (char)*in->at++;
 
@@ -227,6 +232,8 @@ static shapwise_status parse_value(cursor *in, size_t depth, json_object **value
         return SHAPWISE_OK;
     if (type != '[' && type != '{')
         return parse_scalar(in, type, value);
+    if (++in->n_containers > FREE_CONTAINERS + (size_t)(in->at - in->start) / BYTES_A_CONTAINER)
+        return sw_damaged(in->error, "it holds hardly anything but empty objects and lists");
     if (!(*value = type == '[' ? json_object_new_array() : json_object_new_object()))
         return sw_no_memory(in->error);
     return type == '[' && accept(in, '$') ? parse_typed_items(in, *value)
@@ -243,7 +250,7 @@ bool sw_ubjson_sniff(const void *bytes, size_t size)
 shapwise_status sw_ubjson_parse(const void *bytes, size_t size, json_object **value,
                                 shapwise_error *error)
 {
-    cursor in = {bytes, bytes, (const uint8_t *)bytes + size, error};
+    cursor in = {bytes, bytes, (const uint8_t *)bytes + size, 0, error};
     json_object *parsed = NULL;
     shapwise_status status = parse_value(&in, 0, &parsed);
 
