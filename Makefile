@@ -4,9 +4,10 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 VENV = build/venv/bin
 PEERS = build/peers/bin
 SENTIMENT = distilbert/distilbert-base-uncased-finetuned-sst-2-english
+FUZZ = -seed=1 -runs=2000
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test test-build test-sanitize test-threads coverage test-peers test-arm lint format bench reproduce wheel clean
+.PHONY: all demo test test-build test-sanitize test-threads fuzz coverage test-peers test-arm lint format bench reproduce wheel clean
 
 all:
 	@scripts/install-packages build
@@ -50,6 +51,14 @@ coverage:
 	@scripts/python-env venv
 	@scripts/coverage $(CURDIR)/$(VENV) $(JOBS)
 
+fuzz:
+	@scripts/install-packages build fuzz
+	@cmake -S . -B build-fuzz --log-level=WARNING -DCMAKE_C_COMPILER=clang -DSHAPWISE_FUZZ=ON \
+	    -DSHAPWISE_SANITIZE=address,undefined $(CMAKE_ARGS)
+	@cmake --build build-fuzz -j $(JOBS) --target fuzzers
+	@ls tests/fuzz/fuzz_*.c | xargs basename -s .c | \
+	    xargs -P $(JOBS) -I NAME scripts/fuzz build-fuzz/bin/NAME $(FUZZ)
+
 test-peers: test-build
 	@scripts/install-packages peers
 	@scripts/python-env peers
@@ -92,4 +101,4 @@ format: test-build
 	$(VENV)/ruff format
 
 clean:
-	rm -rf build build-sanitize build-threads build-coverage build-wheel dist python/shapwise/_native.abi3.so
+	rm -rf build build-sanitize build-threads build-fuzz build-coverage build-wheel dist python/shapwise/_native.abi3.so

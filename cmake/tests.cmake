@@ -8,7 +8,8 @@ file(GLOB_RECURSE programs CONFIGURE_DEPENDS tests/peers/*.c bench/*.c examples/
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS tests/test_*.c)
 file(GLOB_RECURSE helpers CONFIGURE_DEPENDS tests/*.c)
 file(GLOB frozen CONFIGURE_DEPENDS tests/compat/*/*.c)
-list(REMOVE_ITEM helpers ${frozen} ${tests} ${programs})
+file(GLOB fuzzing CONFIGURE_DEPENDS tests/fuzz/*.c)
+list(REMOVE_ITEM helpers ${frozen} ${fuzzing} ${tests} ${programs})
 
 add_library(test_helpers STATIC ${helpers})
 target_include_directories(test_helpers PUBLIC src tests)
@@ -18,6 +19,10 @@ target_compile_definitions(test_helpers PUBLIC
 target_link_libraries(test_helpers PUBLIC shapwise_static ${cmocka_LIBRARY})
 # Tests run the 16-lane kernels on generic vectors, whose calling convention GCC remarks on.
 target_compile_options(test_helpers PRIVATE -Wno-psabi)
+
+# Only `make fuzz` links the fuzzers. Compiling them here keeps them in step, and linted.
+add_library(fuzzing OBJECT ${fuzzing})
+target_link_libraries(fuzzing PRIVATE test_helpers)
 
 foreach(file ${tests} ${programs})
     file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${file})
