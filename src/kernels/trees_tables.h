@@ -85,6 +85,9 @@ static void sum_entries(const sw_table_sum *sum)
         const uint32_t *end =
             last - row <= SW_LANES ? find_entries(&in, keys, 1) : find_entries(&in, keys, VECTORS);
 
+        /* The next block's keys arrive while this one's entries are added. */
+        for (size_t i = 0; last < in.n_rows && i < BLOCK * in.n_columns; i += SW_MOST_LANES)
+            __builtin_prefetch(keys + BLOCK * in.n_columns + i);
         for (; row + SUMMED_ROWS <= last; row += SUMMED_ROWS)
             add_rows(&in, end, row, SUMMED_ROWS);
         for (; row < last; row++)
