@@ -174,9 +174,10 @@ static void allocate(run *r, size_t n_lanes, sw_arena *arena)
         r->lanes[lane] = sw_background_lane_make(r->background, &r->chunk, pairs, arena);
 }
 
-static shapwise_status run_waves(const sw_background *background, const sw_values_job *job,
-                                 const sw_work *work, shapwise_error *error)
+static shapwise_status run_waves(const void *walker, const sw_values_job *job, const sw_work *work,
+                                 shapwise_error *error)
 {
+    const sw_background *background = walker;
     const sw_work bounded = sw_background_work(background, work);
     run r = {.background = background, .job = job};
     sw_arena arena = {0};
@@ -200,10 +201,5 @@ static shapwise_status run_waves(const sw_background *background, const sw_value
 shapwise_status sw_background_values_run(const sw_background *background, const sw_values_job *job,
                                          const sw_work *work, shapwise_error *error)
 {
-    sw_work rest = *work;
-    bool finished;
-    const shapwise_status status =
-        sw_table_values_run(&background->tables, job, &rest, &finished, error);
-
-    return status != SHAPWISE_OK || finished ? status : run_waves(background, job, &rest, error);
+    return sw_table_values_run(&background->tables, run_waves, background, job, work, error);
 }

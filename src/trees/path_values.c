@@ -212,9 +212,10 @@ static size_t choose_task_blocks(const run *r, size_t threads)
     return sw_max_size(sw_min_size(fitting, shared), 1);
 }
 
-static shapwise_status run_walks(const sw_path_values *values, const sw_values_job *job,
-                                 const sw_work *work, shapwise_error *error)
+static shapwise_status run_walks(const void *walker, const sw_values_job *job, const sw_work *work,
+                                 shapwise_error *error)
 {
+    const sw_path_values *values = walker;
     run r = {.values = values,
              .job = job,
              .block = values->plan->kernels->block,
@@ -240,10 +241,5 @@ static shapwise_status run_walks(const sw_path_values *values, const sw_values_j
 shapwise_status sw_path_values_run(const sw_path_values *values, const sw_values_job *job,
                                    const sw_work *work, shapwise_error *error)
 {
-    sw_work rest = *work;
-    bool finished;
-    const shapwise_status status =
-        sw_table_values_run(&values->tables, job, &rest, &finished, error);
-
-    return status != SHAPWISE_OK || finished ? status : run_walks(values, job, &rest, error);
+    return sw_table_values_run(&values->tables, run_walks, values, job, work, error);
 }

@@ -96,23 +96,15 @@ static size_t choose_task_rows(const sw_plan *plan, size_t n_rows, size_t thread
     return sw_pieces(n_rows, n_tasks * plan->kernels->block) * plan->kernels->block;
 }
 
-shapwise_status sw_table_values_run(const sw_tables *tables, const sw_values_job *job,
-                                    sw_work *work, bool *finished, shapwise_error *error)
+static shapwise_status look_up(const sw_tables *tables, const sw_values_job *job,
+                               const sw_work *work, shapwise_error *error)
 {
-    const size_t n_trees = tables->plan->forest->n_trees;
-    const double share = (double)tables->count / (double)n_trees * (job->pairs ? 0.1 : 1);
-    const sw_work own = sw_work_slice(work, 0, share);
-
-    *work = sw_work_slice(work, share, 1);
-    *finished = (tables->count == n_trees && !job->pairs) || job->n_rows == 0;
-    if (tables->count == 0 || job->n_rows == 0)
-        return SHAPWISE_OK;
-
     run r = {.tables = tables,
              .job = job,
-             .task_rows = choose_task_rows(tables->plan, job->n_rows, sw_max_size(own.threads, 1))};
+             .task_rows =
+                 choose_task_rows(tables->plan, job->n_rows, sw_max_size(work->threads, 1))};
     const size_t n_tasks = sw_pieces(job->n_rows, r.task_rows);
-    const size_t n_lanes = sw_pool_lanes(&own, n_tasks);
+    const size_t n_lanes = sw_pool_lanes(work, n_tasks);
     sw_arena arena = {0};
 
     r.lanes = sw_arena_alloc(&arena, n_lanes, sizeof *r.lanes);
@@ -120,8 +112,26 @@ shapwise_status sw_table_values_run(const sw_tables *tables, const sw_values_job
         r.lanes[lane] = allocate_lane(&r, &arena);
 
     const shapwise_status status =
-        arena.failed ? sw_no_memory(error) : sw_pool_run_light(&own, n_tasks, run_task, &r, error);
+        arena.failed ? sw_no_memory(error) : sw_pool_run_light(work, n_tasks, run_task, &r, error);
 
     sw_arena_free(&arena);
     return status;
+}
+
+shapwise_status sw_table_values_run(const sw_tables *tables, sw_walk_fn walk, const void *walker,
+                                    const sw_values_job *job, const sw_work *work,
+                                    shapwise_error *error)
+{
+    const size_t n_trees = tables->plan->forest->n_trees;
+    const double share = (double)tables->count / (double)n_trees * (job->pairs ? 0.1 : 1);
+    const sw_work looking = sw_work_slice(work, 0, share), walking = sw_work_slice(work, share, 1);
+
+    if (job->n_rows == 0)
+        return SHAPWISE_OK;
+
+    const shapwise_status status =
+        tables->count > 0 ? look_up(tables, job, &looking, error) : SHAPWISE_OK;
+    const bool finished = tables->count == n_trees && !job->pairs;
+
+    return status != SHAPWISE_OK || finished ? status : walk(walker, job, &walking, error);
 }

@@ -4,9 +4,13 @@
 
 #include "trees/tables.h"
 
-/* Fills the players' totals with those trees' part, and takes its share off the start of `work`.
- * `finished` says whether nothing is left for a walk to add. */
-shapwise_status sw_table_values_run(const sw_tables *tables, const sw_values_job *job,
-                                    sw_work *work, bool *finished, shapwise_error *error);
+/* Adds to the job's totals whatever no table holds. */
+typedef shapwise_status (*sw_walk_fn)(const void *walker, const sw_values_job *job,
+                                      const sw_work *work, shapwise_error *error);
+
+/* Fills the players' totals with those trees' part, and then calls `walk` if anything is left. */
+shapwise_status sw_table_values_run(const sw_tables *tables, sw_walk_fn walk, const void *walker,
+                                    const sw_values_job *job, const sw_work *work,
+                                    shapwise_error *error);
 
 #endif

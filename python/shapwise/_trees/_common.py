@@ -63,7 +63,7 @@ def is_stock(model: Any, package: str, classes: Collection[str]) -> bool:
     return False
 
 
-def as_table(scores: Any) -> Floats:
+def by_output(scores: Any) -> Floats:
     """[rows] or [rows, outputs] as [rows, outputs]."""
     table: Floats = np.asarray(scores, dtype=np.float64)
     return table[:, None] if table.ndim == 1 else table

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from ._common import Converted, Floats, Library, as_table, with_first_class
+from ._common import Converted, Floats, Library, by_output, with_first_class
 
 
 def _is_wrapper(model: Any) -> bool:
@@ -29,7 +29,7 @@ def _convert(model: Any) -> Converted:
 
 def _responses(model: Any, rows: Any) -> Floats:
     booster = _booster(model)
-    scores = as_table(booster.predict(rows))
+    scores = by_output(booster.predict(rows))
 
     # The parameters may spell the objective in several ways, or lack it.
     is_binary = "\nobjective=binary " in booster.model_to_string(num_iteration=1)

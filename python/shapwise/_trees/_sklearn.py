@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import _format
-from ._common import Converted, Floats, Library, as_table
+from ._common import Converted, Floats, Library, by_output
 from ._sklearn_trees import Categories, categories_of, histogram_tree, plain_tree
 
 _CLASSES = (
@@ -169,9 +169,9 @@ def _convert(model: Any) -> Converted:
 
 def _responses(model: Any, rows: Any) -> Floats:
     if not hasattr(model, "classes_"):
-        return as_table(model.predict(rows))
+        return by_output(model.predict(rows))
     shares = model.predict_proba(rows)
-    return as_table(np.hstack(shares) if isinstance(shares, list) else shares)
+    return by_output(np.hstack(shares) if isinstance(shares, list) else shares)
 
 
 LIBRARY = Library("sklearn", _CLASSES, _convert, _responses, _accepts)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ._common import Converted, Floats, Library, as_table, with_first_class
+from ._common import Converted, Floats, Library, by_output, with_first_class
 
 
 def _is_wrapper(model: Any) -> bool:
@@ -43,8 +43,8 @@ def _predict(model: Any, rows: Any, *, margin: bool) -> Floats:
     options: dict[str, Any] = {"output_margin": margin, "validate_features": False}
     if _is_wrapper(model):
         # A classifier's own predict would turn the responses into labels.
-        return as_table(xgboost.XGBModel.predict(model, rows, **options))
-    return as_table(model.predict(xgboost.DMatrix(rows, enable_categorical=True), **options))
+        return by_output(xgboost.XGBModel.predict(model, rows, **options))
+    return by_output(model.predict(xgboost.DMatrix(rows, enable_categorical=True), **options))
 
 
 def _responses(model: Any, rows: Any) -> Floats:
