@@ -15,7 +15,8 @@ from bench.trees_data import ROWS, census, check_agreement, trained
 
 
 def ours(model: Any, x: pd.DataFrame, threads: int, background: Any = None) -> Callable[[], Any]:
-    return lambda: shapwise.Explainer(model, background, threads=threads, target=1)(x).values
+    options = {"threads": threads, "target": str(model.classes_[1])}
+    return lambda: shapwise.Explainer(model, background, **options)(x).values
 
 
 def race_checked(
