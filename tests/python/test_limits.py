@@ -154,7 +154,11 @@ def many_steps(tokenizer):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda tokenizer: tokenizer["model"]["vocab"].update(a=1 << 24), "wrong id"),
+        (lambda tokenizer: tokenizer["model"]["vocab"].update(a=1 << 23), "wrong id"),
+        (
+            lambda tokenizer: tokenizer["added_tokens"].append({"id": 1 << 23, "content": "<x>"}),
+            "wrong id",
+        ),
         (lambda tokenizer: tokenizer["model"]["vocab"].update({"a" * 4097: 5}), "far too long"),
         (lambda tokenizer: tokenizer.update(added_tokens=[0] * (1 << 18 | 1)), "too many added"),
         (many_steps, "very long normaliser"),

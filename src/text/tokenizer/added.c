@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/utf8.h"
 #include "text/tokenizer/characters.h"
 #include "text/tokenizer/faults.h"
@@ -18,6 +19,7 @@ typedef struct {
     sw_arena *arena;
     sw_added_tokens *added;
     sw_map places;
+    int64_t end_of_ids;
     bool damaged;
 } gathering;
 
@@ -37,7 +39,7 @@ static sw_added_token *define(gathering *job, const char *content, int64_t id,
     sw_added_token *token = find_gathered(job, content);
 
     id = known >= 0 ? known : id;
-    if (id < 0 || id >= SW_MAX_VOCABULARY || size > SW_MAX_PIECE_SIZE ||
+    if (id < 0 || id >= job->end_of_ids || size > SW_MAX_PIECE_SIZE ||
         sw_utf8_valid_size(content, size) < size) {
         job->damaged = true;
         return NULL;
@@ -176,7 +178,10 @@ shapwise_status sw_added_read(const sw_recipe *recipe, const sw_subword_model *m
                               sw_arena *arena, sw_added_tokens *added, shapwise_error *error)
 {
     const size_t room = count_mentions(recipe);
-    gathering job = {.vocabulary = vocabulary, .arena = arena, .added = added};
+    const size_t n_ids =
+        sw_min_size(vocabulary->size + room + SW_MAX_UNUSED_IDS, SW_MAX_VOCABULARY);
+    gathering job = {
+        .vocabulary = vocabulary, .arena = arena, .added = added, .end_of_ids = (int64_t)n_ids};
 
     if (room > SW_MAX_ADDED_TOKENS)
         return sw_damaged(error, "it has far too many added tokens");

@@ -76,18 +76,19 @@ static shapwise_status add_piece(sw_vocabulary *vocabulary, const char *piece, s
 static shapwise_status read_object(json_object *vocab, sw_arena *arena, sw_vocabulary *vocabulary,
                                    shapwise_error *error)
 {
+    const size_t count = (size_t)json_object_object_length(vocab);
+    const int64_t end = (int64_t)sw_min_size(count + SW_MAX_UNUSED_IDS, SW_MAX_VOCABULARY);
     size_t size = 0;
 
     for (sw_json_member at = {0}; sw_json_each(vocab, &at);) {
         const int64_t id = json_object_get_int64(at.value);
 
-        if (!json_object_is_type(at.value, json_type_int) || id < 0 || id >= SW_MAX_VOCABULARY)
+        if (!json_object_is_type(at.value, json_type_int) || id < 0 || id >= end)
             return sw_damaged(error, "its vocabulary holds a wrong id");
         size = sw_max_size(size, (size_t)id + 1);
     }
 
-    shapwise_status status =
-        make_room(vocabulary, size, (size_t)json_object_object_length(vocab), arena, error);
+    shapwise_status status = make_room(vocabulary, size, count, arena, error);
 
     for (sw_json_member at = {0}; status == SHAPWISE_OK && sw_json_each(vocab, &at);)
         status = add_piece(vocabulary, at.key, strlen(at.key),

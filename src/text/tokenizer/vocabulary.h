@@ -6,6 +6,10 @@
 
 enum { SW_MAX_VOCABULARY = 1 << 24, SW_MAX_PIECE_SIZE = 4096 };
 
+/* Tables are as long as the largest id, so one number in a small file must not be able to set it.
+ */
+enum { SW_MAX_UNUSED_IDS = 1 << 16 };
+
 typedef struct sw_map_slot sw_map_slot;
 
 /* From bytes to numbers. It borrows its keys. */
