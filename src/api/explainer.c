@@ -1,4 +1,5 @@
 #include "api/ensemble.h"
+#include "api/notes.h"
 #include "api/options.h"
 #include "api/table_methods.h"
 #include "api/targets.h"
@@ -17,6 +18,7 @@ struct shapwise_explainer {
     const sw_method *method;
     void *state;
     size_t batch_size;
+    const char *note; /* on the background, for every result; or NULL */
 };
 
 const sw_method *sw_method_for(const sw_setup *setup)
@@ -58,6 +60,7 @@ static shapwise_status prepare(shapwise_explainer *explainer, const shapwise_row
     const shapwise_model *model = explainer->model;
     const shapwise_options *options = explainer->options;
     const char *path = model->signature.n_columns ? options->background : options->corpus;
+    sw_arena *arena = &explainer->options->arena;
     shapwise_rows *read = NULL;
     shapwise_status status = SHAPWISE_OK;
 
@@ -73,7 +76,9 @@ static shapwise_status prepare(shapwise_explainer *explainer, const shapwise_row
         explainer->work = sw_options_work(options, "Explaining");
         explainer->batch_size = choose_batch_size(&setup, explainer->work.threads);
         explainer->method = sw_method_for(&setup);
-        status = explainer->method->prepare(&setup, &explainer->state, error);
+        explainer->note = sw_background_note(&model->signature, setup.stand_ins, arena);
+        status = arena->failed ? sw_no_memory(error)
+                               : explainer->method->prepare(&setup, &explainer->state, error);
     }
     shapwise_rows_free(read);
     return status;
@@ -127,6 +132,9 @@ shapwise_status shapwise_explainer_run(const shapwise_explainer *explainer, shap
 
     if (status == SHAPWISE_OK && rows->count)
         status = explainer->method->run(explainer->state, &call, made, error);
+    for (size_t i = 0; status == SHAPWISE_OK && explainer->note && i < made->count; i++)
+        if (made->records[i].kind != SHAPWISE_RECORD_ERROR)
+            sw_results_add_note(made, &made->records[i], explainer->note);
     if (status == SHAPWISE_OK && explainer->options->top_pairs)
         sw_keep_top_pairs(made, explainer->options->top_pairs);
     return sw_results_hand_over(made, status, results, error);

@@ -26,21 +26,35 @@ void sw_note_cuts(const int64_t truncated_at[2], size_t n_tokens, shapwise_resul
                      results, record);
 }
 
+/* NULL if the model knows the cell's label. `place` follows the column's name. */
+static const char *describe_unseen(const sw_signature *signature, const shapwise_rows *rows,
+                                   size_t row, size_t j, const char *place, sw_arena *arena)
+{
+    const char *const *labels = rows->items[row].labels;
+    const sw_column *column = &signature->columns[j];
+    const double cell = rows->cells[row * rows->n_columns + j];
+
+    if (!labels[j] || !column->n_labels || !(isnan(cell) || cell == column->unseen))
+        return NULL;
+    return sw_arena_printf(
+        arena, "The model has not seen \"%s\" in %s%s, and reads it as %s; check the spelling.",
+        labels[j], column->name, place, isnan(cell) ? "missing" : "none of its categories");
+}
+
 void sw_note_unseen(const sw_signature *signature, const shapwise_rows *rows, size_t row,
                     shapwise_results *results, shapwise_record *record)
 {
-    const char *const *labels = rows->items[row].labels;
+    for (size_t j = 0; rows->items[row].labels && j < signature->n_columns; j++)
+        add_note(describe_unseen(signature, rows, row, j, "", &results->arena), results, record);
+}
 
-    for (size_t j = 0; labels && j < signature->n_columns; j++) {
-        const sw_column *column = &signature->columns[j];
-        const double cell = rows->cells[row * rows->n_columns + j];
+const char *sw_background_note(const sw_signature *signature, const shapwise_rows *background,
+                               sw_arena *arena)
+{
+    const char *note = NULL;
 
-        if (labels[j] && column->n_labels && (isnan(cell) || cell == column->unseen))
-            add_note(sw_arena_printf(&results->arena,
-                                     "The model has not seen \"%s\" in %s, and reads it as %s; "
-                                     "check the spelling.",
-                                     labels[j], column->name,
-                                     isnan(cell) ? "missing" : "none of its categories"),
-                     results, record);
-    }
+    for (size_t row = 0; background && row < background->count; row++)
+        for (size_t j = 0; !note && background->items[row].labels && j < signature->n_columns; j++)
+            note = describe_unseen(signature, background, row, j, " of the background", arena);
+    return note;
 }

@@ -13,4 +13,8 @@ void sw_note_cuts(const int64_t truncated_at[2], size_t n_tokens, shapwise_resul
 void sw_note_unseen(const sw_signature *signature, const shapwise_rows *rows, size_t row,
                     shapwise_results *results, shapwise_record *record);
 
+/* A note on the first such label of a background, which may be NULL; NULL if there is none. */
+const char *sw_background_note(const sw_signature *signature, const shapwise_rows *background,
+                               sw_arena *arena);
+
 #endif

@@ -8,7 +8,7 @@ enum { MOST_SPACES_IN_NAME = 1, SHORTEST_UNSPACED_PHRASE = 15 };
 
 /* What the sample holds in one column. */
 typedef struct {
-    size_t n_filled, n_phrases;
+    size_t n_filled, n_phrases, n_numbers;
 } tally;
 
 static size_t count_spaces(sw_span text)
@@ -36,6 +36,7 @@ static void tally_cell(sw_table *table, size_t column, tally *tallies)
 
     tallies[column].n_filled += cell.size > 0;
     tallies[column].n_phrases += is_phrase(cell);
+    tallies[column].n_numbers += sw_cell_readings(cell).marks != 0;
 }
 
 /* A JSON row may have just a few of very many columns. */
@@ -62,7 +63,11 @@ static size_t only_text_column(const tally *tallies, size_t count, size_t pair)
             n_found++;
         }
     }
-    return n_found == 1 || (count == 1 && pair != 0) ? found : SW_NO_COLUMN;
+
+    const bool is_alone =
+        count == 1 && pair != 0 && 2 * tallies[0].n_numbers <= tallies[0].n_filled;
+
+    return n_found == 1 || is_alone ? found : SW_NO_COLUMN;
 }
 
 /* Taking a first text for a header would lose it. */

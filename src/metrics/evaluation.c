@@ -52,6 +52,15 @@ static shapwise_status check_rating(const shapwise_record *record, shapwise_erro
     return status;
 }
 
+static size_t count_rated(const sw_catalog *reference, sw_explanations texts)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < texts.count; i++)
+        count += sw_catalog_find(reference, texts.items[i]).count > 0;
+    return count;
+}
+
 /* A faulty reference is refused before the model runs. */
 static shapwise_status check_reference(const sw_catalog *reference, sw_explanations texts,
                                        shapwise_error *error)
@@ -66,9 +75,8 @@ static shapwise_status check_reference(const sw_catalog *reference, sw_explanati
             return status;
         }
     }
-    for (size_t i = 0; i < texts.count; i++)
-        if (sw_catalog_find(reference, texts.items[i]).count > 0)
-            return SHAPWISE_OK;
+    if (count_rated(reference, texts) > 0)
+        return SHAPWISE_OK;
     return sw_fail(error, SHAPWISE_INVALID,
                    "the reference %s rates none of the explained texts; explain its own texts, "
                    "with `shapwise explain --input` and that file",
@@ -124,10 +132,11 @@ static shapwise_status evaluate_texts(sw_scoreboard *board, sw_explanations text
     return status == SHAPWISE_OK ? status : sw_fail(error, status, "%s", fault.message);
 }
 
-static void finish_with_notes(sw_scoreboard *board, sw_arena *arena)
+static void finish_with_notes(sw_scoreboard *board, sw_explanations texts, sw_arena *arena)
 {
     const sw_trial_plan *plan = board->plan;
-    const char **notes = sw_arena_alloc(arena, 2 * plan->n_sets + 1, sizeof *notes);
+    const char **notes = sw_arena_alloc(arena, 2 * plan->n_sets + 2, sizeof *notes);
+    const size_t n_rated = plan->reference ? count_rated(plan->reference, texts) : texts.count;
     size_t count = 0;
 
     for (size_t set = 0; notes && set < plan->n_sets; set++)
@@ -146,6 +155,12 @@ static void finish_with_notes(sw_scoreboard *board, sw_arena *arena)
             "The files cut %zu of the %zu texts into different numbers of words, so their top "
             "words are not equally much of the text.",
             board->n_uneven, board->n_texts);
+    if (notes && n_rated < texts.count)
+        notes[count++] = sw_arena_printf(
+            arena,
+            "The reference rates only %zu of the %zu texts. A text must be the same in both files, "
+            "even in its spaces and the form of its accents.",
+            n_rated, texts.count);
     board->results->arena.failed |= arena->failed;
     sw_scoreboard_finish(board, notes, count);
 }
@@ -171,7 +186,7 @@ shapwise_status sw_evaluate(const sw_trial_plan *plan, const char *method, bool 
     if (status == SHAPWISE_OK)
         status = evaluate_texts(&board, texts, work, error);
     if (status == SHAPWISE_OK)
-        finish_with_notes(&board, &arena);
+        finish_with_notes(&board, texts, &arena);
     sw_arena_free(&arena);
     return status;
 }

@@ -202,6 +202,8 @@ static const reading text_files[] = {
     {"a.csv", "review,kind\nvery good,text\nvery bad,image\n", NULL, "very good;very bad;"},
     {"a.csv", "id,评论\n1,这部电影很好看\n", NULL, "这部电影很好看;"},
     {"a.csv", "id,label\n1,good\n", NULL, "^give --text-column"},
+    {"a.csv", "id\n1\n2\n", NULL, "^give --text-column"},
+    {"a.csv", "word\ngood\n2\nbad\n", NULL, "good;2;bad;"},
     {"a.csv", "p,h\na b,c d\n", NULL, "^give --text-column, one of \"p\", \"h\""},
     {"a.csv", "p,h\na b,c d\n", "text-column=p pair-column=h", "a b|c d;"},
     {"a.csv", "this is the first text,1\nand a second,0\n", NULL, "^no header"},

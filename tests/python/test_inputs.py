@@ -71,6 +71,31 @@ def test_another_encoding_is_refused_until_named(checkpoints, tmp_path):
     assert list(row.feature_names) == ["хороший", "фильм"]
 
 
+@pytest.mark.parametrize("as_file", [False, True])
+def test_a_misspelt_label_in_the_background_gets_a_note(examples, loans, tmp_path, as_file):
+    model, background = examples / "loans-xgboost.json", loans.head(5).copy()
+    assert shapwise.Explainer(model, background)(loans[:1])[0].notes == []
+    background.loc[3, "purpose"] = "debt."
+    background.to_csv(tmp_path / "background.csv")
+    explainer = shapwise.Explainer(model, tmp_path / "background.csv" if as_file else background)
+    first, second = explainer(loans[:2])
+    assert first.notes == second.notes
+    assert 'not seen "debt." in purpose of the background' in first.notes[0]
+
+
+def test_a_text_that_the_reference_spells_otherwise_gets_a_note(command, checkpoints, tmp_path):
+    def write(name, *texts):
+        lines = [{"text": text, "words": text.split(), "scores": [1, 2]} for text in texts]
+        (tmp_path / name).write_text("\n".join(map(json.dumps, lines)))
+        return tmp_path / name
+
+    words = ["--model", checkpoints / "distilbert", "--input", write("a", "so fun", "fun café")]
+    same = command.lines("evaluate", *words, "--reference", tmp_path / "a")
+    other = command.lines("evaluate", *words, "--reference", write("b", "so fun", "fun cafe\u0301"))
+    assert "notes" not in same[-1]
+    assert "rates only 1 of the 2 texts" in other[-1]["notes"][0]
+
+
 @pytest.mark.parametrize("unit", ["word", "token", "sentence"])
 @pytest.mark.parametrize("name", ["distilbert", "roberta"])
 def test_names_and_offsets_point_into_any_text(command, checkpoints, name, unit):
