@@ -9,9 +9,8 @@ from pathlib import Path
 from bench.harness import Bench, MissingData, processor
 
 HERE = Path(__file__).parent
-PEERS = (
-    "shap shapiq onnxruntime torch transformers xgboost-cpu lightgbm scikit-learn woodelf-explainer"
-)
+PEERS = """shap shapiq captum onnxruntime torch transformers xgboost-cpu lightgbm scikit-learn
+woodelf-explainer"""
 
 
 def main() -> None:

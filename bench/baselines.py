@@ -1,17 +1,14 @@
 """The random baseline, against Algorithm 1 of "Suboptimal Shapley Value Explanations" as written
 (two calls for each word and draw), batched on ONNX Runtime; and what reweighting adds."""
 
-from pathlib import Path
-
 import numpy as np
 from tokenizers import BertWordPieceTokenizer
 
 import shapwise
-from bench.encoder import MODEL, SENTENCE
 from bench.harness import Bench, checkpoint
 from bench.onnx_peer import OnnxClassifier, fastest_classifier
+from bench.texts import CORPUS, MODEL, SENTENCE, load_tokenizer
 
-CORPUS = Path(__file__).parents[1] / "examples/corpus.txt"
 SAMPLES = 32
 PEER_SAMPLES = 8  # its time is proportional to m, so it is timed on a quarter of the draws
 
@@ -56,11 +53,11 @@ def algorithm_1(
 
 
 def run(bench: Bench) -> None:
-    tokenizer = BertWordPieceTokenizer(str(checkpoint(MODEL) / "vocab.txt"))
+    tokenizer = load_tokenizer()
     ids, words = tokenizer.encode(SENTENCE).ids, split(tokenizer, SENTENCE)
     texts = [split(tokenizer, line) for line in CORPUS.read_text().splitlines()]
     donors = join_donors(texts, len(words))
-    peer = fastest_classifier(bench, MODEL, np.array(ids))
+    peer = fastest_classifier(bench, checkpoint(MODEL), np.array(ids), "f32")
 
     def explainer(reweight: str) -> shapwise.Explainer:
         return shapwise.Explainer(
@@ -69,6 +66,7 @@ def run(bench: Bench) -> None:
             corpus=CORPUS,
             samples=SAMPLES,
             reweight=reweight,
+            precision="f32",
             threads=bench.threads,
         )
 

@@ -1,74 +1,89 @@
-"""The encoder alone: one sentence's coalitions under the `pad` baseline, against ONNX Runtime."""
+"""Coalitions a second, against ONNX Runtime, and as a share of the processor's limit."""
 
-import json
-import subprocess
+import itertools
 import time
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tokenizers import BertWordPieceTokenizer
 
+from bench import texts
 from bench.harness import Bench, checkpoint
+from bench.native_encoder import processor_limit, run_encoder
 from bench.onnx_peer import fastest_classifier
 
-MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-SENTENCE = (
-    "The plot is fun but confusing, and the cast never quite makes you care how it will all "
-    "end now."
-)
-N_TOKENS = 24
-N_COALITIONS = 384
+TOKENS_A_RUN = {"DistilBERT": 9216, "BERT-base": 4608}  # some seconds of work
+PEER_SHARE = 3  # its time is proportional to the count, so it gets a third of the coalitions
+TARGETS = {("pad", "f32"): 2.5, ("pad", "int8"): 3, ("random", "f32"): 1.3, ("random", "int8"): 1.3}
 
 
-def draw_coalitions() -> np.ndarray:
-    """Which tokens are present. As in the estimators, each coalition comes with its complement."""
-    random = np.random.default_rng(0)
-    n_players = N_TOKENS - 2
+def draw_coalitions(count: int, n_tokens: int) -> np.ndarray:
+    """Which tokens are present. Each coalition comes with its complement, so half of them are."""
+    random, n_players = np.random.default_rng(0), n_tokens - 2
     drawn: dict[bytes, np.ndarray] = {}
-    while len(drawn) < N_COALITIONS:
+    while len(drawn) < count:
         present = random.permutation(n_players) < random.integers(1, n_players)
         drawn |= {mask.tobytes(): mask for mask in (present, ~present)}
     return np.pad(list(drawn.values()), [(0, 0), (1, 1)], constant_values=True)
 
 
-def run_encoder(bench: Bench, ids: np.ndarray, coalitions: np.ndarray) -> dict[str, Any]:
-    sequences = [[[int(ids[i]), int(i), 0] for i in np.flatnonzero(row)] for row in coalitions]
-    command = [bench.build / "bin/peers_encoder", checkpoint(MODEL), str(bench.threads)]
-    request = json.dumps({"sequences": sequences})
-    answer: dict[str, Any] = json.loads(subprocess.check_output(command, input=request, text=True))
-    return answer
+def draw_donors(count: int, n_tokens: int) -> np.ndarray:
+    corpus = texts.ids_of(1024)[1:-1]
+    starts = np.random.default_rng(0).integers(len(corpus) - n_tokens, size=count)
+    return corpus[starts[:, None] + np.arange(n_tokens)]
+
+
+def compare(bench: Bench, name: str, folder: Path, n_tokens: int, precision: str) -> None:
+    count, sentence = TOKENS_A_RUN[name] // n_tokens, texts.ids_of(n_tokens)
+    present, ids = draw_coalitions(count, n_tokens), np.tile(sentence, (count, 1))
+    replaced = np.where(present, ids, draw_donors(count, n_tokens))[: count // 2]
+    inputs = {"pad": (ids, present), "random": (replaced, np.ones_like(replaced))}
+    peer = fastest_classifier(bench, folder, sentence, precision)
+    peer_count = max(count // PEER_SHARE // peer.batch_size, 1) * peer.batch_size
+    answers: dict[str, dict[str, Any]] = {}
+
+    def ours(baseline: str) -> Callable[[], float]:
+        def seconds_a_coalition() -> float:
+            answer = answers[baseline] = run_encoder(bench, folder, precision, *inputs[baseline])
+            return float(answer["seconds"]) / len(answer["logits"])
+
+        return seconds_a_coalition
+
+    def theirs() -> float:
+        """An attention mask saves it nothing, so this one time serves both baselines."""
+        rows = np.arange(peer_count) % count
+        start = time.perf_counter()
+        answers["peer"] = {"logits": peer(ids[rows], present[rows].astype(np.int64))[:count]}
+        return (time.perf_counter() - start) / peer_count
+
+    *our_times, their_time, limit = bench.race_reported(
+        ours("pad"), ours("random"), theirs, lambda: processor_limit(bench, precision)
+    )
+    their_logits = answers["peer"]["logits"]
+    our_logits = answers["pad"]["logits"][: len(their_logits)]
+    if precision == "f32":
+        np.testing.assert_allclose(our_logits, their_logits, rtol=0, atol=1e-3)
+
+    for baseline, our_time in zip(inputs, our_times, strict=True):
+        work = f"A coalition: {name}, {n_tokens} tokens, {baseline}, {precision}"
+        bench.speedup(work, our_time, str(peer), their_time, TARGETS[baseline, precision])
+
+    answer, most = answers["pad"], max(limit.seconds)
+    speed = answer["operations"] / count / our_times[0].median
+    engine = f"{answer['isa']}, {'oneDNN' if answer['onednn'] else 'own kernels'}"
+    work = f"Under pad ({engine}): {speed / 1e9:.0f} of the limit's {most / 1e9:.0f} GOPS"
+    if precision == "f32":
+        bench.at_least(work, round(100 * speed / most), 75, "%")
+        return
+    bench.note(work, f"{speed / most:.0%}")
+    shared = slice(len(their_logits))
+    exact = run_encoder(bench, folder, "f32", ids[shared], present[shared])["logits"]
+    errors = (f"{np.abs(logits - exact).mean():.3f}" for logits in (our_logits, their_logits))
+    bench.note("The logits' mean distance from f32", " against ".join(errors))
 
 
 def run(bench: Bench) -> None:
-    tokenizer = BertWordPieceTokenizer(str(checkpoint(MODEL) / "vocab.txt"))
-    ids = np.array(tokenizer.encode(SENTENCE).ids)
-    coalitions = draw_coalitions()
-    peer = fastest_classifier(bench, MODEL, ids)
-    answers, peer_logits, limits = [], [], []
-
-    def ours() -> float:
-        answers.append(run_encoder(bench, ids, coalitions))
-        limit_command = [bench.build / "bin/bench_limit", str(bench.threads)]
-        limits.append(float(subprocess.check_output(limit_command)))
-        return float(answers[-1]["seconds"])
-
-    def theirs() -> float:
-        start = time.perf_counter()
-        peer_logits.append(peer(np.tile(ids, (N_COALITIONS, 1)), coalitions.astype(np.int64)))
-        return time.perf_counter() - start
-
-    our_time, their_time = bench.race_reported(ours, theirs)
-    answer = answers[0]
-    np.testing.assert_allclose(answer["logits"], peer_logits[0].ravel(), rtol=0, atol=1e-3)
-
-    work = f"DistilBERT, {N_COALITIONS} coalitions of {N_TOKENS} tokens"
-    bench.speedup(work, our_time, str(peer), their_time, target=2)
-    rates = [f"{N_COALITIONS / timing.median:.0f}" for timing in (our_time, their_time)]
-    bench.note("The same, in coalitions a second", " against ".join(rates))
-    engine = "oneDNN" if answer["onednn"] else "own kernels"
-    speed, limit = answer["operations"] / our_time.median, max(limits)
-    share = f", {speed / limit:.0%} of the processor's {limit / 1e9:.0f}" if limit else ""
-    bench.note(
-        f"The encoder's arithmetic ({answer['isa']}, {engine})", f"{speed / 1e9:.0f} GFLOPS{share}"
-    )
-    bench.note("Loading DistilBERT", f"{np.median([a['load_seconds'] for a in answers]):.2f} s")
+    models = {"DistilBERT": checkpoint(texts.MODEL), "BERT-base": texts.bert_base(bench)}
+    for precision, name, n_tokens in itertools.product(("f32", "int8"), models, (24, 128)):
+        compare(bench, name, models[name], n_tokens, precision)

@@ -1,5 +1,6 @@
 """What every benchmark shares: interleaved timing, peak memory, and the table of figures."""
 
+import functools
 import os
 import platform
 import statistics
@@ -18,6 +19,7 @@ class MissingData(Exception):
     """The benchmark needs the data folder, which is not there."""
 
 
+@functools.cache
 def checkpoint(name: str) -> Path:
     """A hub model's local folder."""
     return Path(snapshot_download(name, allow_patterns=CHECKPOINT_FILES))
@@ -71,7 +73,7 @@ class Bench:
 
     def race(self, *contestants: Callable[[], object]) -> list[Timing]:
         """Times each call, taking turns so that a drifting machine treats all alike."""
-        return self.race_reported(*(_stopwatch(call) for call in contestants))
+        return self.race_reported(*(stopwatch(call) for call in contestants))
 
     def race_reported(self, *contestants: Callable[[], float]) -> list[Timing]:
         """The same, for calls that return their own seconds."""
@@ -104,7 +106,7 @@ class Bench:
             self.missed.append(work)
 
 
-def _stopwatch(call: Callable[[], object]) -> Callable[[], float]:
+def stopwatch(call: Callable[[], object]) -> Callable[[], float]:
     def timed() -> float:
         start = time.perf_counter()
         call()

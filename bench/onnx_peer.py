@@ -1,4 +1,4 @@
-"""A text classifier on ONNX Runtime in f32, at the fastest settings that we can find for it."""
+"""A text classifier on ONNX Runtime, at the fastest settings that we can find for it."""
 
 import time
 import warnings
@@ -8,16 +8,17 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from bench.harness import Bench, checkpoint
+from bench.harness import Bench
 
-BATCH_SIZES = (8, 32, 128)
+BATCH_TOKENS = (256, 768, 2048)
+GRAPHS = ("exported", "fused")
 
 
 @dataclass(frozen=True)
 class OnnxClassifier:
     session: onnxruntime.InferenceSession
     graph: str
-    batch_size: int = BATCH_SIZES[0]
+    batch_size: int = 1
 
     def __call__(self, ids: np.ndarray, attended: np.ndarray) -> np.ndarray:
         """The logits, for int64 arrays of sequences by tokens."""
@@ -31,18 +32,21 @@ class OnnxClassifier:
         return f"ONNX Runtime ({self.graph} graph, batches of {self.batch_size})"
 
 
-def fastest_classifier(bench: Bench, name: str, ids: np.ndarray) -> OnnxClassifier:
+def fastest_classifier(
+    bench: Bench, folder: Path, ids: np.ndarray, precision: str
+) -> OnnxClassifier:
     """Tries each graph and batch size on copies of one sequence of token ids."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = bench.threads
     candidates = []
-    for path in _graphs(bench, name):
+    for path in _graphs(bench, folder, precision):
         classifier = OnnxClassifier(onnxruntime.InferenceSession(path, options), path.stem)
         classifier(ids[None], np.ones_like(ids[None]))
-        candidates += [replace(classifier, batch_size=size) for size in BATCH_SIZES]
+        candidates += [replace(classifier, batch_size=n // len(ids)) for n in BATCH_TOKENS]
 
     def seconds_a_sequence(classifier: OnnxClassifier) -> float:
-        rows = np.tile(ids, (max(classifier.batch_size, 64), 1))
+        batches = max(BATCH_TOKENS[1] // (classifier.batch_size * len(ids)), 1)
+        rows = np.tile(ids, (batches * classifier.batch_size, 1))
         start = time.perf_counter()
         classifier(rows, np.ones_like(rows))
         return (time.perf_counter() - start) / len(rows)
@@ -50,29 +54,41 @@ def fastest_classifier(bench: Bench, name: str, ids: np.ndarray) -> OnnxClassifi
     return min(candidates, key=seconds_a_sequence)
 
 
-def _graphs(bench: Bench, name: str) -> list[Path]:
+def _graphs(bench: Bench, source: Path, precision: str) -> list[Path]:
     """The model as torch exports it, and as ONNX Runtime's optimiser for transformers fuses it."""
-    folder = bench.cache / name.replace("/", "--")
-    exported, fused = folder / "exported.onnx", folder / "fused.onnx"
-    if not fused.exists():
+    folder = bench.cache / f"onnx-{source.name}"
+    if not folder.exists():
         from onnxruntime.transformers.optimizer import optimize_model
+        from transformers import AutoConfig
 
-        folder.mkdir(exist_ok=True)
-        _export(name, exported)
-        draft = fused.with_suffix(".draft")
-        optimize_model(str(exported), opt_level=0).save_model_to_file(str(draft))
-        draft.rename(fused)
-    return [exported, fused]
+        draft = folder.with_suffix(".draft")
+        draft.mkdir(exist_ok=True)
+        _export(source, draft / "exported-f32.onnx")
+        config = AutoConfig.from_pretrained(source)
+        sizes = {"num_heads": config.num_attention_heads, "hidden_size": config.hidden_size}
+        fused = optimize_model(str(draft / "exported-f32.onnx"), opt_level=0, **sizes)
+        fused.save_model_to_file(str(draft / "fused-f32.onnx"))
+        for graph in GRAPHS:
+            _quantise(draft / f"{graph}-f32.onnx", draft / f"{graph}-int8.onnx")
+        draft.rename(folder)
+    return [folder / f"{graph}-{precision}.onnx" for graph in GRAPHS]
 
 
-def _export(name: str, path: Path) -> None:
+def _quantise(source: Path, path: Path) -> None:
+    """Dynamically, as its guide advises for transformers. Seven bits do not saturate on AVX2."""
+    import onnx
+    from onnxruntime.quantization import quantize_dynamic
+
+    options = {"DefaultTensorType": onnx.TensorProto.FLOAT}
+    quantize_dynamic(source, path, per_channel=True, reduce_range=True, extra_options=options)
+
+
+def _export(source: Path, path: Path) -> None:
     import torch
     from transformers import AutoModelForSequenceClassification
 
     # The default attention exports extra checks for NaN, which would slow the peer down.
-    model = AutoModelForSequenceClassification.from_pretrained(
-        checkpoint(name), attn_implementation="eager"
-    )
+    model = AutoModelForSequenceClassification.from_pretrained(source, attn_implementation="eager")
     example = torch.tensor([[1, 1, 1], [1, 1, 0]])
     inputs = ["input_ids", "attention_mask"]
     with warnings.catch_warnings(action="ignore"):

@@ -1,50 +1,64 @@
-"""The default explanation of one sentence, against shap's default; and its peak memory."""
+"""The default explanation of a sentence against shap's default: its time, and its faithfulness."""
 
 import json
-import subprocess
+from pathlib import Path
 
 import shap
 import torch
 import transformers
 
 import shapwise
-from bench.encoder import MODEL, SENTENCE
-from bench.harness import Bench, checkpoint, peak_megabytes
+from bench.harness import Bench, checkpoint
+from bench.texts import CORPUS, MODEL, SENTENCE
+from reproduce.texts import shap_default
 
-N_ROWS = 500
+N_JUDGED = 32
+BETTER = {"log_odds": -1, "comprehensiveness": 1, "sufficiency": -1}
 
 
-def compare_with_shap(bench: Bench) -> None:
+def compare_time(bench: Bench, ours: shapwise.Explainer) -> None:
     """Both have their model loaded, and have explained a short text before."""
     torch.set_num_threads(bench.threads)
     pipeline = transformers.pipeline("text-classification", str(checkpoint(MODEL)), top_k=None)
     theirs = shap.Explainer(pipeline)
-    ours = shapwise.Explainer(MODEL, threads=bench.threads)
+    in_f32 = shapwise.Explainer(MODEL, precision="f32", threads=bench.threads)
     theirs(["a warm start"], silent=True)
     ours("a warm start")
-    our_time, their_time = bench.race(
-        lambda: ours(SENTENCE), lambda: theirs([SENTENCE], silent=True)
+    in_f32("a warm start")
+    our_time, f32_time, their_time = bench.race(
+        lambda: ours(SENTENCE), lambda: in_f32(SENTENCE), lambda: theirs([SENTENCE], silent=True)
     )
     work = "DistilBERT, the default explanation of 24 tokens"
-    bench.speedup(work, our_time, "shap's default", their_time, target=6)
+    bench.speedup(work, our_time, "shap's default", their_time, target=20)
+    bench.note("The same in f32", f"{their_time.median / f32_time.median:.3g}x: {f32_time}")
 
 
-def measure_memory(bench: Bench) -> None:
-    command, model = bench.build / "shapwise", ["--model", MODEL, "--threads", str(bench.threads)]
-    facts = json.loads(subprocess.check_output([command, "info", *model]))
-    limit = 1.5 * 4 * facts["parameters"] / 1e6 + 200
+def shap_lines(bench: Bench, sentences: list[str]) -> Path:
+    path = bench.cache / f"shap-{shap.__version__}-{len(sentences)}.jsonl"
+    if not path.exists():
+        lines = shap_default.explain(checkpoint(MODEL), sentences, threads=bench.threads)
+        path.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    return path
 
-    n_words = len(SENTENCE.replace(",", " ,").replace(".", " .").split())
-    tenfold = ["--text", SENTENCE, "--budget", 10 * 24 * n_words]
-    peak = peak_megabytes([command, "explain", *model, *tenfold])
-    bench.at_most("Peak memory, at ten times the default budget", peak, limit, " MB")
 
-    rows = bench.cache / "many-rows.txt"
-    rows.write_text("".join(f"scene {row}\n" for row in range(N_ROWS)))
-    peak = peak_megabytes([command, "explain", *model, "--input", rows])
-    bench.at_most(f"Peak memory, over {N_ROWS} short rows", peak, limit, " MB")
+def compare_faithfulness(bench: Bench, ours: shapwise.Explainer) -> None:
+    """Each removal favours its own baseline: `pad` ours, `mask` shap's, and `delete` neither."""
+    # Without punctuation, both sides cut a sentence into the same words.
+    plain = [line for line in CORPUS.read_text().splitlines() if line.replace(" ", "").isalpha()]
+    sentences = plain[:N_JUDGED]
+    results = {"shap": shap_lines(bench, sentences), "ours": ours(sentences)}
+    removals = ["pad", "delete", "mask"]
+    report = shapwise.evaluate(MODEL, results, top=20, remove=removals, ceiling=False)
+    for line in (line for line in report if line["file"] == "ours"):
+        gains = (
+            f"{metric} {sign * line[f'{metric}_diff']:+.3f} ± {line[f'{metric}_diff_se']:.3f}"
+            for metric, sign in BETTER.items()
+        )
+        work = f"Our gain in faithfulness: {line['texts']} sentences, under {line['remove']}"
+        bench.note(work, ", ".join(gains))
 
 
 def run(bench: Bench) -> None:
-    compare_with_shap(bench)
-    measure_memory(bench)
+    ours = shapwise.Explainer(MODEL, threads=bench.threads)
+    compare_time(bench, ours)
+    compare_faithfulness(bench, ours)

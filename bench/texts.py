@@ -1,0 +1,45 @@
+"""The models and texts of the text benchmarks."""
+
+from pathlib import Path
+
+import numpy as np
+from tokenizers import BertWordPieceTokenizer
+
+from bench.harness import Bench, checkpoint
+
+MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+SENTENCE = (
+    "The plot is fun but confusing, and the cast never quite makes you care how it will all "
+    "end now."
+)
+CORPUS = Path(__file__).parents[1] / "examples/corpus.txt"
+
+
+def load_tokenizer() -> BertWordPieceTokenizer:
+    """It serves BERT-base too, which has the same vocabulary."""
+    return BertWordPieceTokenizer(str(checkpoint(MODEL) / "vocab.txt"))
+
+
+def text_of(n_tokens: int) -> str:
+    """The sentence, run on into the corpus until it has that many tokens with the special two."""
+    endless = " ".join([SENTENCE, *CORPUS.read_text().splitlines() * (1 + n_tokens // 200)])
+    return endless[: load_tokenizer().encode(endless).offsets[n_tokens - 2][1]]
+
+
+def ids_of(n_tokens: int) -> np.ndarray:
+    return np.array(load_tokenizer().encode(text_of(n_tokens)).ids)
+
+
+def bert_base(bench: Bench) -> Path:
+    """BERT-base with an untrained classifier, which costs what a trained one does."""
+    folder = bench.cache / "bert-base"
+    if not folder.exists():
+        import torch
+        from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+        torch.manual_seed(0)
+        source, draft = checkpoint("google-bert/bert-base-uncased"), folder.with_suffix(".draft")
+        AutoModelForSequenceClassification.from_pretrained(source).save_pretrained(draft)
+        AutoTokenizer.from_pretrained(source).save_pretrained(draft)
+        draft.rename(folder)
+    return folder
