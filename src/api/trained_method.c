@@ -4,8 +4,9 @@
 #include "api/trained_plan.h"
 #include "base/json_write.h"
 #include "base/memory.h"
+#include "base/pool.h"
 
-enum { VALUES_AT_ONCE = 1 << 18 };
+enum { VALUES_AT_ONCE = 1 << 18, ROWS_A_PIECE = 96 };
 
 static bool applies(const sw_setup *setup)
 {
@@ -185,24 +186,77 @@ static shapwise_status ask_original(const job *j, size_t end, const sw_work *wor
     return status;
 }
 
-static shapwise_status run_block(const job *j, size_t end, shapwise_error *error)
+static shapwise_status explain_rows(const job *j, size_t first, size_t end, const sw_work *work,
+                                    shapwise_error *error)
 {
     const shapwise_rows *rows = j->call->rows;
-    const sw_work quiet = {.threads = j->call->work.threads};
-    shapwise_status status =
-        sw_trained_explain(j->trained, rows->cells + j->first * rows->n_columns, end - j->first,
-                           &quiet, j->scores, j->values, error);
+    const size_t at = (first - j->first) * j->n_scores;
+    shapwise_status status = sw_trained_explain(
+        j->trained, rows->cells + first * rows->n_columns, end - first, work, j->scores + at,
+        j->values ? j->values + at * rows->n_columns : NULL, error);
 
-    if (status == SHAPWISE_OK && j->responses)
-        status = ask_original(j, end, &quiet, error);
-    for (size_t row = j->first; row < end && status == SHAPWISE_OK; row++) {
+    for (size_t row = first; row < end && status == SHAPWISE_OK; row++) {
         if (rows->items[row].error)
             sw_results_add_error(j->records.results, &rows->items[row], rows->items[row].error);
         else
             status = add_row(j, row, error);
     }
-    if (status == SHAPWISE_OK && end < rows->count)
-        status = sw_work_report(&j->call->work, (double)end / (double)rows->count, error);
+    return status;
+}
+
+/* Small networks cost less than their records, so the threads share both. */
+typedef struct {
+    const job *whole;
+    size_t end;
+    shapwise_results *parts;
+} pieces;
+
+static shapwise_status explain_piece(void *context, size_t task, size_t lane, shapwise_error *error)
+{
+    const pieces *p = context;
+    const size_t first = p->whole->first + task * ROWS_A_PIECE;
+    shapwise_results part = {0};
+    job own = *p->whole;
+
+    (void)lane;
+    own.records.results = &part;
+
+    const shapwise_status status = explain_rows(
+        &own, first, sw_min_size(first + ROWS_A_PIECE, p->end), &(sw_work){.threads = 1}, error);
+
+    p->parts[task] = part;
+    return status;
+}
+
+static shapwise_status explain_in_pieces(const job *j, size_t end, const sw_work *work,
+                                         shapwise_error *error)
+{
+    const size_t count = sw_pieces(end - j->first, ROWS_A_PIECE);
+    pieces p = {j, end, sw_calloc(count, sizeof *p.parts)};
+
+    if (!p.parts)
+        return sw_no_memory(error);
+
+    const shapwise_status status = sw_pool_run_light(work, count, explain_piece, &p, error);
+
+    for (size_t i = 0; i < count; i++)
+        sw_results_adopt(j->records.results, &p.parts[i]);
+    sw_free(p.parts);
+    return status;
+}
+
+static shapwise_status run_block(const job *j, size_t end, shapwise_error *error)
+{
+    const size_t n_rows = j->call->rows->count;
+    const sw_work quiet = {.threads = j->call->work.threads};
+    shapwise_status status = j->responses ? ask_original(j, end, &quiet, error) : SHAPWISE_OK;
+
+    if (status == SHAPWISE_OK)
+        status = j->values && end - j->first > ROWS_A_PIECE
+                     ? explain_in_pieces(j, end, &quiet, error)
+                     : explain_rows(j, j->first, end, &quiet, error);
+    if (status == SHAPWISE_OK && end < n_rows)
+        status = sw_work_report(&j->call->work, (double)end / (double)n_rows, error);
     return status;
 }
 

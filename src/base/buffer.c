@@ -7,15 +7,17 @@
 #include "base/locale.h"
 #include "base/memory.h"
 
+enum { LEAST_CAPACITY = 128 }; /* most texts are short, and then never move */
+
 /* Lengthens the text by `size` bytes, and returns where they go. */
 static char *extend(sw_buffer *buffer, size_t size)
 {
     if (buffer->failed)
         return NULL;
     if (size >= buffer->capacity - buffer->size) {
-        char *moved = size <= PTRDIFF_MAX
-                          ? sw_grow(buffer->bytes, &buffer->capacity, buffer->size + size + 1, 1)
-                          : NULL;
+        const size_t needed = sw_max_size(buffer->size + size + 1, LEAST_CAPACITY);
+        char *moved =
+            size <= PTRDIFF_MAX ? sw_grow(buffer->bytes, &buffer->capacity, needed, 1) : NULL;
 
         if (!moved) {
             buffer->failed = true;

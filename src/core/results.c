@@ -1,6 +1,7 @@
 #include "core/results.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/memory.h"
 
@@ -71,6 +72,23 @@ void sw_results_add_note(shapwise_results *results, shapwise_record *record, con
         notes[i] = record->notes[i];
     notes[record->n_notes++] = sw_arena_strdup(&results->arena, note);
     record->notes = notes;
+}
+
+void sw_results_adopt(shapwise_results *results, shapwise_results *part)
+{
+    shapwise_record *records = sw_grow(results->records, &results->capacity,
+                                       results->count + part->count, sizeof *records);
+
+    if (records) {
+        if (part->count)
+            memcpy(records + results->count, part->records, part->count * sizeof *records);
+        results->records = records;
+        results->count += part->count;
+    }
+    results->arena.failed |= !records;
+    sw_arena_adopt(&results->arena, &part->arena);
+    sw_free(part->records);
+    *part = (shapwise_results){0};
 }
 
 shapwise_status sw_results_hand_over(shapwise_results *results, shapwise_status status,

@@ -22,6 +22,10 @@ shapwise_record *sw_results_add(shapwise_results *results, shapwise_record_kind 
 void sw_results_add_error(shapwise_results *results, const sw_row *row, const char *message);
 void sw_results_add_note(shapwise_results *results, shapwise_record *record, const char *note);
 
+/* Moves the records and the memory of `part` to the end of `results`, and leaves it empty. Threads
+ * can so build parts side by side. Check `results->arena.failed` afterwards. */
+void sw_results_adopt(shapwise_results *results, shapwise_results *part);
+
 /* Gives `results` to the caller if all went well, arena included; otherwise frees it. */
 shapwise_status sw_results_hand_over(shapwise_results *results, shapwise_status status,
                                      shapwise_results **out, shapwise_error *error);
