@@ -113,16 +113,13 @@ static void multiply_part(const tile *job, size_t n_rows, size_t width, float *y
         memcpy(y + r * stride, whole + r * PANEL_WIDTH, width * sizeof *y);
 }
 
-/* Lays `count` inputs of a row out as a tile reads them. The same inputs of the `upcoming` row are
- * fetched meanwhile, since the processor cannot foresee such short runs. */
-SW_INLINE void pack_row(const float *row, const float *upcoming, size_t count, float *to)
+/* Lays `count` inputs of a row out as a tile reads them. */
+SW_INLINE void pack_row(const float *row, size_t count, float *to)
 {
     size_t k = 0;
 
-    for (; k + SW_DEPTH_STEP <= count; k += SW_DEPTH_STEP) {
-        __builtin_prefetch(upcoming + k);
+    for (; k + SW_DEPTH_STEP <= count; k += SW_DEPTH_STEP)
         memcpy(to + k * SW_TILE_ROWS, row + k, SW_DEPTH_STEP * sizeof *to);
-    }
     if (k < count)
         memcpy(to + k * SW_TILE_ROWS, row + k, (count - k) * sizeof *to);
 }
@@ -139,7 +136,7 @@ static void pack_rows(const float *x, size_t stride, size_t n_rows, size_t count
         if (height < SW_TILE_ROWS || count < depth)
             memset(to, 0, SW_TILE_ROWS * depth * sizeof *to);
         for (size_t row = first; row < first + height; row++, to += SW_DEPTH_STEP)
-            pack_row(x + row * stride, x + sw_min_size(row + 2, n_rows - 1) * stride, count, to);
+            pack_row(x + row * stride, count, to);
     }
 }
 

@@ -97,6 +97,22 @@ static void nor_do_they_when_rounded(void **state)
     }
 }
 
+static void the_twin_gives_the_bits_of_our_f32_kernels(void **state)
+{
+    (void)state;
+    if (bert->facts.uses_onednn)
+        skip();
+
+    sw_encoder *rounded =
+        load_encoder_in(SW_PRECISION_INT8, CHECKPOINT("bert"), SW_HEAD_CLASSIFIER);
+    const sw_sequences sequences = random_sequences(bert, 50, 30, 50, &arena);
+
+    assert_memory_equal(classify(sw_encoder_in_f32(rounded), sequences, &three_threads),
+                        classify(bert, sequences, &one_thread),
+                        sequences.count * N_LABELS * sizeof(float));
+    sw_encoder_free(rounded);
+}
+
 /* Does on any processor what loading does with AVX-512. */
 static shapwise_status hand_to_onednn(void *context, size_t task, size_t lane,
                                       shapwise_error *error)
@@ -260,6 +276,7 @@ int main(void)
         cmocka_unit_test(equals_the_plain_forward_pass),
         cmocka_unit_test(bits_depend_on_neither_threads_nor_other_sequences),
         cmocka_unit_test(nor_do_they_when_rounded),
+        cmocka_unit_test(the_twin_gives_the_bits_of_our_f32_kernels),
         cmocka_unit_test(onednn_gives_the_same_logits),
         cmocka_unit_test(serves_several_threads_and_a_forked_child),
         cmocka_unit_test(refuses_tokens_that_the_model_lacks),

@@ -1,6 +1,7 @@
 """The encoder's logits against transformers', on real checkpoints."""
 
 import json
+import math
 import subprocess
 
 import numpy as np
@@ -17,18 +18,21 @@ TEXTS = [
 LONGEST = ("It was the best of films, it was the worst of films. " * 50,)
 
 
-def our_logits(build, folder, encodings, **request):
-    sequences = []
-    for encoding in encodings:
-        ids = encoding["input_ids"][0].tolist()
-        types = encoding.get("token_type_ids", torch.zeros(1, len(ids), dtype=int))[0].tolist()
-        sequences.append(list(zip(ids, range(len(ids)), types, strict=True)))
+def tokens_of(encoding):
+    ids = encoding["input_ids"][0].tolist()
+    types = encoding.get("token_type_ids", torch.zeros(1, len(ids), dtype=int))[0].tolist()
+    return list(zip(ids, range(len(ids)), types, strict=True))
+
+
+def run_encoder(build, folder, precision, **request):
     answer = subprocess.check_output(
-        [build / "bin/peers_encoder", folder, "2"],
-        input=json.dumps({"sequences": sequences, **request}),
-        text=True,
+        [build / "bin/peers_encoder", folder, "2", precision], input=json.dumps(request), text=True
     )
     return np.array(json.loads(answer)["logits"])
+
+
+def our_logits(build, folder, encodings, **request):
+    return run_encoder(build, folder, "f32", sequences=list(map(tokens_of, encodings)), **request)
 
 
 def their_logits(model, encoding):
@@ -87,3 +91,47 @@ def test_language_model(name, build, checkpoint):
     assert len(places) == 3
     theirs = np.concatenate([their_logits(model, encoding) for encoding in encodings])[places]
     assert_close(our_logits(build, folder, encodings, places=places), theirs)
+
+
+@pytest.mark.parametrize(
+    ("name", "texts"),
+    [
+        (
+            "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+            [
+                ("Fun, but never quite moving",),
+                ("Not as dull as it sounds",),
+                ("A warm and funny film.",),
+            ],
+        ),
+        (
+            "cross-encoder/nli-MiniLM2-L6-H768",
+            [("A man naps", "Somebody is awake"), ("Two dogs run", "Animals are moving")],
+        ),
+    ],
+)
+def test_rounding_barely_moves_shapley_values(name, texts, build, checkpoint):
+    """Exact values of five spans of each text, for the probability of its predicted label."""
+    n = 5
+    coalitions = (np.arange(2**n)[:, None] >> np.arange(n) & 1).astype(bool)
+    by_size = np.array([1 / (n * math.comb(n - 1, size)) for size in range(n)])
+    weights = np.where(coalitions, 1, -1) * by_size[coalitions.sum(1, keepdims=True) - coalitions]
+    folder = checkpoint(name)
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    sequences = []
+    for text in texts:
+        tokens = np.array(tokens_of(tokenizer(*[[side] for side in text], return_tensors="pt")))
+        special = np.isin(tokens[:, 0], tokenizer.all_special_ids)
+        spans = (np.cumsum(~special) - 1) * n // np.sum(~special)
+        sequences += [tokens[special | present[spans]].tolist() for present in coalitions]
+
+    def values(precision):
+        logits = run_encoder(build, folder, precision, sequences=sequences)
+        scores = torch.tensor(logits).reshape(len(texts), 2**n, -1).softmax(2).numpy()
+        return np.array([rows[:, rows[-1].argmax()] @ weights for rows in scores])
+
+    exact = values("f32")
+    for precision, tolerance in [("bf16", 0.02), ("int8", 0.08)]:
+        error = np.linalg.norm(values(precision) - exact) / np.linalg.norm(exact)
+        print(f"{precision} moves the values by {error:.1%} of their norm")
+        assert 0 < error < tolerance
