@@ -16,7 +16,7 @@ static void run_trial(const sw_rounded_kernels *kernels, float y[TRIAL_RESULTS])
     sw_random random = {0};
 
     for (size_t i = 0; i < SW_LENGTH(numbers); i++)
-        numbers[i] = (float)(sw_random_below(&random, 255) / 128.0 - 1); /* squares add exactly */
+        numbers[i] = (float)sw_random_below(&random, 255) / 128 - 1; /* squares add exactly */
     sw_rounded_pack(&linear, 0, TRIAL_SIZE, numbers, numbers);
     sw_rounded_run(
         &linear,

@@ -5,9 +5,11 @@
 #include "kernels/activations.h"
 #include "kernels/rounded_packing.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names to declare */
 #define EACH_OF_TILE(r, v)                                                                         \
     SW_UNROLLED for (int r = 0; r < SW_ROUNDED_ROWS; r++)                                          \
         SW_UNROLLED for (int v = 0; v < PANEL_VECTORS; v++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 SW_INLINE void add_block(method way, const uint32_t *rows, const uint32_t *lines,
                          vec totals[SW_ROUNDED_ROWS][PANEL_VECTORS])
