@@ -6,7 +6,7 @@ if(NOT CMAKE_C_COMPILER_ID MATCHES Clang OR NOT SHAPWISE_SANITIZE)
 endif()
 
 file(GLOB_RECURSE parsers CONFIGURE_DEPENDS src/io/*.c src/trees/readers/*.c src/text/tokenizer/*.c
-     src/base/json_read.c src/base/number.c src/base/utf8.c src/trees/forest*.c src/text/players*.c
+     src/base/json_read.c src/base/number_parse.c src/base/utf8.c src/trees/forest*.c src/text/players*.c
      src/encoder/checkpoint.c src/encoder/config.c src/encoder/load.c src/encoder/weights.c
      src/amortized/file*.c src/amortized/sealed.c src/amortized/encoding.c src/api/reader.c
      src/api/results_file.c src/api/table_groups.c src/report/*.c)

@@ -1,12 +1,6 @@
 #include "base/utf8.h"
 
-#include <stdbool.h>
 #include <utf8proc.h>
-
-static bool continues_character(char byte)
-{
-    return ((unsigned char)byte & 0xC0) == 0x80;
-}
 
 size_t sw_utf8_valid_size(const char *bytes, size_t size)
 {
@@ -30,7 +24,7 @@ size_t sw_utf8_count(const char *bytes, size_t size)
     size_t count = 0;
 
     for (size_t at = 0; at < size; at++)
-        count += !continues_character(bytes[at]);
+        count += !sw_utf8_continues(bytes[at]);
     return count;
 }
 
@@ -39,7 +33,7 @@ size_t sw_utf8_skip(const char *text, size_t count)
     size_t at = 0;
 
     for (; text[at]; at++)
-        if (!continues_character(text[at]) && count-- == 0)
+        if (!sw_utf8_continues(text[at]) && count-- == 0)
             break;
     return at;
 }

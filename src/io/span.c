@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/utf8.h"
+
 enum { QUOTED_SIZE = 60 };
 
 sw_span sw_span_of(const char *text)
@@ -12,7 +14,7 @@ sw_span sw_span_of(const char *text)
 sw_span sw_span_start(sw_span span)
 {
     if (span.size > QUOTED_SIZE)
-        for (span.size = QUOTED_SIZE; span.size && (span.bytes[span.size] & 0xC0) == 0x80;)
+        for (span.size = QUOTED_SIZE; span.size && sw_utf8_continues(span.bytes[span.size]);)
             span.size--;
     return span;
 }

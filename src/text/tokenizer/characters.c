@@ -3,6 +3,7 @@
 #include <utf8proc.h>
 
 #include "base/error.h"
+#include "base/utf8.h"
 #include "text/tokenizer/character_table.h"
 
 /* ASCII lies well within the table's first runs. */
@@ -56,7 +57,7 @@ int32_t sw_char_previous(const char *bytes, size_t *at)
 {
     do
         --*at;
-    while (((uint8_t)bytes[*at] & 0xC0) == 0x80);
+    while (sw_utf8_continues(bytes[*at]));
 
     size_t start = *at;
 

@@ -72,8 +72,8 @@ static const char *look_up(const sw_precompiled *rules, sw_slice key)
         place ^= byte ^ children_of(unit);
         if (unit & has_leaf_bit) {
             const size_t start = unit_at(rules, place) & ~leaf_bit;
-            const bool sound = start < rules->replacements_size &&
-                               ((uint8_t)rules->replacements[start] & 0xC0) != 0x80;
+            const bool sound =
+                start < rules->replacements_size && !sw_utf8_continues(rules->replacements[start]);
 
             return sound ? rules->replacements + start : NULL;
         }

@@ -175,7 +175,7 @@ static void add_mended(sw_buffer *text, const char *bytes, size_t size)
             sw_buffer_add_text(text, "\xEF\xBF\xBD");
         do
             at++;
-        while (at < size && ((uint8_t)bytes[at] & 0xC0) == 0x80);
+        while (at < size && sw_utf8_continues(bytes[at]));
     }
 }
 

@@ -4,6 +4,7 @@
 #include <utf8proc.h>
 
 #include "base/memory.h"
+#include "base/utf8.h"
 
 /* Adds the bytes, and returns the place for their origins; NULL if there is nothing to fill. */
 static size_t *extend(sw_traced *traced, const char *bytes, size_t size)
@@ -55,7 +56,7 @@ void sw_traced_add_original(sw_traced *traced, const char *text)
     size_t started = 0;
 
     for (size_t at = 0; origins && at < size; at++) {
-        started += ((uint8_t)text[at] & 0xC0) != 0x80;
+        started += !sw_utf8_continues(text[at]);
         origins[at] = started - 1;
     }
 }

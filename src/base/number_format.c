@@ -8,11 +8,7 @@
 
 #include "base/locale.h"
 
-enum {
-    LONGEST_NUMBER = 1100, /* the smallest double, written out in full */
-    EXACT_DIGITS = 15,     /* any integer of so many digits is a double */
-    MOST_FIVES = 27        /* the largest power of five in 63 bits */
-};
+enum { MOST_FIVES = 27 }; /* the largest power of five in 63 bits */
 
 __extension__ typedef unsigned __int128 uint128;
 
@@ -44,56 +40,6 @@ static const uint64_t powers_of_five[MOST_FIVES + 1] = {1,
                                                         298023223876953125,
                                                         1490116119384765625,
                                                         7450580596923828125};
-
-/* A short plain decimal is the quotient of two exact doubles, so one division rounds it correctly
- * (Clinger, "How to Read Floating Point Numbers Accurately", 1990). */
-static bool parse_short(const char *at, const char *end, double *number)
-{
-    const bool negative = *at == '-';
-    int n_digits = 0, decimals = -1;
-    uint64_t digits = 0;
-
-    for (at += negative; at < end; at++) {
-        if (*at == '.' && decimals < 0) {
-            decimals = 0;
-        } else if (*at >= '0' && *at <= '9' && ++n_digits <= EXACT_DIGITS) {
-            digits = digits * 10 + (uint64_t)(*at - '0');
-            decimals += decimals >= 0;
-        } else {
-            return false;
-        }
-    }
-    if (n_digits == 0)
-        return false;
-    *number = negative ? -(double)digits : (double)digits;
-    if (decimals > 0)
-        *number /= (double)(powers_of_five[decimals] << decimals);
-    return true;
-}
-
-bool sw_number_parse(const char *bytes, size_t size, double *number)
-{
-    char text[LONGEST_NUMBER + 1];
-    char *end;
-
-    if (size == 0 || size > LONGEST_NUMBER)
-        return false;
-    if (parse_short(bytes, bytes + size, number))
-        return true;
-    memcpy(text, bytes, size);
-    text[size] = '\0';
-    if (strpbrk(text, "xX( \t\r\n\f\v")) /* strtod would take hexadecimal and leading space */
-        return false;
-
-    const locale_t previous = sw_locale_enter();
-    const double parsed = strtod(text, &end);
-
-    sw_locale_leave(previous);
-    if (end != text + size)
-        return false;
-    *number = parsed;
-    return true;
-}
 
 typedef struct {
     uint64_t digits;
