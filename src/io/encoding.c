@@ -6,7 +6,13 @@
 #include "base/error.h"
 #include "base/memory.h"
 
-enum { FIRST_SYMBOL = 0xA0, FIRST_LETTER = 0xC0, SHARP_S = 0xDF, PROBE_SIZE = 256 };
+enum {
+    FIRST_SYMBOL = 0xA0,
+    FIRST_LETTER = 0xC0,
+    SHARP_S = 0xDF,
+    PROBE_SIZE = 256,
+    BYTES_A_SPACE = 1024
+};
 
 static bool starts_with(const char *bytes, size_t size, const char *start, size_t start_size)
 {
@@ -31,20 +37,32 @@ const char *sw_encoding_marked(const char *bytes, size_t size)
     return NULL;
 }
 
+/* `side` is the place of the zero in a unit. Other scripts have it only in spaces and line ends. */
+static size_t count_wide_spaces(const char *bytes, size_t size, size_t side)
+{
+    size_t count = 0;
+
+    for (size_t at = 0; at + 1 < size; at += 2)
+        count += !bytes[at + side] && (bytes[at + !side] == ' ' || bytes[at + !side] == '\n');
+    return count;
+}
+
 const char *sw_encoding_wide(const char *bytes, size_t size)
 {
     const size_t pairs = sw_min_size(size, PROBE_SIZE) / 2;
+    const size_t spaces[] = {count_wide_spaces(bytes, size, 0), count_wide_spaces(bytes, size, 1)};
     size_t zeros[2] = {0};
 
     for (size_t i = 0; i < 2 * pairs; i++)
         zeros[i % 2] += bytes[i] == 0;
     for (size_t side = 0; side < 2; side++)
-        if (zeros[side] > 1 + pairs / 4 && zeros[side] > 3 * zeros[1 - side])
+        if ((zeros[side] > 1 + pairs / 4 && zeros[side] > 3 * zeros[!side]) ||
+            spaces[side] > 1 + size / BYTES_A_SPACE + 3 * spaces[!side])
             return side ? "UTF-16LE" : "UTF-16BE";
     return NULL;
 }
 
-const char *sw_encoding_binary_kind(const char *bytes, size_t size)
+const char *sw_encoding_binary_kind(const char *bytes, size_t size, bool wide)
 {
     static const struct {
         const char *magic, *kind;
@@ -67,7 +85,7 @@ const char *sw_encoding_binary_kind(const char *bytes, size_t size)
             return kinds[i].kind;
     for (size_t i = 0; i < sw_min_size(size, PROBE_SIZE); i++)
         zeros += bytes[i] == 0;
-    return zeros > 4 ? "not text" : NULL;
+    return zeros > 4 && !wide ? "not text" : NULL;
 }
 
 static bool is_ascii_letter(unsigned char byte)
@@ -81,9 +99,10 @@ static bool is_western(const unsigned char *run, size_t size, unsigned char befo
 {
     static const char whole_words[] = "\xC0\xC1\xC5\xC8\xC9\xD8\xE0\xE1\xE5\xE8\xE9\xED\xF3\xF4\xF6"
                                       "\xF8\xD7\xF7";
-    static const char unassigned[] = "\x81\x8D\x8F\x90\x9D";
+    static const char unassigned[] = "\x81\x8D\x8F\x90\x9D", low_capitals[] = "\x8A\x8C\x8E\x9F";
     const bool inside_word = is_ascii_letter(before) || is_ascii_letter(after);
-    const bool capital = run[0] >= FIRST_LETTER && run[0] < SHARP_S && run[0] != 0xD7;
+    const bool capital = (run[0] >= FIRST_LETTER && run[0] < SHARP_S && run[0] != 0xD7) ||
+                         strchr(low_capitals, run[0]);
     size_t letters = 0;
 
     for (size_t i = 0; i < size; i++) {

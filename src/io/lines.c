@@ -106,11 +106,13 @@ static shapwise_status choose_encoding(sw_lines *lines, const char *encoding, sh
 static shapwise_status start(sw_lines *lines, const char *encoding, shapwise_error *error)
 {
     shapwise_status status = read_piece(lines, error);
-    const char *kind = sw_encoding_binary_kind(lines->piece, lines->waiting);
 
     if (status == SHAPWISE_OK)
         status = choose_encoding(lines, encoding, error);
-    if (status == SHAPWISE_OK && kind && lines->whole.unit < 2)
+
+    const char *kind = sw_encoding_binary_kind(lines->piece, lines->waiting, lines->whole.unit > 1);
+
+    if (status == SHAPWISE_OK && kind)
         return sw_fail(error, SHAPWISE_INVALID,
                        "%s is %s; give plain text, such as CSV or JSON Lines", lines->name, kind);
     return status == SHAPWISE_OK ? decode_piece(lines, error) : status;

@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "core/options.h"
+#include "io/json_lines.h"
 #include "io/table.h"
 
 static const char *format_by_name(const char *path)
@@ -27,16 +28,37 @@ static bool opens_with(sw_span text, char opening, const char *next)
     return text.size == 0 || strchr(next, text.bytes[0]);
 }
 
-/* Looks at the first line that is not blank. */
-static shapwise_status peek(sw_table *table, bool *empty, bool *json, shapwise_error *error)
+/* Lines above an object might be texts, so they are titles only if it has an expected column. */
+static shapwise_status has_titled_json(sw_table *table, const sw_names *expected, bool *json,
+                                       shapwise_error *error)
+{
+    json_object *object = NULL;
+    sw_line line;
+    shapwise_status status = sw_json_lines_next(table->lines, &line, error);
+
+    if (status == SHAPWISE_OK && sw_span_opens(line.text, "{") &&
+        sw_json_parse(line.text.bytes, line.text.size, &object, NULL) == SHAPWISE_NO_MEMORY)
+        status = sw_no_memory(error);
+    for (sw_json_member at = {0}; !*json && sw_json_each(object, &at);)
+        *json = sw_names_find(expected, sw_span_of(at.key), &table->scratch).count > 0;
+    json_object_put(object);
+    return table->scratch.failed ? sw_no_memory(error) : status;
+}
+
+/* Looks at the first lines. */
+static shapwise_status peek(sw_table *table, const sw_names *expected, bool *empty, bool *json,
+                            shapwise_error *error)
 {
     const sw_place start = sw_lines_hold(table->lines);
-    const shapwise_status status = sw_table_next(table, error);
+    shapwise_status status = sw_table_next(table, error);
     const sw_span text = sw_span_trim(table->text.text);
 
     *empty = table->ended;
     *json = text.size && (opens_with(text, '{', "\"}") || opens_with(text, '[', "{") ||
                           sw_span_opens(text, "```json"));
+    sw_lines_return(table->lines, start);
+    if (status == SHAPWISE_OK && !*json)
+        status = has_titled_json(table, expected, json, error);
     sw_lines_return(table->lines, start);
     sw_lines_release(table->lines);
     table->ended = false;
@@ -157,14 +179,18 @@ static shapwise_status read_header(sw_table *table, shapwise_error *error)
 static bool is_surely_table(const sw_layout *layout)
 {
     const size_t n_fitting = layout->n_fitting + layout->n_overhanging;
+    const bool regular = layout->width > 1 && layout->n_rows && n_fitting == layout->n_rows;
 
+    /* A sentence has a space after its comma, and hardly ever a tab. */
+    if (regular && layout->n_rows > 1 &&
+        (layout->separator == '\t' || (!layout->padded && (layout->n_known || !layout->titled))))
+        return true;
     if (layout->titled && (layout->wordy || layout->width == 1))
         return false;
     if (layout->n_known)
         return layout->width == 1 || layout->row_names || 2 * n_fitting > layout->n_rows ||
                (!layout->wordy && !layout->titled);
-    return layout->width > 1 && layout->n_rows && n_fitting == layout->n_rows && !layout->titled &&
-           (layout->separator == '\t' || !layout->wordy);
+    return regular && !layout->titled && (layout->separator == '\t' || !layout->wordy);
 }
 
 static void open_text(sw_table *table)
@@ -211,7 +237,7 @@ shapwise_status sw_table_open(sw_table *table, const char *path, const sw_table_
     bool empty = false, json = false;
 
     if (status == SHAPWISE_OK)
-        status = peek(table, &empty, &json, error);
+        status = peek(table, request->expected, &empty, &json, error);
     if (status != SHAPWISE_OK)
         return status;
     if (empty)

@@ -100,7 +100,8 @@ static shapwise_status find_text_column(sw_table *table, sw_text_source *source,
             "--text-column, or --input-format text for one text a line");
     if (found == SW_NO_COLUMN)
         return sw_fail(error, SHAPWISE_INVALID,
-                       "no column is named \"text\"; give --text-column, one of %s",
+                       "no column is named \"text\"; give --text-column, one of %s; or "
+                       "--input-format text for one text a line",
                        sw_names_list(columns->names, columns->count, &table->arena));
     source->text = (sw_table_column){columns->names[found], found};
     return SHAPWISE_OK;

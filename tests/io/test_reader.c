@@ -213,6 +213,15 @@ static const reading text_files[] = {
      "\"Great\" film;\"a, b\";said \"no\";"},
     {"a.tsv", "text\tlabel\n\"said \"\"no\"\"\"\t1\n\"two\nlines\"\t0\n", NULL,
      "said \"no\";two\nlines;"},
+    {"a", "Reviews of May\n# all\n{\"Text\": \"a b\"}\n{\"Text\": \"c\"}\n", NULL, "a b;c;"},
+    {"a", "it printed\n{\"code\": 1}\n", NULL, "it printed;{\"code\": 1};"},
+    {"a.txt", "Reviews of May\n\nId\tText Body\n1\tso good\n2\tno, dull\n", NULL,
+     "so good;no, dull;"},
+    {"a", "Reviews of May\n\nreview id,text\n1,so good\n2,not good\n", NULL, "so good;not good;"},
+    {"a", "review id,review text\n1,so good\n2,not good\n", NULL, "so good;not good;"},
+    {"a", "it is 1,000 times\nI won 2,000 games\nit is 3,000 m\n", NULL, "^--input-format text"},
+    {"a", "fine\ngood,so\nbad,so\nno,so\n", NULL, "fine;good,so;bad,so;no,so;"},
+    {"a.txt", "a Mac's caf\x8E\n", NULL, "!;^give --encoding"},
     {"a", "sentence\tlabel\nso good\t1\n", NULL, "so good;"},
     {"a",
      "{\"text\": \"a b c\", \"words\": [\"a b\", \"c\"], \"id\": 7}\n{\"text\": 5}\n{\"text\": "
@@ -263,6 +272,11 @@ static void wide_encodings_are_read_across_pieces(void **state)
         sw_buffer_free(&expected);
     }
     check_file(&texts, scratch_file("a.txt", "\xFF\xFE\0\0a\0\0\0", 8), NULL, "a;");
+
+    /* Without a mark, and with hardly any ASCII. */
+    check_file(&texts, scratch_file("a.txt", u"这部电影一上\n很好看\n", 22), NULL,
+               "这部电影一上;很好看;");
+    check_file(&texts, scratch_file("a.txt", "PK\3\4\n\0 \0 \0", 10), NULL, "^spreadsheet");
 }
 
 static void a_long_table_streams_past_its_sample(void **state)
