@@ -38,11 +38,12 @@ test-sanitize:
 	@cmake --build build-sanitize -j $(JOBS)
 	ctest --test-dir build-sanitize -j $(JOBS) --output-on-failure
 
+# The vector kernels share no more than the portable ones, and would double the time to build.
 # ThreadSanitizer cannot start under the wide address randomisation of some kernels.
 test-threads:
 	@scripts/install-packages build test
 	@cmake -S . -B build-threads --log-level=WARNING -DSHAPWISE_TESTS=ON \
-	    -DSHAPWISE_SANITIZE=thread $(CMAKE_ARGS)
+	    -DSHAPWISE_SANITIZE=thread -DSHAPWISE_PORTABLE=ON $(CMAKE_ARGS)
 	@cmake --build build-threads -j $(JOBS) --target api_threads
 	$$(setarch -R true 2>/dev/null && echo setarch -R) build-threads/bin/api_threads
 

@@ -1,9 +1,9 @@
 # A kernel file's name ends in its instruction set, and only that file gets the flags for it.
-# Other processors build the portable kernels alone.
+# Other processors, and SHAPWISE_PORTABLE, build the portable kernels alone.
 
 function(shapwise_select_kernels list_name)
     set(files ${${list_name}})
-    if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+    if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64" AND NOT SHAPWISE_PORTABLE)
         set(avx2 -mavx2 -mfma -mf16c)
         set(avx512 ${avx2} -mavx512f -mavx512vl -mavx512bw -mavx512dq)
         foreach(file ${files})

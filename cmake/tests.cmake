@@ -9,14 +9,18 @@ file(GLOB_RECURSE tests CONFIGURE_DEPENDS tests/test_*.c)
 file(GLOB_RECURSE helpers CONFIGURE_DEPENDS tests/*.c)
 file(GLOB frozen CONFIGURE_DEPENDS tests/compat/*/*.c)
 file(GLOB fuzzing CONFIGURE_DEPENDS tests/fuzz/*.c)
-list(REMOVE_ITEM helpers ${frozen} ${fuzzing} ${tests} ${programs})
+file(GLOB support CONFIGURE_DEPENDS tests/support/*.c)
+list(REMOVE_ITEM helpers ${frozen} ${fuzzing} ${support} ${tests} ${programs})
 
-add_library(test_helpers STATIC ${helpers})
-target_include_directories(test_helpers PUBLIC src tests)
-target_compile_definitions(test_helpers PUBLIC
+add_library(test_support STATIC ${support})
+target_include_directories(test_support PUBLIC src tests)
+target_compile_definitions(test_support PUBLIC
                            "FIXTURES=\"${PROJECT_SOURCE_DIR}/tests/fixtures\""
                            "COMMAND=\"${PROJECT_BINARY_DIR}/shapwise\"")
-target_link_libraries(test_helpers PUBLIC shapwise_static ${cmocka_LIBRARY})
+target_link_libraries(test_support PUBLIC shapwise_static ${cmocka_LIBRARY})
+
+add_library(test_helpers STATIC ${helpers})
+target_link_libraries(test_helpers PUBLIC test_support)
 # Tests run the 16-lane kernels on generic vectors, whose calling convention GCC remarks on.
 target_compile_options(test_helpers PRIVATE -Wno-psabi)
 
@@ -30,7 +34,11 @@ foreach(file ${tests} ${programs})
     string(REPLACE "/" "_" name ${name})
     add_executable(${name} ${file})
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
-    target_link_libraries(${name} PRIVATE test_helpers)
+    if(name STREQUAL api_threads) # `make test-threads` builds it alone, and needs no more
+        target_link_libraries(${name} PRIVATE test_support)
+    else()
+        target_link_libraries(${name} PRIVATE test_helpers)
+    endif()
     if(file IN_LIST tests)
         add_test(NAME ${name} COMMAND ${name})
     endif()

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(SW_PORTABLE)
 #define SW_BUILD_X86 1
 #else
 #define SW_BUILD_X86 0

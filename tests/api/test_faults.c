@@ -203,10 +203,11 @@ static void a_text_function_survives(void **state)
     check_steps(use_text_function, &(shapwise_task){SHAPWISE_DIAGNOSE}, "\"diagnosis\"");
 }
 
-static void use_cached_model(attempt *a, const void *name)
+static void use_cached_model(attempt *a, const void *precision)
 {
+    set(a, "precision", precision);
     set(a, "model-name", "mine");
-    STEP(shapwise_model_load(name, a->options, &a->model, &test_error));
+    STEP(shapwise_model_load("tiny", a->options, &a->model, &test_error));
     STEP(shapwise_rows_create(&a->rows, &test_error));
     STEP(shapwise_rows_add_text(a->rows, "fun", "plot", &test_error));
     STEP(shapwise_rows_add_text(a->rows, "cast", NULL, &test_error));
@@ -226,7 +227,9 @@ static void a_model_from_the_cache_survives(void **state)
     assert_int_equal(setenv("HF_HOME", scratch_path(""), 1), 0);
     assert_int_equal(setenv("HF_HUB_CACHE", "${HF_HOME}", 1), 0);
     assert_int_equal(setenv("HF_HUB_OFFLINE", "1", 1), 0);
-    check_steps(use_cached_model, "tiny", COMMIT);
+    check_steps(use_cached_model, "f32", COMMIT);
+    check_steps(use_cached_model, "bf16", "\"bf16\"");
+    check_steps(use_cached_model, "int8", "\"int8\"");
 }
 
 static void read_rows(attempt *a)

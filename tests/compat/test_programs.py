@@ -29,6 +29,14 @@ def test_command_lines_run(command, release, tmp_path):
     assert run.returncode == 0, run.stderr[-2000:]
 
 
+def test_each_flag_is_in_a_releases_command_lines(command):
+    lines = "".join((release / "commands.sh").read_text() for release in RELEASES)
+    used = set(re.findall(r"--(?:no-)?([\w-]+)", lines))
+    offered = set(re.findall(r"--(?:no-)?([a-z][\w-]+)", command("--completion").stdout))
+    assert "budget" in offered
+    assert offered - used == set()
+
+
 def declared_in(path):
     code = re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.DOTALL)
     return set(re.findall(r"\b(shapwise_\w+)\(", code))

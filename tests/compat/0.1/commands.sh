@@ -37,6 +37,8 @@ ends 1 info --model absent.json --iterations all
 
 # Texts.
 gives '"outputs": {"negative": ' predict --model bert --text "$plot" --precision f32
+gives '"precision": "int8"' explain --model bert --text "$plot" --precision int8
+gives '"precision": "bf16"' explain --model bert --text "$plot" --precision bf16
 gives '"truncated_at": 11' predict --model bert --text "$plot" --max-length 5 --activation sigmoid
 gives '"name": "cast", "start": 4, "end": 8, "side": 1' \
     explain --model bert --text "$plot" --text-pair "the cast" --unit word --quiet

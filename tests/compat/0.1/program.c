@@ -72,7 +72,7 @@ static void set_every_option(void)
         "revision main",
         "max-length 64",
         "activation auto softmax sigmoid none",
-        "precision f32",
+        "precision f32 bf16 int8",
         "iterations best all",
         "input-format auto text csv tsv jsonl",
         "text-column t",

@@ -114,6 +114,7 @@ assert texts.feature_names == [["plot", "is", "fun"], ["plot", "is", "fun", "cas
 assert (texts.is_text, texts[1].text, texts[1].text_pair) == (True, "plot is fun", "cast")
 assert_allclose(texts.base_values + [v.sum() for v in texts.values], texts.predictions, atol=1e-6)
 assert "plot" in repr(texts[0])
+assert shapwise.Explainer(BERT, precision="int8")("is fun")[0].method["precision"] == "int8"
 donors = shapwise.Explainer(BERT, corpus=["the cast", "never"], baseline="random")
 assert donors.diagnose("plot is fun")[0]["kind"] == "diagnosis"
 scores = shapwise.evaluate(model=bert, results={"mask": texts}, top=[20, 50], progress=False)
