@@ -8,6 +8,7 @@
 #include "base/buffer.h"
 #include "base/file.h"
 #include "base/json_write.h"
+#include "base/memory.h"
 #include "base/utf8.h"
 
 /* Two bytes of text make an object, which takes json-c nearly a kilobyte. */
@@ -85,10 +86,45 @@ static void unescape_pairs(const char *bytes, size_t size, sw_buffer *plain)
         sw_buffer_add(plain, bytes + copied, size - copied);
 }
 
+/* The most that json-c's objects for this text can take, in bytes. */
+static size_t memory_needed(const char *bytes, size_t size)
+{
+    enum { A_BYTE = 4, A_VALUE = 128, A_KEY = 192, A_CONTAINER = 1024, THE_PARSER = 4096 };
+    size_t needed = THE_PARSER + A_BYTE * size, depth = 0;
+    bool quoted = false;
+
+    for (size_t at = 0; at < size && depth <= SW_JSON_MAX_DEPTH; at++) {
+        const char byte = bytes[at];
+
+        at += byte == '\\';
+        quoted ^= byte == '"';
+        if (quoted)
+            continue;
+
+        const bool opens = byte == '{' || byte == '[';
+
+        depth += (size_t)opens - (depth && (byte == '}' || byte == ']'));
+        needed += opens ? A_CONTAINER : byte == ':' ? A_KEY : byte == ',' ? A_VALUE : 0;
+    }
+    return needed;
+}
+
+/* When an allocation fails, json-c 0.16 may crash, drop a member or blame the text. So the memory
+ * is asked for first, and given back untouched. */
+static bool has_room_for(const char *bytes, size_t size)
+{
+    void *room = sw_aligned_alloc(memory_needed(bytes, size), 1);
+    const bool found = room != NULL;
+
+    sw_free(room);
+    return found;
+}
+
 static shapwise_status parse_checked(const char *bytes, size_t size, json_object **value,
                                      shapwise_error *error)
 {
-    json_tokener *tokener = json_tokener_new_ex(SW_JSON_MAX_DEPTH);
+    json_tokener *tokener =
+        has_room_for(bytes, size) ? json_tokener_new_ex(SW_JSON_MAX_DEPTH) : NULL;
 
     if (!tokener)
         return sw_no_memory(error);
