@@ -81,7 +81,8 @@ gives '"kind": "bounds"' explain --model $bagged --input stored/rows.csv \
 echo '{"money": ["age", "débit"]}' >groups.json
 gives '"name": "money"' interactions --model $boosted --input stored/rows.csv --groups groups.json
 printf 'age;débit\n1,5;unknown\n' >german.csv
-gives '"data": 1.5' explain --model $bagged --input german.csv --decimal comma --missing unknown
+gives '"data": 1.5' explain --model $bagged --input german.csv --decimal comma --missing unknown \
+    --encoding utf-8
 printf 'age,débit\n1,2\n3\n' >torn.csv
 ends 1 predict --model $bagged --input torn.csv
 grep -qF '{"index": 1, "error": ' out

@@ -75,6 +75,7 @@ static void set_every_option(void)
         "precision f32 bf16 int8",
         "iterations best all",
         "input-format auto text csv tsv jsonl",
+        "encoding windows-1250",
         "text-column t",
         "pair-column p",
         "keep a,b c",
