@@ -3,7 +3,7 @@
 #include "help.h"
 #include "interrupt.h"
 #include "message.h"
-#include "output.h"
+#include "overwrite.h"
 #include "progress.h"
 
 enum { EXIT_OK = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };

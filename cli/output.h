@@ -24,7 +24,4 @@ shapwise_status output_write(output *out, const shapwise_results *results, shapw
 /* Finishes the output if `status` is success, frees it, and returns the first failure. */
 shapwise_status output_close(output *out, shapwise_status status, shapwise_error *error);
 
-/* Refuses an --output that is also one of the files to be read. */
-shapwise_status check_output_is_no_input(const arguments *given, shapwise_error *error);
-
 #endif
