@@ -48,7 +48,7 @@ test-threads:
 	$$(setarch -R true 2>/dev/null && echo setarch -R) build-threads/bin/api_threads
 
 coverage:
-	@scripts/install-packages build test coverage
+	@scripts/install-packages build test
 	@scripts/python-env venv
 	@scripts/coverage $(CURDIR)/$(VENV) $(JOBS)
 
