@@ -178,9 +178,9 @@ def sample(name: str, cache: Path) -> dict[str, Any]:
         estimates.append((share, *add_up(terms(sets, shifts / expected), len(firsts))))
 
     made = (
-        f"{sum(map(len, masks.values()))} coalitions in int8, stratified by size, with a cross-fitted"
-        f" control variate; {len(both) * len(list(twice_scored))} of them in f32 too, which corrects"
-        " the rounding without bias. se covers all of that sampling"
+        f"{sum(map(len, masks.values()))} coalitions in int8, stratified by size, with a"
+        f" cross-fitted control variate; {len(both) * len(list(twice_scored))} of them in f32 too,"
+        " which corrects the rounding without bias. se covers all of that sampling"
     )
     values = sum(share * value for share, value, _ in estimates)
     se = np.sqrt(sum(share**2 * variance for share, _, variance in estimates))

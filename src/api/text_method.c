@@ -4,6 +4,7 @@
 #include "api/text_setup.h"
 #include "base/json_write.h"
 #include "text/entropy.h"
+#include "text/precision.h"
 
 /* One row's work. */
 typedef struct {
@@ -21,7 +22,7 @@ static void sign_records(row_job *job, const sw_estimate *estimate, uint64_t n_s
 {
     shapwise_results *results = job->results;
 
-    sw_json_put_count(&job->method, "sequences", n_scored);
+    sw_json_put_count(&job->method, "sequences", n_scored + job->game->rounded.n_scored);
     if (job->request.samples)
         sw_json_put_count(&job->method, "samples", job->request.samples);
     sw_json_put_count(&job->method, "seed", job->setup->options->seed);
@@ -135,10 +136,16 @@ static shapwise_status start_row(row_job *job, const sw_call *call, size_t numbe
     if (status == SHAPWISE_OK)
         status = sw_text_game_create(&setup->rules, &job->plan.text, job->request.seed, &job->game,
                                      error);
+    if (status == SHAPWISE_OK) {
+        const sw_work checking = sw_work_slice(&job->request.work, 0, 0);
+
+        status = sw_text_choose_precision(job->game, setup->options, call->task, &checking, error);
+    }
     if (status != SHAPWISE_OK)
         return status;
     job->request.default_cap = job->plan.affordable;
     sw_buffer_add_text(&job->method, setup->method);
+    sw_json_put_string(&job->method, "precision", sw_text_game_precision(job->game));
     sw_json_put_string(&job->method, "unit", job->plan.unit);
     return SHAPWISE_OK;
 }

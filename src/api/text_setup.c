@@ -200,7 +200,6 @@ static const char *open_method(sw_text_setup *setup)
     sw_buffer json = {0};
 
     sw_method_open(&json, setup->model);
-    sw_json_put_string(&json, "precision", rules->classifier->precision);
     sw_json_put_string(&json, "activation", sw_activation_name(rules->classifier->link));
     sw_json_put_count(&json, "max_length", rules->classifier->max_tokens);
     sw_json_put_string(&json, "baseline", rules->baseline->name);

@@ -13,6 +13,14 @@ typedef struct {
     const uint64_t *draws; /* [count], each below n_draws; NULL for a deterministic game */
 } sw_coalitions;
 
+/* A game may score in reduced precision, except for none and all. Zero if it never tried to. */
+typedef struct {
+    uint64_t calls;  /* spent on checks, out of the budget */
+    size_t n_checks; /* 0 if it does not round */
+    const double
+        *errors; /* [n_checks][n_outputs]: some coalitions' raw scores, less the true ones */
+} sw_rounding;
+
 typedef struct {
     size_t n_players, n_outputs;
     sw_link link;
@@ -27,6 +35,11 @@ typedef struct {
     shapwise_status (*score)(void *context, const sw_coalitions *coalitions, const sw_work *work,
                              double *raw, shapwise_error *error);
     void *context;
+
+    /* NULL, or by size, [n_players + 1]: what a call costs, in any unit. It never falls with size.
+     */
+    const double *costs;
+    sw_rounding rounding;
 } sw_game;
 
 #endif

@@ -3,10 +3,11 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "base/pool.h"
 
-/* LANES separate sums let the compiler use vectors. A block of rows stays in cache while the rows
- * above it stream past. */
-enum { LANES = 8, BLOCK_ROWS = 16 };
+/* LANES separate sums let the compiler use vectors. A block of rows stays in cache while the other
+ * rows stream past. A panel's columns are factored together. */
+enum { LANES = 8, BLOCK_ROWS = 16, PANEL = 128 };
 
 static double dot(const double *a, const double *b, size_t count)
 {
@@ -23,36 +24,84 @@ static double dot(const double *a, const double *b, size_t count)
     return sum;
 }
 
+typedef struct {
+    double *matrix;
+    size_t n;
+    size_t from, to; /* the panel's columns */
+} panel;
+
 /* Leaves L below the diagonal, and the reciprocals of its diagonal on it. */
-static void factor(double *matrix, size_t n)
+static void factor_rows(const panel *part, size_t first, size_t end)
 {
-    for (size_t first = 0; first < n; first += BLOCK_ROWS) {
-        const size_t end = sw_min_size(first + BLOCK_ROWS, n);
+    for (size_t j = part->from; j < sw_min_size(part->to, end); j++) {
+        const double *above = part->matrix + j * part->n;
 
-        for (size_t j = 0; j < end; j++) {
-            const double *above = matrix + j * n;
+        for (size_t i = sw_max_size(first, j); i < end; i++) {
+            double *row = part->matrix + i * part->n;
+            const double rest = row[j] - dot(row, above, j);
 
-            for (size_t i = sw_max_size(first, j); i < end; i++) {
-                double *row = matrix + i * n;
-                const double rest = row[j] - dot(row, above, j);
-
-                row[j] = i == j ? 1 / sqrt(rest) : rest * above[j];
-            }
+            row[j] = i == j ? 1 / sqrt(rest) : rest * above[j];
         }
     }
 }
 
+static shapwise_status factor_block(void *context, size_t block, size_t lane, shapwise_error *error)
+{
+    const panel *part = context;
+    const size_t first = part->to + block * BLOCK_ROWS;
+
+    (void)lane, (void)error;
+    factor_rows(part, first, sw_min_size(first + BLOCK_ROWS, part->n));
+    return SHAPWISE_OK;
+}
+
+static shapwise_status invert_block(void *context, size_t block, size_t lane, shapwise_error *error)
+{
+    const panel *whole = context;
+    const size_t n = whole->n, first = block * BLOCK_ROWS;
+    double *matrix = whole->matrix;
+
+    (void)lane, (void)error;
+    for (size_t i = first + 1; i < n; i++) {
+        const double *below = matrix + i * n;
+
+        for (size_t j = first; j < sw_min_size(first + BLOCK_ROWS, i); j++)
+            matrix[j * n + i] = -dot(below + j, matrix + j * n + j, i - j) * below[i];
+    }
+    return SHAPWISE_OK;
+}
+
+/* Without `work`, it stays on this thread and cannot fail. */
+static shapwise_status run_blocks(const sw_work *work, size_t n_rows, sw_task_fn task, panel *part,
+                                  shapwise_error *error)
+{
+    const size_t count = sw_pieces(n_rows, BLOCK_ROWS);
+
+    if (work && count > 0)
+        return sw_pool_run_light(work, count, task, part, error);
+    for (size_t block = 0; block < count; block++)
+        task(part, block, 0, NULL);
+    return SHAPWISE_OK;
+}
+
+shapwise_status sw_cholesky_invert_on_pool(double *matrix, size_t n, const sw_work *work,
+                                           shapwise_error *error)
+{
+    panel part = {.n = n};
+    shapwise_status status = SHAPWISE_OK;
+
+    for (part.matrix = matrix; status == SHAPWISE_OK && part.from < n; part.from = part.to) {
+        part.to = sw_min_size(part.from + PANEL, n);
+        for (size_t first = part.from; first < part.to; first += BLOCK_ROWS)
+            factor_rows(&part, first, sw_min_size(first + BLOCK_ROWS, part.to));
+        status = run_blocks(work, n - part.to, factor_block, &part, error);
+    }
+    return status != SHAPWISE_OK ? status : run_blocks(work, n, invert_block, &part, error);
+}
+
 void sw_cholesky_invert(double *matrix, size_t n)
 {
-    factor(matrix, n);
-    for (size_t first = 0; first < n; first += BLOCK_ROWS) {
-        for (size_t i = first + 1; i < n; i++) {
-            const double *below = matrix + i * n;
-
-            for (size_t j = first; j < sw_min_size(first + BLOCK_ROWS, i); j++)
-                matrix[j * n + i] = -dot(below + j, matrix + j * n + j, i - j) * below[i];
-        }
-    }
+    (void)sw_cholesky_invert_on_pool(matrix, n, NULL, NULL);
 }
 
 double sw_cholesky_inverse_at(const double *matrix, size_t n, size_t row, size_t column)

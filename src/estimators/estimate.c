@@ -18,7 +18,9 @@ sw_request sw_request_from_options(const shapwise_options *options)
 
 static void add_part(sw_job *job, const sw_index *index, size_t channel)
 {
-    job->parts[job->n_parts++] = (sw_part){index, channel, job->n_figures};
+    job->parts[job->n_parts++] =
+        (sw_part){index, channel, job->n_figures,
+                  job->game->rounding.n_checks ? sw_rounding_factor(index, job->n_players) : 0};
     job->n_figures += job->request->n_targets * sw_index_length(index, job->n_players);
 }
 
@@ -36,9 +38,9 @@ static sw_job open_job(const sw_game *game, const sw_request *request, const sw_
     job.channels = sw_arena_alloc(arena, job.n_channels, sizeof *job.channels);
     job.predictions = sw_arena_alloc(arena, job.n_channels, sizeof *job.predictions);
     for (size_t c = 0; job.channels && c < job.n_channels; c++)
-        job.channels[c] = c < n_targets
-                              ? (sw_channel){request->outputs[c], request->scale}
-                              : (sw_channel){request->outputs[c - n_targets], extras->scale};
+        job.channels[c] =
+            c < n_targets ? (sw_channel){request->outputs[c], .scale = request->scale}
+                          : (sw_channel){request->outputs[c - n_targets], .scale = extras->scale};
     add_part(&job, &sw_shapley_value, 0);
     for (size_t i = 0; i < extras->count; i++)
         add_part(&job, extras->indices[i], extras_channel);
@@ -64,13 +66,13 @@ static sw_estimate describe(const sw_solution *solution, const char *estimator, 
                          .scale = request->scale,
                          .level = request->level,
                          .estimator = estimator,
-                         .calls = job->calls,
-                         .budget = job->budget,
+                         .calls = job->calls + job->game->rounding.calls,
+                         .budget = job->budget + job->game->rounding.calls,
                          .draws = job->draws,
                          .given_budget = request->budget,
                          .given_samples = request->samples,
                          .tolerance = request->tolerance,
-                         .exact = solution->figures.exact,
+                         .exact = solution->figures.exact && !job->game->rounding.n_checks,
                          .unfinished = solution->figures.unfinished};
 }
 

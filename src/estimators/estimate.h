@@ -53,7 +53,7 @@ typedef struct {
     uint64_t draws; /* how many were made, repeats included; 0 for a deterministic game */
     uint64_t given_budget, given_samples; /* the request's: a note's remedy raises them */
     double tolerance;                     /* as requested */
-    bool exact;                           /* nothing was sampled */
+    bool exact;                           /* nothing was sampled or rounded */
     bool unfinished; /* the budget ran out before the tolerance or the stopping rule was met */
 } sw_estimate;
 

@@ -1,4 +1,6 @@
 /* Enumeration: every coalition, with every draw. */
+#include <math.h>
+
 #include "base/memory.h"
 #include "estimators/estimator.h"
 #include "estimators/tally.h"
@@ -101,6 +103,7 @@ static shapwise_status enumerate(sw_job *job, const enumeration *state, uint64_t
 static shapwise_status run(sw_job *job, sw_figures *figures, shapwise_error *error)
 {
     figures->exact = true;
+    figures->degrees = INFINITY;
     if (job->n_players == 0) {
         for (size_t c = 0; c < job->n_channels; c++)
             figures->items[c].value = job->predictions[c];

@@ -37,6 +37,27 @@ static double half_width(quantiles *known, const sw_figure *figure)
     return known->critical[degrees] * sqrt(figure->variance);
 }
 
+/* A figure, with the error that the game's rounding adds. That rests on a few checks. */
+static sw_figure with_rounding(const sw_job *job, const sw_figures *figures, size_t number)
+{
+    const size_t n_checks = job->game->rounding.n_checks;
+    const sw_part *part = &job->parts[job->n_parts - 1];
+    sw_figure figure = figures->items[number];
+
+    if (n_checks == 0)
+        return figure;
+    while (part->offset > number)
+        part--;
+
+    const size_t target = (number - part->offset) / sw_index_length(part->index, job->n_players);
+    const double variance =
+        part->rounding_factor * sw_rounding_square(&job->channels[part->channel + target].shifts);
+
+    sw_figure_add(&figure, 1,
+                  &(sw_figure){0, variance, 3 * variance * variance / (double)n_checks});
+    return figure;
+}
+
 double sw_figures_excess(const sw_job *job, const sw_figures *figures)
 {
     quantiles known = {.level = job->request->level, .most_degrees = figures->degrees};
@@ -44,8 +65,11 @@ double sw_figures_excess(const sw_job *job, const sw_figures *figures)
 
     if (job->request->tolerance == 0)
         return INFINITY;
-    for (size_t i = job->n_channels; i < job->n_figures; i++)
-        widest = fmax(widest, half_width(&known, &figures->items[i]));
+    for (size_t i = job->n_channels; i < job->n_figures; i++) {
+        const sw_figure figure = with_rounding(job, figures, i);
+
+        widest = fmax(widest, half_width(&known, &figure));
+    }
     return widest / job->request->tolerance;
 }
 
@@ -65,15 +89,15 @@ sw_series sw_figures_series(const sw_job *job, const sw_figures *figures, size_t
     if (!values)
         return (sw_series){0};
     for (size_t i = 0; i < count; i++) {
-        const sw_figure *figure = &figures->items[first + (places ? places[i] : i)];
+        const sw_figure figure = with_rounding(job, figures, first + (places ? places[i] : i));
 
-        values[i] = figure->value;
+        values[i] = figure.value;
         if (intervals) {
-            const double reach = half_width(&known, figure);
+            const double reach = half_width(&known, &figure);
 
-            values[count + i] = sqrt(fmax(figure->variance, 0));
-            values[2 * count + i] = figure->value - reach;
-            values[3 * count + i] = figure->value + reach;
+            values[count + i] = sqrt(fmax(figure.variance, 0));
+            values[2 * count + i] = figure.value - reach;
+            values[3 * count + i] = figure.value + reach;
         }
     }
     return intervals ? (sw_series){values, values + count, values + 2 * count, values + 3 * count}

@@ -22,6 +22,12 @@ static inline void sw_figure_add_error(sw_figure *figure, double term)
     figure->fourth += term * term * term * term;
 }
 
+static inline void sw_figure_scale_variance(sw_figure *figure, double factor)
+{
+    figure->variance *= factor;
+    figure->fourth *= factor * factor;
+}
+
 /* Adds `weight` times an independent estimate. */
 void sw_figure_add(sw_figure *sum, double weight, const sw_figure *figure);
 

@@ -15,7 +15,7 @@ typedef struct {
     size_t capacity;
     uint8_t *masks;
     uint64_t *draws;
-    double *raw;
+    double *raw, *scratch;
     sw_moments *group; /* [n_channels]: the scores so far of the coalition in hand */
 } batch;
 
@@ -52,6 +52,7 @@ static batch open_batch(const sw_job *job, uint64_t calls, sw_arena *arena)
                    .masks = sw_arena_alloc(arena, capacity, job->n_players),
                    .draws = sw_arena_alloc(arena, capacity, sizeof(uint64_t)),
                    .raw = sw_arena_alloc(arena, capacity, n_outputs * sizeof(double)),
+                   .scratch = sw_arena_alloc(arena, n_outputs, sizeof(double)),
                    .group = sw_arena_alloc(arena, job->n_channels, sizeof(sw_moments))};
 }
 
@@ -133,6 +134,16 @@ static void add_to_group(const sw_job *job, const double *raw, sw_moments *group
     }
 }
 
+static void add_shifts(sw_job *job, const batch *calls, size_t count)
+{
+    const sw_game *game = job->game;
+
+    for (size_t i = 0; game->rounding.n_checks && i < count; i++)
+        for (sw_channel *own = job->channels; own < job->channels + job->n_channels; own++)
+            sw_rounding_add(game, calls->raw + i * game->n_outputs, own->output, own->scale,
+                            calls->scratch, &own->shifts);
+}
+
 static void fill_batch(const sw_job *job, sw_coalition_fn coalition, const void *context,
                        uint64_t first, size_t count, const batch *calls)
 {
@@ -164,7 +175,8 @@ shapwise_status sw_job_score(sw_job *job, size_t count, sw_coalition_fn coalitio
         const size_t size = sw_min_size(calls.capacity, total - first);
 
         fill_batch(job, coalition, context, first, size, &calls);
-        status = call_game(job, &calls, size, error);
+        if ((status = call_game(job, &calls, size, error)) == SHAPWISE_OK)
+            add_shifts(job, &calls, size);
         for (size_t i = 0; status == SHAPWISE_OK && i < size; i++)
             add_to_group(job, calls.raw + i * job->game->n_outputs, calls.group,
                          worths + (first + i) / job->group * job->n_channels);

@@ -3,7 +3,7 @@
 #define SW_ESTIMATORS_JOB_H
 
 #include "estimators/estimate.h"
-#include "estimators/index.h"
+#include "estimators/rounding.h"
 
 enum { SW_MAX_PARTS = 5 };
 
@@ -11,12 +11,14 @@ enum { SW_MAX_PARTS = 5 };
 typedef struct {
     size_t output;
     sw_scale scale;
+    sw_moments shifts; /* of its worths, by the game's rounding */
 } sw_channel;
 
 /* One index, wanted for the n_targets channels from `channel` on. */
 typedef struct {
     const sw_index *index;
     size_t channel, offset;
+    double rounding_factor;
 } sw_part;
 
 typedef struct {
@@ -31,9 +33,9 @@ typedef struct {
     size_t n_parts, n_figures;
     sw_part parts[SW_MAX_PARTS];
 
-    uint64_t group; /* the draws whose mean is one worth */
-    bool noisy;     /* a worth depends on which draws it got */
-    uint64_t budget, calls, draws;
+    uint64_t group;                /* the draws whose mean is one worth */
+    bool noisy;                    /* a worth depends on which draws it got */
+    uint64_t budget, calls, draws; /* without the game's checks of its rounding */
 } sw_job;
 
 /* The job's index of pairs, or NULL. */

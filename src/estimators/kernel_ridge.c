@@ -27,15 +27,12 @@ typedef struct {
     double ridge;
 } training;
 
-static shapwise_status invert_system(void *context, size_t parity, size_t lane,
-                                     shapwise_error *error)
+static void fill_system(const training *data, size_t parity)
 {
-    const training *data = context;
     const size_t n = data->model->n_players, count = data->model->count;
     const float *terms = SERIES[parity];
     double *matrix = data->model->systems[parity];
 
-    (void)lane, (void)error;
     for (size_t p = 0; p < count; p++) {
         double *row = matrix + p * count;
 
@@ -48,8 +45,6 @@ static shapwise_status invert_system(void *context, size_t parity, size_t lane,
         }
         row[p] += data->ridge;
     }
-    sw_cholesky_invert(matrix, count);
-    return SHAPWISE_OK;
 }
 
 static void fill_steps(const training *data)
@@ -74,7 +69,7 @@ shapwise_status sw_kernel_ridge_open(const uint8_t *masks, size_t count, size_t 
                                      sw_arena *arena, sw_kernel_ridge *model, shapwise_error *error)
 {
     const size_t stride = sw_pieces(count, LANES) * LANES;
-    training data = {model, masks, relevance, ridge};
+    const training data = {model, masks, relevance, ridge};
 
     *model = (sw_kernel_ridge){.n_players = n_players, .count = count, .stride = stride};
     model->steps = sw_arena_alloc(arena, n_players + 1, stride * sizeof(float));
@@ -86,7 +81,14 @@ shapwise_status sw_kernel_ridge_open(const uint8_t *masks, size_t count, size_t 
     if (arena->failed)
         return sw_no_memory(error);
     fill_steps(&data);
-    return sw_pool_run_light(work, 2, invert_system, &data, error);
+
+    shapwise_status status = SHAPWISE_OK;
+
+    for (size_t parity = EVEN; status == SHAPWISE_OK && parity <= ODD; parity++) {
+        fill_system(&data, parity);
+        status = sw_cholesky_invert_on_pool(model->systems[parity], count, work, error);
+    }
+    return status;
 }
 
 /* A pair's residual when left out is its coefficient over its entry on the inverse's diagonal. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "estimators/focused_proxy.h"
 
 static const sw_estimator *const estimators[] = {
     &sw_exact_estimator,       &sw_proxy_estimator,  &sw_regression_estimator,
@@ -13,6 +14,7 @@ static const sw_estimator *const estimators[] = {
 enum {
     /* Default budgets, in calls for each player or pair. */
     DEAR_CALLS = 24,
+    FOCUSED_CALLS = 18,
     DEAR_CALLS_WITH_DRAWS = 100,
     CHEAP_CALLS = 300,
     LEAST_CHEAP_BUDGET = 8192,
@@ -99,6 +101,8 @@ static uint64_t natural_budget(const sw_job *job)
                                       : n * (has_draws ? DEAR_CALLS_WITH_DRAWS : DEAR_CALLS);
     const uint64_t for_pairs = n * (n - 1) / 2 * (cheap ? CHEAP_PAIR_CALLS : DEAR_PAIR_CALLS);
 
+    if (!cheap && sw_focused_proxy_suits(job, n * FOCUSED_CALLS))
+        return n * FOCUSED_CALLS;
     if (!sw_job_pairs(job))
         return for_values;
     if (needs_groups(job))
@@ -116,15 +120,16 @@ static uint64_t default_budget(const sw_job *job)
     return sw_min_size(natural_budget(job), capped ? request->default_cap : UINT64_MAX);
 }
 
-/* The calls that the user allowed, or 0. */
+/* The calls that the user allowed, less those that the game has spent; or 0. */
 static uint64_t given_budget(const sw_job *job)
 {
     const sw_request *request = job->request;
+    const uint64_t spent = job->game->rounding.calls;
+    const uint64_t left = request->budget ? sw_max_size(request->budget, spent + 1) - spent : 0;
 
     if (!request->samples || needs_groups(job))
-        return request->budget;
-    return sw_min_size(request->samples * calls_per_sample(job) + 2,
-                       request->budget ? request->budget : UINT64_MAX);
+        return left;
+    return sw_min_size(request->samples * calls_per_sample(job) + 2, left ? left : UINT64_MAX);
 }
 
 /* The logarithm's bias falls with the group, so groups grow with the budget. */
@@ -144,16 +149,17 @@ static shapwise_status refuse(const sw_job *job, const char *name, uint64_t leas
 {
     const sw_request *request = job->request;
     const size_t n = job->n_players;
+    const uint64_t enough = least + job->game->rounding.calls;
 
     if (least > UINT64_C(1000000000000))
         return sw_fail(error, SHAPWISE_USAGE,
                        "%zu players%s are too many to enumerate; use --estimator auto", n,
                        job->game->n_draws > 1 ? " with all of their draws" : "");
-    if (request->budget && request->budget < least)
+    if (request->budget && request->budget < enough)
         return sw_fail(error, SHAPWISE_USAGE,
                        "a budget of %" PRIu64 " is too small for %zu players and the estimator %s; "
                        "use --budget %" PRIu64 " or more",
-                       request->budget, n, name, least);
+                       request->budget, n, name, enough);
     if (given_budget(job))
         return sw_fail(error, SHAPWISE_USAGE,
                        "%" PRIu64 " samples are too few for %zu players and the estimator %s; use "
@@ -162,7 +168,7 @@ static shapwise_status refuse(const sw_job *job, const char *name, uint64_t leas
     return sw_fail(error, SHAPWISE_USAGE,
                    "enumerating %zu players takes %" PRIu64 " calls; allow them with --budget "
                    "%" PRIu64 ", or use --estimator auto",
-                   n, least, least);
+                   n, enough, enough);
 }
 
 static uint64_t unasked_budget(const sw_job *job, const sw_estimator *estimator, uint64_t least)

@@ -6,18 +6,13 @@
 
 #include "base/memory.h"
 #include "estimators/estimator.h"
+#include "estimators/focused_proxy.h"
+#include "estimators/garrote.h"
 #include "estimators/regression.h"
 #include "estimators/surrogate.h"
 #include "estimators/tally.h"
 
 enum { LEAST_FREE_PAIRS = 1 << 14, FREE_PAIRS_PER_PAIR = 48, CHUNK_PAIRS = 4096 };
-
-/* A correction starts to count once its square is so many times its variance. */
-static const double NOISE_FLOOR = 2;
-
-/* Left-out errors share one fit, so a correction by them varies more than independent ones would.
- * This is the further part of the variance, as measured on recorded games. */
-static const double SHARED_FIT_VARIANCE = 0.3;
 
 typedef struct {
     const sw_sample *sample;
@@ -141,12 +136,6 @@ static double fitted_share(const proxy *state)
     return (double)state->surrogate.n_fitted / (double)state->sample->count;
 }
 
-static void scale_variance(sw_figure *figure, double factor)
-{
-    figure->variance *= factor;
-    figure->fourth *= factor * factor;
-}
-
 /* The indices besides the Shapley value keep their whole corrections, and so their sums agree. */
 static void allow_for_shared_fit(const proxy *state)
 {
@@ -156,28 +145,9 @@ static void allow_for_shared_fit(const proxy *state)
         if (part->index == &sw_shapley_value)
             continue;
         for (size_t i = 0; i < sw_index_length(part->index, state->tally.n_players); i++)
-            scale_variance(&part->figures[i], 1 + SHARED_FIT_VARIANCE * fitted_share(state));
+            sw_figure_scale_variance(&part->figures[i],
+                                     1 + SW_SHARED_FIT_VARIANCE * fitted_share(state));
     }
-}
-
-/* A correction removes the surrogate's bias, but one that noise could explain adds more error than
- * it removes. So it is taken back, by Breiman's non-negative garrote; the values still add up. */
-static void retract_noise(const proxy *state, sw_figure *values)
-{
-    const size_t n = state->sample->job->n_players;
-    double retracted = 0;
-
-    for (size_t i = 0; i < n; i++) {
-        const double correction = state->corrections[i], noise = NOISE_FLOOR * values[i].variance;
-        const double kept =
-            correction * correction > noise ? 1 - noise / (correction * correction) : 0;
-
-        values[i].value -= (1 - kept) * correction;
-        retracted += (1 - kept) * correction;
-        scale_variance(&values[i], 1 + SHARED_FIT_VARIANCE * fitted_share(state) * kept);
-    }
-    for (size_t i = 0; i < n; i++)
-        values[i].value += retracted / (double)n;
 }
 
 /* The tally spreads the errors evenly over the players, but where worths saturate, a fit errs most
@@ -189,7 +159,7 @@ static void apportion_errors(const proxy *state, sw_figure *values)
     const double power = state->surrogate.warp.log_odds ? fitted_share(state) / 4 : 0;
 
     for (size_t i = 0; i < n; i++)
-        scale_variance(&values[i], pow((double)n * state->surrogate.relevance[i], power));
+        sw_figure_scale_variance(&values[i], pow((double)n * state->surrogate.relevance[i], power));
 }
 
 /* Whether the additive game leaves nothing of the odd part, as when players interact only in pairs.
@@ -233,7 +203,7 @@ static shapwise_status analyse_channel(const sw_least_squares *additive, size_t 
     if (!job->noisy)
         allow_for_shared_fit(&state);
     if (offset != SIZE_MAX && !job->noisy) {
-        retract_noise(&state, figures + offset);
+        sw_garrote(figures + offset, state.corrections, job->n_players, fitted_share(&state));
         apportion_errors(&state, figures + offset);
     }
     return SHAPWISE_OK;
@@ -259,6 +229,8 @@ static shapwise_status run(sw_job *job, sw_figures *figures, shapwise_error *err
 {
     static const sw_sampler sampler = {.stratified = true, .analyse = analyse};
 
+    if (sw_focused_proxy_suits(job, job->budget))
+        return sw_focused_proxy_run(job, figures, error);
     return sw_sample_run(job, &sampler, figures, error);
 }
 

@@ -66,19 +66,29 @@ static void unrank(size_t n, size_t size, double count, double rank, uint8_t *ma
     }
 }
 
+/* Draws from the first `ranked` of the size's `population`, in the order of unrank. */
+static void draw_ranked(size_t n, size_t size, double population, double ranked, uint64_t seed,
+                        uint64_t number, uint8_t *mask)
+{
+    if (ranked > MOST_RANKED)
+        sw_random_subset(&(sw_random){sw_mix(seed + number)}, n, size, mask);
+    else
+        unrank(n, size, population, (double)sw_shuffled(seed, (uint64_t)ranked, number), mask);
+}
+
+void sw_coalition_of_size(size_t n_players, size_t size, double population, uint64_t seed,
+                          uint64_t number, uint8_t *mask)
+{
+    draw_ranked(n_players, size, population, population, seed, number, mask);
+}
+
+/* The first half of the middle size holds the first player: one coalition of each pair. */
 void sw_strata_member(const sw_strata *strata, size_t size, uint64_t number, uint8_t *mask)
 {
-    const uint64_t seed = sw_mix(strata->seed + size);
-    const double population = strata->population[size];
+    const double pairs = strata->population[size];
 
-    if (population > MOST_RANKED) {
-        sw_random_subset(&(sw_random){sw_mix(seed + number)}, strata->n_players, size, mask);
-        return;
-    }
-
-    /* The first half of the middle size holds the first player: one coalition of each pair. */
-    unrank(strata->n_players, size, is_middle(strata, size) ? 2 * population : population,
-           (double)sw_shuffled(seed, (uint64_t)population, number), mask);
+    draw_ranked(strata->n_players, size, is_middle(strata, size) ? 2 * pairs : pairs, pairs,
+                sw_mix(strata->seed + size), number, mask);
 }
 
 double sw_strata_share(const sw_strata *strata, size_t size)

@@ -23,6 +23,10 @@ size_t sw_strata_neediest(const sw_strata *strata);
 /* Writes the smaller coalition of pair `number`, in a random order of its stratum. */
 void sw_strata_member(const sw_strata *strata, size_t size, uint64_t number, uint8_t *mask);
 
+/* Without pairs: writes coalition `number`, in a random order of the `population` of its size. */
+void sw_coalition_of_size(size_t n_players, size_t size, double population, uint64_t seed,
+                          uint64_t number, uint8_t *mask);
+
 /* A taken coalition's weight in the sample's mean over its size. */
 double sw_strata_share(const sw_strata *strata, size_t size);
 

@@ -12,38 +12,11 @@ enum { FITTED_PAIRS = 1024, FITTED_PAIRS_PER_PLAYER = 12, MOST_FITTED_PAIRS = 20
 /* Beside a kernel whose diagonal is about 2. One draw's worth is far from its coalition's. */
 static const double RIDGE = 1e-3, NOISY_RIDGE = 0.3;
 
-/* Small probabilities matter in full once their logarithm is taken. */
-static const double MARGIN = 1e-5, LOGARITHM_MARGIN = 1e-12;
-
 /* The part of the relevance that all players share equally. */
 static const double SHARED_RELEVANCE = 1.0 / 3;
 
 /* Probabilities are modelled as they are only if that leaves at most this part of the loss. */
 static const double CLEARLY_LESS = 0.7;
-
-static double warp(const sw_warp *how, double worth)
-{
-    if (!how->log_odds)
-        return worth;
-
-    const double p = how->margin + (1 - 2 * how->margin) * (how->logarithms ? exp(worth) : worth);
-
-    return log(p / (1 - p));
-}
-
-/* The mean worth, if the modelled log-odds have a normal error (MacKay, "The Evidence Framework
- * Applied to Classification Networks", 1992). For the logarithm, that rule's integral. */
-static double unwarp(const sw_warp *how, double modelled)
-{
-    const double tempered = how->trust * modelled;
-
-    if (!how->log_odds)
-        return modelled;
-    if (how->logarithms)
-        return sw_scale_score(SW_LINK_SIGMOID, SW_SCALE_LOG_PROBABILITY, &tempered, 1, 0) /
-               how->trust;
-    return (sw_sigmoid(tempered) - how->margin) / (1 - 2 * how->margin);
-}
 
 /* The fitted pairs, and last none and all. */
 typedef struct {
@@ -71,19 +44,15 @@ static training gather(const sw_sample *sample, size_t channel, size_t n_fitted,
     return data;
 }
 
-/* A caller's game may give probabilities without saying so, so the worths decide. */
-static bool holds_probabilities(const sw_sample *sample, size_t channel, bool logarithms)
+static sw_warp choose_warp(const sw_sample *sample, size_t channel)
 {
-    const double least = logarithms ? -INFINITY : 0, most = logarithms ? 0 : 1;
-    const double base = sample->bases[channel], prediction = sample->job->predictions[channel];
-    bool within = fmin(base, prediction) >= least && fmax(base, prediction) <= most;
+    sw_warp how = sw_warp_open(sample->job->channels[channel].scale);
 
-    for (size_t i = 0; i < 2 * sample->count; i++) {
-        const double worth = sw_sample_worth(sample, i / 2, i % 2, channel);
-
-        within = within && worth >= least && worth <= most;
-    }
-    return within;
+    sw_warp_admit(&how, sample->bases[channel]);
+    sw_warp_admit(&how, sample->job->predictions[channel]);
+    for (size_t i = 0; i < 2 * sample->count; i++)
+        sw_warp_admit(&how, sw_sample_worth(sample, i / 2, i % 2, channel));
+    return how;
 }
 
 /* Players who move the game most count most in the distance between coalitions. */
@@ -95,12 +64,13 @@ static void find_relevance(const sw_least_squares *additive, size_t channel, con
     double sum = 0;
 
     for (size_t p = 0; p < sample->count; p++)
-        additive->odd[p] = (warp(how, sw_sample_worth(sample, p, 0, channel)) -
-                            warp(how, sw_sample_worth(sample, p, 1, channel))) /
+        additive->odd[p] = (sw_warp_apply(how, sw_sample_worth(sample, p, 0, channel)) -
+                            sw_warp_apply(how, sw_sample_worth(sample, p, 1, channel))) /
                            2;
-    sw_least_squares_solve(
-        additive, warp(how, sample->job->predictions[channel]) - warp(how, sample->bases[channel]),
-        relevance);
+    sw_least_squares_solve(additive,
+                           sw_warp_apply(how, sample->job->predictions[channel]) -
+                               sw_warp_apply(how, sample->bases[channel]),
+                           relevance);
     for (size_t i = 0; i < n; i++)
         sum += fabs(relevance[i]);
     for (size_t i = 0; i < n; i++) {
@@ -117,13 +87,13 @@ static double fit(sw_kernel_ridge *model, sw_warp *how, const training *data)
     double variance = 0, loss = 0;
 
     for (size_t i = 0; i < 2 * data->count; i++)
-        data->targets[i] = warp(how, data->worths[i]);
+        data->targets[i] = sw_warp_apply(how, data->worths[i]);
     sw_kernel_ridge_fit(model, data->targets, data->left_out);
     for (size_t i = 0; i < n_sampled; i++)
         variance += pow(data->left_out[i] - data->targets[i], 2) / (double)n_sampled;
-    how->trust = 1 / sqrt(1 + M_PI / 8 * variance);
+    sw_warp_temper(how, variance);
     for (size_t i = 0; i < n_sampled; i++) {
-        data->left_out[i] = unwarp(how, data->left_out[i]);
+        data->left_out[i] = sw_warp_undo(how, data->left_out[i]);
         loss += pow(data->left_out[i] - data->worths[i], 2);
     }
     return loss;
@@ -152,18 +122,14 @@ shapwise_status sw_surrogate_fit(const sw_least_squares *additive, size_t channe
     const size_t n_fitted = sw_min_size(sample->count, most);
     const training data = gather(sample, channel, n_fitted, arena);
     double *relevance = sw_arena_alloc(arena, n, sizeof *relevance);
-    const bool logarithms = job->channels[channel].scale == SW_SCALE_LOG_PROBABILITY;
     const sw_work work = sw_job_work(job, 0);
 
     if (arena->failed)
         return sw_no_memory(error);
-    *surrogate =
-        (sw_surrogate){.warp = {.log_odds = holds_probabilities(sample, channel, logarithms),
-                                .logarithms = logarithms,
-                                .margin = logarithms ? LOGARITHM_MARGIN : MARGIN},
-                       .relevance = relevance,
-                       .n_fitted = n_fitted,
-                       .left_out = data.left_out};
+    *surrogate = (sw_surrogate){.warp = choose_warp(sample, channel),
+                                .relevance = relevance,
+                                .n_fitted = n_fitted,
+                                .left_out = data.left_out};
     find_relevance(additive, channel, &surrogate->warp, relevance);
 
     const shapwise_status status =
@@ -184,6 +150,6 @@ shapwise_status sw_surrogate_score(const sw_surrogate *surrogate, const sw_job *
         sw_kernel_ridge_predict(&surrogate->model, masks, count, &work, worths, error);
 
     for (size_t i = 0; status == SHAPWISE_OK && i < 2 * count; i++)
-        worths[i] = unwarp(&surrogate->warp, worths[i]);
+        worths[i] = sw_warp_undo(&surrogate->warp, worths[i]);
     return status;
 }

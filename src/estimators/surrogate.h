@@ -1,18 +1,10 @@
-/* A smooth model of one channel of a sampled game, cheap enough to score many thousand times.
- * A probability saturates where its log-odds are smooth, so the model may be of those. */
+/* A smooth model of one channel of a sampled game, cheap enough to score many thousand times. */
 #ifndef SW_ESTIMATORS_SURROGATE_H
 #define SW_ESTIMATORS_SURROGATE_H
 
 #include "estimators/kernel_ridge.h"
 #include "estimators/least_squares.h"
-
-/* From worths to what is modelled. */
-typedef struct {
-    bool log_odds;   /* otherwise the worths themselves */
-    bool logarithms; /* the worths are logarithms of probabilities */
-    double margin;   /* probabilities are first squeezed this far from 0 and 1 */
-    double trust;    /* at most 1: it tempers modelled log-odds, which are uncertain */
-} sw_warp;
+#include "estimators/warp.h"
 
 typedef struct {
     sw_kernel_ridge model;

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/stats.h"
+#include "estimators/rounding.h"
 #include "text/probe.h"
 #include "text/walks.h"
 
@@ -22,6 +23,11 @@ typedef struct {
     sw_target_estimate *targets;
     sw_moments *scores; /* [n_targets][n_players + 1]; the last is the base */
     sw_moments *gains;  /* [n_targets][n_players]: the same steps, unweighted */
+
+    /* For a game that rounds: see estimators/rounding.h. */
+    sw_moments *shifts; /* [n_targets] */
+    double *scratch;    /* [n_outputs] */
+    double rounding_factor;
 } tally;
 
 static double probability(const tally *sums, const double *raw, size_t target)
@@ -33,6 +39,7 @@ static double probability(const tally *sums, const double *raw, size_t target)
 static void add_step(tally *sums, const sw_walks *walks, size_t step, double entropy)
 {
     const size_t n = sums->n_players;
+    const sw_game *game = &sums->walker.game->game;
     const double *raw = walks->raw + step * sums->n_outputs;
 
     for (size_t t = 0; t < sums->request->n_targets; t++) {
@@ -45,6 +52,9 @@ static void add_step(tally *sums, const sw_walks *walks, size_t step, double ent
         sw_moments_add(&sums->gains[t * n + walks->players[step]], with - without);
         if (step % n == 0)
             sw_moments_add(&scores[n], without);
+        if (game->rounding.n_checks)
+            sw_rounding_add(game, raw, sums->targets[t].output, SW_SCALE_PROBABILITY, sums->scratch,
+                            &sums->shifts[t]);
     }
 }
 
@@ -74,24 +84,34 @@ static double critical(const tally *sums)
     return sw_t_critical(sums->request->level, fmax((double)sums->walker.done - 1, 1));
 }
 
+/* The score is no difference of worths, so a shift that all of them share stays in it too. */
+static double standard_error(const tally *sums, size_t target, const sw_moments *steps)
+{
+    const sw_moments *shifts = &sums->shifts[target];
+    const double rounding =
+        sums->rounding_factor * sw_rounding_square(shifts) + shifts->mean * shifts->mean;
+
+    return hypot(sw_moments_se(steps), sqrt(rounding));
+}
+
 static bool is_within_tolerance(const tally *sums)
 {
     const size_t n = sums->n_players;
     const double largest_se = sums->request->tolerance / critical(sums);
 
-    for (size_t i = 0; i < sums->request->n_targets * (n + 1); i++)
-        if (i % (n + 1) < n && !(sw_moments_se(&sums->scores[i]) < largest_se))
+    for (size_t i = 0; i < sums->request->n_targets * n; i++)
+        if (!(standard_error(sums, i / n, &sums->scores[i + i / n]) < largest_se))
             return false;
     return true;
 }
 
-/* A walk takes n calls, and the whole text one more. */
-static shapwise_status most_walks(const sw_request *request, size_t n, uint64_t *most,
-                                  shapwise_error *error)
+/* A walk takes n calls, besides the `others` for the whole text and any checks. */
+static shapwise_status most_walks(const sw_request *request, size_t n, uint64_t others,
+                                  uint64_t *most, shapwise_error *error)
 {
     const uint64_t least = request->samples ? request->samples : FEWEST_WALKS;
     const uint64_t usual = sw_min_size(DEFAULT_WALKS * n, request->default_cap);
-    const uint64_t calls = request->budget          ? request->budget - 1
+    const uint64_t calls = request->budget          ? sw_max_size(request->budget, others) - others
                            : request->tolerance > 0 ? TOLERANCE_FACTOR * usual
                                                     : usual;
 
@@ -99,7 +119,7 @@ static shapwise_status most_walks(const sw_request *request, size_t n, uint64_t 
         return sw_fail(error, SHAPWISE_USAGE,
                        "a budget of %" PRIu64 " is too small for %" PRIu64 " walks through %zu "
                        "players; give --budget %" PRIu64 " or more",
-                       request->budget, least, n, least * n + 1);
+                       request->budget, least, n, least * n + others);
     *most = request->samples || calls / n < least ? least : calls / n;
     return SHAPWISE_OK;
 }
@@ -124,7 +144,8 @@ static shapwise_status walk(tally *sums, uint64_t most, shapwise_error *error)
     return status;
 }
 
-static sw_series series_of(const tally *sums, const sw_moments *scores, sw_arena *arena)
+static sw_series series_of(const tally *sums, size_t target, const sw_moments *scores,
+                           sw_arena *arena)
 {
     const size_t n = sums->n_players;
     const double factor = critical(sums);
@@ -137,7 +158,7 @@ static sw_series series_of(const tally *sums, const sw_moments *scores, sw_arena
 
     for (size_t i = 0; i < n; i++) {
         values[i] = scores[i].mean;
-        se[i] = sw_moments_se(&scores[i]);
+        se[i] = standard_error(sums, target, &scores[i]);
         low[i] = values[i] - factor * se[i];
         high[i] = values[i] + factor * se[i];
     }
@@ -155,8 +176,8 @@ static const sw_series *summarise(const tally *sums, sw_arena *arena)
         const sw_moments *scores = sums->scores + t * (n + 1);
 
         sums->targets[t].base = n ? scores[n].mean : sums->targets[t].prediction;
-        sums->targets[t].shapley = series_of(sums, scores, arena);
-        plain[t] = series_of(sums, sums->gains + t * n, arena);
+        sums->targets[t].shapley = series_of(sums, t, scores, arena);
+        plain[t] = series_of(sums, t, sums->gains + t * n, arena);
     }
     return plain;
 }
@@ -171,6 +192,9 @@ static shapwise_status start(tally *sums, sw_arena *arena, shapwise_error *error
     sums->scores =
         sw_arena_alloc(arena, request->n_targets, (sums->n_players + 1) * sizeof *sums->scores);
     sums->gains = sw_arena_alloc(arena, request->n_targets, sums->n_players * sizeof *sums->gains);
+    sums->shifts = sw_arena_alloc(arena, request->n_targets, sizeof *sums->shifts);
+    sums->scratch = sw_arena_alloc(arena, sums->n_outputs, sizeof *sums->scratch);
+    sums->rounding_factor = sw_rounding_factor(&sw_shapley_value, sums->n_players);
     if (arena->failed)
         return sw_no_memory(error);
 
@@ -194,8 +218,9 @@ shapwise_status sw_entropy_estimate(sw_text_game *game, const sw_request *reques
                   .walker = {.game = game, .random = {request->seed}, .scored = true},
                   .n_players = n,
                   .n_outputs = game->game.n_outputs};
+    const uint64_t others = 1 + game->game.rounding.calls;
     uint64_t most = 0;
-    shapwise_status status = n ? most_walks(request, n, &most, error) : SHAPWISE_OK;
+    shapwise_status status = n ? most_walks(request, n, others, &most, error) : SHAPWISE_OK;
 
     if (status == SHAPWISE_OK)
         status = start(&sums, arena, error);
@@ -210,8 +235,8 @@ shapwise_status sw_entropy_estimate(sw_text_game *game, const sw_request *reques
                               .scale = SW_SCALE_PROBABILITY,
                               .level = request->level,
                               .estimator = "permutation",
-                              .calls = sums.walker.done * n + 1,
-                              .budget = request->budget ? request->budget : most * n + 1,
+                              .calls = sums.walker.done * n + others,
+                              .budget = request->budget ? request->budget : most * n + others,
                               .given_budget = request->budget,
                               .given_samples = request->samples,
                               .draws = sums.walker.done,

@@ -1,5 +1,7 @@
 #include "text/game.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 #include "text/probe.h"
 
@@ -93,21 +95,51 @@ shapwise_status sw_text_game_stand_ins(sw_text_game *game, const sw_coalitions *
     return status;
 }
 
+/* None and all are never rounded, so that the values add up to the true prediction. */
+static sw_scorer *scorer_of(sw_text_game *game, const uint8_t *mask)
+{
+    const size_t n = game->game.n_players;
+
+    return game->rounds && memchr(mask, 0, n) && memchr(mask, 1, n) ? &game->rounded
+                                                                    : &game->scorer;
+}
+
+/* Fills the rows of `raw` whose coalitions are this scorer's. */
+static shapwise_status score_by(sw_text_game *game, sw_scorer *scorer,
+                                const sw_coalitions *coalitions, const sw_stand_in *stand_ins,
+                                const sw_work *work, double *raw, shapwise_error *error)
+{
+    const size_t n = game->game.n_players, k = game->game.n_outputs;
+    sw_batch batch = {0};
+
+    for (size_t i = 0; i < coalitions->count; i++)
+        if (scorer_of(game, coalitions->masks + i * n) == scorer)
+            sw_text_assemble(game->proposer.text, coalitions->masks + i * n, stand_ins + i * n,
+                             game->proposer.rules->baseline->keeps_positions, &batch);
+
+    double *own = sw_calloc(batch.count, k * sizeof *own);
+    const shapwise_status status =
+        own ? sw_scorer_score(scorer, &batch, work, own, error) : sw_no_memory(error);
+
+    for (size_t i = 0, next = 0; status == SHAPWISE_OK && i < coalitions->count; i++)
+        if (scorer_of(game, coalitions->masks + i * n) == scorer)
+            memcpy(raw + i * k, own + next++ * k, k * sizeof *raw);
+    sw_free(own);
+    sw_batch_free(&batch);
+    return status;
+}
+
 shapwise_status sw_text_game_score_with(sw_text_game *game, const sw_coalitions *coalitions,
                                         const sw_stand_in *stand_ins, const sw_work *work,
                                         double *raw, shapwise_error *error)
 {
-    const size_t n = game->game.n_players;
-    sw_batch batch = {0};
+    const sw_work in_f32 = sw_work_slice(work, 0, game->rounds ? 0 : 1);
+    const shapwise_status status =
+        score_by(game, &game->scorer, coalitions, stand_ins, &in_f32, raw, error);
 
-    for (size_t i = 0; i < coalitions->count; i++)
-        sw_text_assemble(game->proposer.text, coalitions->masks + i * n, stand_ins + i * n,
-                         game->proposer.rules->baseline->keeps_positions, &batch);
-
-    const shapwise_status status = sw_scorer_score(&game->scorer, &batch, work, raw, error);
-
-    sw_batch_free(&batch);
-    return status;
+    if (status != SHAPWISE_OK || !game->rounds)
+        return status;
+    return score_by(game, &game->rounded, coalitions, stand_ins, work, raw, error);
 }
 
 static shapwise_status score_chunk(sw_text_game *game, const sw_coalitions *chunk,
@@ -144,6 +176,11 @@ static shapwise_status score(void *context, const sw_coalitions *coalitions, con
         status = score_chunk(game, &chunk, &part, raw + done * game->game.n_outputs, error);
     }
     return status;
+}
+
+const char *sw_text_game_precision(const sw_text_game *game)
+{
+    return (game->rounds ? &game->rounded : &game->scorer)->classifier->precision;
 }
 
 size_t sw_text_game_chunk(const sw_text_game *game)
@@ -189,15 +226,21 @@ double sw_text_stand_in_cost(const sw_text_rules *rules, const sw_text *text)
     return cost;
 }
 
+static size_t count_played_tokens(const sw_text *text)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < text->players.count; i++)
+        count += text->players.items[i].n_tokens;
+    return count;
+}
+
 double sw_text_call_cost(const sw_text_rules *rules, const sw_text *text)
 {
     const sw_classifier *classifier = rules->classifier;
-    size_t n_tokens = text->tokens.count, n_played = 0;
+    const size_t n_tokens =
+        text->tokens.count - (rules->baseline->propose ? 0 : count_played_tokens(text) / 2);
 
-    for (size_t i = 0; i < text->players.count; i++)
-        n_played += text->players.items[i].n_tokens;
-    if (!rules->baseline->propose)
-        n_tokens -= n_played / 2;
     return sw_text_stand_in_cost(rules, text) + classifier->kind->cost(classifier->state, n_tokens);
 }
 
@@ -209,6 +252,26 @@ double sw_text_game_stand_in_share(const sw_text_game *game)
     return part > 0 ? part / sw_text_call_cost(proposer->rules, proposer->text) : 0;
 }
 
+/* Where absent players are left out, a call costs by the tokens that remain. Those are the same on
+ * every route, and so is the sample. */
+static const double *find_costs(sw_proposer *proposer)
+{
+    const sw_text *text = proposer->text;
+    const size_t n = text->players.count, n_played = count_played_tokens(text);
+
+    if (proposer->rules->baseline->propose || n == 0)
+        return NULL;
+
+    double *costs = sw_arena_alloc(&proposer->arena, n + 1, sizeof *costs);
+
+    for (size_t size = 0; costs && size <= n; size++) {
+        const size_t n_tokens = text->tokens.count - n_played * (n - size) / n;
+
+        costs[size] = (double)sw_max_size(n_tokens, 1);
+    }
+    return costs;
+}
+
 shapwise_status sw_text_game_create(const sw_text_rules *rules, const sw_text *text, uint64_t seed,
                                     sw_text_game **game, shapwise_error *error)
 {
@@ -217,12 +280,15 @@ shapwise_status sw_text_game_create(const sw_text_rules *rules, const sw_text *t
 
     if (!made)
         return sw_no_memory(error);
-    made->scorer = sw_scorer_make(classifier);
+    made->scorer = sw_scorer_make(classifier->in_f32 ? classifier->in_f32 : classifier);
+    made->rounded = sw_scorer_make(classifier);
     made->proposer = (sw_proposer){.rules = rules, .text = text, .seed = seed, .n_proposals = 1};
 
-    const shapwise_status status =
-        rules->baseline->open ? rules->baseline->open(&made->proposer, error) : SHAPWISE_OK;
+    const double *costs = find_costs(&made->proposer);
+    shapwise_status status = made->proposer.arena.failed ? sw_no_memory(error) : SHAPWISE_OK;
 
+    if (status == SHAPWISE_OK && rules->baseline->open)
+        status = rules->baseline->open(&made->proposer, error);
     if (status != SHAPWISE_OK) {
         sw_text_game_free(made);
         return status;
@@ -232,7 +298,8 @@ shapwise_status sw_text_game_create(const sw_text_rules *rules, const sw_text *t
                            .link = classifier->link,
                            .n_draws = made->proposer.n_draws,
                            .score = score,
-                           .context = made};
+                           .context = made,
+                           .costs = costs};
     *game = made;
     return SHAPWISE_OK;
 }
@@ -245,5 +312,6 @@ void sw_text_game_free(sw_text_game *game)
         game->proposer.rules->baseline->close(&game->proposer);
     sw_arena_free(&game->proposer.arena);
     sw_scorer_free(&game->scorer);
+    sw_scorer_free(&game->rounded);
     sw_free(game);
 }

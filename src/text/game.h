@@ -13,8 +13,10 @@
 #include "text/scorer.h"
 
 typedef struct {
-    sw_game game; /* for estimators */
-    sw_scorer scorer;
+    sw_game game;      /* for estimators */
+    sw_scorer scorer;  /* always in f32 */
+    sw_scorer rounded; /* in the classifier's own precision */
+    bool rounds;       /* `rounded` scores all but none and all; see precision.h */
     sw_proposer proposer;
 } sw_text_game;
 
@@ -23,6 +25,9 @@ typedef struct {
 shapwise_status sw_text_game_create(const sw_text_rules *rules, const sw_text *text, uint64_t seed,
                                     sw_text_game **game, shapwise_error *error);
 void sw_text_game_free(sw_text_game *game);
+
+/* The name of the precision that scores its coalitions. */
+const char *sw_text_game_precision(const sw_text_game *game);
 
 /* How many coalitions to take at a time, for bounded memory. */
 size_t sw_text_game_chunk(const sw_text_game *game);

@@ -48,7 +48,8 @@ void table_game_open(table_game *table, size_t n_players, size_t n_outputs, uint
                      sw_link link)
 {
     assert_in_range(n_players, 0, MOST_PLAYERS);
-    *table = (table_game){.game = {n_players, n_outputs, link, n_draws, look_up, table}};
+    *table = (table_game){
+        .game = {n_players, n_outputs, link, n_draws, .score = look_up, .context = table}};
     table->raw = calloc(layers_of(table) << n_players, n_outputs * sizeof(double));
     table->uses = calloc(layers_of(table), sizeof(uint64_t));
     assert_true(table->raw && table->uses);
@@ -217,6 +218,15 @@ double brute_influence(const double *worths, size_t n, size_t player)
         if (from != player)
             sum += brute_asymmetric(worths, n, from, player);
     return sum;
+}
+
+const double *costs_by_words(void)
+{
+    static double costs[MOST_COSTED_PLAYERS + 1];
+
+    for (size_t size = 0; size <= MOST_COSTED_PLAYERS; size++)
+        costs[size] = (double)size + 2;
+    return costs;
 }
 
 sw_request test_request(const char *estimator, uint64_t budget, uint64_t seed)

@@ -34,6 +34,10 @@ double brute_interaction(const double *worths, size_t n, size_t i, size_t j);
 double brute_asymmetric(const double *worths, size_t n, size_t from, size_t to);
 double brute_influence(const double *worths, size_t n, size_t player);
 
+/* For a game's `costs`: a word's worth of work for each player present, and two more. */
+enum { MOST_COSTED_PLAYERS = 100 };
+const double *costs_by_words(void);
+
 /* A request for the top output's probability, with 95% intervals, on one thread. */
 sw_request test_request(const char *estimator, uint64_t budget, uint64_t seed);
 

@@ -359,6 +359,47 @@ static shapwise_status attempt(void *context)
     return status;
 }
 
+static shapwise_status attempt_focused(void *context)
+{
+    const sw_request request = test_request(NULL, 80, 0);
+    sw_arena own = {0};
+    sw_estimate estimate;
+    const shapwise_status status = sw_estimate_shapley(context, &request, &own, &estimate, NULL);
+
+    sw_arena_free(&own);
+    return status;
+}
+
+static void a_focused_sample_repeats_and_serves_each_target(void **state)
+{
+    sw_request request = test_request(NULL, 300, 7);
+    table_game costed;
+
+    (void)state;
+    network_game_open(&costed, 12, 0, 1);
+    costed.game.costs = costs_by_words();
+    request.n_targets = 3;
+    request.outputs = (const size_t[]){0, 1, 2};
+
+    const sw_estimate alone = run(&costed, &request);
+
+    request.work.threads = 3;
+
+    const sw_estimate shared = run(&costed, &request);
+
+    for (size_t t = 0; t < request.n_targets; t++) {
+        const sw_series *found = &shared.targets[t].shapley;
+        double *worths = table_game_worths(&costed, SW_SCALE_PROBABILITY, t);
+
+        assert_same(&alone.targets[t].shapley, found, 12);
+        for (size_t i = 0; i < 12; i++)
+            assert_near(found->values[i], brute_shapley(worths, 12, i), 4 * found->se[i]);
+        free(worths);
+    }
+    assert_survives_allocation_failures(attempt_focused, &costed.game);
+    table_game_free(&costed);
+}
+
 static void survives_allocation_failures(void **state)
 {
     (void)state;
@@ -382,6 +423,7 @@ int main(void)
         cmocka_unit_test(stops_at_the_tolerance),
         cmocka_unit_test(unbiased_kernel_stops_by_its_rule),
         cmocka_unit_test(depends_on_the_seed_but_not_on_threads_or_other_targets),
+        cmocka_unit_test(a_focused_sample_repeats_and_serves_each_target),
         cmocka_unit_test(works_after_fork),
         cmocka_unit_test(refuses_scores_that_are_not_finite),
         cmocka_unit_test(a_constant_game_gives_zeros),

@@ -37,10 +37,11 @@ static shapwise_status score(void *context, const sw_coalitions *coalitions, con
     return SHAPWISE_OK;
 }
 
-static sw_series run(word *words, const char *estimator, uint64_t budget, uint64_t seed,
-                     sw_arena *arena)
+static sw_series run(word *words, const double *costs, const char *estimator, uint64_t budget,
+                     uint64_t seed, sw_arena *arena)
 {
-    const sw_game game = {PLAYERS, 1, SW_LINK_SIGMOID, .score = score, .context = words};
+    const sw_game game = {PLAYERS,       1, SW_LINK_SIGMOID, .score = score, .context = words,
+                          .costs = costs};
     const sw_request request = test_request(estimator, budget, seed);
     sw_estimate estimate;
 
@@ -61,7 +62,7 @@ static void invent_words(sw_random *random, word *words)
 static void the_largest_values_are_not_shrunk(void **state)
 {
     sw_random random = {2024};
-    scorecard proxy = {0}, regression = {0};
+    scorecard proxy = {0}, focused = {0}, regression = {0};
 
     (void)state;
     for (size_t game = 0; game < GAMES; game++) {
@@ -70,22 +71,28 @@ static void the_largest_values_are_not_shrunk(void **state)
 
         invent_words(&random, words);
 
-        const double *truth = run(words, "regression", 100 * BUDGET, SEEDS, &arena).values;
+        const double *truth = run(words, NULL, "regression", 100 * BUDGET, SEEDS, &arena).values;
 
         for (uint64_t seed = 0; seed < SEEDS; seed++) {
-            const sw_series ours = run(words, "proxy", BUDGET, seed, &arena);
-            const sw_series plain = run(words, "regression", BUDGET, seed, &arena);
+            const sw_series ours = run(words, NULL, "proxy", BUDGET, seed, &arena);
+            const sw_series plain = run(words, NULL, "regression", BUDGET, seed, &arena);
+            const sw_series costed = run(words, costs_by_words(), "proxy", BUDGET, seed, &arena);
 
+            scorecard_add(&focused, &costed, truth, PLAYERS, BUDGET);
             scorecard_add(&proxy, &ours, truth, PLAYERS, BUDGET);
             scorecard_add(&regression, &plain, truth, PLAYERS, BUDGET);
         }
         sw_arena_free(&arena);
     }
     scorecard_print(&proxy, "proxy, 40 players");
+    scorecard_print(&focused, "proxy, focused, 40 players");
     scorecard_print(&regression, "regression, 40 players");
     assert_true(scorecard_error(&proxy) < 0.8 * scorecard_error(&regression));
     assert_true(scorecard_coverage(&proxy) >= 0.93);
     assert_true(scorecard_largest_coverage(&proxy) >= 0.8);
+    assert_true(scorecard_error(&focused) < scorecard_error(&proxy));
+    assert_true(scorecard_coverage(&focused) >= 0.93);
+    assert_true(scorecard_largest_coverage(&focused) >= 0.8);
 }
 
 int main(void)

@@ -18,6 +18,7 @@ typedef enum { VALUES, SHAPLEY_PAIRS, ASYMMETRIC_PAIRS } subject;
 typedef struct {
     const char *estimator;
     bool nli;
+    bool focused; /* the game tells its costs, as a text's does */
     uint64_t calls_per_word;
     double tolerance;
     sw_scale scale;
@@ -55,6 +56,7 @@ static void add_game(const study *how, unsigned number, scorecard *all, scorecar
 
     snprintf(name, sizeof name, "%s-%02u", how->nli ? "nli" : "sst2", number);
     recorded_game_open(&table, name);
+    table.game.costs = how->focused ? costs_by_words() : NULL;
 
     const outcome truth = run(how, &table.game, test_request("exact", 0, 0), &arena);
 
@@ -85,7 +87,10 @@ static scorecard measure(const study *how)
         add_game(how, number, &all, &halves[number % 2]);
     snprintf(label, sizeof label, "%s %s, %s, %s, %d a word, tolerance %g",
              how->nli ? "NLI" : "SST-2", sw_scale_name(how->scale), subjects[how->wanted],
-             how->estimator ? how->estimator : "auto", (int)how->calls_per_word, how->tolerance);
+             how->estimator ? how->estimator
+             : how->focused ? "focused"
+                            : "auto",
+             (int)how->calls_per_word, how->tolerance);
     scorecard_print(&all, label);
     if (!how->nli)
         scorecard_print(&halves[0], "    the even-numbered sentences alone");
@@ -106,6 +111,15 @@ static void sentences_at_16_calls_a_word(void **state)
 
     (void)state;
     assert_true(scorecard_error(&card) <= 0.14 || !MEASURES);
+    assert_covers(&card);
+}
+
+static void focused_sentences_at_16_calls_a_word(void **state)
+{
+    const scorecard card = measure(&(study){.focused = true, .calls_per_word = 16});
+
+    (void)state;
+    assert_true(scorecard_error(&card) <= 0.1 || !MEASURES);
     assert_covers(&card);
 }
 
@@ -131,6 +145,12 @@ static void measure_the_rest(void)
 
     for (size_t b = 0; b < SW_LENGTH(budgets); b++)
         measure(&(study){.calls_per_word = budgets[b], .brief = true});
+    measure(&(study){.focused = true, .calls_per_word = 8, .brief = true});
+    measure(&(study){.focused = true, .calls_per_word = 24, .brief = true});
+    measure(
+        &(study){.focused = true, .calls_per_word = 16, .scale = SW_SCALE_LOG_ODDS, .brief = true});
+    measure(&(study){
+        .focused = true, .calls_per_word = 16, .scale = SW_SCALE_LOG_PROBABILITY, .brief = true});
     for (size_t e = 3; sw_estimator_choice(e); e++)
         measure(&(study){.estimator = sw_estimator_choice(e), .calls_per_word = 16});
     measure(&(study){.calls_per_word = 16, .scale = SW_SCALE_LOG_ODDS, .brief = true});
@@ -142,6 +162,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sentences_at_16_calls_a_word),
+        cmocka_unit_test(focused_sentences_at_16_calls_a_word),
         cmocka_unit_test(text_pairs_at_16_calls_a_word),
         cmocka_unit_test(sentences_after_stopping_at_a_tolerance),
     };
