@@ -52,7 +52,7 @@ static const sw_option table[] = {
       LOAD | TEXTS, NULL}, AT(COUNT, max_length), .least = 3, .most = 1e9},
     {{"activation", "NAME", "The output function, where the model's config is wrong",
       LOAD | TEXTS, activations}, AT(TEXT, activation)},
-    {{"precision", "NAME", "The encoder's arithmetic",
+    {{"precision", "NAME", "The encoder's arithmetic (auto: int8 where sampling errs more)",
       LOAD | TEXTS, precisions}, AT(TEXT, precision)},
     {{"iterations", "WHICH", "The trees to use, of an XGBoost model that stopped early",
       LOAD | TABLES, iterations}, AT(TEXT, iterations)},

@@ -136,14 +136,15 @@ static shapwise_status start_row(row_job *job, const sw_call *call, size_t numbe
     if (status == SHAPWISE_OK)
         status = sw_text_game_create(&setup->rules, &job->plan.text, job->request.seed, &job->game,
                                      error);
-    if (status == SHAPWISE_OK) {
-        const sw_work checking = sw_work_slice(&job->request.work, 0, 0);
-
-        status = sw_text_choose_precision(job->game, setup->options, call->task, &checking, error);
-    }
+    if (status == SHAPWISE_OK)
+        status = sw_text_choose_precision(job->game, &job->request, call->task, error);
     if (status != SHAPWISE_OK)
         return status;
-    job->request.default_cap = job->plan.affordable;
+
+    /* A call in int8 takes about half the time. */
+    const bool in_int8 = sw_chosen(sw_text_game_precision(job->game), "int8");
+
+    job->request.default_cap = job->plan.affordable * (in_int8 ? 2 : 1);
     sw_buffer_add_text(&job->method, setup->method);
     sw_json_put_string(&job->method, "precision", sw_text_game_precision(job->game));
     sw_json_put_string(&job->method, "unit", job->plan.unit);

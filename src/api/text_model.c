@@ -37,7 +37,8 @@ static void describe(const shapwise_model *model, sw_buffer *json)
 
     sw_json_put_string(json, "activation", sw_activation_name(classifier->link));
     sw_json_put_count(json, "max_length", classifier->max_tokens);
-    sw_json_put_string(json, "precision", classifier->precision);
+    sw_json_put_string(json, "precision",
+                       classifier->rounds_by_default ? "auto" : classifier->precision);
     if (facts) {
         sw_json_put_string(json, "family", facts->family);
         sw_json_put_count(json, "layers", facts->n_layers);

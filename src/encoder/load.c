@@ -211,15 +211,40 @@ static shapwise_status read_weights(sw_weight_plan *plan, const json_object *con
     return sw_weights_read(plan, work);
 }
 
+/* Fills what config.json says of the body. Free the draft's arena. */
+static shapwise_status read_draft(const char *folder, sw_encoder *draft, shapwise_error *error)
+{
+    json_object *config = NULL;
+    shapwise_status status = sw_config_load(folder, &draft->arena, &config, error);
+
+    if (status == SHAPWISE_OK)
+        status = sw_config_read_body(config, folder, draft, error);
+    json_object_put(config);
+    return status;
+}
+
 shapwise_status sw_encoder_check(const char *folder, sw_head head, shapwise_error *error)
 {
     sw_encoder draft = {.head = head};
-    json_object *config = NULL;
-    shapwise_status status = sw_config_load(folder, &draft.arena, &config, error);
+    const shapwise_status status = read_draft(folder, &draft, error);
+
+    sw_arena_free(&draft.arena);
+    return status;
+}
+
+/* A narrow model spends its time outside the large products, and the portable int8 is no faster. */
+shapwise_status sw_encoder_fastest_precision(const char *folder, sw_precision *precision,
+                                             shapwise_error *error)
+{
+    enum { LEAST_ROUNDED_WIDTH = 256 };
+    sw_encoder draft = {.head = SW_HEAD_CLASSIFIER};
+    shapwise_status status = sw_isa_choose(&draft.facts.isa, error);
 
     if (status == SHAPWISE_OK)
-        status = sw_config_read_body(config, folder, &draft, error);
-    json_object_put(config);
+        status = read_draft(folder, &draft, error);
+    *precision = draft.facts.isa != SW_ISA_SCALAR && draft.facts.width >= LEAST_ROUNDED_WIDTH
+                     ? SW_PRECISION_INT8
+                     : SW_PRECISION_F32;
     sw_arena_free(&draft.arena);
     return status;
 }

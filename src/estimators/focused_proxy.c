@@ -22,6 +22,10 @@ enum {
 
 static const double PILOT_SHARE = 0.3;
 
+/* Modelled log-odds are uncertain, so doubt reaches this much further than the steep part of the
+ * sigmoid. */
+static const double REACH = 1.4;
+
 /* The errors are spread evenly over the players, but a fit errs most along those who matter. As in
  * proxy.c, this power of the relevance covers large and small values alike. */
 static const double VARIANCE_POWER = 0.25;
@@ -32,6 +36,10 @@ bool sw_focused_proxy_suits(const sw_job *job, uint64_t budget)
 
     if (!job->game->costs || job->game->n_draws > 1 || job->n_parts > 1 ||
         job->request->tolerance > 0 || n < FEWEST_PLAYERS)
+        return false;
+
+    /* Only a probability flattens where the model is sure. Elsewhere pairs did as well. */
+    if (job->request->scale != SW_SCALE_PROBABILITY || job->game->link == SW_LINK_IDENTITY)
         return false;
     return budget >= FEWEST_CALLS_PER_PLAYER * n &&
            budget <= MOST_BYTES / (BYTES_PER_CALL + n + job->n_channels * sizeof(double)) &&
@@ -45,7 +53,9 @@ typedef struct {
 
 static double doubt_at(const sw_warp *how, double modelled)
 {
-    return fmin(hypot(sw_warp_steepness(how, modelled), SW_LEAST_DOUBT), 1);
+    const double p = sw_sigmoid(how->trust * modelled / REACH);
+
+    return fmin(hypot(4 * p * (1 - p), SW_LEAST_DOUBT), 1);
 }
 
 static double doubt_of(void *context, const uint8_t *mask)

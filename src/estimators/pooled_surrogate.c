@@ -67,10 +67,8 @@ static void turn_into_relevance(double *terms, size_t n)
 static sw_warp warp_worths(const sw_focus *sample, size_t channel, double *targets)
 {
     const sw_job *job = sample->job;
-    sw_warp how = sw_warp_open(job->channels[channel].scale);
+    const sw_warp how = sw_warp_open(SW_SCALE_PROBABILITY);
 
-    for (size_t k = 0; k < sample->count; k++)
-        sw_warp_admit(&how, sample->worths[k * job->n_channels + channel]);
     for (size_t k = 0; k < sample->count; k++)
         targets[k] = sw_warp_apply(&how, sample->worths[k * job->n_channels + channel]);
     return how;

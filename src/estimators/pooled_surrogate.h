@@ -14,7 +14,7 @@ typedef struct {
     double *relevance; /* [n_players], with a mean of 1 */
 } sw_pooled_surrogate;
 
-/* The surrogate must not move afterwards. */
+/* Requires probabilities. The surrogate must not move afterwards. */
 shapwise_status sw_pooled_surrogate_fit(const sw_focus *sample, size_t channel, sw_arena *arena,
                                         sw_pooled_surrogate *surrogate, shapwise_error *error);
 

@@ -4,7 +4,7 @@
 
 /* The errors act as would independent ones in a sample of so many coalitions for each figure.
  * Measured on int8 classifiers. */
-static const double COALITIONS_PER_FIGURE = 6;
+static const double COALITIONS_PER_FIGURE = 4;
 
 void sw_rounding_add(const sw_game *game, const double *raw, size_t output, sw_scale scale,
                      double *scratch, sw_moments *shifts)

@@ -5,9 +5,6 @@
 /* Small probabilities matter in full once their logarithm is taken. */
 static const double MARGIN = 1e-5, LOGARITHM_MARGIN = 1e-12;
 
-/* A modelled value is uncertain, so the steep part of the curve reaches this much further. */
-static const double REACH = 1.4;
-
 sw_warp sw_warp_open(sw_scale scale)
 {
     const bool logarithms = scale == SW_SCALE_LOG_PROBABILITY;
@@ -49,11 +46,4 @@ double sw_warp_undo(const sw_warp *how, double modelled)
         return sw_scale_score(SW_LINK_SIGMOID, SW_SCALE_LOG_PROBABILITY, &tempered, 1, 0) /
                how->trust;
     return (sw_sigmoid(tempered) - how->margin) / (1 - 2 * how->margin);
-}
-
-double sw_warp_steepness(const sw_warp *how, double modelled)
-{
-    const double p = sw_sigmoid(how->trust * modelled / REACH);
-
-    return !how->log_odds ? 1 : how->logarithms ? 1 - p : 4 * p * (1 - p);
 }

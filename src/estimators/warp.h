@@ -25,7 +25,4 @@ void sw_warp_temper(sw_warp *how, double variance);
 /* The mean worth, given what was modelled. */
 double sw_warp_undo(const sw_warp *how, double modelled);
 
-/* From 0 to 1: how far an error in what was modelled moves the worth. */
-double sw_warp_steepness(const sw_warp *how, double modelled);
-
 #endif

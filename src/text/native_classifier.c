@@ -152,19 +152,12 @@ static bool is_automatic(const char *precision)
     return !precision || strcmp(precision, "auto") == 0;
 }
 
-/* What "auto" stands for. */
-static sw_precision default_precision(void)
-{
-    return SW_PRECISION_F32;
-}
-
 shapwise_status sw_native_classifier_load(const char *folder, const shapwise_options *options,
                                           const sw_work *work, sw_classifier *classifier,
                                           shapwise_error *error)
 {
     const bool automatic = is_automatic(options->precision);
-    const sw_precision precision =
-        automatic ? default_precision() : sw_precision_named(options->precision);
+    sw_precision precision = sw_precision_named(options->precision);
     owner *all = sw_calloc(1, sizeof *all);
     sw_link link = SW_LINK_IDENTITY;
 
@@ -173,8 +166,10 @@ shapwise_status sw_native_classifier_load(const char *folder, const shapwise_opt
 
     native *model = &all->model;
     shapwise_status status =
-        sw_encoder_load(folder, SW_HEAD_CLASSIFIER, precision, work, &all->encoder, error);
+        automatic ? sw_encoder_fastest_precision(folder, &precision, error) : SHAPWISE_OK;
 
+    if (status == SHAPWISE_OK)
+        status = sw_encoder_load(folder, SW_HEAD_CLASSIFIER, precision, work, &all->encoder, error);
     model->encoder = all->encoder;
     if (status == SHAPWISE_OK)
         status = sw_tokenizer_load(folder, &model->tokenizer, error);

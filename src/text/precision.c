@@ -16,17 +16,18 @@ enum { FEWEST_PLAYERS = 12, FEWEST_CALLS = 8, MOST_CALLS = 32 };
 /* The checks' errors, relative to the spread of their scores. */
 static const double TOLERABLE_ERROR = 0.2;
 
-/* Only where the intervals were measured against f32: values, with absent players left out. */
-static bool is_worth_rounding(const sw_game *game, const shapwise_options *options,
-                              shapwise_task task)
+/* Only where the intervals were measured against f32: the proxy's values of a probability, with
+ * absent players left out. */
+static bool is_worth_rounding(const sw_game *game, const sw_request *request, shapwise_task task)
 {
     const uint64_t n = game->n_players;
-    const uint64_t calls = options->samples ? options->samples * n : options->budget;
+    const uint64_t calls = request->samples ? request->samples * n : request->budget;
 
-    if (task != SHAPWISE_EXPLAIN || !game->costs || n < FEWEST_PLAYERS || options->tolerance > 0)
+    if (task != SHAPWISE_EXPLAIN || !game->costs || n < FEWEST_PLAYERS || request->tolerance > 0 ||
+        request->scale != SW_SCALE_PROBABILITY || game->link == SW_LINK_IDENTITY)
         return false;
-    if (options->estimator && !sw_chosen(options->estimator, "auto") &&
-        !sw_chosen(options->estimator, "proxy"))
+    if (request->estimator && !sw_chosen(request->estimator, "auto") &&
+        !sw_chosen(request->estimator, "proxy"))
         return false;
     return calls == 0 || (calls >= FEWEST_CALLS * n && calls <= MOST_CALLS * n);
 }
@@ -87,15 +88,17 @@ static shapwise_status check(sw_text_game *game, const sw_work *work, shapwise_e
     return SHAPWISE_OK;
 }
 
-shapwise_status sw_text_choose_precision(sw_text_game *game, const shapwise_options *options,
-                                         shapwise_task task, const sw_work *work,
-                                         shapwise_error *error)
+shapwise_status sw_text_choose_precision(sw_text_game *game, const sw_request *request,
+                                         shapwise_task task, shapwise_error *error)
 {
     const sw_classifier *classifier = game->rounded.classifier;
 
     /* With one player, there is nothing between none and all. */
     if (!classifier->in_f32 || task == SHAPWISE_DIAGNOSE || game->game.n_players < 2 ||
-        (classifier->rounds_by_default && !is_worth_rounding(&game->game, options, task)))
+        (classifier->rounds_by_default && !is_worth_rounding(&game->game, request, task)))
         return SHAPWISE_OK;
-    return check(game, work, error);
+
+    const sw_work work = sw_work_slice(&request->work, 0, 0);
+
+    return check(game, &work, error);
 }

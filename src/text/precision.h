@@ -2,14 +2,13 @@
 #ifndef SW_TEXT_PRECISION_H
 #define SW_TEXT_PRECISION_H
 
-#include "core/options.h"
+#include "estimators/estimate.h"
 #include "text/game.h"
 
 /* Lets a new game round, if the user asked for that, or else if sampling will err more than
  * rounding. Scores a few coalitions both ways, for the game's `rounding`. Unless the user asked, a
  * model that fails these checks stays in f32. So does every diagnosis. */
-shapwise_status sw_text_choose_precision(sw_text_game *game, const shapwise_options *options,
-                                         shapwise_task task, const sw_work *work,
-                                         shapwise_error *error);
+shapwise_status sw_text_choose_precision(sw_text_game *game, const sw_request *request,
+                                         shapwise_task task, shapwise_error *error);
 
 #endif

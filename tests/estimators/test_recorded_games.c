@@ -147,10 +147,6 @@ static void measure_the_rest(void)
         measure(&(study){.calls_per_word = budgets[b], .brief = true});
     measure(&(study){.focused = true, .calls_per_word = 8, .brief = true});
     measure(&(study){.focused = true, .calls_per_word = 24, .brief = true});
-    measure(
-        &(study){.focused = true, .calls_per_word = 16, .scale = SW_SCALE_LOG_ODDS, .brief = true});
-    measure(&(study){
-        .focused = true, .calls_per_word = 16, .scale = SW_SCALE_LOG_PROBABILITY, .brief = true});
     for (size_t e = 3; sw_estimator_choice(e); e++)
         measure(&(study){.estimator = sw_estimator_choice(e), .calls_per_word = 16});
     measure(&(study){.calls_per_word = 16, .scale = SW_SCALE_LOG_ODDS, .brief = true});

@@ -104,12 +104,13 @@ static bool rounds_unasked(sw_classifier classifier, const sw_baseline *baseline
     sw_arena arena = {0};
     sw_text read;
     sw_text_game *game = NULL;
+    sw_request request = sw_request_from_options(options);
 
+    request.scale = options->scale ? SW_SCALE_LOG_ODDS : SW_SCALE_PROBABILITY;
     classifier.rounds_by_default = true;
     assert_ok(sw_text_read(&classifier, &row, SW_UNIT_WORD, &arena, &read, &test_error));
     assert_ok(sw_text_game_create(&rules, &read, 0, &game, &test_error));
-    assert_ok(sw_text_choose_precision(game, options, SHAPWISE_EXPLAIN, &(sw_work){.threads = 1},
-                                       &test_error));
+    assert_ok(sw_text_choose_precision(game, &request, SHAPWISE_EXPLAIN, &test_error));
 
     const bool rounds = strcmp(sw_text_game_precision(game), "f32") != 0;
 
@@ -131,6 +132,7 @@ static void auto_rounds_only_where_sampling_errs_more(void **state)
     assert_false(rounds_unasked(classifier, &sw_baseline_pad, TEXT, "estimator=exact"));
     assert_false(rounds_unasked(classifier, &sw_baseline_pad, TEXT, "tolerance=0.01"));
     assert_false(rounds_unasked(classifier, &sw_baseline_pad, TEXT, "budget=1000"));
+    assert_false(rounds_unasked(classifier, &sw_baseline_pad, TEXT, "scale=log-odds"));
     broken.score = score_nonsense;
     classifier.kind = &broken;
     assert_false(rounds_unasked(classifier, &sw_baseline_pad, TEXT, ""));
