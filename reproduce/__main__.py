@@ -18,7 +18,11 @@ from reproduce.texts.choices import fastest_precision
 
 
 def all_studies(scale: str) -> list[Study]:
-    return [*text_studies.studies(scale), *table_studies.studies(scale)]
+    return [
+        text_studies.entropy(scale),
+        *text_studies.studies(scale),
+        *table_studies.studies(scale),
+    ]
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -31,7 +35,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--again", action="store_true", help="run the named studies afresh, though they are done")
     add("--plan", action="store_true", help="only list the studies, with their estimated minutes")
     add("--pages", action="store_true", help="only renew the pages from the summaries")
-    add("--precision", help="of text explanations (default: the fastest that changes no metric)")
+    add("--precision", choices=["f32", "bf16", "int8"], help="of the text explanations")
     add("--rankings", type=Path, help="a language model's rankings of words, for people-sst2")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)))
     return parser

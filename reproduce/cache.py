@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 import time
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from typing import Any
 def write_whole(path: Path, text: str) -> None:
     """Leaves the old file or the new one, whenever the process ends."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(".part")
+    draft = path.with_suffix(f".{os.getpid()}.part")
     draft.write_text(text)
     draft.replace(path)
 

@@ -65,7 +65,7 @@ class Accuracy:
     table: str
     rows: int = 100  # that each route explains
     draws: int = 1000  # of Monte Carlo, for each feature
-    paper_rows: int | None = None  # at most, for training the paper's preset
+    paper_rows: int | None = None  # for training the paper's preset, in place of all
     epochs: int | None = None
     default_rows: int = 2000  # at most, held out, for judging the default preset
 
@@ -78,7 +78,7 @@ class Accuracy:
         return Training(self.table, "default", epochs=self.epochs)
 
     def trainings(self, lab: Lab) -> dict[object, float]:
-        n_rows = len(Workshop(lab, self.table).split.train[: self.paper_rows])
+        n_rows = len(Workshop(lab, self.table).rows_for(self.paper))
         return {self.paper: n_rows / PAPER_ROWS_A_SECOND, self.default: DEFAULT_TRAINING_SECONDS}
 
     def estimate(self, lab: Lab) -> dict[object, float]:

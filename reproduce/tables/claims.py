@@ -25,7 +25,7 @@ HALF_WIDTHS = {
     }.items()
 }
 
-MARGIN = 1.5  # "as good as" means at most this many times the other's error or time
+MARGIN = 1.5  # times the other's figure: "as good as" is at most this, and "much more" above it
 TREND_TABLES = ("MONK-1", "Heart")
 
 
@@ -38,14 +38,18 @@ def _as_accurate(published: float, summary: Summary) -> Finding:
     return error.text(4), is_within(error, most=MARGIN * published)
 
 
-def _exceeds_explainer(route: str, score: str, sign: int, summary: Summary) -> Finding:
+def _exceeds_explainer(
+    route: str, score: str, sign: int, summary: Summary, published: float | None = None
+) -> Finding:
     excess = Figure(*summary["routes"][route]["over_explainer"][score])
-    return excess.text(4, "+"), is_gain(excess.times(sign))
+    return excess.text(4, "+"), is_gain(excess.times(sign), published)
 
 
-def _too_wide(route: str, summary: Summary) -> Finding:
+def _too_wide(route: str, times: float, summary: Summary) -> Finding:
+    """Judges that the mean half-width is over `times` the true one."""
     excess = _figure(summary, route, "excess_half_width")
-    return excess.text(4, "+"), is_gain(excess)
+    least = (times - 1) * _figure(summary, "truth", "half_width").mean
+    return excess.text(4, "+"), is_within(excess, least)
 
 
 def _time_ratio(table: str, route: str, other: str, summary: Summary) -> Figure:
@@ -70,12 +74,14 @@ def claims(summaries: Summaries) -> dict[str, list[Case]]:
 
     def closer_than(route: str, table: str) -> Case:
         ours, theirs = MIDPOINT_ERRORS.get(table, (0, 0))
-        find = partial(_exceeds_explainer, route, "l2_midpoint", -1 if theirs < ours else 1)
+        sign, gap = (-1 if theirs < ours else 1), abs(theirs - ours)
+        find = partial(_exceeds_explainer, route, "l2_midpoint", sign, published=gap)
         return on(table, f"{theirs - ours:+.4f} †" if ours else "above 0", find)
 
-    def too_wide(route: str, published_route: str) -> list[Case]:
+    def too_wide(route: str, published_route: str, times: float) -> list[Case]:
+        find = partial(_too_wide, route, times)
         return [
-            on(table, f"{row[published_route] - row['truth']:+.4f}", partial(_too_wide, route))
+            on(table, f"{row[published_route] - row['truth']:+.4f}", find)
             for table, row in HALF_WIDTHS.items()
         ]
 
@@ -115,11 +121,11 @@ def claims(summaries: Summaries) -> dict[str, list[Case]]:
         "Monte Carlo's global values are biased: the same difference, for those": (
             forest_monte_carlo("global_error", 1)
         ),
-        "The explainer's intervals are a little too wide: mean half-width less the true one": (
-            too_wide("paper", "paper")
+        "The explainer's intervals are too wide: mean half-width less the true one": (
+            too_wide("paper", "paper", 1)
         ),
-        "KernelSHAP's are much too wide": too_wide("authors-kernel", "authors-kernel"),
-        "The same, if it pairs and shares its sets": too_wide("kernel", "authors-kernel"),
+        "KernelSHAP's are much too wide": too_wide("authors-kernel", "authors-kernel", MARGIN),
+        "The same, if it pairs and shares its sets": too_wide("kernel", "authors-kernel", MARGIN),
         "The explainer is faster than Monte Carlo: the ratio of times": timed(
             "forest-monte-carlo", "below 1", 1
         ),

@@ -17,13 +17,14 @@ GLOBAL_ROUTES = {
 
 
 def global_values(tables: Sequence[Summary], figure: Any) -> None:
-    for ax, summary in zip(figure.subplots(2, 2).flat, tables, strict=False):
+    for number, summary in enumerate(tables, 1):
+        ax = figure.add_subplot(2, 2, number)
         places = np.arange(len(summary["features"]))
         for i, (route, (label, colour)) in enumerate(GLOBAL_ROUTES.items()):
             midpoints, half_widths = summary["routes"][route]["global_values"]
             ax.bar(places + 0.2 * i - 0.3, midpoints, 0.2, color=colour, label=label)
             ax.errorbar(places + 0.2 * i - 0.3, midpoints, half_widths, fmt="none", c="k", lw=0.6)
-        ax.set_xticks(places, [name[:14] for name in summary["features"]], rotation=45, ha="right")
+        ax.set_xticks(places, summary["features"], rotation=35, ha="right")
         ax.set(title=summary["table"], ylabel="mean value")
     legend_below(figure, len(GLOBAL_ROUTES))
 
@@ -36,7 +37,7 @@ def trees(summary: Summary, figure: Any) -> None:
         for ax, places, member in (steps, sizes[1:], "steps"), (widths, sizes, "half_widths"):
             means, errors, _ = np.transpose(trend[member])
             ax.errorbar(places, means, errors, marker="o", ms=3, color=colour, label=table)
-    midpoints.set(title="Each feature's mean absolute midpoint")
+    midpoints.set(title="Mean |midpoint|, by feature")
     steps.set(title="L2 step of the midpoints", yscale="log")
     widths.set(title="Mean half-width", yscale="log")
     for ax in figure.axes:

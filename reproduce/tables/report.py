@@ -77,6 +77,17 @@ def _held_out(tables: Sequence[Summary]) -> str:
     return table(header, [row(s, preset) for s in tables for preset in ("paper", "default")])
 
 
+def _shortfall(summary: Summary) -> str:
+    rows = [
+        [own["table"], own["training_rows"], f"{own['epochs']} of {own['most_epochs'] or 200}"]
+        + [" and ".join(map(str, own["live_units"]))]
+        + [Figure(*own[score]).text(4) for score in ("l2_midpoint", "l2_half_width")]
+        for own in summary.get("trainings", [])
+    ]
+    header = ["Data", "Rows learned from", "Explainers' epochs", "Live units, of 128"]
+    return table([*header, "L2, midpoints", "L2, half-widths"], rows)
+
+
 def _times(summaries: Summaries) -> str:
     tables = summaries.get("timing", {}).get("tables", {})
 
@@ -100,6 +111,7 @@ def blocks(scale: str, summaries: Summaries) -> dict[str, str | list[Picture]]:
         "claims": claims_table(claims(summaries)),
         "errors": _errors(tables),
         "held-out": _held_out(tables),
+        "shortfall": _shortfall(summaries.get("shortfall", {})),
         "times": _times(summaries),
         "global": [means] if tables else [],
         "trees": [trees] if "trees" in summaries else [],

@@ -12,8 +12,9 @@ import pandas as pd
 import shapwise
 from reproduce.figures import Floats
 from reproduce.study import Lab
-from reproduce.tables.authors_kernel import Surrogate, kernel_shap
+from reproduce.tables.authors_kernel import kernel_shap
 from reproduce.tables.data import FILES, SEED, Split, read_split
+from reproduce.tables.networks import Networks
 
 KERNEL_CALLS = 128
 FILE = "explainer.safetensors"
@@ -26,7 +27,7 @@ Route = Callable[[pd.DataFrame], Floats]
 class Training:
     table: str
     preset: str
-    rows: int | None = None  # at most, of the forest's training rows
+    rows: int | None = None  # in place of all the forest's training rows; its test rows follow
     epochs: int | None = None  # in place of the preset's
     bounds: bool = True  # otherwise plain FastSHAP, of the forest's mean
 
@@ -52,11 +53,15 @@ class Workshop:
     def forest(self) -> Any:
         return self.split.forest()
 
+    def rows_for(self, training: Training) -> pd.DataFrame:
+        split = self.split
+        return pd.concat([split.train, split.test])[: training.rows or len(split.train)]
+
     def train(self, training: Training) -> Path:
         def fill(folder: Path) -> None:
             shapwise.train(
                 self.forest if training.bounds else self.forest.predict_proba,
-                self.split.train[: training.rows],
+                self.rows_for(training),
                 folder / FILE,
                 preset=training.preset,
                 epochs=training.epochs,
@@ -84,7 +89,7 @@ class Workshop:
         return as_route(shapwise.Explainer(forest, self.split.train, **options))
 
     def authors_kernel(self, training: Training) -> Route:
-        surrogate = Surrogate(self.train(training))
+        surrogate = Networks(self.train(training))
 
         def route(rows: pd.DataFrame) -> Floats:
             random = np.random.default_rng(SEED)

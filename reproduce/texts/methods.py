@@ -10,7 +10,7 @@ from reproduce.texts.lines import Line, line_of
 from reproduce.texts.models import RATES, Model, Tuned, guess_tokens, open_model
 
 DONORS = 5000  # training texts
-DEFAULT_CALLS = 24  # for each word; only the estimates use this and the next two
+DEFAULT_CALLS = 24  # at most, for each word; the next two serve only the estimates
 SHAP_CALLS = 500
 GRADIENT_PASSES = 2 * 50
 

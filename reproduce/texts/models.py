@@ -9,12 +9,12 @@ import numpy as np
 from scipy import stats
 
 import shapwise
-from reproduce.figures import mean_of
+from reproduce.figures import Floats, mean_of
 from reproduce.study import Lab, Summary
 from reproduce.texts.data import Text, read_split
 
 # Operations a second on two AVX2 cores, for the estimates.
-RATES = {"f32": 57e9, "int8": 140e9, "torch": 50e9}
+RATES = {"f32": 105e9, "bf16": 105e9, "int8": 220e9, "torch": 80e9}
 CARD_TOKENS = 256  # accuracy is measured on texts cut to this, or to the model's limit
 
 
@@ -126,6 +126,14 @@ def is_right(classifier: shapwise.Explainer, texts: list[Text]) -> list[bool]:
     return [i == labels.index(text.label.lower()) for i, text in zip(best, texts, strict=True)]
 
 
+def word_entropies(lab: Lab, classifier: shapwise.Explainer, task: str, count: int) -> Floats:
+    """From 0 to 1, for one random word of each of `count` training texts."""
+    chance = np.random.default_rng(0)
+    words = [str(chance.choice(t.words)) for t in read_split(lab, task, "train")[:count]]
+    scores = classifier.predict(words)
+    return np.asarray(stats.entropy(scores, base=len(classifier.outputs), axis=1))
+
+
 def model_card(lab: Lab, model: Model, task: str, count: int) -> Summary:
     """Accuracy on `count` test texts, and the entropy of one word from as many training texts."""
     folder = model.folder(lab)
@@ -134,14 +142,11 @@ def model_card(lab: Lab, model: Model, task: str, count: int) -> Summary:
         classifier = open_model(lab, folder)
         if classifier.info["max_length"] > CARD_TOKENS:
             classifier = open_model(lab, folder, max_length=CARD_TOKENS)
-        chance = np.random.default_rng(0)
-        words = [str(chance.choice(t.words)) for t in read_split(lab, task, "train")[:count]]
-        entropies = stats.entropy(classifier.predict(words), base=len(classifier.outputs), axis=1)
         return {
             "title": model.title,
             "id": classifier.info["model_id"],
             "accuracy": mean_of(is_right(classifier, read_split(lab, task, "test")[:count])),
-            "word_entropy": mean_of(entropies),
+            "word_entropy": mean_of(word_entropies(lab, classifier, task, count)),
         }
 
     return dict(lab.models.piece(("card", model, task, count), measure))

@@ -12,11 +12,12 @@ from reproduce.texts import choices, plots
 from reproduce.texts.claims import claims
 from reproduce.texts.comparison import PEOPLE, Comparison
 from reproduce.texts.data import TITLES
+from reproduce.texts.entropy import SURE
 from reproduce.texts.example import Example
 from reproduce.texts.findings import SHORT_NAMES, mean, methods
 from reproduce.texts.judge import AGREEMENT, FAITHFULNESS
 from reproduce.texts.models import ROBERTA, Tuned
-from reproduce.texts.studies import studies
+from reproduce.texts.studies import entropy, studies
 
 # Table 3: the accuracy of BERT-base and of RoBERTa-base.
 ACCURACY = {
@@ -54,6 +55,14 @@ def _study_row(study: Comparison | Example, summary: Summary | None) -> list[obj
         Figure(*summary["model"]["word_entropy"]).text(2),
         f"{summary['precision']}, {summary['core_seconds'] / 60:.0f}",
     ]
+
+
+def _entropies(summary: Summary) -> str:
+    rows = [
+        [own["title"], TITLES[own["task"]], *(Figure(*own[k]).text(2) for k in ("mean", "sure"))]
+        for own in summary.get("models", [])
+    ]
+    return table(["Model", "Words from", "H", f"Share of words below {SURE}"], rows)
 
 
 def _faithfulness(compared: Mapping[str, Summary]) -> str:
@@ -109,6 +118,14 @@ def _example_pictures(examples: Mapping[str, Summary]) -> list[Picture]:
     ]
 
 
+def _status(scale: str, names: list[str], summaries: Summaries) -> str:
+    left = [name for name in names if name not in summaries]
+    count = f"At the {scale} scale, {len(names) - len(left)} of {len(names)} studies have been run."
+    if "sst2-bert" in left:
+        return f"**{count} `sst2-bert` has not, so there is no verdict on the main claim.**"
+    return count
+
+
 def blocks(scale: str, summaries: Summaries) -> dict[str, str | list[Picture]]:
     planned = studies(scale)
     done = {study.name: summaries[study.name] for study in planned if study.name in summaries}
@@ -118,13 +135,15 @@ def blocks(scale: str, summaries: Summaries) -> dict[str, str | list[Picture]]:
         for name, summary in done.items()
         if not name.startswith(("example", "defaults", "precision"))
     }
+    names = [study.name for study in (entropy(scale), *planned)]
     header = ["Study", "Data", "Model", "Texts", "m", "Accuracy, % (the paper's)", "H"]
     return {
-        "status": f"At the {scale} scale, {len(done)} of {len(planned)} studies have been run.",
+        "status": _status(scale, names, summaries),
         "claims": claims_table(claims(summaries)),
         "studies": table(
             [*header, "Precision, core-minutes"], [_study_row(s, done.get(s.name)) for s in planned]
         ),
+        "entropy": _entropies(summaries.get(entropy(scale).name, {})),
         "faithfulness": _faithfulness(compared),
         "curves": [p for lens in REMOVALS for p in _curves(compared, lens, TITLES_OF_METRICS)],
         "agreement": _agreement(compared),
@@ -133,5 +152,5 @@ def blocks(scale: str, summaries: Summaries) -> dict[str, str | list[Picture]]:
         "precision": choices.precision_table(done),
         "defaults-dev": choices.defaults_table(done, "dev"),
         "defaults-test": choices.defaults_table(done, "test"),
-        "provenance": provenance(summaries, done),
+        "provenance": provenance(summaries, names),
     }

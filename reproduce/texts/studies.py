@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from reproduce.texts.comparison import Comparison
+from reproduce.texts.entropy import Entropy
 from reproduce.texts.example import Example
 from reproduce.texts.models import BERT, MINILM, NLI, ROBERTA, SENTIMENT, Checkpoint, Tuned
 
@@ -26,15 +27,15 @@ def _tuned(network: Checkpoint, task: str, epochs: int = 1) -> Tuned:
 
 def _defaults(task: str, model: Checkpoint, split: str) -> Comparison:
     """The test split reports on the choice that the development split made."""
-    methods = CANDIDATES if split == "dev" else ("pad", "shap")
+    methods, texts = (CANDIDATES, 30) if split == "dev" else (("pad", "shap"), 50)
     removals = ("pad", "delete", "random")
     return Comparison(
-        f"defaults-{task}-{split}", task, model, methods, 50, 30, split=split, removals=removals
+        f"defaults-{task}-{split}", task, model, methods, texts, 30, split=split, removals=removals
     )
 
 
 def _small() -> list[Comparison | Example]:
-    """Each study, with the training that it needs, takes two AVX2 cores under three hours."""
+    """The first seven decide the reweighting's verdict and our defaults."""
     bert = _tuned(BERT, "sst2", epochs=2)
     sst2 = Comparison("sst2-bert", "sst2", bert, USUAL[:2], 100, 30, runs=5)
     shorter = replace(sst2, texts=60, longest=20)
@@ -43,11 +44,11 @@ def _small() -> list[Comparison | Example]:
     return [
         Comparison("precision", "sst2", SENTIMENT, precisions, longest=20, split="dev"),
         sst2,
-        Example("example-bert", bert),
         _defaults("sst2", SENTIMENT, "dev"),
-        _defaults("snli", NLI, "dev"),
         _defaults("sst2", SENTIMENT, "test"),
+        _defaults("snli", NLI, "dev"),
         _defaults("snli", NLI, "test"),
+        Example("example-bert", bert),
         replace(shorter, name="sst2-bert-conditional", methods=USUAL),
         replace(shorter, name="sst2-bert-rivals", methods=(*USUAL[:2], *RIVALS)),
         Comparison("sst2-bert-in-domain", "sst2", bert, ("conditional", "in-domain")),
@@ -60,7 +61,7 @@ def _small() -> list[Comparison | Example]:
         Comparison("sst2-roberta", "sst2", _tuned(ROBERTA, "sst2"), USUAL),
         Comparison("snips-roberta", "snips", _tuned(ROBERTA, "snips"), USUAL),
         Comparison("people-snli", "snli", NLI, USUAL, rated="esnli_test"),
-        Comparison("people-yelp", "yelp2", SENTIMENT, USUAL, longest=None, rated="yelp_hat"),
+        Comparison("people-yelp", "yelp2", SENTIMENT, USUAL, rated="yelp_hat"),
         Example("example-distilbert", SENTIMENT),
     ]
 
@@ -86,6 +87,11 @@ def _at_paper_scale(study: Comparison | Example) -> Comparison | Example:
 def _at_smoke_scale(study: Comparison | Example) -> Comparison | Example:
     study = replace(study, runs=min(study.runs, 2), samples=2, card_texts=8)
     return study if isinstance(study, Example) else replace(study, texts=3)
+
+
+def entropy(scale: str) -> Entropy:
+    models = ("sst2", SENTIMENT), ("yelp2", SENTIMENT), ("snli", NLI)
+    return Entropy("entropy", models, {"smoke": 8, "small": 500, "paper": 4000}[scale])
 
 
 def studies(scale: str) -> list[Comparison | Example]:

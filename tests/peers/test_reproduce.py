@@ -17,7 +17,8 @@ from reproduce.__main__ import all_studies, main
 from reproduce.cache import Cache
 from reproduce.figures import Figure, Verdict, agreed, is_gain, is_within
 from reproduce.study import ROOT, Lab
-from reproduce.tables.authors_kernel import Surrogate, kernel_shap
+from reproduce.tables.authors_kernel import kernel_shap
+from reproduce.tables.networks import Networks
 from reproduce.tables.routes import Workshop
 from reproduce.texts import shap_default
 from reproduce.texts.choices import PRECISION_PAIRS, fastest_precision
@@ -33,7 +34,7 @@ BERT, DISTILBERT = smoke.CHECKPOINTS / "bert", smoke.CHECKPOINTS / "distilbert"
 
 
 def run_smoke(folder, *arguments):
-    main(["--scale", "smoke", "--precision", "f32", "--output", str(folder), *arguments])
+    main(["--scale", "smoke", "--output", str(folder), *arguments])
     return summaries.read(folder / "summaries")
 
 
@@ -225,11 +226,19 @@ def test_integrated_gradients_add_up_over_a_pair():
     assert sum(line["scores"]) == pytest.approx(whole - blank, abs=1e-4) and all(line["scores"])
 
 
+def test_a_unit_that_no_row_turns_on_is_not_live(output):
+    shop = Workshop(lab_of(output), "MONK-1")
+    networks = Networks(shop.train(STUDIES["monk"].paper))
+    for e, live in enumerate([3, 128]):
+        networks.tensors[f"explainer.{e}.1.bias"] = np.where(np.arange(128) < live, 1e6, -1e6)
+    assert networks.live_units(shop.split.train.to_numpy()) == [3, 128]
+
+
 def test_the_authors_kernel_converges_on_enumeration(output):
     shop, training = Workshop(lab_of(output), "MONK-1"), STUDIES["monk"].paper
     row = shop.split.test[:1]
     exact = shop.explainer(training, estimator="exact")(row).lines[0]["features"]
     ends = [[f["low"], f["high"]][:: -1 if f.get("reversed") else 1] for f in exact]
-    surrogate = Surrogate(shop.train(training))
+    surrogate = Networks(shop.train(training))
     found = kernel_shap(surrogate, row.to_numpy()[0], 4000, np.random.default_rng(0))
     assert np.abs(found.T - ends).max() < 0.03 * np.abs(ends).max()
