@@ -111,6 +111,33 @@ static const char *find_failure(const shapwise_record *const *cursors, size_t co
            "--max-length";
 }
 
+/* An ensemble's raw values are its members', whatever its own link. */
+static sw_link raw_link(const shapwise_model *model)
+{
+    while (sw_members_of(model))
+        model = sw_members_of(model)->models[0];
+    return model->signature.link;
+}
+
+static shapwise_status check_scales(const sw_members *members,
+                                    const shapwise_record *const *cursors, shapwise_error *error)
+{
+    const bool raw = strcmp(cursors[0]->scale, sw_scale_name(SW_SCALE_RAW)) == 0;
+
+    for (size_t m = 1; m < members->count; m++) {
+        if (strcmp(cursors[0]->scale, cursors[m]->scale) != 0)
+            return sw_fail(error, SHAPWISE_USAGE,
+                           "the models' own scales differ (%s and %s); choose one with --scale",
+                           cursors[0]->scale, cursors[m]->scale);
+        if (raw && raw_link(members->models[0]) != raw_link(members->models[m]))
+            return sw_fail(error, SHAPWISE_USAGE,
+                           "the raw scores of %s and %s are of different kinds, so they have no "
+                           "mean; use --scale probability, which is the response",
+                           members->models[0]->name, members->models[m]->name);
+    }
+    return SHAPWISE_OK;
+}
+
 /* Averages one row, and moves each member's cursor past it. */
 static shapwise_status add_row(sw_averaging *averaging, const sw_call *call, const sw_row *row,
                                const shapwise_record **cursors, shapwise_results *results,
@@ -125,21 +152,15 @@ static shapwise_status add_row(sw_averaging *averaging, const sw_call *call, con
             cursors[m] += cursors[m]->error ? 1 : call->targets.count;
         return SHAPWISE_OK;
     }
-    for (size_t m = 1; m < count; m++)
-        if (strcmp(cursors[0]->scale, cursors[m]->scale) != 0)
-            return sw_fail(error, SHAPWISE_USAGE,
-                           "the models' own scales differ (%s and %s); choose one with --scale",
-                           cursors[0]->scale, cursors[m]->scale);
-    for (size_t target = 0; target < call->targets.count; target++) {
-        shapwise_record *record = sw_results_add(results, SHAPWISE_RECORD_EXPLANATION, NULL);
 
-        if (!record)
-            return sw_no_memory(error);
-        *record = sw_average_records(averaging, cursors, &results->arena);
+    const shapwise_status status = check_scales(sw_members_of(averaging->model), cursors, error);
+
+    for (size_t target = 0; status == SHAPWISE_OK && target < call->targets.count; target++) {
+        sw_average_records(averaging, cursors, results);
         for (size_t m = 0; m < count; m++)
             cursors[m]++;
     }
-    return SHAPWISE_OK;
+    return status;
 }
 
 static shapwise_status run(const void *state, const sw_call *asked, shapwise_results *results,
@@ -155,6 +176,9 @@ static shapwise_status run(const void *state, const sw_call *asked, shapwise_res
     sw_arena scratch = {0};
     shapwise_results *parts = sw_arena_alloc(&scratch, count, sizeof *parts);
     const shapwise_record **cursors = sw_arena_alloc(&scratch, count, sizeof *cursors);
+
+    averaging.last_own_methods = sw_arena_alloc(&scratch, count, sizeof(const char *));
+
     shapwise_status status = scratch.failed
                                  ? sw_no_memory(error)
                                  : impose_predicted(averaging.model, &call, &scratch, error);

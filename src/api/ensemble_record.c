@@ -117,8 +117,35 @@ static const char *join_methods(const sw_averaging *averaging,
     return sw_buffer_move(&json, arena);
 }
 
-shapwise_record sw_average_records(sw_averaging *averaging, const shapwise_record *const *members,
-                                   sw_arena *arena)
+static const char *method_of(sw_averaging *averaging, const shapwise_record *const *members,
+                             sw_arena *arena)
+{
+    bool changed = false;
+
+    for (size_t m = 0; m < averaging->n_members; m++) {
+        changed |= averaging->last_own_methods[m] != members[m]->method;
+        averaging->last_own_methods[m] = members[m]->method;
+    }
+    if (changed)
+        averaging->last_method = join_methods(averaging, members, arena);
+    return averaging->last_method;
+}
+
+static void add_new_notes(const shapwise_record *member, shapwise_results *results,
+                          shapwise_record *mean)
+{
+    for (size_t i = 0; i < member->n_notes; i++) {
+        bool known = false;
+
+        for (size_t k = 0; k < mean->n_notes; k++)
+            known |= sw_chosen(mean->notes[k], member->notes[i]);
+        if (!known)
+            sw_results_add_note(results, mean, member->notes[i]);
+    }
+}
+
+static shapwise_record average_numbers(const sw_averaging *averaging,
+                                       const shapwise_record *const *members, sw_arena *arena)
 {
     const series features = average_series(averaging, members, false, arena);
     shapwise_record mean = *members[0];
@@ -141,14 +168,26 @@ shapwise_record sw_average_records(sw_averaging *averaging, const shapwise_recor
         mean.pair_low = pairs.low;
         mean.pair_high = pairs.high;
     }
-    mean.feature_details = shared_details(members, averaging->n_members);
+    mean.reversed = NULL;
     mean.interval = averaging->interval;
     mean.level = averaging->level;
     mean.interval_details = NULL;
-    if (averaging->last_first_method != members[0]->method) {
-        averaging->last_first_method = members[0]->method;
-        averaging->last_method = join_methods(averaging, members, arena);
-    }
-    mean.method = averaging->last_method;
     return mean;
+}
+
+void sw_average_records(sw_averaging *averaging, const shapwise_record *const *members,
+                        shapwise_results *results)
+{
+    shapwise_record *mean = sw_results_add(results, SHAPWISE_RECORD_EXPLANATION, NULL);
+
+    if (!mean)
+        return;
+    *mean = average_numbers(averaging, members, &results->arena);
+    mean->feature_details = shared_details(members, averaging->n_members);
+    mean->method = method_of(averaging, members, &results->arena);
+    for (size_t m = 1; m < averaging->n_members; m++) {
+        add_new_notes(members[m], results, mean);
+        if (mean->details && !sw_chosen(members[m]->details, mean->details))
+            mean->details = NULL;
+    }
 }

@@ -10,15 +10,17 @@ typedef struct {
     const char *interval; /* "ensemble", "sampling" or NULL */
     double level, t;
 
-    /* Table rows share their "method", so the last one is kept. */
-    const char *last_first_method, *last_method;
+    /* Table rows share their "method", so the last one is kept, and what it was joined from. */
+    const char *last_method;
+    const char **last_own_methods; /* [n_members] */
 } sw_averaging;
 
 /* Whether the members split the row into the same features and pairs. */
 bool sw_records_line_up(const shapwise_record *const *members, size_t count);
 
-/* Its new parts live in `arena`, which it may fail; the rest is shared with members[0]. */
-shapwise_record sw_average_records(sw_averaging *averaging, const shapwise_record *const *members,
-                                   sw_arena *arena);
+/* Adds the mean to `results`, whose arena it may fail. It shares names and texts with members[0].
+ */
+void sw_average_records(sw_averaging *averaging, const shapwise_record *const *members,
+                        shapwise_results *results);
 
 #endif
