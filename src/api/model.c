@@ -70,11 +70,29 @@ shapwise_status sw_model_check_rows(const shapwise_model *model, const shapwise_
                    model->name, wanted, rows->n_columns);
 }
 
+/* Bad rows are kept from the predictor, which may be a function that refuses missing cells. */
+static shapwise_status score_good_rows(const sw_predictor *table, const shapwise_rows *rows,
+                                       const sw_work *work, double *raw, shapwise_error *error)
+{
+    const double count = (double)rows->count;
+    shapwise_status status = SHAPWISE_OK;
+
+    for (size_t from = 0, to; from < rows->count && status == SHAPWISE_OK; from = to + 1) {
+        to = sw_rows_next_bad(rows, from, rows->count);
+
+        const sw_work part = sw_work_slice(work, (double)from / count, (double)to / count);
+
+        if (to > from)
+            status = table->score(table->context, rows->cells + from * rows->n_columns, to - from,
+                                  &part, raw + from * table->signature->n_outputs, error);
+    }
+    return status;
+}
+
 shapwise_status sw_model_score(const shapwise_model *model, const shapwise_rows *rows,
                                const sw_work *work, double *raw, sw_outcome *outcomes,
                                sw_arena *arena, shapwise_error *error)
 {
-    const sw_predictor *table = &model->predictor;
     const size_t n_outputs = model->signature.n_outputs;
 
     if (rows->count == 0)
@@ -82,7 +100,7 @@ shapwise_status sw_model_score(const shapwise_model *model, const shapwise_rows 
 
     const shapwise_status status =
         model->signature.n_columns
-            ? table->score(table->context, rows->cells, rows->count, work, raw, error)
+            ? score_good_rows(&model->predictor, rows, work, raw, error)
             : model->kind->score_texts(model, rows, work, raw, outcomes, arena, error);
 
     for (size_t row = 0; row < rows->count && status == SHAPWISE_OK; row++) {

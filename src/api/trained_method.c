@@ -175,8 +175,7 @@ static shapwise_status ask_original(const job *j, size_t end, const sw_work *wor
     shapwise_status status = SHAPWISE_OK;
 
     for (size_t from = j->first, to; from < end && status == SHAPWISE_OK; from = to + 1) {
-        for (to = from; to < end && !rows->items[to].error;)
-            to++;
+        to = sw_rows_next_bad(rows, from, end);
         if (to > from)
             status = sw_predict_responses(
                 &j->plan->model->original->predictor, rows->cells + from * rows->n_columns,

@@ -53,3 +53,10 @@ void sw_rows_set_text(shapwise_rows *rows, sw_row *row, const char *text, size_t
     row->text = copy_text(&rows->arena, row, text, text_size);
     row->text_pair = pair_size ? copy_text(&rows->arena, row, pair, pair_size) : NULL;
 }
+
+size_t sw_rows_next_bad(const shapwise_rows *rows, size_t first, size_t end)
+{
+    while (first < end && !rows->items[first].error)
+        first++;
+    return first;
+}

@@ -38,6 +38,9 @@ struct shapwise_rows {
  * before the first. Returns the first of them, or NULL if memory ran out. */
 sw_row *sw_rows_add(shapwise_rows *rows, size_t count);
 
+/* The first bad row from `first` on, or `end` if there is none before it. */
+size_t sw_rows_next_bad(const shapwise_rows *rows, size_t first, size_t end);
+
 /* Copies a text and its optional pair into `row`, which becomes bad if either is not UTF-8 or
  * holds a NUL. Check `rows->arena.failed` afterwards. */
 void sw_rows_set_text(shapwise_rows *rows, sw_row *row, const char *text, size_t text_size,

@@ -108,3 +108,17 @@ def test_a_trained_explainer_serves_without_its_model(examples, loans, tmp_path)
         alone.base_values + alone.values.sum(1), alone.predictions, atol=1e-5
     )
     assert alone.interval["kind"] == "bounds"
+
+
+@pytest.mark.parametrize("members", [1, 2])
+def test_a_bad_row_never_reaches_the_function(cells, members):
+    model = LogisticRegression().fit(cells, cells[:, :3].argmax(axis=1))  # it refuses NaN
+    explainer = shapwise.Explainer([model] * members, cells[:2])
+    rows = cells[:4].astype(object)
+    rows[1, 0] = "torn"
+    expected = model.predict_proba(cells[:4])
+    expected[1] = np.nan
+    with pytest.warns(UserWarning, match="row 1: .*torn"):
+        np.testing.assert_allclose(explainer.predict(rows), expected)
+    with pytest.warns(UserWarning, match="row 1: .*torn"):
+        np.testing.assert_allclose(explainer(rows).predictions, expected.max(axis=1))
