@@ -13,11 +13,8 @@ size_t sw_target_output(const sw_targets *targets, size_t target, size_t row, co
 shapwise_status sw_choose_scale(const sw_setup *setup, sw_scale fallback, sw_scale *scale,
                                 shapwise_error *error)
 {
-    sw_scale chosen = fallback;
+    const sw_scale chosen = sw_scale_named(setup->options->scale, fallback);
 
-    for (size_t i = 0; sw_scale_choice(i); i++)
-        if (sw_chosen(setup->options->scale, sw_scale_choice(i)))
-            chosen = (sw_scale)i;
     if (chosen == SW_SCALE_LOG_ODDS && !sw_link_gives_probability(setup->model->signature.link))
         return sw_fail(error, SHAPWISE_USAGE,
                        "%s gives no probability, so it has no log-odds; use --scale raw",

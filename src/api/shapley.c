@@ -81,21 +81,13 @@ static shapwise_status choose_targets(const bare_game *bare, const char *const *
     return status;
 }
 
-static sw_scale chosen_scale(const shapwise_options *options)
-{
-    for (size_t i = 0; sw_scale_choice(i); i++)
-        if (sw_chosen(options->scale, sw_scale_choice(i)))
-            return (sw_scale)i;
-    return SW_SCALE_RAW;
-}
-
 static sw_request make_request(const bare_game *bare)
 {
     const size_t n = bare->game.n_players;
     const size_t n_pairs = bare->task == SHAPWISE_INTERACTIONS ? n * (n - 1) / 2 : 0;
     sw_request request = sw_request_from_options(bare->options);
 
-    request.scale = chosen_scale(bare->options);
+    request.scale = sw_scale_named(bare->options->scale, SW_SCALE_RAW);
     request.work = sw_options_work(bare->options, "Explaining");
     request.default_budget = sw_max_size(
         LEAST_DEFAULT_BUDGET, DEFAULT_CALLS_PER_PLAYER * n + DEFAULT_CALLS_PER_PAIR * n_pairs);

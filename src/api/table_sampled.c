@@ -37,11 +37,6 @@ typedef struct {
     sw_work work;
 } batch;
 
-static bool applies(const sw_setup *setup)
-{
-    return setup->model->predictor.score != NULL;
-}
-
 static shapwise_status ask_for_background(const sw_setup *setup, shapwise_error *error)
 {
     const char *name = setup->model->name;
@@ -239,4 +234,4 @@ static shapwise_status run(const void *state, const sw_call *call, shapwise_resu
     return status;
 }
 
-const sw_method sw_sampled_table_method = {applies, prepare, run, free_explainer};
+const sw_method sw_sampled_table_method = {.prepare = prepare, .run = run, .free = free_explainer};

@@ -15,6 +15,14 @@ const char *sw_scale_name(sw_scale scale)
     return names[scale];
 }
 
+sw_scale sw_scale_named(const char *name, sw_scale fallback)
+{
+    for (size_t i = 0; name && sw_scale_choice(i); i++)
+        if (strcmp(name, sw_scale_choice(i)) == 0)
+            return (sw_scale)i;
+    return fallback;
+}
+
 const char *sw_activation_name(sw_link link)
 {
     return link == SW_LINK_SOFTMAX ? "softmax" : link == SW_LINK_SIGMOID ? "sigmoid" : "none";

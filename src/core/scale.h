@@ -27,6 +27,9 @@ typedef enum {
 const char *sw_scale_choice(size_t number);
 const char *sw_scale_name(sw_scale scale);
 
+/* The choice of that name. Another name, or NULL, gives `fallback`. */
+sw_scale sw_scale_named(const char *name, sw_scale fallback);
+
 /* A link as the option "activation" spells it, and back. Another name, or NULL, gives `fallback`.
  */
 const char *sw_activation_name(sw_link link);
