@@ -17,7 +17,7 @@ from ._explainer import Explainer, explanation_of, report_bad_rows, rows_of, sta
 from ._explanation import Explanation, load
 from ._models import open_model
 from ._models.scores import as_scores
-from ._options import Use, is_path, native_options, refuse_others
+from ._options import Use, is_path, native_options, refuse_loading, refuse_others
 from ._progress import Choice, Progress
 from ._records import Floats, Records
 from ._report import Report
@@ -94,6 +94,7 @@ def evaluate(
     records = [Records.parse(s._records.render(s._numbers, format="jsonl")) for s in sets.values()]
     with Progress(progress) as report:
         if isinstance(model, Explainer):
+            refuse_loading(options)
             opened = model._model
         else:
             opened = open_model(model, None, options, report)

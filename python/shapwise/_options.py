@@ -32,6 +32,14 @@ def refuse_others(options: Mapping[str, Any], uses: Use, call: str) -> None:
             raise ValueError(f"{call} has no use for {name}=; leave it out")
 
 
+def refuse_loading(options: Mapping[str, Any]) -> None:
+    """For a call on an Explainer, whose model is loaded already."""
+    for name, value in options.items():
+        loads = name in _OWN_OPTIONS or _USES.get(name, 0) & Use.LOAD
+        if loads and name != "threads" and value is not None:
+            raise ValueError(f"the model is loaded already; give {name}= to the Explainer")
+
+
 def listed(value: Any) -> list[Any]:
     """An option that takes one value or several, as a list."""
     if value is None:

@@ -41,7 +41,9 @@ static const char *shared_method(const char *method, sw_arena *arena)
 
 static uint64_t game_of(sw_summary *summary, const char *method)
 {
-    static const char *const keys[] = {"model_id", "baseline", "background", "corpus", "reweight"};
+    static const char *const keys[] = {"activation", "baseline",           "background",
+                                       "corpus",     "language_model_id",  "reweight",
+                                       "candidates", "prediction_interval"};
     sw_arena scratch = {0};
 
     if (!method)
@@ -51,7 +53,11 @@ static uint64_t game_of(sw_summary *summary, const char *method)
 
     json_object *parsed = sw_report_parse(method, &scratch);
 
-    summary->last_game = 0;
+    /* A function has no id, so its name must do. */
+    const char *model =
+        sw_json_get_string(parsed, "model_id", sw_json_get_string(parsed, "model", ""));
+
+    summary->last_game = sw_hash(0, model, strlen(model));
     for (size_t i = 0; i < SW_LENGTH(keys); i++) {
         const char *value = sw_report_value(sw_json_get(parsed, keys[i]), &scratch);
 

@@ -87,6 +87,18 @@ def test_words_and_faithfulness(checkpoints):
     assert len(ax.get_legend().get_texts()) == 3
 
 
+def test_a_words_whisker_is_its_deviation_over_texts(tmp_path):
+    explainer = shapwise.Explainer(lambda texts: [text.count("a") ** 2 for text in texts])
+    result = explainer(["a", "a a a"])  # each "a" is worth 1, and then 3
+    (whisker,) = shapwise.plots.words(result).collections[0].get_segments()
+    np.testing.assert_allclose(whisker[:, 0], [2 - 2**0.5, 2 + 2**0.5])
+
+    result.save(path := tmp_path / "two.jsonl")
+    path.write_text(path.read_text().replace('"delete"', '"mask"', 1))
+    with pytest.raises(ValueError, match="mix models, baselines or scales"):
+        shapwise.plots.words(shapwise.load(path))
+
+
 def test_users_text_stays_text():
     names = [r"$\broken{$", "$x$", "<script>", "a\x1b[2J"]
     row = {"text": " ".join(names), "words": names}

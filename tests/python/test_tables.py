@@ -224,3 +224,49 @@ def test_options_that_would_be_ignored_are_refused(forest, rows):
             shapwise.Explainer(forest, **{name: value})
     with pytest.raises(ValueError, match="train has no use for target="):
         shapwise.train(forest, rows, target="low")
+
+
+def test_an_ensemble_does_not_average_logarithms_with_counts(rows):
+    counts = (rows.a * 3).abs().round()
+    plain, poisson = (
+        xgboost.XGBRegressor(n_estimators=3, objective=objective).fit(rows, counts)
+        for objective in ("reg:squarederror", "count:poisson")
+    )
+    for members in ([plain, poisson], [[poisson, poisson], plain]):
+        with pytest.raises(ValueError, match=r"raw scores of .* are of different kinds"):
+            shapwise.Explainer(members)(rows[:2])
+    result = shapwise.Explainer([plain, poisson], rows[:5], scale="probability")(rows[:2])
+    mean = (plain.predict(rows[:2]) + poisson.predict(rows[:2])) / 2
+    np.testing.assert_allclose(result.predictions, mean, rtol=1e-5)
+
+
+def test_an_ensembles_row_has_each_members_own_method_and_notes():
+    cells = np.random.default_rng(0).normal(size=(40, 14))
+    exact = RandomForestRegressor(2, max_depth=2, random_state=0).fit(cells, cells[:, 0])
+    members = [exact, lambda rows: rows[:, 0] * rows[:, 1:].prod(axis=1)]
+    background, batch = np.zeros((1, 14)), [np.zeros(14), np.full(14, 1.5)]
+    options = {"scale": "raw", "tolerance": 1e-6, "budget": 2000}
+    together = shapwise.Explainer(members, background, **options)(batch)
+    alone = shapwise.Explainer(members[1], background, **options)(batch)
+    assert alone[0].method != alone[1].method
+    assert [row.method["members"][1] for row in together] == [row.method for row in alone]
+    assert alone[1].notes
+    assert [row.notes for row in together] == [row.notes for row in alone]
+
+
+def test_a_summary_keeps_functions_and_kinds_of_bounds_apart(forest, rows, tmp_path):
+    explainers = [
+        shapwise.Explainer(lambda cells: cells.a, rows[:1], model_name="once"),
+        shapwise.Explainer(lambda cells: 2 * cells.a, rows[:1], model_name="twice"),
+    ] + [
+        shapwise.Explainer(forest, rows[:1], interval="bounds", prediction_interval=kind)
+        for kind in ("t", "range")
+    ]
+    for i, explainer in enumerate(explainers):
+        explainer(rows[1:2]).save(tmp_path / f"{i}.jsonl")
+    (tmp_path / "all").write_text("".join(p.read_text() for p in sorted(tmp_path.iterdir())))
+    assert [group["rows"] for group in shapwise.load(tmp_path / "all").summary()] == [1] * 4
+
+
+def test_a_live_model_takes_the_name_that_it_is_given(forest, rows):
+    assert shapwise.Explainer(forest, model_name="risk")(rows[:1])[0].method["model"] == "risk"

@@ -124,3 +124,20 @@ def test_progress_rises_and_its_exception_comes_out(model):
 def test_a_wrong_option_is_named(model):
     with pytest.raises(ValueError, match='no option "bugdet"'):
         shapwise.Explainer(model, bugdet=3)
+
+
+def test_dicts_and_frames_name_their_columns_alike(checkpoints):
+    explainer = shapwise.Explainer(checkpoints / "bert", text_column="q", pair_column="a")
+    rows = [{"text": "cast", "q": "plot", "a": "is fun"}, {"text": "cast", "q": "fun", "a": None}]
+    for inputs in (rows, pd.DataFrame(rows), pd.DataFrame(rows).convert_dtypes()):
+        assert explainer(inputs).feature_names == [["plot", "is", "fun"], ["fun"]]
+    with pytest.raises(ValueError, match="no key 'a'"):
+        explainer({"q": "plot", "text_pair": "is fun"})
+
+
+def test_an_option_that_cannot_reach_the_model_is_refused(model):
+    with pytest.raises(ValueError, match="precision= is for the native route"):
+        shapwise.Explainer(lambda texts: list(map(len, texts)), precision="int8")
+    explainer = shapwise.Explainer(model)
+    with pytest.raises(ValueError, match="give max_length= to the Explainer"):
+        shapwise.evaluate(explainer, explainer(PLOT), max_length=4)

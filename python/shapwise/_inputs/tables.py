@@ -11,7 +11,7 @@ import numpy as np
 from .._records import Floats
 from .frames import as_pandas, is_frame, is_instance
 
-MISSING = frozenset(["", "?", "na", "n/a", "nan", "null", "none", "<na>"])
+MISSING = frozenset(["", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"])
 
 # By row: a label that the model has not seen, or what is wrong with the cell.
 Notes = dict[int, str | ValueError]

@@ -13,8 +13,7 @@ def _is_pair(value: Any) -> bool:
     return isinstance(value, tuple) and len(value) == 2 and all(isinstance(t, str) for t in value)
 
 
-def _frame_items(frame: Any, options: Mapping[str, Any]) -> list[dict[str, Any]]:
-    text, pair = options.get("text_column"), options.get("pair_column")
+def _frame_items(frame: Any, text: Any, pair: Any) -> list[dict[str, Any]]:
     if text is None and "text" not in frame:
         found = [c for c in frame if any(isinstance(cell, str) for cell in frame[c].iloc[:100])]
         if len(found) != 1:
@@ -26,6 +25,21 @@ def _frame_items(frame: Any, options: Mapping[str, Any]) -> list[dict[str, Any]]
     names = {"text": text or "text", "text_pair": pair or "text_pair", "words": "words"}
     columns = {key: frame[name].tolist() for key, name in names.items() if name in frame}
     return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+
+
+def _renamed(item: Any, text: Any, pair: Any) -> Any:
+    """A dict with its chosen keys under the usual names; anything else unchanged."""
+    if not isinstance(item, Mapping):
+        return item
+    names = {key: name for key, name in (("text", text), ("text_pair", pair)) if name is not None}
+    for name in names.values():
+        if name not in item:
+            raise ValueError(f"a row has no key {name!r}; choose among {list(item)}")
+    return {**item, **{key: item[name] for key, name in names.items()}}
+
+
+def _is_missing(cell: Any) -> bool:
+    return cell is None or isinstance(cell, float) or type(cell).__name__ == "NAType"
 
 
 def _encode(text: Any) -> bytes:
@@ -45,7 +59,7 @@ def _parts(item: Any) -> tuple[bytes, bytes | None, tuple[str, ...] | None]:
         if len(item) == 2:
             item, pair = item
     own = tuple(words) if isinstance(words, Iterable) and not isinstance(words, str) else None
-    return _encode(item), None if pair is None or isinstance(pair, float) else _encode(pair), own
+    return _encode(item), None if _is_missing(pair) else _encode(pair), own
 
 
 def text_rows(inputs: Any, options: Mapping[str, Any]) -> _native.Rows:
@@ -55,8 +69,13 @@ def text_rows(inputs: Any, options: Mapping[str, Any]) -> _native.Rows:
         inputs = [inputs]
     elif not is_frame(inputs):
         inputs = list(inputs)
+    names = options.get("text_column"), options.get("pair_column")
+    if is_frame(inputs):
+        items = _frame_items(inputs, *names)
+    else:
+        items = [_renamed(item, *names) for item in inputs]
     parts, errors = [], {}
-    for row, item in enumerate(_frame_items(inputs, options) if is_frame(inputs) else inputs):
+    for row, item in enumerate(items):
         try:
             parts.append(_parts(item))
         except ValueError as error:

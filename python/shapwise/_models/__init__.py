@@ -78,7 +78,7 @@ def open_model(
     if routes.route_of(options) != "auto":
         raise ValueError("route is for transformers models; leave it out")
     if trees:
-        return LiveTrees(model, options.get("iterations"))
+        return LiveTrees(model, options.get("iterations"), options.get("model_name"))
     if _takes_texts(model, sample):
         return open_strings(model, options)
     return FunctionModel(model, sample, options)

@@ -104,7 +104,7 @@ class FunctionModel(TableModel):
     needs_sample = True
 
     def __init__(self, model: Any, sample: Any, options: Mapping[str, Any]) -> None:
-        function, name = function_of(model), name_of(model)
+        function, name = function_of(model), options.get("model_name") or name_of(model)
         if sample is None or is_path(sample):
             raise ValueError(
                 f"{name} is explained by calling it, which needs a background: an array or data "

@@ -68,12 +68,12 @@ def _source_cells(table: Any) -> tuple[Floats, Labels]:
 
 
 class TreePipeline(Model):
-    def __init__(self, parts: pipeline.Split, iterations: str | None) -> None:
-        self._trees = LiveTrees(parts.trees, iterations)
+    def __init__(self, parts: pipeline.Split, options: Mapping[str, Any]) -> None:
+        self._trees = LiveTrees(parts.trees, options.get("iterations"))
         self._parts = dataclasses.replace(parts, trees=self._trees.source)
         names = parts.names or [f"x{j}" for j in range(parts.n_sources)]
         data = with_sources(_saved(self._trees.handle), names, parts.origins, parts.steps_id)
-        name = f"Pipeline({self._trees.source.name})"
+        name = options.get("model_name") or f"Pipeline({self._trees.source.name})"
         super().__init__(_native.parse(name, data, native_options({})), self._parts)
         self.facts |= {"features": names, "named_features": bool(parts.names), "categories": {}}
 
@@ -119,4 +119,4 @@ class TreePipeline(Model):
 def open_pipeline(model: Any, options: Mapping[str, Any]) -> TreePipeline | None:
     """None unless `model` is a pipeline of column-wise steps that ends in trees."""
     parts = model if isinstance(model, pipeline.Split) else pipeline.split(model)
-    return TreePipeline(parts, options.get("iterations")) if parts else None
+    return TreePipeline(parts, options) if parts else None

@@ -11,7 +11,7 @@ from .. import _native
 from .._records import Floats, Numbers
 from .base import TextModel
 from .scores import as_scores, function_of, interpret, name_of
-from .tokens import INSERTED, UNCUT, TokenScorer
+from .tokens import INSERTED, UNCUT, TokenScorer, check_precision
 
 _MOST_TOKENS = 1 << 16
 _OPERATIONS_PER_CHARACTER = 2e7  # as for a small transformer: we cannot know
@@ -73,6 +73,7 @@ class _Strings(TokenScorer):
 
 def open_strings(model: Any, options: Mapping[str, Any]) -> TextModel:
     """The function gets a list of strings, or of (text, pair) tuples."""
+    check_precision(options, "f32")
     function = function_of(model)
     outputs, probabilities = options.get("outputs"), options.get("probabilities")
     if outputs is None or probabilities is None:
@@ -88,7 +89,7 @@ def open_strings(model: Any, options: Mapping[str, Any]) -> TextModel:
     most_tokens = options.get("max_length") or _MOST_TOKENS
     handle = _native.text_function(
         _Strings(function, most_tokens),
-        name_of(model),
+        options.get("model_name") or name_of(model),
         None,
         "function",
         None,

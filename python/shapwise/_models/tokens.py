@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +12,12 @@ from .._records import Floats, Numbers
 
 INSERTED = -1  # the side of [CLS] and its like
 UNCUT = -1
+
+
+def check_precision(options: Mapping[str, Any], own: str) -> None:
+    """A model that Python runs keeps its own arithmetic."""
+    if options.get("precision") not in (None, "auto", own):
+        raise ValueError("precision= is for the native route, which this model does not take")
 
 
 class TokenScorer(ABC):

@@ -10,7 +10,7 @@ import numpy as np
 from .. import _native
 from .._records import Floats, Numbers
 from .base import TextModel
-from .tokens import INSERTED, UNCUT, TokenScorer
+from .tokens import INSERTED, UNCUT, TokenScorer, check_precision
 
 _MOST_TOKENS = 1 << 16
 _TOKENS_A_BATCH = {"cpu": 1024}
@@ -139,12 +139,14 @@ def open_torch(
     limit = options.get("max_length") or limit
     gain = 1 if model.device.type == "cpu" else _ACCELERATOR_GAIN
     activation = options.get("activation")
+    precision = str(model.dtype).replace("torch.", "").replace("float", "f")
+    check_precision(options, precision)
     handle = _native.text_function(
         _Torch(model, tokenizer, limit),
-        name,
+        options.get("model_name") or name,
         getattr(config, "_commit_hash", None) if isinstance(source, str) else None,
         "torch",
-        str(model.dtype).replace("torch.", "").replace("float", "f"),
+        precision,
         tuple(config.id2label[k] for k in range(config.num_labels)),
         activation_of(config) if activation in (None, "auto") else activation,
         limit,

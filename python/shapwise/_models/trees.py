@@ -20,11 +20,11 @@ _TOLERANCE = 1e-4  # of the outputs' scale: XGBoost adds in float32
 
 
 class LiveTrees(TableModel):
-    def __init__(self, model: Any, iterations: str | None) -> None:
+    def __init__(self, model: Any, iterations: str | None, name: str | None = None) -> None:
         converted = model if isinstance(model, _trees.Converted) else _trees.convert(model)
         assert converted is not None
         options = {**converted.options, **({"iterations": iterations} if iterations else {})}
-        handle = _native.parse(converted.name, converted.data, native_options(options))
+        handle = _native.parse(name or converted.name, converted.data, native_options(options))
         super().__init__(handle, converted)
         self._unchecked = None if model is converted or iterations else model
 

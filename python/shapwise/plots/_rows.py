@@ -29,7 +29,10 @@ def _strongest(row: Row, count: int) -> tuple[list[str], Any, Any, Any]:
 
 
 def _means(result: Explanation, count: int, least_count: int = 1) -> list[dict[str, Any]]:
-    features = [f for f in result.summary()[0]["features"] if f["count"] >= least_count]
+    groups = result.summary()
+    if len(groups) > 1:
+        raise ValueError("these results mix models, baselines or scales; plot each run by itself")
+    features = [f for f in groups[0]["features"] if f["count"] >= least_count]
     if not features:
         raise ValueError(f"no feature occurs {least_count} times; explain more rows")
     return sorted(features, key=lambda feature: -feature["mean_abs"])[:count]
@@ -102,15 +105,16 @@ def words(
     """The words that matter most over many texts: each one's mean, count and spread."""
     result = common.one_output(result, output)
     features = sorted(_means(result, max_display, min_count), key=lambda f: -f["mean"])
-    means, errors, counts = np.array(
-        [[f["mean"], f["mean_se"], f["count"]] for f in features], float
+    means, errors, rows = np.array(
+        [[f["mean"], f["mean_se"], f["rows"]] for f in features], float
     ).T
-    spread = errors * np.sqrt(counts)
+    spread = errors * np.sqrt(rows)
     ax = common.listing(ax, [f"{common.plain(f['name'])} ({f['count']})" for f in features])
     ax.axvline(0, color=common.FAINT, linewidth=1, zorder=0)
     common.draw_bars(ax, means, means - spread, means + spread)
     title = common.value_title(result[0], "Mean Shapley value")
     ax.set_xlabel(
-        f"{title}\nwhiskers: one standard deviation; in brackets, the count", **common.PLAIN
+        f"{title}\nwhiskers: one standard deviation; in brackets, the count",
+        **common.PLAIN,
     )
     return ax
