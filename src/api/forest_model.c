@@ -40,9 +40,8 @@ static shapwise_status score_members(const void *forest, const double *cells, si
     return sw_forest_predict_members(forest, cells, n_rows, work, responses, error);
 }
 
-/* Takes over `forest`, also on failure. */
-static shapwise_status create_model(const char *name, sw_forest *forest, shapwise_model **model,
-                                    shapwise_error *error)
+shapwise_status sw_forest_model_create(const char *name, sw_forest *forest, shapwise_model **model,
+                                       shapwise_error *error)
 {
     shapwise_model *made = sw_model_create(&forest_kind, forest, name);
     char digest[SW_DIGEST_SIZE] = "";
@@ -85,7 +84,7 @@ shapwise_status shapwise_model_parse(const char *name, const void *bytes, size_t
     const char *iterations = sw_default_options(options)->iterations;
     const shapwise_status status = sw_forest_read(name, bytes, size, iterations, &forest, error);
 
-    return status == SHAPWISE_OK ? create_model(name, forest, model, error) : status;
+    return status == SHAPWISE_OK ? sw_forest_model_create(name, forest, model, error) : status;
 }
 
 shapwise_status shapwise_model_save(const shapwise_model *model, const char *path,

@@ -5,6 +5,10 @@
 #include "api/model.h"
 #include "trees/forest.h"
 
+/* Makes a model of `forest`, and takes that over, also on failure. */
+shapwise_status sw_forest_model_create(const char *name, sw_forest *forest, shapwise_model **model,
+                                       shapwise_error *error);
+
 /* NULL for another kind of model. */
 const sw_forest *sw_forest_of(const shapwise_model *model);
 
