@@ -30,18 +30,23 @@ void fuzz_add_seeds(void)
 
 static void check_players(const sw_row *row, const sw_tokens *tokens, sw_unit unit, sw_arena *arena)
 {
+    const char *rest[2] = {row->text, row->text_pair ? row->text_pair : ""};
+    size_t passed[2] = {0, 0};
     sw_players players;
 
     fuzz_require(!sw_players_find(row, tokens, unit, arena, &players, &fuzz_error));
     for (size_t i = 0; i < players.count; i++) {
         const sw_player *player = &players.items[i];
-        const char *text = player->side && row->text_pair ? row->text_pair : row->text;
-        const size_t start = sw_utf8_skip(text, player->start);
+        const size_t side = player->side, size = strlen(player->name);
 
-        fuzz_require(sw_utf8_skip(text, player->end) == start + strlen(player->name));
-        fuzz_require(strncmp(text + start, player->name, strlen(player->name)) == 0);
+        fuzz_require(passed[side] <= player->start && player->start < player->end);
+        rest[side] += sw_utf8_skip(rest[side], player->start - passed[side]);
+        fuzz_require(sw_utf8_skip(rest[side], player->end - player->start) == size);
+        fuzz_require(memcmp(rest[side], player->name, size) == 0);
         fuzz_require(player->first_token + player->n_tokens <= tokens->count);
-        fuzz_require(i == 0 || player[-1].side < player->side || player[-1].end <= player->start);
+        fuzz_require(i == 0 || player[-1].side <= side);
+        rest[side] += size;
+        passed[side] = player->end;
     }
 }
 
