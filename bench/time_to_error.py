@@ -18,6 +18,7 @@ from bench.harness import Bench, stopwatch
 from bench.word_game import WordGame, torch_seconds_a_call
 
 REFERENCES = Path(__file__).with_name("text_reference.json")
+LENGTHS = (13, 30, 81)
 CALLS_A_WORD = (16, 64, 256)
 MOST_CALLS = 8000  # in one run of a peer
 OUR_SEEDS = 3
@@ -135,5 +136,6 @@ def compare(bench: Bench, model: str, references: list[Reference]) -> None:
 
 def run(bench: Bench) -> None:
     known = json.loads(REFERENCES.read_text())
-    for _, references in itertools.groupby(known["texts"], key=lambda text: len(text["words"])):
-        compare(bench, known["model"], list(references))
+    for n_words in LENGTHS:
+        references = [text for text in known["texts"] if len(text["words"]) == n_words]
+        compare(bench, known["model"], references)

@@ -15,7 +15,6 @@ from bench import texts
 from bench.harness import Bench, checkpoint
 from bench.native_encoder import run_encoder
 
-LABELS = ("NEGATIVE", "POSITIVE")
 MOST_WORDS_ENUMERATED = 13
 BATCH_TOKENS = (256, 768, 2048)
 
@@ -23,7 +22,7 @@ BATCH_TOKENS = (256, 768, 2048)
 class WordGame:
     def __init__(self, bench: Bench, reference: dict[str, Any]) -> None:
         self.bench, self.n_words = bench, len(reference["words"])
-        self.label = LABELS.index(reference["output"])
+        self.label = reference["output"]
         # At the lengths that cannot be enumerated, sampling errs far more than int8 does.
         self.precision = "f32" if self.enumerated else "int8"
         self.ids, self.owners = _tokens_and_owners(reference["text"], reference["words"])
