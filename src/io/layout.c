@@ -16,11 +16,21 @@ typedef struct {
     sw_place start;
     size_t width, n_filled, n_numbers, n_known;
     bool after_blank;
+    bool indexed;  /* only its first field is empty */
+    bool unlikely; /* as a header: it is a comment, or has a number, a date or a time */
 } outline;
 
 bool sw_sample_wants_more(const sw_lines *lines, sw_place start, size_t n_rows)
 {
     return n_rows < SW_SAMPLE_ROWS || sw_lines_place(lines).offset - start.offset < SW_SAMPLE_BYTES;
+}
+
+static bool is_date_or_time(sw_span field)
+{
+    for (size_t i = 0; i < field.size; i++)
+        if (!strchr(i ? "0123456789-/.: " : "0123456789", field.bytes[i]))
+            return false;
+    return field.size > 0;
 }
 
 static shapwise_status outline_record(const sw_delimited *splitter, const sw_names *expected,
@@ -30,17 +40,21 @@ static shapwise_status outline_record(const sw_delimited *splitter, const sw_nam
 
     record->width = splitter->count;
     record->after_blank = splitter->line > record->start.lines_before + 1;
+    record->unlikely = sw_span_opens(splitter->fields[0], "# ");
     for (size_t i = 0; i < splitter->count; i++) {
         const sw_span field = sw_span_trim(splitter->fields[i]);
         const bool number = sw_cell_readings(field).marks;
 
         record->n_filled += field.size > 0;
         record->n_numbers += number;
+        record->unlikely |= number || is_date_or_time(field);
         record->n_known += field.size && (number || field.size > LONGEST_NAME
                                               ? sw_names_find_exact(expected, field)
                                               : sw_names_find(expected, field, &scratch))
                                              .count;
     }
+    record->indexed =
+        record->n_filled + 1 == record->width && !sw_span_trim(splitter->fields[0]).size;
 
     const bool failed = scratch.failed;
 
@@ -89,7 +103,8 @@ static size_t first_of_body(const outline *head, size_t count)
     if (first && head[first - 1].width + 1 == width && head[first - 1].n_filled > 1)
         return first - 1; /* the rows have row names, or end in a separator */
     for (size_t i = first; i < count && !head[i].n_numbers; i++)
-        if (head[i].width == width && head[i].n_filled > sw_min_size(width / 2, 2))
+        if (head[i].width == width &&
+            head[i].n_filled + head[i].indexed > sw_min_size(width / 2, 2))
             return i;
     return first;
 }
@@ -117,7 +132,8 @@ static size_t find_header(const outline *head, size_t count)
     /* One name in the midst of full rows is a cell that happens to read like it. */
     const bool by_chance = head[best].n_known == 1 && first < best && !head[best].after_blank &&
                            head[first].width == head[best].width && head[first].width > 1 &&
-                           head[first].n_filled >= head[best].n_filled;
+                           head[first].n_filled >= head[best].n_filled &&
+                           (head[best].unlikely || !head[first].unlikely);
 
     return head[best].n_known && !by_chance ? best : first;
 }
@@ -166,7 +182,7 @@ static shapwise_status read_body(sw_delimited *splitter, sw_layout *layout, shap
 }
 
 static shapwise_status try_separator(sw_lines *lines, const sw_names *expected, char separator,
-                                     sw_layout *layout, shapwise_error *error)
+                                     char hint, sw_layout *layout, shapwise_error *error)
 {
     sw_delimited splitter = {.lines = lines, .separator = separator};
     outline head[HEAD_ROWS];
@@ -176,12 +192,14 @@ static shapwise_status try_separator(sw_lines *lines, const sw_names *expected, 
     *layout = (sw_layout){.start = sw_lines_place(lines)};
     if (status == SHAPWISE_OK && count) {
         const outline *header = &head[find_header(head, count)];
+        const bool tabs = (separator ? separator : hint) == '\t';
 
         *layout = (sw_layout){.separator = separator,
-                              .quotes = separator == '\t' ? SW_QUOTES_UNKNOWN : SW_QUOTES_WRAP,
+                              .quotes = tabs ? SW_QUOTES_UNKNOWN : SW_QUOTES_WRAP,
                               .start = header->start,
                               .titled = header != head,
                               .headless = header->n_numbers && !header->n_known,
+                              .unlikely = header->unlikely,
                               .n_known = header->n_known,
                               .width = header->width};
         status = read_body(&splitter, layout, error);
@@ -222,13 +240,13 @@ shapwise_status sw_layout_find(sw_lines *lines, const sw_names *expected, char h
 {
     const char separators[] = {hint == '\t' ? '\t' : ',', hint == '\t' ? ',' : '\t', ';', '|'};
     const sw_place start = sw_lines_hold(lines);
-    shapwise_status status = try_separator(lines, expected, '\0', layout, error);
+    shapwise_status status = try_separator(lines, expected, '\0', hint, layout, error);
 
     for (size_t i = 0; status == SHAPWISE_OK && i < sizeof separators; i++) {
         sw_layout other;
 
         sw_lines_return(lines, start);
-        status = try_separator(lines, expected, separators[i], &other, error);
+        status = try_separator(lines, expected, separators[i], hint, &other, error);
         if (status == SHAPWISE_OK && is_better(&other, layout, expected->count))
             *layout = other;
     }

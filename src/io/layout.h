@@ -15,6 +15,7 @@ typedef struct {
     sw_place start; /* of the header, or of the first row if there is none */
     bool titled;    /* something stands above it */
     bool headless;  /* it holds numbers, not names */
+    bool unlikely;  /* it is a comment, or holds a number, a date or a time */
     bool wordy;     /* it holds spaces */
     size_t n_known; /* its names that were expected */
     size_t width;   /* its fields */

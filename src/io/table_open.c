@@ -182,7 +182,7 @@ static bool is_surely_table(const sw_layout *layout)
     const bool regular = layout->width > 1 && layout->n_rows && n_fitting == layout->n_rows;
 
     /* A sentence has a space after its comma, and hardly ever a tab. */
-    if (regular && layout->n_rows > 1 &&
+    if (regular && (layout->n_rows > 1 || layout->n_known) &&
         (layout->separator == '\t' || (!layout->padded && (layout->n_known || !layout->titled))))
         return true;
     if (layout->titled && (layout->wordy || layout->width == 1))
@@ -214,14 +214,11 @@ static shapwise_status open_delimited(sw_table *table, const sw_table_request *r
     if (status == SHAPWISE_OK && !format && request->may_be_text && !is_surely_table(layout)) {
         open_text(table);
     } else if (status == SHAPWISE_OK) {
-        const bool lone_tsv_column = !layout->separator && sw_chosen(format, "tsv");
-
         table->kind = SW_TABLE_DELIMITED;
-        table->splitter =
-            (sw_delimited){.lines = table->lines,
-                           .separator = layout->separator,
-                           .quotes = lone_tsv_column ? SW_QUOTES_UNKNOWN : layout->quotes,
-                           .padded = layout->padded};
+        table->splitter = (sw_delimited){.lines = table->lines,
+                                         .separator = layout->separator,
+                                         .quotes = layout->quotes,
+                                         .padded = layout->padded};
         sw_lines_return(table->lines, layout->start);
         status = read_header(table, error);
     }

@@ -4,11 +4,12 @@
 #include "io/cell.h"
 #include "io/row_source.h"
 
-enum { MOST_SPACES_IN_NAME = 1, SHORTEST_UNSPACED_PHRASE = 15 };
+enum { MOST_SPACES_IN_NAME = 1, SHORTEST_UNSPACED_PHRASE = 15, LONGEST_UNSPACED_NAME = 18 };
 
 /* What the sample holds in one column. */
 typedef struct {
     size_t n_filled, n_phrases, n_numbers;
+    bool has_own_name;
 } tally;
 
 static size_t count_spaces(sw_span text)
@@ -20,13 +21,16 @@ static size_t count_spaces(sw_span text)
     return count;
 }
 
-/* It has several words, or is a fair stretch of a script that needs no spaces. */
+/* A fair stretch of a script that needs no spaces. */
+static bool is_unspaced(sw_span text, size_t shortest)
+{
+    return text.size >= shortest && 2 * sw_utf8_count(text.bytes, text.size) < text.size;
+}
+
 static bool is_phrase(sw_span cell)
 {
-    if (sw_cell_readings(cell).marks)
-        return false;
-    return count_spaces(cell) || (cell.size >= SHORTEST_UNSPACED_PHRASE &&
-                                  2 * sw_utf8_count(cell.bytes, cell.size) < cell.size);
+    return !sw_cell_readings(cell).marks &&
+           (count_spaces(cell) || is_unspaced(cell, SHORTEST_UNSPACED_PHRASE));
 }
 
 static void tally_cell(sw_table *table, size_t column, tally *tallies)
@@ -37,6 +41,7 @@ static void tally_cell(sw_table *table, size_t column, tally *tallies)
     tallies[column].n_filled += cell.size > 0;
     tallies[column].n_phrases += is_phrase(cell);
     tallies[column].n_numbers += sw_cell_readings(cell).marks != 0;
+    tallies[column].has_own_name |= cell.size && sw_span_equals(cell, place.name);
 }
 
 /* A JSON row may have just a few of very many columns. */
@@ -70,13 +75,24 @@ static size_t only_text_column(const tally *tallies, size_t count, size_t pair)
     return n_found == 1 || is_alone ? found : SW_NO_COLUMN;
 }
 
-/* Taking a first text for a header would lose it. */
 static bool reads_like_text(const char *name)
 {
     const sw_span text = sw_span_trim(sw_span_of(name));
 
     return count_spaces(text) > MOST_SPACES_IN_NAME ||
+           is_unspaced(text, LONGEST_UNSPACED_NAME + 1) || strstr(name, ", ") ||
            (text.size && strchr(".!", text.bytes[text.size - 1]));
+}
+
+/* Taking a first row for a header would lose it, and taking a title would add one. */
+static bool doubts_header(const sw_table *table, const tally *tallies, size_t text_column)
+{
+    if (table->kind != SW_TABLE_DELIMITED)
+        return false;
+    for (size_t i = 0; i < table->columns.count; i++)
+        if (tallies[i].has_own_name)
+            return true;
+    return table->layout.unlikely || reads_like_text(table->columns.names[text_column]);
 }
 
 static shapwise_status find_text_column(sw_table *table, sw_text_source *source,
@@ -92,8 +108,7 @@ static shapwise_status find_text_column(sw_table *table, sw_text_source *source,
 
     const size_t found = only_text_column(tallies, columns->count, source->pair.position);
 
-    if (table->layout.headless || (found != SW_NO_COLUMN && table->kind == SW_TABLE_DELIMITED &&
-                                   reads_like_text(columns->names[found])))
+    if (table->layout.headless || (found != SW_NO_COLUMN && doubts_header(table, tallies, found)))
         return sw_fail(
             error, SHAPWISE_INVALID,
             "it seems to have no header; add one that names the column \"text\", or give "

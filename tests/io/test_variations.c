@@ -172,6 +172,14 @@ static void texts_and_corpora(void **state)
         {"a.csv", "text;text_pair\nit’s a café, no;\"yes; sure\"\n\"\"\"Jaws\"\" is 5€\";\n",
          PAIRS},
         {"a.tsv", "text\ttext_pair\nit’s a café, no\tyes; sure\n\"Jaws\" is 5€\t\n", PAIRS},
+        {"a.tsv", "\"text\"\n\"a café\"\n\"so so\"\n", "a café<>so so<>"},
+        {"a.csv", "Made on,2024-01-02\ntext,label\na café,yes\nso so,no\n", "a café<>so so<>"},
+        {"a.tsv", "Year\t2024\n\ttext\n0\ta café\n1\tso so\n", "a café<>so so<>"},
+        {"a.txt", "# ours; new\nid;text\n0;a café\n1;so so\n", "a café<>so so<>"},
+        {"a.txt", "Reviews\nid, Text\n0, a café\n", "Reviews<>id, Text<>0, a café<>"},
+        {"a.txt", "Reviews\nText ,id\na café,0\n", "a café<>"},
+        {"a.csv", "Reviews,\n,Review\n0,a café\n1,so so\n", "a café<>so so<>"},
+        {"a.csv", "id,review\n1,text\n2,a café\n3,so so\n", "text<>a café<>so so<>"},
         {"a.csv", "id,text\n1,\"a café\n\nhere\"\n2,b\n", "a café\n\nhere<>b<>"},
         {"a.tsv",
          "Reviews\n\n\t Text\tTEXT PAIR\n0\tit’s a café, no\tyes; sure\n\t\t\n"
@@ -187,6 +195,20 @@ static void texts_and_corpora(void **state)
         check(read_texts, files[i][0], files[i][1], files[i][2]);
         check(read_corpus, files[i][0], files[i][1], files[i][2]);
     }
+}
+
+static void a_doubtful_header_is_refused(void **state)
+{
+    static const char *const files[] = {"great film,yes\nbad plot,no\nso much fun,yes\n",
+                                        "这部电影非常好看\n我不喜欢这个故事\n",
+                                        "Made on,2024-01-02\nreview,label\na café,yes\nso so,no\n",
+                                        "Reviews, 2024\n\nreview\na café\nso so\n"};
+    sw_buffer out = {0};
+
+    (void)state;
+    for (size_t i = 0; i < SW_LENGTH(files); i++)
+        assert_fails(read_texts(scratch_text("a.csv", files[i]), &out), SHAPWISE_INVALID,
+                     "no header");
 }
 
 #define OURS                                                                                       \
@@ -271,6 +293,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tables_and_backgrounds),
         cmocka_unit_test(texts_and_corpora),
+        cmocka_unit_test(a_doubtful_header_is_refused),
         cmocka_unit_test(results_and_references),
         cmocka_unit_test(a_damaged_first_line_is_no_title),
         cmocka_unit_test(groups),
