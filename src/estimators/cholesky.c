@@ -71,21 +71,16 @@ static shapwise_status invert_block(void *context, size_t block, size_t lane, sh
     return SHAPWISE_OK;
 }
 
-/* Without `work`, it stays on this thread and cannot fail. */
 static shapwise_status run_blocks(const sw_work *work, size_t n_rows, sw_task_fn task, panel *part,
                                   shapwise_error *error)
 {
     const size_t count = sw_pieces(n_rows, BLOCK_ROWS);
 
-    if (work && count > 0)
-        return sw_pool_run_light(work, count, task, part, error);
-    for (size_t block = 0; block < count; block++)
-        task(part, block, 0, NULL);
-    return SHAPWISE_OK;
+    return count > 0 ? sw_pool_run_light(work, count, task, part, error) : SHAPWISE_OK;
 }
 
-shapwise_status sw_cholesky_invert_on_pool(double *matrix, size_t n, const sw_work *work,
-                                           shapwise_error *error)
+shapwise_status sw_cholesky_invert(double *matrix, size_t n, const sw_work *work,
+                                   shapwise_error *error)
 {
     panel part = {.n = n};
     shapwise_status status = SHAPWISE_OK;
@@ -97,11 +92,6 @@ shapwise_status sw_cholesky_invert_on_pool(double *matrix, size_t n, const sw_wo
         status = run_blocks(work, n - part.to, factor_block, &part, error);
     }
     return status != SHAPWISE_OK ? status : run_blocks(work, n, invert_block, &part, error);
-}
-
-void sw_cholesky_invert(double *matrix, size_t n)
-{
-    (void)sw_cholesky_invert_on_pool(matrix, n, NULL, NULL);
 }
 
 double sw_cholesky_inverse_at(const double *matrix, size_t n, size_t row, size_t column)

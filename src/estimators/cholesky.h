@@ -6,11 +6,8 @@
 
 /* Reads the lower triangle of A = L L', and leaves the transpose of L's inverse in the upper
  * triangle, diagonal included. Takes n^3 / 3 multiplications. */
-void sw_cholesky_invert(double *matrix, size_t n);
-
-/* The same result, on the work's threads. */
-shapwise_status sw_cholesky_invert_on_pool(double *matrix, size_t n, const sw_work *work,
-                                           shapwise_error *error);
+shapwise_status sw_cholesky_invert(double *matrix, size_t n, const sw_work *work,
+                                   shapwise_error *error);
 
 /* These take a matrix that was so inverted. */
 double sw_cholesky_inverse_at(const double *matrix, size_t n, size_t row, size_t column);

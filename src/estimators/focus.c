@@ -114,22 +114,25 @@ static int by_key(const void *first, const void *second)
 
 /* Lists candidates until none that remains could be among the `wanted` lowest. A key is never below
  * its plain one, so it is enough that so many lie below the next plain key. */
-static void list_candidates(const sw_focus *sample, size_t wanted, sw_doubt_fn doubt, void *context,
-                            double *taken, sw_buffer *list)
+static shapwise_status list_candidates(const sw_focus *sample, size_t wanted, sw_doubt_fn doubt,
+                                       void *context, double *taken, sw_buffer *list,
+                                       shapwise_error *error)
 {
     uint8_t *mask = sample->masks + sample->count * sample->job->n_players;
+    shapwise_status status = SHAPWISE_OK;
 
-    for (size_t count = 1; !list->failed; count++) {
+    for (size_t count = 1; status == SHAPWISE_OK; count++) {
         candidate next = take_next(sample, taken);
         const double plain = next.key;
 
         if (isinf(plain))
-            return;
+            break;
         write_mask(sample, &next, mask);
         next.doubt = doubt(context, mask);
         next.key /= next.doubt;
         sw_buffer_add(list, &next, sizeof next);
-        if (list->failed || count % sw_pieces(wanted, 4) != 0)
+        status = list->failed ? sw_no_memory(error) : sw_job_heed(sample->job, count, error);
+        if (status != SHAPWISE_OK || count % sw_pieces(wanted, 4) != 0)
             continue;
 
         const candidate *items = (const candidate *)(const void *)list->bytes;
@@ -138,8 +141,9 @@ static void list_candidates(const sw_focus *sample, size_t wanted, sw_doubt_fn d
         for (size_t k = 0; k < count; k++)
             below += items[k].key <= plain;
         if (below >= wanted)
-            return;
+            break;
     }
+    return status;
 }
 
 shapwise_status sw_focus_extend(sw_focus *sample, size_t count, sw_doubt_fn doubt, void *context,
@@ -147,13 +151,16 @@ shapwise_status sw_focus_extend(sw_focus *sample, size_t count, sw_doubt_fn doub
 {
     const size_t n = sample->job->n_players, first = sample->count;
     double *taken = sw_calloc(n, sizeof *taken);
-    sw_buffer list = {.failed = !taken};
+    sw_buffer list = {0};
 
-    if (taken) {
-        memcpy(taken, sample->in_pilot, n * sizeof *taken);
-        list_candidates(sample, count - first, doubt, context, taken, &list);
-    }
-    if (!list.failed) {
+    if (!taken)
+        return sw_no_memory(error);
+    memcpy(taken, sample->in_pilot, n * sizeof *taken);
+
+    const shapwise_status status =
+        list_candidates(sample, count - first, doubt, context, taken, &list, error);
+
+    if (status == SHAPWISE_OK) {
         candidate *items = (candidate *)(void *)list.bytes;
 
         qsort(items, list.size / sizeof *items, sizeof *items, by_key);
@@ -163,7 +170,7 @@ shapwise_status sw_focus_extend(sw_focus *sample, size_t count, sw_doubt_fn doub
     }
     sw_free(taken);
     sw_buffer_free(&list);
-    return sample->count < count ? sw_no_memory(error) : score_from(sample, first, error);
+    return status != SHAPWISE_OK ? status : score_from(sample, first, error);
 }
 
 double sw_focus_density(const sw_focus *sample, size_t member)

@@ -131,8 +131,11 @@ static shapwise_status analyse(const sw_focus *sample, size_t channel, sw_figure
     if ((status = sw_pooled_surrogate_fit(sample, channel, arena, &surrogate, error)) ||
         (status = sw_pooled_surrogate_values(&surrogate, job, ends, n_orders, values, error)))
         return status;
-    for (size_t member = SW_FOCUS_ENDS; member < sample->count; member++)
+    for (size_t member = SW_FOCUS_ENDS; member < sample->count; member++) {
         add_error(sample, channel, member, &surrogate, values, corrections);
+        if ((status = sw_job_heed(job, member, error)) != SHAPWISE_OK)
+            return status;
+    }
 
     const double fitted_share = (double)surrogate.model.count / (double)sample->count;
 

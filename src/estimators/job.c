@@ -11,6 +11,9 @@
 
 enum { BATCH_CALLS = 8192, BATCH_BYTES = 4 << 20 };
 
+/* A step of a fit takes time by the players, or by their square. */
+enum { PLAYER_STEPS_PER_REPORT = 1 << 15 };
+
 typedef struct {
     size_t capacity;
     uint8_t *masks;
@@ -35,6 +38,16 @@ sw_work sw_job_work(const sw_job *job, uint64_t next_calls)
 
     return sw_work_slice(&job->request->work, (double)job->calls / budget,
                          (double)(job->calls + next_calls) / budget);
+}
+
+shapwise_status sw_job_heed(const sw_job *job, size_t step, shapwise_error *error)
+{
+    if ((step + 1) % sw_pieces(PLAYER_STEPS_PER_REPORT, job->n_players) != 0)
+        return SHAPWISE_OK;
+
+    const sw_work work = sw_job_work(job, 0);
+
+    return sw_work_report(&work, 0, error);
 }
 
 uint64_t sw_job_seed(const sw_job *job, const char *purpose, uint64_t number)

@@ -65,6 +65,9 @@ shapwise_status sw_job_score_nobody(sw_job *job, uint64_t first_slot, size_t cou
 /* The request's work, at the point that the calls so far have reached. */
 sw_work sw_job_work(const sw_job *job, uint64_t next_calls);
 
+/* Lets the user cancel a long stretch without calls. Give it each `step` of a loop, from 0. */
+shapwise_status sw_job_heed(const sw_job *job, size_t step, shapwise_error *error);
+
 /* The seed of one of the job's independent streams. */
 uint64_t sw_job_seed(const sw_job *job, const char *purpose, uint64_t number);
 

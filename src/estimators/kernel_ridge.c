@@ -9,7 +9,7 @@
 enum { EVEN, ODD };
 
 /* Fixed-length loops over LANES floats become vector code, and sum in the same order everywhere. */
-enum { LANES = 16, TILE = 512, MASKS_PER_TASK = 256 };
+enum { LANES = 16, TILE = 512, MASKS_PER_TASK = 256, ROWS_PER_TASK = 32 };
 
 /* The first six terms of exp(0.75 u), which falls with the weighted count of players that differ.
  */
@@ -27,24 +27,34 @@ typedef struct {
     double ridge;
 } training;
 
-static void fill_system(const training *data, size_t parity)
+static void fill_row(const training *data, size_t p)
 {
     const size_t n = data->model->n_players, count = data->model->count;
-    const float *terms = SERIES[parity];
-    double *matrix = data->model->systems[parity];
 
-    for (size_t p = 0; p < count; p++) {
-        double *row = matrix + p * count;
+    for (size_t q = 0; q <= p; q++) {
+        double u = 1;
 
-        for (size_t q = 0; q <= p; q++) {
-            double u = 1;
+        for (size_t i = 0; i < n; i++)
+            u -= 2 * data->relevance[i] * (data->masks[p * n + i] ^ data->masks[q * n + i]);
+        for (int parity = EVEN; parity <= ODD; parity++) {
+            const float *terms = SERIES[parity];
 
-            for (size_t i = 0; i < n; i++)
-                u -= 2 * data->relevance[i] * (data->masks[p * n + i] ^ data->masks[q * n + i]);
-            row[q] = (parity == ODD ? u : 1) * (terms[0] + u * u * (terms[1] + u * u * terms[2]));
+            data->model->systems[parity][p * count + q] =
+                (parity == ODD ? u : 1) * (terms[0] + u * u * (terms[1] + u * u * terms[2])) +
+                (q == p ? data->ridge : 0);
         }
-        row[p] += data->ridge;
     }
+}
+
+static shapwise_status fill_rows(void *context, size_t task, size_t lane, shapwise_error *error)
+{
+    const training *data = context;
+    const size_t end = sw_min_size((task + 1) * ROWS_PER_TASK, data->model->count);
+
+    (void)lane, (void)error;
+    for (size_t p = task * ROWS_PER_TASK; p < end; p++)
+        fill_row(data, p);
+    return SHAPWISE_OK;
 }
 
 static void fill_steps(const training *data)
@@ -69,7 +79,7 @@ shapwise_status sw_kernel_ridge_open(const uint8_t *masks, size_t count, size_t 
                                      sw_arena *arena, sw_kernel_ridge *model, shapwise_error *error)
 {
     const size_t stride = sw_pieces(count, LANES) * LANES;
-    const training data = {model, masks, relevance, ridge};
+    training data = {model, masks, relevance, ridge};
 
     *model = (sw_kernel_ridge){.n_players = n_players, .count = count, .stride = stride};
     model->steps = sw_arena_alloc(arena, n_players + 1, stride * sizeof(float));
@@ -82,12 +92,11 @@ shapwise_status sw_kernel_ridge_open(const uint8_t *masks, size_t count, size_t 
         return sw_no_memory(error);
     fill_steps(&data);
 
-    shapwise_status status = SHAPWISE_OK;
+    shapwise_status status =
+        sw_pool_run_light(work, sw_pieces(count, ROWS_PER_TASK), fill_rows, &data, error);
 
-    for (size_t parity = EVEN; status == SHAPWISE_OK && parity <= ODD; parity++) {
-        fill_system(&data, parity);
-        status = sw_cholesky_invert_on_pool(model->systems[parity], count, work, error);
-    }
+    for (size_t parity = EVEN; status == SHAPWISE_OK && parity <= ODD; parity++)
+        status = sw_cholesky_invert(model->systems[parity], count, work, error);
     return status;
 }
 

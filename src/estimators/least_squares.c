@@ -25,11 +25,13 @@ static void add_scaled(double *restrict sum, double factor, const double *restri
 }
 
 /* The weighted sum of x x', x being a mask less its mean. */
-static void form_normal_matrix(const sw_least_squares *fit, double *matrix)
+static shapwise_status form_normal_matrix(const sw_least_squares *fit, double *matrix,
+                                          shapwise_error *error)
 {
     const size_t n = fit->sample->job->n_players;
+    shapwise_status status = SHAPWISE_OK;
 
-    for (size_t p = 0; p < fit->sample->count; p++) {
+    for (size_t p = 0; status == SHAPWISE_OK && p < fit->sample->count; p++) {
         const uint8_t *mask = sw_sample_mask(fit->sample, p);
 
         for (size_t i = 0; i < n; i++)
@@ -37,16 +39,19 @@ static void form_normal_matrix(const sw_least_squares *fit, double *matrix)
         for (size_t i = 0; i < n; i++)
             if (mask[i])
                 add_scaled(matrix + i * n, fit->weights[p], fit->scratch, n);
+        status = sw_job_heed(fit->sample->job, p, error);
     }
     for (size_t i = 0; i < n; i++)
         centre(matrix + i * n, n, 1);
     for (size_t i = 0; i < n; i++)
         centre(matrix + i, n, n);
+    return status;
 }
 
-static void invert(sw_least_squares *fit, double *matrix)
+static shapwise_status invert(sw_least_squares *fit, double *matrix, shapwise_error *error)
 {
     const size_t n = fit->sample->job->n_players;
+    const sw_work work = sw_job_work(fit->sample->job, 0);
     double typical = 0;
 
     for (size_t i = 0; i < n; i++)
@@ -56,36 +61,42 @@ static void invert(sw_least_squares *fit, double *matrix)
     /* The constraint settles the direction of all ones, which centring left empty. */
     for (size_t i = 0; i < n * n; i++)
         matrix[i] += typical / (double)n + (i % (n + 1) == 0 ? fit->ridge : 0);
-    sw_cholesky_invert(matrix, n);
-    for (size_t i = 0; i < n; i++) {
+
+    shapwise_status status = sw_cholesky_invert(matrix, n, &work, error);
+
+    for (size_t i = 0; status == SHAPWISE_OK && i < n; i++) {
         for (size_t j = 0; j < n; j++)
             fit->inverse[i * n + j] = sw_cholesky_inverse_at(matrix, n, i, j);
         centre(fit->inverse + i * n, n, 1);
+        status = sw_job_heed(fit->sample->job, i, error);
     }
+    return status;
 }
 
-sw_least_squares sw_least_squares_open(const sw_sample *sample, sw_arena *arena)
+shapwise_status sw_least_squares_open(const sw_sample *sample, sw_arena *arena,
+                                      sw_least_squares *fit, shapwise_error *error)
 {
     const size_t n = sample->job->n_players;
     double *matrix = sw_arena_alloc(arena, n, n * sizeof(double));
-    sw_least_squares fit = {.sample = sample,
-                            .weights = sw_arena_alloc(arena, sample->count, sizeof(double)),
-                            .inverse = sw_arena_alloc(arena, n, n * sizeof(double)),
-                            .odd = sw_arena_alloc(arena, sample->count, sizeof(double)),
-                            .scratch = sw_arena_alloc(arena, n, sizeof(double))};
 
+    *fit = (sw_least_squares){.sample = sample,
+                              .weights = sw_arena_alloc(arena, sample->count, sizeof(double)),
+                              .inverse = sw_arena_alloc(arena, n, n * sizeof(double)),
+                              .odd = sw_arena_alloc(arena, sample->count, sizeof(double)),
+                              .scratch = sw_arena_alloc(arena, n, sizeof(double))};
     if (arena->failed)
-        return fit;
+        return sw_no_memory(error);
     for (size_t p = 0; p < sample->count; p++) {
         const size_t size = sample->sizes[p];
 
-        fit.weights[p] = sample->stratified
-                             ? sw_strata_share(&sample->strata, size) / (double)(size * (n - size))
-                             : 1;
+        fit->weights[p] = sample->stratified
+                              ? sw_strata_share(&sample->strata, size) / (double)(size * (n - size))
+                              : 1;
     }
-    form_normal_matrix(&fit, matrix);
-    invert(&fit, matrix);
-    return fit;
+
+    const shapwise_status status = form_normal_matrix(fit, matrix, error);
+
+    return status != SHAPWISE_OK ? status : invert(fit, matrix, error);
 }
 
 double sw_least_squares_load(const sw_least_squares *fit, size_t channel)
@@ -174,11 +185,17 @@ static void add_undetermined(const sw_least_squares *fit, const double *terms, s
     }
 }
 
-void sw_least_squares_report(const sw_least_squares *fit, const double *terms, sw_figure *figures)
+shapwise_status sw_least_squares_report(const sw_least_squares *fit, const double *terms,
+                                        sw_figure *figures, shapwise_error *error)
 {
+    shapwise_status status = SHAPWISE_OK;
+
     for (size_t i = 0; i < fit->sample->job->n_players; i++)
         figures[i] = (sw_figure){.value = terms[i]};
-    for (size_t p = 0; p < fit->sample->count; p++)
+    for (size_t p = 0; status == SHAPWISE_OK && p < fit->sample->count; p++) {
         add_pair_error(fit, p, figures);
+        status = sw_job_heed(fit->sample->job, p, error);
+    }
     add_undetermined(fit, terms, figures);
+    return status;
 }

@@ -15,8 +15,9 @@ typedef struct {
     double *scratch; /* [n_players] */
 } sw_least_squares;
 
-/* Takes pairs * n^2 + n^3 steps. Check the arena. */
-sw_least_squares sw_least_squares_open(const sw_sample *sample, sw_arena *arena);
+/* Takes pairs * n^2 + n^3 steps. */
+shapwise_status sw_least_squares_open(const sw_sample *sample, sw_arena *arena,
+                                      sw_least_squares *fit, shapwise_error *error);
 
 /* Fills `odd` from a channel's worths, and returns v(all) - v(none). */
 double sw_least_squares_load(const sw_least_squares *fit, size_t channel);
@@ -25,6 +26,7 @@ double sw_least_squares_load(const sw_least_squares *fit, size_t channel);
 void sw_least_squares_solve(const sw_least_squares *fit, double total, double *terms);
 
 /* Writes the terms that were just solved for, with their heteroscedasticity-robust variances. */
-void sw_least_squares_report(const sw_least_squares *fit, const double *terms, sw_figure *figures);
+shapwise_status sw_least_squares_report(const sw_least_squares *fit, const double *terms,
+                                        sw_figure *figures, shapwise_error *error);
 
 #endif

@@ -9,6 +9,8 @@
 /* Fixed-length loops over LANES floats become vector code, and sum in the same order everywhere. */
 enum { LANES = 16 };
 
+enum { ROWS_PER_REPORT = 256 };
+
 /* A link's square, beside its two players'. */
 static const double LINK = 0.2;
 
@@ -111,11 +113,13 @@ static void fill_steps(const sw_pooled_ridge *model, const uint8_t *masks, const
     }
 }
 
-static void fill_system(sw_pooled_point *point, const uint8_t *masks, double *matrix)
+static shapwise_status fill_system(sw_pooled_point *point, const uint8_t *masks,
+                                   const sw_work *work, double *matrix, shapwise_error *error)
 {
     const size_t count = point->model->count;
+    shapwise_status status = SHAPWISE_OK;
 
-    for (size_t p = 0; p < count; p++) {
+    for (size_t p = 0; status == SHAPWISE_OK && p < count; p++) {
         sw_pooled_point_set(point, masks + p * point->model->n_players);
 
         const float shrink = (float)(1 / sqrt(point->square));
@@ -123,7 +127,10 @@ static void fill_system(sw_pooled_point *point, const uint8_t *masks, double *ma
         for (size_t q = 0; q <= p; q++)
             matrix[p * count + q] = kernel(shrink * point->products[q]);
         matrix[p * count + p] += RIDGE;
+        if ((p + 1) % ROWS_PER_REPORT == 0)
+            status = sw_work_report(work, 0, error);
     }
+    return status;
 }
 
 /* A residual when left out is the coefficient over its entry on the inverse's diagonal. */
@@ -164,9 +171,10 @@ shapwise_status sw_pooled_ridge_fit(const uint8_t *masks, const double *targets,
 
     if (status == SHAPWISE_OK) {
         fill_steps(model, masks, relevance);
-        fill_system(&point, masks, system);
-        status = sw_cholesky_invert_on_pool(system, count, work, error);
+        status = fill_system(&point, masks, work, system, error);
     }
+    if (status == SHAPWISE_OK)
+        status = sw_cholesky_invert(system, count, work, error);
     if (status == SHAPWISE_OK)
         solve(model, system, targets, coefficients);
     sw_arena_free(&scratch);

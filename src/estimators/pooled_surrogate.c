@@ -23,20 +23,22 @@ static const double TERM_RIDGE = 0.1;
 
 /* Regression in which a term fades with the root of the coalition's size. The last is a constant.
  */
-static void find_terms(const sw_focus *sample, const double *targets, double *terms,
-                       sw_arena *arena)
+static shapwise_status find_terms(const sw_focus *sample, const double *targets, double *terms,
+                                  sw_arena *arena, shapwise_error *error)
 {
     const size_t n = sample->job->n_players, width = n + 1;
+    const sw_work work = sw_job_work(sample->job, 0);
     double *matrix = sw_arena_alloc(arena, width, width * sizeof *matrix);
     double *moments = sw_arena_alloc(arena, width, sizeof *moments);
     double *row = sw_arena_alloc(arena, width, sizeof *row);
+    shapwise_status status = SHAPWISE_OK;
 
     if (arena->failed)
-        return;
+        return sw_no_memory(error);
     for (size_t i = 0; i < width; i++)
         matrix[i * width + i] = TERM_RIDGE;
     row[n] = 1;
-    for (size_t k = 0; k < sample->count; k++) {
+    for (size_t k = 0; status == SHAPWISE_OK && k < sample->count; k++) {
         const double faded = 1 / sqrt((double)sample->sizes[k] + 1);
 
         for (size_t i = 0; i < n; i++)
@@ -46,9 +48,13 @@ static void find_terms(const sw_focus *sample, const double *targets, double *te
             for (size_t j = 0; row[i] != 0 && j <= i; j++)
                 matrix[i * width + j] += row[i] * row[j];
         }
+        status = sw_job_heed(sample->job, k, error);
     }
-    sw_cholesky_invert(matrix, width);
-    sw_cholesky_solve(matrix, width, moments, terms);
+    if (status == SHAPWISE_OK)
+        status = sw_cholesky_invert(matrix, width, &work, error);
+    if (status == SHAPWISE_OK)
+        sw_cholesky_solve(matrix, width, moments, terms);
+    return status;
 }
 
 /* Players who move the game most count most in the angle between coalitions. */
@@ -87,13 +93,14 @@ shapwise_status sw_pooled_surrogate_fit(const sw_focus *sample, size_t channel, 
     if (arena->failed)
         return sw_no_memory(error);
     surrogate->warp = warp_worths(sample, channel, targets);
-    find_terms(sample, targets, surrogate->relevance, arena);
+
+    shapwise_status status = find_terms(sample, targets, surrogate->relevance, arena, error);
+
+    if (status != SHAPWISE_OK)
+        return status;
     turn_into_relevance(surrogate->relevance, n);
-
-    const shapwise_status status =
-        sw_pooled_ridge_fit(sample->masks, targets, count, n, surrogate->relevance, &work, arena,
-                            &surrogate->model, error);
-
+    status = sw_pooled_ridge_fit(sample->masks, targets, count, n, surrogate->relevance, &work,
+                                 arena, &surrogate->model, error);
     if (status != SHAPWISE_OK)
         return status;
     for (size_t k = 0; k < count; k++)

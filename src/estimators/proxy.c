@@ -54,6 +54,7 @@ static shapwise_status add_free_stratum(proxy *state, const sw_strata *strata, s
             sw_subtract_additive(state->terms, state->sample->bases[state->channel],
                                  state->masks + k * n, n, rest);
             add_scaled(state, state->masks + k * n, share, rest, doubt, rest);
+            status = sw_job_heed(state->sample->job, k, error);
         }
     }
     return status;
@@ -75,6 +76,7 @@ static shapwise_status add_surrogate(proxy *state, sw_arena *arena, shapwise_err
         if (size == 0)
             break;
         strata.taken[size]++;
+        status = sw_job_heed(sample->job, k, error);
     }
     for (size_t size = 1; status == SHAPWISE_OK && size <= n / 2; size++)
         status = add_free_stratum(state, &strata, size, error);
@@ -125,8 +127,10 @@ static shapwise_status add_errors(proxy *state, shapwise_error *error)
 
         status = sw_surrogate_score(&state->surrogate, sample->job, sw_sample_mask(sample, first),
                                     count, state->worths, error);
-        for (size_t k = 0; status == SHAPWISE_OK && k < count; k++)
+        for (size_t k = 0; status == SHAPWISE_OK && k < count; k++) {
             add_error(state, first + k, state->worths + 2 * k);
+            status = sw_job_heed(sample->job, k, error);
+        }
     }
     return status;
 }
@@ -192,10 +196,8 @@ static shapwise_status analyse_channel(const sw_least_squares *additive, size_t 
     if (arena->failed)
         return sw_no_memory(error);
     sw_least_squares_solve(additive, sw_least_squares_load(additive, channel), state.terms);
-    if (!sw_job_pairs(job) && fits_exactly(additive, state.terms)) {
-        sw_least_squares_report(additive, state.terms, figures + offset);
-        return SHAPWISE_OK;
-    }
+    if (!sw_job_pairs(job) && fits_exactly(additive, state.terms))
+        return sw_least_squares_report(additive, state.terms, figures + offset, error);
     if ((status = sw_surrogate_fit(additive, channel, arena, &state.surrogate, error)) ||
         (status = add_surrogate(&state, arena, error)) || (status = add_errors(&state, error)))
         return status;
@@ -212,8 +214,8 @@ static shapwise_status analyse_channel(const sw_least_squares *additive, size_t 
 static shapwise_status analyse(const sw_sample *sample, sw_figure *figures, shapwise_error *error)
 {
     sw_arena shared = {0};
-    const sw_least_squares additive = sw_least_squares_open(sample, &shared);
-    shapwise_status status = shared.failed ? sw_no_memory(error) : SHAPWISE_OK;
+    sw_least_squares additive;
+    shapwise_status status = sw_least_squares_open(sample, &shared, &additive, error);
 
     for (size_t c = 0; status == SHAPWISE_OK && c < sample->job->n_channels; c++) {
         sw_arena arena = {0};

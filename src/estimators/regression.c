@@ -22,10 +22,13 @@ void sw_subtract_additive(const double *terms, double base, const uint8_t *mask,
 }
 
 /* The other indices are the fitted additive game's, plus the sample's estimate of the rest. */
-static void add_other_indices(const sw_sample *sample, size_t channel, const double *terms,
-                              sw_tally *tally)
+static shapwise_status add_other_indices(const sw_sample *sample, size_t channel,
+                                         const double *terms, sw_tally *tally,
+                                         shapwise_error *error)
 {
-    for (size_t p = 0; p < sample->count; p++) {
+    shapwise_status status = SHAPWISE_OK;
+
+    for (size_t p = 0; status == SHAPWISE_OK && p < sample->count; p++) {
         const uint8_t *mask = sw_sample_mask(sample, p);
         const double share = sw_strata_share(&sample->strata, sample->sizes[p]);
         const double doubt = share * sqrt(sw_strata_unseen(&sample->strata, sample->sizes[p]));
@@ -35,31 +38,40 @@ static void add_other_indices(const sw_sample *sample, size_t channel, const dou
         sw_subtract_additive(terms, sample->bases[channel], mask, tally->n_players, rest);
         sw_tally_add(tally, mask, (const double[2]){share * rest[0], share * rest[1]},
                      (const double[2]){doubt * rest[0], doubt * rest[1]});
+        status = sw_job_heed(sample->job, p, error);
     }
     sw_tally_close(tally, terms);
+    return status;
+}
+
+static shapwise_status analyse_channel(const sw_least_squares *fit, size_t channel,
+                                       sw_figure *figures, sw_arena *arena, shapwise_error *error)
+{
+    const sw_job *job = fit->sample->job;
+    const size_t offset = sw_job_offset(job, 0, channel);
+    double *terms = sw_arena_alloc(arena, job->n_players, sizeof *terms);
+    sw_tally others = sw_tally_open(job, channel, 1, figures, arena);
+    shapwise_status status = SHAPWISE_OK;
+
+    if (arena->failed)
+        return sw_no_memory(error);
+    sw_least_squares_solve(fit, sw_least_squares_load(fit, channel), terms);
+    if (offset != SIZE_MAX)
+        status = sw_least_squares_report(fit, terms, figures + offset, error);
+    if (status == SHAPWISE_OK && others.n_parts > 0)
+        status = add_other_indices(fit->sample, channel, terms, &others, error);
+    return status;
 }
 
 shapwise_status sw_regression_analyse(const sw_sample *sample, sw_figure *figures,
                                       shapwise_error *error)
 {
-    const sw_job *job = sample->job;
     sw_arena arena = {0};
-    const sw_least_squares fit = sw_least_squares_open(sample, &arena);
-    double *terms = sw_arena_alloc(&arena, job->n_players, sizeof *terms);
+    sw_least_squares fit;
+    shapwise_status status = sw_least_squares_open(sample, &arena, &fit, error);
 
-    for (size_t c = 0; !arena.failed && c < job->n_channels; c++) {
-        const size_t offset = sw_job_offset(job, 0, c);
-        sw_tally others = sw_tally_open(job, c, 1, figures, &arena);
-
-        sw_least_squares_solve(&fit, sw_least_squares_load(&fit, c), terms);
-        if (offset != SIZE_MAX)
-            sw_least_squares_report(&fit, terms, figures + offset);
-        if (others.n_parts > 0 && !arena.failed)
-            add_other_indices(sample, c, terms, &others);
-    }
-
-    const shapwise_status status = arena.failed ? sw_no_memory(error) : SHAPWISE_OK;
-
+    for (size_t c = 0; status == SHAPWISE_OK && c < sample->job->n_channels; c++)
+        status = analyse_channel(&fit, c, figures, &arena, error);
     sw_arena_free(&arena);
     return status;
 }

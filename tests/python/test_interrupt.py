@@ -50,9 +50,28 @@ def training(bert, forest, rows):
     return lambda: shapwise.train(forest, rows, preset="paper", epochs=10_000, threads=1)
 
 
-@pytest.mark.parametrize(
-    "prepare", [one_long_text, one_texts_pairs, many_texts, evaluating, sampled_rows, training]
-)
+def wide_game(n_players, **options):
+    """Its calls take no time, so the fit is what Ctrl-C meets."""
+
+    def play(masks):
+        return np.tanh(masks[:, :9].sum(axis=1) - 4)
+
+    return lambda: shapwise.shapley(play, n_players, threads=1, **options)
+
+
+def fitting_a_proxy(bert, forest, rows):
+    return wide_game(1000, budget=4100)
+
+
+def fitting_a_regression(bert, forest, rows):
+    return wide_game(2000, budget=8100, estimator="regression")
+
+
+TEXT_WORK = [one_long_text, one_texts_pairs, many_texts, evaluating]
+OTHER_WORK = [sampled_rows, training, fitting_a_proxy, fitting_a_regression]
+
+
+@pytest.mark.parametrize("prepare", TEXT_WORK + OTHER_WORK)
 def test_python_stops_within_a_second(prepare, checkpoints, examples, loans):
     rows = loans.iloc[np.arange(2000) % len(loans)]
     bert = checkpoints / "distilbert"
