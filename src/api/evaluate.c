@@ -207,7 +207,7 @@ shapwise_status shapwise_evaluate(const shapwise_model *model, const shapwise_re
                                                                : USUAL_SAMPLES,
                                .seed = job.options->seed,
                                .ceiling = job.options->ceiling};
-    if (job.plan.classifier && job.plan.classifier->rounds_by_default)
+    if (job.plan.classifier && job.plan.classifier->in_f32)
         job.plan.classifier = job.plan.classifier->in_f32;
     if (!job.plan.classifier)
         return sw_fail(error, SHAPWISE_USAGE,

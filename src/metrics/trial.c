@@ -31,7 +31,7 @@ static shapwise_status predict(running *job, const sw_work *work, shapwise_error
 {
     const sw_classifier *classifier = job->plan->classifier;
     double *raw = sw_arena_alloc(job->arena, classifier->n_outputs, sizeof *raw);
-    sw_scorer scorer = sw_scorer_make(classifier->in_f32 ? classifier->in_f32 : classifier);
+    sw_scorer scorer = sw_scorer_make(classifier);
     sw_batch batch = {0};
 
     sw_batch_add_text(&batch, &job->whole.tokens);

@@ -8,7 +8,7 @@
 #include "text/baselines/baseline.h"
 
 typedef struct {
-    const sw_classifier *classifier;
+    const sw_classifier *classifier; /* one that does not round */
     const sw_signature *signature;
     size_t n_sets, n_removals, n_tops; /* each at least 1 */
     const sw_catalog *sets;

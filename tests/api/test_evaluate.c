@@ -32,6 +32,27 @@ static void defaults_give_five_tops_by_pad_with_both_yardsticks(void **state)
     shapwise_results_free(scores);
 }
 
+static void a_rounded_model_is_measured_in_f32_and_says_so(void **state)
+{
+    shapwise_options *options = test_options("precision=int8");
+    shapwise_model *models[2] = {load_tiny("distilbert")};
+    shapwise_results *scores[2];
+
+    (void)state;
+    assert_ok(shapwise_model_load(CHECKPOINTS "distilbert", options, &models[1], &test_error));
+    for (size_t m = 0; m < 2; m++) {
+        scores[m] = run_evaluation(&(evaluation){.model = models[m], .files = {PLOT_LINE}});
+        assert_contains(details(scores[m], 0), "\"f32\"");
+    }
+    assert_near(line_number(scores[1], 6, "sufficiency"), line_number(scores[0], 6, "sufficiency"),
+                1e-5);
+    for (size_t m = 0; m < 2; m++) {
+        shapwise_results_free(scores[m]);
+        shapwise_model_free(models[m]);
+    }
+    shapwise_options_free(options);
+}
+
 /* With every output in the file, the predicted one counts, and no other. */
 static void our_own_files_are_read_by_offsets_and_output(void **state)
 {
@@ -261,6 +282,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(defaults_give_five_tops_by_pad_with_both_yardsticks),
         cmocka_unit_test(our_own_files_are_read_by_offsets_and_output),
+        cmocka_unit_test(a_rounded_model_is_measured_in_f32_and_says_so),
         cmocka_unit_test(a_named_output_is_the_one_measured),
         cmocka_unit_test(another_tool_s_pieces_join_into_tokens),
         cmocka_unit_test(a_reference_is_aligned_by_offsets),
