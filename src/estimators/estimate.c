@@ -47,6 +47,13 @@ static sw_job open_job(const sw_game *game, const sw_request *request, const sw_
     return job;
 }
 
+/* Even an enumeration may miss its tolerance, by its rounding. */
+static bool is_unfinished(const sw_job *job, const sw_figures *figures)
+{
+    return figures->unfinished || (job->game->rounding.n_checks && job->request->tolerance > 0 &&
+                                   sw_figures_excess(job, figures) >= 1);
+}
+
 static sw_estimate describe(const sw_solution *solution, const char *estimator, sw_arena *arena)
 {
     const sw_job *job = &solution->job;
@@ -73,7 +80,8 @@ static sw_estimate describe(const sw_solution *solution, const char *estimator, 
                          .given_samples = request->samples,
                          .tolerance = request->tolerance,
                          .exact = solution->figures.exact && !job->game->rounding.n_checks,
-                         .unfinished = solution->figures.unfinished};
+                         .unfinished = is_unfinished(job, &solution->figures),
+                         .mostly_rounding = sw_figures_mostly_rounding(job, &solution->figures)};
 }
 
 shapwise_status sw_solve(const sw_game *game, const sw_request *request, const sw_extras *extras,

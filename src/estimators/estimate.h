@@ -54,7 +54,8 @@ typedef struct {
     uint64_t given_budget, given_samples; /* the request's: a note's remedy raises them */
     double tolerance;                     /* as requested */
     bool exact;                           /* nothing was sampled or rounded */
-    bool unfinished; /* the budget ran out before the tolerance or the stopping rule was met */
+    bool unfinished;      /* the budget ran out before the tolerance or the stopping rule was met */
+    bool mostly_rounding; /* so more calls would hardly narrow the intervals */
 } sw_estimate;
 
 /* Lists "auto" and the estimators' names, ending with NULL. */

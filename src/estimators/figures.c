@@ -73,6 +73,15 @@ double sw_figures_excess(const sw_job *job, const sw_figures *figures)
     return widest / job->request->tolerance;
 }
 
+bool sw_figures_mostly_rounding(const sw_job *job, const sw_figures *figures)
+{
+    double surplus = 0;
+
+    for (size_t i = job->n_channels; job->game->rounding.n_checks && i < job->n_figures; i++)
+        surplus += with_rounding(job, figures, i).variance - 2 * figures->items[i].variance;
+    return surplus > 0;
+}
+
 /* Each look is a chance to stop on a variance that is low by luck, so looks are kept apart. */
 uint64_t sw_next_look(uint64_t count, double excess)
 {

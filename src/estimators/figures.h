@@ -35,6 +35,9 @@ void sw_figure_add(sw_figure *sum, double weight, const sw_figure *figure);
  * Infinite if there is no tolerance. */
 double sw_figures_excess(const sw_job *job, const sw_figures *figures);
 
+/* Whether the game's rounding adds more to the variances than its sampling does. */
+bool sw_figures_mostly_rounding(const sw_job *job, const sw_figures *figures);
+
 /* How many observations to have at the next look, given the excess that `count` of them leave. */
 uint64_t sw_next_look(uint64_t count, double excess);
 

@@ -85,13 +85,26 @@ static double critical(const tally *sums)
 }
 
 /* The score is no difference of worths, so a shift that all of them share stays in it too. */
-static double standard_error(const tally *sums, size_t target, const sw_moments *steps)
+static double rounding_variance(const tally *sums, size_t target)
 {
     const sw_moments *shifts = &sums->shifts[target];
-    const double rounding =
-        sums->rounding_factor * sw_rounding_square(shifts) + shifts->mean * shifts->mean;
 
-    return hypot(sw_moments_se(steps), sqrt(rounding));
+    return sums->rounding_factor * sw_rounding_square(shifts) + shifts->mean * shifts->mean;
+}
+
+static double standard_error(const tally *sums, size_t target, const sw_moments *steps)
+{
+    return hypot(sw_moments_se(steps), sqrt(rounding_variance(sums, target)));
+}
+
+static bool is_mostly_rounding(const tally *sums)
+{
+    const size_t n = sums->n_players;
+    double surplus = 0;
+
+    for (size_t i = 0; i < sums->request->n_targets * n; i++)
+        surplus += rounding_variance(sums, i / n) - pow(sw_moments_se(&sums->scores[i + i / n]), 2);
+    return surplus > 0;
 }
 
 static bool is_within_tolerance(const tally *sums)
@@ -242,6 +255,7 @@ shapwise_status sw_entropy_estimate(sw_text_game *game, const sw_request *reques
                               .draws = sums.walker.done,
                               .tolerance = request->tolerance,
                               .exact = n == 0,
+                              .mostly_rounding = is_mostly_rounding(&sums),
                               .unfinished = request->tolerance > 0 && !is_within_tolerance(&sums)};
     return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
 }

@@ -86,6 +86,24 @@ static void the_checks_count_against_a_budget(void **state)
     shapwise_results_free(results);
 }
 
+static void a_note_says_when_rounding_outweighs_sampling(void **state)
+{
+    shapwise_results *enumerated =
+        run_text(&(text_run){rounded, .settings = "tolerance=1e-6"}, "the plot is fun");
+    shapwise_results *sampled = run_text(&(text_run){rounded, .settings = "budget=100"}, TEXT);
+    const shapwise_record *record = shapwise_results_get(enumerated, 0);
+
+    (void)state;
+    assert_int_equal(record->n_notes, 2);
+    assert_contains(record->notes[0], "tolerance was not reached after 32 calls; more of them");
+    assert_contains(record->notes[1], "--precision f32");
+    record = shapwise_results_get(sampled, 0);
+    for (size_t i = 0; i < record->n_notes; i++)
+        assert_null(strstr(record->notes[i], "--precision"));
+    shapwise_results_free(enumerated);
+    shapwise_results_free(sampled);
+}
+
 static shapwise_status score_nonsense(const void *state, const sw_sequences *sequences,
                                       const sw_work *work, double *raw, shapwise_error *error)
 {
@@ -144,6 +162,7 @@ int main(void)
         cmocka_unit_test(sampled_values_add_up_to_the_true_prediction),
         cmocka_unit_test(enumerated_values_have_intervals_for_their_rounding),
         cmocka_unit_test(the_checks_count_against_a_budget),
+        cmocka_unit_test(a_note_says_when_rounding_outweighs_sampling),
         cmocka_unit_test(auto_rounds_only_where_sampling_errs_more),
     };
 
