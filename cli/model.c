@@ -16,7 +16,7 @@ static shapwise_status load_ensemble(const values *names, const shapwise_options
         status = shapwise_model_load(names->items[i], options, &members[i], error);
     if (status == SHAPWISE_OK)
         status = shapwise_model_ensemble((const shapwise_model *const *)members, names->count,
-                                         model, error);
+                                         options, model, error);
     for (size_t i = 0; i < names->count; i++)
         shapwise_model_free(members[i]);
     free((void *)members);

@@ -218,10 +218,11 @@ SHAPWISE_API shapwise_status shapwise_model_parse(const char *name, const void *
 SHAPWISE_API shapwise_status shapwise_model_save(const shapwise_model *model, const char *path,
                                                  shapwise_error *error);
 
-/* The mean of models that have the same inputs and outputs. */
+/* The mean of models that have the same inputs and outputs. Of `options`, it uses "model-name". */
 SHAPWISE_API shapwise_status shapwise_model_ensemble(const shapwise_model *const *members,
-                                                     size_t n_members, shapwise_model **model,
-                                                     shapwise_error *error);
+                                                     size_t n_members,
+                                                     const shapwise_options *options,
+                                                     shapwise_model **model, shapwise_error *error);
 
 /* Fills `scores` for cells[n_rows][n_columns]. Return non-zero on failure. */
 typedef int (*shapwise_predict_fn)(void *context, const double *cells, size_t n_rows,

@@ -46,8 +46,14 @@ static PyObject *load_trained(PyObject *Py_UNUSED(module), PyObject *arguments)
     return handle_new(MODEL, model, arguments);
 }
 
-static PyObject *ensemble(PyObject *Py_UNUSED(module), PyObject *members)
+static PyObject *ensemble(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
+    PyObject *members;
+    shapwise_options *options;
+
+    if (!PyArg_ParseTuple(arguments, "OO&", &members, as_options, &options))
+        return NULL;
+
     size_t count;
     const shapwise_model **models = pointers_of(members, as_model, &count);
     shapwise_model *model = NULL;
@@ -55,7 +61,7 @@ static PyObject *ensemble(PyObject *Py_UNUSED(module), PyObject *members)
 
     if (!models)
         return NULL;
-    succeeded(shapwise_model_ensemble(models, count, &model, &error), &error);
+    succeeded(shapwise_model_ensemble(models, count, options, &model, &error), &error);
     PyMem_Free(models);
     return handle_new(MODEL, model, members);
 }
@@ -130,7 +136,7 @@ static PyObject *encode_label(PyObject *Py_UNUSED(module), PyObject *arguments)
 PyMethodDef model_functions[] = {{"load", load, METH_VARARGS, NULL},
                                  {"parse", parse, METH_VARARGS, NULL},
                                  {"load_trained", load_trained, METH_VARARGS, NULL},
-                                 {"ensemble", ensemble, METH_O, NULL},
+                                 {"ensemble", ensemble, METH_VARARGS, NULL},
 
                                  {"save", save, METH_VARARGS, NULL},
                                  {"describe", describe, METH_O, NULL},

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import os
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -225,6 +225,11 @@ class Explainer:
             step = 1 if self._model.takes_texts else _TABLE_ROWS_A_BATCH
             for first in range(0, table.shape[0], step):
                 yield tables.take_rows(table, slice(first, first + step))
+        elif not self._model.takes_texts:
+            yield from inputs
         else:
+            # In a list or an array, as in a call, a list is one row: a pair.
+            holds_rows = isinstance(inputs, Sequence) or hasattr(inputs, "shape")
             for item in inputs:
-                yield [item] if self._model.takes_texts and not is_frame(item) else item
+                is_chunk = isinstance(item, list) or getattr(item, "ndim", 0) > 0
+                yield item if is_frame(item) or (is_chunk and not holds_rows) else [item]

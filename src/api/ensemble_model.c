@@ -131,8 +131,8 @@ static const char *find_difference(const sw_signature *a, const sw_signature *b)
     return NULL;
 }
 
-/* The name joins the members' names. The id hashes theirs, if each has one. */
-static shapwise_status identify(shapwise_model *model, const sw_members *members,
+/* Without a `name`, it joins the members' names. The id hashes theirs, if each has one. */
+static shapwise_status identify(shapwise_model *model, const sw_members *members, const char *name,
                                 shapwise_error *error)
 {
     sw_buffer names = {0}, ids = {0};
@@ -147,6 +147,8 @@ static shapwise_status identify(shapwise_model *model, const sw_members *members
         known = known && member->id;
     }
     model->name = sw_buffer_move(&names, &model->arena);
+    if (name)
+        model->name = sw_arena_strdup(&model->arena, name);
 
     const shapwise_status status =
         ids.failed ? sw_no_memory(error) : sw_digest(ids.bytes, ids.size, digest, error);
@@ -176,7 +178,8 @@ static shapwise_status check_members(const shapwise_model *const *members, size_
 }
 
 shapwise_status shapwise_model_ensemble(const shapwise_model *const *members, size_t n_members,
-                                        shapwise_model **model, shapwise_error *error)
+                                        const shapwise_options *options, shapwise_model **model,
+                                        shapwise_error *error)
 {
     if (!members || n_members < 2 || !model)
         return sw_fail(error, SHAPWISE_USAGE, "an ensemble needs at least two models");
@@ -203,5 +206,8 @@ shapwise_status shapwise_model_ensemble(const shapwise_model *const *members, si
     if (made->signature.n_columns)
         made->predictor =
             (sw_predictor){&made->signature, score_mean, n_members, score_apart, kept};
-    return sw_model_hand_over(made, identify(made, kept, error), model, error);
+
+    const char *name = sw_default_options(options)->model_name;
+
+    return sw_model_hand_over(made, identify(made, kept, name, error), model, error);
 }

@@ -36,8 +36,8 @@ static shapwise_status make_ensemble(shapwise_model **ensemble)
     for (size_t m = 0; m < MEMBERS && status == SHAPWISE_OK; m++)
         status = make_member(m, 2, &members[m]);
     if (status == SHAPWISE_OK)
-        status = shapwise_model_ensemble((const shapwise_model *const *)members, MEMBERS, ensemble,
-                                         &test_error);
+        status = shapwise_model_ensemble((const shapwise_model *const *)members, MEMBERS, NULL,
+                                         ensemble, &test_error);
     for (size_t m = 0; m < MEMBERS; m++)
         shapwise_model_free(members[m]);
     return status;
@@ -110,9 +110,9 @@ static void members_must_share_their_columns(void **state)
 
     assert_ok(make_member(0, 2, &members[0]));
     assert_ok(make_member(1, 3, &members[1]));
-    assert_fails(
-        shapwise_model_ensemble((const shapwise_model *const *)members, 2, &ensemble, &test_error),
-        SHAPWISE_INVALID, "different inputs");
+    assert_fails(shapwise_model_ensemble((const shapwise_model *const *)members, 2, NULL, &ensemble,
+                                         &test_error),
+                 SHAPWISE_INVALID, "different inputs");
     assert_null(ensemble);
     shapwise_model_free(members[0]);
     shapwise_model_free(members[1]);

@@ -62,6 +62,30 @@ def test_iter_explains_as_it_goes(model):
     assert next(rows).lines == explainer(["fun", PLOT])[1].lines
 
 
+def test_a_chunk_is_read_as_in_a_call(checkpoints):
+    explainer = shapwise.Explainer(checkpoints / "bert")
+    two = ["fun", "plot"]
+    chunks = [two, tuple(two), np.array(two), pd.Series(two), "fun"]
+    assert [len(row.values) for row in explainer.iter(iter(chunks))] == [1, 1, 2, 1, 1, 1, 1, 1]
+    for pairs in [[two], np.array([two])]:
+        assert [row.lines for row in explainer.iter(pairs)] == [explainer(pairs)[0].lines]
+
+
+def test_columns_of_texts_may_have_any_name(checkpoints):
+    def words(inputs, **options):
+        return shapwise.Explainer(checkpoints / "bert", **options)(inputs).feature_names
+
+    row = {"text": "fun", " Text Pair": "plot"}
+    assert words(row) == words(pd.DataFrame([row])) == [["fun", "plot"]]
+    assert words(pd.DataFrame(["fun"])) == [["fun"]]
+    assert words(pd.DataFrame([["plot", "fun"]]), text_column=1, pair_column=0) == [["fun", "plot"]]
+    assert words(pd.DataFrame([row]), text_column="text_pair") == [["plot"]]
+    with pytest.raises(ValueError, match="2 columns are named 'text'"):
+        words(pd.DataFrame([["plot", "fun"]], columns=["text", "text"]))
+    with pytest.raises(ValueError, match=r"3\.5 is not a text"):
+        words({"text": "fun", "text_pair": 3.5})
+
+
 def test_results_survive_a_file_and_a_pickle(model, tmp_path):
     frame = pd.DataFrame({"review": [PLOT, "fun"], "id": [7, 8]})
     result = shapwise.Explainer(model, target="all", keep="id").interactions(frame)
@@ -141,3 +165,12 @@ def test_an_option_that_cannot_reach_the_model_is_refused(model):
     explainer = shapwise.Explainer(model)
     with pytest.raises(ValueError, match="give max_length= to the Explainer"):
         shapwise.evaluate(explainer, explainer(PLOT), max_length=4)
+
+
+def test_an_ensemble_takes_its_name_once(command, model):
+    assert shapwise.Explainer([model, model], model_name="twins").info["model"] == "twins"
+    words = ["--model", model, "--model", model, "--text", "fun"]
+    assert (
+        command.lines("explain", *words, "--model-name", "twins")[0]["method"]["model"] == "twins"
+    )
+    assert command.lines("explain", *words)[0]["method"]["model"] == f"{model} + {model}"

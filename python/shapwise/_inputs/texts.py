@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -13,33 +15,52 @@ def _is_pair(value: Any) -> bool:
     return isinstance(value, tuple) and len(value) == 2 and all(isinstance(t, str) for t in value)
 
 
+def _key(name: Any) -> str:
+    """What the file readers compare, where no name matches exactly."""
+    return "_".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+
+
+def _find(names: list[Any], wanted: Any) -> Any:
+    found = [n for n in names if n == wanted] or [n for n in names if _key(n) == _key(wanted)]
+    if len(found) > 1:
+        raise ValueError(f"{len(found)} columns are named {wanted!r}; rename all but one")
+    return found[0] if found else None
+
+
+def _sources(names: list[Any], text: Any, pair: Any) -> dict[str, Any]:
+    """For each part of a row, the column or key that holds it."""
+    sources = {}
+    for part, chosen in (("text", text), ("text_pair", pair), ("words", None)):
+        name = _find(names, part if chosen is None else chosen)
+        if name is None and chosen is not None:
+            raise ValueError(f"there is no column or key {chosen!r}; choose among {names}")
+        if name is not None and (chosen is not None or name not in sources.values()):
+            sources[part] = name
+    return sources
+
+
 def _frame_items(frame: Any, text: Any, pair: Any) -> list[dict[str, Any]]:
-    if text is None and "text" not in frame:
-        found = [c for c in frame if any(isinstance(cell, str) for cell in frame[c].iloc[:100])]
+    sources = _sources(list(frame), text, pair)
+    if "text" not in sources:
+        others = [name for name in frame if name not in sources.values()]
+        found = [c for c in others if any(isinstance(cell, str) for cell in frame[c].iloc[:100])]
         if len(found) != 1:
             raise ValueError(f"name the texts' column with text_column, among {list(frame)}")
-        text = found[0]
-    for name in (text, pair):
-        if name is not None and name not in frame:
-            raise ValueError(f"the frame has no column {name!r}; choose among {list(frame)}")
-    names = {"text": text or "text", "text_pair": pair or "text_pair", "words": "words"}
-    columns = {key: frame[name].tolist() for key, name in names.items() if name in frame}
-    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+        sources["text"] = found[0]
+    columns = [frame[name].tolist() for name in sources.values()]
+    return [dict(zip(sources, cells, strict=True)) for cells in zip(*columns, strict=True)]
 
 
 def _renamed(item: Any, text: Any, pair: Any) -> Any:
-    """A dict with its chosen keys under the usual names; anything else unchanged."""
+    """A dict with its parts under the usual names; anything else unchanged."""
     if not isinstance(item, Mapping):
         return item
-    names = {key: name for key, name in (("text", text), ("text_pair", pair)) if name is not None}
-    for name in names.values():
-        if name not in item:
-            raise ValueError(f"a row has no key {name!r}; choose among {list(item)}")
-    return {**item, **{key: item[name] for key, name in names.items()}}
+    return {part: item[name] for part, name in _sources(list(item), text, pair).items()}
 
 
 def _is_missing(cell: Any) -> bool:
-    return cell is None or isinstance(cell, float) or type(cell).__name__ == "NAType"
+    is_nan = isinstance(cell, float) and math.isnan(cell)
+    return cell is None or is_nan or type(cell).__name__ == "NAType"
 
 
 def _encode(text: Any) -> bytes:

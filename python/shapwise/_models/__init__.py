@@ -65,7 +65,7 @@ def open_model(
     """`sample` is some input rows, from which a function's columns and outputs are learnt."""
     if isinstance(model, list | tuple):
         members = [open_model(one, sample, options, progress, member=True) for one in model]
-        return members[0] if len(members) == 1 else Ensemble(members)
+        return members[0] if len(members) == 1 else Ensemble(members, options.get("model_name"))
     in_memory = routes.find_in_memory(model, options)
     trees = isinstance(model, _trees.Converted) or _trees.is_trees(model)
     named = [name for name in ("outputs", "probabilities") if options.get(name) is not None]

@@ -7,13 +7,16 @@ from typing import Any
 
 from .. import _native
 from .._inputs.tables import is_sparse
+from .._options import native_options
 from .base import Model
 from .function import FunctionModel
 
 
 class Ensemble(Model):
-    def __init__(self, members: list[Model]) -> None:
-        handle = _native.ensemble(tuple(member.handle for member in members))
+    def __init__(self, members: list[Model], name: str | None) -> None:
+        handle = _native.ensemble(
+            tuple(member.handle for member in members), native_options({"model_name": name})
+        )
         super().__init__(handle, [member.source for member in members])
         self._members = members
         self.needs_sample = any(member.needs_sample for member in members)

@@ -208,7 +208,7 @@ static void explain_functions(void)
     shapwise_rows *rows = NULL, *background = NULL;
     size_t positions[2];
 
-    OK(shapwise_model_ensemble((const shapwise_model *const *)members, 2, &mean, &error));
+    OK(shapwise_model_ensemble((const shapwise_model *const *)members, 2, NULL, &mean, &error));
     shapwise_model_free(members[0]);
     shapwise_model_free(members[1]);
     CHECK(shapwise_model_column_count(mean) == 2);
