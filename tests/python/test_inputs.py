@@ -3,7 +3,12 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import sparse
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeRegressor
 
 import shapwise
 
@@ -114,3 +119,15 @@ def test_names_and_offsets_point_into_any_text(command, checkpoints, name, unit)
         assert not any(character.isalnum() for character in skipped)
         total = line["base"] + sum(feature["value"] for feature in line["features"])
         assert total == pytest.approx(line["prediction"], abs=1e-6)
+
+
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame, sparse.csr_matrix])
+@pytest.mark.parametrize("as_pipeline", [False, True])
+def test_a_marker_is_missing_in_float32_too(form, as_pipeline):
+    cells = np.array([[-200], [-50], [1], [np.nan]], np.float32)
+    model = DecisionTreeRegressor().fit(cells, [0, 1, 2, 3])
+    if as_pipeline:
+        model = make_pipeline(SimpleImputer(), DecisionTreeRegressor()).fit(cells, [0, 1, 2, 3])
+    rows = form(np.array([[-999.9], [1]], np.float32))
+    result = shapwise.Explainer(model, missing=-999.9)(rows)
+    assert result.predictions.tolist() == [3, 2]

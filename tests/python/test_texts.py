@@ -155,7 +155,7 @@ def test_dicts_and_frames_name_their_columns_alike(checkpoints):
     rows = [{"text": "cast", "q": "plot", "a": "is fun"}, {"text": "cast", "q": "fun", "a": None}]
     for inputs in (rows, pd.DataFrame(rows), pd.DataFrame(rows).convert_dtypes()):
         assert explainer(inputs).feature_names == [["plot", "is", "fun"], ["fun"]]
-    with pytest.raises(ValueError, match="no key 'a'"):
+    with pytest.raises(ValueError, match="no column or key 'a'"):
         explainer({"q": "plot", "text_pair": "is fun"})
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -81,6 +82,16 @@ def all_plain_numbers(frame: Any) -> bool:
     return all(
         isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in set(frame.dtypes.array)
     )
+
+
+def marker_numbers(markers: Sequence[str], dtype: Any) -> list[float]:
+    """The markers that are numbers, as a column of this type holds them: float32 rounds -99.9."""
+    held = dtype.type if dtype.kind == "f" else float
+    numbers = []
+    for marker in markers:
+        with contextlib.suppress(ValueError):
+            numbers.append(float(held(marker)))
+    return numbers
 
 
 def distinct(column: Any) -> tuple[list[Any], np.ndarray[Any, Any]]:

@@ -29,7 +29,7 @@ def _find(names: list[Any], wanted: Any) -> Any:
 
 def _sources(names: list[Any], text: Any, pair: Any) -> dict[str, Any]:
     """For each part of a row, the column or key that holds it."""
-    sources = {}
+    sources: dict[str, Any] = {}
     for part, chosen in (("text", text), ("text_pair", pair), ("words", None)):
         name = _find(names, part if chosen is None else chosen)
         if name is None and chosen is not None:

@@ -6,7 +6,6 @@ which the trees test. Each transformed column belongs to the player of its sourc
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import tempfile
 from collections.abc import Mapping
@@ -34,18 +33,18 @@ def _saved(handle: _native.Model) -> bytes:
         return path.read_bytes()
 
 
-def _without_markers(table: Any, markers: list[Any]) -> Any:
-    cells: list[Any] = [str(marker) for marker in markers]
-    for marker in markers:
-        with contextlib.suppress(ValueError):
-            cells.append(float(marker))
+def _without_markers(table: Any, markers: list[str]) -> Any:
+    def spellings(dtype: Any) -> list[Any]:
+        return [*markers, *tables.marker_numbers(markers, dtype)]
+
     if is_frame(table):
-        return table.mask(table.isin(cells))
+        return table.mask(table.apply(lambda column: column.isin(spellings(column.dtype))))
     if tables.is_sparse(table):
-        table = table.astype(float)
+        table = table.copy()
         table.data = _without_markers(table.data, markers)
         return table
-    return np.where(np.isin(table.astype(object), np.array(cells, object)), np.nan, table)
+    marked = np.isin(table.astype(object), np.array(spellings(table.dtype), object))
+    return np.where(marked, np.nan, table)
 
 
 def _source_cells(table: Any) -> tuple[Floats, Labels]:
@@ -83,7 +82,7 @@ class TreePipeline(Model):
         if table.shape[0] == 0:  # which scikit-learn refuses to transform
             return _native.cell_rows(np.empty((0, table.shape[1] + len(self._parts.origins))))
         if markers := listed(options.get("missing")):
-            table = _without_markers(table, markers)
+            table = _without_markers(table, [str(marker) for marker in markers])
         transformed = tables.as_table(self._parts.transform(table.copy()))
         self._trees.check(transformed, {})
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -65,10 +64,11 @@ class TableModel(Model):
             for j in range(len(self.columns)):
                 cells[:, j], labels = self.encode(j, tables.column_of(table, j), markers)
                 unseen.update({(row, j): label for row, label in labels.items()})
-        for marker in markers:
-            with contextlib.suppress(ValueError):
-                numeric = [not self.labels.get(name) for name in self.columns]
-                cells[(cells == float(marker)) & numeric] = np.nan
+        if markers:
+            dtypes = table.dtypes if is_frame(table) else [table.dtype] * len(self.columns)
+            for name, dtype, column in zip(self.columns, dtypes, cells.T, strict=True):
+                if not self.labels.get(name):
+                    column[np.isin(column, tables.marker_numbers(markers, dtype))] = np.nan
         return self.adjust(cells, table), unseen
 
     def select(self, table: Any) -> Any:

@@ -249,7 +249,8 @@ shapwise_status shapwise_model_load(const char *, const shapwise_options *, shap
 shapwise_status shapwise_model_parse(const char *, const void *, size_t, const shapwise_options *,
                                      shapwise_model **, shapwise_error *);
 shapwise_status shapwise_model_save(const shapwise_model *, const char *, shapwise_error *);
-shapwise_status shapwise_model_ensemble(const shapwise_model *const *, size_t, const shapwise_options *, shapwise_model **,
+shapwise_status shapwise_model_ensemble(const shapwise_model *const *, size_t,
+                                        const shapwise_options *, shapwise_model **,
                                         shapwise_error *);
 shapwise_status shapwise_model_from_table_function(const shapwise_table_function *,
                                                    shapwise_model **, shapwise_error *);
