@@ -121,7 +121,7 @@ static shapwise_status take(shapwise_writer *writer, const shapwise_record *reco
     const bool summary_only = writer->output.summary_only;
 
     if (explains && (summary_only || writer->format->shows_summary))
-        sw_summary_add(&writer->summary, records);
+        writer->output.group = sw_summary_add(&writer->summary, records);
     *taken = 1;
     if (!summary_only || records->kind == SHAPWISE_RECORD_ERROR)
         return writer->format->add(&writer->output, records, count, taken, error);

@@ -10,6 +10,7 @@ typedef struct {
     size_t width;
     bool color;
     bool summary_only; /* the only records that arrive are bad rows */
+    size_t group;      /* the summary's group of the explanation being added, if it is shown */
     void *state;       /* the format's own: zeroed at first */
 } sw_output;
 

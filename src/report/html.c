@@ -83,7 +83,7 @@ static void put_wording(const sw_wording *wording, sw_buffer *json)
     sw_buffer_add_char(json, '}');
 }
 
-static void write_entry(const shapwise_record *record, sw_buffer *json)
+static void write_entry(const shapwise_record *record, size_t group, sw_buffer *json)
 {
     static const char *const kinds[] = {"error",     "explanation", "prediction",
                                         "diagnosis", "evaluation",  "description"};
@@ -95,6 +95,7 @@ static void write_entry(const shapwise_record *record, sw_buffer *json)
         const sw_wording wording = sw_wording_of(record, &arena);
 
         put_wording(&wording, json);
+        sw_json_put_count(json, "group", group);
     }
     sw_json_key(json, "record");
     sw_result_write(record, json);
@@ -103,16 +104,17 @@ static void write_entry(const shapwise_record *record, sw_buffer *json)
     sw_arena_free(&arena);
 }
 
-static shapwise_status keep_entry(page *state, const shapwise_record *record, uint64_t lot,
+static shapwise_status keep_entry(sw_output *output, const shapwise_record *record, uint64_t lot,
                                   shapwise_error *error)
 {
+    page *state = output->state;
     entry *entries = sw_grow(state->entries, &state->capacity, state->count + 1, sizeof *entries);
     sw_buffer json = {0};
 
     if (!entries)
         return sw_no_memory(error);
     state->entries = entries;
-    write_entry(record, &json);
+    write_entry(record, output->group, &json);
     if (json.failed) {
         sw_buffer_free(&json);
         return sw_no_memory(error);
@@ -142,7 +144,7 @@ static shapwise_status add(sw_output *output, const shapwise_record *record, siz
 
     const uint64_t lot = sw_mix(state->n_rows);
 
-    return lot <= UINT64_MAX - state->closed_lots ? keep_entry(state, record, lot, error)
+    return lot <= UINT64_MAX - state->closed_lots ? keep_entry(output, record, lot, error)
                                                   : SHAPWISE_OK;
 }
 

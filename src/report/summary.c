@@ -171,13 +171,13 @@ static void close_row(sw_summary_feature *feature)
     feature->row_count = 0;
 }
 
-void sw_summary_add(sw_summary *summary, const shapwise_record *record)
+size_t sw_summary_add(sw_summary *summary, const shapwise_record *record)
 {
     sw_summary_group *group = find_group(summary, record);
 
     if (!group || !reserve(group, record->n_features)) {
         summary->arena.failed = true;
-        return;
+        return 0;
     }
     group->n_rows++;
     sw_moments_add_known(&group->prediction, record->prediction);
@@ -187,7 +187,7 @@ void sw_summary_add(sw_summary *summary, const shapwise_record *record)
         const bool reversed = record->reversed && record->reversed[i];
 
         if (!feature)
-            return;
+            return 0;
         feature->count++;
         feature->row_count++;
         feature->row_sums[0] += record->values[i];
@@ -197,6 +197,7 @@ void sw_summary_add(sw_summary *summary, const shapwise_record *record)
     }
     for (size_t i = 0; i < record->n_features; i++)
         close_row(find_feature(group, record->names[i], i, &summary->arena));
+    return (size_t)(group - summary->groups);
 }
 
 /* The root of the count is the usual middle way between a mean, which favours rare words, and a

@@ -38,7 +38,8 @@ typedef struct {
     uint64_t last_game;
 } sw_summary;
 
-void sw_summary_add(sw_summary *summary, const shapwise_record *record);
+/* Returns the number of the record's group. */
+size_t sw_summary_add(sw_summary *summary, const shapwise_record *record);
 
 /* Puts the largest mean absolute values first. A word's is weighted by how often it occurs, so that
  * words seen once do not lead. Nothing can be added afterwards. */

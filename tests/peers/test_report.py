@@ -82,6 +82,16 @@ def test_a_waterfall_runs_from_the_base_to_the_prediction(show):
     assert total == pytest.approx(row["prediction"] - row["base"], abs=0.05)
 
 
+def test_a_summary_shows_only_its_own_models_dots(show):
+    def row(index, model, value):
+        features = [{"name": "x", "data": 1, "value": value}]
+        return {"index": index, "features": features, "method": {"model": model}}
+
+    page = show([row(0, "old", 1), row(1, "old", 2), row(2, "new", 9)])
+    assert page.each(".ticks span") == ["+1.00", "+2.00"]
+    assert page.each("option")[:2] == ["old · 2 rows", "new · 1 row"]
+
+
 def test_it_works_by_keyboard(show):
     rows = list(table_rows(30))
     page = show(rows)

@@ -5,11 +5,7 @@ const MOST_DOTS = 1000;
 const CELL_COLORS = ["#e0b800", "#62c054", "#21a585", "#2e7a8e", "#5b4a9c"]; // near viridis
 
 /** For each feature's name, its occurrences in an even sample of the summary's rows. */
-function occurrences(summary, entries) {
-  const rows = entries.filter(
-    ({ kind, record }) =>
-      kind === "explanation" && record.output == summary.output && record.scale == summary.scale,
-  );
+function occurrences(summary, rows) {
   const found = new Map(summary.features.map((feature) => [feature.name, []]));
   const stride = summary.wording.unit === "feature" ? Math.max(1, rows.length / MOST_DOTS) : 1;
   for (let at = 0; at < rows.length; at += stride) {
@@ -114,9 +110,9 @@ function cellKey() {
   return el("ul.legend.wide-only", el("li", "In the dot's row, the feature is low", ramp, "high"), el("li", "grey: a category, or missing"));
 }
 
-function summaryBody(summary, entries) {
+function summaryBody({ summary, rows }) {
   const { features, wording, total } = summary;
-  const dots = occurrences(summary, entries);
+  const dots = occurrences(summary, rows);
   const remarks = [
     wording.values,
     "Size is the absolute value, and ± is a standard error over the rows.",
@@ -131,16 +127,24 @@ function summaryBody(summary, entries) {
   );
 }
 
-/** One output at a time: values of different outputs are never averaged together. */
+/** One group at a time: values of different outputs or games are never averaged together. */
 function summarySection(summaries, entries) {
-  const choices = summaries.map((summary) => ({
+  const varies = (key) => summaries.some(({ method }) => plain(method?.[key]) !== plain(summaries[0].method?.[key]));
+  const telling = ["model", "baseline", "reweight"].filter(varies);
+  const choices = summaries.map((summary, group) => ({
     summary,
-    name: [summary.output != null && outputName(summary.output), summary.scale, counted(summary.rows, "row")]
+    rows: entries.filter((entry) => entry.group === group),
+    name: [
+      summary.output != null && outputName(summary.output),
+      summary.scale,
+      ...telling.map((key) => plain(summary.method?.[key])),
+      counted(summary.rows, "row"),
+    ]
       .filter(Boolean)
       .join(" · "),
   }));
-  const body = el("div", summaryBody(summaries[0], entries));
-  const show = (choice) => body.replaceChildren(summaryBody(choice.summary, entries));
+  const body = el("div", summaryBody(choices[0]));
+  const show = (choice) => body.replaceChildren(summaryBody(choice));
   const chooser = choices.length > 1 ? menu("Output", choices, show) : el("span.aside", isolated(choices[0].name));
   return el("section.card", el("div.bar-above", el("h2", "What matters overall"), chooser), body);
 }
