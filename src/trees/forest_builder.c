@@ -317,14 +317,3 @@ shapwise_status sw_forest_finish(sw_forest_builder *builder, shapwise_status sta
     sw_free(builder);
     return status;
 }
-
-shapwise_status sw_forest_build(const sw_forest_spec *spec, const sw_draft_tree *trees,
-                                size_t n_trees, sw_forest **forest, shapwise_error *error)
-{
-    sw_forest_builder *builder = NULL;
-    shapwise_status status = sw_forest_begin(spec, &builder, error);
-
-    for (size_t t = 0; status == SHAPWISE_OK && t < n_trees; t++)
-        status = sw_forest_add_tree(builder, &trees[t], error);
-    return sw_forest_finish(builder, status, forest, error);
-}

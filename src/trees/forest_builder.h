@@ -7,7 +7,10 @@
  *         {.values = (double[]){3}, .cover = 6}};
  *     const sw_draft_tree tree = {.nodes = nodes, .n_nodes = 3, .width = 1};
  *
- *     status = sw_forest_build(&spec, &tree, 1, &forest, error);
+ *     status = sw_forest_begin(&spec, &builder, error);
+ *     if (status == SHAPWISE_OK)
+ *         status = sw_forest_add_tree(builder, &tree, error);
+ *     status = sw_forest_finish(builder, status, &forest, error);
  */
 #ifndef SW_TREES_FOREST_BUILDER_H
 #define SW_TREES_FOREST_BUILDER_H
@@ -71,9 +74,5 @@ shapwise_status sw_forest_add_tree(sw_forest_builder *builder, const sw_draft_tr
  * steps are good. */
 shapwise_status sw_forest_finish(sw_forest_builder *builder, shapwise_status status,
                                  sw_forest **forest, shapwise_error *error);
-
-/* All three steps. */
-shapwise_status sw_forest_build(const sw_forest_spec *spec, const sw_draft_tree *trees,
-                                size_t n_trees, sw_forest **forest, shapwise_error *error);
 
 #endif

@@ -87,11 +87,23 @@ test_drafts test_drafts_make(const test_forest_shape *shape)
     return drafts;
 }
 
+shapwise_status test_forest_build(const sw_forest_spec *spec, const sw_draft_tree *trees,
+                                  size_t n_trees, sw_forest **forest, shapwise_error *error)
+{
+    sw_forest_builder *builder = NULL;
+    shapwise_status status = sw_forest_begin(spec, &builder, error);
+
+    for (size_t t = 0; status == SHAPWISE_OK && t < n_trees; t++)
+        status = sw_forest_add_tree(builder, &trees[t], error);
+    return sw_forest_finish(builder, status, forest, error);
+}
+
 sw_forest *test_drafts_build(const test_drafts *drafts)
 {
     sw_forest *forest = NULL;
 
-    assert_ok(sw_forest_build(&drafts->spec, drafts->trees, drafts->n_trees, &forest, &test_error));
+    assert_ok(
+        test_forest_build(&drafts->spec, drafts->trees, drafts->n_trees, &forest, &test_error));
     return forest;
 }
 

@@ -24,6 +24,10 @@ typedef struct {
     size_t n_trees;
 } test_drafts;
 
+/* The builder's three steps. */
+shapwise_status test_forest_build(const sw_forest_spec *spec, const sw_draft_tree *trees,
+                                  size_t n_trees, sw_forest **forest, shapwise_error *error);
+
 /* Free the drafts' arena afterwards. */
 test_drafts test_drafts_make(const test_forest_shape *shape);
 sw_forest *test_drafts_build(const test_drafts *drafts);

@@ -4,8 +4,8 @@
 #include "base/memory.h"
 #include "support/check.h"
 #include "support/normal.h"
-#include "trees/forest_builder.h"
 #include "trees/forest_keys.h"
+#include "trees/random_forest.h"
 
 static const double zero = 0, one = 1;
 
@@ -17,7 +17,7 @@ static sw_forest *make_stump(sw_input_rules input, sw_draft_node split)
 
     nodes[0].left = 1;
     nodes[0].right = 2;
-    assert_ok(sw_forest_build(&spec, &(sw_draft_tree){nodes, 3, 0, 1}, 1, &forest, &test_error));
+    assert_ok(test_forest_build(&spec, &(sw_draft_tree){nodes, 3, 0, 1}, 1, &forest, &test_error));
     return forest;
 }
 
@@ -164,7 +164,7 @@ static void compare_with_a_plain_walk(bool sets, sw_isa isa)
     }
     for (size_t i = 0; i < 2 * N_ROWS; i++)
         cells[i / 2][i % 2] = i % 7 ? (double)sw_random_below(&random, N_CODES + 9) - 3 : NAN;
-    assert_ok(sw_forest_build(&spec, drafts, N_TREES, &forest, &test_error));
+    assert_ok(test_forest_build(&spec, drafts, N_TREES, &forest, &test_error));
     forest->isa = isa;
     assert_ok(
         sw_forest_predict(forest, (double *)cells, N_ROWS, &work, (double *)raw, &test_error));
@@ -209,8 +209,8 @@ static void a_very_deep_tree_needs_no_stack(void **state)
         nodes[i + 1].values = &zero;
     }
     nodes[2 * DEPTH].values = &one;
-    assert_ok(sw_forest_build(&spec, &(sw_draft_tree){nodes, 2 * DEPTH + 1, 0, 1}, 1, &forest,
-                              &test_error));
+    assert_ok(test_forest_build(&spec, &(sw_draft_tree){nodes, 2 * DEPTH + 1, 0, 1}, 1, &forest,
+                                &test_error));
     assert_int_equal(forest->depth, DEPTH);
     assert_near(predict_one(forest, 2 * DEPTH - 2), 0, 0);
     assert_near(predict_one(forest, 2 * DEPTH - 1), 1, 0);
@@ -241,12 +241,13 @@ static void bad_drafts_are_refused(void **state)
         const sw_draft_node nodes[] = {{.left = 1, .right = 2}, cases[i].node, leaf, leaf, leaf};
 
         assert_fails(
-            sw_forest_build(&spec, &(sw_draft_tree){nodes, 5, 0, 1}, 1, &forest, &test_error),
+            test_forest_build(&spec, &(sw_draft_tree){nodes, 5, 0, 1}, 1, &forest, &test_error),
             SHAPWISE_INVALID, cases[i].words);
     }
-    assert_fails(sw_forest_build(&spec, &(sw_draft_tree){&leaf, 1, 1, 1}, 1, &forest, &test_error),
-                 SHAPWISE_INVALID, "an output that the model lacks");
-    assert_fails(sw_forest_build(&spec, NULL, 0, &forest, &test_error), SHAPWISE_INVALID,
+    assert_fails(
+        test_forest_build(&spec, &(sw_draft_tree){&leaf, 1, 1, 1}, 1, &forest, &test_error),
+        SHAPWISE_INVALID, "an output that the model lacks");
+    assert_fails(test_forest_build(&spec, NULL, 0, &forest, &test_error), SHAPWISE_INVALID,
                  "no trees");
     assert_null(forest);
 }
