@@ -51,7 +51,8 @@ def fastest_classifier(
         classifier(rows, np.ones_like(rows))
         return (time.perf_counter() - start) / len(rows)
 
-    return min(candidates, key=seconds_a_sequence)
+    # A shape's first run allocates its buffers.
+    return min(candidates, key=lambda own: min(seconds_a_sequence(own) for _ in range(2)))
 
 
 def _graphs(bench: Bench, source: Path, precision: str) -> list[Path]:

@@ -1,6 +1,7 @@
 """The default explanation of a sentence against shap's default: its time, and its faithfulness."""
 
 import json
+import zlib
 from pathlib import Path
 
 import shap
@@ -12,7 +13,7 @@ from bench.harness import Bench, checkpoint
 from bench.texts import CORPUS, MODEL, SENTENCE
 from reproduce.texts import shap_default
 
-N_JUDGED = 32
+LEAST_WORDS = 12  # shorter texts are not explained in the way that is timed
 BETTER = {"log_odds": -1, "comprehensiveness": 1, "sufficiency": -1}
 
 
@@ -34,7 +35,7 @@ def compare_time(bench: Bench, ours: shapwise.Explainer) -> None:
 
 
 def shap_lines(bench: Bench, sentences: list[str]) -> Path:
-    path = bench.cache / f"shap-{shap.__version__}-{len(sentences)}.jsonl"
+    path = bench.cache / f"shap-{shap.__version__}-{zlib.crc32(str(sentences).encode())}.jsonl"
     if not path.exists():
         lines = shap_default.explain(checkpoint(MODEL), sentences, threads=bench.threads)
         path.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
@@ -44,18 +45,16 @@ def shap_lines(bench: Bench, sentences: list[str]) -> Path:
 def compare_faithfulness(bench: Bench, ours: shapwise.Explainer) -> None:
     """Each removal favours its own baseline: `pad` ours, `mask` shap's, and `delete` neither."""
     # Without punctuation, both sides cut a sentence into the same words.
-    plain = [line for line in CORPUS.read_text().splitlines() if line.replace(" ", "").isalpha()]
-    sentences = plain[:N_JUDGED]
+    lines = CORPUS.read_text().replace(",", "").splitlines()
+    sentences = [line for line in lines if len(line.split()) >= LEAST_WORDS]
     results = {"shap": shap_lines(bench, sentences), "ours": ours(sentences)}
     removals = ["pad", "delete", "mask"]
     report = shapwise.evaluate(MODEL, results, top=20, remove=removals, ceiling=False)
     for line in (line for line in report if line["file"] == "ours"):
-        gains = (
-            f"{metric} {sign * line[f'{metric}_diff']:+.3f} ± {line[f'{metric}_diff_se']:.3f}"
-            for metric, sign in BETTER.items()
-        )
-        work = f"Our gain in faithfulness: {line['texts']} sentences, under {line['remove']}"
-        bench.note(work, ", ".join(gains))
+        for metric, sign in BETTER.items():
+            gain, se = sign * line[f"{metric}_diff"], line[f"{metric}_diff_se"]
+            work = f"Our gain in {metric} (se {se:.3f}): {line['texts']} texts, {line['remove']}"
+            bench.at_least(work, gain, -2 * se)
 
 
 def run(bench: Bench) -> None:

@@ -10,6 +10,7 @@ from bench.harness import Bench, checkpoint, peak_megabytes
 from bench.texts import MODEL, SENTENCE, text_of
 
 N_ROWS = 50
+TENFOLD = ["--budget", 4000, "--precision", "int8"]
 
 # It stops after two batches of calls, so the figure is at most that of its default.
 SHAP = """
@@ -36,12 +37,12 @@ def measure_growth(bench: Bench) -> None:
     commands = {
         "24 tokens": [*usual, "--text", SENTENCE],
         "240 tokens": [*usual, "--text", text_of(240)],
-        "24 tokens, 3,000 calls": [*usual, "--text", SENTENCE, "--budget", 3000],
+        "24 tokens, 4,000 calls in int8": [*usual, *TENFOLD, "--text", SENTENCE],
     }
     for n_rows in (N_ROWS, 10 * N_ROWS):
         rows = bench.cache / f"texts-{n_rows}.txt"
         rows.write_text("".join(f"dull scene {row}\n" for row in range(n_rows)))
-        commands[f"{n_rows} rows of three words"] = [*usual, "--input", rows]
+        commands[f"{n_rows} rows of three words, exact in f32"] = [*usual, "--input", rows]
     for threads in sorted({1, 10 * bench.threads} - {bench.threads}):
         work = f"24 tokens, --threads {threads} on {cores} cores"
         commands[work] = [*explain_command(bench, threads), "--text", SENTENCE]

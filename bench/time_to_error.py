@@ -19,8 +19,8 @@ from bench.word_game import WordGame, torch_seconds_a_call
 
 REFERENCES = Path(__file__).with_name("text_reference.json")
 LENGTHS = (13, 30, 81)
-CALLS_A_WORD = (16, 64, 256)
-MOST_CALLS = 8000  # in one run of a peer
+CALLS_A_WORD = (16, 64, 128, 256)
+MOST_CALLS = 5200  # in one run of a peer
 OUR_SEEDS = 3
 PEER_SEEDS = 8  # where every worth is known; elsewhere one
 
@@ -70,6 +70,9 @@ class Ladder:
     name: str
     errors: dict[int, float]  # by calls a word
 
+    def reaches(self, error: float) -> bool:
+        return min(self.errors.values()) <= error
+
     def calls_a_word(self, error: float) -> float:
         """Interpolated. Beyond the ends, the error is taken to fall as the root of the calls."""
         errors, calls = np.log(sorted((e, c) for c, e in self.errors.items())).T
@@ -83,7 +86,7 @@ class Ladder:
 def climb(
     estimators: dict[str, Estimator], games: list[tuple[Reference, WordGame]], error: float
 ) -> list[Ladder]:
-    """Raises the budget until one reaches the error. Where calls are dear, the best goes on."""
+    """Raises the budget until one reaches the error. Where calls are dear, two go on."""
     ladders = climbing = [Ladder(name, {}) for name in estimators]
     n_words, enumerated = games[0][1].n_words, games[0][1].enumerated
     for calls in (calls for calls in CALLS_A_WORD if calls * n_words <= MOST_CALLS):
@@ -93,10 +96,10 @@ def climb(
             ladder.errors[calls] = relative_error(
                 [(known, estimate(game, calls * n_words, seed)) for (known, game), seed in runs]
             )
-        best = min(climbing, key=lambda ladder, calls=calls: ladder.errors[calls])
-        if best.errors[calls] <= error:
+        ranked = sorted(climbing, key=lambda ladder: min(ladder.errors.values()))
+        if ranked[0].reaches(error):
             break
-        climbing = climbing if enumerated else [best]
+        climbing = ranked if enumerated else ranked[:2]
     return sorted(ladders, key=lambda own: (-len(own.errors), own.calls_a_word(error)))
 
 
@@ -130,6 +133,7 @@ def compare(bench: Bench, model: str, references: list[Reference]) -> None:
         ladders = climb(estimators, games, error)
         calls = ladders[0].calls_a_word(error)
         name = f"{peer}'s {ladders[0].name} at {calls:.0f} calls a word"
+        name += "" if ladders[0].reaches(error) else " (extrapolated)"
         bench.speedup(work, ours, name, a_call.scaled(calls * n_words), target)
         bench.note(f"{peer}'s errors, by calls a word", "; ".join(map(str, ladders)))
 

@@ -23,7 +23,7 @@ class WordGame:
     def __init__(self, bench: Bench, reference: dict[str, Any]) -> None:
         self.bench, self.n_words = bench, len(reference["words"])
         self.label = reference["output"]
-        # At the lengths that cannot be enumerated, sampling errs far more than int8 does.
+        # The longer games would take a quarter of an hour in f32.
         self.precision = "f32" if self.enumerated else "int8"
         self.ids, self.owners = _tokens_and_owners(reference["text"], reference["words"])
         name = hashlib.sha256(f"{self.precision} {reference['text']}".encode()).hexdigest()[:16]
