@@ -59,6 +59,7 @@ def _graphs(bench: Bench, source: Path, precision: str) -> list[Path]:
     """The model as torch exports it, and as ONNX Runtime's optimiser for transformers fuses it."""
     folder = bench.cache / f"onnx-{source.name}"
     if not folder.exists():
+        from onnxruntime.transformers.fusion_options import FusionOptions
         from onnxruntime.transformers.optimizer import optimize_model
         from transformers import AutoConfig
 
@@ -67,7 +68,10 @@ def _graphs(bench: Bench, source: Path, precision: str) -> list[Path]:
         _export(source, draft / "exported-f32.onnx")
         config = AutoConfig.from_pretrained(source)
         sizes = {"num_heads": config.num_attention_heads, "hidden_size": config.hidden_size}
-        fused = optimize_model(str(draft / "exported-f32.onnx"), opt_level=0, **sizes)
+        options = FusionOptions("bert")
+        options.use_raw_attention_mask()  # a coalition's mask has holes, unlike padding
+        exported = str(draft / "exported-f32.onnx")
+        fused = optimize_model(exported, opt_level=0, optimization_options=options, **sizes)
         fused.save_model_to_file(str(draft / "fused-f32.onnx"))
         for graph in GRAPHS:
             _quantise(draft / f"{graph}-f32.onnx", draft / f"{graph}-int8.onnx")
