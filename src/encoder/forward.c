@@ -7,6 +7,7 @@
 #include "base/pool.h"
 #include "encoder/layer.h"
 #include "encoder/token_cache.h"
+#include "encoder/twin.h"
 
 /* A larger batch pads less, and reads the weights less often. Many threads share a total, which
  * bounds their memory. */
@@ -80,22 +81,42 @@ shapwise_status sw_check_scores(const float *scores, size_t count, shapwise_erro
     return SHAPWISE_OK;
 }
 
+/* Every batch reads all the weights, so it is worth cutting no finer than this. A twin may read
+ * them from the checkpoint, which costs more than a thread's idling. */
+static size_t fewest_rows(const sw_encoder *encoder, size_t n_rows, size_t n_lanes)
+{
+    const size_t worthwhile = encoder->layers[0].expand.packed ? FEWEST_BATCH_ROWS : SIZE_MAX;
+
+    return sw_min_size(sw_pieces(n_rows, n_lanes), worthwhile);
+}
+
+/* oneDNN pads a batch to one of its sizes. */
+static size_t unpadded_rows(size_t n_rows)
+{
+    const size_t unit = n_rows < SW_ONEDNN_MOST_ROWS ? FEWEST_BATCH_ROWS : SW_ONEDNN_MOST_ROWS;
+
+    return sw_max_size(n_rows / unit, 1) * unit;
+}
+
 /* Batches shrink towards the end, so that the threads finish together. The cuts cannot change a
  * result, since no kernel lets one sequence's rows affect another's. Returns their number. */
-static size_t cut_batches(const sw_sequences *sequences, size_t n_lanes, size_t *cuts)
+static size_t cut_batches(const sw_encoder *encoder, const sw_sequences *sequences, size_t n_lanes,
+                          size_t *cuts)
 {
-    const size_t *starts = sequences->starts;
-    const size_t most_rows = sw_min_size(TOTAL_ROWS / n_lanes, MOST_BATCH_ROWS);
+    const size_t *starts = sequences->starts, count = sequences->count;
+    const size_t most = sw_min_size(TOTAL_ROWS / n_lanes, MOST_BATCH_ROWS);
+    const size_t fewest = fewest_rows(encoder, starts[count] - starts[0], n_lanes);
     size_t n_batches = 0;
 
-    for (size_t first = 0, end; first < sequences->count; first = end) {
-        const size_t left = starts[sequences->count] - starts[first];
-        const size_t share = sw_min_size(left / (2 * n_lanes - 1), most_rows);
-        const size_t unit = share < SW_ONEDNN_MOST_ROWS ? FEWEST_BATCH_ROWS : SW_ONEDNN_MOST_ROWS;
-        const size_t limit = starts[first] + sw_max_size(share / unit, 1) * unit;
-        const size_t last = sw_min_size(first + SW_BATCH_SEQUENCES, sequences->count);
+    for (size_t first = 0, end; first < count; first = end) {
+        const size_t share = (starts[count] - starts[first]) / (2 * n_lanes - 1);
+        const size_t wanted = sw_min_size(sw_max_size(share, fewest), most);
+        const size_t allowed = encoder->facts.uses_onednn ? unpadded_rows(wanted) : most;
+        const size_t last = sw_min_size(first + SW_BATCH_SEQUENCES, count);
 
-        for (end = first + 1; end < last && starts[end + 1] <= limit;)
+        end = first + 1;
+        while (end < last && starts[end] - starts[first] < wanted &&
+               starts[end + 1] - starts[first] <= allowed)
             end++;
         cuts[++n_batches] = end;
     }
@@ -250,6 +271,8 @@ shapwise_status sw_forward(const sw_encoder *encoder, const sw_sequences *sequen
 
     if (status != SHAPWISE_OK || sequences->count == 0)
         return status;
+    if ((status = sw_twin_begin_call(&encoder, error)) != SHAPWISE_OK)
+        return status;
 
     const size_t n_lanes = sw_pool_lanes(work, sequences->count);
     const sw_work preparation = sw_work_slice(work, 0, 0);
@@ -263,8 +286,8 @@ shapwise_status sw_forward(const sw_encoder *encoder, const sw_sequences *sequen
                  ? sw_token_cache_fill(encoder, sequences, &preparation, &job.cache, error)
                  : sw_no_memory(error);
     if (status == SHAPWISE_OK)
-        status =
-            sw_pool_run(work, cut_batches(sequences, n_lanes, job.cuts), run_batch, &job, error);
+        status = sw_pool_run(work, cut_batches(encoder, sequences, n_lanes, job.cuts), run_batch,
+                             &job, error);
     for (size_t i = 0; job.lanes && i < n_lanes; i++) {
         sw_free(job.lanes[i].floats);
         sw_free(job.lanes[i].cached);

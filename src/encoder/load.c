@@ -288,6 +288,7 @@ void sw_encoder_free(sw_encoder *encoder)
     for (size_t i = 0; i < SW_N_FORMS; i++)
         sw_onednn_free(encoder->onednn[i]);
     sw_checkpoint_close(&encoder->checkpoint);
+    sw_twin_free(encoder->twin);
     sw_free(encoder->weights);
     sw_arena_free(&encoder->arena);
     sw_free(encoder);

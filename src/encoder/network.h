@@ -15,11 +15,13 @@ typedef struct {
 /* The forms of a layer's products. Queries, keys and values share the first. */
 typedef enum { SW_PROJECT, SW_OUTPUT, SW_EXPAND, SW_CONTRACT, SW_N_FORMS } sw_layer_form;
 
+typedef struct sw_twin sw_twin;
+
 struct sw_encoder {
     sw_arena arena;
     float *weights; /* one block, which every weight below points into */
     sw_checkpoint checkpoint;
-    const sw_encoder *twin; /* in f32, if this one is not; it owns nothing */
+    sw_twin *twin; /* of an encoder that rounds, and of that twin itself */
 
     sw_encoder_facts facts;
     sw_head head;

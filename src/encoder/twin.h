@@ -1,11 +1,19 @@
-/* The f32 twin of an encoder that rounds. It shares all that was not rounded, and reads the other
- * weights from the checkpoint as it goes. */
+/* The f32 twin of an encoder that rounds. It shares all that was not rounded. While it only checks
+ * the rounding, it reads the other weights from the checkpoint as it goes, and takes no memory.
+ * Once it does all the work, it keeps them. The scores are the same bits either way. */
 #ifndef SW_ENCODER_TWIN_H
 #define SW_ENCODER_TWIN_H
 
 #include "encoder/network.h"
 
+enum { SW_TWIN_CALLS_BEFORE_KEEPING = 6 }; /* with no rounded call between them */
+
 /* Sets the encoder's `twin`, which lives in its arena. */
 shapwise_status sw_twin_create(sw_encoder *encoder, shapwise_error *error);
+void sw_twin_free(sw_twin *twin);
+
+/* Counts a call to any encoder. If it is a twin that keeps its weights, replaces it by the form
+ * that has them. */
+shapwise_status sw_twin_begin_call(const sw_encoder **encoder, shapwise_error *error);
 
 #endif

@@ -4,8 +4,8 @@
 
 #include "base/pool.h"
 #include "encoder/cases.h"
-#include "encoder/network.h"
 #include "encoder/reference.h"
+#include "encoder/twin.h"
 #include "support/check.h"
 
 enum { N_LABELS = 3, N_IDS = 150, N_REPEATED = 50 };
@@ -107,9 +107,31 @@ static void the_twin_gives_the_bits_of_our_f32_kernels(void **state)
         load_encoder_in(SW_PRECISION_INT8, CHECKPOINT("bert"), SW_HEAD_CLASSIFIER);
     const sw_sequences sequences = random_sequences(bert, 50, 30, 50, &arena);
 
-    assert_memory_equal(classify(sw_encoder_in_f32(rounded), sequences, &three_threads),
-                        classify(bert, sequences, &one_thread),
-                        sequences.count * N_LABELS * sizeof(float));
+    const float *expected = classify(bert, sequences, &one_thread);
+
+    for (size_t call = 0; call <= SW_TWIN_CALLS_BEFORE_KEEPING + 1; call++)
+        assert_memory_equal(classify(sw_encoder_in_f32(rounded), sequences, &three_threads),
+                            expected, sequences.count * N_LABELS * sizeof(float));
+    sw_encoder_free(rounded);
+}
+
+static void the_twin_keeps_its_weights_only_if_it_does_all_the_work(void **state)
+{
+    sw_encoder *rounded =
+        load_encoder_in(SW_PRECISION_INT8, CHECKPOINT("bert"), SW_HEAD_CLASSIFIER);
+    const size_t turns = 2 * SW_TWIN_CALLS_BEFORE_KEEPING;
+
+    (void)state;
+    for (size_t call = 0; call < 2 * turns; call++) {
+        const sw_encoder *twin = sw_encoder_in_f32(rounded), *other = rounded;
+
+        if (call <= turns)
+            assert_ok(sw_twin_begin_call(&other, &test_error));
+        assert_ok(sw_twin_begin_call(&twin, &test_error));
+        assert_ptr_equal(other, rounded);
+        assert_int_equal(twin->layers[0].expand.packed != NULL,
+                         call >= turns + SW_TWIN_CALLS_BEFORE_KEEPING);
+    }
     sw_encoder_free(rounded);
 }
 
@@ -277,6 +299,7 @@ int main(void)
         cmocka_unit_test(bits_depend_on_neither_threads_nor_other_sequences),
         cmocka_unit_test(nor_do_they_when_rounded),
         cmocka_unit_test(the_twin_gives_the_bits_of_our_f32_kernels),
+        cmocka_unit_test(the_twin_keeps_its_weights_only_if_it_does_all_the_work),
         cmocka_unit_test(onednn_gives_the_same_logits),
         cmocka_unit_test(serves_several_threads_and_a_forked_child),
         cmocka_unit_test(refuses_tokens_that_the_model_lacks),
