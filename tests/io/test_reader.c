@@ -177,6 +177,9 @@ static void a_model_without_names_takes_columns_in_order(void **state)
         {"a.csv", "1,5;2,5;3\n4,5;5,5;6\n", NULL, "1.5|2.5|3;4.5|5.5|6;"},
         {"a.csv", "Title,,\na,b,c\n1,2,3\n", NULL, "1|2|3;"},
         {"a.csv", ",0,1,2\n0,7,8,9\n", NULL, "7|8|9;"},
+        {"a.csv", ",0,1\n0,7,8\n", NULL, "^has 2 beside an unnamed index"},
+        {"a.csv", ",a,b\n0,7,8\n", NULL, "^has 2 beside an unnamed index"},
+        {"a.csv", ",2,3\n4,5,6\n", NULL, "nan|2|3;4|5|6;"},
         {"a.csv", "x2,y,x1,x0\n1,2,3,4\n", NULL, "4|3|1;"},
         {"a.csv", "a,b,c,y\n1,2,3,4\n", "keep=y", "1|2|3{\"y\": \"4\"};"},
         {"a.csv", "a,b,c,y\n1,2,3,4\n", NULL, "^3 columns without names, and the table has 4"}};
