@@ -123,13 +123,6 @@ static size_t cut_batches(const sw_encoder *encoder, const sw_sequences *sequenc
     return n_batches;
 }
 
-static size_t whole_lines(size_t n_floats)
-{
-    const size_t line = SW_ALIGNMENT / sizeof(float);
-
-    return sw_pieces(n_floats, line) * line;
-}
-
 /* Points the batch's arrays into the thread's memory. */
 static bool make_room(const sw_head_pass *head, scratch *memory, sw_batch *batch)
 {
@@ -140,10 +133,10 @@ static bool make_room(const sw_head_pass *head, scratch *memory, sw_batch *batch
     for (size_t s = 0; s < batch->count; s++)
         longest = sw_max_size(longest, batch->starts[s + 1] - batch->starts[s]);
 
-    const size_t narrow = whole_lines(n_rows * width);
+    const size_t narrow = sw_whole_lines(n_rows * width);
     const size_t wide =
-        whole_lines(sw_max_size(n_rows * sw_max_size(3 * width, encoder->inner_width),
-                                head->wide_size(encoder, n_rows, batch->count)));
+        sw_whole_lines(sw_max_size(n_rows * sw_max_size(3 * width, encoder->inner_width),
+                                   head->wide_size(encoder, n_rows, batch->count)));
     const size_t total = 2 * narrow + wide + sw_attention_scratch(longest, width);
     const float **cached =
         sw_grow(memory->cached, &memory->cached_capacity, n_rows, sizeof *cached);

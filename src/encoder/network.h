@@ -3,6 +3,7 @@
 #define SW_ENCODER_NETWORK_H
 
 #include "base/arena.h"
+#include "base/memory.h"
 #include "encoder/encoder.h"
 #include "encoder/family.h"
 #include "encoder/product.h"
@@ -52,6 +53,14 @@ struct sw_encoder {
 static inline size_t sw_head_width(const sw_encoder *encoder)
 {
     return encoder->facts.width / encoder->n_heads;
+}
+
+/* So many floats, padded so that the next array of a block is aligned too. */
+static inline size_t sw_whole_lines(size_t n_floats)
+{
+    const size_t line = SW_ALIGNMENT / sizeof(float);
+
+    return sw_pieces(n_floats, line) * line;
 }
 
 /* The layers in which every token has a query, a key and a value. */

@@ -68,25 +68,18 @@ void sw_twin_free(sw_twin *twin)
         sw_free(twin->weights);
 }
 
-static size_t aligned_size(const sw_product *product)
-{
-    const size_t line = SW_ALIGNMENT / sizeof(float);
-
-    return sw_pieces(sw_product_size(product), line) * line;
-}
-
 static shapwise_status keep_weights(sw_twin *twin, shapwise_error *error)
 {
     shapwise_status status = SHAPWISE_OK;
     size_t size = 0;
 
     for (size_t i = 0; i < twin->n_rounded; i++)
-        size += aligned_size(twin->rounded[i]);
+        size += sw_whole_lines(sw_product_size(twin->rounded[i]));
     if (!twin->weights && !(twin->weights = sw_aligned_alloc(size, sizeof(float))))
         return sw_no_memory(error);
     for (size_t i = 0, at = 0; i < twin->n_rounded && status == SHAPWISE_OK; i++) {
         twin->rounded[i]->packed = twin->weights + at;
-        at += aligned_size(twin->rounded[i]);
+        at += sw_whole_lines(sw_product_size(twin->rounded[i]));
         status = sw_product_pack(twin->rounded[i], error);
     }
     return status;

@@ -72,8 +72,6 @@ static sw_transfer require(sw_weight_plan *plan, const char *module, const char 
 /* Reserves `size` floats for the transfer. */
 static void add(sw_weight_plan *plan, sw_transfer transfer, size_t size)
 {
-    const size_t line = SW_ALIGNMENT / sizeof(float);
-
     if (plan->status != SHAPWISE_OK)
         return;
 
@@ -87,7 +85,7 @@ static void add(sw_weight_plan *plan, sw_transfer transfer, size_t size)
     plan->transfers = grown;
     transfer.offset = plan->n_floats;
     grown[plan->n_transfers++] = transfer;
-    plan->n_floats += sw_pieces(size, line) * line;
+    plan->n_floats += sw_whole_lines(size);
 }
 
 static void add_table(sw_weight_plan *plan, sw_transfer rows, const float **table)
