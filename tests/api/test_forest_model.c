@@ -25,16 +25,6 @@ static sw_buffer read_file(const char *path)
     return content;
 }
 
-static shapwise_model *load(const char *path, const char *settings)
-{
-    shapwise_options *options = test_options(settings);
-    shapwise_model *model = NULL;
-
-    assert_ok(shapwise_model_load(path, options, &model, &test_error));
-    shapwise_options_free(options);
-    return model;
-}
-
 /* Parses an exact copy, so that the sanitizers see a read past its end, and uses what it gets. */
 static shapwise_status try_bytes(const void *bytes, size_t size)
 {
@@ -86,13 +76,13 @@ static void every_layout_and_its_saved_copy_predict_as_the_library(void **state)
     assert_int_equal(glob(TREES "*.expected", 0, NULL, &found), 0);
     for (size_t i = 0; i < found.gl_pathc; i++) {
         const char *expected = found.gl_pathv[i];
-        shapwise_model *model =
-            load(sw_arena_strndup(&arena, expected, strlen(expected) - strlen(".expected")), "");
+        shapwise_model *model = test_model(
+            sw_arena_strndup(&arena, expected, strlen(expected) - strlen(".expected")), "");
 
         check_responses(model, expected);
         assert_ok(shapwise_model_save(model, saved_path, &test_error));
 
-        shapwise_model *saved = load(saved_path, "");
+        shapwise_model *saved = test_model(saved_path, "");
 
         check_responses(saved, expected);
         assert_string_equal(saved->id, model->id);
@@ -106,7 +96,7 @@ static void every_layout_and_its_saved_copy_predict_as_the_library(void **state)
 /* Users keep saved files, and explainers that name their model's identity. */
 static void a_version_1_file_keeps_its_identity(void **state)
 {
-    shapwise_model *model = load(TREES "shapwise-1-forest.safetensors", "");
+    shapwise_model *model = test_model(TREES "shapwise-1-forest.safetensors", "");
 
     (void)state;
     check_responses(model, TREES "lightgbm-4.7-forest.txt.expected");
@@ -128,7 +118,7 @@ static void forests_have_members_and_old_vector_leaves_have_no_covers(void **sta
 
     (void)state;
     for (size_t i = 0; i < SW_LENGTH(cases); i++) {
-        shapwise_model *model = load(cases[i].path, "");
+        shapwise_model *model = test_model(cases[i].path, "");
         const sw_forest *forest = sw_forest_of(model);
 
         assert_int_equal(forest->n_members, cases[i].members);
@@ -142,8 +132,9 @@ static void forests_have_members_and_old_vector_leaves_have_no_covers(void **sta
 
 static void iterations_chooses_the_trees(void **state)
 {
-    shapwise_model *best = load(TREES "xgboost-1.7-stopped.json", "iterations=best");
-    shapwise_model *all = load(TREES "xgboost-1.7-stopped.json", "iterations=all"), *other = NULL;
+    shapwise_model *best = test_model(TREES "xgboost-1.7-stopped.json", "iterations=best");
+    shapwise_model *all = test_model(TREES "xgboost-1.7-stopped.json", "iterations=all"),
+                   *other = NULL;
     shapwise_options *options = test_options("iterations=all");
 
     (void)state;
@@ -239,12 +230,12 @@ static void an_editors_changes_leave_the_same_model(void **state)
 {
     const char *const edits[][2] = {
         {"\n", "\r\n"}, {"\n", " \n\n"}, {"tree\nv", "\xEF\xBB\xBFtree\nv"}};
-    shapwise_model *clean = load(one_of_each[2], "");
+    shapwise_model *clean = test_model(one_of_each[2], "");
 
     (void)state;
     for (size_t i = 0; i < SW_LENGTH(edits); i++) {
         sw_buffer edited = replace(one_of_each[2], edits[i][0], edits[i][1]);
-        shapwise_model *model = load(scratch_file("edited", edited.bytes, edited.size), "");
+        shapwise_model *model = test_model(scratch_file("edited", edited.bytes, edited.size), "");
 
         assert_string_equal(model->id, clean->id);
         shapwise_model_free(model);

@@ -80,19 +80,9 @@ static void check_sharing(shapwise_model *model, const shapwise_rows *rows, shap
     shapwise_model_free(model);
 }
 
-static shapwise_model *load_with(const char *path, const char *settings)
-{
-    shapwise_options *options = test_options(settings);
-    shapwise_model *model = NULL;
-
-    assert_ok(shapwise_model_load(path, options, &model, &test_error));
-    shapwise_options_free(options);
-    return model;
-}
-
 static shapwise_model *load(const char *path)
 {
-    return load_with(path, "");
+    return test_model(path, "");
 }
 
 static void threads_share_a_text_model(void **state)
@@ -105,9 +95,9 @@ static void threads_share_a_text_model(void **state)
     assert_ok(
         shapwise_rows_add_text(rows, "the plot is fun but the cast is not", NULL, &test_error));
     check_sharing(load(CHECKPOINTS "roberta"), rows, SHAPWISE_EXPLAIN, "budget=100");
-    check_sharing(load_with(CHECKPOINTS "bert", "precision=int8"), rows, SHAPWISE_EXPLAIN,
+    check_sharing(test_model(CHECKPOINTS "bert", "precision=int8"), rows, SHAPWISE_EXPLAIN,
                   "budget=100");
-    check_sharing(load_with(CHECKPOINTS "bert", "precision=bf16"), rows, SHAPWISE_EXPLAIN,
+    check_sharing(test_model(CHECKPOINTS "bert", "precision=bf16"), rows, SHAPWISE_EXPLAIN,
                   "budget=100");
     check_sharing(load(CHECKPOINTS "distilbert"), rows, SHAPWISE_INTERACTIONS,
                   "budget=200 baseline=random corpus=" FIXTURES "/../../examples/corpus.txt");

@@ -113,3 +113,13 @@ void assert_survives_allocation_failures(shapwise_status (*attempt)(void *contex
             return;
     }
 }
+
+shapwise_model *test_model(const char *path, const char *settings)
+{
+    shapwise_options *options = test_options(settings);
+    shapwise_model *model = NULL;
+
+    assert_ok(shapwise_model_load(path, options, &model, &test_error));
+    shapwise_options_free(options);
+    return model;
+}

@@ -33,6 +33,9 @@ void check_contains(const char *text, const char *words, const char *file, int l
 /* Options from "name=value" words: "budget=100 seed=3". Free with shapwise_options_free. */
 shapwise_options *test_options(const char *settings);
 
+/* Loads a model with such options. Free with shapwise_model_free. */
+shapwise_model *test_model(const char *path, const char *settings);
+
 /* A path in a folder that is removed when the program ends; the string lives until then. */
 const char *scratch_path(const char *name);
 
