@@ -9,7 +9,6 @@ No estimator of shapwise takes part.
 import csv
 import json
 import re
-import subprocess
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -18,11 +17,12 @@ from typing import Any
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.special import comb, expit, softmax
-from tokenizers import BertWordPieceTokenizer
 
-from bench.harness import checkpoint
+from bench.harness import Bench, checkpoint
+from bench.native_encoder import run_encoder
+from bench.texts import MODEL, load_tokenizer
 
-MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+ONE_CORE = Bench(Path("build"), Path(), threads=1, repeats=1)
 WORD = re.compile(r"\w+(?:['-]\w+)*|[^\w\s]")
 GAMES = Path("tests/fixtures/games")
 ENUMERATED = ["sst2-10", "sst2-12", "sst2-16"]
@@ -64,14 +64,12 @@ Model = Callable[[Masks], np.ndarray]
 
 
 def score(text: str, masks: Masks, precision: str) -> np.ndarray:
-    tokens = BertWordPieceTokenizer(str(checkpoint(MODEL) / "vocab.txt")).encode(text)
+    tokens = load_tokenizer().encode(text)
     ends = [word.end() for word in WORD.finditer(text)]
     owners = np.searchsorted(ends, [end for _, end in tokens.offsets[1:-1]])
     present = np.pad(masks[:, owners], [(0, 0), (1, 1)], constant_values=True)
-    sequences = [[[tokens.ids[i], int(i), 0] for i in np.flatnonzero(row)] for row in present]
-    command = ["build/bin/peers_encoder", str(checkpoint(MODEL)), "1", precision]
-    answer = subprocess.check_output(command, input=json.dumps({"sequences": sequences}), text=True)
-    return np.reshape(json.loads(answer)["logits"], (len(masks), -1))
+    ids = np.tile(tokens.ids, (len(masks), 1))
+    return np.asarray(run_encoder(ONE_CORE, checkpoint(MODEL), precision, ids, present)["logits"])
 
 
 def pair_chances(n: int) -> np.ndarray:

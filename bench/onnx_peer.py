@@ -9,8 +9,8 @@ import numpy as np
 import onnxruntime
 
 from bench.harness import Bench
+from bench.texts import BATCH_TOKENS
 
-BATCH_TOKENS = (256, 768, 2048)
 GRAPHS = ("exported", "fused")
 
 

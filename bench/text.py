@@ -12,9 +12,9 @@ import shapwise
 from bench.harness import Bench, checkpoint
 from bench.texts import CORPUS, MODEL, SENTENCE
 from reproduce.texts import shap_default
+from reproduce.texts.judge import FAITHFULNESS
 
 LEAST_WORDS = 12  # shorter texts are not explained in the way that is timed
-BETTER = {"log_odds": -1, "comprehensiveness": 1, "sufficiency": -1}
 
 
 def compare_time(bench: Bench, ours: shapwise.Explainer) -> None:
@@ -51,7 +51,7 @@ def compare_faithfulness(bench: Bench, ours: shapwise.Explainer) -> None:
     removals = ["pad", "delete", "mask"]
     report = shapwise.evaluate(MODEL, results, top=20, remove=removals, ceiling=False)
     for line in (line for line in report if line["file"] == "ours"):
-        for metric, sign in BETTER.items():
+        for metric, sign in FAITHFULNESS.items():
             gain, se = sign * line[f"{metric}_diff"], line[f"{metric}_diff_se"]
             work = f"Our gain in {metric} (se {se:.3f}): {line['texts']} texts, {line['remove']}"
             bench.at_least(work, gain, -2 * se)

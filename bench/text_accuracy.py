@@ -14,7 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from bench.make_text_reference import MODEL, enumerate_game, enumerated_rows
+from bench.make_text_reference import enumerate_game, enumerated_rows
+from bench.texts import MODEL
 
 NLI_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 

@@ -13,6 +13,7 @@ SENTENCE = (
     "end now."
 )
 CORPUS = Path(__file__).parents[1] / "examples/corpus.txt"
+BATCH_TOKENS = (256, 768, 2048)  # the batch sizes from which a peer gets its fastest
 
 
 def load_tokenizer() -> BertWordPieceTokenizer:

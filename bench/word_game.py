@@ -14,9 +14,9 @@ import numpy as np
 from bench import texts
 from bench.harness import Bench, checkpoint
 from bench.native_encoder import run_encoder
+from bench.texts import BATCH_TOKENS
 
 MOST_WORDS_ENUMERATED = 13
-BATCH_TOKENS = (256, 768, 2048)
 
 
 class WordGame:
