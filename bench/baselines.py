@@ -5,7 +5,7 @@ import numpy as np
 from tokenizers import BertWordPieceTokenizer
 
 import shapwise
-from bench.harness import Bench, checkpoint
+from bench.harness import Bench, checkpoint, stopwatch
 from bench.onnx_peer import OnnxClassifier, fastest_classifier
 from bench.texts import CORPUS, MODEL, SENTENCE, load_tokenizer
 
@@ -59,8 +59,9 @@ def run(bench: Bench) -> None:
     donors = join_donors(texts, len(words))
     peer = fastest_classifier(bench, checkpoint(MODEL), np.array(ids), "f32")
 
-    def explainer(reweight: str) -> shapwise.Explainer:
-        return shapwise.Explainer(
+    def seconds(reweight: str) -> float:
+        """With a new explainer, since an old one would remember the stand-ins' entropies."""
+        explainer = shapwise.Explainer(
             MODEL,
             baseline="random",
             corpus=CORPUS,
@@ -69,12 +70,12 @@ def run(bench: Bench) -> None:
             precision="f32",
             threads=bench.threads,
         )
+        return stopwatch(lambda: explainer(SENTENCE))()
 
-    plain, reweighted = explainer("none"), explainer("entropy")
-    ours, with_entropy, theirs = bench.race(
-        lambda: plain(SENTENCE),
-        lambda: reweighted(SENTENCE),
-        lambda: algorithm_1(peer, (ids[0], ids[-1]), words, donors),
+    ours, with_entropy, theirs = bench.race_reported(
+        lambda: seconds("none"),
+        lambda: seconds("entropy"),
+        stopwatch(lambda: algorithm_1(peer, (ids[0], ids[-1]), words, donors)),
     )
     work = f"The random baseline, {len(words)} words, m = {SAMPLES}"
     whole = theirs.scaled(SAMPLES / PEER_SAMPLES)

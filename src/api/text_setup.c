@@ -4,6 +4,7 @@
 #include "api/text_model.h"
 #include "base/json_write.h"
 #include "base/memory.h"
+#include "text/native_classifier.h"
 #include "text/predict.h"
 
 enum { DEFAULT_CANDIDATES = 16 };
@@ -174,6 +175,17 @@ static shapwise_status check_candidates(const sw_text_rules *rules, shapwise_err
                    "the language model has only %zu tokens to propose; lower --candidates", most);
 }
 
+/* Only our own encoder is known to repeat itself: a user's function may change between calls. */
+static void share_probes(sw_text_setup *setup)
+{
+    const sw_classifier *classifier = setup->rules.classifier;
+
+    if (!reweights(setup) || !sw_native_classifier_facts(classifier))
+        return;
+    setup->probes.scorer = sw_scorer_make(classifier->in_f32 ? classifier->in_f32 : classifier);
+    setup->rules.probes = &setup->probes;
+}
+
 static void put_corpus(const sw_text_setup *setup, sw_buffer *json)
 {
     const sw_text_rules *rules = &setup->rules;
@@ -228,6 +240,8 @@ shapwise_status sw_text_setup_create(const sw_setup *given, sw_text_setup **setu
 
     shapwise_status status = read_options(given, made, error);
 
+    if (status == SHAPWISE_OK)
+        share_probes(made);
     if (status == SHAPWISE_OK && made->rules.baseline->needs_language_model)
         status = load_language_model(made, error);
     if (status == SHAPWISE_OK && made->language_model)
@@ -247,6 +261,7 @@ void sw_text_setup_free(sw_text_setup *setup)
 {
     if (!setup)
         return;
+    sw_scorer_free(&setup->probes.scorer);
     sw_corpus_free(setup->corpus);
     sw_language_model_free(setup->language_model);
     sw_arena_free(&setup->arena);

@@ -16,6 +16,7 @@ typedef struct {
     const char *method;
 
     sw_arena arena;
+    sw_shared_scorer probes;
     sw_corpus *corpus;
     sw_language_model *language_model;
     const char *language_model_name, *language_model_id;

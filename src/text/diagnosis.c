@@ -57,7 +57,7 @@ static shapwise_status find_entropies(sw_text_game *game, const examination *exa
         stand_ins[i] = findings[i].replacement.stand_in;
 
     const shapwise_status status =
-        sw_probe_alone(&game->scorer, stand_ins, count, work, raw, error);
+        sw_probe_alone(&game->scorer, game->proposer.rules, stand_ins, count, work, raw, error);
 
     for (size_t i = 0; status == SHAPWISE_OK && i < count; i++)
         findings[i].entropy = sw_probe_entropy(raw + i * k, k);

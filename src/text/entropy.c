@@ -61,6 +61,7 @@ static void add_step(tally *sums, const sw_walks *walks, size_t step, double ent
 static shapwise_status add_walks(tally *sums, uint64_t wanted, const sw_work *work,
                                  shapwise_error *error)
 {
+    sw_text_game *game = sums->walker.game;
     sw_arena arena = {0};
     sw_walks walks;
     shapwise_status status = sw_walks_take(&sums->walker, wanted, work, &arena, &walks, error);
@@ -70,8 +71,8 @@ static shapwise_status add_walks(tally *sums, uint64_t wanted, const sw_work *wo
     double *alone = sw_arena_alloc(&arena, n_steps, sums->n_outputs * sizeof *alone);
 
     if (status == SHAPWISE_OK)
-        status = alone ? sw_probe_alone(&sums->walker.game->scorer, walks.stand_ins, n_steps,
-                                        &probing, alone, error)
+        status = alone ? sw_probe_alone(&game->scorer, game->proposer.rules, walks.stand_ins,
+                                        n_steps, &probing, alone, error)
                        : sw_no_memory(error);
     for (size_t i = 0; status == SHAPWISE_OK && i < n_steps; i++)
         add_step(sums, &walks, i, sw_probe_entropy(alone + i * sums->n_outputs, sums->n_outputs));

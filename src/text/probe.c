@@ -27,8 +27,9 @@ static void add_framed(const sw_tokens *frame, sw_stand_in stand_in, size_t max_
     sw_batch_close(batch);
 }
 
-shapwise_status sw_probe_alone(sw_scorer *scorer, const sw_stand_in *stand_ins, size_t count,
-                               const sw_work *work, double *raw, shapwise_error *error)
+shapwise_status sw_probe_alone(sw_scorer *scorer, const sw_text_rules *rules,
+                               const sw_stand_in *stand_ins, size_t count, const sw_work *work,
+                               double *raw, shapwise_error *error)
 {
     const sw_classifier *classifier = scorer->classifier;
     sw_arena arena = {0};
@@ -40,7 +41,7 @@ shapwise_status sw_probe_alone(sw_scorer *scorer, const sw_stand_in *stand_ins, 
     for (size_t i = 0; status == SHAPWISE_OK && i < count; i++)
         add_framed(&frame, stand_ins[i], classifier->max_tokens, &batch);
     if (status == SHAPWISE_OK)
-        status = sw_scorer_score(scorer, &batch, work, raw, error);
+        status = sw_scorer_score_through(scorer, rules->probes, &batch, work, raw, error);
     sw_batch_free(&batch);
     sw_arena_free(&arena);
     return status;
@@ -85,7 +86,8 @@ shapwise_status sw_probe_choose(sw_scorer *scorer, const sw_text_rules *rules,
     double *raw = sw_calloc(total, n_outputs * sizeof *raw);
     double best = 0;
     const shapwise_status status =
-        raw ? sw_probe_alone(scorer, candidates, total, work, raw, error) : sw_no_memory(error);
+        raw ? sw_probe_alone(scorer, rules, candidates, total, work, raw, error)
+            : sw_no_memory(error);
 
     for (size_t i = 0; status == SHAPWISE_OK && i < total; i++) {
         const double own = merit(rules, raw + i * n_outputs);

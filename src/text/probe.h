@@ -4,11 +4,11 @@
 #define SW_TEXT_PROBE_H
 
 #include "text/baselines/baseline.h"
-#include "text/scorer.h"
 
 /* Fills raw[count][n_outputs], scoring each stand-in as a whole single text. */
-shapwise_status sw_probe_alone(sw_scorer *scorer, const sw_stand_in *stand_ins, size_t count,
-                               const sw_work *work, double *raw, shapwise_error *error);
+shapwise_status sw_probe_alone(sw_scorer *scorer, const sw_text_rules *rules,
+                               const sw_stand_in *stand_ins, size_t count, const sw_work *work,
+                               double *raw, shapwise_error *error);
 
 /* The entropy of a softmax over raw[n_outputs], as a share of the largest possible (Eq. 23). */
 double sw_probe_entropy(const double *raw, size_t n_outputs);

@@ -8,6 +8,7 @@
 
 #define STORED FIXTURES "/../compat/stored/"
 #define CHECKPOINTS FIXTURES "/checkpoints/"
+#define CORPUS FIXTURES "/../../examples/corpus.txt"
 
 enum { N_CALLERS = 3 };
 
@@ -100,7 +101,9 @@ static void threads_share_a_text_model(void **state)
     check_sharing(test_model(CHECKPOINTS "bert", "precision=bf16"), rows, SHAPWISE_EXPLAIN,
                   "budget=100");
     check_sharing(load(CHECKPOINTS "distilbert"), rows, SHAPWISE_INTERACTIONS,
-                  "budget=200 baseline=random corpus=" FIXTURES "/../../examples/corpus.txt");
+                  "budget=200 baseline=random corpus=" CORPUS);
+    check_sharing(load(CHECKPOINTS "bert"), rows, SHAPWISE_EXPLAIN,
+                  "samples=4 baseline=random reweight=greedy corpus=" CORPUS);
     check_sharing(load(CHECKPOINTS "bert"), rows, SHAPWISE_EXPLAIN,
                   "samples=2 baseline=conditional language-model=" CHECKPOINTS "bert-lm");
     shapwise_rows_free(rows);

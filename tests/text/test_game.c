@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "text/game.h"
 #include "text/plan.h"
+#include "text/probe.h"
 #include "text/text_runs.h"
 
 static shapwise_model *model;
@@ -58,6 +59,7 @@ static void no_sequence_is_scored_twice(void **state)
     (void)state;
     for (size_t i = 0; i < 8 * 3; i++)
         masks[i / 3][i % 3] = i / 3 >> i % 3 & 1;
+    n_asked = 0;
     assert_ok(sw_text_read(&counting, &row, SW_UNIT_WORD, &arena, &text, &test_error));
     assert_ok(sw_text_game_create(&rules, &text, 0, &game, &test_error));
     for (size_t round = 0; round < 2; round++)
@@ -68,6 +70,40 @@ static void no_sequence_is_scored_twice(void **state)
     assert_memory_equal(raw[0][1], raw[0][4], sizeof raw[0][1]);
     sw_text_game_free(game);
     sw_arena_free(&arena);
+}
+
+/* Probes as a new text would, and returns how many sequences reached the classifier. */
+static size_t probe(sw_shared_scorer *shared, const sw_stand_in *three, double *raw)
+{
+    const sw_text_rules rules = {.classifier = &counting, .probes = shared};
+    sw_scorer scorer = sw_scorer_make(&counting);
+
+    n_asked = 0;
+    assert_ok(
+        sw_probe_alone(&scorer, &rules, three, 3, &(sw_work){.threads = 1}, raw, &test_error));
+    assert_int_equal(scorer.n_scored, 3);
+    sw_scorer_free(&scorer);
+    return n_asked;
+}
+
+static void texts_share_what_is_known_of_stand_ins(void **state)
+{
+    const int32_t ids[] = {20, 21, 22, 23};
+    const sw_stand_in stand_ins[] = {{ids, 1}, {ids + 1, 2}, {ids + 1, 1}, {ids + 3, 1}};
+    sw_shared_scorer shared = {.scorer = sw_scorer_make(&counting)};
+    double alone[3][2], raw[3][2];
+
+    (void)state;
+    assert_int_equal(probe(NULL, stand_ins + 1, alone[0]), 3);
+    assert_int_equal(probe(&shared, stand_ins, raw[0]), 3);
+    assert_int_equal(probe(&shared, stand_ins + 1, raw[0]), 1);
+    assert_memory_equal(raw, alone, sizeof raw);
+    assert_int_equal(probe(&shared, stand_ins, raw[0]), 0);
+    shared.busy = true;
+    assert_int_equal(probe(&shared, stand_ins + 1, raw[0]), 3);
+    assert_memory_equal(raw, alone, sizeof raw);
+    assert_true(shared.busy);
+    sw_scorer_free(&shared.scorer);
 }
 
 static void a_full_memo_starts_afresh_and_stays_right(void **state)
@@ -148,6 +184,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_sequence_is_scored_twice),
+        cmocka_unit_test(texts_share_what_is_known_of_stand_ins),
         cmocka_unit_test(a_full_memo_starts_afresh_and_stays_right),
         cmocka_unit_test(arithmetic_caps_the_budget_and_then_coarsens_the_players),
         cmocka_unit_test(baselines_that_a_classifier_cannot_serve_are_refused),

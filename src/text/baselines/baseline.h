@@ -5,6 +5,7 @@
 #include "core/game.h"
 #include "text/corpus.h"
 #include "text/language_model.h"
+#include "text/scorer.h"
 
 typedef struct sw_baseline sw_baseline;
 
@@ -22,7 +23,8 @@ typedef struct {
     const sw_language_model *language_model;
     size_t n_candidates; /* the donors to choose among, or the language model's top k */
     sw_choice choice;
-    const double *prior; /* [n_outputs] probabilities */
+    const double *prior;      /* [n_outputs] probabilities */
+    sw_shared_scorer *probes; /* in f32, for stand-ins alone; it changes no result */
 } sw_text_rules;
 
 /* A baseline at work on one text. */
