@@ -1,6 +1,6 @@
 """Means with their standard errors, and what they say about a claim."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -34,6 +34,15 @@ def mean_of(observations: ArrayLike) -> Figure:
     if len(known) < 2:
         raise ValueError(f"a standard error needs two observations, and there are {len(known)}")
     return Figure(float(known.mean()), float(known.std(ddof=1) / len(known) ** 0.5), len(known))
+
+
+def jackknife(figures: Callable[[Floats], list[float]], observations: ArrayLike) -> list[Figure]:
+    """Figures of the columns' sums, with standard errors from leaving out each row in turn."""
+    rows = np.asarray(observations, float)
+    sums, n = rows.sum(axis=0), len(rows)
+    errors = np.std([figures(sums - row) for row in rows], axis=0) * (n - 1) ** 0.5
+    found = zip(figures(sums), errors, strict=True)
+    return [Figure(float(value), float(error), n) for value, error in found]
 
 
 class Verdict(StrEnum):

@@ -36,7 +36,7 @@ TABLES = {
         "conditional-uw": (-3.2504, 0.5952, -0.0356),
     },
 }
-TABLED = {"sst2-bert": "sst2", "sst2-bert-conditional": "sst2", "snips-bert": "snips"}
+TABLED = {"sst2-bert": "sst2", "sst2-bert-all": "sst2", "snips-bert": "snips"}
 TABLED |= {"20ng": "20ng"}
 
 # Table 1: Spearman's rho with people, on SST-2.
@@ -133,23 +133,27 @@ def _faithfulness_claims(summaries: Summaries) -> dict[str, list[Case]]:
             cases.append(case(summaries, study, text or "above 0", find))
         return cases
 
-    both, in_domain = "sst2-bert-conditional", "sst2-bert-in-domain"
+    every, in_domain = "sst2-bert-all", "sst2-bert-in-domain"
     return {
         "**Reweighting makes the random baseline more faithful** (Figures 4 and 9)": beats(
             "random-uw", "random", "sst2-bert", *OTHERS, *ROBERTAS
         ),
-        "And the conditional one": beats("conditional-uw", "conditional", both, *OTHERS, *ROBERTAS),
+        "And the conditional one": beats(
+            "conditional-uw", "conditional", every, *OTHERS, *ROBERTAS
+        ),
         "The first holds under deletion too (Figure 8)": beats(
             "random-uw", "random", "sst2-bert", *OTHERS, lens="delete"
         ),
-        "And the second": beats("conditional-uw", "conditional", both, *OTHERS, lens="delete"),
-        "Reweighted, random beats conditional": beats("random-uw", "conditional-uw", both, *OTHERS),
-        "Plain, random beats conditional": beats("random", "conditional", both, "snli", "yelp"),
+        "And the second": beats("conditional-uw", "conditional", every, *OTHERS, lens="delete"),
+        "Reweighted, random beats conditional": beats(
+            "random-uw", "conditional-uw", every, *OTHERS
+        ),
+        "Plain, random beats conditional": beats("random", "conditional", every, "snli", "yelp"),
         "Reweighted conditional beats plain random": beats(
             "conditional-uw", "random", "snips-bert", "20ng"
         ),
         "Stand-ins of the highest entropy beat random ones (Eq. 21)": beats(
-            "greedy", "random", "sst2-bert-rivals", "snips-bert"
+            "greedy", "random", every, "snips-bert"
         ),
         "An in-domain language model helps (Figure 5)": beats(
             "in-domain", "conditional", in_domain
@@ -163,8 +167,8 @@ def _faithfulness_claims(summaries: Summaries) -> dict[str, list[Case]]:
             for study, method, spread in [
                 ("sst2-bert", "random", "0.0082"),
                 ("sst2-bert", "random-uw", "0.0067"),
-                (both, "conditional", "0.0082"),
-                (both, "conditional-uw", "0.0065"),
+                (every, "conditional", "0.0082"),
+                (every, "conditional-uw", "0.0065"),
             ]
         ],
     }

@@ -11,10 +11,10 @@ import numpy as np
 import shapwise
 from reproduce.figures import mean_of
 from reproduce.study import Lab, Summary
-from reproduce.texts import judge
+from reproduce.texts import judge, seeds
 from reproduce.texts.data import SEED, Text, read_rated, read_split
-from reproduce.texts.judge import ALL, FAITHFULNESS, PAPER_TOP, TOPS
-from reproduce.texts.lines import Line, line_of
+from reproduce.texts.judge import ALL, PAPER_TOP, TOPS
+from reproduce.texts.lines import Line, Runs, line_of
 from reproduce.texts.methods import METHODS, Ranker, Subject, donors
 from reproduce.texts.models import (
     RATES,
@@ -27,8 +27,6 @@ from reproduce.texts.models import (
 
 PEOPLE, LANGUAGE_MODEL = "people", "language-model"
 REMOVAL_DONORS = 8
-
-Runs = dict[str, list[Line]]  # one text's lines, by name and run
 
 
 def _timed(ranker: Callable[[], Ranker], text: Text) -> Summary:
@@ -54,7 +52,7 @@ class Comparison:
     model: Model
     methods: tuple[str, ...]
     texts: int = 30
-    longest: int | None = 50  # words
+    longest: int | None = 30  # words
     runs: int = 1  # with different seeds; the paper's m is runs times samples
     samples: int = 20
     split: str = "test"
@@ -139,13 +137,13 @@ class Comparison:
         for name in ratings:
             scores += judge.agreement(classifier, lines | ratings, name)
         single = {
-            f"{name} {run}": line
+            seeds.run_name(name, run): line
             for name, own in runs.items()
             for run, line in enumerate(own)
             if len(own) > 1
         }
-        by_run = judge.faithfulness(classifier, single, top=PAPER_TOP) if single else []
-        return {"scores": scores, "by_run": by_run}
+        by_run = single and judge.faithfulness(classifier, single, top=PAPER_TOP, ceiling=True)
+        return {"scores": scores, "by_run": by_run or []}
 
     def _ratings(self, lab: Lab, texts: list[Text]) -> list[dict[str, Line]]:
         rankings = self._rankings(lab)
@@ -162,14 +160,16 @@ class Comparison:
             self.subject.in_domain.folder(lab)
         texts = self._choose(lab, classifier)
         found, costs = self._rank(lab, texts)
+        ratings = self._ratings(lab, texts)
+        kept = [i for i, runs in enumerate(found) if _explain_one_output(classifier, runs)]
         judged = [
             lab.pieces.piece(
-                (self.model, self.removals, dict(runs), ratings),
-                partial(self._judge, lab, classifier, runs, ratings),
+                (self.model, self.removals, dict(found[i]), ratings[i]),
+                partial(self._judge, lab, classifier, found[i], ratings[i]),
             )
-            for runs, ratings in zip(found, self._ratings(lab, texts), strict=True)
-            if _explain_one_output(classifier, runs)
+            for i in kept
         ]
+        whole, single = (judge.tabulate([own[k] for own in judged]) for k in ("scores", "by_run"))
         return {
             "task": self.task,
             "model": card,
@@ -178,8 +178,9 @@ class Comparison:
             "words": float(np.mean([len(text.words) for text in texts])),
             "samples": self.runs * self.samples,
             "core_seconds_a_text": costs,
-            "lenses": _lenses([own["scores"] for own in judged], self.removals),
-            "runs": _runs([own["by_run"] for own in judged]),
+            "lenses": _summarised(whole, self.removals),
+            "runs": seeds.run_means(single["pad"]),
+            "reweighting": seeds.reweighting([found[i] for i in kept], whole["pad"], single["pad"]),
         }
 
 
@@ -191,17 +192,7 @@ def _explain_one_output(classifier: shapwise.Explainer, runs: Runs) -> bool:
     return all(line["output"] == predicted for line in lines)
 
 
-def _lenses(scores: list[list[judge.Score]], removals: tuple[str, ...]) -> Summary:
-    lenses = judge.tabulate(scores)
+def _summarised(lenses: dict[str, judge.Lens], removals: tuple[str, ...]) -> Summary:
     if "random" in removals:
-        lenses[ALL] = judge.mean_lens([lenses[name] for name in removals])
+        lenses = lenses | {ALL: judge.mean_lens([lenses[name] for name in removals])}
     return {name: judge.summarise(lens) for name, lens in lenses.items()}
-
-
-def _runs(scores: list[list[judge.Score]]) -> Summary:
-    """Each run's mean over the texts, by method and metric."""
-    means: Summary = defaultdict(lambda: {metric: [] for metric in FAITHFULNESS})
-    for name, metrics in judge.tabulate(scores)["pad"].items():
-        for metric, values in metrics.items():
-            means[name.split()[0]][metric].append(values.mean())
-    return {name: own for name, own in means.items() if name != "floor"}

@@ -30,6 +30,7 @@ def _evaluate(
     classifier: shapwise.Explainer,
     lines: Mapping[str, Line],
     reference: Line | None = None,
+    ceiling: bool = False,
     **options: Any,
 ) -> shapwise.Report:
     with tempfile.TemporaryDirectory() as folder:
@@ -41,7 +42,7 @@ def _evaluate(
         files = {name: save(name, line) for name, line in lines.items()}
         options["reference"] = reference and save("reference", reference)
         return shapwise.evaluate(
-            classifier, files, per_row=True, ceiling=False, progress=False, **options
+            classifier, files, per_row=True, ceiling=ceiling, progress=False, **options
         )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from reproduce.texts.data import Text
 
 Line = dict[str, Any]
+Runs = dict[str, list[Line]]  # one text's lines, by name and run
 
 
 def line_of(text: Text, scores: Iterable[float], output: str | None = None) -> Line:

@@ -14,7 +14,7 @@ from reproduce.texts.comparison import PEOPLE, Comparison
 from reproduce.texts.data import TITLES
 from reproduce.texts.entropy import SURE
 from reproduce.texts.example import Example
-from reproduce.texts.findings import SHORT_NAMES, mean, methods
+from reproduce.texts.findings import SHORT_NAMES, gains, mean, methods
 from reproduce.texts.judge import AGREEMENT, FAITHFULNESS
 from reproduce.texts.models import ROBERTA, Tuned
 from reproduce.texts.studies import entropy, studies
@@ -63,6 +63,29 @@ def _entropies(summary: Summary) -> str:
         for own in summary.get("models", [])
     ]
     return table(["Model", "Words from", "H", f"Share of words below {SURE}"], rows)
+
+
+def _reweighting_row(summary: Summary, method: str, own: Summary) -> list[str]:
+    found = {name: Figure(*figure) for name, figure in own.items()}
+    gain = gains(summary, "pad", f"{method}-uw", method)["comprehensiveness"]
+    additive = (1 + Figure(*summary["model"]["word_entropy"]).mean) / 2
+    return [
+        found["correlation"].text(),
+        found["slope"].text(2) + (f" ({additive:.2f})" if method == "random" else ""),
+        *(found[name].times(100).text(1) for name in ("plain_noise", "noise")),
+        *(own.text(3, "+") for own in (found["gain_of_one_run"], gain, found["gain_of_ceiling"])),
+    ]
+
+
+def _reweighting(compared: Mapping[str, Summary]) -> str:
+    rows = [
+        [f"`{name}`, `{method}`", *_reweighting_row(summary, method, own)]
+        for name, summary in compared.items()
+        for method, own in summary["reweighting"].items()
+    ]
+    noise = ["Noise, %: plain", "Reweighted"]
+    gained = ["Gain in CM: one run", "All runs", "The ceiling's"]
+    return table(["Study", "Correlation", "Slope (if additive)", *noise, *gained], rows)
 
 
 def _faithfulness(compared: Mapping[str, Summary]) -> str:
@@ -144,6 +167,7 @@ def blocks(scale: str, summaries: Summaries) -> dict[str, str | list[Picture]]:
             [*header, "Precision, core-minutes"], [_study_row(s, done.get(s.name)) for s in planned]
         ),
         "entropy": _entropies(summaries.get(entropy(scale).name, {})),
+        "reweighting": _reweighting(compared),
         "faithfulness": _faithfulness(compared),
         "curves": [p for lens in REMOVALS for p in _curves(compared, lens, TITLES_OF_METRICS)],
         "agreement": _agreement(compared),

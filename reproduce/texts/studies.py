@@ -16,7 +16,8 @@ PAPER = {
     "20ng": (20, 64, 300),
 }
 
-USUAL = ("pad", "random", "conditional")  # the last two come with and without reweighting
+CHEAP = ("pad", "random")
+USUAL = (*CHEAP, "conditional")  # the last two come with and without reweighting
 RIVALS = ("greedy", "mask", "shap", "gradients")
 CANDIDATES = ("pad", "pad-log-odds", "delete", "mask", "mask-log-odds", "random-24", "shap")
 
@@ -29,17 +30,15 @@ def _defaults(task: str, model: Checkpoint, split: str) -> Comparison:
     """The test split reports on the choice that the development split made."""
     methods, texts = (CANDIDATES, 30) if split == "dev" else (("pad", "shap"), 50)
     removals = ("pad", "delete", "random")
-    return Comparison(
-        f"defaults-{task}-{split}", task, model, methods, texts, 30, split=split, removals=removals
-    )
+    name = f"defaults-{task}-{split}"
+    return Comparison(name, task, model, methods, texts, split=split, removals=removals)
 
 
 def _small() -> list[Comparison | Example]:
     """The first seven decide the reweighting's verdict and our defaults."""
     bert = _tuned(BERT, "sst2", epochs=2)
-    sst2 = Comparison("sst2-bert", "sst2", bert, USUAL[:2], 100, 30, runs=5)
-    shorter = replace(sst2, texts=60, longest=20)
-    people = Comparison("people-sst2", "sst2", bert, USUAL, rated="sst2_rationales")
+    sst2 = Comparison("sst2-bert", "sst2", bert, CHEAP, 100, runs=5)
+    snips = _tuned(BERT, "snips")
     precisions = ("pad", "pad-f32", "random", "random-f32")
     return [
         Comparison("precision", "sst2", SENTIMENT, precisions, longest=20, split="dev"),
@@ -49,19 +48,20 @@ def _small() -> list[Comparison | Example]:
         _defaults("snli", NLI, "dev"),
         _defaults("snli", NLI, "test"),
         Example("example-bert", bert),
-        replace(shorter, name="sst2-bert-conditional", methods=USUAL),
-        replace(shorter, name="sst2-bert-rivals", methods=(*USUAL[:2], *RIVALS)),
-        Comparison("sst2-bert-in-domain", "sst2", bert, ("conditional", "in-domain")),
-        replace(people, takes_rankings=True),
-        replace(people, name="people-sst2-words", rated="sst2_test_word_ratings"),
-        Comparison("snips-bert", "snips", _tuned(BERT, "snips"), USUAL + RIVALS, 100, runs=5),
+        replace(sst2, name="sst2-bert-all", methods=USUAL + RIVALS, longest=12),
+        Comparison("sst2-bert-in-domain", "sst2", bert, ("conditional", "in-domain"), longest=20),
+        Comparison(
+            "people-sst2", "sst2", bert, USUAL, rated="sst2_rationales", takes_rankings=True
+        ),
+        Comparison("people-sst2-words", "sst2", bert, CHEAP, rated="sst2_test_word_ratings"),
+        Comparison("snips-bert", "snips", snips, USUAL + RIVALS, 100, longest=10, runs=5),
         Comparison("snli", "snli", NLI, USUAL),
         Comparison("yelp", "yelp2", SENTIMENT, USUAL),
-        Comparison("20ng", "20ng", Tuned(MINILM, "20ng", 1, 32, rate=1e-4), USUAL),
+        Comparison("20ng", "20ng", Tuned(MINILM, "20ng", 1, 32, rate=1e-4), USUAL, longest=50),
         Comparison("sst2-roberta", "sst2", _tuned(ROBERTA, "sst2"), USUAL),
         Comparison("snips-roberta", "snips", _tuned(ROBERTA, "snips"), USUAL),
-        Comparison("people-snli", "snli", NLI, USUAL, rated="esnli_test"),
-        Comparison("people-yelp", "yelp2", SENTIMENT, USUAL, rated="yelp_hat"),
+        Comparison("people-snli", "snli", NLI, CHEAP, rated="esnli_test"),
+        Comparison("people-yelp", "yelp2", SENTIMENT, CHEAP, longest=50, rated="yelp_hat"),
         Example("example-distilbert", SENTIMENT),
     ]
 
@@ -75,6 +75,8 @@ def _at_paper_scale(study: Comparison | Example) -> Comparison | Example:
     model = Tuned(network, task, epochs, batch_size, max_length=512)
     if isinstance(study, Example):
         return replace(study, model=model, runs=100, card_texts=10_000)
+    if study.rated:
+        study = replace(study, methods=USUAL)
     if study.name in ("snli", "yelp", "20ng") or network is ROBERTA:
         study = replace(study, methods=USUAL + RIVALS)
     if study.name in ("snli", "yelp", "20ng", "snips-bert"):

@@ -15,12 +15,12 @@ import shapwise
 from reproduce import pages, smoke, summaries
 from reproduce.__main__ import all_studies, main
 from reproduce.cache import Cache
-from reproduce.figures import Figure, Verdict, agreed, is_gain, is_within
+from reproduce.figures import Figure, Verdict, agreed, is_gain, is_within, jackknife, mean_of
 from reproduce.study import ROOT, Lab
 from reproduce.tables.authors_kernel import kernel_shap
 from reproduce.tables.networks import Networks
 from reproduce.tables.routes import Workshop
-from reproduce.texts import shap_default
+from reproduce.texts import seeds, shap_default
 from reproduce.texts.choices import PRECISION_PAIRS, fastest_precision
 from reproduce.texts.data import Text, prepare, read_rated, read_split
 from reproduce.texts.findings import difference, mean
@@ -133,6 +133,35 @@ def test_without_summaries_nothing_has_a_verdict(scale, output):
         claims = pages.PAGES[page].blocks(scale, {})["claims"].splitlines()[2:]
         assert claims and all(line.endswith("|  | not run |") for line in claims)
     assert all(min(study.estimate(lab_of(output)).values()) > 0 for study in all_studies(scale))
+
+
+def test_the_jackknife_of_a_mean_is_its_usual_error():
+    values = np.random.default_rng(0).random(20)
+    (found,) = jackknife(lambda sums: [sums[0] / sums[1]], [(value, 1) for value in values])
+    assert found == pytest.approx(mean_of(values))
+
+
+def test_scores_are_compared_without_their_noise():
+    chance, shape = np.random.default_rng(0), (400, 5, 12)  # texts, runs, words
+    signal, other = chance.normal(size=(2, 400, 1, 12))
+    noise = chance.normal(size=shape)  # both scores have it, as they share their calls
+    shift = 9 * chance.normal(size=(400, 5, 1))  # changes no ranking
+    found = seeds.without_noise(signal + noise, 0.6 * signal + 0.8 * other + 2 * noise + shift)
+    expected = {"plain_noise": 1 / 6, "noise": 4 / 9, "slope": 0.6, "correlation": 0.6}
+    for name, figure in found.items():
+        assert abs(figure.mean - expected[name]) < 3 * figure.se < 0.06
+
+
+def test_the_ceiling_is_set_against_the_mean_of_the_runs(output, found):
+    summary = found["sst2-bert"]
+    rows = [text.row for text in read_split(lab_of(output), "sst2", "test")[:3]]
+    model = STUDIES["sst2-bert"].model.folder(lab_of(output))
+    explained = {"any": shapwise.Explainer(model)(rows)}
+    ceiling = shapwise.evaluate(model, explained, top=20, precision="f32")[-1]
+    reached = mean(summary, "pad", "random", "comprehensiveness").mean
+    gain = Figure(*summary["reweighting"]["random"]["gain_of_ceiling"]).mean
+    assert ceiling["yardstick"] == "ceiling"
+    assert gain == pytest.approx(ceiling["comprehensiveness"] - reached, rel=1e-3)
 
 
 def test_verdicts():
