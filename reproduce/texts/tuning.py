@@ -25,12 +25,21 @@ def bucketed(lengths: Sequence[int], size: int, chance: random.Random) -> list[l
     return batches
 
 
+def _multiplies_bf16(device: str) -> bool:
+    """In hardware, where it about halves the time. Emulated, it would be slower than f32."""
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def _fit(model: Any, batches: Iterator[Any], steps: int, rate: float) -> None:
-    model.to("cuda" if torch.cuda.is_available() else "cpu").train()
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    model.to(device).train()
     optimizer = torch.optim.AdamW(model.parameters(), rate, weight_decay=WEIGHT_DECAY, fused=True)
     schedule = transformers.get_linear_schedule_with_warmup(optimizer, 0, steps)
     for step, batch in enumerate(batches, 1):
-        loss = model(**{name: tensor.to(model.device) for name, tensor in batch.items()}).loss
+        with torch.autocast(device, torch.bfloat16, enabled=_multiplies_bf16(device)):
+            loss = model(**{name: tensor.to(device) for name, tensor in batch.items()}).loss
         loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimizer.step()
