@@ -52,7 +52,7 @@ class Comparison:
     model: Model
     methods: tuple[str, ...]
     texts: int = 30
-    longest: int | None = 30  # words
+    longest: int | None = 20  # words
     runs: int = 1  # with different seeds; the paper's m is runs times samples
     samples: int = 20
     split: str = "test"

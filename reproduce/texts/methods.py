@@ -103,13 +103,13 @@ class Shap(Peer):
     def seconds(self, lab: Lab, subject: Subject, text: Text) -> float:
         tokens = guess_tokens(text)
         cost = min(SHAP_CALLS, 2 * tokens**2) * tokens * subject.model.network.token_cost
-        return cost / RATES[lab.precision]
+        return cost / RATES["f32"]
 
     def open(self, lab: Lab, subject: Subject, name: str, run: int) -> Ranker:
         from reproduce.texts.shap_default import ShapDefault
 
         folder = subject.model.folder(lab)
-        explain = ShapDefault(folder, open_model(lab, folder, precision=lab.precision))
+        explain = ShapDefault(folder, open_model(lab, folder))
         return lambda text: {name: explain(text)}
 
 

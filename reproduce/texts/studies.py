@@ -30,34 +30,36 @@ def _defaults(task: str, model: Checkpoint, split: str) -> Comparison:
     """The test split reports on the choice that the development split made."""
     methods, texts = (CANDIDATES, 30) if split == "dev" else (("pad", "shap"), 50)
     removals = ("pad", "delete", "random")
-    name = f"defaults-{task}-{split}"
-    return Comparison(name, task, model, methods, texts, split=split, removals=removals)
+    name, longest = f"defaults-{task}-{split}", {"sst2": 30, "snli": 16}[task]
+    return Comparison(name, task, model, methods, texts, longest, split=split, removals=removals)
 
 
 def _small() -> list[Comparison | Example]:
     """The first seven decide the reweighting's verdict and our defaults."""
     bert = _tuned(BERT, "sst2", epochs=2)
-    sst2 = Comparison("sst2-bert", "sst2", bert, CHEAP, 100, runs=5)
+    sst2 = Comparison("sst2-bert", "sst2", bert, CHEAP, 100, longest=30, runs=5)
     snips = _tuned(BERT, "snips")
     precisions = ("pad", "pad-f32", "random", "random-f32")
     return [
-        Comparison("precision", "sst2", SENTIMENT, precisions, longest=20, split="dev"),
+        Comparison("precision", "sst2", SENTIMENT, precisions, split="dev"),
         sst2,
         _defaults("sst2", SENTIMENT, "dev"),
         _defaults("sst2", SENTIMENT, "test"),
         _defaults("snli", NLI, "dev"),
         _defaults("snli", NLI, "test"),
         Example("example-bert", bert),
-        replace(sst2, name="sst2-bert-all", methods=USUAL + RIVALS, longest=12),
-        Comparison("sst2-bert-in-domain", "sst2", bert, ("conditional", "in-domain"), longest=20),
+        replace(sst2, name="sst2-bert-all", methods=USUAL + RIVALS, longest=10),
+        Comparison("sst2-bert-in-domain", "sst2", bert, ("conditional", "in-domain")),
         Comparison(
             "people-sst2", "sst2", bert, USUAL, rated="sst2_rationales", takes_rankings=True
         ),
         Comparison("people-sst2-words", "sst2", bert, CHEAP, rated="sst2_test_word_ratings"),
-        Comparison("snips-bert", "snips", snips, USUAL + RIVALS, 100, longest=10, runs=5),
+        Comparison(
+            "snips-bert", "snips", snips, USUAL + RIVALS, 100, longest=10, runs=2, samples=50
+        ),
         Comparison("snli", "snli", NLI, USUAL),
         Comparison("yelp", "yelp2", SENTIMENT, USUAL),
-        Comparison("20ng", "20ng", Tuned(MINILM, "20ng", 1, 32, rate=1e-4), USUAL, longest=50),
+        Comparison("20ng", "20ng", Tuned(MINILM, "20ng", 1, 32, rate=1e-4), USUAL, longest=30),
         Comparison("sst2-roberta", "sst2", _tuned(ROBERTA, "sst2"), USUAL),
         Comparison("snips-roberta", "snips", _tuned(ROBERTA, "snips"), USUAL),
         Comparison("people-snli", "snli", NLI, CHEAP, rated="esnli_test"),
