@@ -1,6 +1,6 @@
 """Means with their standard errors, and what they say about a claim."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -25,6 +25,20 @@ class Figure(NamedTuple):
 
     def text(self, digits: int = 3, sign: str = "") -> str:
         return f"{self.mean:{sign}.{digits}f} ± {self.se:.{digits}f}"
+
+
+class Spread(Figure):
+    """A standard deviation, whose interval reaches much further up than down."""
+
+    def interval(self, level: float = 0.95) -> tuple[float, float]:
+        squares = stats.chi2.ppf([(1 + level) / 2, (1 - level) / 2], self.n - 1)
+        low, high = self.mean * np.sqrt((self.n - 1) / squares)
+        return float(low), float(high)
+
+
+def spread_of(observations: Sequence[float]) -> Spread:
+    deviation, n = float(np.std(observations, ddof=1)), len(observations)
+    return Spread(deviation, deviation / (2 * (n - 1)) ** 0.5, n)
 
 
 def mean_of(observations: ArrayLike) -> Figure:

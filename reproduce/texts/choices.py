@@ -9,7 +9,6 @@ from reproduce.texts.findings import gains, methods
 from reproduce.texts.judge import ALL
 
 FASTEST = "int8"
-DEFAULT = "pad"
 PRECISION_PAIRS = {"pad": "pad-f32", "random": "random-f32", "random-uw": "random-f32-uw"}
 PRECISION_LEVEL = 0.995  # for each of nine differences, so about 95% for all
 
@@ -20,6 +19,13 @@ def _standing(found: Iterable[Figure], level: float = 0.95) -> str:
     if better == worse:
         return "mixed" if better else "equal"
     return "better" if better else "worse"
+
+
+def _time(summary: Summary, method: str, other: str) -> str:
+    """A reweighted score comes from its plain method's calls."""
+    costs = summary["core_seconds_a_text"]
+    own, others = (Figure(*costs[name.removesuffix("-uw")]).mean for name in (method, other))
+    return f"{own / others:.1f}x"
 
 
 def _precision_gains(summary: Summary) -> dict[str, dict[str, Figure]]:
@@ -42,34 +48,36 @@ def precision_table(summaries: Summaries) -> str:
             f"`{method}` in {summary['precision']}, over f32",
             *(gain.text(3, "+") for gain in own.values()),
             _standing(own.values(), PRECISION_LEVEL),
+            _time(summary, method, PRECISION_PAIRS[method]),
         ]
         for method, own in (_precision_gains(summary) if summary else {}).items()
         if summary
     ]
-    return table(["Gain of", "LOR", "CM", "SF", "Standing"], rows)
+    return table(["Gain of", "LOR", "CM", "SF", "Standing", "Time"], rows)
 
 
 def _candidate_row(summary: Summary, method: str) -> list[str]:
-    found = gains(summary, ALL, method, DEFAULT, ALL)
-    seconds = {name: Figure(*cost).mean for name, cost in summary["core_seconds_a_text"].items()}
+    default = methods(summary)[0]
+    found = gains(summary, ALL, method, default, ALL)
     return [
         f"`{method}`",
         *(gain.text(3, "+") for gain in found.values()),
         _standing(found.values()),
         *(
-            _standing(gains(summary, removal, method, DEFAULT, ALL).values())
+            _standing(gains(summary, removal, method, default, ALL).values())
             for removal in ("pad", "delete", "random")
         ),
-        f"{seconds[method] / seconds[DEFAULT]:.1f}x",
+        _time(summary, method, default),
     ]
 
 
 def defaults_table(summaries: Summaries, split: str) -> str:
+    """Sets each study's other methods against its first."""
     rows = [
         [f"`{name}`" if i == 0 else "", *_candidate_row(summary, method)]
         for name, summary in summaries.items()
         if name.startswith("defaults-") and name.endswith(split)
-        for i, method in enumerate(m for m in methods(summary) if m not in (DEFAULT, "floor"))
+        for i, method in enumerate(m for m in methods(summary)[1:] if m != "floor")
     ]
     header = ["Study", "Over the default", "LOR", "CM", "SF", "Standing"]
     return table([*header, "By `pad`", "By `delete`", "By `random`", "Time"], rows)

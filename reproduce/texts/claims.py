@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from scipy import stats
 
-from reproduce.figures import Figure, Verdict, agreed, is_gain, is_within, mean_of
+from reproduce.figures import Figure, Verdict, agreed, is_gain, is_within, mean_of, spread_of
 from reproduce.markdown import Case, Finding, case
 from reproduce.study import Summaries, Summary
 from reproduce.texts.comparison import LANGUAGE_MODEL, PEOPLE
@@ -36,8 +36,9 @@ TABLES = {
         "conditional-uw": (-3.2504, 0.5952, -0.0356),
     },
 }
-TABLED = {"sst2-bert": "sst2", "sst2-bert-all": "sst2", "snips-bert": "snips"}
-TABLED |= {"20ng": "20ng"}
+TABLED = {"sst2-bert": "sst2", "sst2-bert-all": "sst2", "snips-bert": "snips", "20ng": "20ng"}
+WORDS = {"sst2": 19.24, "snips": 9.08, "20ng": 143.28}  # Table 2: of a text, on average
+ALIKE = 0.75  # of that length, at least
 
 # Table 1: Spearman's rho with people, on SST-2.
 AGREEMENT = {"random": 0.097, "conditional": 0.115, "random-uw": 0.229, "conditional-uw": 0.182}
@@ -58,10 +59,15 @@ def _published_gains(study: str, lens: str, a: str, b: str) -> dict[str, float]:
     return {metric: better * (x - y) for (metric, better), x, y in rows}
 
 
+def is_like_the_papers(summary: Summary) -> bool:
+    """The size of a published gain binds only its own model, on texts of about its length."""
+    long_enough = summary["words"] >= ALIKE * WORDS.get(summary["task"], np.inf)
+    return bool(long_enough and summary["model"]["title"] == BERT.title)
+
+
 def _beats(lens: str, a: str, b: str, published: dict[str, float], summary: Summary) -> Finding:
-    """The size of a published gain binds only the paper's own model."""
     found = gains(summary, lens, a, b)
-    sizes = published if summary["model"]["title"] == BERT.title else {}
+    sizes = published if is_like_the_papers(summary) else {}
     verdict = agreed(is_gain(gain, sizes.get(metric)) for metric, gain in found.items())
     entropy = f"; H = {Figure(*summary['model']['word_entropy']).mean:.2f}"
     return gains_text(found) + (entropy if a == f"{b}-uw" else ""), verdict
@@ -69,9 +75,8 @@ def _beats(lens: str, a: str, b: str, published: dict[str, float], summary: Summ
 
 def _is_steady(method: str, summary: Summary) -> Finding:
     runs = summary["runs"][method]["comprehensiveness"]
-    spread = float(np.std(runs, ddof=1))
-    figure = Figure(spread, spread / np.sqrt(2 * (len(runs) - 1)), len(runs))
-    return figure.text(4), is_within(figure, most=STEADY * abs(float(np.mean(runs))))
+    spread = spread_of(runs)
+    return spread.text(4), is_within(spread, most=STEADY * abs(float(np.mean(runs))))
 
 
 def _agrees(method: str, metric: str, least: float, most: float, summary: Summary) -> Finding:

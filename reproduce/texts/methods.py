@@ -133,6 +133,7 @@ METHODS: dict[str, Shapley | Shap | Gradients] = {
     "conditional": Shapley(_CONDITIONAL),
     "in-domain": Shapley(_CONDITIONAL, in_domain=True),
     "greedy": Shapley({"baseline": "random", "reweight": "greedy"}),
+    "default": Shapley({"baseline": "pad", "precision": "auto"}),
     "pad": Shapley({"baseline": "pad"}),
     "delete": Shapley({"baseline": "delete"}),
     "mask": Shapley({"baseline": "mask"}),

@@ -14,7 +14,7 @@ from reproduce.study import Lab, Summary
 from reproduce.texts.data import Text, read_split
 
 # Operations a second on two AVX2 cores, for the estimates.
-RATES = {"f32": 105e9, "bf16": 105e9, "int8": 220e9, "torch": 80e9}
+RATES = {"f32": 105e9, "bf16": 105e9, "int8": 220e9, "auto": 200e9, "torch": 80e9}
 CARD_TOKENS = 256  # accuracy is measured on texts cut to this, or to the model's limit
 
 

@@ -40,10 +40,12 @@ def _study_row(study: Comparison | Example, summary: Summary | None) -> list[obj
     title = model.title
     if isinstance(model, Tuned):
         title += f", {model.epochs} epoch{'s' if model.epochs > 1 else ''}"
+        title += f" ({summary['model']['id'].removeprefix('sha256:')[:4]})" if summary else ""
     texts = "1"
     if isinstance(study, Comparison):
         texts = f"{summary['texts'] if summary else study.texts}"
         texts += f" of at most {study.longest} words" if study.longest else ""
+        texts += f", mean {summary['words']:.0f}" if summary else ""
     row: list[object] = [f"`{study.name}`", TITLES[task], title, texts]
     if not summary:
         return [*row, study.runs * study.samples, "not run", "", ""]

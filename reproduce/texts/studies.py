@@ -28,7 +28,7 @@ def _tuned(network: Checkpoint, task: str, epochs: int = 1) -> Tuned:
 
 def _defaults(task: str, model: Checkpoint, split: str) -> Comparison:
     """The test split reports on the choice that the development split made."""
-    methods, texts = (CANDIDATES, 30) if split == "dev" else (("pad", "shap"), 50)
+    methods, texts = (CANDIDATES, 30) if split == "dev" else (("default", "shap"), 50)
     removals = ("pad", "delete", "random")
     name, longest = f"defaults-{task}-{split}", {"sst2": 30, "snli": 16}[task]
     return Comparison(name, task, model, methods, texts, longest, split=split, removals=removals)

@@ -15,13 +15,23 @@ import shapwise
 from reproduce import pages, smoke, summaries
 from reproduce.__main__ import all_studies, main
 from reproduce.cache import Cache
-from reproduce.figures import Figure, Verdict, agreed, is_gain, is_within, jackknife, mean_of
+from reproduce.figures import (
+    Figure,
+    Verdict,
+    agreed,
+    is_gain,
+    is_within,
+    jackknife,
+    mean_of,
+    spread_of,
+)
 from reproduce.study import ROOT, Lab
 from reproduce.tables.authors_kernel import kernel_shap
 from reproduce.tables.networks import Networks
 from reproduce.tables.routes import Workshop
 from reproduce.texts import seeds, shap_default
 from reproduce.texts.choices import PRECISION_PAIRS, fastest_precision
+from reproduce.texts.claims import is_like_the_papers
 from reproduce.texts.data import Text, prepare, read_rated, read_split
 from reproduce.texts.findings import difference, mean
 from reproduce.texts.gradients import IntegratedGradients
@@ -175,6 +185,19 @@ def test_verdicts():
     within = [is_within(gain(value), 0.45, 0.65) for value in (0.5, 0.64, 0.7)]
     assert within == [Verdict.REPRODUCED, Verdict.UNDECIDED, Verdict.NOT_REPRODUCED]
     assert [agreed(within[:2]), agreed(within[1:]), agreed(within)] == [*within[::2], within[1]]
+
+
+def test_the_interval_of_five_runs_spread_holds_the_true_one():
+    samples = np.random.default_rng(0).normal(size=(1000, 5))
+    low, high = np.transpose([spread_of(runs).interval() for runs in samples])
+    assert [np.mean(low > 1), np.mean(high < 1)] == pytest.approx([0.025, 0.025], abs=0.015)
+
+
+def test_a_published_gain_binds_only_a_like_study():
+    alike = {"task": "sst2", "words": 16, "model": {"title": "BERT-base"}}
+    changes = [{"words": 7}, {"task": "snli"}, {"model": {"title": "MiniLM"}}]
+    assert is_like_the_papers(alike)
+    assert not any(is_like_the_papers(alike | change) for change in changes)
 
 
 @pytest.mark.parametrize(("shift", "precision"), [(0.02, "int8"), (0.04, "f32"), (-0.04, "f32")])
