@@ -9,7 +9,7 @@ struct sw_twin {
     size_t n_rounded;
     sw_product **rounded; /* those of `keeping` whose weights are in `weights` */
     float *weights;
-    atomic_size_t calls;
+    atomic_size_t lead;         /* of its calls over the rounded ones, never below 0 */
     atomic_bool claimed, ready; /* one caller fills `weights`, while the others go on reading */
 };
 
@@ -92,10 +92,14 @@ shapwise_status sw_twin_begin_call(const sw_encoder **encoder, shapwise_error *e
     if (!twin)
         return SHAPWISE_OK;
     if ((*encoder)->rounding) {
-        twin->calls = 0;
+        size_t lead = twin->lead;
+
+        /* A call that loses this race goes uncounted, which changes no score. */
+        if (lead)
+            (void)atomic_compare_exchange_strong(&twin->lead, &lead, lead - 1);
         return SHAPWISE_OK;
     }
-    if (twin->calls++ >= SW_TWIN_CALLS_BEFORE_KEEPING && !atomic_exchange(&twin->claimed, true)) {
+    if (twin->lead++ >= SW_TWIN_LEAD_BEFORE_KEEPING && !atomic_exchange(&twin->claimed, true)) {
         const shapwise_status status = keep_weights(twin, error);
 
         if (status != SHAPWISE_OK) {

@@ -1,12 +1,12 @@
 /* The f32 twin of an encoder that rounds. It shares all that was not rounded. While it only checks
  * the rounding, it reads the other weights from the checkpoint as it goes, and takes no memory.
- * Once it does all the work, it keeps them. The scores are the same bits either way. */
+ * Once it gets most of the calls, it keeps them. The scores are the same bits either way. */
 #ifndef SW_ENCODER_TWIN_H
 #define SW_ENCODER_TWIN_H
 
 #include "encoder/network.h"
 
-enum { SW_TWIN_CALLS_BEFORE_KEEPING = 6 }; /* with no rounded call between them */
+enum { SW_TWIN_LEAD_BEFORE_KEEPING = 6 }; /* calls more than the rounded encoder, in any stretch */
 
 /* Sets the encoder's `twin`, which lives in its arena. */
 shapwise_status sw_twin_create(sw_encoder *encoder, shapwise_error *error);

@@ -109,29 +109,36 @@ static void the_twin_gives_the_bits_of_our_f32_kernels(void **state)
 
     const float *expected = classify(bert, sequences, &one_thread);
 
-    for (size_t call = 0; call <= SW_TWIN_CALLS_BEFORE_KEEPING + 1; call++)
+    for (size_t call = 0; call <= SW_TWIN_LEAD_BEFORE_KEEPING + 1; call++)
         assert_memory_equal(classify(sw_encoder_in_f32(rounded), sequences, &three_threads),
                             expected, sequences.count * N_LABELS * sizeof(float));
     sw_encoder_free(rounded);
 }
 
-static void the_twin_keeps_its_weights_only_if_it_does_all_the_work(void **state)
+/* Whether the twin keeps its weights, after `count` calls to it and then one to the encoder. */
+static bool keeps_after_turn(const sw_encoder *rounded, size_t count)
+{
+    const sw_encoder *twin = NULL, *other = rounded;
+
+    for (size_t call = 0; call < count; call++) {
+        twin = sw_encoder_in_f32(rounded);
+        assert_ok(sw_twin_begin_call(&twin, &test_error));
+    }
+    assert_ok(sw_twin_begin_call(&other, &test_error));
+    assert_ptr_equal(other, rounded);
+    return twin && twin->layers[0].expand.packed;
+}
+
+static void the_twin_keeps_its_weights_only_if_it_gets_most_calls(void **state)
 {
     sw_encoder *rounded =
         load_encoder_in(SW_PRECISION_INT8, CHECKPOINT("bert"), SW_HEAD_CLASSIFIER);
-    const size_t turns = 2 * SW_TWIN_CALLS_BEFORE_KEEPING;
 
     (void)state;
-    for (size_t call = 0; call < 2 * turns; call++) {
-        const sw_encoder *twin = sw_encoder_in_f32(rounded), *other = rounded;
-
-        if (call <= turns)
-            assert_ok(sw_twin_begin_call(&other, &test_error));
-        assert_ok(sw_twin_begin_call(&twin, &test_error));
-        assert_ptr_equal(other, rounded);
-        assert_int_equal(twin->layers[0].expand.packed != NULL,
-                         call >= turns + SW_TWIN_CALLS_BEFORE_KEEPING);
-    }
+    for (size_t turn = 0; turn < 4 * (size_t)SW_TWIN_LEAD_BEFORE_KEEPING; turn++)
+        assert_false(keeps_after_turn(rounded, turn > 1));
+    for (size_t turn = 1; turn <= SW_TWIN_LEAD_BEFORE_KEEPING; turn++)
+        assert_int_equal(keeps_after_turn(rounded, 2), turn == SW_TWIN_LEAD_BEFORE_KEEPING);
     sw_encoder_free(rounded);
 }
 
@@ -299,7 +306,7 @@ int main(void)
         cmocka_unit_test(bits_depend_on_neither_threads_nor_other_sequences),
         cmocka_unit_test(nor_do_they_when_rounded),
         cmocka_unit_test(the_twin_gives_the_bits_of_our_f32_kernels),
-        cmocka_unit_test(the_twin_keeps_its_weights_only_if_it_does_all_the_work),
+        cmocka_unit_test(the_twin_keeps_its_weights_only_if_it_gets_most_calls),
         cmocka_unit_test(onednn_gives_the_same_logits),
         cmocka_unit_test(serves_several_threads_and_a_forked_child),
         cmocka_unit_test(refuses_tokens_that_the_model_lacks),
