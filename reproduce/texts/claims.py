@@ -48,7 +48,7 @@ STEADY = 0.1  # and of "robust", for a standard deviation over its mean
 OTHERS = ("snips-bert", "snli", "yelp", "20ng")
 ROBERTAS = ("sst2-roberta", "snips-roberta")
 RATED = ("people-sst2", "people-sst2-words", "people-snli", "people-yelp")
-EXAMPLES = ("example-bert", "example-distilbert")
+EXAMPLE = "example-bert"
 
 
 def _published_gains(study: str, lens: str, a: str, b: str) -> dict[str, float]:
@@ -201,13 +201,11 @@ def _agreement_claims(summaries: Summaries) -> dict[str, list[Case]]:
 
 def _example_claims(summaries: Summaries) -> dict[str, list[Case]]:
     def exact(published: str, measure: Callable[[Summary], float]) -> list[Case]:
-        find = partial(_exactly_above_zero, measure)
-        return [case(summaries, study, published, find) for study in EXAMPLES]
+        return [case(summaries, EXAMPLE, published, partial(_exactly_above_zero, measure))]
 
     return {
         "Reweighted, the example's ranking is nearer the paper's faithful one (Figure 1): rho": [
-            case(summaries, s, "above 0", partial(_ranks_nearer, b), f"`{s}`, `{b}`")
-            for s in EXAMPLES
+            case(summaries, EXAMPLE, "above 0", partial(_ranks_nearer, b), f"`{EXAMPLE}`, `{b}`")
             for b in BASELINES
         ],
         'The edges into "fun" oppose the class (Figure 2): minus their sum': exact(

@@ -84,7 +84,7 @@ def example_interactions(summary: Summary, figure: Any) -> None:
         parts = [facts[word]["importance"][0], *(row[0] for row in facts[word]["pairs"][1:])]
         replaced.bar(np.arange(len(parts)) + shift, parts, 0.4, color=colour, label=word)
     replaced.set_xticks(range(len(parts)), ["alone", *facts["plot"]["words"][1:]])
-    replaced.set_title("Importance, and the edges into it")
+    replaced.set_title("Importance, and edges in")
     replaced.legend(frameon=False)
 
 

@@ -64,12 +64,11 @@ def _small() -> list[Comparison | Example]:
         Comparison("snips-roberta", "snips", _tuned(ROBERTA, "snips"), USUAL),
         Comparison("people-snli", "snli", NLI, CHEAP, rated="esnli_test"),
         Comparison("people-yelp", "yelp2", SENTIMENT, CHEAP, longest=50, rated="yelp_hat"),
-        Example("example-distilbert", SENTIMENT),
     ]
 
 
 def _at_paper_scale(study: Comparison | Example) -> Comparison | Example:
-    if study.name in ("precision", "example-distilbert"):
+    if study.name == "precision":
         return study
     task = study.task
     epochs, batch_size, texts = PAPER[task]
