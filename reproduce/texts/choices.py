@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from reproduce.figures import Figure
 from reproduce.markdown import table
 from reproduce.study import Summaries, Summary
+from reproduce.texts import studies
 from reproduce.texts.findings import gains, methods
 from reproduce.texts.judge import ALL
 
 FASTEST = "int8"
+RIVALS = ("random", "random-uw", "conditional", "conditional-uw", *studies.RIVALS)
 PRECISION_PAIRS = {"pad": "pad-f32", "random": "random-f32", "random-uw": "random-f32-uw"}
 PRECISION_LEVEL = 0.995  # for each of nine differences, so about 95% for all
 
@@ -81,3 +83,21 @@ def defaults_table(summaries: Summaries, split: str) -> str:
     ]
     header = ["Study", "Over the default", "LOR", "CM", "SF", "Standing"]
     return table([*header, "By `pad`", "By `delete`", "By `random`", "Time"], rows)
+
+
+def rivals_table(compared: Summaries) -> str:
+    """Every method of the paper's tables against `pad`, by both of its removals."""
+
+    def cell(summary: Summary, method: str) -> str:
+        if method not in methods(summary):
+            return ""
+        found = [gains(summary, removal, method, "pad", ALL) for removal in ("pad", "delete")]
+        standing = _standing(gain for own in found for gain in own.values())
+        return f"{standing}, {_time(summary, method, 'pad')}"
+
+    rows = [
+        [f"`{name}`", *(cell(summary, method) for method in RIVALS)]
+        for name, summary in compared.items()
+        if "pad" in methods(summary)
+    ]
+    return table(["Against `pad`, on", *(f"`{method}`" for method in RIVALS)], rows)

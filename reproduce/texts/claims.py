@@ -86,8 +86,8 @@ def _agrees(method: str, metric: str, least: float, most: float, summary: Summar
     return figure.text(), is_within(figure, least, most)
 
 
-def _agrees_more(summary: Summary) -> Finding:
-    gain = difference(summary, PEOPLE, "random-uw", "random", "spearman")
+def _agrees_more(baseline: str, summary: Summary) -> Finding:
+    gain = difference(summary, PEOPLE, f"{baseline}-uw", baseline, "spearman")
     return gain.text(3, "+"), is_gain(gain)
 
 
@@ -183,15 +183,21 @@ def _agreement_claims(summaries: Summaries) -> dict[str, list[Case]]:
     def rated(sst2: str, elsewhere: str, find: Callable[[Summary], Finding]) -> list[Case]:
         return [case(summaries, s, sst2 if "sst2" in s else elsewhere, find) for s in RATED]
 
+    def more(baseline: str, *studies: str) -> list[Case]:
+        gain = AGREEMENT[f"{baseline}-uw"] - AGREEMENT[baseline]
+        return [
+            case(summaries, s, f"{gain:+.3f}", partial(_agrees_more, baseline)) for s in studies
+        ]
+
     weakly = partial(_agrees, "random-uw", "spearman", -WEAK, WEAK)
     overlap = partial(_agrees, "random-uw", "overlap", 0.45, 0.65)
     strongly = partial(_agrees, LANGUAGE_MODEL, "spearman", STRONG, np.inf)
-    gain = AGREEMENT["random-uw"] - AGREEMENT["random"]
     return {
         "`random-uw` agrees only weakly with people (Table 1): rho": rated(
             f"{AGREEMENT['random-uw']}", "weak", weakly
         ),
-        "It agrees more than `random` does": rated(f"{gain:+.3f}", "above 0", _agrees_more)[:2],
+        "It agrees more than `random` does": more("random", *RATED[:2]),
+        "`conditional-uw` agrees more than `conditional`": more("conditional", RATED[0]),
         "About half of its top words are people's (Figure 6)": rated(
             "0.45 to 0.65", "0.45 to 0.65", overlap
         ),

@@ -178,5 +178,6 @@ def blocks(scale: str, summaries: Summaries) -> dict[str, str | list[Picture]]:
         "precision": choices.precision_table(done),
         "defaults-dev": choices.defaults_table(done, "dev"),
         "defaults-test": choices.defaults_table(done, "test"),
+        "rivals": choices.rivals_table(compared),
         "provenance": provenance(summaries, names),
     }
