@@ -30,7 +30,7 @@ def _defaults(task: str, model: Checkpoint, split: str) -> Comparison:
     """The test split reports on the choice that the development split made."""
     methods, texts = (CANDIDATES, 30) if split == "dev" else (("default", "shap"), 50)
     removals = ("pad", "delete", "random")
-    name, longest = f"defaults-{task}-{split}", {"sst2": 30, "snli": 16}[task]
+    name, longest = f"defaults-{task}-{split}", {"sst2": 30, "snli": 12}[task]
     return Comparison(name, task, model, methods, texts, longest, split=split, removals=removals)
 
 
@@ -63,7 +63,7 @@ def _small() -> list[Comparison | Example]:
         Comparison("sst2-roberta", "sst2", _tuned(ROBERTA, "sst2"), USUAL),
         Comparison("snips-roberta", "snips", _tuned(ROBERTA, "snips"), USUAL),
         Comparison("people-snli", "snli", NLI, CHEAP, rated="esnli_test"),
-        Comparison("people-yelp", "yelp2", SENTIMENT, CHEAP, longest=50, rated="yelp_hat"),
+        Comparison("people-yelp", "yelp2", SENTIMENT, CHEAP, 15, longest=50, rated="yelp_hat"),
     ]
 
 

@@ -28,7 +28,7 @@ def bucketed(lengths: Sequence[int], size: int, chance: random.Random) -> list[l
 def _multiplies_bf16(device: str) -> bool:
     """In hardware, where it about halves the time. Emulated, it would be slower than f32."""
     if device == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
