@@ -35,7 +35,7 @@ def _defaults(task: str, model: Checkpoint, split: str) -> Comparison:
 
 
 def _small() -> list[Comparison | Example]:
-    """The first seven decide the reweighting's verdict and our defaults."""
+    """The first five decide the reweighting's verdict and our defaults."""
     bert = _tuned(BERT, "sst2", epochs=2)
     sst2 = Comparison("sst2-bert", "sst2", bert, CHEAP, 100, longest=30, runs=5)
     snips = _tuned(BERT, "snips")
@@ -46,7 +46,6 @@ def _small() -> list[Comparison | Example]:
         _defaults("sst2", SENTIMENT, "dev"),
         _defaults("sst2", SENTIMENT, "test"),
         _defaults("snli", NLI, "dev"),
-        _defaults("snli", NLI, "test"),
         Example("example-bert", bert),
         replace(sst2, name="sst2-bert-all", methods=USUAL + RIVALS, longest=10),
         Comparison("sst2-bert-in-domain", "sst2", bert, ("conditional", "in-domain")),
@@ -102,5 +101,6 @@ def studies(scale: str) -> list[Comparison | Example]:
     if scale == "paper":
         named = {study.name: study for study in small}
         more = [replace(named[name], name=f"{name}-roberta") for name in ("snli", "yelp", "20ng")]
+        more.append(_defaults("snli", NLI, "test"))
         return [_at_paper_scale(study) for study in small + more]
     return [_at_smoke_scale(study) if scale == "smoke" else study for study in small]
