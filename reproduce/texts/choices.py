@@ -1,6 +1,6 @@
 """What the studies say of the precision, and of the default baseline and scale."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from reproduce.figures import Figure
 from reproduce.markdown import table
@@ -85,13 +85,13 @@ def defaults_table(summaries: Summaries, split: str) -> str:
     return table([*header, "By `pad`", "By `delete`", "By `random`", "Time"], rows)
 
 
-def rivals_table(compared: Summaries) -> str:
-    """Every method of the paper's tables against `pad`, by both of its removals."""
+def rivals_table(compared: Summaries, removals: Sequence[str]) -> str:
+    """Every method of the paper's tables against `pad`, by all of these removals."""
 
     def cell(summary: Summary, method: str) -> str:
         if method not in methods(summary):
             return ""
-        found = [gains(summary, removal, method, "pad", ALL) for removal in ("pad", "delete")]
+        found = [gains(summary, removal, method, "pad", ALL) for removal in removals]
         standing = _standing(gain for own in found for gain in own.values())
         return f"{standing}, {_time(summary, method, 'pad')}"
 

@@ -178,6 +178,6 @@ def blocks(scale: str, summaries: Summaries) -> dict[str, str | list[Picture]]:
         "precision": choices.precision_table(done),
         "defaults-dev": choices.defaults_table(done, "dev"),
         "defaults-test": choices.defaults_table(done, "test"),
-        "rivals": choices.rivals_table(compared),
+        "rivals": choices.rivals_table(compared, REMOVALS),
         "provenance": provenance(summaries, names),
     }

@@ -34,11 +34,12 @@ def _multiplies_bf16(device: str) -> bool:
 
 def _fit(model: Any, batches: Iterator[Any], steps: int, rate: float) -> None:
     device = "cuda" if torch.cuda.is_available() else "cpu"
+    mixed = _multiplies_bf16(device)
     model.to(device).train()
     optimizer = torch.optim.AdamW(model.parameters(), rate, weight_decay=WEIGHT_DECAY, fused=True)
     schedule = transformers.get_linear_schedule_with_warmup(optimizer, 0, steps)
     for step, batch in enumerate(batches, 1):
-        with torch.autocast(device, torch.bfloat16, enabled=_multiplies_bf16(device)):
+        with torch.autocast(device, torch.bfloat16, enabled=mixed):
             loss = model(**{name: tensor.to(device) for name, tensor in batch.items()}).loss
         loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
