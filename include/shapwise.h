@@ -51,6 +51,7 @@ typedef struct shapwise_reader shapwise_reader;
 typedef struct shapwise_explainer shapwise_explainer;
 typedef struct shapwise_results shapwise_results;
 typedef struct shapwise_writer shapwise_writer;
+typedef struct shapwise_file shapwise_file;
 
 /* ---- Errors ---- */
 
@@ -202,6 +203,30 @@ SHAPWISE_API shapwise_status shapwise_writer_write(shapwise_writer *writer,
 /* Writes what had to wait for the last record: a summary, a table, a page. */
 SHAPWISE_API shapwise_status shapwise_writer_finish(shapwise_writer *writer, shapwise_error *error);
 SHAPWISE_API void shapwise_writer_free(shapwise_writer *writer);
+
+/* ---- Files ---- */
+
+typedef enum {
+    SHAPWISE_FILE_WHOLE = 0,  /* the old file stays as it is, until shapwise_file_finish */
+    SHAPWISE_FILE_STREAM = 1, /* the first write empties it, and each write is there at once */
+    SHAPWISE_FILE_APPEND = 2  /* the same, after what it holds */
+} shapwise_file_mode;
+
+/* Claims `path` for writing, against other runs; NULL is standard output. Permissions, owner and
+ * links are kept, and a pipe or a device is written to. A file that the library has read in this
+ * process is refused, unless it is of the `format` that is to be written: "shapwise/1",
+ * "shapwise-explainer" or NULL. */
+SHAPWISE_API shapwise_status shapwise_file_open(const char *path, shapwise_file_mode mode,
+                                                const char *format, shapwise_file **file,
+                                                shapwise_error *error);
+
+/* A shapwise_sink_fn, whose context is the file. A regular file takes all of the bytes or none.
+ * With no bytes, it only checks again that the file is no input. */
+SHAPWISE_API int shapwise_file_write(void *file, const char *bytes, size_t size);
+
+/* Completes the file. After a failed write, it only gives the reason. */
+SHAPWISE_API shapwise_status shapwise_file_finish(shapwise_file *file, shapwise_error *error);
+SHAPWISE_API void shapwise_file_free(shapwise_file *file);
 
 /* ---- Models ---- */
 
