@@ -184,6 +184,22 @@ SHAPWISE_API shapwise_status shapwise_results_parse(const char *bytes, size_t si
                                                     const shapwise_options *options,
                                                     shapwise_results **results,
                                                     shapwise_error *error);
+
+/* Takes the next records of a file, which live until it returns. A failure stops the reading. */
+typedef shapwise_status (*shapwise_batch_fn)(void *context, const shapwise_results *batch,
+                                             shapwise_error *error);
+
+/* Reads as shapwise_results_load does, but in batches, so that memory stays flat. */
+SHAPWISE_API shapwise_status shapwise_results_stream(const char *path,
+                                                     const shapwise_options *options,
+                                                     shapwise_batch_fn take, void *context,
+                                                     shapwise_error *error);
+
+/* Makes results of records that the caller has stored, whole and unchanged. What they point to is
+ * borrowed, and must outlive the results. */
+SHAPWISE_API shapwise_status shapwise_results_borrow(const shapwise_record *records, size_t count,
+                                                     shapwise_results **results,
+                                                     shapwise_error *error);
 SHAPWISE_API void shapwise_results_free(shapwise_results *results);
 
 /* Takes the next piece of output. Return non-zero on failure. */
