@@ -283,6 +283,14 @@ typedef struct {
     uint64_t probabilities;     /* non-zero if the scores are a classifier's probabilities */
     shapwise_predict_fn predict;
     void *context; /* must outlive the model and its explainers */
+
+    const uint8_t *unused; /* NULL, or [n_columns]: 1 for a column that the function never reads */
+    uint64_t separate;     /* non-zero if the probabilities are of several targets or labels */
+
+    /* NULL, or a model that this one replaces: the scores are that one's raw scores, and it gives
+     * the outputs and the default scale. `reason` says why, in the results' "method". */
+    const shapwise_model *replaces;
+    const char *reason;
 } shapwise_table_function;
 
 SHAPWISE_API shapwise_status shapwise_model_from_table_function(
@@ -397,6 +405,17 @@ SHAPWISE_API shapwise_status shapwise_rows_set_error(shapwise_rows *rows, size_t
 /* Numbers the rows from `first`, for a batch from the middle of a longer input. */
 SHAPWISE_API void shapwise_rows_renumber(shapwise_rows *rows, uint64_t first);
 SHAPWISE_API size_t shapwise_rows_count(const shapwise_rows *rows);
+
+/* What a table row holds. It lives until the batch changes. */
+typedef struct {
+    size_t n_columns;
+    const double *cells;
+    const char *const *labels; /* NULL, or by column: as from shapwise_rows_set_label, or NULL */
+    const char *error;         /* why the row is bad, or NULL */
+} shapwise_table_row;
+
+/* All zero past the end. */
+SHAPWISE_API shapwise_table_row shapwise_rows_get(const shapwise_rows *rows, size_t row);
 SHAPWISE_API void shapwise_rows_free(shapwise_rows *rows);
 
 /* Streams the rows that `model` takes from text lines, CSV, TSV or JSON Lines. "-" is standard

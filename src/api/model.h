@@ -30,8 +30,9 @@ struct shapwise_model {
     void *state;    /* the kind's own */
     sw_arena arena; /* for the fields below */
     const char *name;
-    const char *id;    /* a revision or a hash; NULL for the caller's function */
-    const char *route; /* text models: what computes them, such as "native" */
+    const char *id;     /* a revision or a hash; NULL for the caller's function */
+    const char *route;  /* text models: what computes them, such as "native" */
+    const char *reason; /* why this route replaces the usual one, or NULL */
     sw_signature signature;
     sw_predictor predictor; /* table models; its signature is the one above */
 };
