@@ -369,6 +369,20 @@ SHAPWISE_API shapwise_status shapwise_model_find_columns(const shapwise_model *m
 SHAPWISE_API shapwise_status shapwise_model_encode_label(const shapwise_model *model, size_t column,
                                                          const char *label, double *cell,
                                                          shapwise_error *error);
+
+/* Hears of texts[position]: a label that the model has not seen (`status` is SHAPWISE_OK), or a
+ * bad cell (SHAPWISE_INVALID). `message` lives until you return. */
+typedef void (*shapwise_remark_fn)(void *context, size_t position, shapwise_status status,
+                                   const char *message);
+
+/* Fills cells[count] from the texts of one column, just as a file's are read: each is a number, a
+ * missing cell or a category's code. A bad cell is NaN, and no failure; without `remark` it is
+ * one. Of `options`, it uses "missing" and "decimal". */
+SHAPWISE_API shapwise_status shapwise_model_read_cells(const shapwise_model *model, size_t column,
+                                                       const char *const *texts, size_t count,
+                                                       const shapwise_options *options,
+                                                       shapwise_remark_fn remark, void *context,
+                                                       double *cells, shapwise_error *error);
 SHAPWISE_API void shapwise_model_free(shapwise_model *model);
 
 /* ---- Rows ---- */

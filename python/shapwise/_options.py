@@ -53,7 +53,7 @@ def is_path(value: Any) -> TypeGuard[str | os.PathLike[str]]:
 
 def _spell(name: str, value: Any) -> str:
     if isinstance(value, bool | np.bool_) and name != "target":
-        return str(value).lower()
+        return ("no", "yes")[int(value)] if name == "header" else str(value).lower()
     return os.fspath(value) if is_path(value) else str(value)
 
 

@@ -18,6 +18,7 @@ CHOICES(precisions, "auto", "f32", "bf16", "int8")
 CHOICES(iterations, "best", "all")
 CHOICES(input_formats, "auto", "text", "csv", "tsv", "jsonl")
 CHOICES(decimal_marks, "auto", "point", "comma")
+CHOICES(answers, "auto", "yes", "no")
 CHOICES(intervals, "auto", "none", "sampling", "ensemble", "bounds", "learned")
 CHOICES(reweightings, "none", "entropy", "greedy", "prior")
 CHOICES(units, "auto", "word", "token", "sentence")
@@ -57,10 +58,12 @@ static const sw_option table[] = {
     {{"iterations", "WHICH", "The trees to use, of an XGBoost model that stopped early",
       LOAD | TABLES, iterations}, AT(TEXT, iterations)},
 
-    {{"input-format", "NAME", "The input's format, where its name and content mislead",
+    {{"input-format", "NAME", "The input's format, where its content leaves it in doubt",
       READ, input_formats}, AT(TEXT, input_format)},
-    {{"encoding", "NAME", "The input's encoding, such as windows-1250, where it is in doubt",
+    {{"encoding", "NAME", "The input's encoding, such as windows-1252 (default UTF-8)",
       READ, NULL}, AT(TEXT, encoding)},
+    {{"header", "ANSWER", "Whether a table starts with its columns' names, where that is in doubt",
+      READ, answers}, AT(TEXT, header)},
     {{"text-column", "NAME", "The column of texts (default: text, or the only text column)",
       READ | TEXTS, NULL}, AT(TEXT, text_column)},
     {{"pair-column", "NAME", "The column of second texts (default text_pair)",

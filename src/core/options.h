@@ -23,7 +23,7 @@ struct shapwise_options {
     uint64_t max_length;
 
     /* Reading. */
-    const char *input_format, *encoding, *text_column, *pair_column, *decimal;
+    const char *input_format, *encoding, *text_column, *pair_column, *decimal, *header;
     sw_strings keep, missing;
 
     /* Explaining. "auto" is stored as NULL. */
