@@ -301,6 +301,7 @@ typedef struct {
     int64_t id, type;   /* from 0, up to INT32_MAX and 255 */
     int64_t side;       /* 0, or 1 in the pair's second text, or -1 for [CLS] and its like */
     int64_t start, end; /* in code points of its side's text */
+    int64_t unknown;    /* non-zero where the text is outside the vocabulary; it starts as zero */
 } shapwise_token;
 
 /* A text model that the caller tokenises and computes. Its functions return non-zero on failure.
@@ -331,10 +332,22 @@ typedef struct {
     /* Writes the ids' text, for display, in at most `size` bytes with its NUL. */
     int (*decode)(void *context, const int64_t *ids, size_t count, char *text, size_t size);
     void *context; /* must outlive the model and its explainers */
+
+    /* NULL, or writes a word as the tokenizer normalises it, like `decode`. */
+    int (*spell)(void *context, const char *word, char *text, size_t size);
+    uint64_t cuts_start; /* non-zero if a long text loses its start: `truncated_at` is its end */
+    const char *reason;  /* why this route replaces the usual one, for the results' "method" */
 } shapwise_text_function;
 
 SHAPWISE_API shapwise_status shapwise_model_from_text_function(
     const shapwise_text_function *function, shapwise_model **model, shapwise_error *error);
+
+/* Fills the tokens that one text model reads, and their count. `pair` may be NULL. A `room` of the
+ * model's "max_length" is always enough. */
+SHAPWISE_API shapwise_status shapwise_model_tokenize(const shapwise_model *model, const char *text,
+                                                     const char *pair, size_t room,
+                                                     shapwise_token *tokens, size_t *count,
+                                                     shapwise_error *error);
 
 /* Learns an Interval FastSHAP explainer of `model` from `rows`, and saves it at `path`. */
 SHAPWISE_API shapwise_status shapwise_model_train(const shapwise_model *model,

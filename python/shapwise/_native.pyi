@@ -50,8 +50,14 @@ def text_function(
     mask_id: int,
     hides_tokens: bool,
     operations_per_token: float,
+    cuts_start: bool,
+    reason: str | None,
     /,
 ) -> Model: ...
+def tokenize(model: Model, text: str, pair: str | None, room: int, /) -> bytes: ...  # int64 tokens
+def score_texts(  # each row's texts, and its raw scores as float64 unless it is bad
+    model: Model, rows: Rows, options: Options, /
+) -> list[tuple[str | None, str | None, bytes | None]]: ...
 def save(model: Model, path: str, /) -> None: ...
 def describe(model: Model | None, /) -> str: ...
 def find_columns(model: Model, names: tuple[str, ...], /) -> bytearray: ...  # of size_t
