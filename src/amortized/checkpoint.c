@@ -1,13 +1,49 @@
 #include "amortized/checkpoint.h"
 
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "amortized/sealed.h"
+#include "base/file.h"
 
 enum { MAX_TENSORS = SW_FITS * (1 + 2 * SW_MAX_LEARNERS) };
 
 static const sw_sealed_format format = {"shapwise-checkpoint", "1", "a checkpoint",
                                         "train without --resume to start again"};
+
+shapwise_status sw_checkpoint_name(const char *output, sw_arena *arena, const char **path,
+                                   shapwise_error *error)
+{
+    char real[PATH_MAX];
+    struct stat facts;
+    const bool linked = lstat(output, &facts) == 0 && S_ISLNK(facts.st_mode);
+
+    *path = NULL;
+    if (access(output, F_OK) == 0 && !sw_is_file(output))
+        return SHAPWISE_OK;
+
+    /* Beside the file itself, and not beside a link such as /dev/stdout. */
+    const char *place =
+        sw_arena_printf(arena, "%s.checkpoint", linked && realpath(output, real) ? real : output);
+
+    if (!place)
+        return sw_no_memory(error);
+    if (lstat(place, &facts) == 0 && !sw_file_has_format(place, format.name))
+        return sw_fail(error, SHAPWISE_IO,
+                       "%s is not a checkpoint, and training needs its name for one; move it, or "
+                       "choose another output",
+                       place);
+    *path = place;
+    return SHAPWISE_OK;
+}
+
+void sw_checkpoint_remove(const char *path)
+{
+    if (path && sw_file_has_format(path, format.name))
+        (void)unlink(path);
+}
 
 static size_t list_tensors(const sw_fit *fits, sw_arena *arena, sw_tensor_source *tensors)
 {
@@ -41,6 +77,9 @@ static size_t list_tensors(const sw_fit *fits, sw_arena *arena, sw_tensor_source
 shapwise_status sw_checkpoint_save(const sw_fit fits[SW_FITS], const char *key, const char *path,
                                    shapwise_error *error)
 {
+    if (!path)
+        return SHAPWISE_OK;
+
     sw_arena arena = {0};
     sw_tensor_source tensors[MAX_TENSORS];
     const size_t count = list_tensors(fits, &arena, tensors);

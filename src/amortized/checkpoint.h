@@ -6,6 +6,14 @@
 
 enum { SW_SURROGATE_FIT, SW_EXPLAINER_FIT, SW_FITS };
 
+/* Sets `path` to the checkpoint of `output`, or to NULL where that is a pipe or a device. Refuses
+ * a file in its place that is no checkpoint. */
+shapwise_status sw_checkpoint_name(const char *output, sw_arena *arena, const char **path,
+                                   shapwise_error *error);
+
+/* These two do nothing for a NULL `path`. */
+void sw_checkpoint_remove(const char *path);
+
 /* `key` is a text that identifies the run. */
 shapwise_status sw_checkpoint_save(const sw_fit fits[SW_FITS], const char *key, const char *path,
                                    shapwise_error *error);

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "amortized/file.h"
 #include "amortized/train.h"
 #include "api/model.h"
 #include "base/file.h"
@@ -36,11 +37,14 @@ shapwise_status shapwise_model_train(const shapwise_model *model, const shapwise
         return sw_fail(error, SHAPWISE_USAGE, "model, rows and path must not be NULL");
     options = sw_default_options(options);
 
-    const shapwise_status status = check_request(model, rows, options, path, error);
+    shapwise_file *claim = NULL;
+    shapwise_status status = check_request(model, rows, options, path, error);
 
+    if (status == SHAPWISE_OK)
+        status = shapwise_file_open(path, SHAPWISE_FILE_WHOLE, sw_explainer_format.name, &claim, error);
     if (status != SHAPWISE_OK)
         return status;
-    return sw_train(
+    status = sw_train(
         &(sw_training){.model = &model->predictor,
                        .model_name = model->name,
                        .model_id = model->id,
@@ -51,4 +55,6 @@ shapwise_status shapwise_model_train(const shapwise_model *model, const shapwise
                        .resume = options->resume,
                        .work = sw_options_work(options, "Training")},
         error);
+    shapwise_file_free(claim);
+    return status;
 }

@@ -1,6 +1,8 @@
-/* Whole files. Messages name the path. */
+/* Reading and writing whole files. Messages name the path. */
 #ifndef SW_BASE_FILE_H
 #define SW_BASE_FILE_H
+
+#include <sys/stat.h>
 
 #include "base/buffer.h"
 
@@ -21,7 +23,22 @@ shapwise_status sw_file_read_at_most(const char *path, uint64_t mebibytes, sw_bu
 /* The same, up to SW_LARGEST_FILE. */
 shapwise_status sw_file_read(const char *path, sw_buffer *content, shapwise_error *error);
 
-/* Replaces the file in one step: an interruption leaves the old one whole. */
+/* Marks a file as an input, which shapwise_file_open then refuses. sw_file_read does so itself. */
+void sw_file_remember(int descriptor);
+void sw_file_remember_path(const char *path);
+bool sw_file_was_read(const struct stat *file);
+
+/* Whether the file opens by naming `format`, as each of shapwise's own does. */
+bool sw_file_has_format(const char *path, const char *format);
+
+/* As open, but never in the place of a closed standard stream, where messages would go. */
+int sw_open(const char *path, int flags, mode_t permissions);
+
+/* shapwise_file_open, a write and the finish, for a whole file. */
+shapwise_status sw_file_save(const char *path, const char *format, const void *bytes, size_t size,
+                             shapwise_error *error);
+
+/* The same without the claim: for a caller who holds it, and for a cache. */
 shapwise_status sw_file_replace(const char *path, const void *bytes, size_t size,
                                 shapwise_error *error);
 
