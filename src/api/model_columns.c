@@ -1,9 +1,8 @@
-/* Matching a caller's own table to a model's columns. */
-#include <math.h>
+/* Reading a caller's own table as a file's is read: its columns' names, and its cells' texts. */
 #include <string.h>
 
 #include "api/model.h"
-#include "base/number.h"
+#include "io/cells.h"
 #include "io/columns.h"
 
 shapwise_status shapwise_model_find_columns(const shapwise_model *model, const char *const *names,
@@ -31,27 +30,63 @@ shapwise_status shapwise_model_find_columns(const shapwise_model *model, const c
     return status;
 }
 
+shapwise_status shapwise_model_read_cells(const shapwise_model *model, size_t column,
+                                          const char *const *texts, size_t count,
+                                          const shapwise_options *options,
+                                          shapwise_remark_fn remark, void *context, double *cells,
+                                          shapwise_error *error)
+{
+    if (!model || column >= model->signature.n_columns || (count && (!texts || !cells)))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "give a table model, one of its columns, texts and a place for the cells");
+    for (size_t i = 0; i < count; i++)
+        if (!texts[i])
+            return sw_fail(error, SHAPWISE_USAGE, "text %zu is NULL", i);
+
+    sw_arena arena = {0};
+    sw_notation notation = sw_notation_of(sw_default_options(options), &arena);
+    sw_cell_reader reader = sw_cell_reader_of(&model->signature.columns[column], &notation, &arena);
+    double *read = sw_arena_alloc(&arena, count, sizeof *read);
+    shapwise_status status = SHAPWISE_OK;
+
+    for (size_t i = 0; !reader.model->n_labels && i < count; i++)
+        notation.read |= sw_cell_evidence(sw_span_of(texts[i]));
+    for (size_t i = 0; status == SHAPWISE_OK && !arena.failed && i < count; i++) {
+        shapwise_error fault;
+        bool unseen;
+
+        if (sw_cell_read(&reader, sw_span_of(texts[i]), &read[i], &unseen, &fault) != SHAPWISE_OK) {
+            sw_error_prefix(&fault, "column \"%s\"", reader.model->name);
+            if (remark)
+                remark(context, i, SHAPWISE_INVALID, fault.message);
+            else
+                status = sw_fail(error, SHAPWISE_INVALID, "%s", fault.message);
+        } else if (unseen && remark) {
+            const char *note = sw_unseen_note(reader.model, texts[i], "", &arena);
+
+            if (note)
+                remark(context, i, SHAPWISE_OK, note);
+        }
+    }
+    if (arena.failed)
+        status = sw_no_memory(error);
+    if (status == SHAPWISE_OK && count)
+        memcpy(cells, read, count * sizeof *cells);
+    sw_arena_free(&arena);
+    return status;
+}
+
 shapwise_status shapwise_model_encode_label(const shapwise_model *model, size_t column,
                                             const char *label, double *cell, shapwise_error *error)
 {
-    if (!model || column >= model->signature.n_columns || !label || !cell)
-        return sw_fail(error, SHAPWISE_USAGE,
-                       "give a table model, one of its columns, a label and a place for the cell");
+    const sw_column *known =
+        model && column < model->signature.n_columns ? &model->signature.columns[column] : NULL;
 
-    const sw_column *known = &model->signature.columns[column];
-    double number, code = NAN;
-
-    if (!known->n_labels)
+    if (known && label && !known->n_labels)
         return sw_fail(
             error, SHAPWISE_INVALID,
             "column \"%s\" has no labels in the model, so \"%.*s\" means nothing there; give %s",
             known->name, SW_QUOTED(sw_span_of(label)),
             known->categorical ? "the categories' codes" : "numbers");
-    for (size_t i = 0; isnan(code) && i < known->n_labels; i++)
-        if (strcmp(known->labels[i], label) == 0)
-            code = (double)i;
-    if (isnan(code) && sw_number_parse(label, strlen(label), &number))
-        code = sw_column_code_of_number(known, number);
-    *cell = isnan(code) ? known->unseen : code;
-    return SHAPWISE_OK;
+    return shapwise_model_read_cells(model, column, &label, 1, NULL, NULL, NULL, cell, error);
 }

@@ -91,7 +91,7 @@ sw_readings sw_cell_readings(sw_span cell)
     return found;
 }
 
-bool sw_cell_is_missing(sw_span cell)
+bool sw_old_is_missing(sw_span cell)
 {
     static const char *const markers[] = {"",     "?",   "na",   "n/a",  "#n/a",
                                           "<na>", "nan", "null", "none", "\\n"};

@@ -17,6 +17,6 @@ typedef struct {
 sw_readings sw_cell_readings(sw_span cell);
 
 /* Whether a trimmed cell is empty, or a usual marker such as NA or ?. */
-bool sw_cell_is_missing(sw_span cell);
+bool sw_old_is_missing(sw_span cell);
 
 #endif

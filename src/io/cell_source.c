@@ -165,7 +165,7 @@ static bool read_category(const sw_cell_source *source, const source_column *col
     if (is_marked_missing(source, cell, number))
         return false;
 
-    if (sw_cell_is_missing(cell) &&
+    if (sw_old_is_missing(cell) &&
         !(match.count && is_spelt(column->labels.names[match.position], cell)))
         return false;
     *code = match.exact || match.count == 1 ? (double)match.position
@@ -225,7 +225,7 @@ static shapwise_status read_cell(const sw_cell_source *source, size_t c, sw_tabl
     }
     if (scalar)
         *cell = json_object_get_double(field.json);
-    else if (!sw_cell_is_missing(text) && !is_marked_missing(source, text, NAN))
+    else if (!sw_old_is_missing(text) && !is_marked_missing(source, text, NAN))
         status = read_number(source, column, text, cell, error);
     if (is_marked_missing(source, (sw_span){0}, *cell))
         *cell = NAN;
