@@ -22,6 +22,7 @@ typedef struct {
     const char *failure;     /* why it has no scores, or NULL */
     size_t cut_to;           /* the tokens that were read of a text that had more; else 0 */
     int64_t truncated_at[2]; /* for such a text, by side: where reading stopped, or -1 */
+    size_t read_from[2];     /* and where it began */
 } sw_outcome;
 
 struct shapwise_rows {
