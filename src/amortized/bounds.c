@@ -100,7 +100,7 @@ shapwise_status sw_predict_responses(const sw_predictor *predictor, const double
         memcpy(raw, responses + r * n_outputs, n_outputs * sizeof *raw);
         for (size_t k = 0; k < n_outputs; k++)
             responses[r * n_outputs + k] =
-                sw_scale_score(predictor->signature->link, SW_SCALE_PROBABILITY, raw, n_outputs, k);
+                sw_scale_score(predictor->signature->link, SW_SCALE_RESPONSE, raw, n_outputs, k);
     }
     sw_free(raw);
     return status;

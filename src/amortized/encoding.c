@@ -172,6 +172,8 @@ shapwise_status sw_encoding_fit(const sw_signature *signature, const double *cel
 
         seen[c] = add_column(&list, &signature->columns[c], tallies, distinct,
                              (double)n_missing / (double)n_rows, ramps);
+        if (signature->columns[c].unused)
+            list.count = first;
         for (size_t i = first; i < list.count; i++)
             list.items[i].column = (uint32_t)c;
     }

@@ -32,7 +32,7 @@ typedef struct {
     const sw_input *inputs; /* in the order of their columns */
     const sw_seen *seen;    /* [n_columns] */
 
-    /* From sw_encoding_index. A constant column has no input, and never any value. */
+    /* From sw_encoding_index. A constant or unused column has no input, and never any value. */
     const size_t *first_input; /* [n_columns + 1] */
     size_t n_varying;
 } sw_row_encoding;

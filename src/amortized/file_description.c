@@ -26,6 +26,8 @@ static void write_columns(const sw_signature *signature, sw_buffer *json)
         sw_json_put_bool(json, "categorical", column->categorical);
         sw_json_put_strings(json, "labels", column->labels, column->n_labels);
         sw_json_put_number(json, "unseen", column->unseen);
+        if (column->unused)
+            sw_json_put_bool(json, "unused", true);
         sw_buffer_add_char(json, '}');
     }
     sw_buffer_add_char(json, ']');
@@ -126,6 +128,7 @@ static void read_signature(reader *in, const json_object *root, sw_signature *si
         columns[c].categorical = flag(in, entry, "categorical");
         columns[c].labels = texts(in, entry, "labels", &columns[c].n_labels);
         columns[c].unseen = sw_json_get_number(entry, "unseen", NAN);
+        columns[c].unused = sw_json_get(entry, "unused") && flag(in, entry, "unused");
     }
     signature->unnamed = flag(in, root, "unnamed");
     signature->outputs = texts(in, root, "outputs", &signature->n_outputs);

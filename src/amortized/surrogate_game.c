@@ -93,6 +93,8 @@ shapwise_status sw_surrogate_game_create(const sw_trained *trained, const sw_gro
         const float *weights = trained->surrogate.parameters + i * stride, input = encoded[i];
         float *effect = effects + (groups ? groups->player[column] : column) * stride;
 
+        if (trained->signature.columns[column].unused)
+            continue;
         for (size_t j = 0; j < stride; j++)
             effect[j] += input * weights[j];
     }

@@ -15,7 +15,8 @@ typedef struct {
     const float *effects;
 } sw_surrogate_game;
 
-/* Without `groups`, each column is a player. The game borrows `state`, and lives in `arena`. */
+/* Without `groups`, each column is a player. Unused columns are always absent. The game borrows
+ * `state`, and lives in `arena`. */
 shapwise_status sw_surrogate_game_create(const sw_trained *trained, const sw_groups *groups,
                                          const double *cells, sw_arena *arena,
                                          sw_surrogate_game *state, sw_game *game,

@@ -43,7 +43,8 @@ static shapwise_status study_rows(trainer *t, shapwise_error *error)
                                  &trained->arena, &trained->encoding, error);
     if (status == SHAPWISE_OK && trained->encoding.n_varying == 0)
         return sw_fail(error, SHAPWISE_INVALID,
-                       "every column is constant in the rows that are not held out; give more "
+                       "every column that the model reads is constant in the rows that are not "
+                       "held out; give more "
                        "varied rows");
     if (status == SHAPWISE_OK)
         status = sw_heads_fit(signature, given->model->n_members > 1,

@@ -54,7 +54,7 @@ static shapwise_status fill_state(const sw_setup *setup, bounds_state *self, sha
     self->predictor = sw_bounds_predictor(&self->bounds);
     self->game = (sw_table_game){
         .predictor = &self->predictor,
-        .groups = &self->players.groups,
+        .groups = &self->estimation.used.groups,
         .background = sw_arena_copy(&self->arena, background->cells, background->count,
                                     background->n_columns * sizeof *background->cells),
         .n_background = background->count};
@@ -69,6 +69,8 @@ static shapwise_status fill_state(const sw_setup *setup, bounds_state *self, sha
     if (status == SHAPWISE_OK)
         status =
             sw_table_players_read(signature, options->groups, &self->arena, &self->players, error);
+    if (status == SHAPWISE_OK)
+        self->estimation.used = sw_find_used_players(&self->players, &self->arena);
     return status == SHAPWISE_OK ? write_method(setup, self, error) : status;
 }
 

@@ -74,6 +74,7 @@ static void add_records(const sw_part_estimation *estimation, const sw_estimate 
         if (estimation->bounds)
             sw_record_set_bounds(record, bound_of(parts + SW_LOWER * n_targets),
                                  bound_of(parts + SW_UPPER * n_targets), estimation->level, arena);
+        sw_add_unused_players(&estimation->used, false, record, arena);
     }
 }
 
@@ -125,7 +126,8 @@ shapwise_status sw_choose_response_scale(const sw_setup *setup, bool raw_is_resp
 
     if (status != SHAPWISE_OK)
         return status;
-    if (chosen != SW_SCALE_PROBABILITY && !(chosen == SW_SCALE_RAW && raw_is_response))
+    if (chosen != SW_SCALE_PROBABILITY && chosen != SW_SCALE_RESPONSE &&
+        !(chosen == SW_SCALE_RAW && raw_is_response))
         return sw_fail(error, SHAPWISE_USAGE,
                        "%s only the model's probability or response; drop --scale", what);
     *scale = sw_scale_name(chosen);

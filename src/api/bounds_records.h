@@ -2,7 +2,7 @@
 #ifndef SW_API_BOUNDS_RECORDS_H
 #define SW_API_BOUNDS_RECORDS_H
 
-#include "api/table_records.h"
+#include "api/used_players.h"
 #include "estimators/estimate.h"
 
 /* The game of a prediction's lower or upper bound. */
@@ -17,9 +17,10 @@ void sw_record_set_bounds(shapwise_record *record, sw_bound lower, sw_bound uppe
 
 /* How to estimate the games of rows, whose outputs are [parts][n_outputs]. */
 typedef struct {
-    sw_request request; /* with the user's seed */
-    bool bounds;        /* whether to explain all parts, or only the first */
-    double level;       /* of the bounds */
+    sw_request request;   /* with the user's seed */
+    bool bounds;          /* whether to explain all parts, or only the first */
+    double level;         /* of the bounds */
+    sw_used_players used; /* who play the games */
     const char *scale;
     const char *method; /* an open JSON object */
 } sw_part_estimation;

@@ -3,6 +3,7 @@
 
 #include "api/ensemble.h"
 #include "api/ensemble_record.h"
+#include "api/used_players.h"
 #include "base/memory.h"
 #include "base/stats.h"
 
@@ -12,7 +13,9 @@ typedef struct {
 } member_explainer;
 
 typedef struct {
+    sw_arena arena;
     sw_averaging averaging;
+    sw_table_players players;        /* none for texts */
     shapwise_options member_options; /* a view of the explainer's, but for the interval */
     member_explainer members[];
 } ensemble_explainer;
@@ -29,6 +32,7 @@ static void free_explainer(void *state)
     for (size_t m = 0; m < explainer->averaging.n_members; m++)
         if (explainer->members[m].state)
             explainer->members[m].method->free(explainer->members[m].state);
+    sw_arena_free(&explainer->arena);
     sw_free(explainer);
 }
 
@@ -43,6 +47,17 @@ static sw_averaging plan_averaging(const sw_setup *setup, size_t n_members)
                                                                                  : "ensemble",
                           .level = options->level,
                           .t = sw_t_critical(options->level, (double)n_members - 1)};
+}
+
+static shapwise_status read_players(const sw_setup *setup, ensemble_explainer *made,
+                                    shapwise_error *error)
+{
+    const shapwise_status status = sw_table_players_read(
+        &setup->model->signature, setup->options->groups, &made->arena, &made->players, error);
+
+    if (status == SHAPWISE_OK)
+        sw_find_used_players(&made->players, &made->arena);
+    return status == SHAPWISE_OK && made->arena.failed ? sw_no_memory(error) : status;
 }
 
 static shapwise_status prepare(const sw_setup *setup, void **state, shapwise_error *error)
@@ -63,6 +78,8 @@ static shapwise_status prepare(const sw_setup *setup, void **state, shapwise_err
         made->members[m].method = sw_method_for(&own);
         status = made->members[m].method->prepare(&own, &made->members[m].state, error);
     }
+    if (status == SHAPWISE_OK && setup->model->signature.n_columns)
+        status = read_players(setup, made, error);
     if (status == SHAPWISE_OK)
         *state = made;
     else
@@ -132,7 +149,7 @@ static shapwise_status check_scales(const sw_members *members,
         if (raw && raw_link(members->models[0]) != raw_link(members->models[m]))
             return sw_fail(error, SHAPWISE_USAGE,
                            "the raw scores of %s and %s are of different kinds, so they have no "
-                           "mean; use --scale probability, which is the response",
+                           "mean; use --scale response",
                            members->models[0]->name, members->models[m]->name);
     }
     return SHAPWISE_OK;
@@ -178,6 +195,8 @@ static shapwise_status run(const void *state, const sw_call *asked, shapwise_res
     const shapwise_record **cursors = sw_arena_alloc(&scratch, count, sizeof *cursors);
 
     averaging.last_own_methods = sw_arena_alloc(&scratch, count, sizeof(const char *));
+    averaging.player_details = sw_arena_strings(&results->arena, explainer->players.details,
+                                                explainer->players.groups.n_players);
 
     shapwise_status status = scratch.failed
                                  ? sw_no_memory(error)

@@ -15,7 +15,7 @@ static void add_responses(const sw_signature *member, const double *raw, size_t 
     for (size_t row = 0; row < n_rows; row++)
         for (size_t k = 0; k < n; k++)
             scores[row * stride + k] +=
-                weight * sw_scale_score(member->link, SW_SCALE_PROBABILITY, raw + row * n, n, k);
+                weight * sw_scale_score(member->link, SW_SCALE_RESPONSE, raw + row * n, n, k);
 }
 
 /* The members' responses: each apart, or their mean. */
@@ -131,6 +131,22 @@ static const char *find_difference(const sw_signature *a, const sw_signature *b)
     return NULL;
 }
 
+/* It borrows the first member's names. A column is unused if no member uses it. */
+static sw_signature join_signatures(const sw_members *members, sw_arena *arena)
+{
+    sw_signature joined = members->models[0]->signature;
+    sw_column *columns = sw_arena_copy(arena, joined.columns, joined.n_columns, sizeof *columns);
+
+    for (size_t m = 1; columns && m < members->count; m++)
+        for (size_t j = 0; j < joined.n_columns; j++)
+            columns[j].unused &= members->models[m]->signature.columns[j].unused;
+    joined.columns = columns;
+    joined.relation =
+        sw_outputs_are_exclusive(&joined) ? SW_OUTPUTS_EXCLUSIVE : SW_OUTPUTS_SEPARATE;
+    joined.link = sw_link_gives_probability(joined.link) ? SW_LINK_PROBABILITY : SW_LINK_IDENTITY;
+    return joined;
+}
+
 /* Without a `name`, it joins the members' names. The id hashes theirs, if each has one. */
 static shapwise_status identify(shapwise_model *model, const sw_members *members, const char *name,
                                 shapwise_error *error)
@@ -200,9 +216,7 @@ shapwise_status shapwise_model_ensemble(const shapwise_model *const *members, si
 
     if (!made)
         return sw_no_memory(error);
-    made->signature = members[0]->signature;
-    made->signature.link =
-        sw_link_gives_probability(made->signature.link) ? SW_LINK_PROBABILITY : SW_LINK_IDENTITY;
+    made->signature = join_signatures(kept, &made->arena);
     if (made->signature.n_columns)
         made->predictor =
             (sw_predictor){&made->signature, score_mean, n_members, score_apart, kept};

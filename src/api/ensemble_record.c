@@ -183,7 +183,9 @@ void sw_average_records(sw_averaging *averaging, const shapwise_record *const *m
     if (!mean)
         return;
     *mean = average_numbers(averaging, members, &results->arena);
-    mean->feature_details = shared_details(members, averaging->n_members);
+    mean->feature_details = averaging->model->signature.n_columns
+                                ? averaging->player_details
+                                : shared_details(members, averaging->n_members);
     mean->method = method_of(averaging, members, &results->arena);
     for (size_t m = 1; m < averaging->n_members; m++) {
         add_new_notes(members[m], results, mean);

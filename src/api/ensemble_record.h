@@ -9,6 +9,7 @@ typedef struct {
     size_t n_members;
     const char *interval; /* "ensemble", "sampling" or NULL */
     double level, t;
+    const char *const *player_details; /* a table's, in the results' arena; may be NULL */
 
     /* Table rows share their "method", so the last one is kept, and what it was joined from. */
     const char *last_method;

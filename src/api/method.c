@@ -13,9 +13,11 @@ size_t sw_target_output(const sw_targets *targets, size_t target, size_t row, co
 shapwise_status sw_choose_scale(const sw_setup *setup, sw_scale fallback, sw_scale *scale,
                                 shapwise_error *error)
 {
-    const sw_scale chosen = sw_scale_named(setup->options->scale, fallback);
+    const sw_link link = setup->model->signature.link;
+    const sw_scale chosen =
+        sw_scale_for_link(sw_scale_named(setup->options->scale, fallback), link);
 
-    if (chosen == SW_SCALE_LOG_ODDS && !sw_link_gives_probability(setup->model->signature.link))
+    if (chosen == SW_SCALE_LOG_ODDS && !sw_link_gives_probability(link))
         return sw_fail(error, SHAPWISE_USAGE,
                        "%s gives no probability, so it has no log-odds; use --scale raw",
                        setup->model->name);

@@ -2,6 +2,7 @@
 
 #include "api/forest_model.h"
 #include "api/table_methods.h"
+#include "api/used_players.h"
 #include "base/memory.h"
 #include "base/stats.h"
 
@@ -112,8 +113,11 @@ static shapwise_status prepare(const sw_setup *setup, void **state, shapwise_err
 
     shapwise_status status = sw_table_options_read(setup, &made->arena, &made->options, error);
 
-    if (status == SHAPWISE_OK)
-        status = check_options(setup, error);
+    if (status == SHAPWISE_OK) {
+        /* For the marks alone: no tree adds to an unused player. */
+        sw_find_used_players(&made->options.players, &made->arena);
+        status = made->arena.failed ? sw_no_memory(error) : check_options(setup, error);
+    }
     if (status == SHAPWISE_OK)
         status = choose_interval(setup, made, error);
     if (status == SHAPWISE_OK)

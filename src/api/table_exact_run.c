@@ -283,12 +283,8 @@ static void list_pairs(batch *b)
 
     b->pair_from = from;
     b->pair_to = to;
-    for (uint32_t first = 0; from && to && first < b->n_players; first++) {
-        for (uint32_t second = first + 1; second < b->n_players; second++) {
-            *from++ = first;
-            *to++ = second;
-        }
-    }
+    if (from && to)
+        sw_groups_list_pairs(b->explainer->plan.groups, from, to);
 }
 
 static const char *describe_method(batch *b)

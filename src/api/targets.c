@@ -1,21 +1,37 @@
 #include "api/targets.h"
 
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
+#include "base/number.h"
+
 enum { MOST_LABELS_SHOWN = 24 };
 
-/* A label as it is spelled or, where only one fits, in another letter case. */
+/* The number that a class's label equals in Python, or NaN. */
+static double label_number(const char *label)
+{
+    double number;
+
+    if (strcasecmp(label, "true") == 0 || strcasecmp(label, "false") == 0)
+        return strcasecmp(label, "true") == 0;
+    return sw_number_parse(label, strlen(label), &number) ? number : NAN;
+}
+
+/* A label as it is spelled or, where only one fits, in another letter case or as another spelling
+ * of its number. */
 static bool find_output(const sw_signature *signature, const char *name, size_t *output)
 {
     size_t alike = 0;
 
     for (size_t k = 0; k < signature->n_outputs; k++) {
-        if (strcasecmp(signature->outputs[k], name) != 0)
+        const char *label = signature->outputs[k];
+
+        if (strcasecmp(label, name) != 0 && label_number(label) != label_number(name))
             continue;
         *output = k;
         alike++;
-        if (strcmp(signature->outputs[k], name) == 0)
+        if (strcmp(label, name) == 0)
             return true;
     }
     return alike == 1;
@@ -42,6 +58,18 @@ static void add_once(size_t *outputs, size_t *count, size_t output)
         if (outputs[i] == output)
             return;
     outputs[(*count)++] = output;
+}
+
+/* Only among rival classes does a row's highest score mean anything. */
+static size_t default_outputs(const sw_signature *signature, size_t *outputs)
+{
+    if (signature->n_outputs > 1 && sw_outputs_are_exclusive(signature)) {
+        outputs[0] = signature->n_columns && signature->two_classes ? 1 : SW_PREDICTED;
+        return 1;
+    }
+    for (size_t k = 0; k < signature->n_outputs; k++)
+        outputs[k] = k;
+    return signature->n_outputs;
 }
 
 shapwise_status sw_choose_targets(const sw_signature *signature, const shapwise_options *options,
@@ -72,7 +100,7 @@ shapwise_status sw_choose_targets(const sw_signature *signature, const shapwise_
             return sw_fail(error, SHAPWISE_USAGE,
                            "--target predicted cannot be joined with others; use --target all");
     if (count == 0)
-        outputs[count++] = signature->n_columns && signature->two_classes ? 1 : predicted;
+        count = default_outputs(signature, outputs);
     *targets = (sw_targets){.count = count, .outputs = outputs};
     return SHAPWISE_OK;
 }

@@ -1,4 +1,6 @@
 /* Explaining with a trained explainer: by its networks, or by an estimator on its surrogate. */
+#include <math.h>
+
 #include "amortized/surrogate_game.h"
 #include "api/trained_methods.h"
 #include "api/trained_plan.h"
@@ -7,6 +9,9 @@
 #include "base/pool.h"
 
 enum { VALUES_AT_ONCE = 1 << 18, ROWS_A_PIECE = 96 };
+
+/* How far a surrogate may miss a probability, or any other response, without a note. */
+static const double far_probability = 0.1, far_deviations = 0.25;
 
 static bool applies(const sw_setup *setup)
 {
@@ -43,21 +48,51 @@ typedef struct {
     double *responses;       /* the original model's, if there is one */
 } job;
 
-static void set_learned(shapwise_record *record, const double *bars, double level, sw_arena *arena)
+/* Whether the networks give credit to a column that the model turns out never to read. */
+static bool credits_unused(const sw_trained *trained, size_t column)
+{
+    return trained->signature.columns[column].unused &&
+           sw_column_varies(&trained->encoding, column);
+}
+
+/* Such a column earned its credit by telling about the others, so they get it, by their sizes. */
+static sw_bound without_unused(const sw_trained *trained, sw_bound given, sw_arena *arena)
+{
+    const size_t n = trained->encoding.n_columns;
+    const sw_column *columns = trained->signature.columns;
+    double *values = sw_arena_copy(arena, given.values, n, sizeof *values), credit = 0, size = 0;
+
+    if (!values)
+        return given;
+    for (size_t c = 0; c < n; c++) {
+        credit += columns[c].unused ? values[c] : 0;
+        size += columns[c].unused ? 0 : fabs(values[c]);
+    }
+    for (size_t c = 0; credit != 0 && size > 0 && c < n; c++)
+        values[c] = columns[c].unused ? 0 : values[c] + credit * fabs(values[c]) / size;
+    return (sw_bound){given.base, given.prediction, values};
+}
+
+/* The bars were measured round the networks' own values, so they grow by what those have moved. */
+static void set_learned(const job *j, const double *own, size_t output, shapwise_record *record)
 {
     const size_t n = record->n_features;
-    double *ends = sw_arena_alloc(arena, n, 2 * sizeof *ends);
+    double *ends = sw_arena_alloc(&j->records.results->arena, n, 2 * sizeof *ends);
 
-    if (arena->failed)
+    if (j->records.results->arena.failed)
         return;
     for (size_t i = 0; i < n; i++) {
-        ends[i] = record->values[i] - bars[i];
-        ends[n + i] = record->values[i] + bars[i];
+        const double bar = j->trained->signature.columns[i].unused
+                               ? 0
+                               : j->plan->bars[output * n + i] + fabs(record->values[i] - own[i]);
+
+        ends[i] = record->values[i] - bar;
+        ends[n + i] = record->values[i] + bar;
     }
     record->low = ends;
     record->high = ends + n;
     record->interval = "learned";
-    record->level = level;
+    record->level = j->plan->level;
 }
 
 static sw_bound part_of(const job *j, size_t row, sw_part part, size_t output)
@@ -80,15 +115,17 @@ static void add_network_values(const job *j, size_t row, size_t output)
         return;
     record->scale = plan->estimation.scale;
     if (plan->estimation.bounds) {
-        sw_record_set_bounds(record, part_of(j, row, SW_LOWER, output),
-                             part_of(j, row, SW_UPPER, output), plan->estimation.level, arena);
+        sw_record_set_bounds(record,
+                             without_unused(j->trained, part_of(j, row, SW_LOWER, output), arena),
+                             without_unused(j->trained, part_of(j, row, SW_UPPER, output), arena),
+                             plan->estimation.level, arena);
         return;
     }
     record->base = middle.base;
     record->prediction = middle.prediction;
-    record->values = sw_arena_copy(arena, middle.values, record->n_features, sizeof(double));
+    record->values = without_unused(j->trained, middle, arena).values;
     if (plan->bars)
-        set_learned(record, plan->bars + output * record->n_features, plan->level, arena);
+        set_learned(j, middle.values, output, record);
 }
 
 static shapwise_status add_estimates(const job *j, size_t row, const double *scores,
@@ -99,7 +136,7 @@ static shapwise_status add_estimates(const job *j, size_t row, const double *sco
     sw_surrogate_game state;
     sw_game game;
     shapwise_status status =
-        sw_surrogate_game_create(j->trained, &j->plan->players.groups,
+        sw_surrogate_game_create(j->trained, &j->plan->estimation.used.groups,
                                  rows->cells + row * rows->n_columns, &arena, &state, &game, error);
 
     if (status == SHAPWISE_OK)
@@ -116,7 +153,7 @@ static void note_unfamiliar(const job *j, size_t row, shapwise_record *record)
     sw_buffer note = {0};
 
     for (size_t c = 0; c < signature->n_columns; c++)
-        if (sw_is_unfamiliar(&j->trained->encoding, c, cells[c]))
+        if (!signature->columns[c].unused && sw_is_unfamiliar(&j->trained->encoding, c, cells[c]))
             sw_buffer_printf(&note, "%s\"%s\"",
                              note.size ? ", " : "The explainer has not learned this row's kind of ",
                              signature->columns[c].name);
@@ -128,6 +165,37 @@ static void note_unfamiliar(const job *j, size_t row, shapwise_record *record)
     sw_buffer_free(&note);
 }
 
+static void note_moved_credit(const job *j, shapwise_record *record)
+{
+    for (size_t c = 0; j->values && c < j->trained->encoding.n_columns; c++) {
+        if (credits_unused(j->trained, c)) {
+            sw_results_add_note(j->records.results, record,
+                                "The explainer learned from columns that the model never reads, "
+                                "whose values went to the others; train it again.");
+            return;
+        }
+    }
+}
+
+/* A range's midpoint is not meant to be the model's prediction, which need only lie within it. */
+static void note_distance(const job *j, size_t row, size_t output, double response,
+                          shapwise_record *record)
+{
+    const sw_heads *heads = &j->trained->heads;
+    const double *scores = j->scores + (row - j->first) * j->n_scores + output;
+    const bool range = j->trained->range && heads->n_vectors == 2;
+    const double low = range ? scores[SW_LOWER * heads->n_outputs] : record->prediction;
+    const double high = range ? scores[SW_UPPER * heads->n_outputs] : record->prediction;
+    const double far = heads->kind == SW_HEAD_LINEAR
+                           ? far_deviations * heads->scaling[output].spread
+                           : far_probability;
+
+    if (fmax(low - response, response - high) > far)
+        sw_results_add_note(j->records.results, record,
+                            "The surrogate's prediction is far from the model's on this row, so "
+                            "these values do not explain the model; explain it directly.");
+}
+
 /* Says that the record explains the surrogate, and where that should not be trusted. */
 static void annotate(const job *j, size_t row, size_t output, shapwise_record *record)
 {
@@ -136,15 +204,19 @@ static void annotate(const job *j, size_t row, size_t output, shapwise_record *r
 
     record->details = "{\"explains\": \"surrogate\"}";
     if (j->responses) {
+        const double response =
+            j->responses[(row - j->first) * j->trained->heads.n_outputs + output];
+
+        note_distance(j, row, output, response, record);
         sw_buffer_add_text(&json, "{\"explains\": \"surrogate\", \"model_prediction\": ");
-        sw_json_number(&json,
-                       j->responses[(row - j->first) * j->trained->heads.n_outputs + output]);
+        sw_json_number(&json, response);
         sw_buffer_add_char(&json, '}');
         record->details = sw_buffer_move(&json, &results->arena);
     }
     if (j->trained->warning)
         sw_results_add_note(results, record, j->trained->warning);
     note_unfamiliar(j, row, record);
+    note_moved_credit(j, record);
 }
 
 static shapwise_status add_row(const job *j, size_t row, shapwise_error *error)

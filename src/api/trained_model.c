@@ -18,13 +18,15 @@ static void free_state(void *state)
 
 static void put_constant_columns(const sw_trained *trained, sw_buffer *json)
 {
-    const size_t count = trained->encoding.n_columns - trained->encoding.n_varying;
+    size_t count = 0;
     sw_buffer note = {0};
 
     for (size_t c = 0; c < trained->encoding.n_columns; c++)
-        if (!sw_column_varies(&trained->encoding, c))
-            sw_buffer_printf(&note, "%s\"%s\"", note.size ? ", " : "",
+        if (!sw_column_varies(&trained->encoding, c) && !trained->signature.columns[c].unused)
+            sw_buffer_printf(&note, "%s\"%s\"", count++ ? ", " : "",
                              trained->signature.columns[c].name);
+    if (count == 0)
+        return;
     sw_buffer_printf(&note,
                      " %s constant in the training rows, and will always get the value 0. If the "
                      "model uses %s, train on more varied rows.",
@@ -49,8 +51,7 @@ static void describe(const shapwise_model *model, sw_buffer *json)
     sw_buffer_add_char(json, '[');
     if (trained->warning)
         sw_json_string(json, trained->warning);
-    if (trained->encoding.n_varying < trained->encoding.n_columns)
-        put_constant_columns(trained, json);
+    put_constant_columns(trained, json);
     sw_buffer_add_char(json, ']');
 }
 
@@ -118,6 +119,34 @@ static shapwise_status check_original(const sw_trained *trained, const char *pat
     return status;
 }
 
+/* A file need not say which columns the model never reads, but the model does. */
+static void adopt_unused(sw_trained *trained, const sw_signature *original)
+{
+    sw_column *columns = sw_arena_copy(&trained->arena, trained->signature.columns,
+                                       original->n_columns, sizeof *columns);
+
+    for (size_t c = 0; columns && c < original->n_columns; c++)
+        columns[c].unused |= original->columns[c].unused;
+    if (columns)
+        trained->signature.columns = columns;
+}
+
+/* The probabilities of rival classes add up to 1. */
+static sw_output_relation relation_of(const sw_trained *trained)
+{
+    const size_t n = trained->signature.n_outputs;
+    bool rivals = trained->signature.link == SW_LINK_PROBABILITY;
+
+    for (size_t probe = 0; probe < trained->n_probes; probe++) {
+        double total = 0;
+
+        for (size_t k = 0; k < n; k++)
+            total += trained->probe_responses[probe * n + k];
+        rivals &= fabs(total - 1) < 1e-3;
+    }
+    return rivals || trained->signature.two_classes ? SW_OUTPUTS_EXCLUSIVE : SW_OUTPUTS_SEPARATE;
+}
+
 shapwise_status shapwise_model_load_trained(const char *path, const shapwise_model *original,
                                             shapwise_model **model, shapwise_error *error)
 {
@@ -136,6 +165,11 @@ shapwise_status shapwise_model_load_trained(const char *path, const shapwise_mod
         status = check_original(&self->trained, path, original, error);
         self->original = sw_model_retain(original);
     }
+    if (status == SHAPWISE_OK && original)
+        adopt_unused(&self->trained, &original->signature);
+    if (status == SHAPWISE_OK)
+        self->trained.signature.relation = relation_of(&self->trained);
+    made->arena.failed |= self->trained.arena.failed;
     made->id = self->trained.id;
     made->signature = self->trained.signature;
     made->predictor.score = score;

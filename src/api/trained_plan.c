@@ -109,6 +109,8 @@ shapwise_status sw_trained_plan_make(const sw_setup *setup, sw_trained_plan *pla
     if (status == SHAPWISE_OK)
         status = sw_table_players_read(&setup->model->signature, options->groups, &plan->arena,
                                        &plan->players, error);
+    if (status == SHAPWISE_OK)
+        plan->estimation.used = sw_find_used_players(&plan->players, &plan->arena);
     if (status == SHAPWISE_OK && sw_chosen(interval, "learned"))
         status = set_bars(trained, plan, error);
     return status == SHAPWISE_OK && plan->arena.failed ? sw_no_memory(error) : status;

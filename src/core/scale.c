@@ -3,11 +3,12 @@
 #include <math.h>
 #include <string.h>
 
-static const char *const names[] = {"probability", "log-odds", "raw", "log-probability"};
+static const char *const names[] = {"probability", "log-odds", "raw", "response",
+                                    "log-probability"};
 
 const char *sw_scale_choice(size_t number)
 {
-    return number <= SW_SCALE_RAW ? names[number] : NULL;
+    return number <= SW_SCALE_RESPONSE ? names[number] : NULL;
 }
 
 const char *sw_scale_name(sw_scale scale)
@@ -41,6 +42,13 @@ sw_link sw_activation_link(const char *name, sw_link fallback)
 bool sw_link_gives_probability(sw_link link)
 {
     return link == SW_LINK_PROBABILITY || link == SW_LINK_SIGMOID || link == SW_LINK_SOFTMAX;
+}
+
+sw_scale sw_scale_for_link(sw_scale scale, sw_link link)
+{
+    if (scale != SW_SCALE_PROBABILITY && scale != SW_SCALE_RESPONSE)
+        return scale;
+    return sw_link_gives_probability(link) ? SW_SCALE_PROBABILITY : SW_SCALE_RESPONSE;
 }
 
 double sw_sigmoid(double log_odds)
@@ -100,6 +108,7 @@ double sw_scale_score(sw_link link, sw_scale scale, const double *raw, size_t n_
 {
     switch (scale) {
     case SW_SCALE_PROBABILITY:
+    case SW_SCALE_RESPONSE:
         return response(link, raw, n_outputs, output);
     case SW_SCALE_LOG_ODDS:
         return log_odds(link, raw, n_outputs, output);

@@ -17,9 +17,10 @@ typedef enum {
 } sw_link;
 
 typedef enum {
-    SW_SCALE_PROBABILITY, /* the response */
+    SW_SCALE_PROBABILITY, /* the response, if it is one */
     SW_SCALE_LOG_ODDS,
     SW_SCALE_RAW,
+    SW_SCALE_RESPONSE,
     SW_SCALE_LOG_PROBABILITY /* for methods that define it; users cannot choose it */
 } sw_scale;
 
@@ -37,6 +38,9 @@ sw_link sw_activation_link(const char *name, sw_link fallback);
 
 /* Whether the response is a probability, so that its log-odds exist. */
 bool sw_link_gives_probability(sw_link link);
+
+/* The response is called a probability if, and only if, it is one. Other scales stay. */
+sw_scale sw_scale_for_link(sw_scale scale, sw_link link);
 
 /* One output on a scale, from raw[n_outputs]. The logarithmic scales need a probability. */
 double sw_scale_score(sw_link link, sw_scale scale, const double *raw, size_t n_outputs,

@@ -280,7 +280,7 @@ static shapwise_status copy_spec(sw_forest_builder *builder, shapwise_error *err
     forest->iterations = sw_arena_strdup(&forest->arena, spec->iterations);
     forest->steps = sw_arena_strdup(&forest->arena, spec->steps);
     forest->n_members = spec->n_members > 1 ? spec->n_members : 0;
-    return sw_forest_copy_signature(&spec->signature, &forest->arena, &forest->signature, error);
+    return sw_forest_set_signature(forest, &spec->signature, error);
 }
 
 static shapwise_status complete(sw_forest_builder *builder, shapwise_error *error)

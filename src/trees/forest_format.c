@@ -62,6 +62,8 @@ static void describe(sw_buffer *json, const sw_forest *forest)
         sw_json_put_string(json, "steps", forest->steps);
     sw_json_put_strings(json, "outputs", signature->outputs, signature->n_outputs);
     sw_json_put_bool(json, "two_classes", signature->two_classes);
+    if (signature->relation == SW_OUTPUTS_EXCLUSIVE)
+        sw_json_put_bool(json, "classes", true);
     sw_json_put_string(json, "link", sw_link_names[signature->link]);
     sw_json_put_count(json, "members", forest->n_members);
     sw_json_put_string(json, "precision", forest->input.single ? "float32" : "float64");

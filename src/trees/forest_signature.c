@@ -24,14 +24,35 @@ static const char **copy_names(sw_arena *arena, const char *const *names, size_t
     return copies;
 }
 
-shapwise_status sw_forest_copy_signature(const sw_signature *given, sw_arena *arena,
-                                         sw_signature *copy, shapwise_error *error)
+/* The probabilities of rival classes add up to 1 in any row, such as one that always goes left.
+ * Those of several targets' classes add up to the number of targets. */
+static bool has_several_targets(const sw_forest *forest)
 {
+    double total = 0;
+
+    for (size_t t = 0; t < forest->n_trees; t++) {
+        const sw_node *node = &forest->nodes[forest->trees[t].root];
+
+        while (node->kind != SW_NODE_LEAF)
+            node = &forest->nodes[node->left];
+        for (size_t k = 0; k < forest->trees[t].width; k++)
+            total += forest->values[node->value + k];
+    }
+    return total > 1.5;
+}
+
+shapwise_status sw_forest_set_signature(sw_forest *forest, const sw_signature *given,
+                                        shapwise_error *error)
+{
+    sw_arena *arena = &forest->arena;
+    sw_signature *copy = &forest->signature;
     sw_column *columns = sw_arena_alloc(arena, given->n_columns, sizeof *columns);
     bool valid = true;
 
     *copy = *given;
     copy->unnamed |= !given->columns || !given->columns[0].name;
+    if (given->link == SW_LINK_PROBABILITY && !given->two_classes && has_several_targets(forest))
+        copy->relation = SW_OUTPUTS_SEPARATE;
     copy->columns = columns;
     copy->outputs = copy_names(arena, given->outputs, given->n_outputs, &valid);
     for (size_t i = 0; columns && i < given->n_columns; i++) {
@@ -40,6 +61,9 @@ shapwise_status sw_forest_copy_signature(const sw_signature *given, sw_arena *ar
         if (given->columns)
             *column = given->columns[i];
         column->name = copy_name(arena, column->name, "x", i, &valid);
+        column->unused = forest->rules[i].kind == SW_NODE_LEAF;
+        if (column->derived)
+            columns[column->source].unused &= column->unused;
         if (column->n_labels > 0) {
             column->labels = copy_names(arena, column->labels, column->n_labels, &valid);
         } else {

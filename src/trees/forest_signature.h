@@ -2,11 +2,11 @@
 #ifndef SW_TREES_FOREST_SIGNATURE_H
 #define SW_TREES_FOREST_SIGNATURE_H
 
-#include "base/arena.h"
-#include "core/signature.h"
+#include "trees/forest.h"
 
-/* Copies `given` into `arena`, makes up the names that it lacks, and refuses any not in UTF-8. */
-shapwise_status sw_forest_copy_signature(const sw_signature *given, sw_arena *arena,
-                                         sw_signature *copy, shapwise_error *error);
+/* Gives a forest that has all its trees a copy of `given`, with names made up where it lacks them,
+ * and with what the trees show: which columns are unused, and whether there are several targets. */
+shapwise_status sw_forest_set_signature(sw_forest *forest, const sw_signature *given,
+                                        shapwise_error *error);
 
 #endif

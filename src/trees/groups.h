@@ -19,4 +19,15 @@ static inline size_t sw_groups_pair(const sw_groups *groups, size_t one, size_t 
     return first * (2 * groups->n_players - first - 1) / 2 + (second - first - 1);
 }
 
+/* Writes that list. */
+static inline void sw_groups_list_pairs(const sw_groups *groups, uint32_t *from, uint32_t *to)
+{
+    for (uint32_t first = 0; first < groups->n_players; first++) {
+        for (uint32_t second = first + 1; second < groups->n_players; second++) {
+            *from++ = first;
+            *to++ = second;
+        }
+    }
+}
+
 #endif

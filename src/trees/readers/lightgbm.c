@@ -97,6 +97,16 @@ static shapwise_status split_text(sw_span text, reading *in, shapwise_error *err
     return SHAPWISE_OK;
 }
 
+/* Cross-entropy scores the label 1. A custom objective may score it too, or be a regression. */
+static const char *const *lone_output(sw_span objective)
+{
+    static const char *const label[] = {"1"}, *const unknown[] = {"score"};
+
+    return sw_span_opens(objective, "cross_entropy") ? label
+           : sw_span_equals(objective, "custom")     ? unknown
+                                                     : NULL;
+}
+
 /* A sigmoid's slope goes into the leaves, so that raw scores are log-odds. */
 static shapwise_status read_objective(reading *in, shapwise_error *error)
 {
@@ -115,6 +125,10 @@ static shapwise_status read_objective(reading *in, shapwise_error *error)
     signature->link = objectives[known].link;
     signature->two_classes = sw_span_equals(name, "binary") && in->n_scores == 1;
     signature->n_outputs = signature->two_classes ? 2 : in->n_scores;
+    if (in->n_scores > 1)
+        signature->relation = SW_OUTPUTS_EXCLUSIVE;
+    if (signature->n_outputs == 1)
+        signature->outputs = lone_output(name);
     while (words.size > 0) {
         const sw_span word = sw_span_word(&words), slope = sw_span_field(word, "sigmoid:");
 
@@ -134,13 +148,15 @@ static shapwise_status read_outputs(reading *in, shapwise_error *error)
     shapwise_status status =
         line.bytes ? sw_json_parse(line.bytes, line.size, &list, error) : SHAPWISE_OK;
 
-    /* With some objectives a classifier has one output, which is neither of its classes. */
-    if (sw_json_length(list) == count) {
+    /* With some objectives a classifier of two classes has one score, which is the second's. */
+    const size_t first = count == 1 && sw_json_length(list) == 2;
+
+    if (sw_json_length(list) == first + count) {
         const char **names = sw_arena_alloc(&in->arena, count, sizeof *names);
 
         for (size_t i = 0; names && i < count; i++)
-            names[i] = sw_arena_strdup(&in->arena,
-                                       json_object_get_string(json_object_array_get_idx(list, i)));
+            names[i] = sw_arena_strdup(
+                &in->arena, json_object_get_string(json_object_array_get_idx(list, first + i)));
         in->spec.signature.outputs = names;
     }
     json_object_put(list);

@@ -114,6 +114,8 @@ static void read_model(description_reader *in, const json_object *model, sw_fore
     spec->input.absent_is_missing = read_choice(in, model, "sparse_absent", absences) == 1;
     signature->outputs = read_strings(in, model, "outputs", &signature->n_outputs);
     signature->two_classes = read_flag(in, model, "two_classes");
+    if (read_flag(in, model, "classes"))
+        signature->relation = SW_OUTPUTS_EXCLUSIVE;
     signature->link = (sw_link)read_choice(in, model, "link", sw_link_names);
     signature->unnamed = read_flag(in, model, "unnamed");
     read_columns(in, read_member(in, model, "columns", json_type_array), spec);

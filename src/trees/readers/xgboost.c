@@ -154,8 +154,16 @@ static bool orders_outputs(const reading *in, const char *name)
            (strcmp(name, "reg:quantileerror") == 0 && in->version >= 30400);
 }
 
+static bool is_classifier(const reading *in)
+{
+    const json_object *attributes = sw_json_get(in->learner, "attributes");
+
+    return strstr(sw_json_get_string(attributes, "scikit_learn", ""), "\"classifier\"") != NULL;
+}
+
 static shapwise_status read_objective(reading *in, shapwise_error *error)
 {
+    static const char *const second_class[] = {"1"}; /* which a classifier's lone score is for */
     const char *name = sw_json_get_string(sw_json_get(in->learner, "objective"), "name", "");
     const objective *known = objectives;
     sw_signature *signature = &in->spec.signature;
@@ -175,6 +183,10 @@ static shapwise_status read_objective(reading *in, shapwise_error *error)
     signature->link = known->link;
     signature->two_classes = known->binary && in->n_scores == 1;
     signature->n_outputs = signature->two_classes ? 2 : in->n_scores;
+    if (sw_xgboost_count(in->parameters, "num_class", 0) > 1)
+        signature->relation = SW_OUTPUTS_EXCLUSIVE;
+    if (signature->n_outputs == 1 && (known->link == SW_LINK_SIGMOID || is_classifier(in)))
+        signature->outputs = second_class;
 
     const bool old_raw = strcmp(name, "binary:logitraw") == 0 && in->version < 10301;
 
