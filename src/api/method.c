@@ -33,4 +33,6 @@ void sw_method_open(sw_buffer *json, const shapwise_model *model)
     sw_json_put_string(json, "model_id", model->id);
     if (model->route)
         sw_json_put_string(json, "route", model->route);
+    if (model->reason)
+        sw_json_put_string(json, "route_reason", model->reason);
 }
