@@ -1,7 +1,6 @@
 #include "amortized/train.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <time.h>
 
 #include "amortized/assessment.h"
@@ -105,16 +104,17 @@ static shapwise_status save_checkpoint(trainer *t, shapwise_error *error)
 static shapwise_status begin(trainer *t, shapwise_error *error)
 {
     sw_isa isa;
-    const shapwise_status status = sw_isa_choose(&isa, error);
+    shapwise_status status = sw_isa_choose(&isa, error);
 
+    if (status == SHAPWISE_OK)
+        status = sw_checkpoint_name(t->training->path, &t->arena, &t->checkpoint, error);
     if (status != SHAPWISE_OK)
         return status;
-    t->checkpoint = sw_arena_printf(&t->arena, "%s.checkpoint", t->training->path);
     t->key = identify_run(t, isa);
     t->saved_at = now();
     if (t->arena.failed)
         return sw_no_memory(error);
-    if (!sw_is_file(t->checkpoint)) /* a folder that cannot be written shows now, not at the end */
+    if (!t->checkpoint || !sw_is_file(t->checkpoint))
         return save_checkpoint(t, error);
     return t->training->resume ? sw_checkpoint_load(t->checkpoint, t->key, t->fits, error)
                                : SHAPWISE_OK;
@@ -149,7 +149,7 @@ static shapwise_status run_course(trainer *t, size_t fit, sw_course course, shap
         sw_fit_run(&t->fits[fit], &course, t->training->work.threads, between_batches, t, error);
 
     if (status == SHAPWISE_INVALID) /* nothing can come of a run that has diverged */
-        (void)remove(t->checkpoint);
+        sw_checkpoint_remove(t->checkpoint);
     return status == SHAPWISE_OK ? save_checkpoint(t, error) : status;
 }
 
@@ -195,8 +195,9 @@ static shapwise_status learn(trainer *t, shapwise_error *error)
     if (status == SHAPWISE_OK)
         status = sw_trained_save(&t->trained, t->training->path, error);
     if (status == SHAPWISE_OK)
-        (void)remove(t->checkpoint);
-    else if (status == SHAPWISE_CANCELLED && save_checkpoint(t, NULL) == SHAPWISE_OK)
+        sw_checkpoint_remove(t->checkpoint);
+    else if (status == SHAPWISE_CANCELLED && t->checkpoint &&
+             save_checkpoint(t, NULL) == SHAPWISE_OK)
         sw_error_set(error, "cancelled; run it again with --resume to go on from %s",
                      t->checkpoint);
     return status;

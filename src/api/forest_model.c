@@ -101,7 +101,7 @@ shapwise_status shapwise_model_save(const shapwise_model *model, const char *pat
     shapwise_status status = sw_forest_write(sw_forest_of(model), &bytes, error);
 
     if (status == SHAPWISE_OK)
-        status = sw_file_replace(path, bytes.bytes, bytes.size, error);
+        status = sw_file_save(path, SW_FOREST_FORMAT, bytes.bytes, bytes.size, error);
     sw_buffer_free(&bytes);
     return status;
 }
