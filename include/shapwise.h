@@ -286,6 +286,7 @@ typedef struct {
 
     const uint8_t *unused; /* NULL, or [n_columns]: 1 for a column that the function never reads */
     uint64_t separate;     /* non-zero if the probabilities are of several targets or labels */
+    uint64_t exclusive;    /* non-zero if the scores are of rival classes, such as margins */
 
     /* NULL, or a model that this one replaces: the scores are that one's raw scores, and it gives
      * the outputs and the default scale. `reason` says why, in the results' "method". */
