@@ -20,6 +20,7 @@ struct shapwise_options {
 
     /* Loading. */
     const char *model_name, *revision, *activation, *precision, *iterations;
+    sw_strings category_columns;
     uint64_t max_length;
 
     /* Reading. */
