@@ -1,4 +1,4 @@
-/* A Python object that tokenises and scores, as a text model. */
+/* A Python object that tokenises and scores, as a text model; and what any text model reads. */
 #include "native.h"
 
 typedef struct {
@@ -55,25 +55,41 @@ static int decode(void *context, const int64_t *ids, size_t count, char *text, s
     return callback_leave();
 }
 
+static int spell(void *context, const char *word, char *text, size_t size)
+{
+    const text_callback *callback = context;
+
+    if (callback_enter())
+        text[copy_answer(
+            PyObject_CallMethod(callback->scorer, "spell_bytes", "sn", word, (Py_ssize_t)size - 1),
+            text, 0, size - 1)] = '\0';
+    return callback_leave();
+}
+
 static PyObject *text_function(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    shapwise_text_function function = {
-        .size = sizeof function, .encode = encode, .score = score, .decode = decode};
+    shapwise_text_function function = {.size = sizeof function,
+                                       .encode = encode,
+                                       .score = score,
+                                       .decode = decode,
+                                       .spell = spell};
     PyObject *scorer, *outputs;
     Py_ssize_t max_tokens;
     long long mask_id;
-    int hides_tokens;
+    int hides_tokens, cuts_start;
     shapwise_model *model = NULL;
     shapwise_error error;
 
-    if (!PyArg_ParseTuple(arguments, "OszszOsnLpd", &scorer, &function.name, &function.id,
+    if (!PyArg_ParseTuple(arguments, "OszszOsnLpdpz", &scorer, &function.name, &function.id,
                           &function.route, &function.precision, &outputs, &function.activation,
-                          &max_tokens, &mask_id, &hides_tokens, &function.operations_per_token))
+                          &max_tokens, &mask_id, &hides_tokens, &function.operations_per_token,
+                          &cuts_start, &function.reason))
         return NULL;
     function.outputs = pointers_of(outputs, as_text, &function.n_outputs);
     function.max_tokens = (size_t)max_tokens;
     function.mask_id = mask_id;
     function.hides_tokens = (uint64_t)hides_tokens;
+    function.cuts_start = (uint64_t)cuts_start;
 
     const text_callback callback = {scorer, function.n_outputs, function.max_tokens};
     PyObject *needed = function.outputs
@@ -90,4 +106,62 @@ static PyObject *text_function(PyObject *Py_UNUSED(module), PyObject *arguments)
     return handle;
 }
 
-PyMethodDef text_function_functions[] = {{"text_function", text_function, METH_VARARGS, NULL}, {0}};
+static PyObject *tokenize(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    shapwise_model *model;
+    const char *text, *pair;
+    Py_ssize_t room;
+    size_t count = 0;
+    native_call call;
+
+    if (!PyArg_ParseTuple(arguments, "O&szn", as_model, &model, &text, &pair, &room))
+        return NULL;
+
+    shapwise_token *tokens = PyMem_New(shapwise_token, (size_t)room);
+    PyObject *bytes = NULL;
+
+    if (!tokens)
+        return PyErr_NoMemory();
+    call_begin(&call, Py_None);
+    if (call_end(&call, shapwise_model_tokenize(model, text, pair, (size_t)room, tokens, &count,
+                                                &call.error)))
+        bytes =
+            PyBytes_FromStringAndSize((const char *)tokens, (Py_ssize_t)(count * sizeof *tokens));
+    PyMem_Free(tokens);
+    return bytes;
+}
+
+static PyObject *score_texts(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    shapwise_model *model;
+    shapwise_rows *rows;
+    shapwise_options *options;
+    shapwise_results *results = NULL;
+    native_call call;
+
+    if (!PyArg_ParseTuple(arguments, "O&O&O&", as_model, &model, as_rows, &rows, as_options,
+                          &options))
+        return NULL;
+    call_begin(&call, Py_None);
+
+    const bool scored =
+        call_end(&call, shapwise_predict(model, rows, options, &results, &call.error));
+    PyObject *list = scored ? PyList_New((Py_ssize_t)shapwise_results_count(results)) : NULL;
+
+    for (size_t i = 0; list && i < shapwise_results_count(results); i++) {
+        const shapwise_record *record = shapwise_results_get(results, i);
+        PyObject *row =
+            Py_BuildValue("zzy#", record->text, record->text_pair, (const char *)record->values,
+                          (Py_ssize_t)(record->n_features * sizeof *record->values));
+
+        if (!row || PyList_SetItem(list, (Py_ssize_t)i, row))
+            Py_CLEAR(list);
+    }
+    shapwise_results_free(results);
+    return list;
+}
+
+PyMethodDef text_function_functions[] = {{"text_function", text_function, METH_VARARGS, NULL},
+                                         {"tokenize", tokenize, METH_VARARGS, NULL},
+                                         {"score_texts", score_texts, METH_VARARGS, NULL},
+                                         {0}};

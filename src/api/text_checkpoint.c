@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/file.h"
+#include "base/memory.h"
 
 shapwise_status sw_checkpoint_fetch(const char *name, const char *revision, sw_head head,
                                     const sw_work *work, sw_arena *arena, sw_hub_model *checkpoint,
@@ -42,16 +43,31 @@ static shapwise_status digest_file(EVP_MD_CTX *digest, const char *path, shapwis
     return status;
 }
 
-static shapwise_status digest_checkpoint(const char *config, const sw_encoder_facts *facts,
-                                         sw_buffer *text, shapwise_error *error)
+static shapwise_status digest_checkpoint(const char *folder, const sw_encoder_facts *facts,
+                                         sw_arena *arena, sw_buffer *text, shapwise_error *error)
 {
+    static const char *const settings[] = {"config.json",
+                                           "tokenizer.json",
+                                           "tokenizer_config.json",
+                                           "special_tokens_map.json",
+                                           "added_tokens.json",
+                                           "vocab.txt",
+                                           "vocab.json",
+                                           "merges.txt",
+                                           "config_sentence_transformers.json",
+                                           "sentence_bert_config.json"};
     unsigned char sum[EVP_MAX_MD_SIZE];
     unsigned length = 0;
     EVP_MD_CTX *digest = EVP_MD_CTX_new();
-    shapwise_status status = config && digest && EVP_DigestInit(digest, EVP_sha256())
-                                 ? digest_file(digest, config, error)
-                                 : sw_no_memory(error);
+    shapwise_status status =
+        digest && EVP_DigestInit(digest, EVP_sha256()) ? SHAPWISE_OK : sw_no_memory(error);
 
+    for (size_t i = 0; status == SHAPWISE_OK && i < SW_LENGTH(settings); i++) {
+        const char *path = sw_arena_printf(arena, "%s/%s", folder, settings[i]);
+
+        if (path && sw_is_file(path))
+            status = digest_file(digest, path, error);
+    }
     for (size_t i = 0; status == SHAPWISE_OK && i < facts->n_weight_files; i++)
         status = digest_file(digest, facts->weight_files[i], error);
     if (status == SHAPWISE_OK && !EVP_DigestFinal(digest, sum, &length))
@@ -73,8 +89,7 @@ shapwise_status sw_checkpoint_identify(const sw_hub_model *checkpoint,
     if (checkpoint->commit)
         sw_buffer_add_text(&text, checkpoint->commit);
     else
-        status = digest_checkpoint(sw_arena_printf(arena, "%s/config.json", checkpoint->folder),
-                                   facts, &text, error);
+        status = digest_checkpoint(checkpoint->folder, facts, arena, &text, error);
     *id = sw_buffer_move(&text, arena);
     return status == SHAPWISE_OK && arena->failed ? sw_no_memory(error) : status;
 }

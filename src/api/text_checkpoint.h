@@ -10,8 +10,8 @@ shapwise_status sw_checkpoint_fetch(const char *name, const char *revision, sw_h
                                     const sw_work *work, sw_arena *arena, sw_hub_model *checkpoint,
                                     shapwise_error *error);
 
-/* The hub's commit or, for a plain folder, the SHA-256 of config.json followed by the weight files.
- * It lives in `arena`. */
+/* The hub's commit or, for a plain folder, the SHA-256 of config.json, the tokenizer's files and
+ * the weight files. It lives in `arena`. */
 shapwise_status sw_checkpoint_identify(const sw_hub_model *checkpoint,
                                        const sw_encoder_facts *facts, sw_arena *arena,
                                        const char **id, shapwise_error *error);

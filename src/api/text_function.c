@@ -47,6 +47,7 @@ static shapwise_status adopt_tokens(const shapwise_token *given, const char *tex
                                       .type = (uint8_t)token->type,
                                       .side = token->side == 1,
                                       .inserted = inserted,
+                                      .unknown = !inserted && token->unknown,
                                       .start = inserted ? 0 : (size_t)token->start,
                                       .end = inserted ? 0 : (size_t)token->end};
     }
@@ -57,7 +58,7 @@ static shapwise_status encode(const void *state, const char *text, const char *p
                               sw_arena *arena, sw_tokens *tokens, shapwise_error *error)
 {
     const shapwise_text_function *function = state;
-    shapwise_token *given = sw_aligned_alloc(function->max_tokens, sizeof *given);
+    shapwise_token *given = sw_calloc(function->max_tokens, sizeof *given);
     shapwise_status status;
 
     *tokens = (sw_tokens){.truncated_at = {-1, -1}};
@@ -70,6 +71,11 @@ static shapwise_status encode(const void *state, const char *text, const char *p
     else
         status = adopt_tokens(given, text, pair, arena, tokens, error);
     sw_free(given);
+    for (size_t side = 0; function->cuts_start && side < 2; side++)
+        if (tokens->truncated_at[side] > 0) {
+            tokens->read_from[side] = (size_t)tokens->truncated_at[side];
+            tokens->truncated_at[side] = -1;
+        }
     return status;
 }
 
@@ -84,6 +90,20 @@ static void decode(const void *state, const int32_t *ids, size_t count, sw_buffe
         wide[i] = ids[i];
     if (function->decode(function->context, wide, count, shown, sizeof shown) == 0)
         sw_buffer_add(text, shown, sw_utf8_valid_size(shown, strnlen(shown, sizeof shown)));
+}
+
+static void spell(const void *state, const char *word, sw_buffer *spelling)
+{
+    const shapwise_text_function *function = state;
+    char shown[LONGEST_DISPLAY] = "";
+
+    if (!function->spell || function->spell(function->context, word, shown, sizeof shown))
+        return;
+
+    const size_t size = strnlen(shown, sizeof shown);
+
+    if (size < sizeof shown - 1) /* one that was cut could equal another word's */
+        sw_buffer_add(spelling, shown, sw_utf8_valid_size(shown, size));
 }
 
 static shapwise_status score_some(const shapwise_text_function *function,
@@ -140,7 +160,7 @@ static double cost(const void *state, size_t n_tokens)
     return (given > 0 ? given : 1e8) * (double)n_tokens;
 }
 
-static const sw_classifier_kind kind = {encode, decode, score, cost, sw_free};
+static const sw_classifier_kind kind = {encode, decode, score, cost, sw_free, spell};
 
 static shapwise_status check_function(const shapwise_text_function *function, sw_link *link,
                                       shapwise_error *error)
@@ -175,6 +195,7 @@ static void fill_model(shapwise_model *model, shapwise_text_function *function, 
         function->max_tokens = MOST_TOKENS;
     model->id = sw_arena_strdup(arena, function->id);
     model->route = sw_arena_strdup(arena, function->route ? function->route : "function");
+    model->reason = sw_arena_strdup(arena, function->reason);
     model->signature =
         (sw_signature){.n_outputs = function->n_outputs,
                        .outputs = sw_arena_strings(arena, function->outputs, function->n_outputs),

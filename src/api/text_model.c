@@ -1,8 +1,11 @@
 #include "api/text_model.h"
 
+#include <string.h>
+
 #include "api/text_checkpoint.h"
 #include "base/json_write.h"
 #include "base/memory.h"
+#include "base/utf8.h"
 #include "text/baselines/baseline.h"
 #include "text/native_classifier.h"
 #include "text/predict.h"
@@ -108,4 +111,44 @@ shapwise_status sw_text_model_load(const char *name, const shapwise_options *opt
         return sw_no_memory(error);
     return sw_model_hand_over(made, load_into(made, name, sw_default_options(options), error),
                               model, error);
+}
+
+static bool is_utf8(const char *text)
+{
+    return sw_utf8_valid_size(text, strlen(text)) == strlen(text);
+}
+
+shapwise_status shapwise_model_tokenize(const shapwise_model *model, const char *text,
+                                        const char *pair, size_t room, shapwise_token *tokens,
+                                        size_t *count, shapwise_error *error)
+{
+    const sw_classifier *classifier = model ? sw_text_model_classifier(model) : NULL;
+    sw_arena arena = {0};
+    sw_tokens read;
+
+    if (!classifier || !text || !tokens || !count)
+        return sw_fail(error, SHAPWISE_USAGE, "give one text model, a text, tokens and a count");
+    if (!is_utf8(text) || (pair && !is_utf8(pair)))
+        return sw_fail(error, SHAPWISE_INVALID, "the text is not valid UTF-8; save it as UTF-8");
+
+    shapwise_status status = classifier->kind->encode(
+        classifier->state, text, pair && *pair ? pair : NULL, &arena, &read, error);
+
+    if (status == SHAPWISE_OK && read.count > room)
+        status = sw_fail(error, SHAPWISE_USAGE, "the text has %zu tokens; give room for them",
+                         read.count);
+    for (size_t i = 0; status == SHAPWISE_OK && i < read.count; i++) {
+        const sw_token *token = &read.items[i];
+
+        tokens[i] = (shapwise_token){.id = token->id,
+                                     .type = token->type,
+                                     .side = token->inserted ? -1 : token->side,
+                                     .start = (int64_t)token->start,
+                                     .end = (int64_t)token->end,
+                                     .unknown = token->unknown};
+    }
+    if (status == SHAPWISE_OK)
+        *count = read.count;
+    sw_arena_free(&arena);
+    return status;
 }

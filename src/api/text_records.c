@@ -2,6 +2,34 @@
 
 #include "api/notes.h"
 #include "base/json_write.h"
+#include "base/memory.h"
+#include "base/utf8.h"
+#include "text/tokenizer/characters.h"
+
+enum { MOST_UNKNOWN_SHOWN = 5, LONGEST_UNKNOWN_SHOWN = 40 };
+
+/* NULL if the player has no mark. */
+static const char *marks_of(const sw_player *player, sw_arena *arena)
+{
+    sw_buffer json = {0};
+
+    if (!player->unknown && !player->spelling)
+        return NULL;
+    sw_buffer_add_char(&json, '{');
+    if (player->spelling)
+        sw_json_put_string(&json, "spelling", player->spelling);
+    if (player->unknown)
+        sw_json_put_bool(&json, "unknown", true);
+    sw_buffer_add_char(&json, '}');
+    return sw_buffer_move(&json, arena);
+}
+
+/* Opens a player's details, with what the record has there already. */
+static void open_details(const shapwise_record *record, size_t player, sw_buffer *json)
+{
+    sw_buffer_add_char(json, '{');
+    sw_json_put_members(json, record->feature_details ? record->feature_details[player] : NULL);
+}
 
 static void copy_players(const sw_text *text, sw_arena *arena, shapwise_record *record)
 {
@@ -10,6 +38,7 @@ static void copy_players(const sw_text *text, sw_arena *arena, shapwise_record *
     uint64_t *start = sw_arena_alloc(arena, n, sizeof *start);
     uint64_t *end = sw_arena_alloc(arena, n, sizeof *end);
     uint8_t *side = sw_arena_alloc(arena, n, sizeof *side);
+    const char **marks = sw_arena_alloc(arena, n, sizeof *marks);
 
     for (size_t i = 0; !arena->failed && i < n; i++) {
         const sw_player *player = &text->players.items[i];
@@ -18,6 +47,9 @@ static void copy_players(const sw_text *text, sw_arena *arena, shapwise_record *
         start[i] = player->start;
         end[i] = player->end;
         side[i] = player->side;
+        marks[i] = marks_of(player, arena);
+        if (marks[i])
+            record->feature_details = marks;
     }
     record->n_features = n;
     record->names = names;
@@ -42,6 +74,70 @@ static void note_coarsening(const sw_text_plan *plan, shapwise_results *results,
     sw_buffer_free(&note);
 }
 
+/* By tokens, so that it also names parts of words, and words inside sentences. Unknown tokens that
+ * touch are one stretch. */
+static void note_unknown(const sw_text *text, shapwise_results *results, shapwise_record *record)
+{
+    const sw_token *token = text->tokens.items, *const end = token + text->tokens.count;
+    sw_buffer note = {0};
+    size_t count = 0;
+
+    for (; token < end; token++) {
+        const sw_token *first = token;
+
+        if (!token->unknown)
+            continue;
+        while (token + 1 < end && token[1].unknown && token[1].side == token->side &&
+               token[1].start <= token->end)
+            token++;
+        if (++count > MOST_UNKNOWN_SHOWN)
+            continue;
+
+        const char *whole = first->side ? text->row->text_pair : text->row->text;
+        const char *start = whole + sw_utf8_skip(whole, first->start);
+        const size_t length = sw_min_size(token->end - first->start, LONGEST_UNKNOWN_SHOWN);
+        const size_t size = sw_utf8_skip(start, length), space = sw_skip_spaces(start, 0, size);
+
+        sw_buffer_printf(&note, "%s\"%.*s\"", count > 1 ? ", " : "The model's vocabulary lacks ",
+                         (int)(size - space), start + space);
+    }
+    if (count > MOST_UNKNOWN_SHOWN)
+        sw_buffer_printf(&note, " and %zu more", count - MOST_UNKNOWN_SHOWN);
+    sw_buffer_add_text(&note, ", so it sees only its unknown token there.");
+    results->arena.failed |= note.failed;
+    if (count)
+        sw_results_add_note(results, record, sw_buffer_text(&note));
+    sw_buffer_free(&note);
+}
+
+void sw_note_cut_starts(const size_t read_from[2], size_t n_tokens, shapwise_results *results,
+                        shapwise_record *record)
+{
+    static const char *const sides[] = {"first ", "second "};
+    static const char *const keys[] = {"read_from", "pair_read_from"};
+    sw_buffer json = {0};
+
+    if (!read_from[0] && !read_from[1])
+        return;
+    sw_buffer_add_char(&json, '{');
+    for (size_t side = 0; side < 2; side++) {
+        if (!read_from[side])
+            continue;
+
+        const char *note = sw_arena_printf(
+            &results->arena,
+            "The %stext's first %zu characters were cut, to fit %zu tokens; the model did not "
+            "read them.",
+            record->text_pair ? sides[side] : "", read_from[side], n_tokens);
+
+        if (note)
+            sw_results_add_note(results, record, note);
+        sw_json_put_count(&json, keys[side], read_from[side]);
+    }
+    sw_buffer_add_char(&json, '}');
+    record->details = sw_buffer_move(&json, &results->arena);
+}
+
 shapwise_record *sw_text_record_add(const sw_text_plan *plan, shapwise_record_kind kind,
                                     shapwise_results *results)
 {
@@ -52,6 +148,8 @@ shapwise_record *sw_text_record_add(const sw_text_plan *plan, shapwise_record_ki
         return NULL;
     copy_players(text, &results->arena, record);
     sw_note_cuts(text->tokens.truncated_at, text->tokens.count, results, record);
+    sw_note_cut_starts(text->tokens.read_from, text->tokens.count, results, record);
+    note_unknown(text, results, record);
     if (plan->n_words)
         note_coarsening(plan, results, record);
     return results->arena.failed ? NULL : record;
@@ -65,7 +163,7 @@ void sw_text_record_mark_reweighted(const sw_series *plain, shapwise_results *re
     for (size_t i = 0; details && i < record->n_features; i++) {
         sw_buffer json = {0};
 
-        sw_buffer_add_char(&json, '{');
+        open_details(record, i, &json);
         sw_json_put_number(&json, "plain", plain->values[i]);
         if (plain->se)
             sw_json_put_number(&json, "plain_se", plain->se[i]);
@@ -106,7 +204,7 @@ static void put_finding(const sw_finding *finding, const sw_classifier *classifi
 }
 
 static const char **list_findings(const sw_diagnosis *diagnosis, const sw_classifier *classifier,
-                                  size_t target, sw_arena *arena)
+                                  size_t target, const shapwise_record *record, sw_arena *arena)
 {
     const size_t n = diagnosis->own.estimate.n_players;
     const char **details = sw_arena_alloc(arena, n, sizeof *details);
@@ -115,7 +213,7 @@ static const char **list_findings(const sw_diagnosis *diagnosis, const sw_classi
     for (size_t i = 0; details && i < n; i++) {
         sw_buffer json = {0};
 
-        sw_buffer_add_char(&json, '{');
+        open_details(record, i, &json);
         sw_json_put_number(&json, "importance",
                            diagnosis->own.targets[target].importance.values[i]);
         sw_json_key(&json, "replacements");
@@ -145,7 +243,7 @@ void sw_diagnosis_to_record(const sw_diagnosis *diagnosis, const sw_classifier *
     record->high = sw_arena_copy(arena, own->high, n, sizeof(double));
     record->interval = "sampling";
     record->level = estimate->level;
-    record->feature_details = list_findings(diagnosis, classifier, target, arena);
+    record->feature_details = list_findings(diagnosis, classifier, target, record, arena);
     if (diagnosis->n_ranks < SW_MOST_REPLACEMENTS)
         sw_results_add_note(results, record,
                             "The budget did not reach the bias of every stand-in; raise --budget, "

@@ -32,8 +32,8 @@ static shapwise_status unsupported(const char *folder, const char *key, const ch
                                    shapwise_error *error)
 {
     return sw_fail(error, SHAPWISE_INVALID,
-                   "%s has the %s \"%.80s\", which is not supported; use a standard BERT, "
-                   "DistilBERT or RoBERTa model",
+                   "%s has the %s \"%.80s\", which is not supported natively; from Python, "
+                   "route=\"torch\" explains such a model",
                    folder, key, value);
 }
 
@@ -51,10 +51,31 @@ static shapwise_status refuse_variants(const json_object *config, const char *fo
         return unsupported(folder, "setting", "is_decoder", error);
     if (sw_json_get(config, "quantization_config"))
         return unsupported(folder, "setting", "quantization_config", error);
-    return code ? unsupported(folder, "custom code", code, error) : SHAPWISE_OK;
+    if (code)
+        return sw_fail(
+            error, SHAPWISE_INVALID,
+            "%s has the custom code \"%.80s\", which is never run; if you trust it, load "
+            "the model in Python and explain that object",
+            folder, code);
+    return SHAPWISE_OK;
 }
 
-/* These have a "classifier" too, whose scores mean something else. */
+/* Older fine-tuned checkpoints still name the class that they were tuned from: there the tensors
+ * decide. */
+static bool may_classify(const char *class_name)
+{
+    static const char *const endings[] = {"ForSequenceClassification", "ForMaskedLM",
+                                          "ForPreTraining", "BertModel", "RobertaModel"};
+    const size_t size = strlen(class_name);
+
+    for (size_t i = 0; i < SW_LENGTH(endings); i++)
+        if (size >= strlen(endings[i]) &&
+            strcmp(class_name + size - strlen(endings[i]), endings[i]) == 0)
+            return true;
+    return false;
+}
+
+/* Another class may have a "classifier" too, whose scores mean something else. */
 static shapwise_status refuse_other_tasks(const json_object *config, const char *folder,
                                           shapwise_error *error)
 {
@@ -63,11 +84,12 @@ static shapwise_status refuse_other_tasks(const json_object *config, const char 
     for (size_t i = 0; i < sw_json_length(classes); i++) {
         const char *name = json_object_get_string(json_object_array_get_idx(classes, i));
 
-        if (name && (strstr(name, "ForTokenClassification") || strstr(name, "ForMultipleChoice")))
-            return sw_fail(error, SHAPWISE_INVALID,
-                           "%s is a %.80s, which does not classify whole texts; use a sequence "
-                           "classifier",
-                           folder, name);
+        if (name && !may_classify(name))
+            return sw_fail(
+                error, SHAPWISE_INVALID,
+                "%s is a %.80s, which is not known to classify whole texts; use a sequence "
+                "classifier, or from Python explain a function of strings",
+                folder, name);
     }
     return SHAPWISE_OK;
 }
@@ -161,6 +183,8 @@ shapwise_status sw_config_read_body(const json_object *config, const char *folde
 
     if (!model_type)
         return bad_setting(folder, "model_type", error);
+    if (encoder->head == SW_HEAD_CLASSIFIER && refuse_other_tasks(config, folder, error))
+        return SHAPWISE_INVALID;
     encoder->family = sw_family_find(model_type);
     if (!encoder->family)
         return unsupported(folder, "architecture", model_type, error);
@@ -169,8 +193,6 @@ shapwise_status sw_config_read_body(const json_object *config, const char *folde
     shapwise_status status =
         encoder->arena.failed ? sw_no_memory(error) : refuse_variants(config, folder, error);
 
-    if (status == SHAPWISE_OK && encoder->head == SW_HEAD_CLASSIFIER)
-        status = refuse_other_tasks(config, folder, error);
     if (status == SHAPWISE_OK)
         status = read_sizes(config, folder, encoder, error);
     if (status == SHAPWISE_OK)

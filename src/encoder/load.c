@@ -211,6 +211,28 @@ static shapwise_status read_weights(sw_weight_plan *plan, const json_object *con
     return sw_weights_read(plan, work);
 }
 
+static bool is_zero(const float *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (numbers[i] != 0)
+            return false;
+    return true;
+}
+
+/* transformers starts every bias at zero, and any training moves it. So a zero bias on a trained
+ * body is a head that was made up when a base model was loaded as a classifier. */
+static shapwise_status refuse_untrained_head(const sw_encoder *encoder, const char *folder,
+                                             shapwise_error *error)
+{
+    if (!is_zero(encoder->decoder.bias, encoder->facts.n_labels) ||
+        is_zero(encoder->embedding_norm.bias, encoder->facts.width))
+        return SHAPWISE_OK;
+    return sw_fail(error, SHAPWISE_INVALID,
+                   "the classifier of %s was never trained (its bias is still zero), so its scores "
+                   "are random; use a fine-tuned model",
+                   folder);
+}
+
 /* Fills what config.json says of the body. Free the draft's arena. */
 static shapwise_status read_draft(const char *folder, sw_encoder *draft, shapwise_error *error)
 {
@@ -271,6 +293,8 @@ shapwise_status sw_encoder_load(const char *folder, sw_head head, sw_precision p
         status = sw_checkpoint_open(folder, &made->arena, &made->checkpoint, error);
     if (status == SHAPWISE_OK)
         status = read_weights(&plan, config, work);
+    if (status == SHAPWISE_OK && head == SW_HEAD_CLASSIFIER)
+        status = refuse_untrained_head(made, folder, error);
     if (status == SHAPWISE_OK && made->rounding)
         status = sw_twin_create(made, error);
     json_object_put(config);

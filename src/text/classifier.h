@@ -25,6 +25,9 @@ typedef struct {
      */
     double (*cost)(const void *state, size_t n_tokens);
     void (*free)(void *state);
+
+    /* Appends a word as the tokenizer normalises it, or nothing if that is not known. */
+    void (*spell)(const void *state, const char *word, sw_buffer *spelling);
 } sw_classifier_kind;
 
 typedef struct sw_classifier {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "text/cross_encoder.h"
 
 /* What a classifier's functions see. */
 typedef struct {
@@ -20,9 +21,17 @@ typedef struct {
 } owner;
 
 /* Checked for each text, so that one such text cannot fail a batch of others. */
-static shapwise_status check_token(const sw_encoder_facts *facts, const sw_token *token,
-                                   shapwise_error *error)
+static shapwise_status fit_token(const native *model, sw_token *token, shapwise_error *error)
 {
+    const sw_encoder_facts *facts = sw_encoder_describe(model->encoder);
+    const sw_type_use types = sw_tokenizer_describe(model->tokenizer)->types;
+
+    if (types == SW_TYPES_OMITTED)
+        token->type = 0;
+    if (types == SW_TYPES_UNSURE && token->type && facts->n_types)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "the tokenizer's files do not say whether the model gets token types; list "
+                       "its \"model_input_names\" in tokenizer_config.json");
     if ((size_t)token->id >= facts->vocabulary_size)
         return sw_fail(error, SHAPWISE_INVALID,
                        "the tokenizer gives id %" PRId32 ", but the model knows only %zu tokens; "
@@ -38,7 +47,6 @@ static shapwise_status encode(const void *state, const char *text, const char *p
                               sw_arena *arena, sw_tokens *tokens, shapwise_error *error)
 {
     const native *model = state;
-    const sw_encoder_facts *facts = sw_encoder_describe(model->encoder);
     shapwise_status status =
         sw_tokenizer_encode(model->tokenizer, text, pair, model->max_tokens, arena, tokens, error);
 
@@ -47,7 +55,7 @@ static shapwise_status encode(const void *state, const char *text, const char *p
                        "the tokenizer puts no [CLS] or <s> before a text, which the model needs; "
                        "use the tokenizer that it was trained with");
     for (size_t i = 0; status == SHAPWISE_OK && i < tokens->count; i++)
-        status = check_token(facts, &tokens->items[i], error);
+        status = fit_token(model, &tokens->items[i], error);
     return status;
 }
 
@@ -91,12 +99,19 @@ static void free_native(void *state)
     sw_free(all);
 }
 
-static const sw_classifier_kind native_kind = {encode, decode, score, cost, free_native};
+static void spell(const void *state, const char *word, sw_buffer *spelling)
+{
+    sw_tokenizer_spell(((const native *)state)->tokenizer, word, spelling);
+}
 
-static shapwise_status choose_length(native *model, uint64_t wanted, shapwise_error *error)
+static const sw_classifier_kind native_kind = {encode, decode, score, cost, free_native, spell};
+
+static shapwise_status choose_length(native *model, size_t stated, uint64_t wanted,
+                                     shapwise_error *error)
 {
     const size_t positions = sw_encoder_describe(model->encoder)->max_tokens;
-    const size_t usual = sw_tokenizer_describe(model->tokenizer)->model_max_length;
+    const size_t usual =
+        stated ? stated : sw_tokenizer_describe(model->tokenizer)->model_max_length;
 
     if (wanted > positions)
         return sw_fail(error, SHAPWISE_USAGE,
@@ -160,24 +175,25 @@ shapwise_status sw_native_classifier_load(const char *folder, const shapwise_opt
     sw_precision precision = sw_precision_named(options->precision);
     owner *all = sw_calloc(1, sizeof *all);
     sw_link link = SW_LINK_IDENTITY;
+    sw_cross_encoder stated;
 
     if (!all)
         return sw_no_memory(error);
 
     native *model = &all->model;
-    shapwise_status status =
-        automatic ? sw_encoder_fastest_precision(folder, &precision, error) : SHAPWISE_OK;
+    shapwise_status status = sw_cross_encoder_read(folder, options->activation, &stated, error);
 
+    if (status == SHAPWISE_OK && automatic)
+        status = sw_encoder_fastest_precision(folder, &precision, error);
     if (status == SHAPWISE_OK)
         status = sw_encoder_load(folder, SW_HEAD_CLASSIFIER, precision, work, &all->encoder, error);
     model->encoder = all->encoder;
     if (status == SHAPWISE_OK)
         status = sw_tokenizer_load(folder, &model->tokenizer, error);
     if (status == SHAPWISE_OK)
-        status = choose_length(model, options->max_length, error);
+        status = choose_length(model, stated.max_tokens, options->max_length, error);
     if (status == SHAPWISE_OK)
-        status =
-            choose_link(sw_encoder_describe(model->encoder), options->activation, &link, error);
+        status = choose_link(sw_encoder_describe(model->encoder), stated.activation, &link, error);
     if (status != SHAPWISE_OK) {
         free_native(all);
         return status;

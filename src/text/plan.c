@@ -1,6 +1,7 @@
 #include "text/plan.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "text/game.h"
 
@@ -71,6 +72,35 @@ static shapwise_status coarsen(sw_text_plan *plan, size_t most, sw_arena *arena,
     return sw_players_join(text->row, most, arena, &text->players, error);
 }
 
+/* Whether unknown tokens cover the player. A token that only marks a word's start adds nothing. */
+static bool is_unknown(const sw_player *player, const sw_token *tokens)
+{
+    size_t covered = player->start;
+
+    for (size_t i = player->first_token; i < player->first_token + player->n_tokens; i++)
+        if (tokens[i].unknown && tokens[i].start <= covered && covered < tokens[i].end)
+            covered = tokens[i].end;
+    return covered >= player->end;
+}
+
+static shapwise_status mark_players(const sw_classifier *classifier, sw_text *text, sw_arena *arena,
+                                    shapwise_error *error)
+{
+    for (size_t i = 0; i < text->players.count; i++) {
+        sw_player *player = &text->players.items[i];
+        sw_buffer spelling = {0};
+
+        player->unknown = is_unknown(player, text->tokens.items);
+        if (text->unit != SW_UNIT_SENTENCE)
+            classifier->kind->spell(classifier->state, player->name, &spelling);
+        if (spelling.failed ||
+            (spelling.size && strcmp(sw_buffer_text(&spelling), player->name) != 0))
+            player->spelling = sw_buffer_move(&spelling, arena);
+        sw_buffer_free(&spelling);
+    }
+    return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
+}
+
 shapwise_status sw_text_plan_make(const sw_text_rules *rules, const shapwise_options *options,
                                   shapwise_task task, const sw_row *row, sw_arena *arena,
                                   sw_text_plan *plan, shapwise_error *error)
@@ -92,5 +122,6 @@ shapwise_status sw_text_plan_make(const sw_text_rules *rules, const shapwise_opt
 
     const size_t most = coarser_count(options, plan);
 
-    return most ? coarsen(plan, most, arena, error) : SHAPWISE_OK;
+    return most ? coarsen(plan, most, arena, error)
+                : mark_players(rules->classifier, &plan->text, arena, error);
 }

@@ -135,15 +135,22 @@ static void give_blank_tokens(sw_units *units, const sw_tokens *tokens, const by
 
 static void end_at_cuts(sw_units *units, const sw_row *row, const sw_tokens *tokens)
 {
-    size_t cuts[2] = {SIZE_MAX, SIZE_MAX};
+    byte_range read[2] = {{0, SIZE_MAX}, {0, SIZE_MAX}};
 
-    for (size_t side = 0; side < 2; side++)
+    for (size_t side = 0; side < 2; side++) {
+        read[side].start = sw_utf8_skip(text_of(row, side), tokens->read_from[side]);
         if (tokens->truncated_at[side] >= 0)
-            cuts[side] = sw_utf8_skip(text_of(row, side), (size_t)tokens->truncated_at[side]);
-    for (sw_player *unit = units->items; unit && unit < units->items + units->count; unit++)
-        if (unit->byte_start < cuts[unit->side] && cuts[unit->side] < unit->byte_end)
-            unit->byte_end =
-                sw_skip_spaces_back(text_of(row, unit->side), unit->byte_start, cuts[unit->side]);
+            read[side].end = sw_utf8_skip(text_of(row, side), (size_t)tokens->truncated_at[side]);
+    }
+    for (sw_player *unit = units->items; unit && unit < units->items + units->count; unit++) {
+        const char *text = text_of(row, unit->side);
+        const size_t start = read[unit->side].start, end = read[unit->side].end;
+
+        if (unit->byte_start < start && start < unit->byte_end)
+            unit->byte_start = sw_skip_spaces(text, start, unit->byte_end);
+        if (unit->byte_start < end && end < unit->byte_end)
+            unit->byte_end = sw_skip_spaces_back(text, unit->byte_start, end);
+    }
 }
 
 /* Gives the players their names and code-point offsets, and the tokens their owners. */

@@ -20,6 +20,8 @@ typedef struct {
     size_t byte_start, byte_end;  /* the same, in bytes */
     uint8_t side;                 /* 1 in the pair's second text */
     size_t first_token, n_tokens; /* a run of at least one token; both 0 without tokens */
+    bool unknown;                 /* the model sees all of it as the unknown token */
+    const char *spelling;         /* NULL, or the name as the tokenizer normalises it */
 } sw_player;
 
 typedef struct {

@@ -216,27 +216,32 @@ static size_t find_phrase(const char *text, size_t size, size_t from, phrase wor
     return SIZE_MAX;
 }
 
-shapwise_status sw_units_add_given(sw_units *units, const sw_row *row, shapwise_error *error)
+/* Places the words from number `first` on, each at the first place after the one before. It starts
+ * in the text `side`. */
+static shapwise_status place_words(sw_units *units, const sw_row *row, size_t first, size_t side,
+                                   bool only_whole, shapwise_error *error)
 {
     const char *const texts[2] = {row->text, row->text_pair ? row->text_pair : ""};
     const size_t sizes[2] = {strlen(texts[0]), strlen(texts[1])};
     const size_t most_searched = MOST_PASSES * (sizes[0] + sizes[1]) + FREE_SEARCH;
-    size_t side = 0, from = 0, searched = 0;
+    const size_t n_attempts = only_whole ? 2 : 4;
+    size_t from = 0, searched = 0;
 
-    for (size_t i = 0; i < row->n_words; i++) {
+    for (size_t i = first; i < row->n_words; i++) {
         const phrase word = given_word(row, i), next = given_word(row, i + 1);
         size_t start = SIZE_MAX, found_in = side;
 
         /* As whole words in either text; failing that, anywhere. */
-        for (size_t attempt = 0; word.size > 0 && start == SIZE_MAX && attempt < 4; attempt++) {
+        for (size_t attempt = 0; word.size > 0 && start == SIZE_MAX && attempt < n_attempts;
+             attempt++) {
             found_in = attempt % 2;
             if (found_in < side)
                 continue;
 
-            const size_t first = found_in == side ? from : 0;
+            const size_t begin = found_in == side ? from : 0;
 
-            start = find_phrase(texts[found_in], sizes[found_in], first, word, next, attempt < 2);
-            searched += sw_min_size(start, sizes[found_in]) - first;
+            start = find_phrase(texts[found_in], sizes[found_in], begin, word, next, attempt < 2);
+            searched += sw_min_size(start, sizes[found_in]) - begin;
         }
         if (searched > most_searched)
             return sw_fail(error, SHAPWISE_INVALID,
@@ -252,4 +257,90 @@ shapwise_status sw_units_add_given(sw_units *units, const sw_row *row, shapwise_
         sw_units_add(units, (uint8_t)side, start, from);
     }
     return SHAPWISE_OK;
+}
+
+static size_t count_visible(const char *text)
+{
+    size_t count = 0;
+
+    for (size_t at = 0; text[at];) {
+        const size_t before = at;
+
+        sw_char_next(text, &at);
+        count += sw_skip_spaces(text, before, at) == before;
+    }
+    return count;
+}
+
+static bool fit_second_text(const sw_row *row, size_t first)
+{
+    sw_units tried = {0};
+    const shapwise_status status = place_words(&tried, row, first, 1, true, NULL);
+
+    sw_free(tried.items);
+    return status == SHAPWISE_OK;
+}
+
+/* How many texts the words spell only in part, if the first `n_first` are in the first text. */
+static size_t count_partial_texts(const sw_row *row, size_t n_first)
+{
+    const size_t whole[2] = {count_visible(row->text), count_visible(row->text_pair)};
+    size_t spelled[2] = {0, 0}, count = 0;
+
+    for (size_t i = 0; i < row->n_words; i++)
+        spelled[i >= n_first] += count_visible(row->words[i]);
+    for (size_t side = 0; side < 2; side++)
+        count += spelled[side] != 0 && spelled[side] != whole[side];
+    return count;
+}
+
+/* Where the words that are as long as the second text begin; `n_words` if there are none. */
+static size_t start_of_second_text(const sw_row *row)
+{
+    const size_t whole = count_visible(row->text_pair);
+    size_t first = row->n_words, spelled = 0;
+
+    while (first > 0 && spelled < whole)
+        spelled += count_visible(row->words[--first]);
+    return spelled == whole ? first : row->n_words;
+}
+
+/* The first `n_first` words were placed in the first text, but the last of them could begin the
+ * second. Words that spell a whole text settle it. */
+static shapwise_status settle_sides(sw_units *units, const sw_row *row, size_t n_first,
+                                    shapwise_error *error)
+{
+    const size_t other = start_of_second_text(row);
+    const size_t partial = count_partial_texts(row, n_first);
+    size_t spelled = 0;
+
+    for (size_t i = 0; i < n_first; i++)
+        spelled += count_visible(row->words[i]);
+
+    const bool spells_first = spelled == count_visible(row->text);
+    const bool spells_second = other < n_first && fit_second_text(row, other);
+
+    if (spells_second && (!spells_first || count_partial_texts(row, other) < partial)) {
+        units->count = other;
+        return place_words(units, row, other, 1, true, error);
+    }
+    if (spells_first && (!spells_second || partial < count_partial_texts(row, other)))
+        return SHAPWISE_OK;
+    return sw_fail(error, SHAPWISE_INVALID,
+                   "word %zu, \"%s\", could lie in either text of the pair; give the words of both "
+                   "texts in full",
+                   n_first, row->words[n_first - 1]);
+}
+
+shapwise_status sw_units_add_given(sw_units *units, const sw_row *row, shapwise_error *error)
+{
+    const shapwise_status status = place_words(units, row, 0, 0, false, error);
+    size_t n_first = 0;
+
+    if (status != SHAPWISE_OK || units->failed || !row->text_pair)
+        return status;
+    while (n_first < units->count && units->items[n_first].side == 0)
+        n_first++;
+    return n_first && fit_second_text(row, n_first - 1) ? settle_sides(units, row, n_first, error)
+                                                        : SHAPWISE_OK;
 }

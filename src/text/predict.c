@@ -31,7 +31,9 @@ static shapwise_status add_row(prediction *job, size_t number, shapwise_error *e
     if (status == SHAPWISE_OK) {
         job->sources[job->batch.count] = number;
         sw_batch_add_text(&job->batch, &tokens);
-        if (tokens.truncated_at[0] >= 0 || tokens.truncated_at[1] >= 0) {
+        if (tokens.truncated_at[0] >= 0 || tokens.truncated_at[1] >= 0 || tokens.read_from[0] ||
+            tokens.read_from[1]) {
+            memcpy(job->outcomes[number].read_from, tokens.read_from, sizeof tokens.read_from);
             job->outcomes[number].cut_to = tokens.count;
             memcpy(job->outcomes[number].truncated_at, tokens.truncated_at,
                    sizeof tokens.truncated_at);

@@ -53,8 +53,8 @@ class _Strings(TokenScorer):
         for side, whole in enumerate(sides):
             ids = _ids_of(whole[:room])
             places, sameness = np.arange(len(ids)), np.full(len(ids), side)
-            parts += [[[_BOUNDARY, side, INSERTED, 0, 0]]]
-            parts += [np.column_stack([ids, sameness, sameness, places, places + 1]).tolist()]
+            parts += [[[_BOUNDARY, side, INSERTED, 0, 0, 0]]]
+            parts += [np.column_stack([ids, sameness, sameness, places, places + 1, 0 * ids]).tolist()]
             cuts[side] = room if len(whole) > room else UNCUT
         return np.array([token for part in parts for token in part], np.int64), cuts[0], cuts[1]
 
@@ -69,6 +69,9 @@ class _Strings(TokenScorer):
 
     def decode(self, ids: Numbers) -> str:
         return _text_of(ids)
+
+    def spell(self, word: str) -> str:
+        return word
 
 
 def open_strings(model: Any, options: Mapping[str, Any]) -> TextModel:
@@ -99,5 +102,7 @@ def open_strings(model: Any, options: Mapping[str, Any]) -> TextModel:
         -1,
         False,
         _OPERATIONS_PER_CHARACTER,
+        False,
+        None,
     )
     return TextModel(handle, model)

@@ -23,7 +23,7 @@ def check_precision(options: Mapping[str, Any], own: str) -> None:
 class TokenScorer(ABC):
     @abstractmethod
     def encode(self, text: str, pair: str | None) -> tuple[Numbers, int, int]:
-        """The tokens as [id, type, side, start, end], and where reading each text stopped."""
+        """The tokens as [id, type, side, start, end, unknown], and where each text was cut."""
 
     @abstractmethod
     def score(self, sequences: list[Numbers]) -> Floats:
@@ -33,6 +33,10 @@ class TokenScorer(ABC):
     def decode(self, ids: Numbers) -> str:
         """The ids' text, for display."""
 
+    @abstractmethod
+    def spell(self, word: str) -> str:
+        """The word as the tokenizer normalises it."""
+
     def score_bytes(self, tokens: bytes, starts: bytes) -> Floats:
         joined = np.frombuffer(tokens, np.int64).reshape(-1, 3)
         sequences = np.split(joined, np.frombuffer(starts, np.int64)[1:-1])
@@ -40,3 +44,6 @@ class TokenScorer(ABC):
 
     def decode_bytes(self, ids: bytes, most: int) -> bytes:
         return self.decode(np.frombuffer(ids, np.int64)).strip().encode()[:most]
+
+    def spell_bytes(self, word: str, most: int) -> bytes:
+        return self.spell(word).encode()[:most]

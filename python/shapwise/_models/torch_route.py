@@ -46,7 +46,8 @@ class _Torch(TokenScorer):
         found = self._tokenizer([text], pairs, padding=False, verbose=False, **cut).encodings[0]
         sides = [INSERTED if side is None else side for side in found.sequence_ids]
         offsets = np.reshape(found.offsets, (-1, 2))
-        return np.column_stack([found.ids, found.type_ids, sides, offsets]).astype(np.int64, "C")
+        unknown = np.equal(found.ids, self._tokenizer.unk_token_id)
+        return np.column_stack([found.ids, found.type_ids, sides, offsets, unknown]).astype(np.int64, "C")
 
     def encode(self, text: str, pair: str | None) -> tuple[Numbers, int, int]:
         tokens = whole = self._tokens(text, pair, truncation=False)
@@ -61,6 +62,10 @@ class _Torch(TokenScorer):
 
     def decode(self, ids: Numbers) -> str:
         return str(self._tokenizer.decode(ids.tolist()))
+
+    def spell(self, word: str) -> str:
+        normalizer = self._tokenizer.backend_tokenizer.normalizer
+        return word if normalizer is None else str(normalizer.normalize_str(word)).strip()
 
     def score(self, sequences: list[Numbers]) -> Floats:
         import torch
@@ -153,5 +158,7 @@ def open_torch(
         -1 if tokenizer.mask_token_id is None else tokenizer.mask_token_id,
         _hides_tokens(model, tokenizer),
         2 * model.num_parameters(exclude_embeddings=True) / gain,
+        False,
+        None,
     )
     return TextModel(handle, source)

@@ -19,7 +19,7 @@ typedef struct {
     sw_arena *arena;
     sw_added_tokens *added;
     sw_map places;
-    int64_t end_of_ids;
+    int64_t next_id, end_of_ids; /* the first after all that are known so far, and the limit */
     bool damaged;
 } gathering;
 
@@ -48,6 +48,7 @@ static sw_added_token *define(gathering *job, const char *content, int64_t id,
         sw_map_set(&job->places, content, size, (int32_t)job->added->count);
         token = &job->added->items[job->added->count++];
     }
+    job->next_id = id < job->next_id ? job->next_id : id + 1;
     special = sw_json_get_bool(flags, "special", special);
     *token = (sw_added_token){.content = sw_arena_strdup(job->arena, content),
                               .id = (int32_t)id,
@@ -59,16 +60,17 @@ static sw_added_token *define(gathering *job, const char *content, int64_t id,
     return token;
 }
 
-/* Makes special the token that a setting names. Gives its id, or -1 if it has none. */
+/* Makes special the token that a setting names. Gives its id, or -1 if it has none. As in
+ * transformers, one that is named, but known from nowhere else, gets the next free id. */
 static int32_t define_role(gathering *job, const sw_recipe *recipe, json_object *setting,
                            const char *usual)
 {
     const char *content = sw_token_content(setting, usual);
 
-    if (!content)
+    if (!content || !*content)
         return -1;
 
-    const int64_t id = sw_json_get_integer(recipe->added_ids, content, -1);
+    const int64_t id = sw_json_get_integer(recipe->added_ids, content, setting ? job->next_id : -1);
     sw_added_token *token = find_gathered(job, content);
 
     if (!token && (id >= 0 || sw_vocabulary_find(job->vocabulary, content) >= 0))
@@ -81,7 +83,15 @@ static int32_t define_role(gathering *job, const sw_recipe *recipe, json_object 
 
 static void gather_roles(gathering *job, const sw_recipe *recipe, const sw_subword_model *model)
 {
-    for (size_t role = 0; role < SW_N_ROLES; role++) {
+    /* In transformers' order, which decides new ids. */
+    static const sw_token_role order[SW_N_ROLES] = {SW_ROLE_UNK, SW_ROLE_SEP, SW_ROLE_PAD,
+                                                    SW_ROLE_CLS, SW_ROLE_MASK};
+
+    for (size_t i = 0; i < SW_LENGTH(other_roles); i++)
+        define_role(job, recipe, sw_recipe_role(recipe, other_roles[i]), NULL);
+    for (size_t i = 0; i < SW_N_ROLES; i++) {
+        const sw_token_role role = order[i];
+
         /* A tokenizer of no family has only the special tokens that its files add. */
         const char *usual = model->usual[role];
         const bool assumed = recipe->family != SW_FAMILY_OTHER || find_gathered(job, usual);
@@ -89,11 +99,11 @@ static void gather_roles(gathering *job, const sw_recipe *recipe, const sw_subwo
         job->added->roles[role] = define_role(job, recipe, sw_recipe_role(recipe, role_names[role]),
                                               assumed ? usual : NULL);
     }
-    for (size_t i = 0; i < SW_LENGTH(other_roles); i++)
-        define_role(job, recipe, sw_recipe_role(recipe, other_roles[i]), NULL);
     for (size_t i = 0; i < SW_LENGTH(role_lists); i++) {
-        const json_object *list = sw_recipe_role(recipe, role_lists[i]);
+        json_object *list = sw_recipe_role(recipe, role_lists[i]);
 
+        for (sw_json_member at = {0}; sw_json_each(list, &at);) /* they may have names */
+            define_role(job, recipe, at.value, NULL);
         for (size_t k = 0; k < sw_json_length(list); k++)
             define_role(job, recipe, json_object_array_get_idx(list, k), NULL);
     }
@@ -112,6 +122,12 @@ static void gather(gathering *job, const sw_recipe *recipe, const sw_subword_mod
     }
     for (sw_json_member at = {0}; sw_json_each(by_id, &at);)
         define(job, sw_token_content(at.value, ""), strtoll(at.key, NULL, 10), at.value, false);
+    for (sw_json_member at = {0}; sw_json_each(recipe->added_ids, &at);) {
+        const int64_t id = sw_json_get_integer(recipe->added_ids, at.key, -1);
+
+        if (id >= job->next_id && id < job->end_of_ids)
+            job->next_id = id + 1;
+    }
     gather_roles(job, recipe, model);
     for (sw_json_member at = {0}; sw_json_each(recipe->added_ids, &at);)
         if (!find_gathered(job, at.key))
@@ -131,7 +147,8 @@ static size_t count_mentions(const sw_recipe *recipe)
                    sw_json_length(sw_json_get(recipe->pipeline, "added_tokens"));
 
     for (size_t i = 0; i < SW_LENGTH(role_lists); i++)
-        count += sw_json_length(sw_recipe_role(recipe, role_lists[i]));
+        count += sw_json_length(sw_recipe_role(recipe, role_lists[i])) +
+                 count_members(sw_recipe_role(recipe, role_lists[i]));
     return count;
 }
 
@@ -180,8 +197,11 @@ shapwise_status sw_added_read(const sw_recipe *recipe, const sw_subword_model *m
     const size_t room = count_mentions(recipe);
     const size_t n_ids =
         sw_min_size(vocabulary->size + room + SW_MAX_UNUSED_IDS, SW_MAX_VOCABULARY);
-    gathering job = {
-        .vocabulary = vocabulary, .arena = arena, .added = added, .end_of_ids = (int64_t)n_ids};
+    gathering job = {.vocabulary = vocabulary,
+                     .arena = arena,
+                     .added = added,
+                     .next_id = (int64_t)vocabulary->size,
+                     .end_of_ids = (int64_t)n_ids};
 
     if (room > SW_MAX_ADDED_TOKENS)
         return sw_damaged(error, "it has far too many added tokens");

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/utf8.h"
+#include "text/tokenizer/characters.h"
 #include "text/tokenizer/parts.h"
 
 typedef struct {
@@ -59,9 +60,9 @@ static void share_room(const sw_token_list sides[2], size_t room, size_t kept[2]
     kept[!shorter] = sw_min_size(sides[!shorter].count, room - kept[shorter]);
 }
 
-static shapwise_status fill_frame(const sw_frame *frame, const sw_token_list sides[2],
-                                  const size_t kept[2], sw_arena *arena, sw_tokens *tokens,
-                                  shapwise_error *error)
+static shapwise_status fill_frame(const sw_tokenizer *tokenizer, const sw_frame *frame,
+                                  const sw_token_list sides[2], const size_t kept[2],
+                                  sw_arena *arena, sw_tokens *tokens, shapwise_error *error)
 {
     sw_tokens made = {.truncated_at = {-1, -1}};
 
@@ -73,16 +74,23 @@ static shapwise_status fill_frame(const sw_frame *frame, const sw_token_list sid
             made.items[made.count++] = *slot;
             continue;
         }
-        for (size_t i = 0; i < kept[slot->side]; i++) {
+
+        const sw_token *all = sides[slot->side].items;
+        const size_t n_kept = kept[slot->side], n_cut = sides[slot->side].count - n_kept;
+        const size_t first = tokenizer->cuts_start ? n_cut : 0;
+
+        for (size_t i = first; i < first + n_kept; i++) {
             sw_token *token = &made.items[made.count++];
 
-            *token = sides[slot->side].items[i];
+            *token = all[i];
             token->side = slot->side;
             token->type = slot->type;
+            token->unknown = token->id == tokenizer->unknown_id;
         }
-        if (kept[slot->side] < sides[slot->side].count)
-            made.truncated_at[slot->side] =
-                kept[slot->side] ? (int64_t)made.items[made.count - 1].end : 0;
+        if (n_cut && n_kept && tokenizer->cuts_start)
+            made.read_from[slot->side] = all[first].start;
+        else if (n_cut)
+            made.truncated_at[slot->side] = n_kept ? (int64_t)all[n_kept - 1].end : 0;
     }
     *tokens = made;
     return SHAPWISE_OK;
@@ -93,19 +101,16 @@ static shapwise_status encode_in_frame(const sw_tokenizer *tokenizer, const sw_f
                                        sw_arena *arena, sw_tokens *tokens, shapwise_error *error)
 {
     /* A pair is read whole, since the longer text gets the odd token. */
-    sw_token_list sides[2] = {{.wanted = pair ? SIZE_MAX : room}, {.wanted = SIZE_MAX}};
+    sw_token_list sides[2] = {{.wanted = pair || tokenizer->cuts_start ? SIZE_MAX : room},
+                              {.wanted = SIZE_MAX}};
     shapwise_status status = encode_text(tokenizer, text, &sides[0], error);
     size_t kept[2];
 
     if (status == SHAPWISE_OK && pair)
         status = encode_text(tokenizer, pair, &sides[1], error);
     share_room(sides, room, kept);
-    if (status == SHAPWISE_OK && tokenizer->cuts_start && sides[0].count + sides[1].count > room)
-        status = sw_fail(error, SHAPWISE_INVALID,
-                         "the text is too long, and its tokenizer would cut off the start, which "
-                         "is not supported; shorten the text");
     if (status == SHAPWISE_OK)
-        status = fill_frame(frame, sides, kept, arena, tokens, error);
+        status = fill_frame(tokenizer, frame, sides, kept, arena, tokens, error);
     sw_token_list_free(&sides[0]);
     sw_token_list_free(&sides[1]);
     return status;
@@ -127,4 +132,23 @@ shapwise_status sw_tokenizer_encode(const sw_tokenizer *tokenizer, const char *t
                        max_tokens, frame->count);
     return encode_in_frame(tokenizer, frame, text, pair, max_tokens - (frame->count - n_texts),
                            arena, tokens, error);
+}
+
+void sw_tokenizer_spell(const sw_tokenizer *tokenizer, const char *word, sw_buffer *spelling)
+{
+    sw_traced texts[3] = {0};
+
+    sw_traced_add_original(&texts[2], word);
+
+    const sw_slice normal =
+        sw_normalizer_apply(&tokenizer->normalizer, sw_traced_slice(&texts[2]), texts);
+    const size_t start = sw_skip_spaces(normal.bytes, 0, normal.size);
+
+    if (start < normal.size)
+        sw_buffer_add(spelling, normal.bytes + start,
+                      sw_skip_spaces_back(normal.bytes, start, normal.size) - start);
+    for (size_t i = 0; i < SW_LENGTH(texts); i++) {
+        spelling->failed |= texts[i].text.failed;
+        sw_traced_free(&texts[i]);
+    }
 }

@@ -16,7 +16,8 @@ struct sw_tokenizer {
     const sw_subword_model *model;
     const void *state; /* the model's */
     sw_frame frames[2];
-    bool cuts_start; /* transformers would keep the end of a long text */
+    bool cuts_start;    /* transformers would keep the end of a long text */
+    int32_t unknown_id; /* or SW_NO_TOKEN */
 
     const sw_added_token **added_by_id; /* [vocabulary_size]; NULL for the model's own pieces */
 };

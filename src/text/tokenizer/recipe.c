@@ -109,6 +109,24 @@ static sw_tokenizer_family family_of(const char *name)
     return is_one_of(name, roberta) ? SW_FAMILY_ROBERTA : SW_FAMILY_OTHER;
 }
 
+/* "model_input_names" says; otherwise the tokenizer's class does, as of transformers 5. */
+static sw_type_use type_use_of(const sw_recipe *recipe, const char *name)
+{
+    static const char *const without[] = {"distilbert", "DistilBertTokenizer",
+                                          "PreTrainedTokenizer", "TokenizersBackend", NULL};
+    const json_object *inputs = sw_json_get(recipe->config, "model_input_names");
+
+    for (size_t i = 0; i < sw_json_length(inputs); i++)
+        if (strcmp(sw_token_content(json_object_array_get_idx(inputs, i), ""), "token_type_ids") ==
+            0)
+            return SW_TYPES_GIVEN;
+    if (inputs || is_one_of(name, without))
+        return SW_TYPES_OMITTED;
+    return recipe->family == SW_FAMILY_BERT    ? SW_TYPES_GIVEN
+           : recipe->family == SW_FAMILY_OTHER ? SW_TYPES_UNSURE
+                                               : SW_TYPES_OMITTED;
+}
+
 static shapwise_status read_older_files(checkpoint *folder, const char *class_name,
                                         sw_recipe *recipe, shapwise_error *error)
 {
@@ -126,6 +144,8 @@ static shapwise_status read_older_files(checkpoint *folder, const char *class_na
             status = load_lines(merges, "[]", add_merge, &recipe->merges, error);
     } else if (recipe->family == SW_FAMILY_OTHER && (lines || vocab)) {
         return sw_unsupported(error, "class", class_name);
+    } else if (find_file(folder, "sentencepiece.bpe.model")) {
+        return sw_unsupported(error, "file", "sentencepiece.bpe.model");
     } else {
         return sw_fail(error, SHAPWISE_INVALID,
                        "%s has no tokenizer.json, nor the vocab.txt of BERT or the vocab.json and "
@@ -154,14 +174,14 @@ static shapwise_status read_pipeline(checkpoint *folder, const json_object *mode
         return sw_unsupported(error, "own code for", name);
     recipe->family = family_of(name);
 
-    const shapwise_status status =
-        load_optional(folder, "tokenizer.json", &recipe->pipeline, error);
+    shapwise_status status = load_optional(folder, "tokenizer.json", &recipe->pipeline, error);
     const json_object *model = sw_json_get(recipe->pipeline, "model");
 
-    if (status == SHAPWISE_OK && !recipe->pipeline)
-        return read_older_files(folder, name, recipe, error);
     recipe->vocab = json_object_get(sw_json_get(model, "vocab"));
     recipe->merges = json_object_get(sw_json_get(model, "merges"));
+    if (status == SHAPWISE_OK && !recipe->pipeline)
+        status = read_older_files(folder, name, recipe, error);
+    recipe->types = type_use_of(recipe, name);
     return status;
 }
 

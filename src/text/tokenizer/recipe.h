@@ -3,6 +3,7 @@
 #define SW_TEXT_TOKENIZER_RECIPE_H
 
 #include "base/json_read.h"
+#include "text/tokenizer/tokenizer.h"
 
 /* The class that transformers would load, which decides what tokenizer_config.json overrides. */
 typedef enum {
@@ -15,6 +16,7 @@ typedef enum {
 /* It holds a reference to each value. Those of absent files are NULL. */
 typedef struct {
     sw_tokenizer_family family;
+    sw_type_use types;
     json_object *pipeline;                /* tokenizer.json, or what the older files imply */
     json_object *vocab, *merges;          /* the model's */
     json_object *config;                  /* tokenizer_config.json */

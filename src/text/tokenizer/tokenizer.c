@@ -78,6 +78,16 @@ static const char *piece_of(const sw_tokenizer *tokenizer, int32_t id)
     return (size_t)id < tokenizer->vocabulary.size ? tokenizer->vocabulary.pieces[id] : NULL;
 }
 
+static int32_t find_unknown(const sw_tokenizer *tokenizer, const sw_recipe *recipe)
+{
+    const json_object *settings = sw_json_get(recipe->pipeline, "model");
+    const char *piece = sw_json_get_string(settings, "unk_token", NULL);
+
+    return piece ? sw_vocabulary_find(&tokenizer->vocabulary, piece)
+                 : (int32_t)sw_json_get_integer(settings, "unk_id",
+                                                tokenizer->added.roles[SW_ROLE_UNK]);
+}
+
 static void find_facts(sw_tokenizer *tokenizer, const sw_recipe *recipe)
 {
     const double limit = sw_json_get_number(recipe->config, "model_max_length",
@@ -88,7 +98,9 @@ static void find_facts(sw_tokenizer *tokenizer, const sw_recipe *recipe)
     sw_tokenizer_facts *facts = &tokenizer->facts;
 
     tokenizer->cuts_start = strcmp(side, "left") == 0 || strcmp(side, "Left") == 0;
+    tokenizer->unknown_id = find_unknown(tokenizer, recipe);
     facts->kind = tokenizer->model->name;
+    facts->types = recipe->types;
     facts->mask_id = tokenizer->added.roles[SW_ROLE_MASK];
     facts->model_max_length = limit >= 1 && limit <= INT32_MAX ? (size_t)limit : SIZE_MAX;
     for (size_t pair = 0; pair < 2; pair++)

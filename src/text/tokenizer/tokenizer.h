@@ -11,6 +11,9 @@ typedef struct sw_tokenizer sw_tokenizer;
 
 enum { SW_NO_TOKEN = -1 };
 
+/* Whether transformers would hand the token types to the model. Without them, all are 0. */
+typedef enum { SW_TYPES_GIVEN, SW_TYPES_OMITTED, SW_TYPES_UNSURE } sw_type_use;
+
 typedef struct {
     const char *kind;        /* "WordPiece", "BPE" or "Unigram" */
     size_t vocabulary_size;  /* one more than the largest id */
@@ -18,6 +21,7 @@ typedef struct {
     int32_t mask_id;         /* or SW_NO_TOKEN */
     size_t model_max_length; /* SIZE_MAX if the files set none; cap it by the position table */
     size_t n_types;          /* one more than the largest token type that it gives */
+    sw_type_use types;
 } sw_tokenizer_facts;
 
 /* Reads tokenizer.json, or else vocab.txt, or else vocab.json with merges.txt; and, where they
@@ -29,12 +33,15 @@ void sw_tokenizer_free(sw_tokenizer *tokenizer);
 const sw_tokenizer_facts *sw_tokenizer_describe(const sw_tokenizer *tokenizer);
 
 /* Encodes valid UTF-8, with the inserted tokens. `pair` may be NULL. More than `max_tokens` in all
- * (SIZE_MAX for no limit) are cut from the end of the longer text first, as transformers does.
+ * (SIZE_MAX for no limit) are cut from the longer text first, on the side that the files name.
  * Fails with SHAPWISE_INVALID if the limit leaves no room for a token of each text.
  * The tokens live in `arena`. */
 shapwise_status sw_tokenizer_encode(const sw_tokenizer *tokenizer, const char *text,
                                     const char *pair, size_t max_tokens, sw_arena *arena,
                                     sw_tokens *tokens, shapwise_error *error);
+
+/* Appends valid UTF-8 as the tokenizer normalises it, without white space at its ends. */
+void sw_tokenizer_spell(const sw_tokenizer *tokenizer, const char *word, sw_buffer *spelling);
 
 /* Whether `id` is a special token, such as [SEP], [MASK] or [UNK], or stands for no piece. */
 bool sw_tokenizer_is_special(const sw_tokenizer *tokenizer, int32_t id);
