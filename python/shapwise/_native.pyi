@@ -55,6 +55,7 @@ def text_function(
     mask_id: int,
     hides_tokens: bool,
     operations_per_token: float,
+    separate: bool,
     cuts_start: bool,
     reason: str | None,
     /,
