@@ -18,6 +18,8 @@ static void describe(const shapwise_model *model, sw_buffer *json)
         sw_json_put_number(json, "missing", forest->input.marker);
     if (forest->iterations)
         sw_json_put_string(json, "iterations", forest->iterations);
+    if (forest->note)
+        sw_json_put_strings(json, "notes", &forest->note, 1);
 }
 
 static void free_forest(void *state)
@@ -81,8 +83,8 @@ shapwise_status shapwise_model_parse(const char *name, const void *bytes, size_t
     if (!name || !model || (!bytes && size > 0))
         return sw_fail(error, SHAPWISE_USAGE, "name, bytes and model are required");
 
-    const char *iterations = sw_default_options(options)->iterations;
-    const shapwise_status status = sw_forest_read(name, bytes, size, iterations, &forest, error);
+    const shapwise_status status =
+        sw_forest_read(name, bytes, size, sw_default_options(options), &forest, error);
 
     return status == SHAPWISE_OK ? sw_forest_model_create(name, forest, model, error) : status;
 }

@@ -56,6 +56,7 @@ typedef struct {
     const char *library;
     const char *iterations; /* "best" or "all" if training stopped early, else NULL */
     const char *steps;      /* NULL, or the identity of what makes its derived columns */
+    const char *note;       /* NULL, or what its file could not say; static */
     sw_signature signature;
     sw_isa isa; /* of its kernels; no prediction depends on it */
     sw_input_rules input;

@@ -10,6 +10,9 @@
 #include "trees/forest_keys.h"
 #include "trees/forest_signature.h"
 
+/* Every row costs memory for every output, so a file must back their number with leaves. */
+enum { MOST_IDLE_SCORES = 256 };
+
 struct sw_forest_builder {
     const sw_forest_spec *spec;
     sw_forest *forest;
@@ -279,6 +282,7 @@ static shapwise_status copy_spec(sw_forest_builder *builder, shapwise_error *err
     forest->library = sw_arena_strdup(&forest->arena, spec->library ? spec->library : "unknown");
     forest->iterations = sw_arena_strdup(&forest->arena, spec->iterations);
     forest->steps = sw_arena_strdup(&forest->arena, spec->steps);
+    forest->note = spec->note;
     forest->n_members = spec->n_members > 1 ? spec->n_members : 0;
     return sw_forest_set_signature(forest, &spec->signature, error);
 }
@@ -295,6 +299,9 @@ static shapwise_status complete(sw_forest_builder *builder, shapwise_error *erro
     if (forest->n_members > 0 && forest->n_trees % forest->n_members != 0)
         return sw_damaged(error, "%zu trees cannot form %zu equal members", forest->n_trees,
                           forest->n_members);
+    if (forest->n_scores > forest->n_values && forest->n_scores > MOST_IDLE_SCORES)
+        return sw_damaged(error, "it declares %zu outputs, but its leaves hold %zu values",
+                          forest->n_scores, forest->n_values);
     if (builder->lacks_covers) {
         sw_free(forest->covers);
         forest->covers = NULL;

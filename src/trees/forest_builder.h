@@ -25,7 +25,7 @@ SW_PRINTF(2) void sw_describe_damage(shapwise_error *error, const char *format, 
 
 /* All but the trees. Zero selects a field's default. */
 typedef struct {
-    const char *library, *iterations, *steps;
+    const char *library, *iterations, *steps, *note;
 
     /* Without `columns`, or without their names, they are "x0", "x1", ... and `unnamed`. Without
      * `outputs` they are "0", "1", ... */

@@ -9,9 +9,9 @@ import warnings
 from typing import Any
 
 from . import _lightgbm, _sklearn, _xgboost
-from ._common import Converted, Floats, Library, is_stock
+from ._common import NONE_LABEL, Converted, Floats, Library, NeedsFrame, is_stock, label_of
 
-__all__ = ["Converted", "convert", "is_trees", "reference"]
+__all__ = ["NONE_LABEL", "Converted", "NeedsFrame", "convert", "is_trees", "label_of", "reference"]
 
 _LIBRARIES = (_xgboost.LIBRARY, _lightgbm.LIBRARY, _sklearn.LIBRARY)
 
@@ -28,14 +28,18 @@ def is_trees(model: Any) -> bool:
     return _library_of(model) is not None
 
 
-def convert(model: Any) -> Converted | None:
-    """The model as it is now, or None if it is not trees. An unfitted model raises."""
+def convert(model: Any, rows: Any = None) -> Converted | None:
+    """The model as it is now, or None if it is not trees. An unfitted model raises.
+
+    Where the model leaves its categories' labels in doubt, a pandas frame of `rows` settles them,
+    and an array, which holds codes, does without. Otherwise that raises NeedsFrame.
+    """
     library = _library_of(model)
-    return library.convert(model) if library else None
+    return library.convert(model, rows) if library else None
 
 
-def reference(model: Any, rows: Any) -> Floats:
-    """The library's own responses, [rows, outputs], for a model that `convert` takes.
+def reference(model: Any, rows: Any, iterations: str | None = None, raw: bool = False) -> Floats:
+    """The library's own responses or raw scores, [rows, outputs], for a model that `convert` takes.
 
     `rows` are as the library takes them, with the model's columns in the model's order.
     """
@@ -44,4 +48,4 @@ def reference(model: Any, rows: Any) -> Floats:
         raise TypeError(f"{type(model).__name__} is not a tree model")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "X (has|does not have valid) feature names")
-        return library.responses(model, rows)
+        return library.scores(model, rows, iterations, raw)

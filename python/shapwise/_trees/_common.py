@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,6 +27,14 @@ _PREDICTING = frozenset(
 )
 
 
+# scikit-learn learns None as a category, which is neither a missing cell nor the word.
+NONE_LABEL = "<None>"
+
+
+class NeedsFrame(ValueError):
+    """Only a data frame like that of training can tell the model's categories."""
+
+
 @dataclass(frozen=True)
 class Converted:
     """A tree model for shapwise_model_parse. The bytes hold its labels and missing marker too."""
@@ -37,6 +45,8 @@ class Converted:
     """For loading it."""
     integers_as_float32: bool = False
     """The library rounds an array of integers, though not a data frame, to float32."""
+    wants_frame: bool = False
+    """Its labels were given to columns by the library's defaults, and a frame would be surer."""
 
 
 @dataclass(frozen=True)
@@ -45,8 +55,10 @@ class Library:
 
     package: str
     classes: Collection[str]
-    convert: Callable[[Any], Converted]
-    responses: Callable[[Any, Any], Floats]
+    convert: Callable[[Any, Any], Converted]
+    """Of a model, and rows or None."""
+    scores: Callable[[Any, Any, str | None, bool], Floats]
+    """With the arguments of `reference`."""
     accepts: Callable[[Any], bool] = lambda model: True
 
 
@@ -63,12 +75,36 @@ def is_stock(model: Any, package: str, classes: Collection[str]) -> bool:
     return False
 
 
+def label_of(category: Any) -> str:
+    """How a converted model spells a category."""
+    if isinstance(category, bytes):
+        return category.decode(errors="backslashreplace")
+    return NONE_LABEL if category is None else str(category)
+
+
+def categories_in(rows: Any, names: Sequence[str]) -> list[list[Any] | None] | None:
+    """For each named column of a pandas frame, its categories if it has that dtype.
+
+    Without those names, position decides. None if `rows` is no frame, or does not fit.
+    """
+    if not hasattr(rows, "iloc") or rows.ndim != 2:
+        return None
+    # LightGBM stores spaces as underscores.
+    dtypes = {str(name).replace(" ", "_"): dtype for name, dtype in rows.dtypes.items()}
+    found = [dtypes.get(name.replace(" ", "_")) for name in names]
+    if any(dtype is None for dtype in found):
+        found = list(rows.dtypes)
+    if len(found) != len(names):
+        return None
+    return [list(dtype.categories) if hasattr(dtype, "categories") else None for dtype in found]
+
+
 def by_output(scores: Any) -> Floats:
     """[rows] or [rows, outputs] as [rows, outputs]."""
     table: Floats = np.asarray(scores, dtype=np.float64)
     return table[:, None] if table.ndim == 1 else table
 
 
-def with_first_class(second: Floats) -> Floats:
-    """Both classes' probabilities, if there is just the second's."""
-    return np.hstack([1 - second, second]) if second.shape[1] == 1 else second
+def with_first_class(second: Floats, raw: bool) -> Floats:
+    """Both classes' margins or probabilities, if there is just the second's."""
+    return np.hstack([-second if raw else 1 - second, second]) if second.shape[1] == 1 else second

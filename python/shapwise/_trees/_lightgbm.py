@@ -3,9 +3,22 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import Any
 
-from ._common import Converted, Floats, Library, by_output, with_first_class
+from .. import _native
+from .._options import native_options
+from ._common import (
+    Converted,
+    Floats,
+    Library,
+    NeedsFrame,
+    by_output,
+    categories_in,
+    with_first_class,
+)
+
+_LABELS = "\npandas_categorical:"
 
 
 def _is_wrapper(model: Any) -> bool:
@@ -16,24 +29,62 @@ def _booster(model: Any) -> Any:
     return model.booster_ if _is_wrapper(model) else model
 
 
-def _convert(model: Any) -> Converted:
-    text = _booster(model).model_to_string()  # up to the best iteration, as predictions are
-    if hasattr(model, "classes_"):
-        text += f"\noutputs:{json.dumps([str(label) for label in model.classes_])}\n"
+def _category_columns(booster: Any, rows: Any) -> list[str]:
+    """LightGBM gives its lists of labels to a frame's category columns, in order."""
+    names = booster.feature_name()
+    found = categories_in(rows, names) or [None] * len(names)
+    columns = [name for name, items in zip(names, found, strict=True) if items is not None]
+    return columns if len(columns) == len(booster.pandas_categorical) else []
+
+
+def _doubt(booster: Any, options: dict[str, str]) -> str | None:
+    """Why the reader cannot give the lists of labels to columns, if it cannot."""
+    try:
+        first_trees = booster.model_to_string(num_iteration=1).encode()
+        _native.parse("the model", first_trees, native_options(options))
+    except ValueError as refusal:
+        if re.search("category.columns", str(refusal)):
+            return str(refusal).rpartition(";")[0]
+    return None
+
+
+def _convert(model: Any, rows: Any) -> Converted:
+    booster = _booster(model)
+    text = booster.model_to_string()  # up to the best iteration, as predictions are
+    options = {}
+    if booster.pandas_categorical:
+        if columns := _category_columns(booster, rows):
+            options = {"category_columns": ",".join(columns)}
+        if options and _doubt(booster, options):  # so the frame is not like that of training
+            options = {}
+        if not options and (doubt := _doubt(booster, {})):
+            if rows is None or hasattr(rows, "columns"):
+                raise NeedsFrame(f"{doubt}; give a pandas frame with the dtypes of training")
+            text = text.rpartition(_LABELS)[0] + f"{_LABELS}null\n"
+    if _is_wrapper(model):
+        outputs = [str(label) for label in getattr(model, "classes_", ["0"])]
+        text += f"\noutputs:{json.dumps(outputs)}\n"
     return Converted(
         text.encode(),
         type(model).__name__ if _is_wrapper(model) else "lightgbm.Booster",
+        options,
         integers_as_float32=True,
+        wants_frame=bool(booster.pandas_categorical) and not options,
     )
 
 
-def _responses(model: Any, rows: Any) -> Floats:
+def _scores(model: Any, rows: Any, iterations: str | None, raw: bool) -> Floats:
     booster = _booster(model)
-    scores = by_output(booster.predict(rows))
+    scores = by_output(booster.predict(rows, raw_score=raw))
 
     # The parameters may spell the objective in several ways, or lack it.
-    is_binary = "\nobjective=binary " in booster.model_to_string(num_iteration=1)
-    return with_first_class(scores) if is_binary else scores
+    header = booster.model_to_string(num_iteration=1).partition("\nfeature_names=")[0]
+    if raw and (slope := re.search(r" sigmoid:(\S+)", header)):
+        scores = scores * float(slope[1])
+    if raw and "\naverage_output" in header:
+        best = booster.best_iteration
+        scores = scores / (best if best > 0 else booster.current_iteration())
+    return with_first_class(scores, raw) if "\nobjective=binary " in header else scores
 
 
-LIBRARY = Library("lightgbm", ("Booster", "LGBMModel"), _convert, _responses)
+LIBRARY = Library("lightgbm", ("Booster", "LGBMModel"), _convert, _scores)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import _format
-from ._common import Converted, Floats, Library, by_output
+from ._common import Converted, Floats, Library, by_output, with_first_class
 from ._sklearn_trees import Categories, categories_of, histogram_tree, plain_tree
 
 _CLASSES = (
@@ -51,7 +51,14 @@ def _categories_survive_float32(model: Any) -> bool:
     )
 
 
+def _labels_are_distinct(model: Any) -> bool:
+    lists = [items.labels for items in categories_of(model).values() if items.labels]
+    return all(len(set(labels)) == len(labels) for labels in lists)
+
+
 def _accepts(model: Any) -> bool:
+    if not _labels_are_distinct(model):
+        return False
     if not _is_boosted(model):
         return _categories_survive_float32(model)
     link = getattr(model._loss, "link", None)
@@ -156,7 +163,7 @@ def _write_histogram(model: Any) -> bytes:
     return _format.write(_describe(model, categories, link=link), base, trees())
 
 
-def _convert(model: Any) -> Converted:
+def _convert(model: Any, rows: Any) -> Converted:
     from sklearn.utils.validation import check_is_fitted
 
     check_is_fitted(model)
@@ -167,11 +174,21 @@ def _convert(model: Any) -> Converted:
     return Converted(data, type(model).__name__)
 
 
-def _responses(model: Any, rows: Any) -> Floats:
+def _raw_scores(model: Any, rows: Any) -> Floats:
+    link, factor = _LINKS[type(model._loss.link).__name__]
+    if hasattr(model, "classes_"):
+        return with_first_class(factor * by_output(model.decision_function(rows)), raw=True)
+    responses = by_output(model.predict(rows))
+    return np.log(responses) if link == "exp" else responses
+
+
+def _scores(model: Any, rows: Any, iterations: str | None, raw: bool) -> Floats:
+    if raw and _is_boosted(model):
+        return _raw_scores(model, rows)
     if not hasattr(model, "classes_"):
         return by_output(model.predict(rows))
     shares = model.predict_proba(rows)
     return by_output(np.hstack(shares) if isinstance(shares, list) else shares)
 
 
-LIBRARY = Library("sklearn", _CLASSES, _convert, _responses, _accepts)
+LIBRARY = Library("sklearn", _CLASSES, _convert, _scores, _accepts)

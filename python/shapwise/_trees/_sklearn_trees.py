@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._common import Floats
+from ._common import Floats, label_of
 from ._format import Tree
 
 # Values of Tree.split_kind, from scikit-learn 1.10.
@@ -26,10 +27,12 @@ class Categories:
 
     @staticmethod
     def of(categories: NDArray[Any]) -> Categories:
-        known = [item for item in categories.tolist() if item == item]  # NaN is last, or absent
+        known = categories.tolist() if categories.dtype.kind in "biufO" else list(categories)
+        if known and isinstance(known[-1], Real) and math.isnan(known[-1]):  # always the last
+            known.pop()
         if all(isinstance(item, Real) and not isinstance(item, bool) for item in known):
             return Categories(np.array(known, dtype=np.float64), None)
-        return Categories(np.arange(len(known), dtype=np.float64), [str(item) for item in known])
+        return Categories(np.arange(len(known), dtype=np.float64), list(map(label_of, known)))
 
 
 def categories_of(model: Any) -> dict[int, Categories]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ._common import Converted, Floats, Library, by_output, with_first_class
+from ._common import Converted, Floats, Library, NeedsFrame, by_output, categories_in, label_of, with_first_class
 
 
 def _is_wrapper(model: Any) -> bool:
@@ -20,46 +20,97 @@ def _booster(model: Any) -> Any:
     return model.get_booster() if _is_wrapper(model) else model
 
 
-def _with_member(document: bytearray, key: bytes, number: float) -> bytearray:
-    """A UBJSON object with one more member."""
-    return document[:-1] + b"U" + bytes([len(key)]) + key + b"D" + struct.pack(">d", number) + b"}"
+def _ubjson(value: Any) -> bytes:
+    if value is None:
+        return b"Z"
+    if isinstance(value, list):
+        return b"[" + b"".join(map(_ubjson, value)) + b"]"
+    if isinstance(value, str):
+        return b"SL" + struct.pack(">q", len(value.encode())) + value.encode()
+    return b"D" + struct.pack(">d", value)
 
 
-def _convert(model: Any) -> Converted:
-    document = _booster(model).save_raw("ubj")
+def _is_stored_as(labels: list[str], stored: dict[str, list[int]]) -> bool:
+    """Before 3.4, XGBoost measures a pandas label in characters, but cuts it in bytes."""
+    data, kept = "".join(labels).encode(), bytes(byte % 256 for byte in stored["values"])
+    sizes = np.diff(stored["offsets"]).tolist()
+    in_characters, in_bytes = [len(x) for x in labels], [len(x.encode()) for x in labels]
+    return sizes in (in_characters, in_bytes) and data.startswith(kept)
+
+
+def _repaired_labels(booster: Any, rows: Any) -> list[list[str] | None]:
+    """For each column whose stored labels may be garbled, the true ones, from the frame."""
+    import xgboost
+
+    labels: list[list[str] | None] = [None] * booster.num_features()
+    release = tuple(map(int, xgboost.__version__.split(".")[:2]))
+    if not (3, 1) <= release < (3, 4) or "c" not in (booster.feature_types or ()):
+        return labels
+    text = booster.save_raw("json").decode()
+    cats, _ = json.JSONDecoder().raw_decode(text.partition('"cats":')[2])
+    names = booster.feature_names or [f"x{j}" for j in range(len(labels))]
+    found = categories_in(rows, names) or [None] * len(names)
+    for j, stored in enumerate(cats["enc"]):
+        if not stored.get("offsets") or all(0 <= byte < 128 for byte in stored["values"]):
+            continue
+        given = [label_of(category) for category in found[j] or ()]
+        if _is_stored_as(given, stored):
+            labels[j] = given
+        elif rows is not None and not hasattr(rows, "columns"):
+            labels[j] = []
+        else:
+            raise NeedsFrame(
+                f"before 3.4, XGBoost garbles labels beyond ASCII, as column {names[j]!r} has; "
+                "give a pandas frame in which it has the categories of training"
+            )
+    return labels
+
+
+def _convert(model: Any, rows: Any) -> Converted:
+    booster = _booster(model)
+    members: dict[str, Any] = {"labels": _repaired_labels(booster, rows)}
     marker = getattr(model, "missing", None)
     if marker is not None and not math.isnan(marker):
-        document = _with_member(document, b"missing", marker)
+        members["missing"] = marker
+    if hasattr(model, "predict_proba"):
+        members["classifier"] = True
+    added = b"".join(_ubjson(key)[1:] + _ubjson(value) for key, value in members.items())
     return Converted(
-        bytes(document),
+        bytes(booster.save_raw("ubj")[:-1] + added + b"}"),
         type(model).__name__ if _is_wrapper(model) else "xgboost.Booster",
-        {"iterations": "best" if _is_wrapper(model) else "all"},
     )
 
 
-def _predict(model: Any, rows: Any, *, margin: bool) -> Floats:
+def _predict(model: Any, rows: Any, iterations: str | None, *, margin: bool) -> Floats:
     import xgboost
 
+    booster = _booster(model)
+    best = None if iterations == "all" else booster.attr("best_iteration")
     options: dict[str, Any] = {"output_margin": margin, "validate_features": False}
+    if best is not None:
+        options["iteration_range"] = (0, int(best) + 1)
+    elif iterations == "all":
+        options["iteration_range"] = (0, booster.num_boosted_rounds())
     if _is_wrapper(model):
         # A classifier's own predict would turn the responses into labels.
         return by_output(xgboost.XGBModel.predict(model, rows, **options))
-    return by_output(model.predict(xgboost.DMatrix(rows, enable_categorical=True), **options))
+    types = None if hasattr(rows, "columns") else booster.feature_types
+    matrix = xgboost.DMatrix(rows, feature_types=types, enable_categorical=True)
+    return by_output(model.predict(matrix, **options))
 
 
-def _responses(model: Any, rows: Any) -> Floats:
+def _scores(model: Any, rows: Any, iterations: str | None, raw: bool) -> Floats:
     objective = json.loads(_booster(model).save_config())["learner"]["objective"]["name"]
+    raw = raw or objective == "binary:hinge"
 
-    # For these XGBoost predicts a label or a margin, where shapwise gives a score for each class.
-    gives_no_scores = objective in ("multi:softmax", "binary:logitraw", "binary:hinge")
-    scores = _predict(model, rows, margin=gives_no_scores)
-    if objective == "binary:hinge":
-        return np.hstack([-scores, scores]) if scores.shape[1] == 1 else scores
-    if objective == "multi:softmax":
+    # For these XGBoost predicts a label or a margin, where shapwise gives probabilities.
+    gives_no_scores = objective in ("multi:softmax", "binary:logitraw")
+    scores = _predict(model, rows, iterations, margin=raw or gives_no_scores)
+    if objective == "multi:softmax" and not raw:
         scores = np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))
-    elif objective == "binary:logitraw":
+    elif objective == "binary:logitraw" and not raw:
         scores = np.exp(-np.logaddexp(0, -scores))
-    return with_first_class(scores) if objective.startswith("binary:") else scores
+    return with_first_class(scores, raw) if objective.startswith("binary:") else scores
 
 
-LIBRARY = Library("xgboost", ("Booster", "XGBModel"), _convert, _responses)
+LIBRARY = Library("xgboost", ("Booster", "XGBModel"), _convert, _scores)

@@ -147,6 +147,35 @@ def _trace(steps: Sequence[Any], origins: Origins) -> Origins:
     return origins
 
 
+def _inputs_of(step: Any, origins: Origins) -> Origins:
+    """What a step that mixes columns may read."""
+    if not _is(step, "ColumnTransformer"):
+        return origins
+    spans = step.output_indices_
+    return [
+        origins[column]
+        for name, columns in step._transformer_to_input_indices.items()
+        if spans[name].stop > spans[name].start
+        for column in columns
+    ]
+
+
+def unread(model: Any) -> list[int]:
+    """The source columns that a fitted pipeline surely drops, whatever it ends in."""
+    if _is(model, "BaseSearchCV"):
+        return unread(getattr(model, "best_estimator_", None))
+    steps = _steps(model) if _is(model, "Pipeline") else []
+    sources = list(range(getattr(steps[0], "n_features_in_", 0))) if steps else []
+    origins = sources
+    for step in steps[:-1] if sources else ():
+        try:
+            origins = _trace([step], origins)
+        except _MixesColumns:
+            origins = _inputs_of(step, origins)
+            break
+    return sorted(set(sources) - set(origins))
+
+
 def split(model: Any) -> Split | None:
     """None unless `model` is a pipeline of known column-wise steps that ends in trees."""
     steps = _steps(model) if _is(model, "Pipeline") else []

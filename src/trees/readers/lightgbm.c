@@ -163,7 +163,8 @@ static shapwise_status read_outputs(reading *in, shapwise_error *error)
     return in->arena.failed ? sw_no_memory(error) : status;
 }
 
-static shapwise_status read_spec(reading *in, shapwise_error *error)
+static shapwise_status read_spec(reading *in, const sw_strings *category_columns,
+                                 shapwise_error *error)
 {
     const size_t last_column = sw_span_count(sw_span_field(in->header, "max_feature_idx="));
     shapwise_status status;
@@ -183,7 +184,8 @@ static shapwise_status read_spec(reading *in, shapwise_error *error)
     in->trees.scale = in->spec.n_members > 0 ? 1 / (double)in->spec.n_members : 1;
     if ((status = read_objective(in, error)) || (status = read_outputs(in, error)))
         return status;
-    return sw_lightgbm_read_columns(in->header, in->footer, &in->arena, &in->spec.signature, error);
+    return sw_lightgbm_read_columns(in->header, in->footer, category_columns, &in->arena,
+                                    &in->spec.signature, error);
 }
 
 static shapwise_status add_trees(reading *in, shapwise_error *error)
@@ -216,13 +218,14 @@ static shapwise_status add_trees(reading *in, shapwise_error *error)
     return SHAPWISE_OK;
 }
 
-shapwise_status sw_lightgbm_read(sw_span text, sw_forest **forest, shapwise_error *error)
+shapwise_status sw_lightgbm_read(sw_span text, const sw_strings *category_columns,
+                                 sw_forest **forest, shapwise_error *error)
 {
     reading in = {0};
     shapwise_status status = split_text(text, &in, error);
 
     if (status == SHAPWISE_OK)
-        status = read_spec(&in, error);
+        status = read_spec(&in, category_columns, error);
     if (status == SHAPWISE_OK)
         status = sw_forest_begin(&in.spec, &in.trees.builder, error);
     if (status == SHAPWISE_OK)

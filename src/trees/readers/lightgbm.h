@@ -2,13 +2,16 @@
 #ifndef SW_TREES_READERS_LIGHTGBM_H
 #define SW_TREES_READERS_LIGHTGBM_H
 
+#include "core/options.h"
 #include "trees/forest_builder.h"
 #include "trees/readers/lines.h"
 
 bool sw_lightgbm_sniff(sw_span text);
 
-/* The Python package adds a last line, `outputs:` and a JSON list, for a live model's classes. */
-shapwise_status sw_lightgbm_read(sw_span text, sw_forest **forest, shapwise_error *error);
+/* `category_columns` may be empty. The Python package adds a last line, `outputs:` and a JSON list,
+ * for a live model's classes. */
+shapwise_status sw_lightgbm_read(sw_span text, const sw_strings *category_columns,
+                                 sw_forest **forest, shapwise_error *error);
 
 /* ---- The reader's parts ---- */
 
@@ -26,7 +29,8 @@ shapwise_status sw_lightgbm_add_tree(const sw_lightgbm_trees *trees, sw_span tex
                                      shapwise_error *error);
 
 /* Gives `signature` its n_columns columns, in `arena`, from the text before and after the trees. */
-shapwise_status sw_lightgbm_read_columns(sw_span header, sw_span footer, sw_arena *arena,
+shapwise_status sw_lightgbm_read_columns(sw_span header, sw_span footer,
+                                         const sw_strings *category_columns, sw_arena *arena,
                                          sw_signature *signature, shapwise_error *error);
 
 #endif

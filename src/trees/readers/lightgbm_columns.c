@@ -1,6 +1,10 @@
 /* LightGBM keeps the labels of a data frame's category columns in order, but not which columns
  * those were. Ordered ones are split as numbers, and plain numbers can be declared categories, so
- * the lists are matched to the columns by the range of codes that training saw in each. */
+ * all that is sure is that a list's column saw no code beyond it.
+ *
+ * By LightGBM's default every declared column has a list. That is assumed only where a mistake
+ * cannot pass unseen: for words, which no column of numbers takes, and for labels that equal their
+ * codes. Whatever doubt remains is the user's to settle. */
 #include <math.h>
 #include <string.h>
 
@@ -19,6 +23,7 @@ typedef struct {
     const json_object *lists;
     sw_column *columns;
     const column_range *ranges;
+    bool by_default;         /* whether to prefer declared columns */
     size_t n_lists, n_spare; /* n_spare columns get no list */
     int32_t *best;           /* [n_lists + 1][n_spare + 1]: the best fit of all that remains */
 } matching;
@@ -43,8 +48,6 @@ static column_range read_range(sw_span info, sw_column *column)
     return range;
 }
 
-/* A column declared a category is the likeliest owner of a list, then one that uses its last code.
- */
 static int32_t fit(const matching *match, size_t list, size_t column)
 {
     const double n_labels = (double)sw_json_length(json_object_array_get_idx(match->lists, list));
@@ -52,7 +55,7 @@ static int32_t fit(const matching *match, size_t list, size_t column)
 
     if (!range->constant && !(range->highest < n_labels))
         return IMPOSSIBLE;
-    return 2 * match->columns[column].categorical + (range->highest == n_labels - 1);
+    return match->by_default && match->columns[column].categorical;
 }
 
 static int32_t *best_at(const matching *match, size_t list, size_t skipped)
@@ -106,59 +109,142 @@ static void give_labels(const json_object *list, sw_arena *arena, sw_column *col
                           .unseen = NAN};
 }
 
-/* Follows the earliest and the latest of the best matchings, which must agree. */
-static shapwise_status follow_table(const matching *match, sw_arena *arena, shapwise_error *error)
+static bool could_pass_as_numbers(const json_object *list)
 {
+    bool some_number = false, all_codes = true;
+
+    for (size_t i = 0; i < sw_json_length(list); i++) {
+        json_object *label = json_object_array_get_idx(list, i);
+        const double number = json_object_is_type(label, json_type_boolean)
+                                  ? json_object_get_boolean(label)
+                                  : sw_span_number(sw_span_of(label_text(label)));
+
+        some_number |= !isnan(number);
+        all_codes &= number == (double)i;
+    }
+    return some_number && !all_codes;
+}
+
+/* Follows the earliest and the latest of the best matchings, which must agree. */
+static shapwise_status find_owners(const matching *match, size_t *owners, shapwise_error *error)
+{
+    fill_table(match);
+    if (*best_at(match, 0, 0) < 0)
+        return sw_damaged(error, "the lists of pandas_categorical do not fit its columns");
     for (size_t list = 0, early = 0, late = 0; list < match->n_lists; list++) {
+        const json_object *labels = json_object_array_get_idx(match->lists, list);
+
         while (after_taking(match, list, early) < *best_at(match, list, early))
             early++;
         while (after_skipping(match, list, late) == *best_at(match, list, late))
             late++;
-        if (early != late &&
+        if (early != late && (match->by_default || could_pass_as_numbers(labels)) &&
             !(match->ranges[list + early].constant && match->ranges[list + late].constant))
             return sw_fail(error, SHAPWISE_INVALID,
-                           "the file does not say whether some categories' labels belong to "
-                           "column %.80s or %.80s; train with both as unordered category columns, "
-                           "or both as numbers",
-                           match->columns[list + early].name, match->columns[list + late].name);
-        give_labels(json_object_array_get_idx(match->lists, list), arena,
-                    &match->columns[list + early]);
+                           "LightGBM does not record whether the labels that start with "
+                           "\"%.40s\" belong to column %.80s or %.80s; name all %zu of the columns "
+                           "that had the dtype category in --category-columns",
+                           label_text(json_object_array_get_idx(labels, 0)),
+                           match->columns[list + early].name, match->columns[list + late].name,
+                           match->n_lists);
+        owners[list] = list + early;
     }
-    return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
+    return SHAPWISE_OK;
 }
 
-static shapwise_status match_lists(matching *match, size_t n_columns, sw_arena *arena,
+static shapwise_status infer_owners(matching *match, sw_arena *arena, size_t *owners,
+                                    shapwise_error *error)
+{
+    if (match->n_lists + 1 > MOST_TABLE_CELLS / (match->n_spare + 1))
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "it has too many category columns to match; name them in "
+                       "--category-columns");
+    match->best =
+        sw_arena_alloc(arena, (match->n_lists + 1) * (match->n_spare + 1), sizeof(int32_t));
+    if (!match->best)
+        return sw_no_memory(error);
+
+    const shapwise_status status = find_owners(match, owners, error);
+
+    match->by_default = true;
+    return status == SHAPWISE_OK ? find_owners(match, owners, error) : status;
+}
+
+/* LightGBM stores a name's spaces as underscores. */
+static bool is_named(const char *stored, const sw_strings *names)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        const char *a = stored, *b = names->items[i];
+
+        while (*a && *a == (*b == ' ' ? '_' : *b))
+            a++, b++;
+        if (!*a && !*b)
+            return true;
+    }
+    return false;
+}
+
+static shapwise_status take_owners(const matching *match, const sw_strings *names, size_t *owners,
                                    shapwise_error *error)
+{
+    size_t count = 0;
+
+    for (size_t column = 0; column < match->n_lists + match->n_spare; column++) {
+        if (!is_named(match->columns[column].name, names))
+            continue;
+        if (count < match->n_lists && fit(match, count, column) < 0)
+            return sw_fail(error, SHAPWISE_USAGE,
+                           "column %.80s cannot have been category column number %zu, whose labels "
+                           "are too few for its cells; check --category-columns",
+                           match->columns[column].name, count + 1);
+        if (count < match->n_lists)
+            owners[count] = column;
+        count++;
+    }
+    if (count != match->n_lists || count != names->count)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "it was trained with %zu columns of the dtype category, and "
+                       "--category-columns names %zu of its columns; name just those",
+                       match->n_lists, count);
+    return SHAPWISE_OK;
+}
+
+static shapwise_status match_lists(matching *match, size_t n_columns, const sw_strings *names,
+                                   sw_arena *arena, shapwise_error *error)
 {
     match->n_lists = sw_json_length(match->lists);
     if (match->n_lists > n_columns)
         return sw_damaged(error, "pandas_categorical has more lists than there are columns");
     match->n_spare = n_columns - match->n_lists;
-    if (match->n_lists + 1 > MOST_TABLE_CELLS / (match->n_spare + 1))
-        return sw_fail(error, SHAPWISE_INVALID,
-                       "it has too many category columns to match; train on their codes");
-    match->best =
-        sw_arena_alloc(arena, (match->n_lists + 1) * (match->n_spare + 1), sizeof(int32_t));
-    if (!match->best)
+
+    size_t *owners = sw_arena_alloc(arena, match->n_lists, sizeof *owners);
+
+    if (!owners)
         return sw_no_memory(error);
-    fill_table(match);
-    if (*best_at(match, 0, 0) < 0)
-        return sw_damaged(error, "the lists of pandas_categorical do not fit its columns");
-    return follow_table(match, arena, error);
+
+    const shapwise_status status = names->count ? take_owners(match, names, owners, error)
+                                                : infer_owners(match, arena, owners, error);
+
+    for (size_t list = 0; status == SHAPWISE_OK && list < match->n_lists; list++)
+        give_labels(json_object_array_get_idx(match->lists, list), arena,
+                    &match->columns[owners[list]]);
+    return arena->failed ? sw_no_memory(error) : status;
 }
 
-static shapwise_status read_labels(sw_span line, matching match, size_t n_columns, sw_arena *arena,
-                                   shapwise_error *error)
+static shapwise_status read_labels(sw_span line, matching match, size_t n_columns,
+                                   const sw_strings *names, sw_arena *arena, shapwise_error *error)
 {
     json_object *lists = NULL;
-    shapwise_status status = sw_json_parse(line.bytes, line.size, &lists, error);
+    shapwise_status status = SHAPWISE_OK;
 
+    if (line.bytes && !sw_span_equals(line, "null"))
+        status = sw_json_parse(line.bytes, line.size, &lists, error);
     if (status != SHAPWISE_OK) {
         sw_error_prefix(error, "pandas_categorical");
         return status;
     }
     match.lists = lists;
-    status = match_lists(&match, n_columns, arena, error);
+    status = match_lists(&match, n_columns, names, arena, error);
     json_object_put(lists);
     return status;
 }
@@ -176,7 +262,8 @@ static void mark_declared(sw_span footer, sw_column *columns, size_t n_columns)
     }
 }
 
-shapwise_status sw_lightgbm_read_columns(sw_span header, sw_span footer, sw_arena *arena,
+shapwise_status sw_lightgbm_read_columns(sw_span header, sw_span footer,
+                                         const sw_strings *category_columns, sw_arena *arena,
                                          sw_signature *signature, shapwise_error *error)
 {
     const size_t count = signature->n_columns;
@@ -202,8 +289,6 @@ shapwise_status sw_lightgbm_read_columns(sw_span header, sw_span footer, sw_aren
     if (arena->failed)
         return sw_no_memory(error);
     mark_declared(footer, columns, count);
-    if (!lists.bytes || sw_span_equals(lists, "null"))
-        return SHAPWISE_OK;
-    return read_labels(lists, (matching){.columns = columns, .ranges = ranges}, count, arena,
-                       error);
+    return read_labels(lists, (matching){.columns = columns, .ranges = ranges}, count,
+                       category_columns, arena, error);
 }

@@ -92,10 +92,16 @@ static shapwise_status read_document(sw_span text, const char *iterations, sw_fo
     return status;
 }
 
-static shapwise_status refuse_iterations(shapwise_error *error)
+static shapwise_status check_options(const shapwise_options *options, bool xgboost, bool lightgbm,
+                                     shapwise_error *error)
 {
-    return sw_fail(error, SHAPWISE_USAGE,
-                   "--iterations is only for XGBoost's own models; leave it out");
+    if (options->iterations && !xgboost)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "--iterations is only for XGBoost's own models; leave it out");
+    if (options->category_columns.count && !lightgbm)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "--category-columns is only for LightGBM's own models; leave it out");
+    return SHAPWISE_OK;
 }
 
 /* Skips what an editor may put before the text. */
@@ -108,28 +114,35 @@ static sw_span skip_lead(sw_span text)
     return text;
 }
 
-static shapwise_status read_library_file(sw_span text, const char *iterations, sw_forest **forest,
-                                         shapwise_error *error)
+static shapwise_status read_library_file(sw_span text, const shapwise_options *options,
+                                         sw_forest **forest, shapwise_error *error)
 {
-    if (sw_span_opens(text, "{") || sw_span_opens(text, "["))
-        return read_document(text, iterations, forest, error);
-    if (!sw_lightgbm_sniff(text))
+    const bool document = sw_span_opens(text, "{") || sw_span_opens(text, "[");
+
+    if (!document && !sw_lightgbm_sniff(text))
         return refuse_file(text, error);
-    return iterations ? refuse_iterations(error) : sw_lightgbm_read(text, forest, error);
+
+    const shapwise_status status = check_options(options, document, !document, error);
+
+    if (status != SHAPWISE_OK)
+        return status;
+    return document ? read_document(text, options->iterations, forest, error)
+                    : sw_lightgbm_read(text, &options->category_columns, forest, error);
 }
 
 shapwise_status sw_forest_read(const char *name, const void *bytes, size_t size,
-                               const char *iterations, sw_forest **forest, shapwise_error *error)
+                               const shapwise_options *options, sw_forest **forest,
+                               shapwise_error *error)
 {
     sw_safetensors *file = NULL;
     shapwise_status status;
 
     if (!sw_safetensors_sniff(bytes, size))
-        status = read_library_file(skip_lead((sw_span){bytes, size}), iterations, forest, error);
+        status = read_library_file(skip_lead((sw_span){bytes, size}), options, forest, error);
     else if ((status = sw_safetensors_parse(name, bytes, size, &file, error)))
         return status;
-    else
-        status = iterations ? refuse_iterations(error) : sw_saved_read(file, bytes, forest, error);
+    else if ((status = check_options(options, false, false, error)) == SHAPWISE_OK)
+        status = sw_saved_read(file, bytes, forest, error);
     sw_safetensors_free(file);
     if (status != SHAPWISE_OK)
         sw_error_prefix(error, "%s", name);

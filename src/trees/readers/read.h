@@ -2,10 +2,12 @@
 #ifndef SW_TREES_READERS_READ_H
 #define SW_TREES_READERS_READ_H
 
+#include "core/options.h"
 #include "trees/forest.h"
 
-/* `iterations` is the option's value, or NULL. Messages start with `name`. */
+/* Of `options`, it reads "iterations" and "category-columns". Messages start with `name`. */
 shapwise_status sw_forest_read(const char *name, const void *bytes, size_t size,
-                               const char *iterations, sw_forest **forest, shapwise_error *error);
+                               const shapwise_options *options, sw_forest **forest,
+                               shapwise_error *error);
 
 #endif

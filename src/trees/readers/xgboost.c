@@ -43,7 +43,7 @@ static const objective objectives[] = {
 
 /* A model's document, and what is known of it so far. */
 typedef struct {
-    const json_object *learner, *parameters, *booster, *trees;
+    const json_object *document, *learner, *parameters, *booster, *trees;
     sw_numbers scores, weights; /* of each tree */
     int64_t version;            /* 10301 for 1.3.1 */
     size_t n_scores, n_trees;   /* the trees to use */
@@ -116,7 +116,7 @@ static float raw_base(const reading *in, base_scale scale, float base)
         return base;
     if (scale == BASE_LOG)
         return (float)log((double)base);
-    if (in->version >= 30400)
+    if (in->version >= 30200)
         base = fminf(fmaxf(base, 1e-6F), 1 - 1e-6F);
     return (float)-log((double)(1 / base - 1));
 }
@@ -158,7 +158,8 @@ static bool is_classifier(const reading *in)
 {
     const json_object *attributes = sw_json_get(in->learner, "attributes");
 
-    return strstr(sw_json_get_string(attributes, "scikit_learn", ""), "\"classifier\"") != NULL;
+    return sw_json_get(in->document, "classifier") ||
+           strstr(sw_json_get_string(attributes, "scikit_learn", ""), "\"classifier\"") != NULL;
 }
 
 static shapwise_status read_objective(reading *in, shapwise_error *error)
@@ -230,7 +231,7 @@ static shapwise_status choose_trees(reading *in, const char *iterations, shapwis
     if (best == SIZE_MAX || parallel == 0 || parallel == SIZE_MAX)
         return sw_damaged(error, "its best_iteration or num_parallel_tree is not a count");
     if (!iterations)
-        iterations = sw_json_get(attributes, "scikit_learn") ? "best" : "all";
+        iterations = "best";
     if (trees_after(in, best + 1) < in->n_trees) {
         in->spec.iterations = iterations;
         if (strcmp(iterations, "best") == 0)
@@ -243,12 +244,16 @@ static shapwise_status choose_trees(reading *in, const char *iterations, shapwis
     return SHAPWISE_OK;
 }
 
-static shapwise_status read_spec(const json_object *document, reading *in, shapwise_error *error)
+static shapwise_status read_spec(reading *in, shapwise_error *error)
 {
-    const double marker = sw_json_get_number(document, "missing", NAN);
+    const double marker = sw_json_get_number(in->document, "missing", NAN);
+    const json_object *labels = sw_json_get(in->document, "labels");
     shapwise_status status;
 
     in->spec.library = "xgboost";
+    if (!labels)
+        in->spec.note = "XGBoost's files record neither a custom missing marker nor the use of "
+                        "base_margin. Give a marker with --missing; a base margin is left out.";
     in->spec.input = (sw_input_rules){.single = true,
                                       .codes = SW_CODES_FLOOR,
                                       .has_marker = !isnan(marker),
@@ -262,8 +267,8 @@ static shapwise_status read_spec(const json_object *document, reading *in, shapw
     if ((status = sw_forest_check_counts(in->spec.signature.n_columns, in->n_scores, error)) ||
         (status = read_objective(in, error)))
         return status;
-    return sw_xgboost_read_columns(in->learner, in->booster, &in->arena, &in->spec.signature,
-                                   error);
+    return sw_xgboost_read_columns(in->learner, in->booster, labels, in->version, &in->arena,
+                                   &in->spec.signature, error);
 }
 
 static shapwise_status build(const reading *in, sw_forest **forest, shapwise_error *error)
@@ -288,14 +293,14 @@ static shapwise_status build(const reading *in, sw_forest **forest, shapwise_err
 shapwise_status sw_xgboost_read(const json_object *document, const char *iterations,
                                 sw_forest **forest, shapwise_error *error)
 {
-    reading in = {.learner = sw_json_get(unwrap(document), "learner")};
+    reading in = {.document = document, .learner = sw_json_get(unwrap(document), "learner")};
     shapwise_status status = read_version(unwrap(document), &in, error);
 
     in.parameters = sw_json_get(in.learner, "learner_model_param");
     if (status == SHAPWISE_OK)
         status = find_trees(&in, error);
     if (status == SHAPWISE_OK)
-        status = read_spec(document, &in, error);
+        status = read_spec(&in, error);
     if (status == SHAPWISE_OK)
         status = choose_trees(&in, iterations, error);
     if (status == SHAPWISE_OK)

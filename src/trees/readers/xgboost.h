@@ -7,8 +7,9 @@
 
 bool sw_xgboost_sniff(const json_object *document);
 
-/* `iterations` is "best", "all", or NULL for what the interface that saved the model would use.
- * The Python package adds a member to the document, "missing", for a live model's own marker. */
+/* `iterations` is "all", or else the trees end at the best iteration. For a live model the Python
+ * package adds members to the document: "missing", its own marker; "classifier"; and "labels", for
+ * each column null or a list that overrides the stored one. */
 shapwise_status sw_xgboost_read(const json_object *document, const char *iterations,
                                 sw_forest **forest, shapwise_error *error);
 
@@ -21,9 +22,10 @@ size_t sw_xgboost_count(const json_object *parameters, const char *key, size_t f
 shapwise_status sw_xgboost_add_tree(sw_forest_builder *builder, const json_object *tree,
                                     size_t score, double weight, shapwise_error *error);
 
-/* Gives `signature` its n_columns columns, in `arena`. `booster` holds the trees. */
+/* Gives `signature` its n_columns columns, in `arena`. `booster` holds the trees, and `labels` is
+ * NULL or the Python package's. `version` is 10301 for 1.3.1. */
 shapwise_status sw_xgboost_read_columns(const json_object *learner, const json_object *booster,
-                                        sw_arena *arena, sw_signature *signature,
-                                        shapwise_error *error);
+                                        const json_object *labels, int64_t version, sw_arena *arena,
+                                        sw_signature *signature, shapwise_error *error);
 
 #endif

@@ -1,15 +1,24 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/number.h"
 #include "trees/readers/xgboost.h"
 
 /* XGBoost's numbers for the types of labels that are not strings. */
 enum { TYPE_F32 = 7, TYPE_F64 = 8, TYPE_U8 = 10, TYPE_U16 = 12, TYPE_U32 = 14, TYPE_U64 = 16 };
 
+/* A column costs memory even if nothing in the file speaks of it. */
+enum { MOST_UNLISTED_COLUMNS = 1 << 18 };
+
+static json_object *item_at(const json_object *array, size_t at)
+{
+    return at < sw_json_length(array) ? json_object_array_get_idx(array, at) : NULL;
+}
+
 static const char *string_at(const json_object *array, size_t at)
 {
-    json_object *item = at < sw_json_length(array) ? json_object_array_get_idx(array, at) : NULL;
+    json_object *item = item_at(array, at);
 
     return json_object_is_type(item, json_type_string) ? json_object_get_string(item) : NULL;
 }
@@ -55,8 +64,31 @@ static const char *text_label(const sw_numbers *offsets, const sw_numbers *bytes
     return label;
 }
 
-static shapwise_status read_labels(const json_object *encoding, sw_arena *arena, sw_column *column,
-                                   shapwise_error *error)
+static shapwise_status set_labels(const char **labels, size_t count, sw_arena *arena,
+                                  sw_column *column, shapwise_error *error)
+{
+    if (arena->failed)
+        return sw_no_memory(error);
+    for (size_t code = 0; code < count; code++)
+        if (!labels[code])
+            return sw_damaged(error, "its categories' labels are cut short");
+    column->n_labels = count;
+    column->labels = labels;
+    column->unseen = (double)count;
+    column->categorical |= count > 0;
+    return SHAPWISE_OK;
+}
+
+static bool is_ascii(const sw_numbers *bytes)
+{
+    for (size_t at = 0; at < bytes->count; at++)
+        if ((uint64_t)sw_integer_at(bytes, at) > 127)
+            return false;
+    return true;
+}
+
+static shapwise_status read_labels(const json_object *encoding, int64_t version, sw_arena *arena,
+                                   sw_column *column, shapwise_error *error)
 {
     const sw_numbers offsets = sw_numbers_of(encoding, "offsets"),
                      values = sw_numbers_of(encoding, "values");
@@ -64,40 +96,60 @@ static shapwise_status read_labels(const json_object *encoding, sw_arena *arena,
     const size_t count = offsets.count > 0 ? offsets.count - 1 : values.count;
     const char **labels = sw_arena_alloc(arena, count, sizeof *labels);
 
-    for (size_t code = 0; labels && code < count; code++) {
+    /* It measured a pandas label in characters and cut it in bytes, losing the last ones. */
+    if (version < 30400 && offsets.count > 0 && !is_ascii(&values))
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "before 3.4, XGBoost garbles labels beyond ASCII, as column %.80s has; in "
+                       "Python, call shapwise.save_model with the model and its data frame, or "
+                       "train with XGBoost 3.4 or later",
+                       column->name ? column->name : "without a name");
+    for (size_t code = 0; labels && code < count; code++)
         labels[code] = offsets.count > 0 ? text_label(&offsets, &values, code, arena)
                                          : number_label(&values, code, type, arena);
-        if (!labels[code] && !arena->failed)
-            return sw_damaged(error, "its categories' labels are cut short");
-    }
-    column->n_labels = count;
-    column->labels = labels;
-    column->unseen = (double)count;
-    column->categorical |= count > 0;
-    return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
+    return set_labels(labels, count, arena, column, error);
+}
+
+static shapwise_status copy_labels(const json_object *list, sw_arena *arena, sw_column *column,
+                                   shapwise_error *error)
+{
+    const size_t count = sw_json_length(list);
+    const char **labels = sw_arena_alloc(arena, count, sizeof *labels);
+
+    for (size_t code = 0; labels && code < count; code++)
+        labels[code] = sw_arena_strdup(arena, string_at(list, code));
+    return set_labels(labels, count, arena, column, error);
 }
 
 shapwise_status sw_xgboost_read_columns(const json_object *learner, const json_object *booster,
-                                        sw_arena *arena, sw_signature *signature,
-                                        shapwise_error *error)
+                                        const json_object *labels, int64_t version, sw_arena *arena,
+                                        sw_signature *signature, shapwise_error *error)
 {
     const json_object *names = sw_json_get(learner, "feature_names"),
                       *types = sw_json_get(learner, "feature_types"),
                       *encodings = sw_json_get(sw_json_get(booster, "cats"), "enc");
     const size_t count = signature->n_columns;
-    sw_column *columns = sw_arena_alloc(arena, count, sizeof *columns);
-    shapwise_status status = columns ? SHAPWISE_OK : sw_no_memory(error);
+    const size_t listed = sw_max_size(sw_json_length(names), sw_json_length(labels));
 
     if (sw_json_length(names) > 0 && sw_json_length(names) != count)
         return sw_damaged(error, "it has %zu names for %zu columns", sw_json_length(names), count);
+    if (count > sw_max_size(listed, MOST_UNLISTED_COLUMNS))
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "it declares %zu columns without names, and a file may have %d; if that is "
+                       "right, load it in XGBoost and call shapwise.save_model",
+                       count, MOST_UNLISTED_COLUMNS);
+
+    sw_column *columns = sw_arena_alloc(arena, count, sizeof *columns);
+    shapwise_status status = columns ? SHAPWISE_OK : sw_no_memory(error);
+
     for (size_t i = 0; status == SHAPWISE_OK && i < count; i++) {
         const char *type = string_at(types, i);
 
         columns[i].name = string_at(names, i);
         columns[i].categorical = type && strcmp(type, "c") == 0;
-        if (i < sw_json_length(encodings))
-            status =
-                read_labels(json_object_array_get_idx(encodings, i), arena, &columns[i], error);
+        if (item_at(labels, i))
+            status = copy_labels(item_at(labels, i), arena, &columns[i], error);
+        else if (item_at(encodings, i))
+            status = read_labels(item_at(encodings, i), version, arena, &columns[i], error);
     }
     signature->columns = columns;
     return status;
