@@ -1,132 +1,421 @@
-/* Reading, writing and looking into results. */
+/* Results as Python holds them: packed into blocks of bytes, and lent back to the library. */
 #include "native.h"
 
 #include <math.h>
 
-/* The order of _records.Field. */
-enum { PREDICTION, BASE, VALUES, SE, LOW, HIGH, DATA, FIELD_COUNT };
+typedef enum { U8, U32, I64, F64, TEXT } item_type;
 
-static const double *numbers_of(const shapwise_record *record, int field, size_t *count)
+static const size_t item_sizes[] = {1, 4, 8, 8, sizeof(char *)};
+
+typedef struct {
+    const char *name;
+    item_type type;
+    size_t offset;
+    size_t length; /* for an array, the offset of its length; else 0 */
+} member;
+
+#define ONE(name, type) {#name, type, offsetof(shapwise_record, name), 0}
+#define MANY(name, type, length)                                                                   \
+    {#name, type, offsetof(shapwise_record, name), offsetof(shapwise_record, length)}
+#define SIZE (sizeof(size_t) == 8 ? I64 : U32)
+
+/* All of shapwise_record. A length comes before its arrays. */
+static const member members[] = {
+    ONE(kind, U32),
+    ONE(additive, U32),
+    ONE(index, I64),
+    ONE(error, TEXT),
+    ONE(text, TEXT),
+    ONE(text_pair, TEXT),
+    ONE(truncated_at, I64),
+    ONE(pair_truncated_at, I64),
+    ONE(output, TEXT),
+    ONE(scale, TEXT),
+    ONE(prediction, F64),
+    ONE(base, F64),
+    ONE(n_features, SIZE),
+    MANY(names, TEXT, n_features),
+    MANY(values, F64, n_features),
+    MANY(se, F64, n_features),
+    MANY(low, F64, n_features),
+    MANY(high, F64, n_features),
+    MANY(reversed, U8, n_features),
+    MANY(start, I64, n_features),
+    MANY(end, I64, n_features),
+    MANY(side, U8, n_features),
+    MANY(data, F64, n_features),
+    MANY(labels, TEXT, n_features),
+    MANY(feature_details, TEXT, n_features),
+    ONE(n_pairs, SIZE),
+    MANY(pair_from, U32, n_pairs),
+    MANY(pair_to, U32, n_pairs),
+    MANY(pair_values, F64, n_pairs),
+    MANY(pair_low, F64, n_pairs),
+    MANY(pair_high, F64, n_pairs),
+    MANY(pair_details, TEXT, n_pairs),
+    ONE(interval, TEXT),
+    ONE(level, F64),
+    ONE(interval_details, TEXT),
+    ONE(n_notes, SIZE),
+    MANY(notes, TEXT, n_notes),
+    ONE(method, TEXT),
+    ONE(keep, TEXT),
+    ONE(details, TEXT),
+};
+
+enum { N_MEMBERS = sizeof members / sizeof *members };
+
+_Static_assert(N_MEMBERS <= 64, "a bit for each member");
+_Static_assert(offsetof(shapwise_record, details) + sizeof(char *) == sizeof(shapwise_record),
+               "list the record's new members above");
+
+static bool is_pointer(const member *m)
 {
-    const double *const fields[] = {&record->prediction, &record->base, record->values, record->se,
-                                    record->low,         record->high,  record->data};
+    return m->length || m->type == TEXT;
+}
 
-    *count = field < VALUES ? 1 : record->n_features;
-    return fields[field];
+static const void *pointer_at(const void *base, size_t offset)
+{
+    const void *pointer;
+
+    memcpy((void *)&pointer, (const char *)base + offset, sizeof pointer);
+    return pointer;
+}
+
+static size_t length_of(const shapwise_record *record, const member *m)
+{
+    return m->length ? *(const size_t *)((const char *)record + m->length) : 1;
+}
+
+/* NULL for an array that the record lacks. */
+static const void *items_of(const shapwise_record *record, const member *m)
+{
+    return m->length ? pointer_at(record, m->offset) : (const char *)record + m->offset;
+}
+
+/* ---- Packing ----
+ * A block is an array of 64-bit words, in which a place stands for a pointer, and 0 for NULL. It
+ * starts with a typical record, a word for each member, and then the place of each record. A record
+ * is a mask of the members in which it differs from the typical one, and then those members. */
+
+typedef struct {
+    const void *pointer;
+    size_t size;
+    uint64_t place;
+} memo;
+
+enum { N_MEMOS = 509 };
+
+typedef struct {
+    PyObject *block;       /* a bytearray */
+    PyObject *texts;       /* a dict, from bytes to their place */
+    memo memos[N_MEMOS];   /* what records share is stored once */
+} packer;
+
+static uint64_t *words_of(PyObject *block)
+{
+    return (uint64_t *)PyByteArray_AsString(block);
+}
+
+/* These return a place, or 0 with an exception set. */
+static uint64_t append(const packer *p, const void *bytes, size_t size)
+{
+    const size_t used = (size_t)PyByteArray_Size(p->block);
+
+    if (PyByteArray_Resize(p->block, (Py_ssize_t)(used + (size + 7) / 8 * 8)) != 0)
+        return 0;
+    memcpy(PyByteArray_AsString(p->block) + used, bytes, size);
+    return used / 8;
+}
+
+static uint64_t append_once(const packer *p, const void *bytes, size_t size)
+{
+    PyObject *key = PyBytes_FromStringAndSize(bytes, (Py_ssize_t)size);
+    PyObject *known = key ? PyDict_GetItem(p->texts, key) : NULL;
+    uint64_t place = known ? PyLong_AsUnsignedLongLong(known) : key ? append(p, bytes, size) : 0;
+
+    if (place && !known) {
+        PyObject *value = PyLong_FromUnsignedLongLong(place);
+
+        if (!value || PyDict_SetItem(p->texts, key, value) != 0)
+            place = 0;
+        Py_DecRef(value);
+    }
+    Py_DecRef(key);
+    return place;
+}
+
+static uint64_t store(packer *p, const void *pointer, item_type type, size_t count, bool many);
+
+static uint64_t append_texts(packer *p, const char *const *texts, size_t count)
+{
+    uint32_t *places = PyMem_Calloc(count + 1, sizeof *places);
+    uint64_t place = 0;
+
+    for (size_t i = 0; places && i < count && !PyErr_Occurred(); i++)
+        places[i] = (uint32_t)store(p, texts[i], TEXT, 1, false);
+    if (!places || PyByteArray_Size(p->block) / 8 > UINT32_MAX)
+        PyErr_NoMemory();
+    else if (!PyErr_Occurred())
+        place = append_once(p, places, count * sizeof *places);
+    PyMem_Free(places);
+    return place;
+}
+
+static uint64_t store(packer *p, const void *pointer, item_type type, size_t count, bool many)
+{
+    if (!pointer)
+        return 0;
+
+    memo *seen = &p->memos[(uintptr_t)pointer % N_MEMOS];
+    const size_t size = many ? count * item_sizes[type] : SIZE_MAX;
+
+    if (seen->pointer != pointer || seen->size != size) {
+        const uint64_t place = type != TEXT ? append(p, pointer, size)
+                               : many       ? append_texts(p, (const char *const *)pointer, count)
+                                            : append_once(p, pointer, strlen(pointer) + 1);
+
+        *seen = (memo){pointer, size, place};
+    }
+    return seen->place;
+}
+
+static bool store_members(packer *p, const shapwise_record *record, uint64_t words[N_MEMBERS])
+{
+    for (size_t i = 0; i < N_MEMBERS; i++) {
+        const member *m = &members[i];
+        const void *pointer = is_pointer(m) ? pointer_at(record, m->offset) : NULL;
+
+        words[i] = store(p, pointer, m->type, length_of(record, m), m->length != 0);
+        if (pointer && !words[i])
+            return false;
+        if (!is_pointer(m))
+            memcpy(&words[i], items_of(record, m), item_sizes[m->type]);
+    }
+    return true;
+}
+
+/* Returns a mask of the members that any record has. */
+static uint64_t store_records(packer *p, const shapwise_results *results)
+{
+    const size_t count = shapwise_results_count(results);
+    uint64_t typical[N_MEMBERS] = {0}, words[N_MEMBERS], present = 0;
+    size_t good = 0;
+
+    while (good + 1 < count && shapwise_results_get(results, good)->error)
+        good++;
+    if (count && !store_members(p, shapwise_results_get(results, good), typical))
+        return 0;
+    memcpy(words_of(p->block), typical, sizeof typical);
+    for (size_t r = 0; r < count && store_members(p, shapwise_results_get(results, r), words);
+         r++) {
+        uint64_t changes[1 + N_MEMBERS] = {0};
+        size_t used = 1;
+
+        for (size_t i = 0; i < N_MEMBERS; i++) {
+            present |= (uint64_t)(words[i] != 0) << i;
+            if (words[i] != typical[i]) {
+                changes[0] |= (uint64_t)1 << i;
+                changes[used++] = words[i];
+            }
+        }
+
+        const uint64_t place = append(p, changes, used * sizeof *changes);
+
+        if (!place)
+            break;
+        words_of(p->block)[N_MEMBERS + r] = place;
+    }
+    return present;
+}
+
+static PyObject *names_in(uint64_t mask)
+{
+    PyObject *names = PySet_New(NULL);
+
+    for (size_t i = 0; names && i < N_MEMBERS; i++) {
+        PyObject *name = PyUnicode_FromString(members[i].name);
+
+        if (!name || (mask >> i & 1 && PySet_Add(names, name) != 0))
+            Py_CLEAR(names);
+        Py_DecRef(name);
+    }
+    return names;
+}
+
+static PyObject *pack_results(const shapwise_results *results)
+{
+    PyObject *answer = NULL;
+    const Py_ssize_t count = (Py_ssize_t)shapwise_results_count(results);
+    packer p = {.block = PyByteArray_FromStringAndSize(NULL, 8 * (N_MEMBERS + count))};
+
+    p.texts = p.block ? PyDict_New() : NULL;
+
+    const uint64_t present = p.texts ? store_records(&p, results) : 0;
+
+    if (!PyErr_Occurred())
+        answer = Py_BuildValue("OnN", p.block, count, names_in(present));
+    Py_DecRef(p.texts);
+    Py_DecRef(p.block);
+    return answer;
+}
+
+static PyObject *pack(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    shapwise_results *results;
+
+    return as_results(capsule, &results) ? pack_results(results) : NULL;
+}
+
+/* Lists of texts point to their places until `point_to_texts`. Returns their total length. */
+static size_t restore(const uint64_t *block, size_t number, shapwise_record *record)
+{
+    const uint64_t *changes = block + block[N_MEMBERS + number];
+    const uint64_t mask = *changes++;
+    size_t n_texts = 0;
+
+    for (size_t i = 0; i < N_MEMBERS; i++) {
+        const member *m = &members[i];
+        const uint64_t word = mask >> i & 1 ? *changes++ : block[i];
+
+        if (!is_pointer(m)) {
+            memcpy((char *)record + m->offset, &word, item_sizes[m->type]);
+        } else if (word) {
+            const void *pointer = block + word;
+
+            memcpy((char *)record + m->offset, (const void *)&pointer, sizeof pointer);
+            n_texts += m->length && m->type == TEXT ? length_of(record, m) : 0;
+        }
+    }
+    return n_texts;
+}
+
+static const char **point_to_texts(const uint64_t *block, shapwise_record *record,
+                                   const char **room)
+{
+    for (const member *m = members; m < members + N_MEMBERS; m++) {
+        const uint32_t *places = m->length && m->type == TEXT ? items_of(record, m) : NULL;
+
+        if (!places)
+            continue;
+        memcpy((char *)record + m->offset, (const void *)&room, sizeof room);
+        for (size_t i = 0; i < length_of(record, m); i++)
+            *room++ = places[i] ? (const char *)(block + places[i]) : NULL;
+    }
+    return room;
+}
+
+static PyObject *unpack_records(PyObject *blocks, const int64_t (*chosen)[2], size_t count)
+{
+    shapwise_record *records = PyMem_Calloc(count + 1, sizeof *records);
+    shapwise_results *results = NULL;
+    shapwise_error error;
+    size_t n_texts = 0;
+
+    if (!records)
+        return PyErr_NoMemory();
+    for (size_t r = 0; r < count; r++)
+        n_texts += restore(words_of(PyTuple_GetItem(blocks, (Py_ssize_t)chosen[r][0])),
+                           (size_t)chosen[r][1], &records[r]);
+
+    PyObject *lists =
+        PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)((n_texts + 1) * sizeof(char *)));
+    PyObject *needed = lists ? Py_BuildValue("(ON)", blocks, lists) : NULL;
+    const char **room = needed ? (const char **)PyByteArray_AsString(lists) : NULL;
+
+    for (size_t r = 0; room && r < count; r++)
+        room = point_to_texts(words_of(PyTuple_GetItem(blocks, (Py_ssize_t)chosen[r][0])),
+                              &records[r], room);
+    if (needed)
+        succeeded(shapwise_results_borrow(records, count, &results, &error), &error);
+    PyMem_Free(records);
+
+    PyObject *handle = handle_new(RESULTS, results, needed);
+
+    Py_DecRef(needed);
+    return handle;
+}
+
+static PyObject *unpack(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    PyObject *blocks;
+    Py_buffer chosen;
+
+    if (!PyArg_ParseTuple(arguments, "O!y*", &PyTuple_Type, &blocks, &chosen))
+        return NULL;
+
+    PyObject *handle = unpack_records(blocks, (const int64_t(*)[2])chosen.buf,
+                                      (size_t)chosen.len / sizeof(int64_t[2]));
+
+    PyBuffer_Release(&chosen);
+    return handle;
+}
+
+/* ---- Arrays ---- */
+
+/* The text's number in the dict `codes`, which gains it if need be. */
+static double code_of(const char *text, PyObject *codes, memo memos[N_MEMOS])
+{
+    memo *seen = &memos[(uintptr_t)text % N_MEMOS];
+
+    if (seen->pointer != text && !PyErr_Occurred()) {
+        PyObject *code = PyObject_CallMethod(codes, "setdefault", "sn", text, PyDict_Size(codes));
+
+        *seen = (memo){.pointer = text, .place = code ? PyLong_AsUnsignedLongLong(code) : 0};
+        Py_DecRef(code);
+    }
+    return (double)seen->place;
+}
+
+static double item_at(const void *items, size_t i, item_type type, PyObject *codes,
+                      memo memos[N_MEMOS])
+{
+    const char *text = type == TEXT ? ((const char *const *)items)[i] : NULL;
+
+    return type == F64   ? ((const double *)items)[i]
+           : type == I64 ? (double)((const int64_t *)items)[i]
+           : type == U32 ? (double)((const uint32_t *)items)[i]
+           : type == U8  ? (double)((const uint8_t *)items)[i]
+           : text        ? code_of(text, codes, memos)
+                         : NAN;
 }
 
 static PyObject *gather(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     shapwise_results *results;
-    int field;
-    size_t count, total = 0;
-    bool present = false;
+    const char *name;
+    PyObject *codes;
+    const member *m = members;
+    memo memos[N_MEMOS] = {0};
+    size_t total = 0;
 
-    if (!PyArg_ParseTuple(arguments, "O&i", as_results, &results, &field))
+    if (!PyArg_ParseTuple(arguments, "O&sO!", as_results, &results, &name, &PyDict_Type, &codes))
         return NULL;
-    if (field < 0 || field >= FIELD_COUNT)
-        return PyErr_Format(PyExc_ValueError, "there is no field %d", field);
+    while (strcmp(m->name, name) != 0)
+        if (++m == members + N_MEMBERS)
+            return PyErr_Format(PyExc_ValueError, "a record has no member %s", name);
 
-    const size_t n_records = shapwise_results_count(results);
+    const size_t count = shapwise_results_count(results);
 
-    for (size_t i = 0; i < n_records; i++) {
-        present |= numbers_of(shapwise_results_get(results, i), field, &count) != NULL;
-        total += count;
-    }
-    if (total && !present)
-        return Py_NewRef(Py_None);
+    for (size_t r = 0; r < count; r++)
+        total += length_of(shapwise_results_get(results, r), m);
 
     PyObject *bytes = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)(total * sizeof(double)));
     double *out = bytes ? (double *)PyByteArray_AsString(bytes) : NULL;
 
-    for (size_t i = 0; out && i < n_records; i++) {
-        const double *numbers = numbers_of(shapwise_results_get(results, i), field, &count);
+    for (size_t r = 0; out && r < count; r++) {
+        const shapwise_record *record = shapwise_results_get(results, r);
+        const void *items = items_of(record, m);
 
-        for (size_t j = 0; j < count; j++)
-            *out++ = numbers ? numbers[j] : NAN;
+        for (size_t i = 0; i < length_of(record, m); i++)
+            *out++ = items ? item_at(items, i, m->type, codes, memos) : NAN;
     }
+    if (PyErr_Occurred())
+        Py_CLEAR(bytes);
     return bytes;
 }
 
-/* Fills matrix[size][size], which is NaN at first. */
-static bool fill_pairs(const shapwise_record *record, size_t size, double *matrix)
-{
-    if (!record || record->n_features > size) {
-        PyErr_SetString(PyExc_ValueError,
-                        "these rows have different features; take them one by one");
-        return false;
-    }
-    if (size > 1 && !record->pair_values && !record->error) {
-        PyErr_SetString(PyExc_ValueError,
-                        "these results hold no pairs; call explainer.interactions()");
-        return false;
-    }
-
-    const bool directed = record->method && strstr(record->method, "\"index\": \"asymmetric\"");
-
-    for (size_t i = 0; record->pair_values && i < record->n_pairs; i++) {
-        matrix[record->pair_from[i] * size + record->pair_to[i]] = record->pair_values[i];
-        if (!directed)
-            matrix[record->pair_to[i] * size + record->pair_from[i]] = record->pair_values[i];
-    }
-    return true;
-}
-
-static PyObject *gather_pairs(PyObject *Py_UNUSED(module), PyObject *arguments)
-{
-    shapwise_results *results;
-    Py_buffer numbers, matrices;
-    Py_ssize_t size;
-
-    if (!PyArg_ParseTuple(arguments, "O&y*nw*", as_results, &results, &numbers, &size, &matrices))
-        return NULL;
-
-    const int64_t *number = numbers.buf;
-    const size_t count = (size_t)numbers.len / sizeof *number, area = (size_t)size * (size_t)size;
-    bool ok = (size_t)matrices.len == count * area * sizeof(double);
-
-    if (!ok)
-        PyErr_SetString(PyExc_TypeError, "there must be a square of float64 for each record");
-    for (size_t i = 0; ok && i < count; i++)
-        ok = fill_pairs(shapwise_results_get(results, (size_t)number[i]), (size_t)size,
-                        (double *)matrices.buf + i * area);
-    PyBuffer_Release(&numbers);
-    PyBuffer_Release(&matrices);
-    return ok ? Py_NewRef(Py_None) : NULL;
-}
-
-static PyObject *census(PyObject *Py_UNUSED(module), PyObject *capsule)
-{
-    shapwise_results *results;
-    Py_ssize_t errors = 0, texts = 0;
-
-    if (!as_results(capsule, &results))
-        return NULL;
-    for (size_t i = 0; i < shapwise_results_count(results); i++) {
-        errors += shapwise_results_get(results, i)->error != NULL;
-        texts += shapwise_results_get(results, i)->text != NULL;
-    }
-    return Py_BuildValue("nnn", (Py_ssize_t)shapwise_results_count(results), errors, texts);
-}
-
-static PyObject *headers(PyObject *Py_UNUSED(module), PyObject *capsule)
-{
-    shapwise_results *results;
-    PyObject *list = as_results(capsule, &results)
-                         ? PyList_New((Py_ssize_t)shapwise_results_count(results))
-                         : NULL;
-
-    for (size_t i = 0; list && i < shapwise_results_count(results); i++) {
-        const shapwise_record *record = shapwise_results_get(results, i);
-        PyObject *header = Py_BuildValue("Knzzzz", (unsigned long long)record->index,
-                                         (Py_ssize_t)record->n_features, record->output,
-                                         record->error, record->text, record->keep);
-
-        if (!header || PyList_SetItem(list, (Py_ssize_t)i, header) != 0)
-            Py_CLEAR(list);
-    }
-    return list;
-}
+/* ---- Files ---- */
 
 static PyObject *parse_results(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
@@ -143,6 +432,35 @@ static PyObject *parse_results(PyObject *Py_UNUSED(module), PyObject *arguments)
     return handle_new(RESULTS, results, NULL);
 }
 
+static shapwise_status pack_batch(void *list, const shapwise_results *batch, shapwise_error *error)
+{
+    (void)error;
+    if (callback_enter()) {
+        PyObject *packed = pack_results(batch);
+
+        if (packed)
+            (void)PyList_Append(list, packed);
+        Py_DecRef(packed);
+    }
+    return callback_leave() ? SHAPWISE_CALLBACK : SHAPWISE_OK;
+}
+
+static PyObject *load_results(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    const char *path;
+    shapwise_options *options;
+    native_call call;
+    PyObject *list =
+        PyArg_ParseTuple(arguments, "yO&", &path, as_options, &options) ? PyList_New(0) : NULL;
+
+    if (!list)
+        return NULL;
+    call_begin(&call, Py_None);
+    if (!call_end(&call, shapwise_results_stream(path, options, pack_batch, list, &call.error)))
+        Py_CLEAR(list);
+    return list;
+}
+
 static int write_in_python(void *sink, const char *bytes, size_t size)
 {
     if (callback_enter())
@@ -150,46 +468,49 @@ static int write_in_python(void *sink, const char *bytes, size_t size)
     return callback_leave();
 }
 
-static shapwise_status write_runs(const shapwise_results *results, const Py_buffer *runs,
-                                  const shapwise_options *options, PyObject *sink,
-                                  shapwise_error *error)
+/* Frees `*batch`, and takes the next. False at the end, and on failure. */
+static bool next_batch(PyObject *batches, PyObject **batch, shapwise_results **results)
 {
-    const int64_t(*run)[2] = (const int64_t(*)[2])runs->buf;
-    shapwise_writer *writer = NULL;
-    shapwise_status status = shapwise_writer_create(options, write_in_python, sink, &writer, error);
+    const bool ok = callback_enter();
 
-    for (size_t i = 0; i < (size_t)runs->len / sizeof *run && status == SHAPWISE_OK; i++)
-        status =
-            shapwise_writer_write(writer, results, (size_t)run[i][0], (size_t)run[i][1], error);
-    if (status == SHAPWISE_OK)
-        status = shapwise_writer_finish(writer, error);
-    shapwise_writer_free(writer);
-    return status;
+    Py_CLEAR(*batch);
+    if (ok && (*batch = PyIter_Next(batches)))
+        as_results(*batch, (void *)results);
+    return !callback_leave() && *batch;
 }
 
 static PyObject *write_results(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    shapwise_results *results;
-    Py_buffer runs;
+    PyObject *batches, *sink, *batch = NULL;
     shapwise_options *options;
-    PyObject *sink;
+    shapwise_results *results = NULL;
+    shapwise_writer *writer = NULL;
     native_call call;
 
-    if (!PyArg_ParseTuple(arguments, "O&y*O&O", as_results, &results, &runs, as_options, &options,
-                          &sink))
+    if (!PyArg_ParseTuple(arguments, "OO&O", &batches, as_options, &options, &sink))
         return NULL;
     call_begin(&call, Py_None);
 
-    const bool ok = call_end(&call, write_runs(results, &runs, options, sink, &call.error));
+    shapwise_status status =
+        shapwise_writer_create(options, write_in_python, sink, &writer, &call.error);
 
-    PyBuffer_Release(&runs);
+    while (status == SHAPWISE_OK && next_batch(batches, &batch, &results))
+        status =
+            shapwise_writer_write(writer, results, 0, shapwise_results_count(results), &call.error);
+    if (status == SHAPWISE_OK)
+        status = shapwise_writer_finish(writer, &call.error);
+    shapwise_writer_free(writer);
+
+    const bool ok = call_end(&call, status);
+
+    Py_DecRef(batch);
     return ok ? Py_NewRef(Py_None) : NULL;
 }
 
-PyMethodDef result_functions[] = {{"gather", gather, METH_VARARGS, NULL},
-                                  {"gather_pairs", gather_pairs, METH_VARARGS, NULL},
-                                  {"census", census, METH_O, NULL},
-                                  {"headers", headers, METH_O, NULL},
+PyMethodDef result_functions[] = {{"pack", pack, METH_O, NULL},
+                                  {"unpack", unpack, METH_VARARGS, NULL},
+                                  {"gather", gather, METH_VARARGS, NULL},
                                   {"parse_results", parse_results, METH_VARARGS, NULL},
+                                  {"load_results", load_results, METH_VARARGS, NULL},
                                   {"write", write_results, METH_VARARGS, NULL},
                                   {0}};

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterator
 from functools import cached_property
@@ -10,29 +11,34 @@ from typing import Any, overload
 import numpy as np
 
 from . import _export
-from ._records import Field, Floats, Header, Numbers, Records
+from ._cells import Cells
+from ._records import Floats, Numbers, Records
 from ._report import Report
 from ._row import Row
 
 _ROWS_PRINTED = 5
+_PAIRS_A_STEP = 1 << 18
+_UNLIKE = "these rows have different features; take them one by one"
 
 
-def _group_by_row(headers: list[Header]) -> Numbers:
+def _group_by_row(records: Records) -> Numbers:
     """Record numbers, [rows, outputs]. A bad row repeats its one record."""
-    rows: list[list[int]] = []
-    for number, header in enumerate(headers):
-        first = headers[rows[-1][0]] if rows else None
-        same_row = first and (first.row, first.text) == (header.row, header.text)
-        same_row = same_row and not (header.error or headers[rows[-1][0]].error)
-        if same_row and all(headers[n].output != header.output for n in rows[-1]):
-            rows[-1].append(number)
-        else:
-            rows.append([number])
-    widths = {len(row) for row in rows if not headers[row[0]].error} or {1}
-    if len(widths) > 1:  # files joined by hand: each line stands alone
-        return np.arange(len(headers))[:, None]
-    width = widths.pop()
-    return np.array([(row * width)[:width] for row in rows], np.int64).reshape(-1, width)
+    outputs = records.texts("output").codes
+    bad = np.zeros(records.count, bool)
+    bad[records.bad] = True
+    new = np.diff(records.integers("index"), prepend=-1) != 0
+    new[1:] |= bad[1:] | bad[:-1] | (np.diff(records.texts("text").codes) != 0)
+    if not new.all():  # two runs of one row each have the same index
+        new |= outputs == outputs[new][np.cumsum(new) - 1]
+    firsts = np.flatnonzero(new)
+    good = ~bad[firsts]
+    widths = np.diff(firsts, append=records.count)[good]
+    if len(widths) and (widths == widths[0]).all():
+        grid = firsts[:, None] + good[:, None] * np.arange(widths[0])
+        labels = outputs[grid[good]]
+        if (labels == labels[0]).all() and len(set(labels[0])) == widths[0]:
+            return grid
+    return np.arange(records.count)[:, None]  # as in files joined by hand: each line stands alone
 
 
 class Explanation:
@@ -52,18 +58,25 @@ class Explanation:
     def _grid(self) -> Numbers:
         if self._width:
             return np.arange(self._records.count).reshape(-1, self._width)
-        return _group_by_row(self._records.headers)
+        return _group_by_row(self._records)
+
+    @property
+    def _n_outputs(self) -> int:
+        return self._width or int(self._grid.shape[1])
 
     @cached_property
     def _numbers(self) -> Numbers:
+        if self._grid.shape[1] == 1 or not self._records.n_errors:
+            return self._grid.ravel()
         return np.asarray(self._grid[np.diff(self._grid, axis=1, prepend=-1) != 0])
 
-    @cached_property
-    def _headers(self) -> list[Header]:
-        return [self._records.headers[number] for number in self._grid[:, 0]]
+    @property
+    def _each(self) -> Numbers | None:
+        """A record for each row and output."""
+        return None if self._width else self._grid.ravel()
 
     def __len__(self) -> int:
-        return len(self._grid)
+        return self._records.count // self._width if self._width else len(self._grid)
 
     def __iter__(self) -> Iterator[Row]:
         return (self[row] for row in range(len(self)))
@@ -87,39 +100,39 @@ class Explanation:
 
     @property
     def is_text(self) -> bool:
-        return self._records.n_texts > 0
+        return "text" in self._records.members
 
     @cached_property
     def values(self) -> Any:
-        return self._by_feature(Field.VALUES)
+        return self._by_feature("values")
 
     @cached_property
     def se(self) -> Any:
         """Standard errors; None where the method gives none."""
-        return self._by_feature(Field.SE)
+        return self._by_feature("se")
 
     @cached_property
     def low(self) -> Any:
         """The intervals' lower ends; None without intervals."""
-        return self._by_feature(Field.LOW)
+        return self._by_feature("low")
 
     @cached_property
     def high(self) -> Any:
-        return self._by_feature(Field.HIGH)
+        return self._by_feature("high")
 
     @cached_property
-    def data(self) -> Floats | None:
-        """A table's cells, rows by features, with categories as codes; None for texts."""
-        cells = None if self.is_text else self._by_feature(Field.DATA)
-        return cells if cells is None or cells.ndim == 2 else cells[..., 0]
+    def data(self) -> np.ndarray[Any, Any] | None:
+        """A table's cells, rows by features: floats, or objects if any is a label. None for texts."""
+        cells = self._cells()
+        return None if cells is None else cells.shown()
 
     @cached_property
     def base_values(self) -> Floats:
-        return self._by_row(Field.BASE)
+        return self._by_row("base")
 
     @cached_property
     def predictions(self) -> Floats:
-        return self._by_row(Field.PREDICTION)
+        return self._by_row("prediction")
 
     @cached_property
     def feature_names(self) -> list[Any]:
@@ -131,8 +144,8 @@ class Explanation:
     @cached_property
     def outputs(self) -> list[Any]:
         """The label explained for each row or, with several targets, the last axis's labels."""
-        if self._grid.shape[1] == 1:
-            return [header.output for header in self._headers]
+        if self._n_outputs == 1:
+            return self._records.texts("output", self._each).tolist()
         return self._first_good.outputs if self._first_good else []
 
     @property
@@ -147,7 +160,9 @@ class Explanation:
     @property
     def errors(self) -> dict[int, str]:
         """Why each bad row has no values, by its index in the input."""
-        return {header.row: header.error for header in self._headers if header.error}
+        bad = self._numbers[np.isin(self._numbers, self._records.bad)]
+        rows = self._records.integers("index", bad).tolist()
+        return dict(zip(rows, self._records.texts("error", bad).tolist(), strict=True))
 
     @cached_property
     def interaction_values(self) -> Any:
@@ -156,16 +171,16 @@ class Explanation:
         The diagonal, and pairs that `top_pairs` left out, are NaN.
         """
         if self.is_text:
-            rows = zip(self._grid, self._headers, strict=True)
-            return [self._records.pair_matrices(r[None], first.n_features)[0] for r, first in rows]
-        size = self.values.shape[1] if len(self) else 0
-        return self._records.pair_matrices(self._grid, size)
+            return [self[row : row + 1]._pair_matrices()[0] for row in range(len(self))]
+        return self._pair_matrices()
 
     def for_output(self, label: object) -> Explanation:
         """The rows that explain this output, and that output alone."""
-        found = np.array([h.output == str(label) for h in self._records.headers], bool)[self._grid]
+        codes, labels = self._records.texts("output", self._each)
+        wanted = np.array([*(name == str(label) for name in labels), False])
+        found = wanted[codes].reshape(self._grid.shape)
         if not found.any():
-            raise KeyError(f"no row explains {label!r}")
+            raise KeyError(f"no row explains {label!r}; these results explain {labels}")
         rows = np.flatnonzero(found.any(axis=1))
         return Explanation(self._records, self._grid[rows, found[rows].argmax(axis=1), None])
 
@@ -175,10 +190,10 @@ class Explanation:
 
     def to_frame(self) -> Any:
         """A pandas data frame, with a line for each row, output and feature."""
-        return _export.to_frame(self.lines)
+        return _export.to_frame(self._records, self._numbers)
 
     def to_shap(self) -> Any:
-        """A `shap.Explanation`, for shap's plots."""
+        """A `shap.Explanation`, for shap's plots. All rows must explain the same outputs."""
         return _export.to_shap(self)
 
     def save(self, path: str | os.PathLike[str], **options: Any) -> None:
@@ -197,32 +212,88 @@ class Explanation:
     def _first_good(self) -> Row | None:
         return next((row for row in self if not row.error), None)
 
-    def _by_row(self, field: Field) -> Floats:
-        joined = self._records.field(field)
-        assert joined is not None  # every record has these, if only as NaN
-        if self._width == 1:
-            return joined
-        return joined[self._grid[:, 0] if self._grid.shape[1] == 1 else self._grid]
+    def _outputs_last(self, array: Any) -> Any:
+        return array[:, 0] if self._n_outputs == 1 else np.moveaxis(array, 1, -1)
 
-    def _by_feature(self, field: Field) -> Any:
-        joined = self._records.field(field)
+    def _by_row(self, member: str) -> Floats:
+        joined = self._records.floats(member, self._each)
+        return np.asarray(self._outputs_last(joined.reshape(-1, self._n_outputs)))
+
+    @cached_property
+    def _filled(self) -> tuple[np.ndarray[Any, Any] | None, int]:
+        """Which rows of a table have features (None if all do), and how many they have."""
+        if self._width:
+            return None, int(self._records.floats("n_features", np.zeros(1, np.int64))[0])
+        sizes = self._records.integers("n_features", self._each).reshape(self._grid.shape)
+        size = int(sizes.max(initial=0))
+        good = sizes.any(axis=1)
+        if (sizes[good] != size).any():
+            raise ValueError(_UNLIKE)
+        if size:
+            names = self._records.texts("names", self._each).codes.reshape(-1, size)
+            if (names != names[0]).any():
+                raise ValueError(_UNLIKE)
+        return None if good.all() else good, size
+
+    def _rectangle(self, joined: Any, n_outputs: int, gap: float) -> Any:
+        """A table's joined member as [rows, outputs, features]. It may reuse `joined`."""
+        good, size = self._filled
+        if good is None:
+            return joined.reshape(len(self), n_outputs, size)
+        array = np.full((len(self), n_outputs, size), gap, joined.dtype)
+        array[good] = joined.reshape(good.sum(), n_outputs, size)
+        return array
+
+    def _by_feature(self, member: str) -> Any:
+        joined = self._records.field(member, self._each)
         if joined is None:
             return None
-        if self._width and not self.is_text:
-            array = joined.reshape(self._records.count // self._width, self._width, -1)
-            return array[:, 0] if self._width == 1 else array.transpose(0, 2, 1)
-        starts, grid = self._records.starts, self._grid
-        grid = grid[:, 0] if grid.shape[1] == 1 else grid
-        sizes = [header.n_features for header in self._headers]
-        if self.is_text:
-            pieces = zip(sizes, starts[grid], strict=True)
-            return [joined[np.add.outer(np.arange(size), first)] for size, first in pieces]
-        if len(set(sizes) - {0}) > 1:
-            raise ValueError("these rows have different features; take them one by one")
-        good = np.array(sizes, bool)
-        array = np.full((*grid.shape, max(sizes, default=0)), np.nan)
-        array[good] = joined[np.add.outer(starts[grid[good]], np.arange(array.shape[-1]))]
-        return np.moveaxis(array, -1, 1)
+        width = self._n_outputs
+        if not self.is_text:
+            return self._outputs_last(self._rectangle(joined, width, np.nan))
+        ends = np.cumsum(self._records.integers("n_features", self._each))[width - 1 :: width]
+        rows = np.split(joined, ends)[:-1]
+        return rows if width == 1 else [row.reshape(width, -1).T for row in rows]
+
+    def _cells(self) -> Cells | None:
+        firsts = self._each if self._n_outputs == 1 else self._grid[:, 0]
+        numbers = None if self.is_text else self._records.field("data", firsts)
+        if numbers is None:
+            return None
+        numbers = self._rectangle(numbers, 1, np.nan)[:, 0]
+        if "labels" not in self._records.members:
+            return Cells(numbers, np.broadcast_to(np.int32(-1), numbers.shape), [])
+        codes, labels = self._records.texts("labels", firsts)
+        return Cells(numbers, self._rectangle(codes, 1, -1)[:, 0], labels)
+
+    def _pair_matrices(self) -> Floats:
+        records, size = self._records, self._filled[1]
+        if size > 1 and "pair_values" not in records.members:
+            raise ValueError("these results hold no pairs; call explainer.interactions()")
+        matrices = np.full((self._grid.size, size, size), np.nan)
+        step = 1 + _PAIRS_A_STEP // (1 + size * size)
+        for first in range(0, len(matrices), step):
+            numbers = self._grid.ravel()[first : first + step]
+            owners = np.repeat(np.arange(len(numbers)), records.integers("n_pairs", numbers))
+            source, target = (records.integers(end, numbers) for end in ("pair_from", "pair_to"))
+            values = records.floats("pair_values", numbers)
+            codes, methods = records.texts("method", numbers)
+            symmetric = [json.loads(method).get("index") != "asymmetric" for method in methods]
+            both = np.array([*symmetric, True])[codes][owners]
+            matrices[first + owners, source, target] = values
+            matrices[first + owners[both], target[both], source[both]] = values[both]
+        return np.asarray(self._outputs_last(matrices.reshape(*self._grid.shape, size, size)))
+
+    def _refuse_mixture(self, remedy: str) -> None:
+        """For what would pool the rows: values of different outputs or scales do not compare."""
+        outputs = self._records.texts("output", self._each).distinct
+        if len(outputs) > self._n_outputs:
+            raise ValueError(
+                f"these rows explain different outputs, {sorted(outputs)}, whose values must not "
+                f"be mixed; {remedy}, or explain all rows with one target="
+            )
+        if len(scales := self._records.texts("scale", self._each).distinct) > 1:
+            raise ValueError(f"these results mix the scales {scales}; take each run by itself")
 
 
 def load(path: str | os.PathLike[str]) -> Explanation:

@@ -8,23 +8,33 @@ import weakref
 from collections.abc import Sequence
 from typing import Any
 
-from ._explainer import Explainer
-from ._options import listed
+import numpy as np
+import pyarrow as pa
 
-# The columns that follow the kept ones: each one's item type, and whether it is a list.
+from ._explainer import Explainer
+from ._explanation import Explanation
+from ._options import listed
+from ._records import Numbers
+
+# The columns that follow the kept ones: each one's member of a record, the type of its items and,
+# for a list, the member that has its length.
 COLUMNS = {
-    "output": (str, False),
-    "prediction": (float, False),
-    "base": (float, False),
-    "features": (str, True),
-    "values": (float, True),
-    "se": (float, True),
-    "low": (float, True),
-    "high": (float, True),
-    "notes": (str, True),
-    "error": (str, False),
+    "output": ("output", str, None),
+    "prediction": ("prediction", float, None),
+    "base": ("base", float, None),
+    "features": ("names", str, "n_features"),
+    "values": ("values", float, "n_features"),
+    "se": ("se", float, "n_features"),
+    "low": ("low", float, "n_features"),
+    "high": ("high", float, "n_features"),
+    "notes": ("notes", str, "n_notes"),
+    "error": ("error", str, None),
 }
-_FEATURE_KEYS = {"features": "name", "values": "value", "se": "se", "low": "low", "high": "high"}
+_ITEMS = {str: pa.string(), float: pa.float64()}
+SCHEMA = pa.schema(
+    (name, pa.list_(_ITEMS[item]) if length else _ITEMS[item])
+    for name, (_, item, length) in COLUMNS.items()
+)
 _MOST_LOADED = 2
 
 _tokens: weakref.WeakKeyDictionary[Explainer, str] = weakref.WeakKeyDictionary()
@@ -32,13 +42,20 @@ _loaded: dict[tuple[str, int], Explainer] = {}
 _loading = threading.Lock()
 
 
-def _entry(line: dict[str, Any]) -> dict[str, Any]:
-    entry = {name: line.get(name) for name in COLUMNS if name not in _FEATURE_KEYS}
-    features = line.get("features")
-    for name, key in _FEATURE_KEYS.items():
-        present = features is not None and all(key in feature for feature in features)
-        entry[name] = [feature[key] for feature in features or ()] if present else None
-    return entry
+def _column(batch: Explanation, member: str, item: type, length: str | None) -> Any:
+    records, numbers = batch._records, batch._numbers
+    if item is str:
+        codes, distinct = records.texts(member, numbers)
+        items = pa.array(distinct, pa.string()).take(pa.array(codes, mask=codes < 0))
+    else:
+        items = pa.array(records.floats(member, numbers), from_pandas=True)
+    if length is None:
+        return items
+    sizes = records.integers(length, numbers)
+    offsets = np.append(0, np.cumsum(sizes))
+    n_known = np.diff(np.append(0, np.cumsum(items.is_valid().to_numpy(False)))[offsets])
+    absent = sizes == 0 if member == "notes" else (n_known < sizes) | np.isin(numbers, records.bad)
+    return pa.ListArray.from_arrays(offsets.astype(np.int32), items, mask=pa.array(absent))
 
 
 class Shipment:
@@ -72,11 +89,14 @@ class Shipment:
                 _loaded[self._key] = explainer
             return _loaded[self._key]
 
-    def explain(self, frame: Any) -> Any:
-        """A line for each row and output. A bad row has its `error`, and loses no other."""
-        import pandas as pd
+    def explain(self, frame: Any) -> tuple[Numbers, Any]:
+        """A line for each row and output: the rows' positions in `frame`, and an Arrow table.
 
-        lines = [line for batch in self._explainer()._stream(frame) for line in batch.lines]
-        explained = frame[self.keep].iloc[[line["index"] for line in lines]]
-        entries = pd.DataFrame(map(_entry, lines), columns=list(COLUMNS), dtype=object)
-        return explained.assign(**{name: entries[name].to_numpy() for name in COLUMNS})
+        A bad row has its `error`, and loses no other.
+        """
+        positions, tables = [np.empty(0, np.int64)], [SCHEMA.empty_table()]
+        for batch in self._explainer()._stream(frame):
+            positions.append(batch._records.integers("index", batch._numbers))
+            columns = [_column(batch, *column) for column in COLUMNS.values()]
+            tables.append(pa.table(columns, schema=SCHEMA))
+        return np.concatenate(positions), pa.concat_tables(tables)

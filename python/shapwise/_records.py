@@ -7,8 +7,8 @@ import io
 import json
 import os
 import uuid
-from collections.abc import Callable
-from enum import IntEnum
+from collections.abc import Callable, Iterable, Iterator
+from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -21,31 +21,49 @@ from ._options import native_options
 
 Floats: TypeAlias = NDArray[np.float64]
 Numbers: TypeAlias = NDArray[np.int64]
+Block: TypeAlias = tuple[bytearray, int, set[str]]
 
 _FORMATS = {".csv": "csv", ".html": "html", ".htm": "html", ".txt": "pretty"}
 _FORMATS |= {f".{name}": name for name in ("tsv", "parquet", "xlsx")}  # which the library refuses
+_BYTES_A_BATCH = 1 << 21
 
 
-class Field(IntEnum):
-    PREDICTION, BASE, VALUES, SE, LOW, HIGH, DATA = range(7)
+class Field(StrEnum):
+    VALUES = "values"
 
 
 class Header(NamedTuple):
     row: int
-    n_features: int
-    output: str | None
     error: str | None
-    text: str | None
-    keep: str | None
+
+
+class Texts(NamedTuple):
+    """Many texts, as positions among the distinct ones; -1 for none."""
+
+    codes: NDArray[np.int32]
+    distinct: list[str]
+
+    def tolist(self) -> list[Any]:
+        return list(np.array([*self.distinct, None], object)[self.codes])
 
 
 class Records:
-    """Methods that take `numbers` work on those records, in that order."""
+    """Holds the records packed, in little more memory than their numbers take.
 
-    def __init__(self, handle: _native.Results) -> None:
-        self.handle = handle
-        self.count, self.n_errors, self.n_texts = _native.census(handle)
-        self._fields: dict[Field, Floats | None] = {}
+    A `member` is one of `shapwise_record`. Methods that take `numbers` work on those records, in
+    that order; None means all.
+    """
+
+    def __init__(self, source: _native.Results | list[Block]) -> None:
+        self._parts = source if isinstance(source, list) else [_native.pack(source)]
+        self._blocks = tuple(block for block, _, _ in self._parts)
+        self._firsts = np.cumsum([0, *(count for _, count, _ in self._parts)])
+        self.count = int(self._firsts[-1])
+        self.members: set[str] = set().union(*(present for _, _, present in self._parts))
+
+    @classmethod
+    def join(cls, batches: Iterable[Records]) -> Records:
+        return cls([part for batch in batches for part in batch._parts])
 
     @classmethod
     def parse(cls, lines: bytes) -> Records:
@@ -53,40 +71,95 @@ class Records:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Records:
-        try:
-            return cls.parse(Path(path).read_bytes())
-        except ValueError as error:
-            raise ValueError(f"{path}: {error}") from None
+        Path(path).stat()  # for Python's own kinds of OSError
+        return cls(_native.load_results(bytes(Path(path).absolute()), native_options({})))
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """Result lines, unlike blocks, open in every later version."""
         return Records.parse, (self.render(np.arange(self.count), format="jsonl"),)
 
-    def field(self, field: Field) -> Floats | None:
-        """The field of all records, joined; None if none has it."""
-        if field not in self._fields:
-            joined = _native.gather(self.handle, field)
-            self._fields[field] = None if joined is None else np.frombuffer(joined)
-        return self._fields[field]
+    def select(self, numbers: Numbers) -> _native.Results:
+        chosen = np.empty((len(numbers), 2), np.int64)
+        chosen[:, 0] = self._firsts.searchsorted(numbers, "right") - 1
+        chosen[:, 1] = numbers - self._firsts[chosen[:, 0]]
+        if len(numbers) and not (numbers.min() >= 0 and numbers.max() < self.count):
+            raise IndexError(f"there are only {self.count} records")
+        return _native.unpack(self._blocks, chosen)
 
-    def pair_matrices(self, grid: Numbers, size: int) -> Floats:
-        """From records [rows, outputs] to [rows, from, to], with the outputs last if several."""
-        matrices = np.full((*grid.shape, size, size), np.nan)
-        _native.gather_pairs(self.handle, np.ascontiguousarray(grid, np.int64), size, matrices)
-        return matrices[:, 0] if grid.shape[1] == 1 else np.moveaxis(matrices, 1, -1)
+    @property
+    def handle(self) -> _native.Results:
+        return self.select(np.arange(self.count))
+
+    @cached_property
+    def _step(self) -> int:
+        return 1 + _BYTES_A_BATCH * self.count // (1 + sum(map(len, self._blocks)) + 300 * self.count)
+
+    def _batches(self, numbers: Numbers | None) -> Iterator[_native.Results]:
+        count = self.count if numbers is None else len(numbers)
+        for first in range(0, count, self._step):
+            last = min(first + self._step, count)
+            yield self.select(np.arange(first, last) if numbers is None else numbers[first:last])
+
+    def floats(self, member: str, numbers: Numbers | None = None) -> Floats:
+        """The member of each record, with arrays joined; NaN where a record lacks it."""
+        joined = bytearray()
+        for batch in self._batches(numbers):
+            joined += _native.gather(batch, member, {})
+        return np.frombuffer(joined)
+
+    def integers(self, member: str, numbers: Numbers | None = None) -> Numbers:
+        return self.floats(member, numbers).astype(np.int64)
+
+    def texts(self, member: str, numbers: Numbers | None = None) -> Texts:
+        known: dict[str, int] = {}
+        joined = bytearray()
+        for batch in self._batches(numbers):
+            codes = np.frombuffer(_native.gather(batch, member, known))
+            joined += np.fmax(codes, -1).astype(np.int32).data
+        return Texts(np.frombuffer(joined, np.int32), list(known))
+
+    def field(self, member: str, numbers: Numbers | None = None) -> Floats | None:
+        """As `floats` for a member of the features; None if no feature has it."""
+        absent = member not in self.members and "n_features" in self.members
+        return None if absent else self.floats(member, numbers)
+
+    @cached_property
+    def bad(self) -> Numbers:
+        """The numbers of the bad rows' records."""
+        if "error" not in self.members:
+            return np.empty(0, np.int64)
+        return np.flatnonzero(self.texts("error").codes >= 0)
+
+    @property
+    def n_errors(self) -> int:
+        return len(self.bad)
+
+    @property
+    def errors(self) -> dict[int, str]:
+        """Why each bad row has no result, by its index."""
+        rows = self.integers("index", self.bad).tolist()
+        return dict(zip(rows, self.texts("error", self.bad).tolist(), strict=True))
+
+    @property
+    def notes(self) -> dict[str, int]:
+        """Each note, with the index of the first row that has it."""
+        if "notes" not in self.members:
+            return {}
+        codes, notes = self.texts("notes")
+        rows = np.repeat(self.integers("index"), self.integers("n_notes"))
+        return dict(zip(notes, rows[np.unique(codes, return_index=True)[1]].tolist(), strict=True))
 
     @cached_property
     def headers(self) -> list[Header]:
-        return list(map(Header._make, _native.headers(self.handle)))
+        return list(map(Header, self.integers("index").tolist(), self.texts("error").tolist()))
 
     @cached_property
     def starts(self) -> Numbers:
         """Where each record's features begin in a joined field, and where the last one's end."""
-        return np.cumsum([0] + [header.n_features for header in self.headers], dtype=np.int64)
+        return np.append(0, np.cumsum(self.integers("n_features")))
 
     def write(self, numbers: Numbers, sink: Callable[[bytes], object], **options: Any) -> None:
-        firsts = np.flatnonzero(np.diff(numbers, prepend=-2) != 1)
-        runs = np.column_stack([numbers[firsts], np.diff(firsts, append=len(numbers))])
-        _native.write(self.handle, runs.astype(np.int64, order="C"), native_options(options), sink)
+        _native.write(self._batches(numbers), native_options(options), sink)
 
     def render(self, numbers: Numbers, **options: Any) -> bytes:
         buffer = io.BytesIO()

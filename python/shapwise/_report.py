@@ -12,6 +12,18 @@ import numpy as np
 from ._records import Numbers, Records
 
 
+def _entries(line: dict[str, Any]) -> list[dict[str, Any]]:
+    if line.get("kind") != "summary":
+        return [line]
+    first = {key: line[key] for key in ("output", "scale") if key in line}
+    rest = {key: line[key] for key in line if key not in ("format", "kind", "features", "rows")}
+    rest["all_rows"] = line.get("rows")
+    return [
+        first | {"feature" if key == "name" else key: v for key, v in feature.items()} | rest
+        for feature in line.get("features") or [{}]
+    ]
+
+
 class Report:
     """The lines that the command would write, each a dict. It prints as the terminal view."""
 
@@ -42,10 +54,10 @@ class Report:
         return self._records.render(self._numbers, format="pretty", **self._options).decode()
 
     def to_frame(self) -> Any:
-        """A pandas data frame, with a row for each line."""
+        """A pandas data frame, with a row for each line; in a summary, for each feature or word."""
         import pandas as pd
 
-        return pd.json_normalize(self.lines)
+        return pd.json_normalize([entry for line in self.lines for entry in _entries(line)])
 
     def save(self, path: str | os.PathLike[str], **options: Any) -> None:
         """Writes the format that the extension names, or else JSON Lines."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -50,64 +51,71 @@ class Row:
 
     @property
     def index(self) -> int:
-        return int(self.lines[0]["index"])
+        return int(self._records.floats("index", self._numbers)[0])
 
-    @property
+    @cached_property
     def error(self) -> str | None:
         """Why the row has no values, or None."""
-        return self.lines[0].get("error")
+        return self._text("error")
 
     @property
     def text(self) -> str | None:
-        return self.lines[0].get("text")
+        return self._text("text")
 
     @property
     def text_pair(self) -> str | None:
-        return self.lines[0].get("text_pair")
+        return self._text("text_pair")
 
     @property
     def keep(self) -> dict[str, Any]:
-        return dict(self.lines[0].get("keep") or {})
+        return _members(self._text("keep"))
 
     @property
     def method(self) -> dict[str, Any]:
         """All that is needed to repeat the run."""
-        return dict(self.lines[0].get("method") or {})
+        return _members(self._text("method"))
 
     @property
     def scale(self) -> str | None:
-        return self.lines[0].get("scale")
+        return self._text("scale")
 
     @property
     def additive(self) -> bool:
         """Whether the base and the values add up to the prediction; if not, they only rank."""
-        return bool(self.lines[0].get("additive"))
+        return bool(self._records.floats("additive", self._numbers)[0])
 
     @property
     def interval(self) -> dict[str, Any] | None:
         """The intervals' kind and level."""
-        return self.lines[0].get("interval")
+        if (kind := self._text("interval")) is None:
+            return None
+        (level,) = _or_none(self._records.floats("level", self._numbers[:1]))
+        return {"kind": kind, "level": level} | _members(self._text("interval_details"))
 
     @property
     def notes(self) -> list[str]:
-        return list(dict.fromkeys(n for line in self.lines for n in line.get("notes", [])))
+        return self._records.texts("notes", self._numbers).distinct
 
     @property
     def outputs(self) -> list[str]:
-        return [line["output"] for line in self.lines if "output" in line]
+        return self._records.texts("output", self._numbers).distinct
 
-    @property
+    @cached_property
     def feature_names(self) -> list[str]:
-        return [feature["name"] for feature in self.lines[0].get("features", [])]
+        return self._texts("names")
 
-    @property
+    @cached_property
     def data(self) -> list[Any]:
         """A table's cells, with categories by label; None for a missing cell, a group or a word."""
-        return [feature.get("data") for feature in self.lines[0].get("features", [])]
+        numbers = _or_none(self._records.floats("data", self._numbers[:1]))
+        return [
+            label if label is not None else int(number) if _is_whole(number) else number
+            for label, number in zip(self._texts("labels"), numbers, strict=True)
+        ]
 
     @property
     def values(self) -> Floats:
-        return self._by_feature("value")
+        return self._by_feature("values")
 
     @property
     def se(self) -> Floats | None:
@@ -123,28 +131,26 @@ class Row:
 
     @property
     def base_values(self) -> Floats:
-        return _without_single_output(np.array([line.get("base") for line in self.lines], float))
+        return _without_single_output(self._records.floats("base", self._numbers))
 
     @property
     def predictions(self) -> Floats:
-        by_output = [line.get("prediction") for line in self.lines]
-        return _without_single_output(np.array(by_output, float))
+        return _without_single_output(self._records.floats("prediction", self._numbers))
 
     @property
     def pairs(self) -> list[Pair]:
         """The interactions of a single output, strongest first."""
-        names = self.feature_names
-        pairs = [
-            Pair(
-                p["from"],
-                p["to"],
-                (names[p["from"]], names[p["to"]]),
-                p["value"],
-                p.get("low"),
-                p.get("high"),
-            )
-            for p in self._single_line().get("pairs", [])
-        ]
+        self._check_single()
+        records, numbers, names = self._records, self._numbers, self.feature_names
+        members = zip(
+            records.integers("pair_from", numbers).tolist(),
+            records.integers("pair_to", numbers).tolist(),
+            records.floats("pair_values", numbers).tolist(),
+            _or_none(records.floats("pair_low", numbers)),
+            _or_none(records.floats("pair_high", numbers)),
+            strict=True,
+        )
+        pairs = [Pair(a, b, (names[a], names[b]), *numbers) for a, b, *numbers in members]
         return sorted(pairs, key=lambda pair: -abs(pair.value))
 
     def for_output(self, label: object) -> Row:
@@ -156,10 +162,13 @@ class Row:
     def top(
         self, count: int = 4, by: Literal["magnitude", "positive", "negative"] = "magnitude"
     ) -> list[Reason]:
-        """Reason codes: the strongest features, or those that raise or lower the output most."""
+        """Reason codes: the strongest features, or those that raise or lower the output most.
+
+        A feature whose value is exactly 0, such as a column that the model never reads, is none.
+        """
         if by not in ("magnitude", "positive", "negative"):
             raise ValueError(f"by cannot be {by!r}; choose magnitude, positive or negative")
-        features = self._single_line().get("features", [])
+        self._check_single()
         values, low, high = self.values, self.low, self.high
         sign = np.where(values < 0 if by == "magnitude" else by == "negative", -1, 1)
         strength = sign * values
@@ -170,12 +179,16 @@ class Row:
                 least, most = np.maximum(least, 0), np.maximum(most, -least)
             overlap = (least[:, None] <= most) & (most[:, None] >= least)
             overlap &= (least < most)[:, None] | (least < most)  # exact ties are not noise
+            overlap &= values != 0
             np.fill_diagonal(overlap, False)
             could_swap = list(overlap.any(axis=1).tolist())
-        ranked = [
-            i for i in np.argsort(-strength, kind="stable") if by == "magnitude" or strength[i] > 0
+        ranked = [i for i in np.argsort(-strength, kind="stable") if strength[i] > 0]
+        lows, highs = (_or_none(self._by_feature(end)) for end in ("low", "high"))
+        names, cells = self.feature_names, self.data
+        return [
+            Reason(names[i], cells[i], float(values[i]), lows[i], highs[i], could_swap[i])
+            for i in ranked[:count]
         ]
-        return [_reason(features[i], could_swap[i]) for i in ranked[:count]]
 
     def __repr__(self) -> str:
         return self._records.pretty(self._numbers)
@@ -183,26 +196,41 @@ class Row:
     def _repr_html_(self) -> str:
         return self._records.frame(self._numbers, min(320 + 26 * len(self.feature_names), 720))
 
-    def _single_line(self) -> dict[str, Any]:
-        if len(self.lines) > 1:
+    def _check_single(self) -> None:
+        if len(self._numbers) > 1:
             raise ValueError(f"the row explains {self.outputs}; choose one with for_output()")
         if self.error:
             raise ValueError(f"row {self.index} has no values: {self.error}")
-        return self.lines[0]
 
-    def _by_feature(self, key: str) -> Floats:
-        by_output = [[f.get(key) for f in line.get("features", [])] for line in self.lines]
-        return _without_single_output(np.array(by_output, float).T)
+    def _texts(self, member: str) -> list[Any]:
+        return self._records.texts(member, self._numbers[:1]).tolist()
 
-    def _if_present(self, key: str) -> Floats | None:
-        present = any(key in feature for feature in self.lines[0].get("features", []))
-        return self._by_feature(key) if present else None
+    def _text(self, member: str) -> str | None:
+        return next(iter(self._records.texts(member, self._numbers[:1]).distinct), None)
+
+    def _feature_details(self) -> list[dict[str, Any]]:
+        return [_members(details) for details in self._texts("feature_details")]
+
+    def _by_feature(self, member: str) -> Floats:
+        joined = self._records.floats(member, self._numbers)
+        return _without_single_output(joined.reshape(len(self._numbers), -1).T)
+
+    def _if_present(self, member: str) -> Floats | None:
+        array = self._by_feature(member)
+        return None if np.isnan(array).all() else array
 
 
 def _without_single_output(array: Floats) -> Floats:
     return array[..., 0][()] if array.shape[-1] == 1 else array
 
 
-def _reason(feature: dict[str, Any], could_swap: bool | None) -> Reason:
-    low, high = feature.get("low"), feature.get("high")
-    return Reason(feature["name"], feature.get("data"), feature["value"], low, high, could_swap)
+def _members(text: str | None) -> dict[str, Any]:
+    return dict(json.loads(text)) if text else {}
+
+
+def _or_none(numbers: Floats) -> list[Any]:
+    return [None if number != number else number for number in numbers.tolist()]
+
+
+def _is_whole(number: float | None) -> bool:
+    return number is not None and number.is_integer() and abs(number) <= 2**53

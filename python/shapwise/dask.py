@@ -5,24 +5,36 @@ from __future__ import annotations
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 from dask import delayed
+from dask.dataframe.utils import has_known_categories
 
 from ._explainer import Explainer
-from ._partitions import COLUMNS, Shipment
+from ._partitions import SCHEMA, Shipment
 
 
-def _dtypes() -> dict[str, Any]:
-    """Arrow's types, so that the lists reach Parquet as lists."""
-    dtypes = {}
-    for name, (item, is_list) in COLUMNS.items():
-        kind = pa.string() if item is str else pa.float64()
-        dtypes[name] = pd.ArrowDtype(pa.list_(kind) if is_list else kind)
-    return dtypes
+def _beside(kept: Any, table: Any) -> Any:
+    """In Arrow's types, so that the lists reach Parquet as lists."""
+    arrays = {name: pd.arrays.ArrowExtensionArray(table[name]) for name in table.column_names}
+    return kept.assign(**arrays)
 
 
 def _explain_partition(frame: Any, shipment: Shipment) -> Any:
-    return shipment.explain(frame).astype(_dtypes())
+    positions, table = shipment.explain(frame)
+    return _beside(frame[shipment.keep].iloc[positions], table)
+
+
+def _refuse_unknown_codes(meta: Any, facts: dict[str, Any]) -> None:
+    """Dask numbers unknown categories anew in each partition."""
+    categories = facts.get("categories", {})
+    coded = {name.strip().lower() for name, labels in categories.items() if not labels}
+    for name in meta.select_dtypes("category") if coded else ():
+        is_read = str(name).strip().lower() in coded or not facts["named_features"]
+        if is_read and not has_known_categories(meta[name]):
+            raise ValueError(
+                f"the model reads categories by their codes, but those of {name!r} are unknown, "
+                "and so differ between partitions; list them in the order of training: "
+                f"df.astype({{{name!r}: pandas.CategoricalDtype([...])}})"
+            )
 
 
 def explain(df: Any, explainer: Explainer, *, keep: Any = None, threads: int = 1) -> Any:
@@ -30,7 +42,7 @@ def explain(df: Any, explainer: Explainer, *, keep: Any = None, threads: int = 1
 
     Dask gives a task one core, so `threads` is 1 unless the workers have cores to spare.
     """
+    _refuse_unknown_codes(df._meta, explainer.info)
     shipment = Shipment(explainer, list(df.columns), keep, threads)
-    empty = {name: pd.Series(dtype=dtype).array for name, dtype in _dtypes().items()}
-    meta = df._meta[shipment.keep].assign(**empty)
+    meta = _beside(df._meta[shipment.keep], SCHEMA.empty_table())
     return df.map_partitions(_explain_partition, delayed(shipment, traverse=False), meta=meta)

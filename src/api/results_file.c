@@ -6,56 +6,109 @@
 #include "io/json_lines.h"
 #include "io/result_line.h"
 
-enum { BYTES_A_REPORT = 1 << 20 };
+enum { BYTES_A_BATCH = 1 << 20 };
 
-static shapwise_status add_line(const sw_line *line, shapwise_results *results, size_t *n_broken,
-                                shapwise_error *error)
+typedef struct {
+    shapwise_results *results;
+    shapwise_batch_fn take; /* NULL to keep all records */
+    void *context;
+    uint64_t next_index; /* for a line that names none */
+    bool any_good;
+} reading;
+
+static shapwise_status add_line(const sw_line *line, reading *read, shapwise_error *error)
 {
-    const uint64_t index = results->count ? results->records[results->count - 1].index + 1 : 0;
+    shapwise_results *results = read->results;
     json_object *object = NULL;
     shapwise_error fault;
     shapwise_status status = sw_json_parse(line->text.bytes, line->text.size, &object, &fault);
     const shapwise_status format = sw_result_check_format(object, &fault);
 
     if (status == SHAPWISE_OK)
-        status = format == SHAPWISE_OK ? sw_result_read(object, index, results, &fault) : format;
+        status = format == SHAPWISE_OK ? sw_result_read(object, read->next_index, results, &fault)
+                                       : format;
     json_object_put(object);
-    if (status == SHAPWISE_OK)
+    if (status == SHAPWISE_OK) {
+        read->any_good = true;
+        read->next_index = results->records[results->count - 1].index + 1;
         return status;
+    }
     sw_error_prefix(&fault, "line %" PRIu64, line->number);
     if (status != SHAPWISE_INVALID || format != SHAPWISE_OK)
         return sw_fail(error, status, "%s", fault.message);
-    sw_results_add_error(results, &(sw_row){.index = index}, fault.message);
-    ++*n_broken;
+    sw_results_add_error(results, &(sw_row){.index = read->next_index++}, fault.message);
     return results->arena.failed ? sw_no_memory(error) : SHAPWISE_OK;
 }
 
+/* Broken lines wait for a good one, since a file without any is refused whole. */
+static shapwise_status pass_on(const reading *read, shapwise_error *error)
+{
+    if (!read->take || !read->any_good || !read->results->count)
+        return SHAPWISE_OK;
+
+    const shapwise_status status = read->take(read->context, read->results, error);
+
+    sw_arena_free(&read->results->arena);
+    read->results->count = 0;
+    return status;
+}
+
 /* Takes over `lines`. */
-static shapwise_status read_all(sw_lines *lines, const shapwise_options *options,
-                                shapwise_results **results, shapwise_error *error)
+static shapwise_status read_lines(sw_lines *lines, const shapwise_options *options, reading *read,
+                                  shapwise_error *error)
 {
     const sw_work work = sw_options_work(sw_default_options(options), "Reading");
-    shapwise_results *made = sw_results_create();
-    shapwise_status status = made ? SHAPWISE_OK : sw_no_memory(error);
-    size_t n_broken = 0, unreported = 0;
+    shapwise_status status = read->results ? SHAPWISE_OK : sw_no_memory(error);
+    size_t n_bytes = 0;
     sw_line line;
 
     while (status == SHAPWISE_OK &&
            (status = sw_json_lines_next(lines, &line, error)) == SHAPWISE_OK && line.text.bytes) {
-        status = add_line(&line, made, &n_broken, error);
+        status = add_line(&line, read, error);
         if (status == SHAPWISE_INVALID)
             sw_error_prefix(error, "%s", sw_lines_name(lines));
-        unreported += line.text.size;
-        if (status == SHAPWISE_OK && unreported >= BYTES_A_REPORT) {
-            status = sw_work_report(&work, fmax(sw_lines_fraction(lines), 0), error);
-            unreported = 0;
+        n_bytes += line.text.size;
+        if (status == SHAPWISE_OK && n_bytes >= BYTES_A_BATCH) {
+            status = pass_on(read, error);
+            if (status == SHAPWISE_OK)
+                status = sw_work_report(&work, fmax(sw_lines_fraction(lines), 0), error);
+            n_bytes = 0;
         }
     }
-    if (status == SHAPWISE_OK && n_broken && n_broken == made->count)
+    if (status == SHAPWISE_OK && !read->any_good && read->results->count)
         status = sw_fail(error, SHAPWISE_INVALID, "%s has no line of results in JSON Lines: %s",
-                         sw_lines_name(lines), made->records[0].error);
+                         sw_lines_name(lines), read->results->records[0].error);
     sw_lines_free(lines);
-    return sw_results_hand_over(made, status, results, error);
+    return status == SHAPWISE_OK ? pass_on(read, error) : status;
+}
+
+static shapwise_status read_all(sw_lines *lines, const shapwise_options *options,
+                                shapwise_results **results, shapwise_error *error)
+{
+    reading read = {.results = sw_results_create()};
+    const shapwise_status status = read_lines(lines, options, &read, error);
+
+    return sw_results_hand_over(read.results, status, results, error);
+}
+
+shapwise_status shapwise_results_stream(const char *path, const shapwise_options *options,
+                                        shapwise_batch_fn take, void *context,
+                                        shapwise_error *error)
+{
+    sw_lines *lines = NULL;
+
+    if (!path || !take)
+        return sw_fail(error, SHAPWISE_USAGE, "path and take must not be NULL");
+
+    shapwise_status status = sw_lines_open(path, NULL, &lines, error);
+
+    if (status == SHAPWISE_OK) {
+        reading read = {.results = sw_results_create(), .take = take, .context = context};
+
+        status = read_lines(lines, options, &read, error);
+        shapwise_results_free(read.results);
+    }
+    return status;
 }
 
 shapwise_status shapwise_results_load(const char *path, const shapwise_options *options,

@@ -29,6 +29,24 @@ void shapwise_results_free(shapwise_results *results)
     sw_free(results);
 }
 
+shapwise_status shapwise_results_borrow(const shapwise_record *records, size_t count,
+                                        shapwise_results **results, shapwise_error *error)
+{
+    if ((count && !records) || !results)
+        return sw_fail(error, SHAPWISE_USAGE, "records and results must not be NULL");
+
+    shapwise_results *made = sw_results_create();
+
+    if (made && count) {
+        made->records = sw_calloc(count, sizeof *records);
+        made->arena.failed = !made->records;
+        if (made->records)
+            memcpy(made->records, records, count * sizeof *records);
+        made->count = made->capacity = count;
+    }
+    return sw_results_hand_over(made, SHAPWISE_OK, results, error);
+}
+
 shapwise_record *sw_results_add(shapwise_results *results, shapwise_record_kind kind,
                                 const sw_row *row)
 {

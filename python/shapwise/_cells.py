@@ -1,0 +1,85 @@
+"""A table's cells as people read them: labels for categories and dates, and their order."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._records import Floats
+
+_NUMBER = r"(\d+(?:\.\d+)?(?:e[-+]?\d+)?)"
+
+
+class Axis(NamedTuple):
+    """Where a column's cells stand; NaN for a missing one."""
+
+    places: Floats
+    levels: list[str]  # for categories, the label at 0, 1, ...
+    dated: bool = False  # if so, the places are days since 1970
+
+
+def _days(label: str) -> float:
+    if not re.match(r"\d{4}-\d\d-\d\d", label):
+        raise ValueError(label)
+    moment = datetime.fromisoformat(label)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / 86400
+
+
+def _natural(label: str) -> list[Any]:
+    """Sorts "week 2" before "week 10", and "(-5, 0]" before "(0, 5]"."""
+    parts = re.split(_NUMBER, label.casefold())
+    key: list[Any] = []
+    for text, number in zip(parts[::2], parts[1::2], strict=False):
+        negative = re.search(r"[\s(\[]-$" if key else r"(^|[\s(\[])-$", text) is not None
+        key += [text[:-1], -float(number)] if negative else [text, float(number)]
+    return [*key, parts[-1]]
+
+
+def _in_order(levels: list[str], codes: list[float]) -> list[int]:
+    """By their codes if somebody chose that order, which the alphabet's is not; else as people
+    would sort them."""
+    order = sorted(range(len(levels)), key=lambda i: (_natural(levels[i]), levels[i]))
+    coded = sorted((i for i in order if codes[i] >= 0), key=codes.__getitem__)
+    chosen = [levels[i] for i in coded]
+    if chosen == sorted(chosen) or len({codes[i] for i in coded}) < len(coded):
+        return order
+    return coded + [i for i in order if not codes[i] >= 0]
+
+
+class Cells(NamedTuple):
+    numbers: Floats  # beside a label, its category's code
+    codes: NDArray[np.int32]  # the cell's position among the labels, or -1
+    labels: list[str]
+
+    def shown(self) -> np.ndarray[Any, Any]:
+        if not self.labels:
+            return self.numbers
+        cells = np.array([*self.labels, None], object)[self.codes]
+        plain = self.codes < 0
+        cells[plain] = self.numbers[plain]
+        return cells
+
+    def axis(self, column: Any) -> Axis:
+        numbers, codes = self.numbers[:, column], self.codes[:, column]
+        labelled = codes >= 0
+        if not labelled.any():
+            return Axis(numbers.copy(), [])
+        used, firsts, inverse = np.unique(codes[labelled], return_index=True, return_inverse=True)
+        levels, own = [self.labels[code] for code in used], numbers[labelled][firsts].tolist()
+        places = np.full(len(numbers), np.nan)
+        plain = ~labelled & ~np.isnan(numbers)
+        if not plain.any():
+            with contextlib.suppress(ValueError):
+                places[labelled] = np.array([_days(level) for level in levels])[inverse]
+                return Axis(places, [], dated=True)
+        strays, among = np.unique(numbers[plain], return_inverse=True)  # as in 1, 2, "3+"
+        levels += [repr(number).removesuffix(".0") for number in strays.tolist()]
+        order = _in_order(levels, own + [np.nan] * len(strays))
+        ranks = np.argsort(order)
+        places[labelled], places[plain] = ranks[inverse], ranks[len(used) + among]
+        return Axis(places, [levels[i] for i in order])
