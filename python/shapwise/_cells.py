@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,14 +20,14 @@ class Axis(NamedTuple):
 
     places: Floats
     levels: list[str]  # for categories, the label at 0, 1, ...
-    dated: bool = False  # if so, the places are days since 1970
+    zone: tzinfo | None = None  # for dates, whose places are days since 1970
 
 
-def _days(label: str) -> float:
+def _moment(label: str) -> datetime:
     if not re.match(r"\d{4}-\d\d-\d\d", label):
         raise ValueError(label)
     moment = datetime.fromisoformat(label)
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / 86400
+    return moment.replace(tzinfo=moment.tzinfo or UTC)
 
 
 def _natural(label: str) -> list[Any]:
@@ -75,8 +75,9 @@ class Cells(NamedTuple):
         plain = ~labelled & ~np.isnan(numbers)
         if not plain.any():
             with contextlib.suppress(ValueError):
-                places[labelled] = np.array([_days(level) for level in levels])[inverse]
-                return Axis(places, [], dated=True)
+                moments = list(map(_moment, levels))
+                places[labelled] = np.array([m.timestamp() / 86400 for m in moments])[inverse]
+                return Axis(places, [], moments[0].tzinfo)
         strays, among = np.unique(numbers[plain], return_inverse=True)  # as in 1, 2, "3+"
         levels += [repr(number).removesuffix(".0") for number in strays.tolist()]
         order = _in_order(levels, own + [np.nan] * len(strays))

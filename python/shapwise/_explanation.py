@@ -284,13 +284,13 @@ class Explanation:
             matrices[first + owners[both], target[both], source[both]] = values[both]
         return np.asarray(self._outputs_last(matrices.reshape(*self._grid.shape, size, size)))
 
-    def _refuse_mixture(self, remedy: str) -> None:
+    def _refuse_mixture(self) -> None:
         """For what would pool the rows: values of different outputs or scales do not compare."""
         outputs = self._records.texts("output", self._each).distinct
         if len(outputs) > self._n_outputs:
             raise ValueError(
                 f"these rows explain different outputs, {sorted(outputs)}, whose values must not "
-                f"be mixed; {remedy}, or explain all rows with one target="
+                f"be mixed; take each with for_output(), or explain all rows with one target="
             )
         if len(scales := self._records.texts("scale", self._each).distinct) > 1:
             raise ValueError(f"these results mix the scales {scales}; take each run by itself")

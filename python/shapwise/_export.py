@@ -110,7 +110,7 @@ def _ragged(arrays: list[Any] | None) -> Any:
 def to_shap(result: Explanation) -> Any:
     import shap
 
-    result._refuse_mixture("export each with for_output(label).to_shap()")
+    result._refuse_mixture()
     join = _ragged if result.is_text else lambda array: array
     data: Any = tuple(map(_spaced_words, result)) if result.is_text else None
     shown = None

@@ -6,7 +6,6 @@ import html
 import io
 import json
 import os
-import uuid
 from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
 from functools import cached_property
@@ -17,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._files import writing
 from ._options import native_options
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -62,8 +62,10 @@ class Records:
         self.members: set[str] = set().union(*(present for _, _, present in self._parts))
 
     @classmethod
-    def join(cls, batches: Iterable[Records]) -> Records:
-        return cls([part for batch in batches for part in batch._parts])
+    def join(cls, batches: Iterable[Records | _native.Results]) -> Records:
+        """Packs each batch before it takes the next."""
+        packed = (batch if isinstance(batch, Records) else cls(batch) for batch in batches)
+        return cls([part for records in packed for part in records._parts])
 
     @classmethod
     def parse(cls, lines: bytes) -> Records:
@@ -184,10 +186,5 @@ class Records:
     def save(self, numbers: Numbers, path: str | os.PathLike[str], **options: Any) -> None:
         path = Path(path)
         options.setdefault("format", _FORMATS.get(path.suffix.lower(), "jsonl"))
-        draft = path.with_name(f"{path.name}.{uuid.uuid4().hex}.tmp")  # spares an old file
-        try:
-            with draft.open("wb") as file:
-                self.write(numbers, file.write, **options)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        with writing(path, "shapwise/1" if options["format"] == "jsonl" else None) as write:
+            self.write(numbers, write, **options)

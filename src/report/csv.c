@@ -9,7 +9,7 @@
 #include "report/format.h"
 
 typedef struct {
-    bool started; /* with a header for rows */
+    bool started; /* with a header */
     sw_csv_columns columns;
     shapwise_results waiting;
 } csv_state;
@@ -50,6 +50,26 @@ static shapwise_status start_rows(sw_output *output, const shapwise_record *firs
     return status;
 }
 
+static void start_summary(sw_output *output)
+{
+    csv_state *state = output->state;
+
+    if (!state->started)
+        sw_buffer_add_text(&output->text,
+                           "output,scale,feature,rows,count,mean,mean_se,mean_abs,mean_abs_se,"
+                           "mean_low,mean_high,reversed,interval,level,additive,error,index,unit,"
+                           "unknown,notes\n");
+    state->started = true;
+}
+
+static void write_summary_error(const shapwise_record *record, sw_buffer *csv)
+{
+    sw_buffer_add_text(csv, ",,,,,,,,,,,,,,,");
+    sw_csv_text(csv, record->error);
+    sw_csv_number(csv, (double)record->index);
+    sw_buffer_add_text(csv, ",,\n");
+}
+
 static shapwise_status add(sw_output *output, const shapwise_record *record, size_t count,
                            size_t *taken, shapwise_error *error)
 {
@@ -59,6 +79,11 @@ static shapwise_status add(sw_output *output, const shapwise_record *record, siz
 
     (void)count;
     *taken = 1;
+    if (output->summary_only) {
+        start_summary(output);
+        write_summary_error(record, &output->text);
+        return SHAPWISE_OK;
+    }
     if (!state->started && (!is_row || record->error)) {
         put_aside(state, record);
         return state->waiting.arena.failed ? sw_no_memory(error) : SHAPWISE_OK;
@@ -113,9 +138,10 @@ static void write_members(shapwise_results *waiting, sw_buffer *csv)
     json_object_put(keys);
 }
 
-static void write_summary_line(const shapwise_record *like, const sw_summary_feature *feature,
+static void write_summary_line(const sw_summary_group *group, const sw_summary_feature *feature,
                                sw_buffer *csv)
 {
+    const shapwise_record *like = &group->like;
     const sw_summary_ends ends = sw_summary_mean_ends(feature);
     const double numbers[] = {feature->value.count,
                               (double)feature->count,
@@ -135,22 +161,19 @@ static void write_summary_line(const shapwise_record *like, const sw_summary_fea
     sw_csv_text(csv, like->interval);
     sw_csv_number(csv, like->interval ? like->level : NAN);
     sw_csv_text(csv, like->additive ? "true" : "false");
-    sw_buffer_add_char(csv, '\n');
+    sw_buffer_add_text(csv, ",,");
+    sw_csv_text(csv, group->unit);
+    sw_csv_text(csv, feature->unknown ? "true" : NULL);
+    sw_csv_text(csv, group->notes);
+    sw_csv_end_line(csv);
 }
 
-static void write_summary(const sw_summary *summary, const shapwise_results *bad_rows,
-                          sw_buffer *csv)
+static void write_summary(sw_output *output, const sw_summary *summary)
 {
-    sw_buffer_add_text(csv, "output,scale,feature,rows,count,mean,mean_se,mean_abs,mean_abs_se,"
-                            "mean_low,mean_high,reversed,interval,level,additive,error\n");
+    start_summary(output);
     for (size_t g = 0; g < summary->count; g++)
         for (size_t i = 0; i < summary->groups[g].count; i++)
-            write_summary_line(&summary->groups[g].like, &summary->groups[g].features[i], csv);
-    for (size_t i = 0; i < bad_rows->count; i++) {
-        sw_buffer_add_text(csv, ",,,,,,,,,,,,,,,");
-        sw_csv_text(csv, bad_rows->records[i].error);
-        sw_csv_end_line(csv);
-    }
+            write_summary_line(&summary->groups[g], &summary->groups[g].features[i], &output->text);
 }
 
 static shapwise_status finish(sw_output *output, const sw_summary *summary, shapwise_error *error)
@@ -162,7 +185,7 @@ static shapwise_status finish(sw_output *output, const sw_summary *summary, shap
     for (size_t i = 0; i < waiting->count; i++)
         n_bad += waiting->records[i].error != NULL;
     if (output->summary_only)
-        write_summary(summary, waiting, &output->text);
+        write_summary(output, summary);
     else if (!state->started && n_bad < waiting->count)
         write_members(&state->waiting, &output->text);
     else if (!state->started)

@@ -16,7 +16,7 @@ static const struct {
 } header[] = {
     {"output", ALWAYS},     {"prediction", ALWAYS}, {"base", FEATURES},   {"scale", FEATURES},
     {"additive", FEATURES}, {"feature", FEATURES},  {"position", WORDS},  {"side", WORDS},
-    {"start", WORDS},       {"end", WORDS},         {"data", CELLS},      {"to_feature", PAIRS},
+    {"start", WORDS},       {"end", WORDS}, {"unknown", WORDS},         {"data", CELLS},      {"to_feature", PAIRS},
     {"to_position", PAIRS}, {"value", FEATURES},    {"se", FEATURES},     {"low", FEATURES},
     {"high", FEATURES},     {"reversed", BOUNDS},   {"details", DETAILS}, {"interval", FEATURES},
     {"level", FEATURES},    {"notes", ALWAYS},      {"error", ALWAYS}};
@@ -113,6 +113,7 @@ static double number_at(const double *numbers, size_t at)
 static void add_feature_cells(const lines *out, size_t i)
 {
     const shapwise_record *record = out->record;
+    sw_arena scratch = {0};
 
     sw_buffer_add(out->csv, out->before.bytes, out->before.size);
     sw_csv_text(out->csv, record->names[i]);
@@ -121,11 +122,14 @@ static void add_feature_cells(const lines *out, size_t i)
         sw_csv_number(out->csv, record->side ? record->side[i] : 0);
         sw_csv_number(out->csv, record->start ? (double)record->start[i] : NAN);
         sw_csv_number(out->csv, record->start ? (double)record->end[i] : NAN);
+        sw_csv_text(out->csv, sw_word_reading_of(record, i, &scratch).unknown ? "true" : NULL);
     } else if (record->labels && record->labels[i]) {
         sw_csv_text(out->csv, record->labels[i]);
     } else {
         sw_csv_number(out->csv, number_at(record->data, i));
     }
+    out->csv->failed |= scratch.failed;
+    sw_arena_free(&scratch);
 }
 
 static void add_feature(const lines *out, size_t i)

@@ -97,6 +97,8 @@ static void write_entry(const shapwise_record *record, size_t group, sw_buffer *
         put_wording(&wording, json);
         sw_json_put_count(json, "group", group);
     }
+    if (record->keep) /* as text, since the script's numbers would round a 64-bit id */
+        sw_json_put_string(json, "kept", sw_report_kept(record, &arena));
     sw_json_key(json, "record");
     sw_result_write(record, json);
     sw_buffer_add_char(json, '}');

@@ -1,5 +1,6 @@
 #include "report/summary.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,7 +48,7 @@ static uint64_t game_of(sw_summary *summary, const char *method)
     sw_arena scratch = {0};
 
     if (!method)
-        return 0;
+        method = "{}";
     if (strcmp(method, sw_buffer_text(&summary->last_method)) == 0)
         return summary->last_game;
 
@@ -63,6 +64,7 @@ static uint64_t game_of(sw_summary *summary, const char *method)
 
         summary->last_game = sw_hash(summary->last_game, value, strlen(value));
     }
+    summary->last_unit = sw_report_unit(true, parsed);
     json_object_put(parsed);
     sw_buffer_truncate(&summary->last_method, 0);
     sw_buffer_add_text(&summary->last_method, method);
@@ -75,9 +77,10 @@ static sw_summary_group *find_group(sw_summary *summary, const shapwise_record *
 {
     sw_arena *arena = &summary->arena;
     const uint64_t game = game_of(summary, record->method);
+    const char *unit = record->text ? summary->last_unit : sw_report_unit(false, NULL);
 
     for (size_t i = 0; i < summary->count; i++)
-        if (summary->groups[i].game == game && belongs(&summary->groups[i], record))
+        if (summary->groups[i].game == game && same_text(summary->groups[i].unit, unit) && belongs(&summary->groups[i], record))
             return &summary->groups[i];
 
     sw_summary_group *groups =
@@ -88,6 +91,7 @@ static sw_summary_group *find_group(sw_summary *summary, const shapwise_record *
     summary->groups = groups;
     groups[summary->count] =
         (sw_summary_group){.words = record->text != NULL,
+                           .unit = unit,
                            .game = game,
                            .like = {.output = sw_arena_strdup(arena, record->output),
                                     .scale = sw_arena_strdup(arena, record->scale),
@@ -171,23 +175,46 @@ static void close_row(sw_summary_feature *feature)
     feature->row_count = 0;
 }
 
-size_t sw_summary_add(sw_summary *summary, const shapwise_record *record)
+static bool is_cut(const shapwise_record *record, sw_arena *scratch)
 {
-    sw_summary_group *group = find_group(summary, record);
+    json_object *details = sw_report_parse(record->text ? record->details : NULL, scratch);
+    const bool late = sw_json_get(details, "read_from") || sw_json_get(details, "pair_read_from");
 
-    if (!group || !reserve(group, record->n_features)) {
-        summary->arena.failed = true;
-        return 0;
-    }
+    json_object_put(details);
+    return late || record->truncated_at >= 0 || record->pair_truncated_at >= 0;
+}
+
+static void count_row(sw_summary *summary, sw_summary_group *group, const shapwise_record *record,
+                      sw_arena *scratch)
+{
+    const bool cut = is_cut(record, scratch);
+
+    /* A row's outputs are neighbours, and each is in a group of its own. */
+    summary->n_rows += !summary->n_rows || record->index != summary->last_index ||
+                       group->last_row == summary->n_rows;
+    summary->last_index = record->index;
+    group->last_row = summary->n_rows;
     group->n_rows++;
+    group->n_cut += cut;
+    if (record->n_notes && !cut && group->n_noted++ == 0)
+        group->first_note = sw_arena_strdup(&summary->arena, record->notes[0]);
     sw_moments_add_known(&group->prediction, record->prediction);
     sw_moments_add_known(&group->base, record->base);
-    for (size_t i = 0; i < record->n_features; i++) {
-        sw_summary_feature *feature = find_feature(group, record->names[i], i, &summary->arena);
+}
+
+static void add_features(sw_summary *summary, sw_summary_group *group,
+                         const shapwise_record *record, sw_arena *scratch)
+{
+    sw_summary_feature **found = sw_arena_alloc(scratch, record->n_features, sizeof(void *));
+
+    for (size_t i = 0; found && i < record->n_features; i++) {
+        const sw_word_reading word = sw_word_reading_of(record, i, scratch);
+        sw_summary_feature *feature = find_feature(group, word.spelling, i, &summary->arena);
         const bool reversed = record->reversed && record->reversed[i];
 
-        if (!feature)
-            return 0;
+        if (!(found[i] = feature))
+            return;
+        feature->unknown |= word.unknown;
         feature->count++;
         feature->row_count++;
         feature->row_sums[0] += record->values[i];
@@ -195,9 +222,85 @@ size_t sw_summary_add(sw_summary *summary, const shapwise_record *record)
         feature->row_sums[2 + reversed] += record->low ? record->low[i] : NAN;
         feature->row_sums[3 - reversed] += record->high ? record->high[i] : NAN;
     }
-    for (size_t i = 0; i < record->n_features; i++)
-        close_row(find_feature(group, record->names[i], i, &summary->arena));
+    for (size_t i = 0; found && i < record->n_features; i++)
+        close_row(found[i]);
+}
+
+size_t sw_summary_add(sw_summary *summary, const shapwise_record *record)
+{
+    if (record->kind == SHAPWISE_RECORD_ERROR) {
+        summary->n_bad_rows++;
+        return 0;
+    }
+
+    sw_summary_group *group = find_group(summary, record);
+    sw_arena scratch = {0};
+
+    if (!group || !reserve(group, record->n_features)) {
+        summary->arena.failed = true;
+        return 0;
+    }
+    count_row(summary, group, record, &scratch);
+    add_features(summary, group, record, &scratch);
+    summary->arena.failed |= scratch.failed;
+    sw_arena_free(&scratch);
     return (size_t)(group - summary->groups);
+}
+
+static void note_other_rows(const sw_summary *summary, const sw_summary_group *group,
+                            sw_buffer *notes, sw_arena *arena)
+{
+    const char *other_unit = NULL;
+    bool other_output = false, other_run = false;
+
+    for (const sw_summary_group *g = summary->groups; g < summary->groups + summary->count; g++) {
+        if (!same_text(g->like.output, group->like.output))
+            other_output = true;
+        else if (!same_text(g->unit, group->unit))
+            other_unit = g->unit;
+        else
+            other_run |= g != group;
+    }
+    if (group->n_rows < summary->n_rows + summary->n_bad_rows)
+        sw_buffer_printf(notes, " This covers %" PRIu64 " of %" PRIu64 " rows.", group->n_rows,
+                         summary->n_rows + summary->n_bad_rows);
+    if (summary->n_bad_rows)
+        sw_buffer_printf(notes, " %" PRIu64 " failed.", summary->n_bad_rows);
+    if (other_output && group->n_rows < summary->n_rows)
+        sw_buffer_add_text(notes, " Rows that explain another output have their own summary.");
+    if (other_unit)
+        sw_buffer_printf(notes, " Rows that were explained by %ss have their own summary.",
+                         other_unit);
+    if (other_run) {
+        json_object *method = sw_report_parse(group->like.method, arena);
+        const char *baseline = sw_json_get_string(method, "baseline", NULL);
+
+        sw_buffer_printf(notes, " Other runs have their own summary; this is of %s%s%s%s%s.",
+                         sw_json_get_string(method, "model", "an unnamed model"),
+                         group->like.scale ? ", " : "", group->like.scale ? group->like.scale : "",
+                         baseline ? ", baseline " : "", baseline ? baseline : "");
+        json_object_put(method);
+    }
+}
+
+static const char *notes_of(sw_summary *summary, const sw_summary_group *group)
+{
+    sw_buffer notes = {0};
+
+    note_other_rows(summary, group, &notes, &summary->arena);
+    if (group->n_cut)
+        sw_buffer_printf(&notes,
+                         " %" PRIu64 " of the texts %s cut, and what the model did not read is "
+                         "left out.",
+                         group->n_cut, group->n_cut == 1 ? "was" : "were");
+    if (group->first_note)
+        sw_buffer_printf(&notes, " %" PRIu64 " of the rows %s: %s", group->n_noted,
+                         group->n_noted == 1 ? "has a note" : "have notes, the first",
+                         group->first_note);
+
+    const char *text = notes.size || notes.failed ? sw_buffer_move(&notes, &summary->arena) : NULL;
+
+    return text ? text + 1 : NULL;
 }
 
 /* The root of the count is the usual middle way between a mean, which favours rare words, and a
@@ -220,10 +323,13 @@ static int heavier_first(const void *a, const void *b)
 
 void sw_summary_sort(sw_summary *summary)
 {
-    for (size_t i = 0; i < summary->count; i++)
-        if (summary->groups[i].count)
-            qsort(summary->groups[i].features, summary->groups[i].count, sizeof(sw_summary_feature),
-                  heavier_first);
+    for (size_t i = 0; i < summary->count; i++) {
+        sw_summary_group *group = &summary->groups[i];
+
+        if (group->count)
+            qsort(group->features, group->count, sizeof *group->features, heavier_first);
+        group->notes = notes_of(summary, group);
+    }
 }
 
 sw_wording sw_summary_wording(const sw_summary_group *group, sw_arena *arena)
@@ -264,6 +370,8 @@ static void put_feature(const sw_summary_feature *feature, sw_buffer *json)
         sw_json_put_number(json, "mean_low", ends.low);
         sw_json_put_number(json, "mean_high", ends.high);
     }
+    if (feature->unknown)
+        sw_json_put_bool(json, "unknown", true);
     if (ends.reversed)
         sw_json_put_bool(json, "reversed", true);
     sw_buffer_add_char(json, '}');
@@ -277,7 +385,12 @@ void sw_summary_put(const sw_summary_group *group, size_t limit, sw_buffer *json
     sw_json_put_string(json, "kind", "summary");
     sw_json_put_string(json, "output", like->output);
     sw_json_put_string(json, "scale", like->scale);
+    sw_json_put_string(json, "unit", group->unit);
     sw_json_put_count(json, "rows", group->n_rows);
+    if (group->n_cut)
+        sw_json_put_count(json, "cut", group->n_cut);
+    if (group->notes)
+        sw_json_put_strings(json, "notes", &group->notes, 1);
     sw_json_put_number(json, "mean_prediction", sw_summary_mean(&group->prediction));
     sw_json_put_number(json, "mean_base", sw_summary_mean(&group->base));
     sw_json_put_bool(json, "additive", like->additive);

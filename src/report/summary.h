@@ -10,6 +10,7 @@
 typedef struct {
     const char *name;
     uint64_t count;                       /* occurrences */
+    bool unknown;                         /* a word that the model does not know */
     sw_moments value, size, lower, upper; /* over rows; `size` is the absolute value */
     double row_sums[4], row_count;        /* of the row being added, in the order above */
 } sw_summary_feature;
@@ -18,9 +19,13 @@ typedef struct {
 typedef struct {
     shapwise_record like; /* what they share: output, scale, interval, and the first one's method */
     bool words;
+    const char *unit; /* rows that were explained by sentences have no words to average */
     uint64_t game; /* a hash of the model and of what stands in for absent features */
     sw_moments prediction, base;
-    uint64_t n_rows;
+    uint64_t n_rows, n_cut, n_noted;
+    uint64_t last_row; /* the summary's count of rows when the group last grew */
+    const char *first_note;
+    const char *notes; /* once sorted: what the means leave out, in sentences; else NULL */
 
     size_t count, capacity;
     sw_summary_feature *features;
@@ -32,17 +37,19 @@ typedef struct {
     sw_arena arena; /* its failure is the summary's */
     size_t count, capacity;
     sw_summary_group *groups;
+    uint64_t n_rows, n_bad_rows, last_index;
 
     /* Table rows share their method, so the last one's game is kept. */
     sw_buffer last_method;
     uint64_t last_game;
+    const char *last_unit;
 } sw_summary;
 
-/* Returns the number of the record's group. */
+/* Takes an explanation, and returns the number of its group; or counts a bad row. */
 size_t sw_summary_add(sw_summary *summary, const shapwise_record *record);
 
 /* Puts the largest mean absolute values first. A word's is weighted by how often it occurs, so that
- * words seen once do not lead. Nothing can be added afterwards. */
+ * words seen once do not lead. Writes the notes. Nothing can be added afterwards. */
 void sw_summary_sort(sw_summary *summary);
 
 sw_wording sw_summary_wording(const sw_summary_group *group, sw_arena *arena);

@@ -176,18 +176,36 @@ const char *sw_terminal_format(sw_terminal *terminal, const char *format, ...)
     return text ? text : "";
 }
 
-const char *sw_terminal_number(sw_terminal *terminal, double number, double largest, bool sign)
+const char *sw_terminal_finely(sw_terminal *terminal, double number, double largest, double gap,
+                               bool sign)
 {
-    largest = fabs(largest);
+    largest = isnormal(largest) ? fabs(largest) : 0.1;
     sign &= number != 0;
     if (isnan(number))
         return "-";
-    if (largest >= 1e9 || (largest < 1e-4 && largest > 0))
-        return sw_terminal_format(terminal, sign ? "%+.2e" : "%.2e", number + 0.0);
 
-    const int decimals = largest > 0 ? (int)fmax(0, 2 - floor(log10(largest))) : 3;
+    const double noise = 1e-14 * fmax(largest, fabs(number));
+    const bool scientific = largest >= 1e15 || largest < 1e-4;
+    const double lead = floor(log10(scientific && isnormal(number) ? fabs(number) : largest));
+    const double last = fmin(lead - 2, fabs(gap) > noise ? floor(log10(fabs(gap))) : INFINITY);
 
-    return sw_terminal_format(terminal, sign ? "%+.*f" : "%.*f", decimals, number + 0.0);
+    if (scientific)
+        return sw_terminal_format(terminal, sign ? "%+.*e" : "%.*e", (int)(lead - last),
+                                  number + 0.0);
+    if (number != 0 && fabs(number) <= pow(10, fmin(last, 0)) / 2)
+        return sw_terminal_format(terminal, sign ? "%+.1g" : "%.1g", number);
+    return sw_terminal_format(terminal, sign ? "%+.*f" : "%.*f", (int)fmax(0, -last), number + 0.0);
+}
+
+const char *sw_terminal_number(sw_terminal *terminal, double number, double largest, bool sign)
+{
+    return sw_terminal_finely(terminal, number, largest, 0, sign);
+}
+
+void sw_terminal_spell_out(sw_terminal *terminal, const char *text, size_t width)
+{
+    if (text && sw_terminal_width(text) > width)
+        sw_terminal_paragraph(terminal, SW_STYLE_DIM, SW_INDENT + GAP, text);
 }
 
 static void narrow_to_fit(const char *alignment, size_t *widths, size_t room)
@@ -197,7 +215,7 @@ static void narrow_to_fit(const char *alignment, size_t *widths, size_t room)
 
         for (size_t c = 0; alignment[c]; c++) {
             total += widths[c] + (c && widths[c] ? GAP : 0);
-            if (alignment[c] == 'l' && widths[c] > widest)
+            if (alignment[c] != 'r' && widths[c] > widest)
                 widest = *(chosen = &widths[c]);
         }
         if (total <= room || !chosen)
@@ -228,5 +246,8 @@ void sw_terminal_table(sw_terminal *terminal, const char *alignment, const sw_ce
                              alignment[c] == 'r');
         }
         sw_terminal_newline(terminal);
+        for (size_t c = 0; c < n_columns; c++)
+            if (alignment[c] == 'w')
+                sw_terminal_spell_out(terminal, row[c].text, widths[c]);
     }
 }

@@ -42,6 +42,9 @@ void sw_terminal_newline(sw_terminal *terminal);
 void sw_terminal_cell(sw_terminal *terminal, sw_style style, const char *text, size_t width,
                       bool flush_right);
 
+/* Writes `text` in full, on lines of its own, if a cell of `width` columns had to cut it. */
+void sw_terminal_spell_out(sw_terminal *terminal, const char *text, size_t width);
+
 /* Writes as much of text[size] as the line has room for, and returns how many bytes that was: at
  * least one character. It leaves the direction open, so that running text keeps its order. */
 size_t sw_terminal_fill(sw_terminal *terminal, sw_style style, const char *text, size_t size);
@@ -52,8 +55,13 @@ void sw_terminal_paragraph(sw_terminal *terminal, sw_style style, size_t indent,
 /* Text in the scratch arena, with a decimal point in any locale. Never NULL. */
 SW_PRINTF(2) const char *sw_terminal_format(sw_terminal *terminal, const char *format, ...);
 
-/* `number`, with the decimals that give `largest` three digits; "-" for NaN. Never NULL. */
+/* `number`, with the decimals that give `largest` three digits; "-" for NaN. Only zero comes out as
+ * zero. Never NULL. */
 const char *sw_terminal_number(sw_terminal *terminal, double number, double largest, bool sign);
+
+/* The same, with more digits if it takes them to tell numbers apart that differ by `gap`. */
+const char *sw_terminal_finely(sw_terminal *terminal, double number, double largest, double gap,
+                               bool sign);
 
 typedef struct {
     const char *text; /* NULL is blank */
@@ -61,7 +69,8 @@ typedef struct {
 } sw_cell;
 
 /* Lines up cells[n_rows][strlen(alignment)], indented. `alignment` has 'l' or 'r' for each column.
- * The widest left-aligned columns are cut until the table fits. */
+ * The widest left-aligned columns are cut until the table fits. A 'w' is like 'l', for names that
+ * must be seen whole: one that is cut is spelt out beneath its line. */
 void sw_terminal_table(sw_terminal *terminal, const char *alignment, const sw_cell *cells,
                        size_t n_rows);
 

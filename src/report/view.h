@@ -17,18 +17,24 @@ void sw_view_summary(sw_terminal *terminal, const sw_summary_group *group);
 
 enum { SW_KEY_SIZE = 5 };
 
+#define SW_UNKNOWN_MARK "[unknown]"
+
 /* How to read an explanation's view. A sentence that does not apply is empty. */
 void sw_view_key(sw_terminal *terminal, const shapwise_record *record,
                  const char *sentences[SW_KEY_SIZE]);
 
 /* Parts that views share. */
 
-/* A model's score, to three digits; to more where it would round to certainty. */
-const char *sw_view_score(sw_terminal *terminal, double score);
+/* A model's score, to three digits; to more where it would round to certainty, or to a score that
+ * differs by `gap`. */
+const char *sw_view_score(sw_terminal *terminal, double score, double gap);
 
 /* An output's name; a bare number would be taken for a score. */
 const char *sw_view_output(sw_terminal *terminal, const char *output);
-void sw_view_rule(sw_terminal *terminal, const char *title);
+
+/* Returns the columns that the title had. */
+size_t sw_view_rule(sw_terminal *terminal, const char *title);
+void sw_view_remark(sw_terminal *terminal, const char *label, const char *text);
 
 /* A rule that names the row and its kept columns. */
 void sw_view_heading(sw_terminal *terminal, const shapwise_record *record);

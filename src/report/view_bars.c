@@ -34,9 +34,12 @@ static const char *interval_text(sw_terminal *terminal, const sw_bar *bar, doubl
 {
     if (isnan(bar->low) || isnan(bar->high))
         return "";
+
+    const double width = bar->high - bar->low;
+
     return sw_terminal_format(
-        terminal, "%s to %s %s", sw_terminal_number(terminal, bar->low, largest, true),
-        sw_terminal_number(terminal, bar->high, largest, true), bar->reversed ? "↔" : " ");
+        terminal, "%s to %s %s", sw_terminal_finely(terminal, bar->low, largest, width, true),
+        sw_terminal_finely(terminal, bar->high, largest, width, true), bar->reversed ? "↔" : " ");
 }
 
 /* The titles, then the bars. */
@@ -179,6 +182,8 @@ static void draw_bar(sw_terminal *terminal, const sw_bar *bar, const line *row, 
         draw_side(terminal, bar, plot, 1, ink);
     }
     sw_terminal_newline(terminal);
+    for (size_t c = NAME; c <= DETAIL; c++)
+        sw_terminal_spell_out(terminal, row->cells[c], plot->widths[c]);
 }
 
 void sw_view_bars(sw_terminal *terminal, const sw_bar_titles *titles, const sw_bar *bars,

@@ -4,10 +4,11 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/number.h"
 #include "report/view.h"
 #include "report/wording.h"
 
-enum { MOST_FEATURES = 30, MOST_PAIRS = 12 };
+enum { MOST_FEATURES = 30, MOST_PAIRS = 12, LONGEST_TYPED = 14 };
 
 typedef struct {
     double size;
@@ -34,43 +35,44 @@ static const ranked *rank(sw_terminal *terminal, const double *values, size_t co
     return order;
 }
 
-const char *sw_view_score(sw_terminal *terminal, double score)
+const char *sw_view_score(sw_terminal *terminal, double score, double gap)
 {
-    const bool nearly_certain = score > 0.999 && score < 1; /* it should not round to 1 */
-
     const double usual = fabs(score) >= 0.01 ? fmax(fabs(score), 0.1) : score;
 
-    return sw_terminal_number(terminal, score,
-                              nearly_certain ? fmax(100 * (1 - score), 1e-4) : usual, false);
+    if (score > 0.999 && score < 1)
+        gap = fabs(gap) > 0 ? fmin(fabs(gap), 1 - score) : 1 - score;
+    return sw_terminal_finely(terminal, score, usual, gap, false);
 }
 
-static void add_fact(sw_terminal *terminal, sw_buffer *facts, const char *name, double number)
+static void add_fact(sw_terminal *terminal, sw_buffer *facts, const char *name, double number,
+                     double gap)
 {
     if (!isnan(number))
         sw_buffer_printf(facts, "%s%s %s", facts->size ? ", " : "", name,
-                         sw_view_score(terminal, number));
+                         sw_view_score(terminal, number, gap));
 }
 
 static void draw_prediction(sw_terminal *terminal, const shapwise_record *record,
                             const sw_wording *wording)
 {
     json_object *details = sw_report_parse(record->details, &terminal->arena);
+    const double gap = record->prediction - record->base;
     sw_buffer facts = {0};
 
     if (record->scale)
         sw_buffer_printf(&facts, "%s%s", wording->surrogate ? "the surrogate's " : "",
                          record->scale);
     if (record->additive)
-        add_fact(terminal, &facts, "from a base of", record->base);
+        add_fact(terminal, &facts, "from a base of", record->base, gap);
     add_fact(terminal, &facts, "the model gives",
-             sw_json_get_number(details, "model_prediction", NAN));
+             sw_json_get_number(details, "model_prediction", NAN), gap);
     sw_terminal_pad_to(terminal, SW_INDENT);
     if (record->output)
         sw_terminal_text(
             terminal, SW_STYLE_BOLD,
             sw_terminal_format(terminal, "%s  ", sw_view_output(terminal, record->output)));
     if (!isnan(record->prediction))
-        sw_terminal_text(terminal, SW_STYLE_BOLD, sw_view_score(terminal, record->prediction));
+        sw_terminal_text(terminal, SW_STYLE_BOLD, sw_view_score(terminal, record->prediction, gap));
     if (terminal->column + SW_INDENT + facts.size > terminal->width)
         sw_terminal_newline(terminal);
     sw_terminal_paragraph(terminal, SW_STYLE_DIM, terminal->column + SW_INDENT,
@@ -89,9 +91,23 @@ static const char *feature_name(sw_terminal *terminal, const shapwise_record *re
     for (size_t i = 0; record->text && i < record->n_features; i++)
         if (i != feature && strcmp(record->names[i], record->names[feature]) == 0)
             ++*(i < feature ? &before : &after);
-    return before || after
-               ? sw_terminal_format(terminal, "%s (%zu)", record->names[feature], before + 1)
-               : record->names[feature];
+
+    const bool unknown = sw_word_reading_of(record, feature, &terminal->arena).unknown;
+
+    return sw_terminal_format(terminal, "%s%s%s", record->names[feature],
+                              before || after ? sw_terminal_format(terminal, " (%zu)", before + 1) : "",
+                              unknown ? " " SW_UNKNOWN_MARK : "");
+}
+
+/* A number that could have been typed is written in full; any other keeps its whole digits. */
+static const char *number_cell(sw_terminal *terminal, double cell)
+{
+    char exact[SW_NUMBER_SIZE];
+
+    if (!isfinite(cell) || sw_number_format(cell, exact) > LONGEST_TYPED)
+        return sw_terminal_format(terminal, "%.*g",
+                                  (int)fmax(7, fmin(log10(fabs(cell)) + 4, 17)), cell);
+    return sw_terminal_format(terminal, "%s", exact);
 }
 
 static const char *feature_cell(sw_terminal *terminal, const shapwise_record *record, size_t i)
@@ -99,7 +115,7 @@ static const char *feature_cell(sw_terminal *terminal, const shapwise_record *re
     if (record->labels && record->labels[i])
         return record->labels[i];
     if (record->data && !isnan(record->data[i]))
-        return sw_terminal_format(terminal, "%.7g", record->data[i]);
+        return number_cell(terminal, record->data[i]);
 
     json_object *details = sw_report_parse(
         record->feature_details ? record->feature_details[i] : NULL, &terminal->arena);
@@ -199,8 +215,10 @@ static sw_cell detail_cell(sw_terminal *terminal, const json_object *details, co
     const double value = sw_json_get_number(details, key, NAN);
     const double half = sw_json_get_number(details, high_key, NAN) - value;
 
-    return (sw_cell){.text = half > 0 ? sw_terminal_format(terminal, "%+.3f ± %.3f", value, half)
-                                      : sw_terminal_format(terminal, "%+.3f", value)};
+    const char *text = sw_terminal_number(terminal, value, 0.1, true);
+
+    return (sw_cell){.text = half > 0 ? sw_terminal_format(terminal, "%s ± %s", text, sw_terminal_number(terminal, half, 0.1, false))
+                                      : text};
 }
 
 /* What the asymmetric index gives beside its pairs. */
@@ -227,7 +245,7 @@ static void draw_influences(sw_terminal *terminal, const shapwise_record *record
     sw_terminal_newline(terminal);
     sw_terminal_paragraph(terminal, SW_STYLE_BOLD, SW_INDENT,
                           "Alone, and through the others (log-probability)");
-    sw_terminal_table(terminal, "lrr", cells, shown + 1);
+    sw_terminal_table(terminal, "wrr", cells, shown + 1);
 }
 
 void sw_view_explanation(sw_terminal *terminal, const shapwise_record *record, size_t count)

@@ -10,23 +10,6 @@
 
 enum { WIDEST_RULE = 100, WIDEST_OUTPUT = 24, MOST_OUTPUTS = 3 };
 
-/* The kept columns as "id 17 · name Ada"; empty if there are none. */
-static const char *kept_text(sw_terminal *terminal, const shapwise_record *record)
-{
-    json_object *keep = sw_report_parse(record->keep, &terminal->arena);
-    const char *text = "";
-
-    if (keep) {
-
-        for (sw_json_member at = {0}; sw_json_each(keep, &at);) {
-            text = sw_terminal_format(terminal, "%s%s%s %s", text, *text ? " · " : "", at.key,
-                                      sw_report_value(at.value, &terminal->arena));
-        }
-    }
-    json_object_put(keep);
-    return text;
-}
-
 const char *sw_view_output(sw_terminal *terminal, const char *output)
 {
     const bool bare_number = *output && !output[strspn(output, "0123456789.-")];
@@ -34,27 +17,30 @@ const char *sw_view_output(sw_terminal *terminal, const char *output)
     return bare_number ? sw_terminal_format(terminal, "output %s", output) : output;
 }
 
-void sw_view_rule(sw_terminal *terminal, const char *title)
+size_t sw_view_rule(sw_terminal *terminal, const char *title)
 {
     const size_t end = sw_min_size(terminal->width, WIDEST_RULE);
 
     sw_terminal_text(terminal, SW_STYLE_DIM, "── ");
-    sw_terminal_cell(terminal, SW_STYLE_PLAIN, title,
-                     sw_min_size(sw_terminal_width(title), end - 2 * terminal->column), false);
+
+    const size_t width = sw_min_size(sw_terminal_width(title), end - 2 * terminal->column);
+
+    sw_terminal_cell(terminal, SW_STYLE_PLAIN, title, width, false);
     sw_terminal_pad_to(terminal, terminal->column + 1);
     sw_terminal_repeat(terminal, SW_STYLE_DIM, "─", end - terminal->column);
     sw_terminal_newline(terminal);
+    return width;
 }
 
 void sw_view_heading(sw_terminal *terminal, const shapwise_record *record)
 {
-    const char *kept = kept_text(terminal, record);
+    const char *kept = sw_report_kept(record, &terminal->arena);
 
     sw_view_rule(terminal, sw_terminal_format(terminal, "Row %" PRIu64 "%s%s", record->index,
                                               *kept ? " · " : "", kept));
 }
 
-static void draw_remark(sw_terminal *terminal, const char *label, const char *text)
+void sw_view_remark(sw_terminal *terminal, const char *label, const char *text)
 {
     sw_terminal_pad_to(terminal, SW_INDENT);
     sw_terminal_text(terminal, SW_STYLE_WARNING, label);
@@ -66,14 +52,14 @@ void sw_view_notes(sw_terminal *terminal, const shapwise_record *record)
     if (record->n_notes)
         sw_terminal_newline(terminal);
     for (size_t i = 0; i < record->n_notes; i++)
-        draw_remark(terminal, "Note:", record->notes[i]);
+        sw_view_remark(terminal, "Note:", record->notes[i]);
 }
 
 void sw_view_error(sw_terminal *terminal, const shapwise_record *record, size_t count)
 {
     (void)count;
     sw_view_heading(terminal, record);
-    draw_remark(terminal, "Error:", record->error);
+    sw_view_remark(terminal, "Error:", record->error);
 }
 
 static void draw_members(sw_terminal *terminal, json_object *object, size_t indent)
@@ -132,7 +118,7 @@ static void add_outputs(sw_terminal *terminal, const shapwise_record *record, sw
 
         cells[2 * k] = (sw_cell){padded_output(terminal, record, top), style};
         cells[2 * k + 1] = (sw_cell){
-            sw_terminal_format(terminal, "%-8s", sw_view_score(terminal, record->values[top])),
+            sw_terminal_format(terminal, "%-8s", sw_view_score(terminal, record->values[top], 0)),
             style};
         scores[top] = -INFINITY;
     }
@@ -140,7 +126,7 @@ static void add_outputs(sw_terminal *terminal, const shapwise_record *record, sw
 
 void sw_view_predictions(sw_terminal *terminal, const shapwise_record *records, size_t count)
 {
-    static const char alignment[] = "rllrlrlrll";
+    static const char alignment[] = "rlwrwrwrll";
     const size_t n_columns = sizeof alignment - 1;
     sw_cell *cells = sw_arena_alloc(&terminal->arena, count, n_columns * sizeof *cells);
 
@@ -152,7 +138,7 @@ void sw_view_predictions(sw_terminal *terminal, const shapwise_record *records, 
         sw_cell *row = cells + i * n_columns;
 
         row[0] = (sw_cell){sw_terminal_format(terminal, "%3" PRIu64, record->index), SW_STYLE_DIM};
-        row[1].text = kept_text(terminal, record);
+        row[1].text = sw_report_kept(record, &terminal->arena);
         add_outputs(terminal, record, row + 2);
         if (record->n_features > MOST_OUTPUTS)
             row[n_columns - 2] =
@@ -167,7 +153,7 @@ void sw_view_predictions(sw_terminal *terminal, const shapwise_record *records, 
     sw_terminal_table(terminal, alignment, cells, count);
     for (size_t i = 0; i < count; i++)
         for (size_t k = 0; k < records[i].n_notes; k++)
-            draw_remark(terminal,
+            sw_view_remark(terminal,
                         sw_terminal_format(terminal, "Row %" PRIu64 ":", records[i].index),
                         records[i].notes[k]);
 }

@@ -35,7 +35,7 @@ static void fill_row(sw_terminal *terminal, const sw_summary_feature *feature, d
     const double mean = sw_summary_mean(&feature->value), size = sw_summary_mean(&feature->size);
     const sw_summary_ends ends = sw_summary_mean_ends(feature);
 
-    row[NAME].text = feature->name;
+    row[NAME].text = feature->unknown ? sw_terminal_format(terminal, "%s " SW_UNKNOWN_MARK, feature->name) : feature->name;
     row[MEAN] =
         (sw_cell){sw_terminal_number(terminal, mean, largest, true), mean > 0   ? SW_STYLE_RAISES
                                                                      : mean < 0 ? SW_STYLE_LOWERS
@@ -73,25 +73,28 @@ static void draw_table(sw_terminal *terminal, const sw_summary_group *group, siz
         if (cells[i + 1][ENDS].text)
             cells[0][ENDS] = (sw_cell){"mean interval", SW_STYLE_DIM};
     }
-    sw_terminal_table(terminal, "lrrrrrrl", (const sw_cell *)cells, shown + 1);
+    sw_terminal_table(terminal, "wrrrrrrl", (const sw_cell *)cells, shown + 1);
 }
 
 void sw_view_summary(sw_terminal *terminal, const sw_summary_group *group)
 {
     const size_t shown = sw_min_size(group->count, MOST_FEATURES);
     const sw_wording wording = sw_summary_wording(group, &terminal->arena);
-
-    sw_view_rule(terminal, sw_terminal_format(terminal, "%s · %" PRIu64 " row%s",
+    const char *title = sw_terminal_format(terminal, "%s · %" PRIu64 " row%s",
                                               group->like.output
                                                   ? sw_view_output(terminal, group->like.output)
                                                   : "Summary",
-                                              group->n_rows, group->n_rows == 1 ? "" : "s"));
+                                              group->n_rows, group->n_rows == 1 ? "" : "s");
+
+    sw_terminal_spell_out(terminal, title, sw_view_rule(terminal, title));
     draw_table(terminal, group, shown, wording.unit);
     if (shown < group->count)
         sw_terminal_paragraph(terminal, SW_STYLE_DIM, SW_INDENT,
                               sw_terminal_format(terminal, "and %zu more, which --format csv lists",
                                                  group->count - shown));
     sw_terminal_newline(terminal);
+    if (group->notes)
+        sw_view_remark(terminal, "Note:", group->notes);
     sw_terminal_paragraph(
         terminal, SW_STYLE_DIM, SW_INDENT,
         sw_terminal_format(

@@ -71,6 +71,34 @@ const char *sw_report_value(json_object *value, sw_arena *arena)
     return or_empty(sw_buffer_move(&text, arena));
 }
 
+const char *sw_report_kept(const shapwise_record *record, sw_arena *arena)
+{
+    json_object *keep = sw_report_parse(record->keep, arena);
+    sw_buffer text = {0};
+
+    for (sw_json_member at = {0}; sw_json_each(keep, &at);)
+        sw_buffer_printf(&text, "%s%s %s", text.size ? " · " : "", at.key,
+                         sw_report_value(at.value, arena));
+    json_object_put(keep);
+    return or_empty(sw_buffer_move(&text, arena));
+}
+
+sw_word_reading sw_word_reading_of(const shapwise_record *record, size_t word, sw_arena *arena)
+{
+    const bool detailed = record->text && record->feature_details;
+    json_object *details = sw_report_parse(detailed ? record->feature_details[word] : NULL, arena);
+    const char *spelling = sw_arena_strdup(arena, sw_json_get_string(details, "spelling", NULL));
+    const bool unknown = sw_json_get_bool(details, "unknown", false);
+
+    json_object_put(details);
+    return (sw_word_reading){spelling && *spelling ? spelling : record->names[word], unknown};
+}
+
+const char *sw_report_unit(bool of_text, const json_object *method)
+{
+    return of_text ? look_up(units, sw_json_get_string(method, "unit", NULL)) : "feature";
+}
+
 static bool is_exact(const shapwise_record *record)
 {
     if (!sw_chosen(record->interval, "sampling") || !record->low || !record->n_features)
@@ -84,7 +112,7 @@ static bool is_exact(const shapwise_record *record)
 static const char *describe_values(const shapwise_record *record, const sw_wording *wording,
                                    sw_arena *arena)
 {
-    /* A regression's response goes by the name of the probability. */
+    /* In stored results, an amount may go by the name of the probability. */
     const bool response = sw_chosen(record->scale, "probability") &&
                           (record->prediction < 0 || record->prediction > 1);
     sw_buffer text = {0};
@@ -127,7 +155,7 @@ sw_wording sw_wording_of(const shapwise_record *record, sw_arena *arena)
         .directed = sw_chosen(sw_json_get_string(method, "index", NULL), "asymmetric"),
         .exact = is_exact(record),
         .unit =
-            record->text ? look_up(units, sw_json_get_string(method, "unit", NULL)) : "feature"};
+sw_report_unit(record->text != NULL, method)};
 
     wording.values = describe_values(record, &wording, arena);
     wording.intervals = describe_intervals(record, wording.exact, arena);

@@ -11,6 +11,20 @@ json_object *sw_report_parse(const char *object, sw_arena *arena);
 /* A JSON value for people: a string without its quotes, a list with commas. Never NULL. */
 const char *sw_report_value(json_object *value, sw_arena *arena);
 
+/* The kept columns as "id 17 · name Ada"; empty if there are none. */
+const char *sw_report_kept(const shapwise_record *record, sw_arena *arena);
+
+/* What the model makes of a word. */
+typedef struct {
+    const char *spelling; /* as its tokenizer normalises it */
+    bool unknown;         /* it sees only its unknown token */
+} sw_word_reading;
+
+sw_word_reading sw_word_reading_of(const shapwise_record *record, size_t word, sw_arena *arena);
+
+/* What a feature is: "word", "feature", ... The text is static. */
+const char *sw_report_unit(bool of_text, const json_object *method);
+
 typedef struct {
     bool surrogate;   /* it explains a trained imitation of the model */
     bool directed;    /* its pairs have a direction */

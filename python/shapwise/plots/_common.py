@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,6 +17,7 @@ except ImportError as missing:
 from .._explanation import Explanation
 from .._records import Floats
 from .._row import Row
+from . import _labels
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 RAISES, LOWERS, INK, FAINT = "#D55E00", "#0072B2", "#333333", "#BBBBBB"
@@ -27,13 +27,6 @@ CELLS = plt.get_cmap("viridis").with_extremes(bad="#999999")
 
 # Users' text is neither mathematics nor TeX.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
-
-_LONGEST_LABEL = 40
-
-
-def plain(text: object) -> str:
-    shown = "".join("\ufffd" if unicodedata.category(c) == "Cc" else c for c in str(text))
-    return shown if len(shown) <= _LONGEST_LABEL else shown[: _LONGEST_LABEL - 1] + "…"
 
 
 def axes(ax: Axes | None, height: float = 4.5, width: float = 7.5) -> Axes:
@@ -45,7 +38,9 @@ def axes(ax: Axes | None, height: float = 4.5, width: float = 7.5) -> Axes:
 
 def listing(ax: Axes | None, labels: Sequence[str]) -> Axes:
     """Axes with a line for each label, the first on top."""
-    ax = axes(ax, 1.4 + 0.32 * len(labels))
+    tallest = max((label.count("\n") + 1 for label in labels), default=1)
+    widest = max((len(line) for label in labels for line in label.split("\n")), default=0)
+    ax = axes(ax, 1.5 + (0.16 + 0.16 * tallest) * len(labels), 6.5 + widest / 16)
     ax.set_yticks(range(len(labels)), labels, **PLAIN)
     ax.set_ylim(len(labels) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
@@ -55,12 +50,17 @@ def listing(ax: Axes | None, labels: Sequence[str]) -> Axes:
 
 def one_output(result: Explanation, output: object) -> Explanation:
     """The rows that explain one output: values of different outputs must not be mixed."""
-    if output is not None:
-        return result.for_output(output)
     labels = sorted({label for label in result.outputs if label is not None})
-    if len(labels) != 1:
+    if output is None and len(labels) != 1:
         raise ValueError(f"these results explain {labels}; choose one with output=")
-    return result.for_output(labels[0])
+    chosen = result.for_output(labels[0] if output is None else output)
+    chosen._refuse_mixture()
+    return chosen
+
+
+def share(shown: int, total: int, noun: str) -> str:
+    """Says so where a plot leaves some out."""
+    return f"{shown:,} {noun}" if shown == total else f"{shown:,} of {total:,} {noun}"
 
 
 def one_row(result: Explanation | Row, output: object) -> Row:
@@ -73,18 +73,10 @@ def one_row(result: Explanation | Row, output: object) -> Row:
     return row
 
 
-def feature_labels(row: Row) -> list[str]:
-    cells = [f"{cell:g}" if isinstance(cell, float) else cell for cell in row.data]
-    return [
-        plain(name if cell is None else f"{name} = {cell}")
-        for name, cell in zip(row.feature_names, cells, strict=True)
-    ]
-
-
 def value_title(row: Row, what: str = "Shapley value") -> str:
     what = what if row.additive else "Ranking score (not additive)"
     whose = "the surrogate's " if row.lines[0].get("explains") == "surrogate" else ""
-    return f"{what} for {whose}{plain(row.outputs[0])} ({row.scale})"
+    return f"{what} for {whose}{_labels.whole(row.outputs[0])} ({row.scale})"
 
 
 def interval_title(row: Row) -> str:

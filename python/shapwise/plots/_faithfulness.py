@@ -8,6 +8,7 @@ import numpy as np
 
 from .._report import Report
 from . import _common as common
+from . import _labels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,7 +43,7 @@ def faithfulness(
         curves.append(
             ax.errorbar(tops, means, errors, fmt=f"o{style}", color=colour, ms=4, capsize=2)
         )
-    legend = ax.legend(curves, [f" {common.plain(name)}" for name in names], frameon=False)
+    legend = ax.legend(curves, [f" {name}" for name in _labels.short(names)], frameon=False)
     for text in legend.get_texts():
         text.update(common.PLAIN)
     better = "lower" if metric in _LOWER_IS_BETTER else "higher"

@@ -9,6 +9,7 @@ import numpy as np
 from .._explanation import Explanation
 from .._row import Pair, Row
 from . import _common as common
+from . import _labels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,7 +28,7 @@ def _spans_zero(pair: Pair) -> bool:
 
 def _title(row: Row, directed: bool) -> str:
     if directed:
-        return f"Asymmetric interaction for {common.plain(row.outputs[0])} (log-probability)"
+        return f"Asymmetric interaction for {_labels.whole(row.outputs[0])} (log-probability)"
     return common.value_title(row, "Interaction")
 
 
@@ -44,7 +45,10 @@ def heatmap(
     involved = dict.fromkeys(i for pair in pairs for i in (pair.source, pair.target))
     place = {feature: i for i, feature in enumerate(sorted(list(involved)[:max_display]))}
     matrix = np.full((len(place), len(place)), np.nan)
-    ax = common.axes(ax, 5.5, 6.5)
+    labels = _labels.features(row, place)
+    margin = min(max(map(len, labels)), 40) / 16
+    side = max(4.5, 0.25 * len(labels) * (1 + max(label.count("\n") for label in labels)))
+    ax = common.axes(ax, side + 0.5 + margin, side + 1.5 + margin)
     for pair in pairs:
         if pair.source in place and pair.target in place:
             a, b = place[pair.source], place[pair.target]
@@ -54,7 +58,6 @@ def heatmap(
                     ax.plot(column, line, "x", color=common.INK, markersize=4)
     limit = abs(pairs[0].value) or 1
     image = ax.imshow(matrix, cmap=common.SIGNED, vmin=-limit, vmax=limit)
-    labels = [common.plain(row.feature_names[i]) for i in place]
     ax.set_xticks(range(len(place)), labels, rotation=45, ha="right", **common.PLAIN)
     ax.set_yticks(range(len(place)), labels, **common.PLAIN)
     ax.figure.colorbar(image, ax=ax, aspect=40).set_label(_title(row, directed), **common.PLAIN)
@@ -79,11 +82,10 @@ def graph(
     spots = {i: (np.cos(a), np.sin(a)) for i, a in zip(features, angles, strict=True)}
     ax = common.axes(ax, 5.5, 6.5)
     box = {"boxstyle": "round,pad=0.4", "facecolor": "white", "edgecolor": common.INK}
-    for i, spot in spots.items():
-        name = common.plain(row.feature_names[i])
+    for name, spot in zip(_labels.features(row, spots), spots.values(), strict=True):
         ax.text(*spot, name, ha="center", va="center", bbox=box, zorder=4, **common.PLAIN)
     bend = 0.18
-    for pair in pairs:
+    for pair, value in zip(pairs, _labels.numbers([p.value for p in pairs], 2, "+"), strict=True):
         start, end = np.array(spots[pair.source]), np.array(spots[pair.target])
         colour = common.LOWERS if pair.value < 0 else common.RAISES
         arrow = {
@@ -99,7 +101,7 @@ def graph(
         ax.annotate("", tuple(end), tuple(start), arrowprops=arrow)
         middle = (start + end) / 2 + bend / 2 * np.array([end[1] - start[1], start[0] - end[0]])
         half = 0 if pair.high is None else pair.high - pair.value
-        text = f"{pair.value:+.2g}" + (f" ± {half:.1g}" if half else "")
+        text = value + (f" ± {half:.1g}" if half else "")
         paper = {"facecolor": "white", "edgecolor": "none", "pad": 1}
         ax.text(
             middle[0],

@@ -9,6 +9,7 @@ import numpy as np
 from .._explanation import Explanation
 from .._row import Row
 from . import _common as common
+from . import _labels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,7 +19,7 @@ def _strongest(row: Row, count: int) -> tuple[list[str], Any, Any, Any]:
     """Labels, values and interval ends, strongest first. One last line sums the others."""
     order = np.argsort(-np.abs(row.values), kind="stable")
     shown, rest = (order, order[:0]) if len(order) <= count else np.split(order, [count - 1])
-    labels = [common.feature_labels(row)[i] for i in shown]
+    labels = _labels.features(row, shown, with_cells=True)
     values = row.values[shown]
     low, high = (None if ends is None else ends[shown] for ends in (row.low, row.high))
     if len(rest):
@@ -28,14 +29,29 @@ def _strongest(row: Row, count: int) -> tuple[list[str], Any, Any, Any]:
     return labels, values, low, high
 
 
-def _means(result: Explanation, count: int, least_count: int = 1) -> list[dict[str, Any]]:
-    groups = result.summary()
-    if len(groups) > 1:
+def _means(
+    result: Explanation, output: object, count: int, least_count: int = 1, order: str = "mean_abs"
+) -> tuple[Row, list[dict[str, Any]], list[str], str]:
+    """A typical row; the largest features' means and labels; and what these cover."""
+    chosen = common.one_output(result, output)
+    groups = chosen.summary().lines
+    if len({group.get("unit") for group in groups}) < len(groups):
         raise ValueError("these results mix models, baselines or scales; plot each run by itself")
-    features = [f for f in groups[0]["features"] if f["count"] >= least_count]
+    group = next((group for group in groups if group.get("unit") in ("word", "token")), groups[0])
+    features = [f for f in group["features"] if f["count"] >= least_count]
     if not features:
         raise ValueError(f"no feature occurs {least_count} times; explain more rows")
-    return sorted(features, key=lambda feature: -feature["mean_abs"])[:count]
+    features = sorted(features, key=lambda feature: -feature["mean_abs"])[:count]
+    features.sort(key=lambda feature: -feature[order])
+    names = _labels.short(feature["name"] for feature in features)
+    labels = [n + _labels.UNKNOWN * ("unknown" in f) for n, f in zip(names, features, strict=True)]
+    coverage = [
+        common.share(len(features), len(group["features"]), f"{group['unit']}s"),
+        common.share(group["rows"], len(result), "rows"),
+        *(f"{other['rows']:,} explained by {other['unit']}s" for other in groups if other != group),
+        *([f"{group['cut']:,} cut short"] if "cut" in group else []),
+    ]
+    return chosen[0], features, labels, "; ".join(coverage)
 
 
 def bar(
@@ -47,13 +63,12 @@ def bar(
 ) -> Axes:
     """One row's values or, for many rows, each feature's mean absolute value."""
     if isinstance(result, Explanation) and len(result) != 1:
-        result = common.one_output(result, output)
-        features = _means(result, max_display)
+        row, features, labels, coverage = _means(result, output, max_display)
         means, errors = np.array([[f["mean_abs"], f["mean_abs_se"]] for f in features], float).T
-        ax = common.listing(ax, [common.plain(feature["name"]) for feature in features])
+        ax = common.listing(ax, labels)
         ax.barh(range(len(means)), means, 0.62, xerr=errors, color=common.LOWERS, ecolor=common.INK)
-        title = common.value_title(result[0], "Mean |Shapley value|")
-        caption = f"whiskers: one standard error over {len(result)} rows"
+        title = common.value_title(row, "Mean |Shapley value|")
+        caption = f"whiskers: one standard error\n{coverage}"
     else:
         row = common.one_row(result, output)
         labels, values, low, high = _strongest(row, max_display)
@@ -83,13 +98,12 @@ def waterfall(
     common.draw_bars(ax, values, low, high, starts)
     lines = np.arange(len(values) - 1)
     ax.vlines(starts[:-1], lines, lines + 1, color=common.FAINT, linewidth=1, zorder=0)
-    for line, value in enumerate(values):
-        ax.text(1.01, line, f"{value:+.3g}", va="center", transform=ax.get_yaxis_transform())
+    for line, text in enumerate(_labels.numbers(values.tolist(), sign="+")):
+        ax.text(1.01, line, text, va="center", transform=ax.get_yaxis_transform())
     for place, style in [(base, ":"), (prediction, "--")]:
         ax.axvline(place, color=common.INK, linestyle=style, linewidth=0.8, zorder=0)
-    ax.set_title(
-        f"From the base, {base:.3g}, to the prediction, {prediction:.3g}", fontsize="medium"
-    )
+    ends = _labels.numbers([base, prediction])
+    ax.set_title(f"From the base, {ends[0]}, to the prediction, {ends[1]}", fontsize="medium")
     ax.set_xlabel(f"{common.value_title(row)}\n{common.interval_title(row)}", **common.PLAIN)
     return ax
 
@@ -103,18 +117,17 @@ def words(
     ax: Axes | None = None,
 ) -> Axes:
     """The words that matter most over many texts: each one's mean, count and spread."""
-    result = common.one_output(result, output)
-    features = sorted(_means(result, max_display, min_count), key=lambda f: -f["mean"])
+    row, features, labels, coverage = _means(result, output, max_display, min_count, "mean")
     means, errors, rows = np.array(
         [[f["mean"], f["mean_se"], f["rows"]] for f in features], float
     ).T
     spread = errors * np.sqrt(rows)
-    ax = common.listing(ax, [f"{common.plain(f['name'])} ({f['count']})" for f in features])
+    ax = common.listing(ax, [f"{n} ({f['count']})" for n, f in zip(labels, features, strict=True)])
     ax.axvline(0, color=common.FAINT, linewidth=1, zorder=0)
     common.draw_bars(ax, means, means - spread, means + spread)
-    title = common.value_title(result[0], "Mean Shapley value")
+    title = common.value_title(row, "Mean Shapley value")
     ax.set_xlabel(
-        f"{title}\nwhiskers: one standard deviation; in brackets, the count",
+        f"{title}\nwhiskers: one standard deviation; in brackets, the count\n{coverage}",
         **common.PLAIN,
     )
     return ax

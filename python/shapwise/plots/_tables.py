@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._cells import Axis, Cells
 from .._explanation import Explanation
 from .._records import Floats
 from . import _common as common
+from . import _labels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.collections import PathCollection
 
 _BINS = 80
+_MOST_LEVELS = 60
 
 
-def _table(result: Explanation, output: object) -> tuple[Explanation, Floats]:
+def _table(result: Explanation, output: object) -> tuple[Explanation, Cells]:
     if result.is_text:
         raise ValueError("this plot is for tables; for texts, use words()")
     result = common.one_output(result, output)
-    return result, np.full(result.values.shape, np.nan) if result.data is None else result.data
+    shape = result.values.shape
+    return result, result._cells() or Cells(np.full(shape, np.nan), np.full(shape, -1, np.int32), [])
 
 
 def _swarm(values: Floats) -> Floats:
@@ -36,28 +41,27 @@ def _shades(cells: Floats) -> Floats:
     """From 0 to 1 between the 5th and 95th percentiles; NaN stays."""
     known = cells[np.isfinite(cells)]
     low, high = np.percentile(known, [5, 95]) if len(known) else (0, 0)
+    if len(known) and low == high:  # a rare flag
+        low, high = known.min(), known.max()
     return np.asarray(np.clip((cells - low) / (high - low or 1), 0, 1))
-
-
-def _is_labelled(result: Explanation, cells: Floats, column: int) -> bool:
-    known = np.flatnonzero(np.isfinite(cells[:, column]))
-    return len(known) > 0 and isinstance(result[int(known[0])].data[column], str)
 
 
 def beeswarm(
     result: Explanation, max_display: int = 15, *, output: object = None, ax: Axes | None = None
 ) -> Axes:
     """Every row's value for each feature, coloured by its cell; grey for labels and gaps."""
+    n_rows = len(result)
     result, cells = _table(result, output)
     order = np.argsort(-np.abs(result.values).mean(axis=0), kind="stable")[:max_display]
-    ax = common.listing(ax, [common.plain(result.feature_names[j]) for j in order])
+    ax = common.listing(ax, _labels.short(result.feature_names[j] for j in order))
     ax.axvline(0, color=common.FAINT, linewidth=1, zorder=0)
     for line, j in enumerate(order):
         values = result.values[:, j]
         heights = line + _swarm(values)
         if result.low is not None:
             ax.hlines(heights, result.low[:, j], result.high[:, j], common.FAINT, lw=0.4, alpha=0.5)
-        shades = _shades(cells[:, j]) * (np.nan if _is_labelled(result, cells, j) else 1)
+        axis = cells.axis(j)
+        shades = _shades(axis.places) * (np.nan if axis.levels else 1)
         dots = ax.scatter(
             values,
             heights,
@@ -73,7 +77,9 @@ def beeswarm(
     scale = ax.figure.colorbar(dots, ax=ax, aspect=40, label="The feature's cell")
     scale.set_ticks([0, 1], labels=["low", "high"])
     row = result[0]
-    ax.set_xlabel(f"{common.value_title(row)}\n{common.interval_title(row)}", **common.PLAIN)
+    features = common.share(len(order), len(result.feature_names), "features")
+    caption = f"{common.interval_title(row)}; {features}; {common.share(len(result), n_rows, 'rows')}"
+    ax.set_xlabel(f"{common.value_title(row)}\n{caption}", **common.PLAIN)
     return ax
 
 
@@ -81,6 +87,47 @@ def _column(result: Explanation, feature: str | int) -> int:
     if isinstance(feature, str) and feature not in result.feature_names:
         raise ValueError(f"there is no feature {feature!r}; choose among {result.feature_names}")
     return result.feature_names.index(feature) if isinstance(feature, str) else feature
+
+
+def _mark(ticks: Any, axis: Axis) -> None:
+    """Writes categories or dates along one of matplotlib's axes."""
+    from matplotlib import dates
+
+    if axis.levels:
+        step = -(-len(axis.levels) // _MOST_LEVELS)
+        places = range(0, len(axis.levels), step)
+        ticks.set_ticks(places, _labels.short(axis.levels[::step]), **common.PLAIN)
+    elif axis.zone:
+        locator = dates.AutoDateLocator(axis.zone)  # type: ignore[no-untyped-call]
+        ticks.set_major_locator(locator)
+        ticks.set_major_formatter(dates.ConciseDateFormatter(locator, axis.zone))  # type: ignore[no-untyped-call]
+
+
+def _place_at_edges(ax: Axes, places: Floats, least_step: float) -> None:
+    """Gives the cells that no axis holds a place each, beyond a line."""
+    known = places[np.isfinite(places)] if np.isfinite(places).any() else np.zeros(1)
+    step = max(0.1 * np.ptp(known), least_step) or 0.1 * abs(known[0]) or 1
+    ends = {-1: known.min(), 1: known.max()}
+    for name, side, found in [
+        ("\N{MINUS SIGN}∞", -1, places == -np.inf),
+        ("missing", -1, np.isnan(places)),
+        ("∞", 1, places == np.inf),
+    ]:
+        if found.any():
+            ax.axvline(ends[side] + side * step / 2, color=common.FAINT, ls=":", lw=1)
+            places[found] = ends[side] = ends[side] + side * step
+            ax.text(ends[side], 1, name, ha="center", va="bottom", transform=ax.get_xaxis_transform())
+
+
+def _colour(ax: Axes, dots: PathCollection, axis: Axis, name: str) -> None:
+    count = len(axis.levels)
+    dots.set_array(np.ma.masked_invalid(axis.places))
+    dots.set_cmap(common.CELLS.resampled(max(count, 2)) if count else common.CELLS)
+    if count:
+        dots.set_clim(-0.5, count - 0.5)
+    scale = ax.figure.colorbar(dots, ax=ax, aspect=40)
+    _mark(scale.ax.yaxis, axis)
+    scale.set_label(_labels.whole(name), **common.PLAIN)
 
 
 def dependence(
@@ -93,41 +140,32 @@ def dependence(
 ) -> Axes:
     """A feature's values against its cells, optionally coloured by another feature's.
 
-    Rows where the cell is missing stand at the left edge.
+    Categories and dates stand in their order. Missing and infinite cells stand at the edges.
     """
+    n_rows = len(result)
     result, cells = _table(result, output)
-    j = _column(result, feature)
-    places, values, missing = cells[:, j].copy(), result.values[:, j], np.isnan(cells[:, j])
-    ax = common.axes(ax)
-    if _is_labelled(result, cells, j):
-        codes, firsts = np.unique(places, return_index=True)
-        known = [(c, result[int(i)].data[j]) for c, i in zip(codes, firsts, strict=True) if c == c]
-        ax.set_xticks([c for c, _ in known], [common.plain(n) for _, n in known], **common.PLAIN)
+    j, row = _column(result, feature), result[0]
+    axis, values = cells.axis(j), result.values[:, j]
+    if np.isnan(axis.places).all() and "columns" in row._feature_details()[j]:
+        raise ValueError(f"{feature!r} is a group, which has no cell; use beeswarm() or bar()")
+    crowded = sum(len(level) + 2 for level in axis.levels) > 70
+    margin = crowded * min(max(map(len, axis.levels), default=0), 36) / 14
+    ax = common.axes(ax, 4.5 + margin, max(7.5, 2 + 0.3 * min(len(axis.levels), _MOST_LEVELS)))
+    _mark(ax.xaxis, axis)
+    if crowded:
+        ax.tick_params(axis="x", labelrotation=90)
+    places = axis.places
+    _place_at_edges(ax, places, bool(axis.levels))
+    if axis.levels:
         places += np.random.default_rng(0).uniform(-0.25, 0.25, len(places))
-    if missing.any():
-        spread = places[~missing] if not missing.all() else np.zeros(1)
-        places[missing] = edge = spread.min() - 0.08 * (np.ptp(spread) or 1)
-        ax.text(edge, 1, "missing", ha="center", va="bottom", transform=ax.get_xaxis_transform())
     ax.axhline(0, color=common.FAINT, linewidth=1, zorder=0)
     if result.low is not None:
         ax.vlines(places, result.low[:, j], result.high[:, j], common.FAINT, lw=0.6)
-    if color is None:
-        ax.scatter(places, values, 12, common.LOWERS, linewidths=0, zorder=3)
-    else:
+    dots = ax.scatter(places, values, 12, common.LOWERS, linewidths=0, zorder=3)
+    if color is not None:
         other = _column(result, color)
-        dots = ax.scatter(
-            places,
-            values,
-            12,
-            cells[:, other],
-            cmap=common.CELLS,
-            lw=0,
-            zorder=3,
-            plotnonfinite=True,
-        )
-        scale = ax.figure.colorbar(dots, ax=ax, aspect=40)
-        scale.set_label(common.plain(result.feature_names[other]), **common.PLAIN)
-    row = result[0]
-    ax.set_xlabel(common.plain(result.feature_names[j]), **common.PLAIN)
+        _colour(ax, dots, cells.axis(other), result.feature_names[other])
+    rows = f"\n{common.share(len(result), n_rows, 'rows')}" * (len(result) < n_rows)
+    ax.set_xlabel(_labels.whole(result.feature_names[j]) + rows, **common.PLAIN)
     ax.set_ylabel(f"{common.value_title(row)}\n{common.interval_title(row)}", **common.PLAIN)
     return ax

@@ -22,14 +22,13 @@ const isRanged = (item) => item.low < item.high;
 
 function intervalText(item, largest) {
   if (!isRanged(item)) return "";
-  const ends = `${signed(item.low, largest)} to ${signed(item.high, largest)}`;
+  const ends = [item.low, item.high].map((end) => signed(end, largest, item.high - item.low)).join(" to ");
   return item.reversed ? `${ends} ↔` : ends;
 }
 
 function labelCell(item) {
   const detail = item.detail != null && el("span.detail", item.joint ?? " = ", isolated(item.detail));
-  const title = [item.name, item.detail].filter((part) => part != null).join(item.joint ?? " = ");
-  return el("th.name", { scope: "row", title }, isolated(item.name), detail);
+  return el("th.name", { scope: "row" }, el("div", isolated(item.name), detail));
 }
 
 /** One item's bar, which starts at `item.from`. */
@@ -81,7 +80,7 @@ function waterfall(titles, items, base, prediction) {
       "tr.end",
       el("th.name", { scope: "row" }, name),
       track(link && stretch("link", axis, number), stretch("dot", axis, number)),
-      el("td.value", score(number)),
+      el("td.value", score(number, prediction - base)),
       el("td.range"),
     );
   return chart(titles, items, [

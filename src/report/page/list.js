@@ -11,9 +11,9 @@ function topOutput({ kind, record }) {
 
 /** What a search looks through: the row's title, output, texts, cells and remarks. */
 function searchText(entry) {
-  const { index, keep, text, text_pair: pair, error, notes = [], features = [] } = entry.record;
+  const { index, text, text_pair: pair, error, notes = [], features = [] } = entry.record;
   const cells = text == null ? features.map((feature) => `${feature.name}=${cellText(feature)}`) : [];
-  const parts = [`row ${index}`, plain(keep), topOutput(entry).name, text, pair, error && `error ${error}`];
+  const parts = [`row ${index}`, entry.kept, topOutput(entry).name, text, pair, error && `error ${error}`];
   return [...parts, ...notes, ...cells].filter(Boolean).join(" ").toLowerCase();
 }
 
@@ -48,7 +48,7 @@ function matching(entries, query, order) {
 function gist({ record }) {
   const words = record.error ?? record.text;
   if (words != null) return el("span.gist", { dir: "auto" }, [...words.slice(0, 2 * GIST_LENGTH)].slice(0, GIST_LENGTH).join(""));
-  const reasons = [...(record.features ?? [])].sort(bySize).slice(0, 3);
+  const reasons = (record.features ?? []).filter(({ value }) => value).sort(bySize).slice(0, 3);
   const arrow = (feature) => el(`span.${toneOf(feature)}`, spansZero(feature) ? "~" : feature.value < 0 ? "▼" : "▲");
   return el("span.gist", reasons.map((feature) => el("span.reason", arrow(feature), isolated(feature.name))));
 }
@@ -59,7 +59,7 @@ function listItem(entry, position, count) {
   return el(
     "li",
     { role: "option", id: `row-${position}`, "aria-posinset": position + 1, "aria-setsize": count },
-    el("span.title", rowTitle(entry.record)),
+    el("span.title", rowTitle(entry)),
     el("span.outcome", outcome),
     gist(entry),
   );

@@ -38,25 +38,44 @@ const spansZero = (item) => item.low <= 0 && item.high >= 0 && item.low < item.h
 const direction = (value) => (value > 0 ? "raises" : value < 0 ? "lowers" : "zero");
 const bySize = (a, b) => Math.abs(b.value) - Math.abs(a.value);
 
-/** `number`, with the decimals that give `largest` three digits. */
-function rounded(number, largest, sign = "") {
+const magnitude = (number) => Math.floor(Math.log10(Math.abs(number)));
+
+/**
+ * `number`, with the decimals that give `largest` three digits, or with more if it takes them to tell
+ * numbers apart that differ by `gap`. Only zero comes out as zero.
+ */
+function rounded(number, largest, sign = "", gap = 0) {
   if (number == null) return "–";
-  const digits = Math.max(0, 2 - Math.floor(Math.log10(largest || 0.1)));
+  largest ||= 0.1;
   const size = Math.abs(number);
-  const grouped = () => Math.round(size).toLocaleString("en");
-  const text = largest >= 1e9 || digits > 6 ? size.toExponential(2) : digits ? size.toFixed(digits) : grouped();
+  const scientific = largest >= 1e15 || largest < 1e-4;
+  const lead = magnitude((scientific && size) || largest);
+  const last = Math.min(lead - 2, Math.abs(gap) > 1e-14 * Math.max(largest, size) ? magnitude(gap) : Infinity);
+  const decimals = Math.max(0, -last);
+  const text = scientific
+    ? size.toExponential(lead - last)
+    : size > 0 && size <= 10 ** -decimals / 2
+      ? size.toPrecision(1)
+      : size.toLocaleString("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
   return (number < 0 ? "−" : number > 0 ? sign : "") + text;
 }
 
-const signed = (number, largest) => rounded(number, largest, "+");
+const signed = (number, largest, gap) => rounded(number, largest, "+", gap);
 
-/** A model's score, which should not round to certainty. */
-function score(number) {
-  const nearlyCertain = number > 0.999 && number < 1;
+/** A model's score, which should not round to certainty, or to a score that differs by `gap`. */
+function score(number, gap) {
   const size = Math.abs(number);
-  const usual = size >= 0.01 ? Math.max(size, 0.1) : size;
-  return rounded(number, nearlyCertain ? Math.max(100 * (1 - number), 1e-4) : usual);
+  if (number > 0.999 && number < 1) gap = Math.min(Math.abs(gap || 1), 1 - number);
+  return rounded(number, size >= 0.01 ? Math.max(size, 0.1) : size, "", gap);
 }
+
+/** A number that could have been typed is written in full; any other keeps its whole digits. */
+function cellNumber(number) {
+  if (`${number}`.length <= 14) return `${number}`;
+  return `${+number.toPrecision(Math.max(7, Math.min(magnitude(number) + 4, 17)))}`;
+}
+
+const wordName = (word, name = word.name) => (word.unknown ? `${name} [unknown]` : name);
 
 /** A bare number would be taken for a score. */
 const outputName = (name) => (/^[\d.-]+$/.test(name) ? `output ${name}` : name);
@@ -64,7 +83,7 @@ const outputName = (name) => (/^[\d.-]+$/.test(name) ? `output ${name}` : name);
 /** Any JSON value, for people. */
 function plain(value) {
   if (Array.isArray(value)) return value.map(plain).join(", ");
-  if (typeof value === "number" && !Number.isInteger(value)) return `${+value.toPrecision(6)}`;
+  if (typeof value === "number") return cellNumber(value);
   if (value === null || typeof value !== "object") return `${value ?? ""}`;
   return Object.entries(value).map(([key, member]) => `${key} ${plain(member)}`).join(" · ");
 }

@@ -22,8 +22,8 @@ function placeWords(record) {
 }
 
 function wordMark(text, word, largest) {
-  const title = [signed(word.value, largest), intervalText(word, largest)].filter(Boolean).join(", ");
-  const mark = el(`mark.${toneOf(word)}`, { title }, text);
+  const title = [signed(word.value, largest), intervalText(word, largest), word.unknown && "unknown to the model"];
+  const mark = el(`mark.${toneOf(word)}.${word.unknown ? "unknown" : ""}`, { title: title.filter(Boolean).join(", ") }, text);
   mark.style.setProperty("--strength", largest ? (Math.abs(word.value ?? 0) / largest) ** 0.7 : 0);
   return mark;
 }
@@ -64,7 +64,7 @@ function featureItems(record) {
   const totals = new Map();
   const numbers = record.features.map(({ name }) => totals.set(name, (totals.get(name) ?? 0) + 1).get(name));
   return record.features.map((feature, i) => ({
-    name: totals.get(feature.name) > 1 ? `${feature.name} (${numbers[i]})` : feature.name,
+    name: wordName(feature, totals.get(feature.name) > 1 ? `${feature.name} (${numbers[i]})` : feature.name),
     detail: cellText(feature),
     joint: feature.columns && ": ",
     value: feature.value,
@@ -116,15 +116,16 @@ function pairChart({ record, wording }, items) {
 }
 
 function headline({ record, wording }) {
+  const gap = record.prediction - (record.base ?? NaN);
   const facts = [
     record.scale && `${wording.surrogate ? "the surrogate's " : ""}${record.scale}`,
-    record.additive && record.base != null && `from a base of ${score(record.base)}`,
-    record.model_prediction != null && `the model gives ${score(record.model_prediction)}`,
+    record.additive && record.base != null && `from a base of ${score(record.base, gap)}`,
+    record.model_prediction != null && `the model gives ${score(record.model_prediction, gap)}`,
   ];
   return el(
     "p.headline",
     record.output != null && el("strong", isolated(outputName(record.output))),
-    record.prediction != null && el("strong.score", score(record.prediction)),
+    record.prediction != null && el("strong.score", score(record.prediction, gap)),
     el("span", facts.filter(Boolean).join(", ")),
   );
 }
@@ -155,13 +156,13 @@ const bodies = {
   diagnosis: ({ record }) => [record.text != null && markedTexts(record), objectTable(record.features)],
 };
 
-const rowTitle = (record) => [`Row ${record.index}`, record.keep && [" · ", isolated(plain(record.keep))]];
+const rowTitle = ({ record, kept }) => [`Row ${record.index}`, kept && [" · ", isolated(kept)]];
 
 function rowCard(entry) {
   const { notes = [], method } = entry.record;
   return el(
     "article.card.row",
-    el("h3", rowTitle(entry.record)),
+    el("h3", rowTitle(entry)),
     bodies[entry.kind](entry),
     notes.map((note) => el("p.note", isolated(note))),
     method?.constructor === Object && el("details", el("summary", "Method"), factList(method)),

@@ -9,17 +9,21 @@ function occurrences(summary, rows) {
   const found = new Map(summary.features.map((feature) => [feature.name, []]));
   const stride = summary.wording.unit === "feature" ? Math.max(1, rows.length / MOST_DOTS) : 1;
   for (let at = 0; at < rows.length; at += stride) {
-    for (const feature of rows[Math.floor(at)].record.features) found.get(feature.name)?.push(feature);
+    for (const feature of rows[Math.floor(at)].record.features) found.get(feature.spelling || feature.name)?.push(feature);
   }
   return found;
 }
 
+/** A cell's place in its column: a number or a date has one. */
+const placeOf = ({ data }) => (/^\d{4}-\d\d-\d\d/.test(data) ? Date.parse(data) : data);
+
 /** Colours a cell by its rank in its column, so that outliers do not wash out the rest. */
 function cellColors(dots) {
-  const cells = dots.map((dot) => dot.data).filter(Number.isFinite).sort((a, b) => a - b);
+  const cells = dots.map(placeOf).filter(Number.isFinite).sort((a, b) => a - b);
   const last = CELL_COLORS.length - 1;
-  return ({ data: cell, start, value }) => {
-    if (start != null) return value > 0 ? "#f08624" : "#3a8dde"; // a word has only its direction
+  return (dot) => {
+    const cell = placeOf(dot);
+    if (dot.start != null) return dot.value > 0 ? "#f08624" : "#3a8dde"; // a word has only its direction
     if (!Number.isFinite(cell)) return "#8a919c";
     const rank = (cells.indexOf(cell) + cells.lastIndexOf(cell) + 1) / 2 / cells.length;
     return CELL_COLORS[Math.min(last, Math.floor(rank * CELL_COLORS.length))];
@@ -68,7 +72,7 @@ function summaryRow(feature, words, scales, dots) {
   const ends = { low: feature.mean_low, high: feature.mean_high, reversed: feature.reversed };
   return el(
     "tr.zero",
-    labelCell({ name: feature.name, joint: " ", detail: words ? `×${feature.count}` : null }),
+    labelCell({ name: wordName(feature), joint: " ", detail: words ? `×${feature.count}` : null }),
     track(
       stretch("bar", scales.size, 0, size),
       sizeError > 0 && stretch("whisker", scales.size, Math.max(0, size - sizeError), size + sizeError),
@@ -122,7 +126,8 @@ function summaryBody({ summary, rows }) {
   return el(
     "div",
     expandable(features.length, FEW_IN_SUMMARY, (count) => summaryTable(summary, features.slice(0, count), dots)),
-    [...dots.values()].some((some) => some.some((dot) => Number.isFinite(dot.data))) && cellKey(),
+    [...dots.values()].some((some) => some.some((dot) => Number.isFinite(placeOf(dot)))) && cellKey(),
+    summary.notes?.map((note) => el("p.note", isolated(note))),
     el("p.aside", remarks.filter(Boolean).join(" ")),
   );
 }
@@ -130,7 +135,7 @@ function summaryBody({ summary, rows }) {
 /** One group at a time: values of different outputs or games are never averaged together. */
 function summarySection(summaries, entries) {
   const varies = (key) => summaries.some(({ method }) => plain(method?.[key]) !== plain(summaries[0].method?.[key]));
-  const telling = ["model", "baseline", "reweight"].filter(varies);
+  const telling = ["model", "baseline", "reweight", "unit"].filter(varies);
   const choices = summaries.map((summary, group) => ({
     summary,
     rows: entries.filter((entry) => entry.group === group),
