@@ -98,7 +98,7 @@ static void draw_findings(sw_terminal *terminal, const shapwise_record *record, 
         add_titles(&table);
         for (size_t i = 0; i < n; i++)
             add_word(&table, record, i, details[i]);
-        sw_terminal_table(terminal, "llrrrrl", table.cells, table.n_rows);
+        sw_terminal_table(terminal, "wwrrrrl", table.cells, table.n_rows);
     }
     for (size_t i = 0; details && i < n; i++)
         json_object_put(details[i]);

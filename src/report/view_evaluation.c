@@ -134,7 +134,7 @@ static void draw_table(sw_terminal *terminal, const section *part, run table, bo
         cells[2 + i] = (sw_cell){part->metrics[i].title, SW_STYLE_DIM};
     sw_terminal_paragraph(terminal, SW_STYLE_BOLD, difference ? SW_INDENT : 0,
                           title_of(terminal, part, first, difference));
-    sw_terminal_table(terminal, sw_terminal_format(terminal, "%.*s", (int)n_columns, "rlrrr"),
+    sw_terminal_table(terminal, sw_terminal_format(terminal, "%.*s", (int)n_columns, "rwrrr"),
                       cells, n_rows);
     sw_terminal_newline(terminal);
 }
