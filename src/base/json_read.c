@@ -14,6 +14,14 @@
 /* Two bytes of text make an object, which takes json-c nearly a kilobyte. */
 enum { MOST_CONTAINERS = 1 << 23 };
 
+/* Behind a whole number, it makes json-c keep all the digits. */
+static const char whole_mark[] = "E+000";
+
+static bool is_digit(char byte)
+{
+    return byte >= '0' && byte <= '9';
+}
+
 /* Those in strings count too: the limit is far above what any text holds. */
 static size_t count_openings(const char *bytes, size_t size)
 {
@@ -59,14 +67,43 @@ static long escaped_unit(const char *text)
     return strtol(digits, NULL, 16);
 }
 
-/* json-c 0.16 turns some escaped surrogate pairs, such as U+2D800's, into U+FFFD. If there are
- * escaped pairs, `plain` gets the text with each as UTF-8. */
-static void unescape_pairs(const char *bytes, size_t size, sw_buffer *plain)
+/* The size of the number at `text`; `clipped` says if it is a whole one beyond 64 bits. */
+static size_t measure_number(const char *text, size_t room, bool *clipped)
+{
+    const size_t sign = text[0] == '-';
+    const char *limit = sign ? "9223372036854775808" : "18446744073709551615";
+    size_t size = sign, digits = 0;
+
+    for (; size < room && (is_digit(text[size]) || (text[size] && strchr(".eE+-", text[size])));
+         size++)
+        digits += is_digit(text[size]);
+    *clipped =
+        sign + digits == size &&
+        (digits == strlen(limit) ? memcmp(text + sign, limit, digits) > 0 : digits > strlen(limit));
+    return size;
+}
+
+/* json-c 0.16 turns some escaped surrogate pairs, such as U+2D800's, into U+FFFD, and clips whole
+ * numbers to 64 bits. If there is either, `plain` gets the text with each pair as UTF-8, and with
+ * an exponent behind each such number: json-c keeps the text of a fraction. */
+static void protect(const char *bytes, size_t size, sw_buffer *plain)
 {
     enum { UNIT = 6, PAIR = 2 * UNIT };
     size_t copied = 0;
+    bool quoted = false;
 
     for (size_t at = 0; at + PAIR <= size; at++) {
+        quoted ^= bytes[at] == '"';
+        if (!quoted && (bytes[at] == '-' || is_digit(bytes[at]))) {
+            bool clipped;
+
+            at += measure_number(bytes + at, size - at, &clipped) - 1;
+            if (clipped) {
+                sw_buffer_add(plain, bytes + copied, at + 1 - copied);
+                sw_buffer_add_text(plain, whole_mark);
+                copied = at + 1;
+            }
+        }
         if (bytes[at] != '\\')
             continue;
 
@@ -166,7 +203,7 @@ shapwise_status sw_json_parse(const char *bytes, size_t size, json_object **valu
 
     sw_buffer plain = {0};
 
-    unescape_pairs(bytes, size, &plain);
+    protect(bytes, size, &plain);
 
     const shapwise_status status = plain.failed ? sw_no_memory(error)
                                    : plain.size
@@ -276,6 +313,22 @@ bool sw_json_each(json_object *object, sw_json_member *member)
     return true;
 }
 
+/* As it was written, unless that is one of the forms that only json-c takes: NaN, 01.5, 1. or 1e.
+ */
+static void write_fraction(sw_buffer *json, json_object *value)
+{
+    const char *text = json_object_get_userdata(value);
+    const char *digits = text ? text + (text[0] == '-') : "", *point = strchr(digits, '.');
+    const char *mark = strstr(digits, whole_mark);
+
+    if (!is_digit(digits[0]) || (digits[0] == '0' && is_digit(digits[1])) ||
+        (point && !is_digit(point[1])) || !is_digit(digits[strlen(digits) - 1]))
+        sw_json_number(json, json_object_get_double(value));
+    else
+        sw_buffer_add(json, text,
+                      mark && !mark[strlen(whole_mark)] ? (size_t)(mark - text) : strlen(text));
+}
+
 /* json-c's own writer spaces differently from ours, and writes NaN bare. */
 static void write_value(sw_buffer *json, json_object *value)
 {
@@ -297,10 +350,13 @@ static void write_value(sw_buffer *json, json_object *value)
         sw_buffer_add_char(json, ']');
         break;
     case json_type_string:
-        sw_json_string(json, json_object_get_string(value));
+        if (strlen(json_object_get_string(value)) == (size_t)json_object_get_string_len(value))
+            sw_json_string(json, json_object_get_string(value));
+        else /* it holds a NUL */
+            sw_buffer_add_text(json, json_object_to_json_string(value));
         break;
     case json_type_double:
-        sw_json_number(json, json_object_get_double(value));
+        write_fraction(json, value);
         break;
     default:
         sw_buffer_add_text(json, json_object_to_json_string(value));

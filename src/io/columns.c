@@ -1,9 +1,6 @@
 #include "io/columns.h"
 
-#include <math.h>
 #include <string.h>
-
-#include "base/number.h"
 
 sw_names sw_columns_index(const sw_signature *signature, sw_arena *arena)
 {
@@ -51,16 +48,6 @@ static bool is_unnamed(const char *name)
     return sw_span_trim(sw_span_of(name)).size == 0 || strcmp(name, "Unnamed: 0") == 0;
 }
 
-/* Without a header, the first row serves as the names, and its first cell may just be missing. */
-static bool has_index(const sw_names *table)
-{
-    const char *next = table->count > 1 ? table->names[1] : "";
-    double number;
-
-    return !is_unnamed(next) && is_unnamed(table->names[0]) &&
-           (strcmp(next, "0") == 0 || !sw_number_parse(next, strlen(next), &number));
-}
-
 static bool match_by_position(const sw_signature *signature, const sw_names *table,
                               const bool *spare, size_t *positions)
 {
@@ -98,7 +85,8 @@ shapwise_status sw_columns_find(const sw_signature *signature, const sw_names *t
                          sw_names_list(found.missing, found.n_missing, &arena),
                          found.n_missing > 1 ? "are" : "is", found.n_missing > 1 ? "them" : "it",
                          sw_names_list(table->names, table->count, &arena));
-    else if (found.n_missing && table->count == signature->n_columns && has_index(table))
+    else if (found.n_missing && table->count == signature->n_columns && table->count > 1 &&
+             is_unnamed(table->names[0]) && !is_unnamed(table->names[1]))
         status = sw_fail(error, SHAPWISE_INVALID,
                          "the model has %zu columns, and the table has %zu beside an unnamed "
                          "index; add the missing one, or name the first if it is no index",
@@ -111,19 +99,4 @@ shapwise_status sw_columns_find(const sw_signature *signature, const sw_names *t
                     signature->n_columns, table->count);
     sw_arena_free(&arena);
     return status;
-}
-
-double sw_column_code_of_number(const sw_column *column, double number)
-{
-    double code = NAN, value;
-
-    for (size_t i = 0; !isnan(number) && i < column->n_labels; i++) {
-        if (sw_number_parse(column->labels[i], strlen(column->labels[i]), &value) &&
-            value == number) {
-            if (!isnan(code))
-                return NAN;
-            code = (double)i;
-        }
-    }
-    return code;
 }

@@ -3,254 +3,325 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/memory.h"
-#include "io/cell.h"
+#include "base/number.h"
+#include "io/cells.h"
 
 enum {
-    HEAD_ROWS = 40,    /* the header is among so many records */
+    HEAD_RECORDS = SW_MOST_TITLES + 24,
     LONGEST_NAME = 500 /* a longer field is not worth normalising */
 };
 
-/* A record near the top of the file, under one separator. */
+/* What matters of a record near the top of the file. Data are numbers and missing markers. */
 typedef struct {
     sw_place start;
-    size_t width, n_filled, n_numbers, n_known;
-    bool after_blank;
-    bool indexed;  /* only its first field is empty */
-    bool unlikely; /* as a header: it is a comment, or has a number, a date or a time */
+    uint64_t line;
+    size_t width, n_filled, n_data, n_known;
+    size_t n_coded;  /* single words with a digit, such as ids and dates */
+    size_t n_spaced; /* fields that follow a separator and a space */
+    bool after_blank, comment, wordy, wrapped, needed, stray_quotes;
+    bool opens_with_data, opens_empty, opens_with_zero, ends_empty;
+    bool counts; /* 0, 1, 2 and so on, as pandas heads a frame without names */
 } outline;
 
-bool sw_sample_wants_more(const sw_lines *lines, sw_place start, size_t n_rows)
+/* The top of the file, under one separator. */
+typedef struct {
+    char separator;
+    size_t count;
+    outline records[HEAD_RECORDS];
+    uint64_t damaged;
+} head;
+
+static size_t count_any(sw_span text, char first, char last)
 {
-    return n_rows < SW_SAMPLE_ROWS || sw_lines_place(lines).offset - start.offset < SW_SAMPLE_BYTES;
+    size_t count = 0;
+
+    for (size_t i = 0; i < text.size; i++)
+        count += text.bytes[i] >= first && text.bytes[i] <= last;
+    return count;
 }
 
-static bool is_date_or_time(sw_span field)
+static void outline_field(const sw_csv *csv, size_t i, const sw_names *expected, outline *record,
+                          sw_arena *scratch)
 {
-    for (size_t i = 0; i < field.size; i++)
-        if (!strchr(i ? "0123456789-/.: " : "0123456789", field.bytes[i]))
-            return false;
-    return field.size > 0;
-}
+    const sw_span field = sw_span_trim(csv->fields[i]);
+    const bool data = field.size && (sw_cell_is_missing(field) || sw_cell_marks(field));
+    const size_t n_spaces = count_any(field, ' ', ' ');
+    double number;
 
-static shapwise_status outline_record(const sw_delimited *splitter, const sw_names *expected,
-                                      outline *record, shapwise_error *error)
-{
-    sw_arena scratch = {0};
-
-    record->width = splitter->count;
-    record->after_blank = splitter->line > record->start.lines_before + 1;
-    record->unlikely = sw_span_opens(splitter->fields[0], "# ");
-    for (size_t i = 0; i < splitter->count; i++) {
-        const sw_span field = sw_span_trim(splitter->fields[i]);
-        const bool number = sw_cell_readings(field).marks;
-
-        record->n_filled += field.size > 0;
-        record->n_numbers += number;
-        record->unlikely |= number || is_date_or_time(field);
-        record->n_known += field.size && (number || field.size > LONGEST_NAME
-                                              ? sw_names_find_exact(expected, field)
-                                              : sw_names_find(expected, field, &scratch))
-                                             .count;
+    if (i == 0) {
+        record->opens_with_data = data;
+        record->opens_empty = !field.size;
+        record->opens_with_zero = sw_span_equals(field, "0");
     }
-    record->indexed =
-        record->n_filled + 1 == record->width && !sw_span_trim(splitter->fields[0]).size;
-
-    const bool failed = scratch.failed;
-
-    sw_arena_free(&scratch);
-    return failed ? sw_no_memory(error) : SHAPWISE_OK;
+    record->ends_empty = !field.size;
+    record->n_spaced += i && sw_span_opens(csv->fields[i], " ");
+    if (!field.size) {
+        record->counts &= i == 0;
+        return;
+    }
+    record->counts &= sw_number_parse(field.bytes, field.size, &number) &&
+                      number == (double)record->n_filled && !count_any(field, '.', '.');
+    record->n_filled++;
+    record->n_data += data;
+    record->n_coded += !n_spaces && count_any(field, '0', '9');
+    record->wordy |= n_spaces > 1;
+    record->n_known += (data || field.size > LONGEST_NAME ? sw_names_find_exact(expected, field)
+                                                          : sw_names_find(expected, field, scratch))
+                           .count > 0;
 }
 
-static shapwise_status outline_head(sw_delimited *splitter, const sw_names *expected,
-                                    outline head[HEAD_ROWS], size_t *count, shapwise_error *error)
+static shapwise_status read_head(sw_lines *lines, const sw_names *expected, char separator,
+                                 head *top, shapwise_error *error)
 {
+    sw_csv csv = {.lines = lines, .separator = separator};
     shapwise_status status = SHAPWISE_OK;
 
-    for (*count = 0; status == SHAPWISE_OK && *count < HEAD_ROWS; ++*count) {
-        head[*count] = (outline){.start = sw_lines_place(splitter->lines)};
-        status = sw_delimited_next(splitter, error);
-        if (status != SHAPWISE_OK || splitter->count == 0)
+    top->separator = separator;
+    top->damaged = 0;
+    for (top->count = 0; status == SHAPWISE_OK && top->count < HEAD_RECORDS; top->count++) {
+        const sw_place start = sw_lines_place(lines);
+        outline *record = &top->records[top->count];
+        sw_arena scratch = {0};
+
+        if ((status = sw_csv_next(&csv, error)) != SHAPWISE_OK || !csv.count)
             break;
-        if (splitter->count > SW_MOST_FIELDS)
-            return sw_fail(error, SHAPWISE_INVALID,
-                           "%s: line %" PRIu64 " has over %d fields; give one row a line",
-                           sw_lines_name(splitter->lines), splitter->line, SW_MOST_FIELDS);
-        status = outline_record(splitter, expected, &head[*count], error);
+        *record = (outline){.start = start,
+                            .line = csv.line,
+                            .width = csv.count,
+                            .after_blank = csv.after_blank,
+                            .comment = sw_span_opens(csv.fields[0], "# "),
+                            .wrapped = csv.wrapped,
+                            .needed = csv.needed,
+                            .stray_quotes = csv.stray_quotes,
+                            .counts = true};
+        if (csv.damaged && !top->damaged)
+            top->damaged = csv.line;
+        if (csv.count > SW_MOST_FIELDS)
+            status = sw_fail(error, SHAPWISE_INVALID,
+                             "line %" PRIu64 " has over %d fields; give one row a line", csv.line,
+                             SW_MOST_FIELDS);
+        for (size_t i = 0; status == SHAPWISE_OK && i < csv.count; i++)
+            outline_field(&csv, i, expected, record, &scratch);
+        if (scratch.failed)
+            status = sw_no_memory(error);
+        sw_arena_free(&scratch);
     }
+    sw_csv_free(&csv);
     return status;
 }
 
-static size_t count_as_wide(const outline *head, size_t count, size_t width)
+static size_t count_as_wide(const head *top, size_t first, size_t width)
 {
-    size_t alike = 0;
+    size_t count = 0;
 
-    for (size_t i = 0; i < count; i++)
-        alike += head[i].width == width;
-    return alike;
+    for (size_t i = first; i < top->count; i++)
+        count += top->records[i].width == width;
+    return count;
 }
 
-/* The first record of the commonest width, but for titles that were padded to it. */
-static size_t first_of_body(const outline *head, size_t count)
-{
-    size_t width = 0, first = 0;
+/* ---- A header that has expected names ---- */
 
-    for (size_t i = 0; i < count; i++)
-        if (count_as_wide(head, count, head[i].width) >= count_as_wide(head, count, width))
-            width = head[i].width;
-    while (head[first].width != width)
-        first++;
-    if (first && head[first - 1].width + 1 == width && head[first - 1].n_filled > 1)
-        return first - 1; /* the rows have row names, or end in a separator */
-    for (size_t i = first; i < count && !head[i].n_numbers; i++)
-        if (head[i].width == width &&
-            head[i].n_filled + head[i].indexed > sw_min_size(width / 2, 2))
-            return i;
-    return first;
+/* One name below the first line may be a cell or a text that happens to read so. */
+static bool is_by_chance(const head *top, size_t i, bool by_default)
+{
+    const outline *record = &top->records[i], *above = record - (i > 0);
+    const bool apart = record->after_blank || above->comment;
+    const bool among_rows =
+        !apart && above->width == record->width && above->n_filled >= record->n_filled;
+    const size_t n_fitting =
+        count_as_wide(top, i + 1, record->width) + count_as_wide(top, i + 1, record->width + 1);
+
+    if (i == 0 || record->n_known > 1)
+        return false;
+    if (record->comment || (among_rows && record->n_data))
+        return true;
+    return by_default && ((among_rows && (record->width == 1 || !above->n_coded)) ||
+                          record->n_spaced || 2 * n_fitting <= top->count - i - 1);
 }
 
-/* The best match wins, since a title such as "Age" or "Text" may name a column too. */
-static size_t best_match(const outline *head, size_t count)
+/* A title such as "Age" or "Text" may name a column too, but it has fewer cells. */
+static bool is_better(const outline *record, const outline *best)
 {
-    size_t best = 0;
+    return record->n_known != best->n_known ? record->n_known > best->n_known
+                                            : best->n_filled == 1 && record->n_filled > 1;
+}
 
-    for (size_t i = 1; i < count; i++) {
-        const bool below_title = head[best].width == 1 && head[i].n_filled > 1 &&
-                                 count_as_wide(head + i, count - i, head[i].width) == count - i;
+/* `top->count` if there is none. */
+static size_t find_named(const head *top, bool by_default)
+{
+    size_t best = top->count;
 
-        if (head[i].n_known > head[best].n_known ||
-            (head[i].n_known == head[best].n_known && below_title))
+    for (size_t i = 0; i < top->count && i <= SW_MOST_TITLES; i++)
+        if (top->records[i].n_known && !is_by_chance(top, i, by_default) &&
+            (best == top->count || is_better(&top->records[i], &top->records[best])))
             best = i;
-    }
     return best;
 }
 
-static size_t find_header(const outline *head, size_t count)
+/* ---- A table without them ---- */
+
+/* How many records have the commonest width above 1. */
+static size_t find_width(const head *top, size_t *width)
 {
-    const size_t best = best_match(head, count), first = first_of_body(head, count);
+    size_t most = 0;
 
-    /* One name in the midst of full rows is a cell that happens to read like it. */
-    const bool by_chance = head[best].n_known == 1 && first < best && !head[best].after_blank &&
-                           head[first].width == head[best].width && head[first].width > 1 &&
-                           head[first].n_filled >= head[best].n_filled &&
-                           (head[best].unlikely || !head[first].unlikely);
+    *width = 1;
+    for (size_t i = 0; i < top->count; i++) {
+        const size_t count = count_as_wide(top, 0, top->records[i].width);
 
-    return head[best].n_known && !by_chance ? best : first;
-}
-
-static void read_header(const sw_delimited *splitter, sw_layout *layout)
-{
-    layout->padded = splitter->count > 1;
-    for (size_t i = 0; i < splitter->count; i++) {
-        const sw_span field = splitter->fields[i];
-
-        layout->padded &= i == 0 || (field.size && field.bytes[0] == ' ');
-        layout->wordy |= memchr(field.bytes, ' ', field.size) != NULL;
+        if (top->records[i].width > 1 && count >= most) {
+            most = count;
+            *width = top->records[i].width;
+        }
     }
+    return most;
 }
 
-/* Measures the rows against the header, and finds what a TSV file means by its quotes. */
-static shapwise_status read_body(sw_delimited *splitter, sw_layout *layout, shapwise_error *error)
+/* A title is of another width than the table, or was padded to it. It never opens with a number. */
+static bool is_title(const outline *record, const outline *next, size_t width)
 {
-    size_t n_wrapped = 0, n_stray = 0, n_wider = 0;
-    shapwise_status status;
+    if (record->comment || record->opens_with_data)
+        return record->comment;
+    if (record->width != width) /* but the header above row names lacks just one field */
+        return record->width + 1 != width || record->n_filled == 1 || record->n_data ||
+               !next->n_data;
+    return !record->n_data && !next->n_data &&
+           ((next->after_blank && record->n_filled == 1) ||
+            (record->ends_empty && record->n_filled < next->n_filled + next->opens_empty));
+}
 
-    sw_lines_return(splitter->lines, layout->start);
-    splitter->quotes = SW_QUOTES_WRAP;
-    status = sw_delimited_next(splitter, error);
-    read_header(splitter, layout);
+static sw_header judge_header(const outline *first, const outline *next, bool numbers)
+{
+    const bool indexed = first->opens_empty && next->opens_with_zero;
 
-    const bool wraps_all = splitter->wrapped;
+    if (first->counts)
+        return indexed && numbers ? SW_HEADER_LIKELY : SW_HEADER_DOUBTFUL;
+    if (first->n_data)
+        return SW_HEADER_NONE;
+    if (numbers)
+        return next->n_data || next == first ? SW_HEADER_LIKELY : SW_HEADER_DOUBTFUL;
+    return !first->wordy && !first->n_coded && next->n_coded &&
+                   first->n_filled + indexed >= next->n_filled
+               ? SW_HEADER_LIKELY
+               : SW_HEADER_DOUBTFUL;
+}
 
-    splitter->quotes = layout->quotes = wraps_all ? SW_QUOTES_WRAP : layout->quotes;
-    while (status == SHAPWISE_OK &&
-           sw_sample_wants_more(splitter->lines, layout->start, layout->n_rows) &&
-           (status = sw_delimited_next(splitter, error)) == SHAPWISE_OK && splitter->count) {
-        const bool wider = splitter->count == layout->width + 1;
+/* Sentences have commas too, but seldom as many in each, with no space or number beside them. */
+static bool is_tabular(const head *top, size_t first, size_t width)
+{
+    size_t count = 0;
 
-        layout->n_rows++;
-        layout->n_fitting += splitter->count == layout->width;
-        layout->n_overhanging += wider && !sw_span_trim(splitter->fields[layout->width]).size;
+    for (const outline *record = top->records + first; record < top->records + top->count; record++)
+        count += record->width == width &&
+                 (record->n_spaced + 1 < width || record->n_data || top->separator == '\t');
+    return width > 1 && count > (width == 2) && 2 * count >= top->count - first + (count < 2) &&
+           3 * count > top->count;
+}
+
+/* ---- The whole ---- */
+
+/* Many TSV files have no quoting at all, so there quotes must show that they wrap fields. */
+static sw_quotes judge_quotes(const head *top, size_t first)
+{
+    size_t n_needed = 0, n_stray = 0;
+
+    for (size_t i = first; i < top->count; i++) {
+        n_needed += top->records[i].needed && !top->records[i].stray_quotes;
+        n_stray += top->records[i].stray_quotes;
+    }
+    return top->records[first].wrapped && !top->records[first].stray_quotes ? SW_QUOTES_WRAP
+           : n_stray && n_stray >= n_needed                                 ? SW_QUOTES_ORDINARY
+                                                                            : SW_QUOTES_IF_NEEDED;
+}
+
+static sw_layout describe(const head *top, size_t first, sw_header kind, bool tabs)
+{
+    const outline *header = &top->records[first];
+    size_t n_wider = 0, n_overhanging = 0;
+    sw_layout layout = {.separator = top->separator,
+                        .quotes = top->separator == '\t' || (tabs && !top->separator)
+                                      ? judge_quotes(top, first)
+                                      : SW_QUOTES_WRAP,
+                        .start = header->start,
+                        .line = header->line,
+                        .header = kind,
+                        .padded = header->width > 1 && header->n_spaced + 1 == header->width,
+                        .width = header->width,
+                        .damaged = top->damaged};
+
+    for (const outline *row = top->records; row < top->records + top->count; row++) {
+        const bool wider = row > header && row->width == header->width + 1;
+
         n_wider += wider;
-        n_wrapped += splitter->wrapped;
-        n_stray += splitter->stray_quotes;
+        n_overhanging += wider && row->ends_empty;
+        if (row < header && row->width == header->width && !row->comment &&
+            2 * row->n_data > row->width - row->opens_with_data && row->width > 1)
+            layout.row_above = row->line;
     }
-    layout->row_names = wraps_all && n_wider == layout->n_rows && layout->n_overhanging < n_wider;
-    if (layout->quotes == SW_QUOTES_UNKNOWN && n_wrapped + n_stray)
-        layout->quotes = n_wrapped > n_stray ? SW_QUOTES_WRAP : SW_QUOTES_ORDINARY;
-    return status;
+
+    const size_t n_fitting = count_as_wide(top, first + 1, header->width);
+
+    layout.row_names = header->wrapped && !n_fitting && n_overhanging < n_wider;
+    if (layout.row_names || n_overhanging > n_fitting)
+        layout.width++;
+    else if (header->ends_empty && count_as_wide(top, first + 1, header->width - 1) > n_fitting)
+        layout.width--;
+    return layout;
 }
 
-static shapwise_status try_separator(sw_lines *lines, const sw_names *expected, char separator,
-                                     char hint, sw_layout *layout, shapwise_error *error)
+static sw_layout describe_unnamed(const head *top, const sw_layout_request *request)
 {
-    sw_delimited splitter = {.lines = lines, .separator = separator};
-    outline head[HEAD_ROWS];
-    size_t count;
-    shapwise_status status = outline_head(&splitter, expected, head, &count, error);
+    const outline *records = top->records;
+    size_t width, first = 0;
 
-    *layout = (sw_layout){.start = sw_lines_place(lines)};
-    if (status == SHAPWISE_OK && count) {
-        const outline *header = &head[find_header(head, count)];
-        const bool tabs = (separator ? separator : hint) == '\t';
+    find_width(top, &width);
+    while (first + 1 < top->count && is_title(&records[first], &records[first + 1], width))
+        first++;
 
-        *layout = (sw_layout){.separator = separator,
-                              .quotes = tabs ? SW_QUOTES_UNKNOWN : SW_QUOTES_WRAP,
-                              .start = header->start,
-                              .titled = header != head,
-                              .headless = header->n_numbers && !header->n_known,
-                              .unlikely = header->unlikely,
-                              .n_known = header->n_known,
-                              .width = header->width};
-        status = read_body(&splitter, layout, error);
-    }
-    sw_delimited_free(&splitter);
-    return status;
+    const outline *next = &records[first + (first + 1 < top->count)];
+    sw_layout layout = describe(top, first, judge_header(&records[first], next, request->n_numbers),
+                                request->tabs);
+
+    layout.tabular = is_tabular(top, first, width);
+    return layout;
 }
 
-/* The share of the rows that a layout of several columns accounts for, if that is most of them. */
-static double fit(const sw_layout *layout)
+shapwise_status sw_layout_find(sw_lines *lines, const sw_layout_request *request, sw_layout *layout,
+                               shapwise_error *error)
 {
-    const double share =
-        (double)(layout->n_fitting + layout->n_overhanging + 1) / (double)(layout->n_rows + 1);
-
-    return layout->width < 2 ? 0 : layout->row_names ? 1 : share > 0.5 ? share : 0;
-}
-
-static bool is_better(const sw_layout *new, const sw_layout *old, size_t n_expected)
-{
-    if (new->n_known != old->n_known)
-        return new->n_known > old->n_known;
-    if (new->n_known) /* a title is narrower than the header */
-        return new->width > old->width;
-    if (new->width > 1 && new->headless && !old->headless && !old->titled && old->width == 1 &&
-        n_expected == 1)
-        return false; /* one name, above numbers with decimal commas */
-    if (!fit(new) || !fit(old))
-        return fit(new) > fit(old);
-    if (new->headless != old->headless)
-        return old->headless;
-
-    /* Commas also stand in numbers and in sentences; the other separators hardly do. */
-    return old->separator == ',' ? fit(new) >= fit(old) : fit(new) > fit(old);
-}
-
-shapwise_status sw_layout_find(sw_lines *lines, const sw_names *expected, char hint,
-                               sw_layout *layout, shapwise_error *error)
-{
-    const char separators[] = {hint == '\t' ? '\t' : ',', hint == '\t' ? ',' : '\t', ';', '|'};
+    /* Commas also stand in numbers and sentences, so a later separator wins a tie of widths. */
+    static const char separators[] = {'\0', ',', '|', ';', '\t'};
     const sw_place start = sw_lines_hold(lines);
-    shapwise_status status = try_separator(lines, expected, '\0', hint, layout, error);
+    shapwise_status status = SHAPWISE_OK;
+    outline named = {0};
+    size_t most_alike = 0, width;
+    head top;
 
+    *layout = (sw_layout){.start = start, .header = SW_HEADER_DOUBTFUL};
     for (size_t i = 0; status == SHAPWISE_OK && i < sizeof separators; i++) {
-        sw_layout other;
-
+        status = read_head(lines, request->expected, separators[i], &top, error);
         sw_lines_return(lines, start);
-        status = try_separator(lines, expected, separators[i], hint, &other, error);
-        if (status == SHAPWISE_OK && is_better(&other, layout, expected->count))
-            *layout = other;
+        if (status != SHAPWISE_OK || !top.count)
+            continue;
+
+        const size_t at = find_named(&top, request->by_default), alike = find_width(&top, &width);
+
+        if (at < top.count && is_better(&top.records[at], &named)) {
+            named = top.records[at];
+            *layout = describe(&top, at, SW_HEADER_NAMED, request->tabs);
+        } else if (!named.n_known && (i == 0 || (alike && alike >= most_alike))) {
+            const sw_layout other = describe_unnamed(&top, request);
+
+            /* A model of one column takes 1,5 below a lone name for one number. */
+            const bool one_number = request->n_numbers == 1 && other.header == SW_HEADER_NONE &&
+                                    layout->header == SW_HEADER_LIKELY && other.separator == ',';
+
+            if (i == 0 || (request->n_numbers ? !one_number : other.tabular)) {
+                *layout = other;
+                most_alike = alike;
+            }
+        }
     }
-    sw_lines_return(lines, start);
     sw_lines_release(lines);
     return status;
 }

@@ -1,5 +1,7 @@
 #include "io/lines.h"
 
+#include <errno.h>
+#include <iconv.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -9,21 +11,17 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/utf8.h"
-#include "io/decoder.h"
-#include "io/encoding.h"
 
-enum { PIECE_SIZE = 1 << 14, ENCODING_SAMPLE = 1 << 18, LONGEST_LINE = 256 << 20 };
+enum { PIECE_SIZE = 1 << 14, LONGEST_LINE = 256 << 20 };
 
 struct sw_lines {
     char *name;
-    FILE *file; /* NULL when reading `memory` */
-    const char *memory;
+    FILE *file;
     uint64_t size, taken; /* of the source; the size is 0 if unknown */
     bool ended;
 
-    bool decided;       /* ASCII settles nothing, so the first line with other bytes may decide */
-    sw_decoder whole;   /* open for a file whose encoding is known from its start */
-    sw_decoder western; /* open once a file has turned out to be in Windows-1252 */
+    iconv_t converter;
+    size_t unit; /* bytes in a code unit; 0 for UTF-8, which needs no converter */
     char piece[PIECE_SIZE];
     size_t waiting; /* bytes of `piece` that are not yet in the window */
 
@@ -31,39 +29,205 @@ struct sw_lines {
     uint64_t window_offset;
     sw_place place, held;
     size_t n_holds;
-    sw_buffer recoded;
 };
+
+/* ---- Bytes to text ---- */
 
 static shapwise_status read_piece(sw_lines *lines, shapwise_error *error)
 {
     const size_t room = PIECE_SIZE - lines->waiting;
-    size_t size;
+    const size_t size = fread(lines->piece + lines->waiting, 1, room, lines->file);
 
-    if (lines->file) {
-        size = fread(lines->piece + lines->waiting, 1, room, lines->file);
-        if (ferror(lines->file))
-            return sw_fail_io(error, "read", lines->name);
-    } else if ((size = sw_min_size(room, lines->size - lines->taken))) {
-        memcpy(lines->piece + lines->waiting, lines->memory + lines->taken, size);
-    }
     lines->taken += size;
     lines->waiting += size;
     lines->ended = size < room;
+    return ferror(lines->file) ? sw_fail_io(error, "read", lines->name) : SHAPWISE_OK;
+}
+
+/* Why it stopped, or 0. Without `bytes`, it gives up a letter that waits for an accent. */
+static int convert(sw_lines *lines, char **bytes, size_t *size)
+{
+    char text[1 << 12], *end = text;
+    size_t room = sizeof text;
+    const int stop = iconv(lines->converter, bytes, size, &end, &room) == SIZE_MAX ? errno : 0;
+
+    sw_buffer_add(&lines->window, text, sizeof text - room);
+    return stop;
+}
+
+/* A damaged character becomes a byte that is invalid in UTF-8, and so spoils only its line. */
+static shapwise_status decode_piece(sw_lines *lines, shapwise_error *error)
+{
+    char *rest = lines->piece;
+
+    if (!lines->unit) {
+        sw_buffer_add(&lines->window, rest, lines->waiting);
+        lines->waiting = 0;
+    }
+    while (lines->waiting) {
+        const int stop = convert(lines, &rest, &lines->waiting);
+        const size_t damaged = sw_min_size(lines->unit, lines->waiting);
+
+        if (stop == EINVAL && !lines->ended)
+            break;
+        if (stop == 0 || stop == E2BIG)
+            continue;
+        if (stop != EINVAL || *rest != '\n') /* a shell's `echo >>` leaves half a line end */
+            sw_buffer_add_char(&lines->window, '\xFF');
+        rest += damaged;
+        lines->waiting -= damaged;
+    }
+    if (lines->unit && lines->ended)
+        convert(lines, NULL, NULL);
+    memmove(lines->piece, rest, lines->waiting);
+    return lines->window.failed ? sw_no_memory(error) : SHAPWISE_OK;
+}
+
+static shapwise_status open_converter(sw_lines *lines, const char *encoding, shapwise_error *error)
+{
+    /* An empty name means the locale's, and a suffix such as //IGNORE would hide damage. */
+    const bool plain = *encoding && !strchr(encoding, '/');
+    char zeros[4] = {0}, *rest = zeros;
+    size_t left = sizeof zeros;
+
+    if (strcasecmp(encoding, "UTF-8") == 0)
+        return SHAPWISE_OK;
+    if (!plain || (intptr_t)(lines->converter = iconv_open("UTF-8", encoding)) == -1)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "this system has no encoding \"%.40s\"; give one that `iconv -l` lists, "
+                       "such as utf-8, windows-1250 or cp932",
+                       encoding);
+
+    /* Zeros are whole characters in every encoding, so their number shows the size of a unit. */
+    convert(lines, &rest, &left);
+    lines->unit = lines->window.size ? sizeof zeros / lines->window.size : 1;
+    sw_buffer_truncate(&lines->window, 0);
+    iconv(lines->converter, NULL, NULL, NULL, NULL);
     return SHAPWISE_OK;
 }
 
-static shapwise_status decode_piece(sw_lines *lines, shapwise_error *error)
-{
-    size_t used = lines->waiting;
+typedef struct {
+    const char *bytes;
+    size_t size;
+    const char *name;
+} signature;
 
-    if (lines->whole.unit)
-        used = sw_decoder_run(&lines->whole, lines->piece, used, lines->ended, &lines->window);
-    else
-        sw_buffer_add(&lines->window, lines->piece, used);
-    lines->waiting -= used;
-    memmove(lines->piece, lines->piece + used, lines->waiting);
-    return lines->window.failed ? sw_no_memory(error) : SHAPWISE_OK;
+static const signature marks[] = {{"\xEF\xBB\xBF", 3, "UTF-8"},    {"\xFF\xFE\0\0", 4, "UTF-32LE"},
+                                  {"\0\0\xFE\xFF", 4, "UTF-32BE"}, {"\xFF\xFE", 2, "UTF-16LE"},
+                                  {"\xFE\xFF", 2, "UTF-16BE"},     {0}};
+static const signature binaries[] = {{"PK\x03\x04", 4, "a spreadsheet or a ZIP archive"},
+                                     {"\xD0\xCF\x11\xE0", 4, "a spreadsheet"},
+                                     {"\x1F\x8B", 2, "compressed with gzip"},
+                                     {"\x28\xB5\x2F\xFD", 4, "compressed with zstd"},
+                                     {"\3757zXZ", 5, "compressed with xz"},
+                                     {"PAR1\x15", 5, "a Parquet file"},
+                                     {"ARROW1", 6, "an Arrow file"},
+                                     {"\x93NUMPY", 6, "a NumPy file"},
+                                     {"%PDF-", 5, "a PDF document"},
+                                     {0}};
+
+static const char *declared(const sw_lines *lines, const signature *list)
+{
+    while (list->name &&
+           (lines->waiting < list->size || memcmp(lines->piece, list->bytes, list->size) != 0))
+        list++;
+    return list->name;
 }
+
+static shapwise_status start(sw_lines *lines, const char *encoding, shapwise_error *error)
+{
+    shapwise_status status = read_piece(lines, error);
+    const char *marked = declared(lines, marks), *binary = declared(lines, binaries);
+
+    if (status == SHAPWISE_OK)
+        status = open_converter(lines, encoding ? encoding : marked ? marked : "UTF-8", error);
+    if (status == SHAPWISE_OK)
+        status = decode_piece(lines, error);
+    if (status != SHAPWISE_OK)
+        return status;
+
+    const sw_span text = {sw_buffer_text(&lines->window), lines->window.size};
+
+    if (binary)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "%s is %s; give plain text, such as CSV or JSON Lines", lines->name, binary);
+
+    /* "UTF-16" and "UTF-32" take the mark away themselves. */
+    if (marked && encoding && !sw_span_opens(text, "\uFEFF") &&
+        (lines->unit < 2 || marked == marks[0].name))
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "%s has the byte-order mark of %s, but --encoding says %s; leave that out, "
+                       "or save all inputs in one encoding",
+                       lines->name, marked, encoding);
+    if (memchr(text.bytes, '\0', sw_min_size(text.size, 256)))
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "%s has NUL characters, so it is not text in this encoding; give plain "
+                       "text, or name its encoding, as in --encoding utf-16le",
+                       lines->name);
+    return SHAPWISE_OK;
+}
+
+/* Takes over `file`. */
+static shapwise_status create(const char *name, FILE *file, uint64_t size, const char *encoding,
+                              sw_lines **lines, shapwise_error *error)
+{
+    sw_lines *made = sw_calloc(1, sizeof *made);
+    shapwise_status status;
+
+    if (!made) {
+        if (file != stdin)
+            (void)fclose(file);
+        return sw_no_memory(error);
+    }
+    made->file = file;
+    made->size = size;
+    status = (made->name = sw_strdup(name)) ? start(made, encoding, error) : sw_no_memory(error);
+    if (status == SHAPWISE_OK)
+        *lines = made;
+    else
+        sw_lines_free(made);
+    return status;
+}
+
+shapwise_status sw_lines_open(const char *path, const char *encoding, sw_lines **lines,
+                              shapwise_error *error)
+{
+    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rbe");
+    struct stat facts;
+
+    if (!file)
+        return sw_fail_io(error, "read", path);
+    sw_file_remember(fileno(file));
+
+    const bool sized = fstat(fileno(file), &facts) == 0 && S_ISREG(facts.st_mode);
+
+    return create(file == stdin ? "standard input" : path, file,
+                  sized ? (uint64_t)facts.st_size : 0, encoding, lines, error);
+}
+
+shapwise_status sw_lines_open_memory(const char *name, const char *bytes, size_t size,
+                                     sw_lines **lines, shapwise_error *error)
+{
+    /* POSIX lets fmemopen refuse an empty buffer. */
+    FILE *file = fmemopen((void *)(size ? bytes : "\n"), size ? size : 1, "rb");
+
+    return file ? create(name, file, size, NULL, lines, error) : sw_no_memory(error);
+}
+
+void sw_lines_free(sw_lines *lines)
+{
+    if (!lines)
+        return;
+    if (lines->file != stdin)
+        (void)fclose(lines->file);
+    if (lines->unit)
+        iconv_close(lines->converter);
+    sw_buffer_free(&lines->window);
+    sw_free(lines->name);
+    sw_free(lines);
+}
+
+/* ---- Text to lines ---- */
 
 static sw_span unread(const sw_lines *lines)
 {
@@ -87,83 +251,6 @@ static shapwise_status extend_window(sw_lines *lines, shapwise_error *error)
     const shapwise_status status = read_piece(lines, error);
 
     return status == SHAPWISE_OK ? decode_piece(lines, error) : status;
-}
-
-/* A byte-order mark counts for more than the caller's word, which may be about another file. */
-static shapwise_status choose_encoding(sw_lines *lines, const char *encoding, shapwise_error *error)
-{
-    const char *marked = sw_encoding_marked(lines->piece, lines->waiting);
-
-    encoding = marked     ? marked
-               : encoding ? encoding
-                          : sw_encoding_wide(lines->piece, lines->waiting);
-    lines->decided = encoding != NULL;
-    return encoding && strcasecmp(encoding, "UTF-8") != 0
-               ? sw_decoder_open(&lines->whole, encoding, error)
-               : SHAPWISE_OK;
-}
-
-static shapwise_status start(sw_lines *lines, const char *encoding, shapwise_error *error)
-{
-    shapwise_status status = read_piece(lines, error);
-
-    if (status == SHAPWISE_OK)
-        status = choose_encoding(lines, encoding, error);
-
-    const char *kind = sw_encoding_binary_kind(lines->piece, lines->waiting, lines->whole.unit > 1);
-
-    if (status == SHAPWISE_OK && kind)
-        return sw_fail(error, SHAPWISE_INVALID,
-                       "%s is %s; give plain text, such as CSV or JSON Lines", lines->name, kind);
-    return status == SHAPWISE_OK ? decode_piece(lines, error) : status;
-}
-
-static sw_lines *create(const char *name)
-{
-    sw_lines *lines = sw_calloc(1, sizeof *lines);
-
-    if (lines && (lines->name = sw_strdup(name)))
-        return lines;
-    sw_free(lines);
-    return NULL;
-}
-
-static shapwise_status hand_over(sw_lines *made, shapwise_status status, sw_lines **lines)
-{
-    if (status == SHAPWISE_OK)
-        *lines = made;
-    else
-        sw_lines_free(made);
-    return status;
-}
-
-shapwise_status sw_lines_open(const char *path, const char *encoding, sw_lines **lines,
-                              shapwise_error *error)
-{
-    const bool standard = strcmp(path, "-") == 0;
-    sw_lines *made = create(standard ? "standard input" : path);
-    struct stat facts;
-
-    if (!made)
-        return sw_no_memory(error);
-    made->file = standard ? stdin : fopen(path, "rbe");
-    if (!made->file)
-        return hand_over(made, sw_fail_io(error, "read", path), lines);
-    if (fstat(fileno(made->file), &facts) == 0 && S_ISREG(facts.st_mode))
-        made->size = (uint64_t)facts.st_size;
-    return hand_over(made, start(made, encoding, error), lines);
-}
-
-shapwise_status sw_lines_open_memory(const char *name, const char *bytes, size_t size,
-                                     sw_lines **lines, shapwise_error *error)
-{
-    sw_lines *made = create(name);
-
-    if (!made)
-        return sw_no_memory(error);
-    made->memory = bytes;
-    made->size = size;
-    return hand_over(made, start(made, NULL, error), lines);
 }
 
 /* Finds the size of the next line, and brings it into the window with all of its line end. */
@@ -190,32 +277,6 @@ static shapwise_status find_line(sw_lines *lines, size_t *size, shapwise_error *
     }
 }
 
-/* Chooses the encoding of a file whose next line is the first that is not ASCII. */
-static shapwise_status decide_encoding(sw_lines *lines, size_t line_size, shapwise_error *error)
-{
-    const size_t wanted = line_size + ENCODING_SAMPLE;
-    shapwise_status status = SHAPWISE_OK;
-
-    while (status == SHAPWISE_OK && !lines->ended && unread(lines).size < wanted)
-        status = extend_window(lines, error);
-
-    const sw_span rest = unread(lines);
-
-    lines->decided = true;
-    if (status == SHAPWISE_OK &&
-        sw_looks_like_windows_1252(rest.bytes, sw_min_size(rest.size, wanted)))
-        status = sw_decoder_open(&lines->western, "WINDOWS-1252", error);
-    return status;
-}
-
-/* Joined files can mix encodings. These first bytes of UTF-8 are no accident of Western text. */
-static bool is_surely_utf8(sw_span text)
-{
-    return sw_utf8_valid_size(text.bytes, text.size) == text.size &&
-           (memchr(text.bytes, '\xC2', text.size) || memchr(text.bytes, '\xC3', text.size) ||
-            memchr(text.bytes, '\xE2', text.size) || memchr(text.bytes, '\xF0', text.size));
-}
-
 static bool is_ascii(sw_span text)
 {
     unsigned char seen = 0;
@@ -225,45 +286,26 @@ static bool is_ascii(sw_span text)
     return seen < 0x80;
 }
 
-static shapwise_status decode_line(sw_lines *lines, sw_line *line, shapwise_error *error)
-{
-    if (lines->western.unit && !is_surely_utf8(line->text)) {
-        sw_buffer_truncate(&lines->recoded, 0);
-        sw_decoder_run(&lines->western, line->text.bytes, line->text.size, true, &lines->recoded);
-        if (lines->recoded.failed)
-            return sw_no_memory(error);
-        line->text = (sw_span){lines->recoded.bytes, lines->recoded.size};
-    }
-
-    /* Any line may start with a byte-order mark, where files were joined. */
-    while (line->text.size >= 3 && memcmp(line->text.bytes, "\uFEFF", 3) == 0)
-        line->text = (sw_span){line->text.bytes + 3, line->text.size - 3};
-    line->damaged = sw_utf8_valid_size(line->text.bytes, line->text.size) < line->text.size;
-    return SHAPWISE_OK;
-}
-
 shapwise_status sw_lines_next(sw_lines *lines, sw_line *line, shapwise_error *error)
 {
     size_t size = 0;
-    shapwise_status status = find_line(lines, &size, error);
-    const bool ascii = is_ascii((sw_span){unread(lines).bytes, size});
-
-    if (status == SHAPWISE_OK && !ascii && !lines->decided)
-        status = decide_encoding(lines, size, error);
-
+    const shapwise_status status = find_line(lines, &size, error);
     const sw_span rest = unread(lines);
 
     *line = (sw_line){.number = lines->place.lines_before + 1};
     if (status != SHAPWISE_OK || rest.size == 0 ||
         sw_span_equals(rest, "\x1A")) /* DOS's end mark */
         return status;
-
-    const bool crlf = rest.bytes[size] == '\r' && rest.bytes[size + 1] == '\n';
-
     line->text = (sw_span){rest.bytes, size};
-    lines->place.offset += size + (size < rest.size) + crlf;
+    line->end_size = size == rest.size ? 0 : strncmp(rest.bytes + size, "\r\n", 2) == 0 ? 2 : 1;
+    lines->place.offset += size + line->end_size;
     lines->place.lines_before++;
-    return ascii ? SHAPWISE_OK : decode_line(lines, line, error);
+    if (is_ascii(line->text))
+        return SHAPWISE_OK;
+    while (sw_span_opens(line->text, "\uFEFF")) /* on any line, where files were joined */
+        line->text = (sw_span){line->text.bytes + 3, line->text.size - 3};
+    line->damaged = sw_utf8_valid_size(line->text.bytes, line->text.size) < line->text.size;
+    return SHAPWISE_OK;
 }
 
 shapwise_status sw_lines_read_file(const char *path, sw_buffer *text, shapwise_error *error)
@@ -322,16 +364,53 @@ double sw_lines_fraction(const sw_lines *lines)
            ((double)lines->place.offset / (double)decoded);
 }
 
-void sw_lines_free(sw_lines *lines)
+/* ---- JSON Lines ---- */
+
+static bool holds_no_value(sw_span text)
 {
-    if (!lines)
-        return;
-    if (lines->file && lines->file != stdin)
-        (void)fclose(lines->file);
-    sw_decoder_close(&lines->whole);
-    sw_decoder_close(&lines->western);
-    sw_buffer_free(&lines->window);
-    sw_buffer_free(&lines->recoded);
-    sw_free(lines->name);
-    sw_free(lines);
+    return text.size == 0 || sw_span_opens(text, "#") || sw_span_opens(text, "//") ||
+           sw_span_opens(text, "```") || sw_span_equals(text, "[") || sw_span_equals(text, "]");
+}
+
+/* What is left of a damaged row still has one of these. */
+static bool is_title(sw_span text)
+{
+    return !memchr(text.bytes, '{', text.size) && !memchr(text.bytes, '}', text.size) &&
+           !memmem(text.bytes, text.size, "\":", 2) && !sw_span_opens(text, "[");
+}
+
+/* Moves to the first object, if only titles stand above it. */
+static shapwise_status skip_titles(sw_lines *lines, shapwise_error *error)
+{
+    const sw_place start = sw_lines_hold(lines);
+    sw_place place;
+    sw_line line;
+    shapwise_status status;
+
+    do {
+        place = sw_lines_place(lines);
+        status = sw_lines_next(lines, &line, error);
+        line.text = sw_span_trim(line.text);
+    } while (line.text.bytes && line.number <= SW_MOST_TITLES &&
+             (holds_no_value(line.text) || is_title(line.text)));
+    sw_lines_return(lines, sw_span_opens(line.text, "{") ? place : start);
+    sw_lines_release(lines);
+    return status;
+}
+
+shapwise_status sw_json_lines_next(sw_lines *lines, sw_line *line, shapwise_error *error)
+{
+    shapwise_status status =
+        sw_lines_place(lines).lines_before ? SHAPWISE_OK : skip_titles(lines, error);
+
+    *line = (sw_line){0};
+    while (status == SHAPWISE_OK) {
+        status = sw_lines_next(lines, line, error);
+        line->text = sw_span_trim(line->text);
+        if (!line->text.bytes || !holds_no_value(line->text))
+            break;
+    }
+    line->text.size -=
+        line->text.bytes && line->text.size > 1 && line->text.bytes[line->text.size - 1] == ',';
+    return status;
 }

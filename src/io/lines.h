@@ -1,16 +1,21 @@
-/* A text file's lines as UTF-8, streamed: whatever its encoding and line ends, also from a pipe. */
+/* A text file's lines as UTF-8, streamed: whatever its line ends, also from a pipe. */
 #ifndef SW_IO_LINES_H
 #define SW_IO_LINES_H
 
 #include "base/buffer.h"
 #include "io/span.h"
 
+enum { SW_MOST_TITLES = 40 }; /* lines above a file's header, or its first object */
+
+#define SW_NOT_UTF8 "it is not valid UTF-8; name its encoding, as in --encoding windows-1252"
+
 typedef struct sw_lines sw_lines;
 
 typedef struct {
     sw_span text;    /* without its line end; `bytes` is NULL at the end of the input */
+    size_t end_size; /* of the line end, which follows `text` */
     uint64_t number; /* from 1 */
-    bool damaged;    /* it is not valid UTF-8 */
+    bool damaged;    /* it is not valid in its encoding */
 } sw_line;
 
 /* A place between two lines. */
@@ -18,7 +23,8 @@ typedef struct {
     uint64_t offset, lines_before;
 } sw_place;
 
-/* "-" is standard input. Refuses a file that is not text. A NULL `encoding` is found out. */
+/* "-" is standard input. Refuses a file that is not text. Without an `encoding`, it is what a
+ * byte-order mark declares, or else UTF-8. */
 shapwise_status sw_lines_open(const char *path, const char *encoding, sw_lines **lines,
                               shapwise_error *error);
 
@@ -28,6 +34,10 @@ shapwise_status sw_lines_open_memory(const char *name, const char *bytes, size_t
 
 /* The line lives until the next call. */
 shapwise_status sw_lines_next(sw_lines *lines, sw_line *line, shapwise_error *error);
+
+/* The next line of JSON Lines, trimmed. It passes over blank lines, titles above the first object,
+ * comments, Markdown's fences, and the brackets and commas of an array of one item a line. */
+shapwise_status sw_json_lines_next(sw_lines *lines, sw_line *line, shapwise_error *error);
 
 /* Appends a whole file of settings or names, as UTF-8 with LF. */
 shapwise_status sw_lines_read_file(const char *path, sw_buffer *text, shapwise_error *error);

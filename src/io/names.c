@@ -14,11 +14,11 @@ static void add_spaced(sw_buffer *key, sw_span name)
     bool gap = false;
 
     for (size_t i = 0; i < name.size; i++) {
-        if (strchr(" \t\n", name.bytes[i])) {
+        if (strchr(" \t\r\n_", name.bytes[i])) {
             gap = true;
             continue;
         }
-        if (gap)
+        if (gap && key->size)
             sw_buffer_add_char(key, '_');
         sw_buffer_add_char(key, name.bytes[i]);
         gap = false;

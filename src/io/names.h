@@ -1,4 +1,4 @@
-/* Finding a name, such as a column's or a category's, as people spell it. */
+/* Finding a column's name as people spell it. */
 #ifndef SW_IO_NAMES_H
 #define SW_IO_NAMES_H
 
@@ -24,8 +24,8 @@ typedef struct {
 /* `names` must outlive the index. Check `arena->failed` afterwards. */
 sw_names sw_names_index(const char *const *names, size_t count, sw_arena *arena);
 
-/* What is left of a name without its letter case, its Unicode form and its stray spaces, and with
- * underscores for spaces, as LightGBM writes them. Never NULL; a failure fails `arena`. */
+/* What is left of a name without its letter case, its Unicode form and its stray spaces, which
+ * LightGBM writes as underscores. Never NULL; a failure fails `arena`. */
 const char *sw_name_key(sw_span name, sw_arena *arena);
 
 sw_match sw_names_find_exact(const sw_names *names, sw_span name);

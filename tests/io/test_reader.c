@@ -1,4 +1,6 @@
 /* Each case is a file, and its rows in short: fields between "|", each row ending in ";". */
+#include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -82,11 +84,28 @@ static void check_file(const shapwise_model *model, const char *path, const char
     shapwise_options_free(options);
 }
 
+static const char *pipe_of(const char *content)
+{
+    int ends[2];
+
+    assert_int_equal(pipe(ends), 0);
+    assert_int_equal(write(ends[1], content, strlen(content)), strlen(content));
+    close(ends[1]);
+    dup2(ends[0], STDIN_FILENO);
+    close(ends[0]);
+    clearerr(stdin);
+    return "-";
+}
+
 static void check_all(const shapwise_model *model, const reading *cases, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        check_file(model, scratch_text(cases[i].name, cases[i].content), cases[i].settings,
-                   cases[i].expected);
+    for (size_t i = 0; i < count; i++) {
+        const reading *at = &cases[i];
+
+        check_file(model, scratch_text(at->name, at->content), at->settings, at->expected);
+        if (at->expected[0] != '^') /* only a refusal may rest on the file's name */
+            check_file(model, pipe_of(at->content), at->settings, at->expected);
+    }
 }
 
 #define HEAD "age,net_pay,job\n"
@@ -95,13 +114,13 @@ static void check_all(const shapwise_model *model, const reading *cases, size_t 
 static const reading same_table[] = {
     {"a.csv", HEAD "30,1200.5,cook\n41,,café\n", NULL, CLEAN},
     {"a.csv", "\uFEFFage,net_pay,job\r\n30,1200.5,cook\r\n41,?,café", NULL, CLEAN},
-    {"a.csv", "age,net_pay,job\r30,1200.5,cook\r41,NA,caf\xE9\r\x1A", NULL, CLEAN},
+    {"a.csv", "age,net_pay,job\r30,1200.5,cook\r41,NA,café\r\x1A", NULL, CLEAN},
     {"a.csv", "sep=;\nage;net_pay;job\n30;1.200,5;cook\n;;\n41;#N/A;café\n", NULL, CLEAN},
     {"a.txt", "age\tnet_pay\tjob\n30\t1 200,5\tcook\n41\t\tcafé\n", NULL, CLEAN},
     {"a", "job|id|net_pay|age\ncook|a|1'200.5|+30\ncafé|b|null|4.1e1\n", NULL, CLEAN},
     {"a.csv", "Age\nMade on,Monday,\n\n" HEAD "\n30,\"1,200.5\",cook\n  \n41,,café\n\n", NULL,
      CLEAN},
-    {"a.csv", " AGE , Net  Pay,Job\n30 , 1200.5, Cook \n41, , cafe\u0301\n", NULL, CLEAN},
+    {"a.csv", " AGE , Net  Pay,Job\n30 , 1200.5,cook\n41, ,café\n", NULL, CLEAN},
     {"a.csv", "," HEAD "0,30,1200.5,cook\n1,41,,café\n", NULL, CLEAN},
     {"a.csv", "\"age\",\"net_pay\",\"job\"\n\"1\",30,1200.5,\"cook\"\n\"2\",41,NA,\"café\"\n", NULL,
      CLEAN},
@@ -116,7 +135,14 @@ static const reading same_table[] = {
     {"a.json",
      "[\n{\"Age\": 30, \"Net pay\": 1200.5, \"job\": \"cook\"},\n{\"Age\": 41, \"Net pay\": NaN, "
      "\"job\": \"café\"}\n]",
-     NULL, CLEAN}};
+     NULL, CLEAN},
+    {"a.csv", "age, net_pay, job\n30, 1200.5, cook\n41, , café\n", NULL, CLEAN},
+    {"a.csv", "_age,net__pay_,job\n30,1200.5,cook\n41,,café\n", NULL, CLEAN},
+    {"a.jsonl", HEAD "30,1200.5,cook\n# checked, twice\n41,,café\nSource: our staff\n", NULL,
+     CLEAN},
+    {"a.csv", HEAD "30,1200.5,cook\n41,,café\n,,\nMade on 3 May,,\n(2 rows),,\n", NULL, CLEAN},
+    {"a.csv", "id," HEAD "a,30,1200.5,cook\nb,41,,café\nTotal:,71,1200.5,\n\nend\n", NULL, CLEAN},
+    {"a.csv", "job,age,net_pay\ncook,30,1200.5\ncafé,41,\n\nGrand Total,71,\n", NULL, CLEAN}};
 
 static void a_table_reads_the_same_however_it_was_saved(void **state)
 {
@@ -135,6 +161,25 @@ static void nothing_in_a_table_is_guessed(void **state)
         {"a.csv", HEAD "1,1.234,cook\n2,\"0,5\",cook\n", NULL, "!;2|0.5|0;^--decimal"},
         {"a.csv", "age;net_pay;job\n1;1.234;cook\n", NULL, "!;^--decimal"},
         {"a.csv", "age;net_pay;job\n0,5;1.234;cook\n1,234;0;cook\n", NULL, "0.5|1234|0;1.234|0|0;"},
+        {"a.tsv", "age\tnet_pay\tjob\n1\t42.600\tcook\n", NULL,
+         "!;^42.6 with --decimal point, and 42600 with"},
+        {"a.tsv", "age\tnet_pay\tjob\tr\n1\t42.600\tcook\t4,5\n", NULL, "!;^--decimal"},
+        {"a.tsv", "age\tnet_pay\tjob\tr\n1\t42.600\tcook\t4.5\n", NULL, "1|42.6|0;"},
+        {"a.csv", "age;net_pay;job;r\n1;42.600;cook;4,5\n", NULL, "1|42600|0;"},
+        {"a.csv", HEAD "1,2,Cook\n1,2,cook \n", NULL, "1|2|99|Cook;1|2|99|cook ;"},
+        {"a.csv", "id," HEAD "a,1,2,cook\nTotal:,1,2,\nb,3,4,cook\n", NULL,
+         "1|2|0;!;3|4|0;^totals"},
+        {"a.csv", HEAD "1,2,2\n1,2,2\n1,2,2\n1,2,2\n4,8,\n", NULL,
+         "1|2|3;1|2|3;1|2|3;1|2|3;!;^totals"},
+        {"a.csv", "id," HEAD "a,1,2,cook\nAnn Lee,,,\n", NULL, "1|2|0;nan|nan|nan;"},
+        {"a.csv", "id," HEAD "a,1,2,cook\n\nAnn Lee,,,\n", NULL, "1|2|0;!;^may be a footer"},
+        {"a.csv", "id," HEAD "a,1,2,cook\nb\n", NULL, "1|2|0;!;^1 field, not 4"},
+        {"a.csv", "1,2,cook\n" HEAD "3,4,cook\n", NULL, "^a row above the header on line 2"},
+        {"a.csv", "1,2,cook\n3,4,cook\n", "header=no", "1|2|0;3|4|0;"},
+        {"a.csv", "id," HEAD "\" a\r\nb\r\",1,2,cook\n", "keep=id",
+         "1|2|0{\"id\": \" a\\u000d\\nb\\u000d\"};"},
+        {"a", "{\"id\": [-1180591620717411303425, 0.10], \"age\": 1, \"net_pay\": 2, \"job\": 2.0}",
+         "keep=id", "1|2|3{\"id\": [-1180591620717411303425, 0.10]};"},
         {"a.csv", HEAD "1,lots,cook\nTRUE,\u22122,cook\n", NULL,
          "!;1|-2|0;^line 2: column \"net_pay\": \"lots\""},
         {"a.csv", HEAD "1,2,NA\n1,2,na\n1,2,2.0\n1,2,pilot\n", NULL,
@@ -142,7 +187,8 @@ static void nothing_in_a_table_is_guessed(void **state)
         {"a.csv", HEAD "1,2,5,\n3,4,cook\n5,6\n7,8,cook\n", NULL,
          "!;3|4|0;!;7|8|0;^4 fields, not 3"},
         {"a.csv", HEAD "1,\"2,cook\n3,4,cook\n5,6,\"cook\"\n", NULL, "!;3|4|0;5|6|0;^line 2"},
-        {"a.csv", "id," HEAD "Total,1,2,cook\nTotal,3,4,\n", NULL, "1|2|0;!;^totals"},
+        {"a.csv", "id," HEAD "Total,1,2,cook\nb,1,2,cook\nTotal,3,5,\n", NULL,
+         "1|2|0;1|2|0;!;^totals"},
         {"a.csv", "id," HEAD "007,1,2,cook\n008,x,2,cook\n", "keep=id",
          "1|2|0{\"id\": \"007\"};!{\"id\": \"008\"};^\"x\""},
         {"a.csv", HEAD "1,2,cook\n", "keep=id", "^no column \"id\" for --keep"},
@@ -163,7 +209,7 @@ static void nothing_in_a_table_is_guessed(void **state)
          "null}\n"
          "{\"age\": [], \"net_pay\": 2, \"job\": 2}\n{\"age\": 100000000000000000000, \"net_pay\": "
          "2, \"job\": 2}\n",
-         NULL, "1|2|3;!;!;!;!;^line 2: invalid JSON"}};
+         NULL, "1|2|3;!;!;!;1e+20|2|3;^line 2: invalid JSON"}};
 
     (void)state;
     check_all(&table, cases, SW_LENGTH(cases));
@@ -180,6 +226,13 @@ static void a_model_without_names_takes_columns_in_order(void **state)
         {"a.csv", ",0,1\n0,7,8\n", NULL, "^has 2 beside an unnamed index"},
         {"a.csv", ",a,b\n0,7,8\n", NULL, "^has 2 beside an unnamed index"},
         {"a.csv", ",2,3\n4,5,6\n", NULL, "nan|2|3;4|5|6;"},
+        {"a.csv", "NA,NA,NA\n4,5,6\n", NULL, "nan|nan|nan;4|5|6;"},
+        {"a.csv", "1,2\n3,4,5\n6,7,8\n", NULL, "^the table has 2"},
+        {"a.csv", "1,2,3,\n4,5,6,\n", NULL, "1|2|3;4|5|6;"},
+        {"a.csv", "Our data\n\n1,2,3\n", NULL, "1|2|3;"},
+        {"a.csv", "0,1,2\n3,4,5\n", NULL, "^--header yes or --header no"},
+        {"a.csv", "0,1,2\n3,4,5\n", "header=no", "0|1|2;3|4|5;"},
+        {"a.csv", "2019,2020,2021\n3,4,5\n", "header=yes", "3|4|5;"},
         {"a.csv", "x2,y,x1,x0\n1,2,3,4\n", NULL, "4|3|1;"},
         {"a.csv", "a,b,c,y\n1,2,3,4\n", "keep=y", "1|2|3{\"y\": \"4\"};"},
         {"a.csv", "a,b,c,y\n1,2,3,4\n", NULL, "^3 columns without names, and the table has 4"}};
@@ -193,23 +246,35 @@ static const reading text_files[] = {
     {"a.txt", "one, two\nnice, text\nthree, four\n", NULL, "one, two;nice, text;three, four;"},
     {"a.txt", "text\nfine\n", "input-format=text", "text;fine;"},
     {"a.txt", "[SEP] a\n{b}\n", NULL, "[SEP] a;{b};"},
-    {"a.txt", "it\x92s a caf\xE9\n\x93Gru\xDF\x94 \x80 5\ncaf\xE9\n", NULL,
-     "it’s a café;“Gruß” € 5;café;"},
-    {"a.txt", "caf\xE9\ncafé\n", NULL, "!;café;^line 1: it has invalid UTF-8"},
-    {"a.txt", "good\nbad \xFF\xFE\ncut caf\xC3\nfine\n", NULL, "good;!;!;fine;^invalid UTF-8"},
-    {"a.txt", "\xEF\xF0\xE8\xE2\xE5\xF2 \xEC\xE8\xF0\n", NULL, "!;^give --encoding"},
+    {"a.txt", "it\x92s a caf\xE9\n\x93Gru\xDF\x94 \x80 5\n", NULL, "!;!;^--encoding windows-1252"},
+    {"a.txt", "caf\xE9\ncafé\n", NULL, "!;café;^line 1: it is not valid UTF-8"},
+    {"a.txt", "good\nbad \xFF\xFE\ncut caf\xC3\nfine\n", NULL, "good;!;!;fine;^not valid UTF-8"},
+    {"a.txt", "\xEF\xF0\xE8\xE2\xE5\xF2 \xEC\xE8\xF0\n", NULL, "!;^--encoding"},
     {"a", "id,text\n1,\"a, \"\"b\"\"\r\n\r\nc\"\n2,\n3,5\" nail\n", NULL,
-     "a, \"b\"\n\nc;;5\" nail;"},
+     "a, \"b\"\r\n\r\nc;;5\" nail;"},
     {"a.csv", "text\nyes, sure\n\"\"\n\"a, b\"\n", NULL, "yes, sure;;a, b;"},
     {"a.csv", "Text\n\nText ;label\na, b;1\n", NULL, "a, b;"},
-    {"a.csv", "review,kind\nvery good,text\nvery bad,image\n", NULL, "very good;very bad;"},
+    {"a.csv", "review,kind\nvery good,text\nvery bad,image\n", NULL, "^may be a header or a row"},
+    {"a.csv", "review,kind\nvery good,text\nvery bad,image\n", "text-column=review",
+     "very good;very bad;"},
+    {"a.csv", "id,shop,note\n1,North Side,great\n2,Old Town,dull\n", NULL,
+     "^one of \"shop\", \"note\""},
+    {"a", "Survey\n\nreview\ngreat film\n", NULL, "^line 3 may be a header or a row"},
+    {"a", "Survey\n\nreview\ngreat film\n", "text-column=review", "great film;"},
+    {"a.csv", "great film\n\"so, so\"\n", "header=no", "great film;so, so;"},
+    {"a.csv", "great film,1\ndull,2\n", "header=no text-column=1 keep=2",
+     "great film{\"2\": \"1\"};dull{\"2\": \"2\"};"},
+    {"a", "id,text,stars\n1,fun,5\n2,dull,4\nTotal,2 reviews,9\nMade by us\n", NULL, "fun;dull;"},
+    {"a", "id,text\n1,fun\nTotal,1 review\n", NULL, "fun;!;^totals"},
+    {"a", "text,stars\nfun,5\naverage,3\nnot rated at all,\n", NULL,
+     "fun;average;not rated at all;"},
     {"a.csv", "id,评论\n1,这部电影很好看\n", NULL, "这部电影很好看;"},
-    {"a.csv", "id,label\n1,good\n", NULL, "^give --text-column"},
-    {"a.csv", "id\n1\n2\n", NULL, "^give --text-column"},
-    {"a.csv", "word\ngood\n2\nbad\n", NULL, "good;2;bad;"},
-    {"a.csv", "p,h\na b,c d\n", NULL, "^give --text-column, one of \"p\", \"h\""},
+    {"a.csv", "id,label\n1,good\n", NULL, "good;"},
+    {"a.csv", "id\n1\n2\n", NULL, "^--text-column"},
+    {"a.csv", "word\ngood\n2\nbad\n", "header=yes", "good;2;bad;"},
+    {"a.csv", "p,h\na b,c d\n", "header=yes", "^give --text-column, one of \"p\", \"h\""},
     {"a.csv", "p,h\na b,c d\n", "text-column=p pair-column=h", "a b|c d;"},
-    {"a.csv", "this is the first text,1\nand a second,0\n", NULL, "^no header"},
+    {"a.csv", "this is the first text,1\nand a second,0\n", NULL, "^--header no"},
     {"a.tsv", "text\ttext_pair\n\"open\ta\nclose\"\tb\n\"whole\"\t\n", NULL,
      "\"open|a;close\"|b;\"whole\";"},
     {"a.tsv", "text\tlabel\n\"Great\" film\t1\n\"a, b\"\t0\nsaid \"no\"\t0\n", NULL,
@@ -223,8 +288,8 @@ static const reading text_files[] = {
     {"a", "Reviews of May\n\nreview id,text\n1,so good\n2,not good\n", NULL, "so good;not good;"},
     {"a", "review id,review text\n1,so good\n2,not good\n", NULL, "so good;not good;"},
     {"a", "it is 1,000 times\nI won 2,000 games\nit is 3,000 m\n", NULL, "^--input-format text"},
-    {"a", "fine\ngood,so\nbad,so\nno,so\n", NULL, "fine;good,so;bad,so;no,so;"},
-    {"a.txt", "a Mac's caf\x8E\n", NULL, "!;^give --encoding"},
+    {"a", "fine\ngood,so\nbad,so\nno,so\n", NULL, "^--input-format text"},
+    {"a.txt", "a Mac's caf\x8E\n", NULL, "!;^--encoding"},
     {"a", "sentence\tlabel\nso good\t1\n", NULL, "so good;"},
     {"a",
      "{\"text\": \"a b c\", \"words\": [\"a b\", \"c\"], \"id\": 7}\n{\"text\": 5}\n{\"text\": "
@@ -246,8 +311,8 @@ static void a_named_encoding_is_obeyed(void **state)
         {"a.txt", "\xE5\x65\x2C\x67\x01\xD8\xE5\x65", "encoding=utf-16le", "!;^line 1"},
         {"a.txt", "\xE5\x65\x2C\x67\n", "encoding=utf-16le", "日本;"},
         {"a.txt", "ca", "encoding=windows-1258", "ca;"},
-        {"a.txt", "caf\xE9\n", "encoding=utf-8", "!;^invalid UTF-8"},
-        {"a.txt", "\uFEFFcafé\n", "encoding=windows-1251", "café;"},
+        {"a.txt", "caf\xE9\n", "encoding=utf-8", "!;^not valid UTF-8"},
+        {"a.txt", "\uFEFFcafé\n", "encoding=windows-1251", "^byte-order mark of UTF-8"},
         {"a.txt", "a\n", "encoding=klingon", "^no encoding \"klingon\""},
         {"a.txt", "a\n", "encoding=cp932//IGNORE", "^no encoding"}};
 
@@ -270,15 +335,17 @@ static void wide_encodings_are_read_across_pieces(void **state)
             sw_buffer_add_char(&file, (char)(line[i % SW_LENGTH(line)] >> second));
             sw_buffer_add_text(&expected, i % SW_LENGTH(line) ? "" : "aé😀b;");
         }
-        check_file(&texts, scratch_file("wide.txt", file.bytes, file.size), NULL, expected.bytes);
+        check_file(&texts, scratch_file("wide.txt", file.bytes, file.size),
+                   form & 2 ? NULL
+                   : first  ? "encoding=utf-16be"
+                            : "encoding=utf-16le",
+                   expected.bytes);
         sw_buffer_free(&file);
         sw_buffer_free(&expected);
     }
     check_file(&texts, scratch_file("a.txt", "\xFF\xFE\0\0a\0\0\0", 8), NULL, "a;");
-
-    /* Without a mark, and with hardly any ASCII. */
-    check_file(&texts, scratch_file("a.txt", u"这部电影一上\n很好看\n", 22), NULL,
-               "这部电影一上;很好看;");
+    check_file(&texts, scratch_file("a.txt", "\xFF\xFEz\0", 4), "encoding=utf-16", "z;");
+    check_file(&texts, scratch_file("a.txt", "a\0b\0", 4), NULL, "^--encoding utf-16le");
     check_file(&texts, scratch_file("a.txt", "PK\3\4\n\0 \0 \0", 10), NULL, "^spreadsheet");
 }
 
@@ -289,7 +356,7 @@ static void a_long_table_streams_past_its_sample(void **state)
     (void)state;
     sw_buffer_add_text(&file, "note," HEAD);
     for (int i = 0; i < 30000; i++) {
-        sw_buffer_printf(&file, "\"a\r\nb\",%d,0.5,%s\r\n", i, i < 29000 ? "cook" : "caf\xE9");
+        sw_buffer_printf(&file, "\"a\r\nb\",%d,0.5,%s\r\n", i, i < 29000 ? "cook" : "café");
         sw_buffer_printf(&expected, "%d|0.5|%d;", i, i < 29000 ? 0 : 2);
     }
     check_file(&table, scratch_text("long.csv", file.bytes), NULL, expected.bytes);
@@ -297,18 +364,16 @@ static void a_long_table_streams_past_its_sample(void **state)
     sw_buffer_free(&expected);
 }
 
-static void a_pipe_is_read_like_a_file(void **state)
+static void a_corpus_is_read_once_and_need_not_have_the_inputs_columns(void **state)
 {
-    const char *content = same_table[3].content;
-    int ends[2];
+    shapwise_options *options = test_options("text-column=review");
+    shapwise_rows *rows = NULL;
 
     (void)state;
-    assert_int_equal(pipe(ends), 0);
-    assert_int_equal(write(ends[1], content, strlen(content)), strlen(content));
-    close(ends[1]);
-    dup2(ends[0], STDIN_FILENO);
-    close(ends[0]);
-    check_file(&table, "-", NULL, CLEAN);
+    assert_ok(sw_read_stand_ins(&texts, pipe_of("so good\nso bad\n"), options, &rows, &test_error));
+    assert_int_equal(rows->count, 2);
+    shapwise_rows_free(rows);
+    shapwise_options_free(options);
 }
 
 static void a_callers_own_table_is_matched(void **state)
@@ -328,6 +393,39 @@ static void a_callers_own_table_is_matched(void **state)
     assert_near(cell, 99, 0);
     assert_fails(shapwise_model_encode_label(&table, 0, "a", &cell, &test_error), SHAPWISE_INVALID,
                  "no labels");
+}
+
+static void add_remark(void *remarks, size_t position, shapwise_status status, const char *message)
+{
+    sw_buffer_printf(remarks, "%zu %s: %s\n", position, status ? "bad" : "unseen", message);
+}
+
+static void a_callers_own_cells_are_read_as_a_files_are(void **state)
+{
+    const char *const numbers[] = {"1,234", "0,5", " n/a", "lots"}, *const labels[] = {"2.0",
+                                                                                       "cafe"};
+    sw_buffer remarks = {0};
+    double cells[4];
+
+    (void)state;
+    assert_ok(shapwise_model_read_cells(&table, 0, numbers, 4, NULL, add_remark, &remarks, cells,
+                                        &test_error));
+    assert_true(cells[0] == 1.234 && cells[1] == 0.5 && isnan(cells[2]) && isnan(cells[3]));
+    assert_contains(remarks.bytes, "3 bad: column \"age\": \"lots\" is not a number");
+    assert_ok(shapwise_model_read_cells(&table, 2, labels, 2, NULL, add_remark, &remarks, cells,
+                                        &test_error));
+    assert_true(cells[0] == 3 && cells[1] == 99);
+    assert_contains(remarks.bytes, "1 unseen: The model has not seen \"cafe\" in job");
+    assert_contains(remarks.bytes, "knows is \"café\"");
+    sw_buffer_free(&remarks);
+}
+
+static void a_short_row_is_refused_before_a_wide_models_names_are_read(void **state)
+{
+    shapwise_model wide = {.references = 1, .signature = {.n_columns = 4000000, .unnamed = true}};
+
+    (void)state;
+    check_file(&wide, scratch_text("a.csv", "1,2,3\n"), NULL, "^too short for the model's 4000000");
 }
 
 static shapwise_status read_quietly(const shapwise_model *model, const char *path)
@@ -397,8 +495,10 @@ int main(void)
         cmocka_unit_test(a_named_encoding_is_obeyed),
         cmocka_unit_test(wide_encodings_are_read_across_pieces),
         cmocka_unit_test(a_long_table_streams_past_its_sample),
-        cmocka_unit_test(a_pipe_is_read_like_a_file),
+        cmocka_unit_test(a_corpus_is_read_once_and_need_not_have_the_inputs_columns),
         cmocka_unit_test(a_callers_own_table_is_matched),
+        cmocka_unit_test(a_callers_own_cells_are_read_as_a_files_are),
+        cmocka_unit_test(a_short_row_is_refused_before_a_wide_models_names_are_read),
         cmocka_unit_test(every_allocation_may_fail),
         cmocka_unit_test(damaged_files_are_read_or_refused)};
 

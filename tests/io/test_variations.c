@@ -120,9 +120,11 @@ static const char *save(const char *name, const char *content, const char *encod
 
 static void check(reader_fn read, const char *name, const char *content, const char *expected)
 {
-    static const char *const encodings[][2] = {{"UTF-8", ""},          {"UTF-8", "\uFEFF"},
-                                               {"UTF-16LE", "\uFEFF"}, {"UTF-16LE", ""},
-                                               {"UTF-16BE", "\uFEFF"}, {"WINDOWS-1252", ""}};
+    static const char *const encodings[][2] = {{"UTF-8", ""},
+                                               {"UTF-8", "\uFEFF"},
+                                               {"UTF-16LE", "\uFEFF"},
+                                               {"UTF-16BE", "\uFEFF"},
+                                               {"UTF-32LE", "\uFEFF"}};
     static const char *const line_ends[] = {"\n", "\r\n", "\r"};
 
     for (size_t e = 0; e < SW_LENGTH(encodings); e++) {
@@ -176,11 +178,9 @@ static void texts_and_corpora(void **state)
         {"a.csv", "Made on,2024-01-02\ntext,label\na café,yes\nso so,no\n", "a café<>so so<>"},
         {"a.tsv", "Year\t2024\n\ttext\n0\ta café\n1\tso so\n", "a café<>so so<>"},
         {"a.txt", "# ours; new\nid;text\n0;a café\n1;so so\n", "a café<>so so<>"},
-        {"a.txt", "Reviews\nid, Text\n0, a café\n", "Reviews<>id, Text<>0, a café<>"},
         {"a.txt", "Reviews\nText ,id\na café,0\n", "a café<>"},
         {"a.csv", "Reviews,\n,Review\n0,a café\n1,so so\n", "a café<>so so<>"},
         {"a.csv", "id,review\n1,text\n2,a café\n3,so so\n", "text<>a café<>so so<>"},
-        {"a.csv", "id,text\n1,\"a café\n\nhere\"\n2,b\n", "a café\n\nhere<>b<>"},
         {"a.tsv",
          "Reviews\n\n\t Text\tTEXT PAIR\n0\tit’s a café, no\tyes; sure\n\t\t\n"
          "1\t\"Jaws\" is 5€\t\n",
@@ -199,16 +199,16 @@ static void texts_and_corpora(void **state)
 
 static void a_doubtful_header_is_refused(void **state)
 {
-    static const char *const files[] = {"great film,yes\nbad plot,no\nso much fun,yes\n",
-                                        "这部电影非常好看\n我不喜欢这个故事\n",
-                                        "Made on,2024-01-02\nreview,label\na café,yes\nso so,no\n",
-                                        "Reviews, 2024\n\nreview\na café\nso so\n"};
+    static const char *const files[] = {
+        "great film,yes\nbad plot,no\nso much fun,yes\n", "这部电影非常好看\n我不喜欢这个故事\n",
+        "Made on,2024-01-02\nreview,label\na café,yes\nso so,no\n",
+        "Reviews\nid, Text\n0, a café\n", "Reviews, 2024\n\nreview\na café\nso so\n"};
     sw_buffer out = {0};
 
     (void)state;
     for (size_t i = 0; i < SW_LENGTH(files); i++)
         assert_fails(read_texts(scratch_text("a.csv", files[i]), &out), SHAPWISE_INVALID,
-                     "no header");
+                     "may be a header or a row");
 }
 
 #define OURS                                                                                       \
@@ -252,52 +252,14 @@ static void groups(void **state)
     assert_fails(read_groups("{\"a\": [0], \"a\": [1]}", &out), SHAPWISE_USAGE, "the same name");
 }
 
-static void other_code_pages_are_not_taken_for_western(void **state)
-{
-    static const char *const eastern[][2] = {
-        {"WINDOWS-1250", "Film był długi, ale książka też"},
-        {"WINDOWS-1250", "Ten film je příliš dlouhý a děj nudný"},
-        {"WINDOWS-1250", "Priča je loša"},
-        {"WINDOWS-1250", "A történet egyszerű, a zene hibátlan"},
-        {"WINDOWS-1250", "Povestea este frumoasă şi tristă"},
-        {"WINDOWS-1254", "Film çok uzun ve sıkıcı"}};
-    static const char *const western[] = {"Der Film ist schön, größer als 5 m³ und für Kinder",
-                                          "Un goût sûr, déjà très célèbre à Noël",
-                                          "¿Qué pasó? La 2ª función, nº1, está aquí",
-                                          "Não há emoções no 1º ato da canção",
-                                          "Þetta er góð mynd og ný saga",
-                                          "En kjærlig, søt og rå film",
-                                          "È così, però più bello",
-                                          "See šokk on väga õudne ja üllatav"};
-    sw_buffer out = {0}, expected = {0};
-
-    (void)state;
-    for (size_t i = 0; i < SW_LENGTH(eastern); i++) {
-        sw_buffer_truncate(&out, 0);
-        assert_ok(read_texts(save("a.txt", eastern[i][1], eastern[i][0], "", "\n"), &out));
-        assert_contains(out.bytes, "give --encoding");
-    }
-    for (size_t i = 0; i < SW_LENGTH(western); i++) {
-        sw_buffer_truncate(&out, 0);
-        sw_buffer_truncate(&expected, 0);
-        sw_buffer_printf(&expected, "%s<>", western[i]);
-        assert_ok(read_texts(save("a.txt", western[i], "WINDOWS-1252", "", "\n"), &out));
-        assert_string_equal(out.bytes, expected.bytes);
-    }
-    sw_buffer_free(&out);
-    sw_buffer_free(&expected);
-}
-
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(tables_and_backgrounds),
-        cmocka_unit_test(texts_and_corpora),
-        cmocka_unit_test(a_doubtful_header_is_refused),
-        cmocka_unit_test(results_and_references),
-        cmocka_unit_test(a_damaged_first_line_is_no_title),
-        cmocka_unit_test(groups),
-        cmocka_unit_test(other_code_pages_are_not_taken_for_western)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(tables_and_backgrounds),
+                                       cmocka_unit_test(texts_and_corpora),
+                                       cmocka_unit_test(a_doubtful_header_is_refused),
+                                       cmocka_unit_test(results_and_references),
+                                       cmocka_unit_test(a_damaged_first_line_is_no_title),
+                                       cmocka_unit_test(groups)};
 
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -15,7 +15,7 @@ import shapwise
 SAVINGS = {
     "marked": lambda text: text.encode("utf-8-sig"),
     "wide": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "western": lambda text: ("Export für März\n\n" + text).replace("\n", "\r").encode("cp1252"),
+    "titled": lambda text: ("Export für März\n\n" + text).replace("\n", "\r").encode(),
 }
 
 ODD_TEXTS = [

@@ -1,6 +1,7 @@
-/* Splitting the lines of a CSV or TSV file into fields (RFC 4180, and what people make of it). */
-#ifndef SW_IO_DELIMITED_H
-#define SW_IO_DELIMITED_H
+/* Splitting the lines of a CSV or TSV file into fields (RFC 4180, and what people make of it).
+ * No packaged parser serves: libcsv is LGPL, and it cannot step back from an unclosed quote. */
+#ifndef SW_IO_CSV_H
+#define SW_IO_CSV_H
 
 #include "base/buffer.h"
 #include "io/lines.h"
@@ -10,7 +11,7 @@ enum { SW_MOST_FIELDS = 1 << 23 }; /* a wider record is cut to one more than thi
 typedef enum {
     SW_QUOTES_WRAP,     /* a field may stand between quotes */
     SW_QUOTES_ORDINARY, /* they are characters like any other */
-    SW_QUOTES_UNKNOWN   /* they wrap a field only if it needs them */
+    SW_QUOTES_IF_NEEDED /* they wrap a field only if it needs them */
 } sw_quotes;
 
 /* Set the first group, and zero the rest. */
@@ -18,24 +19,25 @@ typedef struct {
     sw_lines *lines;
     char separator; /* NUL for a file of one column */
     sw_quotes quotes;
-    bool padded; /* a space follows each separator */
 
     /* The last record, which lives until the next. */
     size_t count; /* 0 at the end of the input */
     sw_span *fields;
     uint64_t line;
+    bool after_blank;  /* a blank one stood above it */
     bool damaged;      /* it is not valid UTF-8 */
     bool wrapped;      /* some field stood between quotes */
+    bool needed;       /* and held a comma, a tab, a quote or a line end */
     bool stray_quotes; /* some quote wrapped nothing */
 
     size_t capacity;
     sw_buffer text;
     uint64_t failed_from, failed_to; /* the lines of the last long record that did not hold up */
-} sw_delimited;
+} sw_csv;
 
 /* Reads the next record that is not blank. A quote that is never properly closed is taken as an
  * ordinary character, so that it cannot swallow the lines after it. */
-shapwise_status sw_delimited_next(sw_delimited *splitter, shapwise_error *error);
-void sw_delimited_free(sw_delimited *splitter);
+shapwise_status sw_csv_next(sw_csv *csv, shapwise_error *error);
+void sw_csv_free(sw_csv *csv);
 
 #endif
