@@ -1,11 +1,9 @@
 #include "api/text_checkpoint.h"
 
-#include <openssl/evp.h>
-#include <stdio.h>
-
 #include "base/buffer.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/sha256.h"
 
 shapwise_status sw_checkpoint_fetch(const char *name, const char *revision, sw_head head,
                                     const sw_work *work, sw_arena *arena, sw_hub_model *checkpoint,
@@ -22,27 +20,6 @@ shapwise_status sw_checkpoint_fetch(const char *name, const char *revision, sw_h
     return status;
 }
 
-/* Piece by piece, so that the weights are not in memory twice. */
-static shapwise_status digest_file(EVP_MD_CTX *digest, const char *path, shapwise_error *error)
-{
-    char piece[1 << 15];
-    FILE *file = fopen(path, "rb");
-    shapwise_status status = SHAPWISE_OK;
-
-    if (!file)
-        return sw_fail_io(error, "read", path);
-    while (status == SHAPWISE_OK && !feof(file)) {
-        const size_t size = fread(piece, 1, sizeof piece, file);
-
-        if (ferror(file))
-            status = sw_fail_io(error, "read", path);
-        else if (!EVP_DigestUpdate(digest, piece, size))
-            status = sw_no_memory(error);
-    }
-    fclose(file);
-    return status;
-}
-
 static shapwise_status digest_checkpoint(const char *folder, const sw_encoder_facts *facts,
                                          sw_arena *arena, sw_buffer *text, shapwise_error *error)
 {
@@ -56,27 +33,23 @@ static shapwise_status digest_checkpoint(const char *folder, const sw_encoder_fa
                                            "merges.txt",
                                            "config_sentence_transformers.json",
                                            "sentence_bert_config.json"};
-    unsigned char sum[EVP_MAX_MD_SIZE];
-    unsigned length = 0;
-    EVP_MD_CTX *digest = EVP_MD_CTX_new();
-    shapwise_status status =
-        digest && EVP_DigestInit(digest, EVP_sha256()) ? SHAPWISE_OK : sw_no_memory(error);
+    char digest[SW_DIGEST_SIZE];
+    sw_sha256 sum = {0};
+    shapwise_status status = SHAPWISE_OK;
 
     for (size_t i = 0; status == SHAPWISE_OK && i < SW_LENGTH(settings); i++) {
         const char *path = sw_arena_printf(arena, "%s/%s", folder, settings[i]);
 
         if (path && sw_is_file(path))
-            status = digest_file(digest, path, error);
+            status = sw_sha256_add_file(&sum, path, error);
     }
     for (size_t i = 0; status == SHAPWISE_OK && i < facts->n_weight_files; i++)
-        status = digest_file(digest, facts->weight_files[i], error);
-    if (status == SHAPWISE_OK && !EVP_DigestFinal(digest, sum, &length))
-        status = sw_no_memory(error);
-    EVP_MD_CTX_free(digest);
-    sw_buffer_add_text(text, "sha256:");
-    for (unsigned i = 0; i < length; i++)
-        sw_buffer_printf(text, "%02x", sum[i]);
-    return status;
+        status = sw_sha256_add_file(&sum, facts->weight_files[i], error);
+
+    const shapwise_status finished = sw_sha256_finish(&sum, digest, error);
+
+    sw_buffer_add_text(text, digest);
+    return status == SHAPWISE_OK ? finished : status;
 }
 
 shapwise_status sw_checkpoint_identify(const sw_hub_model *checkpoint,

@@ -182,14 +182,19 @@ static void the_method_identifies_the_models_and_the_corpus(void **state)
     shapwise_results *results = run_way(way, "baseline=conditional reweight=prior interval=none",
                                         (const char *[]){"fun", NULL});
     const shapwise_record *record = shapwise_results_get(results, 0);
+    const char *const files[] = {"config.json", "tokenizer.json", "tokenizer_config.json",
+                                 "model.safetensors"};
     sw_buffer bytes[3] = {{0}};
 
     (void)state;
     sw_buffer_add_text(&bytes[0], "the dull film\nactors love music\na dog sleeping\n");
-    assert_ok(sw_file_read(CHECKPOINTS "bert/config.json", &bytes[1], &test_error));
-    assert_ok(sw_file_read(CHECKPOINTS "bert/model.safetensors", &bytes[1], &test_error));
-    assert_ok(sw_file_read(CHECKPOINTS "bert-lm/config.json", &bytes[2], &test_error));
-    assert_ok(sw_file_read(CHECKPOINTS "bert-lm/model.safetensors", &bytes[2], &test_error));
+    for (size_t i = 0; i < 2 * SW_LENGTH(files); i++) {
+        char path[sizeof CHECKPOINTS + 64];
+
+        (void)snprintf(path, sizeof path, CHECKPOINTS "%s/%s", i % 2 ? "bert-lm" : "bert",
+                       files[i / 2]);
+        assert_ok(sw_file_read(path, &bytes[1 + i % 2], &test_error));
+    }
     for (size_t i = 0; i < SW_LENGTH(bytes); i++) {
         assert_holds_digest(record->method, &bytes[i]);
         sw_buffer_free(&bytes[i]);

@@ -159,7 +159,9 @@ static void refuses_configs_that_it_cannot_honour(void **state)
         {"{'id2label': {'0': 'a', '1': 'b'}}", "has 3 outputs"},
         {"{'id2label': {'1': 'a', '2': 'b', '3': 'c'}}", "id2label"},
         {"{'problem_type': 'ranking'}", "problem_type"},
-        {"{'architectures': ['BertForTokenClassification']}", "does not classify whole texts"},
+        {"{'architectures': ['BertForTokenClassification']}", "classify whole texts"},
+        {"{'architectures': ['BertWithMeanPooling']}", "classify whole texts"},
+        {"{'model_type': 'modernbert'}", "from Python"},
     };
 
     (void)state;

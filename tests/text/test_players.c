@@ -161,7 +161,7 @@ static void a_row_brings_its_own_words(void **state)
         {{"there is", " the plot ", "it", "fun"}, "there is|the plot|2:it|2:fun"},
         {{"the", "is"}, "the|2:is"},
         {{"ere", "pl", "ot"}, "ere|plot"},
-        {{"the", "re", "is"}, "the|re|is"},
+        {{"the", "re", "is", "the"}, "the|re|is|the"},
     };
     sw_row row = {.text = "there is the plot", .text_pair = "it is fun"};
     sw_players players;
@@ -180,6 +180,37 @@ static void a_row_brings_its_own_words(void **state)
                  SHAPWISE_INVALID, "word 2, \"plot\"");
     assert_fails(sw_players_find(&row, NULL, SW_UNIT_TOKEN, &arena, &players, &test_error),
                  SHAPWISE_USAGE, "another unit");
+}
+
+static void words_that_fit_either_text_are_settled_or_refused(void **state)
+{
+    static const struct {
+        const char *text, *pair, *words[5], *expected;
+    } cases[] = {
+        {"the plot", "the fun", {"the", "fun"}, "2:the|2:fun"},
+        {"the plot", "the fun", {"the", "plot"}, "the|plot"},
+        {"the plot", "the fun", {"the", "the", "fun"}, "the|2:the|2:fun"},
+        {"the plot", "plot is", {"the", "plot"}, "the|plot"},
+        {"it is", "it is fun", {"it", "is", "fun"}, "2:it|2:is|2:fun"},
+        {"it is", "it is", {"it", "is", "it", "is"}, "it|is|2:it|2:is"},
+        {"it is", "it is", {"it", "is"}, NULL},
+        {"the plot", "the fun", {"the"}, NULL},
+    };
+    sw_players players;
+
+    (void)state;
+    for (size_t i = 0; i < SW_LENGTH(cases); i++) {
+        sw_row row = {.text = cases[i].text, .text_pair = cases[i].pair, .words = cases[i].words};
+
+        while (row.words[row.n_words])
+            row.n_words++;
+        if (cases[i].expected)
+            assert_string_equal(list(read_row(&row, BERT, SW_UNIT_GIVEN, SIZE_MAX).players),
+                                cases[i].expected);
+        else
+            assert_fails(sw_players_find(&row, NULL, SW_UNIT_GIVEN, &arena, &players, &test_error),
+                         SHAPWISE_INVALID, "either text");
+    }
 }
 
 static void spans_are_about_equal(void **state)
@@ -300,6 +331,7 @@ int main(void)
         cmocka_unit_test(white_space_joins_the_next_word),
         cmocka_unit_test(unread_text_has_no_players),
         cmocka_unit_test(a_row_brings_its_own_words),
+        cmocka_unit_test(words_that_fit_either_text_are_settled_or_refused),
         cmocka_unit_test(spans_are_about_equal),
         cmocka_unit_test(every_token_of_any_text_has_one_player),
         cmocka_unit_test(long_texts_and_words_are_whole),

@@ -224,7 +224,6 @@ static void what_cannot_be_followed_is_refused(void **state)
         {"bert", "[\"[SEP]\",3]", "[\"[SEP]\",9999]", "post-processor"},
         {"bert", "\"[UNK]\":1", "\"[UNK]\":-1", "wrong id"},
         {"bert", "\"[UNK]\":1", "\"other\":1", "lacks the unknown token"},
-        {"bert", "\"Right\"", "\"Left\"", "cut off the start"},
         {"roberta", "\"dropout\":null", "\"dropout\":0.1", "dropout"},
         {"roberta", "\"ignore_merges\":false", "\"ignore_merges\":true", "ignore_merges"},
         {"roberta", "\"end_of_word_suffix\":null", "\"end_of_word_suffix\":\"</w>\"", "suffix"},
@@ -250,6 +249,58 @@ static void what_cannot_be_followed_is_refused(void **state)
 
         assert_fails(try_file(edited, strlen(edited)), SHAPWISE_INVALID, edits[i].message);
         sw_buffer_free(&file);
+    }
+}
+
+/* A tokenizer of five pieces, with these members in its config. */
+static sw_tokenizer *load_with(const char *members)
+{
+    sw_tokenizer *tokenizer = NULL;
+
+    (void)mkdir(scratch_path("stated"), 0700);
+    scratch_text("stated/vocab.txt", "[UNK]\n[CLS]\n[SEP]\na\nb\n");
+    scratch_text("stated/tokenizer_config.json", sw_arena_printf(&arena, "{%s}", members));
+    assert_ok(sw_tokenizer_load(scratch_path("stated"), &tokenizer, &test_error));
+    return tokenizer;
+}
+
+static void a_long_text_can_lose_its_start(void **state)
+{
+    sw_tokenizer *tokenizer = load_with("\"truncation_side\": \"left\"");
+    const sw_tokens tokens = encode(tokenizer, "a a b zz", NULL, 4);
+
+    (void)state;
+    assert_int_equal(tokens.count, 4);
+    assert_true(tokens.items[1].id == 4 && !tokens.items[1].unknown && tokens.items[2].unknown);
+    assert_true(tokens.read_from[0] == 4 && tokens.truncated_at[0] == -1);
+    sw_tokenizer_free(tokenizer);
+}
+
+static void new_special_tokens_get_the_next_ids(void **state)
+{
+    sw_tokenizer *tokenizer = load_with("\"additional_special_tokens\": [\"<x>\", \"<y>\"]");
+    const sw_tokens tokens = encode(tokenizer, "a<y><x>", NULL, 9);
+
+    (void)state;
+    assert_true(tokens.count == 5 && tokens.items[2].id == 6 && tokens.items[3].id == 5);
+    sw_tokenizer_free(tokenizer);
+}
+
+static void the_input_names_decide_on_token_types(void **state)
+{
+    static const struct {
+        const char *members;
+        sw_type_use types;
+    } cases[] = {{"", SW_TYPES_GIVEN},
+                 {"\"model_input_names\": [\"input_ids\"]", SW_TYPES_OMITTED},
+                 {"\"tokenizer_class\": \"DistilBertTokenizerFast\"", SW_TYPES_OMITTED}};
+
+    (void)state;
+    for (size_t i = 0; i < SW_LENGTH(cases); i++) {
+        sw_tokenizer *tokenizer = load_with(cases[i].members);
+
+        assert_int_equal(sw_tokenizer_describe(tokenizer)->types, cases[i].types);
+        sw_tokenizer_free(tokenizer);
     }
 }
 
@@ -334,6 +385,9 @@ int main(void)
         cmocka_unit_test(very_long_texts_are_read_whole),
         cmocka_unit_test(what_cannot_be_followed_is_refused),
         cmocka_unit_test(older_files_need_a_known_class),
+        cmocka_unit_test(a_long_text_can_lose_its_start),
+        cmocka_unit_test(new_special_tokens_get_the_next_ids),
+        cmocka_unit_test(the_input_names_decide_on_token_types),
         cmocka_unit_test(damaged_files_load_or_are_refused),
         cmocka_unit_test(any_allocation_may_fail),
     };

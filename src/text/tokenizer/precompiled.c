@@ -1,7 +1,5 @@
 #include "text/tokenizer/precompiled.h"
 
-#include <limits.h>
-#include <openssl/evp.h>
 #include <string.h>
 #include <utf8proc.h>
 
@@ -20,6 +18,22 @@ static uint32_t read_word(const uint8_t *bytes)
     return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
 }
 
+/* Returns the number of bytes, or 0 if `text` is not base64. */
+static size_t decode_base64(const char *text, uint8_t *bytes)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    const size_t length = strspn(text, digits);
+    size_t size = 0;
+    uint32_t bits = 0;
+
+    for (size_t i = 0; i < length; i++) {
+        bits = bits << 6 | (uint32_t)(strchr(digits, text[i]) - digits);
+        if (i % 4)
+            bytes[size++] = (uint8_t)(bits >> (6 - 2 * (i % 4)));
+    }
+    return text[length + strspn(text + length, "=")] ? 0 : size;
+}
+
 shapwise_status sw_precompiled_read(const char *base64, sw_arena *arena, sw_precompiled *rules,
                                     shapwise_error *error)
 {
@@ -29,14 +43,13 @@ shapwise_status sw_precompiled_read(const char *base64, sw_arena *arena, sw_prec
     if (!bytes)
         return sw_no_memory(error);
 
-    const int size =
-        length < INT_MAX ? EVP_DecodeBlock(bytes, (const uint8_t *)base64, (int)length) : -1;
+    const size_t size = decode_base64(base64, bytes);
     const size_t trie_size = size >= WORD ? read_word(bytes) : 0;
 
-    if (trie_size == 0 || trie_size % WORD != 0 || trie_size > (size_t)size - WORD)
+    if (trie_size == 0 || trie_size % WORD != 0 || trie_size > size - WORD)
         return sw_damaged(error, "its precompiled normaliser is cut off");
     *rules = (sw_precompiled){bytes + WORD, (const char *)bytes + WORD + trie_size,
-                              trie_size / WORD, (size_t)size - WORD - trie_size};
+                              trie_size / WORD, size - WORD - trie_size};
     if (sw_utf8_valid_size(rules->replacements, rules->replacements_size) <
         rules->replacements_size)
         return sw_damaged(error, "its precompiled normaliser holds invalid UTF-8");
