@@ -337,6 +337,7 @@ typedef struct {
     /* NULL, or writes a word as the tokenizer normalises it, like `decode`. */
     int (*spell)(void *context, const char *word, char *text, size_t size);
     uint64_t separate;   /* non-zero if "applied" probabilities are of labels that go together */
+    uint64_t exclusive;  /* non-zero if scores without an activation are of rival classes */
     uint64_t cuts_start; /* non-zero if a long text loses its start: `truncated_at` is its end */
     const char *reason;  /* why this route replaces the usual one, for the results' "method" */
 } shapwise_text_function;

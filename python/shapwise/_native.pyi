@@ -56,6 +56,7 @@ def text_function(
     hides_tokens: bool,
     operations_per_token: float,
     separate: bool,
+    exclusive: bool,
     cuts_start: bool,
     reason: str | None,
     /,
