@@ -35,6 +35,14 @@ size_t shapwise_rows_count(const shapwise_rows *rows)
     return rows ? rows->count : 0;
 }
 
+shapwise_table_row shapwise_rows_get(const shapwise_rows *rows, size_t row)
+{
+    if (row >= shapwise_rows_count(rows) || !rows->n_columns)
+        return (shapwise_table_row){0};
+    return (shapwise_table_row){rows->n_columns, rows->cells + row * rows->n_columns,
+                                rows->items[row].labels, rows->items[row].error};
+}
+
 void shapwise_rows_renumber(shapwise_rows *rows, uint64_t first)
 {
     for (size_t i = 0; i < shapwise_rows_count(rows); i++)

@@ -5,6 +5,7 @@
 #include "base/json_write.h"
 #include "base/memory.h"
 #include "base/pool.h"
+#include "base/stats.h"
 #include "estimators/interactions.h"
 #include "trees/table_game.h"
 
@@ -32,6 +33,7 @@ typedef struct {
     const explainer *explainer;
     const sw_call *call;
     sw_table_records records;
+    const double *bases; /* [n_outputs] */
     size_t first;
     row_result *wave;
     sw_work work;
@@ -136,6 +138,7 @@ static shapwise_status estimate_row(void *context, size_t task, size_t lane, sha
     request.seed = sw_table_row_seed(request.seed, table.row, rows->n_columns);
     request.n_targets = b->call->targets.count;
     request.outputs = choose_outputs(&b->call->targets, row, &result->arena);
+    request.bases = b->bases;
     request.work = b->work;
     if (!request.outputs)
         return sw_no_memory(error);
@@ -212,6 +215,35 @@ static shapwise_status run_wave(batch *b, size_t count, shapwise_error *error)
     return status == SHAPWISE_OK ? sw_work_report(&b->work, 1, error) : status;
 }
 
+/* Each output's mean over the background. It is taken for each run, since the caller's function
+ * may have changed. */
+static shapwise_status find_bases(batch *b, sw_arena *arena, shapwise_error *error)
+{
+    const explainer *e = b->explainer;
+    const sw_predictor *predictor = &e->model->predictor;
+    const sw_signature *signature = &e->model->signature;
+    const size_t n = signature->n_outputs;
+    const sw_work work = sw_work_slice(&b->call->work, 0, 0);
+    double *raw = sw_arena_alloc(arena, e->n_background, n * sizeof *raw);
+    sw_moments *means = sw_arena_alloc(arena, n, sizeof *means);
+    double *bases = sw_arena_alloc(arena, n, sizeof *bases);
+
+    if (arena->failed)
+        return sw_no_memory(error);
+
+    const shapwise_status status =
+        predictor->score(predictor->context, e->background, e->n_background, &work, raw, error);
+
+    for (size_t k = 0; status == SHAPWISE_OK && k < n; k++) {
+        for (size_t row = 0; row < e->n_background; row++)
+            sw_moments_add(&means[k],
+                           sw_scale_score(signature->link, e->request.scale, raw + row * n, n, k));
+        bases[k] = means[k].mean;
+    }
+    b->bases = bases;
+    return status;
+}
+
 static shapwise_status run(const void *state, const sw_call *call, shapwise_results *results,
                            shapwise_error *error)
 {
@@ -221,16 +253,19 @@ static shapwise_status run(const void *state, const sw_call *call, shapwise_resu
     /* A wave of one row stays on this thread, as the caller's own function must. */
     const bool by_rows = sw_forest_of(b.explainer->model) && threads > 1 && n_rows >= threads;
     const size_t wave_size = by_rows ? ROWS_PER_THREAD * threads : 1;
+    sw_arena scratch = {0};
     shapwise_status status = sw_table_check_task(call->task, error);
 
+    if (status == SHAPWISE_OK && b.explainer->n_background > 1)
+        status = find_bases(&b, &scratch, error);
     if (status == SHAPWISE_OK)
         status = sw_table_records_begin(&b.explainer->options.players, call->rows, NULL, results,
                                         &b.records, error);
-    if (status == SHAPWISE_OK && !(b.wave = sw_calloc(wave_size, sizeof *b.wave)))
+    if (status == SHAPWISE_OK && !(b.wave = sw_arena_alloc(&scratch, wave_size, sizeof *b.wave)))
         status = sw_no_memory(error);
     for (; status == SHAPWISE_OK && b.first < n_rows; b.first += wave_size)
         status = run_wave(&b, sw_min_size(wave_size, n_rows - b.first), error);
-    sw_free(b.wave);
+    sw_arena_free(&scratch);
     return status;
 }
 

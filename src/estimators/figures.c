@@ -21,6 +21,31 @@ void sw_figure_add(sw_figure *sum, double weight, const sw_figure *figure)
     sum->fourth += square * square * figure->fourth;
 }
 
+/* The values' errors add up to minus the base's, so each takes a share of it by its variance. The
+ * shares ignore how the errors correlate, so each shift counts as a further error. */
+void sw_figures_use_bases(const sw_job *job, sw_figures *figures)
+{
+    const size_t n = job->n_players;
+
+    for (size_t t = 0; job->request->bases && t < job->request->n_targets; t++) {
+        const double base = job->request->bases[job->channels[t].output];
+        const double gap = figures->items[t].value - base;
+        const bool is_rounding = fabs(gap) <= 1e-12 * (fabs(base) + fabs(job->predictions[t]));
+        sw_figure *values = figures->items + sw_job_offset(job, 0, t);
+        double total = 0;
+
+        figures->items[t] = (sw_figure){.value = base};
+        for (size_t i = 0; i < n; i++)
+            total += fmax(values[i].variance, 0);
+        for (size_t i = 0; !is_rounding && i < n; i++) {
+            const double share = total > 0 ? fmax(values[i].variance, 0) / total : 1 / (double)n;
+
+            values[i].value += share * gap;
+            values[i].variance += share * gap * share * gap;
+        }
+    }
+}
+
 /* Satterthwaite's degrees of freedom: m for m normal terms, and 3 if one term outweighs all. */
 static double half_width(quantiles *known, const sw_figure *figure)
 {

@@ -31,6 +31,9 @@ static inline void sw_figure_scale_variance(sw_figure *figure, double factor)
 /* Adds `weight` times an independent estimate. */
 void sw_figure_add(sw_figure *sum, double weight, const sw_figure *figure);
 
+/* Replaces each estimated base by the request's exact one, if it has them. */
+void sw_figures_use_bases(const sw_job *job, sw_figures *figures);
+
 /* The widest half-width over the request's tolerance: sampling may stop once it is below 1.
  * Infinite if there is no tolerance. */
 double sw_figures_excess(const sw_job *job, const sw_figures *figures);

@@ -116,6 +116,8 @@ shapwise_status sw_job_predict(sw_job *job, shapwise_error *error)
         if (job->channels[c].output == SW_TOP_OUTPUT)
             job->channels[c].output = sw_top_output(call.raw, job->game->n_outputs);
         job->predictions[c] = score_on(job, call.raw, c, job->channels[c].scale);
+        if (job->request->bases)
+            status = check_finite(&job->request->bases[job->channels[c].output], 1, error);
     }
     sw_arena_free(&arena);
     return status != SHAPWISE_OK ? status : check_finite(job->predictions, job->n_channels, error);

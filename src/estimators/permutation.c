@@ -100,6 +100,7 @@ static shapwise_status observe_all(walker *state, uint64_t most, sw_figures *fig
 
     while ((status = observe_until(state, total, error)) == SHAPWISE_OK) {
         sw_observations_report(&state->observations, figures);
+        sw_figures_use_bases(state->job, figures);
 
         const double excess = sw_figures_excess(state->job, figures);
 

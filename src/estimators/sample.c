@@ -224,6 +224,7 @@ static shapwise_status analyse(const sampling *state, sw_figures *figures, shapw
         sw_figure_add(&figures->items[i], 1 / total, &state->earlier[i]);
         sw_figure_add(&figures->items[i], pairs / total, &state->latest[i]);
     }
+    sw_figures_use_bases(job, figures);
     figures->degrees = total - (double)job->n_players + 1;
     figures->exact = pairs == distinct_pairs(state);
     return status;
