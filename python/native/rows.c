@@ -6,6 +6,24 @@ static PyObject *none_if(bool ok)
     return ok ? Py_NewRef(Py_None) : NULL;
 }
 
+/* Takes over `item`, which is NULL after a failure. */
+static void append(PyObject *list, PyObject *item)
+{
+    if (item)
+        PyList_Append(list, item);
+    Py_DecRef(item);
+}
+
+/* Takes over both. NULL if an exception is set. */
+static PyObject *pair_of(PyObject *first, PyObject *second)
+{
+    PyObject *pair = PyErr_Occurred() ? NULL : PyTuple_Pack(2, first, second);
+
+    Py_DecRef(first);
+    Py_DecRef(second);
+    return pair;
+}
+
 static bool add_text(shapwise_rows *rows, PyObject *item)
 {
     const char *text;
@@ -61,17 +79,86 @@ static PyObject *cell_rows(PyObject *Py_UNUSED(module), PyObject *array)
     return handle_new(ROWS, rows, NULL);
 }
 
-static PyObject *set_label(PyObject *Py_UNUSED(module), PyObject *arguments)
+static PyObject *set_labels(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     shapwise_rows *rows;
-    Py_ssize_t row, column;
-    const char *label;
+    Py_ssize_t column;
+    PyObject *tuple;
+    Py_buffer view;
+    size_t count = 0;
     shapwise_error error;
 
-    return none_if(
-        PyArg_ParseTuple(arguments, "O&nns", as_rows, &rows, &row, &column, &label) &&
-        succeeded(shapwise_rows_set_label(rows, (size_t)row, (size_t)column, label, &error),
-                  &error));
+    if (!PyArg_ParseTuple(arguments, "O&nO!y*", as_rows, &rows, &column, &PyTuple_Type, &tuple,
+                          &view))
+        return NULL;
+
+    const char **labels = pointers_of(tuple, as_text, &count);
+    const uint64_t *positions = view.buf; /* -1 is none */
+    bool ok = labels != NULL;
+
+    for (size_t row = 0; ok && row < (size_t)view.len / sizeof *positions; row++)
+        if (positions[row] < count)
+            ok = succeeded(
+                shapwise_rows_set_label(rows, row, (size_t)column, labels[positions[row]], &error),
+                &error);
+    PyMem_Free(labels);
+    PyBuffer_Release(&view);
+    return none_if(ok);
+}
+
+static PyObject *unpack_rows(PyObject *Py_UNUSED(module), PyObject *capsule)
+{
+    shapwise_rows *rows;
+
+    if (!as_rows(capsule, &rows))
+        return NULL;
+
+    const size_t count = shapwise_rows_count(rows), width = shapwise_rows_get(rows, 0).n_columns;
+    const size_t size = width * sizeof(double);
+    PyObject *cells = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)(count * size));
+    PyObject *labels = cells ? PyList_New(0) : NULL;
+
+    for (size_t i = 0; labels && width && i < count; i++) {
+        const shapwise_table_row row = shapwise_rows_get(rows, i);
+
+        memcpy(PyByteArray_AsString(cells) + i * size, row.cells, size);
+        for (size_t j = 0; row.labels && j < width; j++)
+            if (row.labels[j])
+                append(labels, Py_BuildValue("nns", (Py_ssize_t)i, (Py_ssize_t)j, row.labels[j]));
+    }
+    return pair_of(cells, labels);
+}
+
+static void add_remark(void *list, size_t position, shapwise_status status, const char *message)
+{
+    append(list, Py_BuildValue("nOs", (Py_ssize_t)position, status ? Py_True : Py_False, message));
+}
+
+static PyObject *read_cells(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    shapwise_model *model;
+    shapwise_options *options;
+    Py_ssize_t column;
+    PyObject *tuple;
+    size_t count = 0;
+    shapwise_error error;
+
+    if (!PyArg_ParseTuple(arguments, "O&nO!O&", as_model, &model, &column, &PyTuple_Type, &tuple,
+                          as_options, &options))
+        return NULL;
+
+    const char **texts = pointers_of(tuple, as_text, &count);
+    const Py_ssize_t size = (Py_ssize_t)(count * sizeof(double));
+    PyObject *cells = texts ? PyBytes_FromStringAndSize(NULL, size) : NULL;
+    PyObject *remarks = cells ? PyList_New(0) : NULL;
+
+    if (remarks)
+        succeeded(shapwise_model_read_cells(model, (size_t)column, texts, count, options,
+                                            add_remark, remarks, (void *)PyBytes_AsString(cells),
+                                            &error),
+                  &error);
+    PyMem_Free(texts);
+    return pair_of(cells, remarks);
 }
 
 typedef shapwise_status row_setter(shapwise_rows *, size_t, const char *, shapwise_error *);
@@ -115,34 +202,54 @@ static PyObject *count_rows(PyObject *Py_UNUSED(module), PyObject *capsule)
     return as_rows(capsule, &rows) ? PyLong_FromSize_t(shapwise_rows_count(rows)) : NULL;
 }
 
-static PyObject *read_rows(PyObject *Py_UNUSED(module), PyObject *arguments)
+static const char reader_name[] = "shapwise.reader";
+
+static void free_reader(PyObject *capsule)
+{
+    shapwise_reader_free(PyCapsule_GetPointer(capsule, reader_name));
+}
+
+static PyObject *open_reader(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     shapwise_model *model;
     const char *path;
     shapwise_options *options;
     shapwise_reader *reader = NULL;
-    shapwise_rows *rows = NULL;
     native_call call;
 
-    if (!PyArg_ParseTuple(arguments, "O&sO&", as_model, &model, &path, as_options, &options))
+    if (!PyArg_ParseTuple(arguments, "O&yO&", as_model, &model, &path, as_options, &options))
         return NULL;
     call_begin(&call, Py_None);
 
-    shapwise_status status = shapwise_reader_open(model, path, options, &reader, &call.error);
+    const bool ok =
+        call_end(&call, shapwise_reader_open(model, path, options, &reader, &call.error));
+    PyObject *capsule = ok ? PyCapsule_New(reader, reader_name, free_reader) : NULL;
 
-    if (status == SHAPWISE_OK)
-        status = shapwise_reader_next(reader, SIZE_MAX, &rows, &call.error);
-    shapwise_reader_free(reader);
-    call_end(&call, status);
-    return handle_new(ROWS, rows, NULL);
+    if (!capsule)
+        shapwise_reader_free(reader);
+    return capsule;
 }
 
-PyMethodDef row_functions[] = {{"text_rows", text_rows, METH_O, NULL},
-                               {"cell_rows", cell_rows, METH_O, NULL},
-                               {"read_rows", read_rows, METH_VARARGS, NULL},
-                               {"set_label", set_label, METH_VARARGS, NULL},
-                               {"set_keep", set_keep, METH_VARARGS, NULL},
-                               {"set_error", set_error, METH_VARARGS, NULL},
-                               {"renumber", renumber, METH_VARARGS, NULL},
-                               {"count_rows", count_rows, METH_O, NULL},
-                               {0}};
+static PyObject *next_rows(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    PyObject *capsule;
+    Py_ssize_t most;
+    shapwise_reader *reader;
+    shapwise_rows *rows = NULL;
+    native_call call;
+
+    if (!PyArg_ParseTuple(arguments, "On", &capsule, &most) ||
+        !(reader = PyCapsule_GetPointer(capsule, reader_name)))
+        return NULL;
+    call_begin(&call, Py_None);
+    call_end(&call, shapwise_reader_next(reader, (size_t)most, &rows, &call.error));
+    return Py_BuildValue("Nd", handle_new(ROWS, rows, NULL), shapwise_reader_fraction(reader));
+}
+
+PyMethodDef row_functions[] = {
+    {"text_rows", text_rows, METH_O, NULL},           {"cell_rows", cell_rows, METH_O, NULL},
+    {"open_reader", open_reader, METH_VARARGS, NULL}, {"next_rows", next_rows, METH_VARARGS, NULL},
+    {"read_cells", read_cells, METH_VARARGS, NULL},   {"unpack_rows", unpack_rows, METH_O, NULL},
+    {"set_labels", set_labels, METH_VARARGS, NULL},   {"set_keep", set_keep, METH_VARARGS, NULL},
+    {"set_error", set_error, METH_VARARGS, NULL},     {"renumber", renumber, METH_VARARGS, NULL},
+    {"count_rows", count_rows, METH_O, NULL},         {0}};

@@ -65,12 +65,19 @@ static PyObject *table_function(PyObject *Py_UNUSED(module), PyObject *arguments
 {
     shapwise_table_function function = {.size = sizeof function};
     PyObject *columns, *labels, *outputs, *predict, *handle = NULL;
-    Py_ssize_t n_members;
+    Py_ssize_t n_members, n_unused;
+    const char *relation;
     int probabilities;
 
-    if (!PyArg_ParseTuple(arguments, "sOO!OnpO", &function.name, &columns, &PyTuple_Type, &labels,
-                          &outputs, &n_members, &probabilities, &predict))
+    if (!PyArg_ParseTuple(arguments, "sOO!Onpzy#O&zO", &function.name, &columns, &PyTuple_Type,
+                          &labels, &outputs, &n_members, &probabilities, &relation,
+                          &function.unused, &n_unused, as_model, &function.replaces,
+                          &function.reason, &predict))
         return NULL;
+    if (n_unused != PyTuple_Size(labels))
+        return PyErr_Format(PyExc_TypeError, "give labels and a byte of `unused` for each column");
+    function.separate = relation && strcmp(relation, "separate") == 0;
+    function.exclusive = relation && strcmp(relation, "exclusive") == 0;
     function.n_members = n_members > 1 ? (size_t)n_members : 1;
     function.probabilities = (uint64_t)probabilities;
     function.n_columns = (size_t)PyTuple_Size(labels);

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import copy
 import os
+import sys
+import threading
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,62 +15,50 @@ import numpy as np
 
 from . import _native
 from ._explanation import Explanation
+from ._files import writing
 from ._inputs import tables
-from ._inputs.frames import as_pandas, is_frame
-from ._models import Model, TreePipeline, open_model, open_pipeline, open_trained
+from ._inputs.frames import is_instance
+from ._models import Model, open_model, open_pipeline, open_trained
 from ._options import Use, is_path, native_options, refuse_others
-from ._progress import Choice, Progress
-from ._records import Field, Floats, Records
+from ._progress import Callback, Choice, Progress
+from ._records import Floats, Records
 from ._report import Report
+from ._routes import Route, batches
 from ._row import Row
+from ._trees import NeedsFrame
 
-_TABLE_ROWS_A_BATCH = 4096
 _USES = Use.LOAD | Use.READ | Use.EXPLAIN | Use.INTERACTIONS | Use.DIAGNOSE
 
 
-def rows_of(model: Model, inputs: Any, options: Mapping[str, Any]) -> _native.Rows:
-    """A path names a file, and so does a string, unless the model takes texts."""
-    if isinstance(inputs, os.PathLike) or (isinstance(inputs, str) and not model.takes_texts):
-        if isinstance(model, TreePipeline):
-            raise ValueError("a pipeline takes a data frame or an array; read the file first")
-        return _native.read_rows(model.handle, os.fspath(inputs), native_options(options))
-    rows = model.rows(inputs, options)
-    model.check(inputs, options)
-    return rows
-
-
-def stand_ins_of(
-    model: Model, given: Any, options: Mapping[str, Any]
-) -> tuple[_native.Rows | None, _native.Options]:
-    """A background or a corpus, as rows or else as an option. Here a string always names a file."""
-    if is_path(given) and not isinstance(model, TreePipeline):
-        return None, native_options(
-            {**options, "corpus" if model.takes_texts else "background": given}
-        )
-    reading = {name: value for name, value in options.items() if name != "keep"}
-    return None if given is None else rows_of(model, given, reading), native_options(options)
-
-
-def report_bad_rows(records: Records) -> Records:
-    """Raises if no row has a result, and warns if some have none."""
-    if records.n_errors:
-        first = next(header for header in records.headers if header.error)
-        reason = f"row {first.row}: {first.error}"
-        if records.n_errors == records.count:
+def report_bad_rows(errors: dict[int, str], count: int) -> None:
+    """Raises if none of `count` results is good, and warns if some are bad."""
+    if errors:
+        reason = "row {}: {}".format(*next(iter(errors.items())))
+        if len(errors) == count:
             raise ValueError(reason)
-        warnings.warn(f"{records.n_errors} rows have no result; {reason}", stacklevel=4)
-    return records
+        warnings.warn(f"{len(errors)} rows have no result; {reason}", stacklevel=4)
 
 
 def explanation_of(records: Records, n_rows: int) -> Explanation:
     return Explanation(records, width=0 if records.n_errors else records.count // max(n_rows, 1))
 
 
+def settled(given: Any) -> Any:
+    """Rows that can be read more than once."""
+    if is_instance(given, "polars", "LazyFrame"):
+        return given.collect()
+    return list(given) if isinstance(given, Iterator) else given
+
+
 def _kept(given: Any) -> Any:
     """What a pickle may hold later, in any folder, whatever the caller does to the original."""
     if is_path(given):
         return Path(given).absolute()
-    return list(given) if isinstance(given, Iterator) else copy.deepcopy(given)
+    given = settled(given)
+    try:
+        return copy.deepcopy(given.detach() if tables.is_tensor(given) else given)
+    except Exception:  # such as a DMatrix, which is refused by name later
+        return given
 
 
 def _anywhere(source: Any) -> Any:
@@ -111,23 +101,38 @@ class Explainer:
         self._progress = False if options.pop("quiet", False) else progress
         self._options = options
         self._settings = native_options(options)
-        self._trained: Any
-        with Progress(self._progress) as report:
-            opened: Model | None = open_pipeline(model, options) if explainer is None else None
-            if opened is None and model is not None:
-                opened = open_model(model, background, options, report)
-            if explainer is not None:
-                self._model = open_trained(explainer, opened)
-                self._trained = Path(explainer).read_bytes() if is_path(explainer) else explainer
-            elif opened is not None:
-                self._model, self._trained = opened, None
-            else:
-                raise TypeError("give a model, or a trained explainer's file as explainer=")
-            # Beside a trained explainer, a background only shows a function's columns.
-            only_shows = explainer is not None and opened is not None and opened.needs_sample
-            given = None if only_shows else self._background
-            stand_ins, settings = stand_ins_of(self._model, given, options)
-            self._handle = _native.explainer(self._model.handle, stand_ins, settings, report)
+        self._source = model
+        self._trained: Any = Path(explainer).read_bytes() if is_path(explainer) else explainer
+        if model is None and explainer is None:
+            raise TypeError("give a model, or a trained explainer's file as explainer=")
+        self._opening = threading.Lock()
+        self._route: Route | None = None
+        try:
+            self._open(self._background, explainer)
+        except NeedsFrame:
+            if self._background is not None:
+                raise
+
+    def _open(self, sample: Any, trained: bytes | str | os.PathLike[str] | None) -> Route:
+        """Opens the model once: at the start or, if only a frame shows its columns, at a call."""
+        if self._route is not None:
+            return self._route
+        source, options, background = self._source, self._options, self._background
+        with self._opening, Progress(self._progress) as report:
+            model: Model | None = None if trained else open_pipeline(source, sample, options)
+            if model is None and source is not None:
+                model = open_model(source, sample, options, report)
+            if trained is not None:
+                if model is not None and model.needs_sample:  # it only shows a function's columns
+                    background = None
+                model = open_trained(trained, model)
+            assert model is not None
+            self._route = self._route or Route(model, background, options, report)
+            return self._route
+
+    @property
+    def _model(self) -> Model:
+        return self._open(None, self._trained).model
 
     @property
     def outputs(self) -> list[str]:
@@ -163,21 +168,23 @@ class Explainer:
 
     def predict(self, inputs: Any) -> Floats:
         """The model's responses, [rows, outputs], on the `scale` if one was given."""
-        return self._predict(rows_of(self._model, inputs, self._options))
+        return self._predict(inputs)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Saves a trained explainer, for `explainer=` and the command's `--explainer`."""
         if self._trained is None:
             raise ValueError("only a trained explainer has a file; see train() and save_model()")
-        Path(path).write_bytes(self._trained)
+        with writing(path, "shapwise-explainer") as write:
+            write(self._trained)
 
     def __repr__(self) -> str:
         options = "".join(f", {name}={value!r}" for name, value in self._options.items())
-        return f"Explainer({self._model.facts['model']!r}{options})"
+        name = self._route.model.facts["model"] if self._route else type(self._source).__name__
+        return f"Explainer({name!r}{options})"
 
     def __getstate__(self) -> dict[str, Any]:
         return {
-            "model": _anywhere(self._model.source),
+            "model": _anywhere(self._route.model.source if self._route else self._source),
             "background": self._background,
             "explainer": self._trained,
             "progress": None if callable(self._progress) else self._progress,
@@ -187,49 +194,59 @@ class Explainer:
     def __setstate__(self, state: dict[str, Any]) -> None:
         Explainer.__init__(self, **state)
 
-    def _serve(self, task: int, rows: _native.Rows) -> Records:
-        with Progress(self._progress) as report:
-            return Records(_native.run(self._handle, task, rows, report))
+    def _pieces(
+        self, inputs: Any, report: Callback | None, *, streams: bool = False, explains: bool = True
+    ) -> Iterator[tuple[Route, _native.Rows, Callback | None]]:
+        """The inputs in checked batches, each with its route and its part of the progress."""
+        if self._route is None and isinstance(inputs, Iterator):
+            raise ValueError("this model's categories only show in a data frame; give one first")
+        route = self._open(inputs, self._trained)
+        route = route.for_background() if explains else route
+        done, start, texts = 0, 0.0, 1 if explains else sys.maxsize
+        for batch, end in batches(route.model, inputs, self._options, streams, texts):
+            part = report and _part(report, start, min(max(end, start), 1))
+            for taken, rows in route.pieces(batch, done):
+                done += _native.count_rows(rows)
+                yield taken, rows, part
+            if part and 0 <= end < 1:  # a batch may be too quick to report
+                part("Explaining" if explains else "Predicting", 1)
+            start = end if 0 <= end < 1 else 0.0
 
     def _run(self, task: int, inputs: Any) -> tuple[Records, int]:
-        rows = rows_of(self._model, inputs, self._options)
-        return report_bad_rows(self._serve(task, rows)), _native.count_rows(rows)
+        counts = []
 
-    def _predict(self, rows: _native.Rows) -> Floats:
+        def results(report: Callback | None) -> Iterator[Records]:
+            for route, rows, part in self._pieces(inputs, report):
+                counts.append(_native.count_rows(rows))
+                yield Records(_native.run(route.handle, task, rows, part))
+
         with Progress(self._progress) as report:
-            handle = _native.predict(self._model.handle, rows, self._settings, report)
-        records = report_bad_rows(Records(handle))
-        if self._model.takes_texts:
-            lines = records.lines(np.arange(records.count))
-            if cut := [line for line in lines if "notes" in line]:
-                note = f"row {cut[0]['index']}: {cut[0]['notes'][0]}"
-                warnings.warn(f"{len(cut)} texts were cut; {note}", stacklevel=3)
-        scores = np.full((records.count, len(self.outputs)), np.nan)
-        good = [not h.error for h in records.headers] if records.n_errors else slice(None)
-        scores[good] = np.asarray(records.field(Field.VALUES)).reshape(-1, scores.shape[1])
-        return scores
+            records = Records.join(results(report))
+        report_bad_rows(records.errors, records.count)
+        return records, sum(counts)
+
+    def _predict(self, inputs: Any) -> Floats:
+        errors: dict[int, str] = {}
+        scores, notes = bytearray(), []
+        with Progress(self._progress) as report:
+            for route, rows, part in self._pieces(inputs, report, explains=False):
+                data, bad, noted = route.model.predict(rows, self._settings, part)
+                scores += data.tobytes()
+                errors.update(bad)
+                notes += noted if route.model.takes_texts else []
+        table = np.frombuffer(scores).reshape(-1, len(self.outputs))
+        report_bad_rows(errors, len(table))
+        if notes:
+            note = "row {}: {}".format(*notes[0])
+            warnings.warn(f"{len(notes)} texts were cut; {note}", stacklevel=3)
+        return table
 
     def _stream(self, inputs: Any) -> Iterator[Explanation]:
-        done = 0
-        for batch in self._batches(as_pandas(inputs)):
-            rows = rows_of(self._model, batch, self._options)
-            _native.renumber(rows, done)
-            done += _native.count_rows(rows)
-            yield Explanation(self._serve(_native.EXPLAIN, rows))
+        for route, rows, _ in self._pieces(inputs, None, streams=True):
+            with Progress(self._progress) as report:
+                records = Records(_native.run(route.handle, _native.EXPLAIN, rows, report))
+            yield Explanation(records)
 
-    def _batches(self, inputs: Any) -> Iterator[Any]:
-        if isinstance(inputs, str | os.PathLike | Mapping | tuple):
-            yield inputs
-        elif is_frame(inputs) or not (self._model.takes_texts or isinstance(inputs, Iterator)):
-            table = tables.as_table(inputs)
-            step = 1 if self._model.takes_texts else _TABLE_ROWS_A_BATCH
-            for first in range(0, table.shape[0], step):
-                yield tables.take_rows(table, slice(first, first + step))
-        elif not self._model.takes_texts:
-            yield from inputs
-        else:
-            # In a list or an array, as in a call, a list is one row: a pair.
-            holds_rows = isinstance(inputs, Sequence) or hasattr(inputs, "shape")
-            for item in inputs:
-                is_chunk = isinstance(item, list) or getattr(item, "ndim", 0) > 0
-                yield item if is_frame(item) or (is_chunk and not holds_rows) else [item]
+
+def _part(report: Callback, start: float, end: float) -> Callback:
+    return lambda stage, fraction: report(stage, start + fraction * (end - start))

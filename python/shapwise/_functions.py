@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native, _trees
-from ._explainer import Explainer, explanation_of, report_bad_rows, rows_of, stand_ins_of
+from ._explainer import Explainer, explanation_of, report_bad_rows, settled
 from ._explanation import Explanation, load
-from ._models import open_model
+from ._models import Mismatch, Model, open_model
 from ._models.scores import as_scores
 from ._options import Use, is_path, native_options, refuse_loading, refuse_others
 from ._progress import Choice, Progress
 from ._records import Floats, Records
 from ._report import Report
+from ._routes import checked_rows, stand_ins_of
 
 # What an explainer shares with the run that trained it.
 _SERVING_OPTIONS = (
@@ -40,12 +41,17 @@ def info() -> dict[str, Any]:
     return dict(json.loads(_native.describe(None)))
 
 
-def save_model(model: Any, path: str | os.PathLike[str]) -> None:
-    """Saves a tree model as one safetensors file, which the command reads."""
+def save_model(model: Any, path: str | os.PathLike[str], rows: Any = None) -> None:
+    """Saves a tree model as one safetensors file, which the command reads.
 
+    A data frame of `rows` shows which columns have which labels, where the model leaves that open.
+    """
     if not (is_path(model) or _trees.is_trees(model)):
         raise TypeError(f"{type(model).__name__} is not a tree model, so it cannot be saved")
-    _native.save(open_model(model, None, {}, None).handle, os.fspath(path))
+    opened = open_model(model, rows, {}, None)
+    if rows is not None:
+        checked_rows(opened, rows, {})
+    _native.save(opened.handle, os.fspath(path))
 
 
 def shapley(
@@ -71,7 +77,9 @@ def shapley(
     task = _native.INTERACTIONS if interactions else _native.EXPLAIN
     with Progress(progress) as report:
         handle = _native.shapley(play, n_players, n_outputs, task, native_options(options), report)
-    return explanation_of(report_bad_rows(Records(handle)), 1)
+    records = Records(handle)
+    report_bad_rows(records.errors, records.count)
+    return explanation_of(records, 1)
 
 
 def _named_sets(results: Any) -> Mapping[Any, Any]:
@@ -79,6 +87,24 @@ def _named_sets(results: Any) -> Mapping[Any, Any]:
         return results
     sets = results if isinstance(results, list | tuple) else [results]
     return {s if is_path(s) else f"results {i + 1}": s for i, s in enumerate(sets)}
+
+
+def _agreeing(
+    model: Model, sets: Iterable[Explanation], corpus: Any, options: Mapping[str, Any]
+) -> Model:
+    """A route on which a live text model gives its own scores for all of the explained texts."""
+    lines = (line for one in sets for line in one.lines if line.get("text") is not None)
+    pairs = dict.fromkeys((line["text"], line.get("text_pair")) for line in lines)
+    texts = [{"text": text, "text_pair": pair} for text, pair in pairs]
+    while model.takes_texts:
+        try:
+            checked_rows(model, texts, {})
+            break
+        except Mismatch as mismatch:
+            if (other := model.fallback(mismatch.reason, corpus, options)) is None:
+                raise
+            model = other
+    return model
 
 
 def evaluate(
@@ -91,15 +117,15 @@ def evaluate(
     """
     refuse_others(options, Use.LOAD | Use.READ | Use.EVALUATE, "evaluate")
     sets = {str(k): load(s) if is_path(s) else s for k, s in _named_sets(results).items()}
-    records = [Records.parse(s._records.render(s._numbers, format="jsonl")) for s in sets.values()]
     with Progress(progress) as report:
         if isinstance(model, Explainer):
             refuse_loading(options)
             opened = model._model
         else:
             opened = open_model(model, None, options, report)
-        donors, settings = stand_ins_of(opened, corpus, options)
-        handles = tuple(r.handle for r in records)
+        opened = _agreeing(opened, sets.values(), corpus, options)
+        _, donors, settings = stand_ins_of(opened, corpus, options)
+        handles = tuple(s._records.select(s._numbers) for s in sets.values())
         scores = _native.evaluate(opened.handle, handles, tuple(sets), donors, settings, report)
     return Report(Records(scores))
 
@@ -117,11 +143,19 @@ def train(
     The returned explainer's `info` holds the training report.
     """
     refuse_others(options, Use.LOAD | Use.READ | Use.TRAIN, "train")
+    rows = settled(rows)
+
+    # A pipe cannot be read back.
+    target = Path(output or ".")
+    piped = target.exists() and not (target.is_file() or target.is_dir())
     with tempfile.TemporaryDirectory() as folder, Progress(progress) as report:
-        path = Path(folder, "explainer.safetensors") if output is None else output
+        path = Path(folder, "explainer.safetensors") if output is None or piped else output
         opened = open_model(model, rows, options, report)
-        table = rows_of(opened, rows, options)
+        table = checked_rows(opened, rows, options)
         _native.train(opened.handle, table, native_options(options), os.fspath(path), report)
         kept = {name: options[name] for name in _SERVING_OPTIONS if name in options}
         sample = rows if opened.needs_sample else None
-        return Explainer(opened.source, sample, explainer=path, progress=progress, **kept)
+        trained = Explainer(opened.source, sample, explainer=path, progress=progress, **kept)
+    if piped:
+        trained.save(target)
+    return trained

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "io/cells.h"
+
 static void add_note(const char *note, shapwise_results *results, shapwise_record *record)
 {
     if (note)
@@ -36,9 +38,7 @@ static const char *describe_unseen(const sw_signature *signature, const shapwise
 
     if (!labels[j] || !column->n_labels || !(isnan(cell) || cell == column->unseen))
         return NULL;
-    return sw_arena_printf(
-        arena, "The model has not seen \"%s\" in %s%s, and reads it as %s; check the spelling.",
-        labels[j], column->name, place, isnan(cell) ? "missing" : "none of its categories");
+    return sw_unseen_note(column, labels[j], place, arena);
 }
 
 void sw_note_unseen(const sw_signature *signature, const shapwise_rows *rows, size_t row,

@@ -1,6 +1,7 @@
 #include "api/method.h"
 #include "api/notes.h"
 #include "api/options.h"
+#include "api/text_records.h"
 
 static void add_predictions(const sw_signature *signature, sw_scale scale,
                             const shapwise_rows *rows, const double *raw,
@@ -27,8 +28,10 @@ static void add_predictions(const sw_signature *signature, sw_scale scale,
         record->n_features = n;
         record->names = names;
         record->values = scores + row * n;
-        if (outcomes[row].cut_to)
+        if (outcomes[row].cut_to) {
             sw_note_cuts(outcomes[row].truncated_at, outcomes[row].cut_to, results, record);
+            sw_note_cut_starts(outcomes[row].read_from, outcomes[row].cut_to, results, record);
+        }
         sw_note_unseen(signature, rows, row, results, record);
     }
 }

@@ -74,6 +74,7 @@ static void fill_signature(shapwise_model *model, const shapwise_table_function 
         columns[j].name = function->columns ? sw_arena_strdup(arena, function->columns[j])
                                             : sw_arena_printf(arena, "x%zu", j);
         columns[j].unseen = NAN;
+        columns[j].unused = function->unused && function->unused[j];
         if (function->n_labels && function->n_labels[j]) {
             columns[j].categorical = true;
             columns[j].n_labels = function->n_labels[j];
@@ -83,14 +84,31 @@ static void fill_signature(shapwise_model *model, const shapwise_table_function 
     for (size_t k = 0; outputs && k < function->n_outputs; k++)
         outputs[k] = function->outputs ? sw_arena_strdup(arena, function->outputs[k])
                                        : sw_arena_printf(arena, "%zu", k);
-    model->signature =
-        (sw_signature){.n_columns = function->n_columns,
-                       .columns = columns,
-                       .unnamed = !function->columns,
-                       .n_outputs = function->n_outputs,
-                       .outputs = outputs,
-                       .link = function->probabilities ? SW_LINK_PROBABILITY : SW_LINK_IDENTITY,
-                       .two_classes = function->probabilities && function->n_outputs == 2};
+    model->signature = (sw_signature){
+        .n_columns = function->n_columns,
+        .columns = columns,
+        .unnamed = !function->columns,
+        .n_outputs = function->n_outputs,
+        .outputs = outputs,
+        .link = function->probabilities ? SW_LINK_PROBABILITY : SW_LINK_IDENTITY,
+        .relation = function->separate    ? SW_OUTPUTS_SEPARATE
+                    : function->exclusive ? SW_OUTPUTS_EXCLUSIVE
+                                          : SW_OUTPUTS_BY_LINK,
+        .two_classes = function->probabilities && !function->separate && function->n_outputs == 2};
+}
+
+static void replace(shapwise_model *model, const shapwise_model *other, const char *reason)
+{
+    const sw_signature *signature = &other->signature;
+
+    model->route = "function";
+    model->reason = sw_arena_strdup(&model->arena, reason ? reason : "");
+    model->id = sw_arena_strdup(&model->arena, other->id);
+    model->signature.outputs =
+        sw_arena_strings(&model->arena, signature->outputs, signature->n_outputs);
+    model->signature.link = signature->link;
+    model->signature.relation = signature->relation;
+    model->signature.two_classes = signature->two_classes;
 }
 
 shapwise_status shapwise_model_from_table_function(const shapwise_table_function *function,
@@ -110,12 +128,18 @@ shapwise_status shapwise_model_from_table_function(const shapwise_table_function
     if (!kept)
         return sw_no_memory(error);
     memcpy(kept, function, function->size);
+    if (kept->replaces && kept->replaces->signature.n_outputs != kept->n_outputs) {
+        sw_free(kept);
+        return sw_fail(error, SHAPWISE_USAGE, "give as many outputs as the replaced model has");
+    }
 
     shapwise_model *made = sw_model_create(&kind, kept, kept->name ? kept->name : "function");
 
     if (!made)
         return sw_no_memory(error);
     fill_signature(made, kept);
+    if (kept->replaces)
+        replace(made, kept->replaces, kept->reason);
     made->predictor.context = kept;
     made->predictor.score = kept->n_members > 1 ? score_mean : score_as_given;
     if (kept->n_members > 1) {

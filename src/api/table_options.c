@@ -7,8 +7,9 @@
 static sw_scale default_scale(const shapwise_model *model)
 {
     const sw_link link = model->signature.link;
+    const bool of_trees = sw_forest_of(model) || model->reason; /* or a function in their place */
 
-    if (link == SW_LINK_PROBABILITY || (!sw_forest_of(model) && sw_link_gives_probability(link)))
+    if (link == SW_LINK_PROBABILITY || (!of_trees && sw_link_gives_probability(link)))
         return SW_SCALE_PROBABILITY;
     return link == SW_LINK_SIGMOID ? SW_SCALE_LOG_ODDS : SW_SCALE_RAW;
 }

@@ -2,6 +2,7 @@
 #include "api/forest_model.h"
 #include "api/table_methods.h"
 #include "api/table_options.h"
+#include "api/used_players.h"
 #include "base/json_write.h"
 #include "base/memory.h"
 #include "base/pool.h"
@@ -15,6 +16,7 @@ typedef struct {
     sw_arena arena;
     const shapwise_model *model;
     sw_table_options options;
+    sw_used_players used;
     sw_request request;
     sw_interaction_index index;
     const double *background;
@@ -95,10 +97,11 @@ static shapwise_status prepare(const sw_setup *setup, void **state, shapwise_err
         made->request.scale = made->options.scale;
         made->request.cheap_calls = true;
         made->index = sw_interaction_index_from_options(setup->options);
+        made->used = sw_find_used_players(&made->options.players, &made->arena);
         made->n_background = rows->count;
         made->background =
             sw_arena_copy(&made->arena, rows->cells, rows->count, rows->n_columns * sizeof(double));
-        status = made->background ? SHAPWISE_OK : sw_no_memory(error);
+        status = made->arena.failed ? sw_no_memory(error) : SHAPWISE_OK;
     }
     if (status == SHAPWISE_OK)
         *state = made;
@@ -119,23 +122,41 @@ static const size_t *choose_outputs(const sw_targets *targets, size_t row, sw_ar
     return outputs;
 }
 
+/* Directed pairs come from walks over all players, which give an unused one 0 by themselves. */
+static bool is_directed(const batch *b)
+{
+    return b->call->task == SHAPWISE_INTERACTIONS &&
+           b->explainer->index == SW_INTERACTION_ASYMMETRIC;
+}
+
+/* A pipeline's source cells come first. Their codes may vary with the batch, so they seed nothing.
+ */
+static size_t columns_only_shown(const sw_signature *signature)
+{
+    for (size_t j = 0; j < signature->n_columns; j++)
+        if (signature->columns[j].derived)
+            return j;
+    return 0;
+}
+
 static shapwise_status estimate_row(void *context, size_t task, size_t lane, shapwise_error *error)
 {
     const batch *b = context;
     const explainer *e = b->explainer;
     const shapwise_rows *rows = b->call->rows;
     const size_t row = b->first + task;
-    const sw_table_game table = {&e->model->predictor, &e->options.players.groups,
-                                 rows->cells + row * rows->n_columns, e->background,
-                                 e->n_background};
+    const sw_table_game table = {
+        &e->model->predictor, is_directed(b) ? &e->options.players.groups : &e->used.groups,
+        rows->cells + row * rows->n_columns, e->background, e->n_background};
     const sw_game game = sw_table_game_view(&table);
     row_result *result = &b->wave[task];
+    const size_t shown = columns_only_shown(&e->model->signature);
     sw_request request = e->request;
 
     (void)lane;
     if (rows->items[row].error)
         return SHAPWISE_OK;
-    request.seed = sw_table_row_seed(request.seed, table.row, rows->n_columns);
+    request.seed = sw_table_row_seed(request.seed, table.row + shown, rows->n_columns - shown);
     request.n_targets = b->call->targets.count;
     request.outputs = choose_outputs(&b->call->targets, row, &result->arena);
     request.bases = b->bases;
@@ -193,6 +214,9 @@ static void add_row(batch *b, size_t row, const row_result *result)
             sw_interactions_to_record(&result->found, i, results, record);
         else if (record)
             sw_estimate_to_record(estimate, i, results, record);
+        if (record && !is_directed(b))
+            sw_add_unused_players(&b->explainer->used, b->call->task == SHAPWISE_INTERACTIONS,
+                                  record, &results->arena);
     }
 }
 

@@ -1,9 +1,20 @@
 """Any estimator, function or game."""
 
+import itertools
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+
+import lightgbm
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
-from sklearn.linear_model import LogisticRegression
+import scipy.sparse
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.multioutput import MultiOutputClassifier
+from sklearn.svm import LinearSVC
 
 import shapwise
 
@@ -122,3 +133,212 @@ def test_a_bad_row_never_reaches_the_function(cells, members):
         np.testing.assert_allclose(explainer.predict(rows), expected)
     with pytest.warns(UserWarning, match="row 1: .*torn"):
         np.testing.assert_allclose(explainer(rows).predictions, expected.max(axis=1))
+
+
+def mixtures_seen(background, rows, as_tuples, **options):
+    """Each row that a function gets, with its cells spelt by repr."""
+    seen = set()
+
+    def function(table):
+        assert type(table) is type(background)
+        seen.update(tuple(map(repr, row)) for row in as_tuples(table))
+        return np.zeros(table.shape[0])
+
+    explainer = shapwise.Explainer(function, background, **options)
+    seen.clear()
+    explainer(rows)
+    return seen
+
+
+def all_mixtures(background, rows, as_tuples):
+    pairs = itertools.product(as_tuples(background), as_tuples(rows))
+    return {
+        tuple(map(repr, mixed))
+        for pair in pairs
+        for mixed in itertools.product(*zip(*pair, strict=True))
+    }
+
+
+def pandas_tuples(frame):
+    return list(zip(*(frame[name].to_list() for name in frame), strict=True))
+
+
+def dates(*texts, **options):
+    return pd.Series([pd.Timestamp(text, **options) for text in texts])
+
+
+def objects(*cells):
+    return pd.Series(cells, dtype=object)
+
+
+COLUMNS = {
+    "missing": (objects("a", None, np.nan), objects(pd.NA, None)),
+    "mixed": (objects(1, "1", True), objects(1.5, False)),
+    "float64": (pd.Series(np.float32([0.1, 2, 3])), pd.Series([0.1, 1e9 + 0.5])),
+    "int8": (pd.Series(np.int8([1, 2, 3])), pd.Series([300, -70000])),
+    "huge": (pd.Series([1, 2, 3]), pd.Series([2**62 + 1, 2**62 + 2])),
+    "huge beside floats": (pd.Series([0.5, 1.5, 2.5]), pd.Series([2**62 + 1, 7])),
+    "unsigned": (pd.Series([-1, 2, 3]), pd.Series(np.uint64([2**64 - 1, 2**63]))),
+    "bools": (pd.Series([0, 1, 2]), pd.Series([True, False])),
+    "zones": (dates("2020", "2021", "2022", tz="UTC"), dates("2020", "2023", tz="Asia/Tokyo")),
+    "units": (
+        dates("2020", "2021", "NaT").dt.as_unit("s"),
+        dates("2020-01-01 00:00:00.001", "2023"),
+    ),
+    "decimals": (objects(*map(Decimal, ["1.10", "1.1", "2"])), objects(Decimal("0.3"), None)),
+    "intervals": (pd.Series(pd.interval_range(0, 3)), pd.Series(pd.interval_range(5, 7))),
+    "periods": (
+        pd.Series(pd.period_range("2020", periods=3)),
+        pd.Series([pd.Period("2020-05-01")] * 2),
+    ),
+    "categories": (
+        pd.Series(["a", "b", None], dtype="category"),
+        pd.Series(["c", "a"], dtype="category"),
+    ),
+    "nullable": (
+        pd.Series([1, None, 2**60 + 1], dtype="Int64"),
+        pd.Series([None, 5], dtype="Int64"),
+    ),
+    "arrow": (
+        pd.Series(["a", None, "c"], dtype="string[pyarrow]"),
+        pd.Series([None, "é"], dtype="string[pyarrow]"),
+    ),
+    "lists": (objects([1], [1, 2], []), objects([3], {"a": 1})),
+}
+
+
+@pytest.mark.parametrize("name", COLUMNS)
+def test_masked_rows_are_made_of_the_users_own_cells(name):
+    background = pd.DataFrame({"cell": COLUMNS[name][0], "other": [1.0, 2.0, 3.0]})
+    rows = pd.DataFrame({"cell": COLUMNS[name][1], "other": [4.0, 5.0]})
+    seen = mixtures_seen(background, rows, pandas_tuples)
+    assert seen == all_mixtures(background, rows, pandas_tuples)
+
+
+@pytest.mark.parametrize("library", ["polars", "pyarrow"])
+def test_other_frames_stay_what_they_are(library):
+    frame = pl.DataFrame(
+        {
+            "rate": [0.5, None, np.nan, 2.0],
+            "id": [2**60 + 1, None, 3, 2**60 + 2],
+            "size": pl.Series(["s", "l", None, "m"], dtype=pl.Enum(["s", "m", "l"])),
+            "town": pl.Series(["Ayr", "Bude", "Ayr", None], dtype=pl.Categorical),
+            "when": pl.Series([1, 2, None, 4]).cast(pl.Datetime("ms", "Asia/Tokyo")),
+            "open": [True, None, False, True],
+        }
+    )
+    table = frame if library == "polars" else frame.to_arrow()
+
+    def as_tuples(given):
+        assert given.schema == table.schema
+        return pl.DataFrame(given).rows()
+
+    seen = mixtures_seen(table[:2], table[2:], as_tuples)
+    assert seen == all_mixtures(table[:2], table[2:], as_tuples)
+
+
+@pytest.mark.parametrize(
+    ("background", "rows"),
+    [
+        (np.float32([[0.1, 2]]), np.array([[0.1, 1e9 + 0.5]])),
+        (np.int8([[1, 2]]), np.array([[300, 2**62 + 1]])),
+        (np.array([["a", "b"]]), np.array([["longer", "c"]])),
+        (np.array([[None, 1.5]]), np.array([["a", None]])),
+        (np.array([[True, False]]), np.array([[False, True]])),
+    ],
+)
+def test_arrays_keep_their_cells(background, rows):
+    seen = mixtures_seen(background, rows, np.ndarray.tolist)
+    assert seen == all_mixtures(background, rows, np.ndarray.tolist)
+
+
+def test_sparse_rows_stay_sparse():
+    matrix = scipy.sparse.csr_array(np.float32([[0, 1], [2, 0]]))
+    seen = mixtures_seen(matrix[:1], matrix[1:], lambda table: table.toarray().tolist())
+    assert seen == set(itertools.product(["0.0", "2.0"], ["0.0", "1.0"]))
+
+
+@pytest.mark.parametrize("wrap", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_loose_rows_take_the_backgrounds_form(wrap, tmp_path):
+    background = wrap({"count": [1, 2], "rate": [0.5, -9.0], "town": ["Ayr", "Bude"]})
+
+    def function(table):
+        assert type(table) is type(background)
+        frame = table if isinstance(table, pd.DataFrame) else table.to_pandas()
+        assert frame["count"].dtype == np.int64
+        return frame["count"] + 10 * frame.rate.isna() + 100 * frame.town.str.len()
+
+    explainer = shapwise.Explainer(function, background, missing=-9)
+    (tmp_path / "rows.csv").write_text("count,rate,town\n3,,Bude\n")
+    row = {"town": "Bude", "rate": None, "count": 3}
+    frames = pd.DataFrame([row]), pl.DataFrame([row]), pl.DataFrame([row | {"rate": -9.0}])
+    for rows in [row, [3, -9, "Bude"], *frames, tmp_path / "rows.csv"]:
+        np.testing.assert_allclose(explainer(rows).values, [[1.5, 5, 50]])
+
+
+def test_codes_that_differ_between_the_rows_and_the_background_are_refused():
+    background = pd.DataFrame({"shop": pd.Categorical(["a", "b", "c"])})
+    rows = pd.DataFrame({"shop": pd.Categorical(["c"])})
+    by_label = shapwise.Explainer(lambda frame: frame.shop == "c", background)
+    np.testing.assert_allclose(by_label(rows).values, [[2 / 3]])
+    with pytest.raises(ValueError, match=r"row 0: .* same categorical type"):
+        shapwise.Explainer(lambda frame: frame.shop.cat.codes, background)(rows)
+
+
+def test_threads_and_neighbours_change_no_row():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(48, 14))).assign(word=[f"w{i}" for i in range(48)])
+    explainer = shapwise.Explainer(
+        lambda frame: np.tanh(frame[0] * frame[1]) * frame.word.str.len(), table[:40], budget=200
+    )
+    with ThreadPoolExecutor(4) as pool:
+        apart = list(pool.map(lambda row: explainer(table[row : row + 1]).values[0], range(40, 48)))
+    np.testing.assert_array_equal(apart, explainer(table[40:]).values)
+
+
+def test_an_estimator_gets_its_columns_as_it_was_fitted(cells):
+    rows = pd.DataFrame(cells, columns=["a b", "c", "d", "e"])
+    trees = lightgbm.LGBMRegressor(n_estimators=3, min_child_samples=3, n_jobs=1, verbose=-1)
+    search = GridSearchCV(trees, {"num_leaves": [4]}, cv=2).fit(rows, cells[:, 0])
+    backwards = rows.iloc[:, ::-1].assign(extra=1)
+    for model, background in [(search, backwards), (search.predict, backwards)]:
+        result = shapwise.Explainer(model, background)(backwards[:3])
+        np.testing.assert_allclose(result.predictions, search.predict(rows[:3]))
+    linear = LinearRegression().fit(rows, cells[:, 0])
+    np.testing.assert_allclose(
+        shapwise.Explainer(linear, cells)(backwards).predictions, cells[:, 0]
+    )
+
+
+@pytest.mark.parametrize("estimator", ["permutation", "regression"])
+def test_the_base_is_the_whole_backgrounds_mean_and_intervals_cover(estimator):
+    background = np.random.default_rng(4).normal(size=(400, 6))
+
+    def score(x):
+        return np.tanh(x[:, 0] + x[:, 1]) + x[:, 2] * x[:, 3] + 0.3 * x[:, 4] * (x[:, 5] > 0)
+
+    rows = background[:60]
+    exact = shapwise.Explainer(score, background, estimator="exact")(rows).values
+    result = shapwise.Explainer(score, background, estimator=estimator, budget=400)(rows)
+    np.testing.assert_allclose(result.base_values, score(background).mean(), atol=1e-12)
+    np.testing.assert_allclose(result.base_values + result.values.sum(axis=1), score(rows))
+    assert 0.93 <= ((result.low <= exact) & (exact <= result.high)).mean() < 1
+
+
+def test_outputs_are_named_and_scaled_for_what_they_are(cells):
+    answers = cells[:, :2] > 0
+    both = MultiOutputClassifier(LogisticRegression()).fit(cells, answers)
+    result = shapwise.Explainer(both, cells)(cells[:2])
+    assert result.outputs == ["0:False", "0:True", "1:False", "1:True"]
+    np.testing.assert_allclose(result.predictions, np.hstack(both.predict_proba(cells[:2])))
+
+    share = 0.5 + cells[:, 0] / 10
+    shares = LinearRegression().fit(cells, np.c_[share, 1 - share])
+    result = shapwise.Explainer(shares, cells)(cells[:2])
+    assert (result.outputs, result.scale) == (["0", "1"], "raw")
+
+    margin = LinearSVC().fit(cells, np.where(answers[:, 0], "yes", "no"))
+    result = shapwise.Explainer(margin, cells)(cells[:1])
+    assert (result.outputs, result.scale) == (["yes"], "raw")
+    margins = LinearSVC().fit(cells, np.array(list("abc"))[cells[:, :3].argmax(axis=1)])
+    assert shapwise.Explainer(margins, cells)(cells).outputs == list(margins.predict(cells))

@@ -26,6 +26,7 @@ def forest(rows):
     return RandomForestClassifier(20, max_depth=5, random_state=0).fit(rows, labels)
 
 
+@pytest.mark.filterwarnings("ignore:The model has not seen")
 def test_a_frame_gives_what_its_file_gives(command, examples, loans, tmp_path):
     loans.loc[3, "purpose"] = "yacht"
     loans.to_csv(tmp_path / "rows.csv", index=False)
@@ -81,20 +82,19 @@ def test_pair_matrices_hold_the_pairs_of_the_lines(forest, rows):
         _ = shapwise.Explainer(forest)(rows).interaction_values
 
 
-@pytest.mark.filterwarnings("ignore:.*went unchecked")
 @pytest.mark.parametrize("as_function", [False, True])
 def test_text_in_a_number_column_fails_only_its_row(forest, rows, as_function):
     model = (lambda table: forest.predict_proba(table)) if as_function else forest
     explainer = shapwise.Explainer(model, rows[:5], target="all")
     spoilt = rows[:6].astype(object)
     spoilt.loc[[1, 4], "b"], spoilt.loc[4, "d"] = "lots", "few"
-    with pytest.warns(UserWarning, match="2 rows have no result; row 1: column 'b': 'lots' is not"):
+    with pytest.warns(UserWarning, match='2 rows have no result; row 1: column "b": "lots" is not'):
         result = explainer(spoilt)
     assert list(result.errors) == [1, 4]
-    assert "'lots'" in result.errors[4]
+    assert '"lots"' in result.errors[4]
     good = [0, 2, 3, 5]
     np.testing.assert_array_equal(result.values[good], explainer(rows.iloc[good]).values)
-    with pytest.raises(ValueError, match="background has a bad row, at index 1: column 'b'"):
+    with pytest.raises(ValueError, match='background has a bad row, at index 1: column "b"'):
         shapwise.Explainer(forest, spoilt)
 
 
@@ -114,7 +114,6 @@ def test_a_live_model_that_disagrees_names_the_row(rows):
         explainer(rows)
 
 
-@pytest.mark.filterwarnings("ignore:.*went unchecked")
 def test_bad_tables_are_named(forest, rows):
     explainer = shapwise.Explainer(forest)
     spoiled = rows.astype(object)
@@ -122,7 +121,7 @@ def test_bad_tables_are_named(forest, rows):
     for inputs, message in [
         (rows.drop(columns="b"), '"b"'),
         (pd.concat([rows, rows.a], axis=1), '"a"'),
-        (spoiled[7:8], "row 0: column 'c': 'many'"),
+        (spoiled[7:8], 'row 0: column "c": "many"'),
         (np.zeros((2, 5)), "takes 4 columns"),
     ]:
         with pytest.raises(ValueError, match=message):
@@ -182,11 +181,13 @@ def test_the_summary_averages_over_rows(forest, rows):
     np.testing.assert_allclose(summary["mean_abs_se"], stats.sem(np.abs(result.values)))
 
 
-def test_an_unseen_category_gets_a_note(examples, loans):
+def test_an_unseen_category_gets_a_note_and_a_warning(examples, loans, tmp_path):
     loans.loc[1, "purpose"] = "Dept"
-    result = shapwise.Explainer(examples / "loans-xgboost.json")(loans[:2])
-    assert result[0].notes == []
-    assert 'not seen "Dept" in purpose' in result[1].notes[0]
+    loans[:2].to_csv(tmp_path / "rows.csv", index=False)
+    for inputs in [loans[:2], tmp_path / "rows.csv"]:
+        with pytest.warns(UserWarning, match='not seen "Dept" in purpose.*"debt"') as caught:
+            result = shapwise.Explainer(examples / "loans-xgboost.json")(inputs)
+        assert [row.notes for row in result] == [[], [str(caught[0].message)]]
 
 
 def test_a_number_column_keeps_its_numbers_as_a_category(rows, tmp_path):

@@ -155,6 +155,7 @@ def test_values_are_those_of_the_whole_pipeline(trees, scale, sparse):
     np.testing.assert_allclose(result.values, expected, atol=1e-5)
 
 
+@pytest.mark.filterwarnings("ignore:The model has not seen")
 def test_results_show_source_cells_and_take_source_groups():
     model = loan_pipeline(RandomForestClassifier(5, random_state=0))
     rows = FRAME[:2].assign(city="Pisa", pay=[2.5, np.nan], id=[7, 8])

@@ -1,127 +1,261 @@
-"""Arrays, sparse rows and data frames as a table model's cells."""
+"""Arrays, tensors, sparse rows and data frames, read column by column.
+
+A table is a NumPy array, a tensor, a CSR matrix, a pandas frame, or a narwhals frame around one of
+polars or pyarrow. A column is a flat NumPy array, or a series of pandas or narwhals.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import sys
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._records import Floats
-from .frames import as_pandas, is_frame, is_instance
+from .frames import as_pandas, is_frame, is_instance, is_missing
 
-MISSING = frozenset(["", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"])
+Positions: TypeAlias = NDArray[np.int64]
 
-# By row: a label that the model has not seen, or what is wrong with the cell.
-Notes = dict[int, str | ValueError]
+# Things that hold rows but cannot give them back, by package and class, with the remedy.
+_REMEDIES = {
+    ("xgboost", "DMatrix"): "give the array or data frame that it was made from",
+    ("lightgbm", "Dataset"): "give the array or data frame that it was made from",
+    ("catboost", "Pool"): "give the array or data frame that it was made from",
+    ("shap", "DenseData"): "a background has no weights, so give shap.sample(rows) for shap.kmeans",
+    ("shap", "Masker"): "give this masker's rows as the background",
+    ("dask", "DataFrame"): "use shapwise.dask.explain, or compute() it",
+    ("pyspark", "DataFrame"): "use shapwise.spark.explain, or toPandas()",
+}
 
 
 def is_sparse(value: Any) -> bool:
     return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(value))
 
 
+def is_tensor(value: Any) -> bool:
+    return is_instance(value, "torch", "Tensor")
+
+
+def is_wrapped(value: Any) -> bool:
+    return type(value).__module__.startswith("narwhals.")
+
+
+def unwrapped(table: Any) -> Any:
+    return table.to_native() if is_wrapped(table) else table
+
+
 def as_table(inputs: Any) -> Any:
-    """A data frame, a CSR matrix or a two-dimensional array. A flat input is one row."""
-    if not isinstance(inputs, np.ndarray):
-        inputs = as_pandas(inputs)
-        if is_frame(inputs):
-            return inputs
-        if is_sparse(inputs):
-            return (inputs.reshape(1, -1) if inputs.ndim == 1 else inputs).tocsr()
-        if is_instance(inputs, "pandas", "Series"):
-            return inputs.to_frame().T.infer_objects()
-        if isinstance(inputs, Mapping) or (
-            isinstance(inputs, Sequence) and inputs and isinstance(inputs[0], Mapping)
-        ):
-            return _frame_of_dicts(inputs)
-        array = np.asarray(inputs)
-        inputs = np.array(inputs, object) if array.dtype.kind == "U" else array
-    elif isinstance(inputs, np.ma.MaskedArray):
-        inputs = np.ma.filled(inputs.astype(float), np.nan)
+    """Rows as a table, which shares their memory where it can. A flat input is one row."""
+    if type(inputs) is not np.ndarray or inputs.dtype.names:
+        inputs = _convert(inputs)
+    if is_frame(inputs) or is_wrapped(inputs):
+        return inputs
     if inputs.ndim not in (1, 2):
         raise ValueError(f"rows must have one or two dimensions, not the shape {inputs.shape}")
-    return inputs if inputs.ndim == 2 else inputs[None]
+    table = inputs if inputs.ndim == 2 else inputs.reshape(1, -1)
+    return table.tocsr() if is_sparse(table) else table
 
 
-def _frame_of_dicts(inputs: Any) -> Any:
+def _convert(inputs: Any) -> Any:
+    if is_instance(inputs, "shap.maskers", "Independent"):
+        names = getattr(inputs, "feature_names", None)
+        return inputs.data if names is None else _frame(inputs.data, columns=names)
+    for ancestor in type(inputs).__mro__:
+        if remedy := _REMEDIES.get((ancestor.__module__.partition(".")[0], ancestor.__name__)):
+            raise TypeError(f"shapwise takes no {type(inputs).__name__} as rows; {remedy}")
+    if is_instance(inputs, "polars", "LazyFrame"):
+        inputs = inputs.collect()
+    elif is_instance(inputs, "pyarrow", "RecordBatch"):
+        inputs = sys.modules["pyarrow"].Table.from_batches([inputs])
+    if is_instance(inputs, "polars", "DataFrame") or is_instance(inputs, "pyarrow", "Table"):
+        try:
+            import narwhals
+        except ImportError:
+            raise ImportError("this data frame needs narwhals; install shapwise[frames]") from None
+        return narwhals.from_native(inputs, eager_only=True)
+    if is_wrapped(inputs) or is_sparse(inputs):
+        return inputs
+    if is_tensor(inputs):
+        return inputs.detach()
+    if isinstance(inputs, np.ma.MaskedArray):
+        return np.ma.filled(inputs.astype(float), np.nan)
+    if is_instance(inputs, "pandas", "Series"):
+        return inputs.to_frame().T.infer_objects()
+    if getattr(inputs, "ndim", 2) == 2 and len(getattr(inputs, "shape", "  ")) == 2:
+        inputs = as_pandas(inputs)
+    if is_frame(inputs):
+        return inputs
+    return _of_objects(list(inputs) if isinstance(inputs, Iterator) else inputs)
+
+
+def _of_objects(inputs: Any) -> Any:
+    """Dicts, series, named tuples and records have names; lists of cells do not."""
+    if isinstance(inputs, Mapping):
+        return _frame([inputs] if all(np.ndim(cell) == 0 for cell in inputs.values()) else inputs)
+    inputs = [inputs] if hasattr(inputs, "_fields") else inputs
+    first = inputs[0] if isinstance(inputs, Sequence) and inputs else None
+    for row, cells in enumerate(inputs if isinstance(first, Mapping) else ()):
+        if odd := sorted(map(str, set(cells) ^ set(inputs[0]))):
+            raise ValueError(f"rows 0 and {row} differ in {odd}; give None for a missing cell")
+    if hasattr(first, "keys") or hasattr(first, "_fields"):
+        return _frame(inputs).infer_objects()
+    try:
+        array = np.asarray(inputs)
+    except ValueError:
+        raise ValueError("the rows differ in length; give None for a missing cell") from None
+    if array.dtype.names:
+        return _frame(np.atleast_1d(array))
+    if array.ndim == 0:
+        raise TypeError(f"{type(inputs).__name__} holds no rows; give an array or a data frame")
+    changed = array.dtype.kind == "U" or (array.dtype.kind == "f" and has_huge(array))
+    return np.array(inputs, object) if changed and isinstance(inputs, Sequence) else array
+
+
+def _frame(cells: Any, **options: Any) -> Any:
     import pandas as pd
 
-    for row, cells in enumerate(inputs if isinstance(inputs, Sequence) else ()):
-        if cells.keys() != inputs[0].keys():
-            odd = sorted(map(str, cells.keys() ^ inputs[0].keys()))
-            raise ValueError(f"rows 0 and {row} differ in {odd}; give None for a missing cell")
-    one_row = isinstance(inputs, Mapping) and all(np.ndim(cell) == 0 for cell in inputs.values())
-    return pd.DataFrame([inputs] if one_row else inputs)
+    return pd.DataFrame(cells, **options)
+
+
+def names_of(table: Any) -> list[str] | None:
+    return list(map(str, table.columns)) if is_frame(table) or is_wrapped(table) else None
 
 
 def take_rows(table: Any, rows: Any) -> Any:
     return table.iloc[rows] if is_frame(table) else table[rows]
 
 
-def column_of(table: Any, position: int) -> Any:
-    return table.iloc[:, position] if is_frame(table) else table[:, position]
+def take_columns(table: Any, positions: list[int]) -> Any:
+    if positions == list(range(table.shape[1])):
+        return table
+    return table.iloc[:, positions] if is_frame(table) else table[:, positions]
 
 
-def densify(matrix: Any, absent: float) -> Floats:
-    """A stored zero stays a zero, whatever an absent entry means."""
-    entries = matrix.tocoo(copy=True)
+def copy_of(table: Any) -> Any:
+    """The table in the user's own type, for code that may write to it."""
+    table = unwrapped(table)
+    return table.clone() if hasattr(table, "clone") else getattr(table, "copy", lambda: table)()
+
+
+def plain(table: Any, absent: float = 0.0) -> Any:
+    """A tensor or sparse rows as an array. A stored zero stays one, whatever `absent` is."""
+    if is_tensor(table):
+        narrow = table.is_floating_point() and table.element_size() < 4  # NumPy has no bfloat16
+        return (table.float() if narrow else table).cpu().numpy()
+    if not is_sparse(table):
+        return table
+    if absent == 0:
+        return table.toarray()
+    entries = table.tocoo(copy=True)
     entries.sum_duplicates()
-    cells = np.full(matrix.shape, absent)
+    cells = np.full(table.shape, absent)
     cells[entries.row, entries.col] = entries.data
     return cells
 
 
+def column_of(table: Any, position: int) -> Any:
+    return table.iloc[:, position] if is_frame(table) else table[:, position]
+
+
 def holds_numbers(column: Any) -> bool:
-    return getattr(column.dtype, "kind", "O") in "biuf"
+    dtype = column.dtype
+    if is_wrapped(column):
+        return bool(dtype.is_integer() or dtype.is_float() or dtype.is_boolean())
+    return dtype.kind in "biuf"
 
 
-def all_plain_numbers(frame: Any) -> bool:
+def all_plain_numbers(table: Any) -> bool:
     """Whether each column has one of NumPy's number types, so that all convert at once."""
-    return all(
-        isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in set(frame.dtypes.array)
-    )
+    if is_wrapped(table):
+        return False
+    dtypes = set(table.dtypes.array) if is_frame(table) else [table.dtype]
+    return all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
 
 
-def marker_numbers(markers: Sequence[str], dtype: Any) -> list[float]:
-    """The markers that are numbers, as a column of this type holds them: float32 rounds -99.9."""
-    held = dtype.type if dtype.kind == "f" else float
+def has_huge(numbers: Any) -> bool:
+    """Whether some are so large that float64 may merge neighbouring integers."""
+    return bool((np.abs(np.asarray(numbers, float)) >= 2**53).any())
+
+
+def numbers_of(column: Any) -> Floats:
+    """A column that holds numbers, as a new array with NaN where it is missing."""
+    if is_wrapped(column):
+        return np.array(column.to_numpy(), float)
+    if isinstance(column, np.ndarray):
+        return column.astype(float)
+    return np.array(column.to_numpy(float, na_value=np.nan))
+
+
+def cells_of(column: Any) -> list[Any]:
+    if not isinstance(column, np.ndarray):
+        return list(column.to_list())
+    return list(column) if column.dtype.kind in "mM" else list(column.tolist())
+
+
+def categories_of(column: Any) -> list[Any] | None:
+    """A categorical column's categories, in the order of their codes."""
+    if is_wrapped(column):
+        categories = getattr(column.dtype, "categories", None)
+        return None if categories is None else list(categories)
+    return list(column.cat.categories.tolist()) if str(column.dtype) == "category" else None
+
+
+def distinct(column: Any) -> tuple[list[Any], Positions]:
+    """A column's distinct cells, and each row's position among them; -1 where it is missing."""
+    if "pandas" in sys.modules and not is_wrapped(column):
+        with contextlib.suppress(TypeError, NotImplementedError):  # such as for lists in cells
+            positions, cells = sys.modules["pandas"].factorize(column)
+            return list(cells), positions.astype(np.int64)
+    seen: dict[str, tuple[int, Any]] = {}
+    places = [
+        -1 if is_missing(cell) else seen.setdefault(repr(cell), (len(seen), cell))[0]
+        for cell in cells_of(column)
+    ]
+    return [cell for _, cell in seen.values()], np.array(places, np.int64)
+
+
+def text_of(cell: Any) -> str:
+    """A cell's label, as the library can hold it."""
+    text = cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
+    return text.encode(errors="replace").decode().replace("\0", "\ufffd")
+
+
+def marked(column: Any, markers: Sequence[str]) -> NDArray[np.bool_]:
+    """Where a column holds a marker, as its own type would hold that: float32 rounds -99.9."""
     numbers = []
     for marker in markers:
         with contextlib.suppress(ValueError):
-            numbers.append(float(held(marker)))
-    return numbers
+            numbers.append(float(marker))
+    if not holds_numbers(column):
+        cells, positions = distinct(column)
+        found = [text_of(c) in markers or (isinstance(c, float) and c in numbers) for c in cells]
+        return np.array([*found, False])[positions]
+    held = np.float32 if "float32" in str(column.dtype).lower() else float
+    return np.isin(numbers_of(column), np.array(numbers, held))
 
 
-def distinct(column: Any) -> tuple[list[Any], np.ndarray[Any, Any]]:
-    """A column's distinct cells, and each row's position among them; -1 where it is missing."""
-    if "pandas" in sys.modules:
-        positions, cells = sys.modules["pandas"].factorize(column)
-        return list(cells), positions
-    seen: dict[Any, int] = {}
-    places = [-1 if c is None or c != c else seen.setdefault(c, len(seen)) for c in column.tolist()]
-    return list(seen), np.array(places, int)
+def without_markers(table: Any, markers: Sequence[Sequence[str]]) -> Any:
+    """A copy in which each column's markers are missing cells."""
+    if not any(markers):
+        return table
+    if is_sparse(table):
+        table = table.copy()
+        table.data = np.where(marked(table.data, markers[0]), np.nan, table.data)
+        return table
+    cells = plain(table)
+    found = np.column_stack([marked(column_of(cells, j), own) for j, own in enumerate(markers)])
+    if not found.any():
+        return table
+    if is_frame(table):
+        return table.mask(found)
+    if is_wrapped(table):
+        import narwhals as nw
 
-
-def numbers_of(column: Any, name: str, missing: Sequence[str] = ()) -> tuple[Floats, Notes]:
-    """A column that must hold numbers, though it may spell them as text; and its bad cells."""
-    if holds_numbers(column):
-        if isinstance(column, np.ndarray):
-            return column.astype(float), {}
-        return np.asarray(column.to_numpy(float, na_value=np.nan)), {}
-    cells, positions = distinct(column)
-    numbers = np.full(len(cells) + 1, np.nan)
-    faults = {}
-    for i, cell in enumerate(cells):
-        if str(cell).strip().lower() in MISSING or str(cell) in missing:
-            continue
-        try:
-            numbers[i] = float(cell)
-        except (TypeError, ValueError, OverflowError):
-            faults[i] = ValueError(
-                f"column {name!r}: {cell!r:.40} is not a number; encode it as for training, or "
-                "name it in missing="
-            )
-    bad_rows = np.flatnonzero(np.isin(positions, list(faults))).tolist()
-    return np.asarray(numbers[positions]), {row: faults[positions[row]] for row in bad_rows}
+        others = (nw.new_series("", ~column, backend=table.implementation) for column in found.T)
+        pairs = zip(table.columns, others, strict=True)
+        return table.select(nw.when(other).then(nw.col(name)).alias(name) for name, other in pairs)
+    cells = np.where(found, np.nan, cells if holds_numbers(cells) else cells.astype(object))
+    return table.new_tensor(cells, dtype=(table / 1).dtype) if is_tensor(table) else cells

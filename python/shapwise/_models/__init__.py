@@ -7,22 +7,21 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from .. import _native, _trees
+from .._inputs.frames import is_instance
 from .._options import is_path, native_options
 from .._progress import Callback
 from . import routes
-from .base import Model, TextModel
+from .base import Mismatch, Model, TextModel
 from .ensemble import Ensemble
 from .function import FunctionModel
-from .pipeline import TreePipeline, open_pipeline
 from .strings import open_strings
 from .table import TableModel
 from .trained import open_trained
-from .trees import LiveTrees
+from .trees import LiveTrees, TreePipeline, open_pipeline
 
 __all__ = [
+    "Mismatch",
     "Model",
     "TreePipeline",
     "open_model",
@@ -51,7 +50,9 @@ def _takes_texts(model: Any, sample: Any) -> bool:
     """Without a background, or with one of strings, a function is taken to be of texts."""
     if sample is None or is_path(sample):
         return not hasattr(model, "n_features_in_")
-    flat = isinstance(sample, list | tuple) or np.ndim(sample) == 1
+    if is_instance(sample, "shap.maskers", "Text") or hasattr(sample, "convert_tokens_to_ids"):
+        return True
+    flat = isinstance(sample, list | tuple) or len(getattr(sample, "shape", ())) == 1
     return flat and isinstance(next(iter(sample), None), str)
 
 
@@ -67,7 +68,7 @@ def open_model(
         members = [open_model(one, sample, options, progress, member=True) for one in model]
         return members[0] if len(members) == 1 else Ensemble(members, options.get("model_name"))
     in_memory = routes.find_in_memory(model, options)
-    trees = isinstance(model, _trees.Converted) or _trees.is_trees(model)
+    trees = _trees.is_trees(model)
     named = [name for name in ("outputs", "probabilities") if options.get(name) is not None]
     if named and not member and (is_path(model) or in_memory or trees):
         raise ValueError(f"{named[0]}= describes a function, and this model knows its own")
@@ -78,7 +79,7 @@ def open_model(
     if routes.route_of(options) != "auto":
         raise ValueError("route is for transformers models; leave it out")
     if trees:
-        return LiveTrees(model, options.get("iterations"), options.get("model_name"))
+        return LiveTrees(model, sample, options)
     if _takes_texts(model, sample):
         return open_strings(model, options)
     return FunctionModel(model, sample, options)

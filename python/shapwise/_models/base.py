@@ -4,11 +4,31 @@ from __future__ import annotations
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from .. import _native
 from .._inputs.texts import text_rows
+from .._progress import Callback
+from .._records import Floats
+
+
+class Mismatch(ValueError):
+    """The user's own object disagrees with the library's copy of it, on these rows of a batch."""
+
+    def __init__(self, rows: Sequence[int], reason: str) -> None:
+        super().__init__(rows, reason)
+        self.rows, self.reason = list(rows), reason
+        self.detail = ""  # on the first of the rows
+
+    def __str__(self) -> str:
+        return self.describe(0)
+
+    def describe(self, first: int) -> str:
+        """`first` is the number of the batch's first row."""
+        return f"row {first + self.rows[0]}: {self.detail}{self.reason}"
 
 
 class Model(ABC):
@@ -20,17 +40,33 @@ class Model(ABC):
         self.handle = handle
         self.source = source
         self.facts: dict[str, Any] = json.loads(_native.describe(handle))
+        self.width = len(self.facts.get("features", ()))  # the cells in one of the library's rows
 
     @property
     def takes_texts(self) -> bool:
         return "features" not in self.facts
 
+    def predict(
+        self, rows: _native.Rows, settings: _native.Options, report: Callback | None = None
+    ) -> tuple[Floats, list[tuple[int, str]], list[tuple[int, str]]]:
+        """[rows, outputs], with NaN for a bad row; then the errors and the notes, by index."""
+        count = len(self.facts["labels"])
+        data, errors, notes = _native.predict(self.handle, count, rows, settings, report)
+        return np.frombuffer(data).reshape(-1, count), errors, notes
+
     @abstractmethod
     def rows(self, inputs: Any, options: Mapping[str, Any]) -> _native.Rows:
-        """The user's inputs as the library's rows."""
+        """A batch of the user's inputs as the library's rows. Use them on the same thread."""
 
-    def check(self, inputs: Any, options: Mapping[str, Any]) -> None:  # noqa: B027 (optional)
-        """Raises if the library's copy of a live model disagrees with it on these inputs."""
+    def adopt(self, rows: _native.Rows) -> None:  # noqa: B027 (optional)
+        """Prepares for a batch that the library has read from a file."""
+
+    def check(self, inputs: Any, rows: _native.Rows, options: Mapping[str, Any]) -> None:  # noqa: B027
+        """Raises Mismatch unless a live model agrees. `inputs` is None for rows from a file."""
+
+    def fallback(self, reason: str, background: Any, options: Mapping[str, Any]) -> Model | None:
+        """Another route to the user's own object, for the rows of a Mismatch."""
+        return None
 
 
 class TextModel(Model):

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from .. import _native
 from .._inputs.tables import is_sparse
 from .._options import native_options
-from .base import Model
+from .base import Mismatch, Model
 from .function import FunctionModel
 
 
@@ -18,18 +20,44 @@ class Ensemble(Model):
             tuple(member.handle for member in members), native_options({"model_name": name})
         )
         super().__init__(handle, [member.source for member in members])
-        self._members = members
+        self._members, self._name = members, name
+        self._differing: dict[str, Model] = {}  # by the reason that it gave
         self.needs_sample = any(member.needs_sample for member in members)
 
     def rows(self, inputs: Any, options: Mapping[str, Any]) -> _native.Rows:
         rules = {member.facts.get("sparse_absent") for member in self._members}
         if is_sparse(inputs) and len(rules) > 1:
             raise ValueError("the models differ on what an absent sparse entry is; give dense rows")
+        rows = self._members[0].rows(inputs, options)
         for member in self._members[1:]:
-            if isinstance(member, FunctionModel):  # it must meet any new labels too
-                member.rows(inputs, options)
-        return self._members[0].rows(inputs, options)
+            if FunctionModel in (type(member), type(self._members[0])):
+                _require_same(rows, member.rows(inputs, options))
+        return rows
 
-    def check(self, inputs: Any, options: Mapping[str, Any]) -> None:
+    def adopt(self, rows: _native.Rows) -> None:
         for member in self._members:
-            member.check(inputs, options)
+            member.adopt(rows)
+
+    def check(self, inputs: Any, rows: _native.Rows, options: Mapping[str, Any]) -> None:
+        for number, member in enumerate(self._members):
+            try:
+                member.check(inputs, rows, options)
+            except Mismatch as mismatch:
+                mismatch.reason += f" (member {number})"
+                self._differing[mismatch.reason] = member
+                raise
+
+    def fallback(self, reason: str, background: Any, options: Mapping[str, Any]) -> Model | None:
+        member = self._differing[reason]
+        other = member.fallback(reason.rpartition(" (member")[0], background, options)
+        return other and Ensemble([other if m is member else m for m in self._members], self._name)
+
+
+def _require_same(*batches: _native.Rows) -> None:
+    """A function finds its own cells by the numbers that stand for them, which members share."""
+    first, second = (np.frombuffer(_native.unpack_rows(rows)[0]) for rows in batches)
+    if not np.array_equal(first, second, equal_nan=True):
+        raise ValueError(
+            "the models read these rows differently, such as a label that is new to them; give "
+            "them as one function that returns [rows, members, outputs]"
+        )

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._inputs.frames import is_frame
+from .._inputs import tables
+from .._inputs.frames import is_frame, is_instance
 from .._records import Floats
 
 
@@ -17,6 +18,8 @@ def name_of(model: Any) -> str:
 
 def function_of(model: Any) -> Callable[[Any], Any]:
     """An estimator's most telling method, or a function itself."""
+    if isinstance(model, type):
+        raise TypeError(f"{model.__name__} is a class; give a fitted instance of it")
     for name in ("predict_proba", "decision_function", "predict", "__call__"):
         if hasattr(model, name):
             method: Callable[[Any], Any] = model if name == "__call__" else getattr(model, name)
@@ -29,7 +32,8 @@ def function_of(model: Any) -> Callable[[Any], Any]:
 
 def as_scores(answer: Any, n_rows: int) -> Floats:
     """A function's answer as [rows, outputs] or [rows, members, outputs]."""
-    answer = answer.detach().cpu() if hasattr(answer, "detach") else answer
+    if tables.is_tensor(answer) or tables.is_sparse(answer):
+        answer = tables.plain(answer.detach() if tables.is_tensor(answer) else answer)
     try:
         scores = np.ascontiguousarray(answer, float)
     except (TypeError, ValueError):
@@ -42,12 +46,23 @@ def as_scores(answer: Any, n_rows: int) -> Floats:
     return scores[:, None] if scores.ndim == 1 else scores
 
 
+def _classes(function: Any) -> list[Any]:
+    """The classes of the estimator whose method this is, unless it scores pairs of them."""
+    estimator = getattr(function, "__self__", None)
+    classes = getattr(estimator, "classes_", None)
+    by_pairs = getattr(estimator, "decision_function_shape", None) == "ovo"
+    if classes is None or (by_pairs and name_of(function) == "decision_function"):
+        return [] if classes is None or len(classes) > 2 else list(classes)
+    return list(classes)
+
+
 def _output_names(function: Any, answer: Any, count: int) -> Sequence[Any]:
     if is_frame(answer):
         return list(answer.columns)
-    classes = getattr(getattr(function, "__self__", None), "classes_", None)
-    classes = [] if classes is None else list(classes)
-    if count == 1 and len(classes) == 2 and name_of(function) == "decision_function":
+    classes = _classes(function) if name_of(function) != "predict" else []
+    if classes and np.ndim(classes[0]):  # a list for each target
+        classes = [f"{target}:{label}" for target, own in enumerate(classes) for label in own]
+    if count == 1 and len(classes) == 2:
         return [classes[1]]
     return classes if len(classes) == count else range(count) if count > 1 else ["output"]
 
@@ -64,6 +79,55 @@ def interpret(
     if len(outputs) != count:
         raise ValueError(f"outputs names {len(outputs)}, but the function gives {count}")
     if probabilities is None:
-        shares = count > 1 and (scores >= 0).all() and np.allclose(scores.sum(-1), 1, atol=1e-4)
-        probabilities = shares or name_of(function) == "predict_proba"
+        regresses = hasattr(getattr(function, "__self__", None), "fit") and not _classes(function)
+        claimed = name_of(function) == "predict_proba" or (_are_shares(scores) and not regresses)
+        probabilities = claimed and not ((scores < -1e-6) | (scores > 1 + 1e-6)).any()
     return tuple(map(str, outputs)), bool(probabilities)
+
+
+def _are_shares(scores: Floats) -> bool:
+    rounded = (scores.astype(np.float32).view(np.uint32) & 0x1FFF == 0).all()  # to 16 bits
+    return scores.shape[-1] > 1 and np.allclose(scores.sum(-1), 1, atol=1e-2 if rounded else 1e-4)
+
+
+class Outputs(NamedTuple):
+    names: tuple[str, ...]
+    probabilities: bool
+    relation: str | None  # "exclusive" for rival classes, "separate" for several targets
+
+
+def probe(
+    function: Callable[[Any], Any], rows: Any, options: Mapping[str, Any]
+) -> tuple[Callable[[Any], Any], Floats, Outputs]:
+    """Calls a function of table rows once. Gives it back as one whose answer is one array."""
+    answer, count = function(rows), rows.shape[0]
+    by_target = isinstance(answer, list) and all(np.shape(a)[:-1] == (count,) for a in answer)
+    by_target = by_target and (len(answer) != count or name_of(function) == "predict_proba")
+    answer = np.hstack(answer) if by_target else answer
+    scores = as_scores(answer, count)
+    names, probabilities = interpret(function, answer, count, options)
+    relation = None
+    if probabilities and not _are_shares(scores) and len(names) > 1:
+        relation = "separate"
+    elif name_of(function) == "decision_function" and len(_classes(function)) == len(names):
+        relation = None if getattr(function.__self__, "multilabel_", False) else "exclusive"  # type: ignore[attr-defined]
+    joined = (lambda table: np.hstack(function(table))) if by_target else function
+    return joined, scores, Outputs(names, probabilities, relation)
+
+
+def encoded_labels(estimator: Any, columns: Sequence[int] | None = None) -> dict[int, list[Any]]:
+    """The labels that a pipeline's encoders know, by the source column that they come from."""
+    estimator = getattr(estimator, "best_estimator_", estimator)
+    if is_instance(estimator, "sklearn.pipeline", "Pipeline"):
+        steps = (step for _, step in estimator.steps if type(step).__name__ != "SimpleImputer")
+        return encoded_labels(next(steps, None), columns)
+    if is_instance(estimator, "sklearn.compose", "ColumnTransformer") and columns is None:
+        inputs = getattr(estimator, "_transformer_to_input_indices", {})
+        return {
+            column: labels
+            for name, part, _ in getattr(estimator, "transformers_", ())
+            for column, labels in encoded_labels(part, inputs[name]).items()
+        }
+    known = [list(labels) for labels in getattr(estimator, "categories_", ())]
+    columns = range(len(known)) if columns is None else columns
+    return dict(zip(columns, known, strict=True)) if len(columns) == len(known) else {}

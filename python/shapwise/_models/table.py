@@ -2,35 +2,67 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import difflib
+import warnings
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from .. import _native
 from .._inputs import tables
-from .._inputs.frames import is_frame, keep_columns
-from .._options import listed
+from .._inputs.frames import keep_columns
+from .._options import listed, native_options
 from .._records import Floats
+from .._trees import NONE_LABEL
 from .base import Model
 
-# As tables.Notes, by row and column.
-Labels = dict[tuple[int, int], str | ValueError]
+
+def markers_of(options: Mapping[str, Any]) -> list[str]:
+    return [str(marker) for marker in listed(options.get("missing"))]
 
 
-def labelled_rows(
-    cells: Floats, labels: Labels, given: Any, options: Mapping[str, Any]
-) -> _native.Rows:
-    """The library's rows, with the columns of `given` that the options keep."""
-    rows = _native.cell_rows(cells)
-    for (row, j), label in reversed(labels.items()):  # a row reports its first bad cell
-        if isinstance(label, ValueError):
-            _native.set_error(rows, row, str(label))
-        else:
-            _native.set_label(rows, row, j, label)
-    if options.get("keep"):
-        keep_columns(rows, given, options["keep"])
-    return rows
+def warn_unseen(notes: Sequence[str]) -> None:
+    if notes:
+        more = f" {len(notes) - 3} more labels are unseen." if len(notes) > 3 else ""
+        warnings.warn(" ".join(notes[:3]) + more, stacklevel=2)
+
+
+class Cells:
+    """A batch of table rows, on its way into the library."""
+
+    def __init__(self, numbers: Floats) -> None:
+        self.numbers = numbers
+        self.labels: dict[int, tuple[list[str], tables.Positions]] = {}  # as tables.distinct
+        self.errors: dict[int, str] = {}  # each bad row's first bad cell
+        self.unseen: list[str] = []  # a sentence for each label that is new to the model
+
+    def note_unseen(self, table: Any, names: Sequence[str], known: Mapping[int, Any]) -> None:
+        """For labels that an estimator's own encoders know, by column."""
+        for j, levels in known.items():
+            labels, seen = list(map(tables.text_of, levels)), set(levels)
+            for cell in tables.distinct(tables.column_of(table, j))[0]:
+                if cell not in seen:
+                    text = tables.text_of(cell)
+                    nearest = difflib.get_close_matches(text, labels, 1, 0)[0]
+                    self.unseen.append(
+                        f'The model has not seen "{text}" in {names[j]}; the nearest label that '
+                        f'it knows is "{nearest}".'
+                    )
+
+    def to_rows(self, given: Any, options: Mapping[str, Any]) -> _native.Rows:
+        """The library's rows, with what the options keep of `given`."""
+        rows = _native.cell_rows(self.numbers)
+        for j, (labels, positions) in self.labels.items():
+            _native.set_labels(rows, j, tuple(labels), positions)
+        for row, message in self.errors.items():
+            _native.set_error(rows, row, message)
+        if options.get("keep") is not None:
+            keep_columns(rows, given, options["keep"])
+        warn_unseen(self.unseen)
+        return rows
 
 
 class TableModel(Model):
@@ -41,73 +73,76 @@ class TableModel(Model):
 
     def rows(self, inputs: Any, options: Mapping[str, Any]) -> _native.Rows:
         given = tables.as_table(inputs)
-        markers = [str(marker) for marker in listed(options.get("missing"))]
-        by_position = is_frame(given) and not self.facts["named_features"]
-        spare = by_position and given.shape[1] > len(self.columns)
-        table = given.drop(columns=listed(options.get("keep")), errors="ignore") if spare else given
-        cells, unseen = self.cells(table, markers)
-        return labelled_rows(cells, unseen, given, options)
+        return self.cells(self.select(given, options), options).to_rows(given, options)
 
-    def cells(self, given: Any, markers: list[str]) -> tuple[Floats, Labels]:
-        """A table's cells, and its unseen labels and bad cells."""
-        table = self.select(given)
-        unseen: Labels = {}
-        if tables.is_sparse(table):
-            absent = np.nan if self.facts.get("sparse_absent") == "missing" else 0.0
-            cells = tables.densify(table, absent)
-        elif isinstance(table, np.ndarray) and self.is_encoded(table):
-            cells = np.array(table, float, order="C")
-        elif is_frame(table) and not any(self.labels.values()) and tables.all_plain_numbers(table):
-            cells = np.array(table.to_numpy(float), order="C")
-        else:
-            cells = np.empty(table.shape)
-            for j in range(len(self.columns)):
-                cells[:, j], labels = self.encode(j, tables.column_of(table, j), markers)
-                unseen.update({(row, j): label for row, label in labels.items()})
-        if markers:
-            dtypes = table.dtypes if is_frame(table) else [table.dtype] * len(self.columns)
-            for name, dtype, column in zip(self.columns, dtypes, cells.T, strict=True):
-                if not self.labels.get(name):
-                    column[np.isin(column, tables.marker_numbers(markers, dtype))] = np.nan
-        return self.adjust(cells, table), unseen
+    def adopt(self, rows: _native.Rows) -> None:
+        unseen = dict.fromkeys((j, label) for _, j, label in _native.unpack_rows(rows)[1])
+        remarks = (
+            _native.read_cells(self.handle, j, (label,), native_options({}))[1]
+            for j, label in unseen
+        )
+        warn_unseen([message for some in remarks for _, bad, message in some if not bad])
 
-    def select(self, table: Any) -> Any:
+    def select(self, table: Any, options: Mapping[str, Any]) -> Any:
         """The model's columns, in its order."""
-        if is_frame(table):
-            names = tuple(map(str, table.columns.tolist()))
-            found = np.frombuffer(_native.find_columns(self.handle, names), np.uintp).tolist()
-            return table if found == list(range(len(names))) else table.iloc[:, found]
-        if table.shape[1] != len(self.columns):
-            raise ValueError(
-                f"the model takes {len(self.columns)} columns, but the rows have {table.shape[1]}; "
-                "give them in the model's order, or as a data frame"
-            )
-        return table
+        names = tables.names_of(table)
+        if names is None:
+            if table.shape[1] != len(self.columns):
+                raise ValueError(
+                    f"the model takes {len(self.columns)} columns, but the rows have "
+                    f"{table.shape[1]}; give them in the model's order, or as a data frame"
+                )
+            return table
+        spare = not self.facts["named_features"] and len(names) > len(self.columns)
+        kept = list(map(str, listed(options.get("keep")))) if spare else []
+        places = [j for j, name in enumerate(names) if name not in kept]
+        found = _native.find_columns(self.handle, tuple(names[j] for j in places))
+        return tables.take_columns(table, [places[j] for j in np.frombuffer(found, np.uintp)])
 
-    def is_encoded(self, array: np.ndarray[Any, Any]) -> bool:
-        """An array of numbers holds categories as their codes."""
-        return tables.holds_numbers(array)
-
-    def adjust(self, cells: Floats, table: Any) -> Floats:
-        """A place for what the model's own library does to its input."""
+    def cells(self, table: Any, options: Mapping[str, Any]) -> Cells:
+        """Reads the model's columns. An array of numbers holds categories as their codes."""
+        table = tables.plain(table, np.nan if self.facts.get("sparse_absent") == "missing" else 0)
+        as_codes = isinstance(table, np.ndarray) or not any(self.labels.values())
+        if as_codes and tables.all_plain_numbers(table):
+            whole = table if isinstance(table, np.ndarray) else table.to_numpy(float)
+            cells = Cells(np.array(whole, float, order="C"))
+        else:
+            cells = Cells(np.empty(table.shape))
+            for j in range(table.shape[1]):
+                cells.numbers[:, j] = self.read(j, tables.column_of(table, j), options, cells)
+        markers = markers_of(options)
+        for j, name in enumerate(self.columns if markers else ()):
+            if not self.labels.get(name):
+                cells.numbers[tables.marked(tables.column_of(table, j), markers), j] = np.nan
         return cells
 
-    def encode(self, j: int, column: Any, markers: list[str]) -> tuple[Floats, tables.Notes]:
-        """Column j's cells, and its unseen labels and bad cells."""
-        name = self.columns[j]
-        known = set(self.labels.get(name) or ())
-        if not known:
-            boosted = self.facts.get("library", "").lower() in ("xgboost", "lightgbm")
-            as_codes = boosted and name in self.labels  # as these libraries read a category
-            if as_codes and str(column.dtype) == "category":
-                return np.where(column.cat.codes < 0, np.nan, column.cat.codes), {}
-            return tables.numbers_of(column, name, markers)
-        cells, positions = tables.distinct(column)
-        codes = np.full(len(cells) + 1, np.nan)
-        unseen: tables.Notes = {}
-        for i, label in enumerate(map(str, cells)):
-            if label in known or label not in markers:
-                codes[i] = _native.encode_label(self.handle, j, label)
-                if label not in known and not codes[i] < len(known):
-                    unseen.update(dict.fromkeys(np.flatnonzero(positions == i).tolist(), label))
-        return codes[positions], unseen
+    def read(self, j: int, column: Any, options: Mapping[str, Any], cells: Cells) -> Floats:
+        """Column j as numbers. Its labels and its bad cells go to `cells`."""
+        known = self.labels.get(self.columns[j])
+        if not known and tables.holds_numbers(column):
+            return tables.numbers_of(column)
+        found, positions = tables.distinct(column)
+        texts = list(map(tables.text_of, found))
+        if known and NONE_LABEL in known:  # which scikit-learn learns as a category
+            positions[[cell is None for cell in tables.cells_of(column)]] = len(texts)
+            texts.append(NONE_LABEL)
+        boosted = self.facts.get("library", "").lower() in ("xgboost", "lightgbm")
+        if known == [] and boosted and (categories := tables.categories_of(column)) is not None:
+            codes = {category: code for code, category in enumerate(categories)}  # as they do
+            cells.labels[j] = texts, positions
+            return np.array([*(codes[cell] for cell in found), np.nan])[positions]
+
+        reading = {name: options.get(name) for name in ("missing", "decimal")}
+        data, remarks = _native.read_cells(self.handle, j, tuple(texts), native_options(reading))
+        numbers = np.append(np.frombuffer(data), np.nan)
+        plain = {i for i, cell in enumerate(found) if isinstance(cell, Real | Decimal | np.bool_)}
+        for i in () if known else plain:  # whatever the decimal mark of text is
+            with np.errstate(over="ignore"):
+                numbers[i] = np.longdouble(found[i] + 0)
+        faults = {i: message for i, bad, message in remarks if bad and (known or i not in plain)}
+        for row in np.flatnonzero(np.isin(positions, list(faults))).tolist():
+            cells.errors.setdefault(row, faults[positions[row]])
+        if unseen := {i: message for i, bad, message in remarks if not bad}:
+            cells.unseen += unseen.values()
+            cells.labels[j] = texts, np.where(np.isin(positions, list(unseen)), positions, -1)
+        return np.asarray(numbers[positions])

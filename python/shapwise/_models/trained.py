@@ -10,6 +10,7 @@ from typing import Any
 
 from .. import _native
 from .base import Model
+from .function import FunctionModel
 from .table import TableModel
 
 
@@ -23,6 +24,12 @@ class _Imitation(Model):
     def rows(self, inputs: Any, options: Mapping[str, Any]) -> _native.Rows:
         return self._original.rows(inputs, options)
 
+    def adopt(self, rows: _native.Rows) -> None:
+        self._original.adopt(rows)
+
+    def check(self, inputs: Any, rows: _native.Rows, options: Mapping[str, Any]) -> None:
+        self._original.check(inputs, rows, options)
+
 
 def open_trained(file: bytes | str | os.PathLike[str], original: Model | None) -> Model:
     if isinstance(file, bytes):
@@ -30,5 +37,9 @@ def open_trained(file: bytes | str | os.PathLike[str], original: Model | None) -
             path = Path(folder, "explainer.safetensors")
             path.write_bytes(file)
             return open_trained(path, original)
+    if isinstance(original, FunctionModel):  # its labels must have the codes that were learnt
+        original = FunctionModel(
+            *original.given, stored=open_trained(file, None).facts["categories"]
+        )
     handle = _native.load_trained(os.fspath(file), original.handle if original else None)
     return _Imitation(handle, original) if original else TableModel(handle, None)

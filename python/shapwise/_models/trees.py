@@ -1,70 +1,320 @@
-"""A live model of XGBoost, LightGBM or scikit-learn."""
+"""Live models of XGBoost, LightGBM and scikit-learn, and pipelines that end in them.
+
+The library explains a copy of the trees. The user's own object judges that copy on every row.
+"""
 
 from __future__ import annotations
 
+import copy
+import dataclasses
+import json
+import math
+import tempfile
 import warnings
-from collections.abc import Mapping
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .. import _native, _trees
 from .._inputs import tables
-from .._inputs.frames import is_frame
-from .._options import native_options
-from .._records import Field, Floats, Records
-from .table import TableModel
+from .._inputs.frames import as_pandas, is_instance
+from .._options import is_path, native_options
+from .._records import Floats
+from .._trees import pipeline
+from .._trees._format import with_sources
+from .base import Mismatch, Model
+from .function import FunctionModel
+from .scores import encoded_labels
+from .table import Cells, TableModel, markers_of
 
-_ROWS_CHECKED = 8
-_TOLERANCE = 1e-4  # of the outputs' scale: XGBoost adds in float32
+
+def _first_row(sample: Any) -> Any:
+    if sample is None or is_path(sample):
+        return None
+    return tables.unwrapped(tables.take_rows(tables.as_table(sample), slice(1)))
 
 
-class LiveTrees(TableModel):
-    def __init__(self, model: Any, iterations: str | None, name: str | None = None) -> None:
-        converted = model if isinstance(model, _trees.Converted) else _trees.convert(model)
+def _saved(handle: _native.Model) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "trees")
+        _native.save(handle, str(path))
+        return path.read_bytes()
+
+
+def _first_refused(predict: Callable[[Any], Any], table: Any) -> int:
+    low, high = 0, table.shape[0]
+    while high - low > 1:
+        middle = (low + high) // 2
+        try:
+            predict(tables.take_rows(table, slice(low, middle)))
+            low = middle
+        except Exception:
+            high = middle
+    return low
+
+
+class _Live(TableModel):
+    """It compares raw scores, since a saturated probability hides a wrong leaf."""
+
+    iterations: str | None
+
+    @abstractmethod
+    def raw_scores(self, table: Any) -> Floats:
+        """The user's own object's, [rows, outputs], for the model's columns."""
+
+    @abstractmethod
+    def reopened(self, sample: Any) -> Model | None:
+        """A copy of the object as it is now."""
+
+    def as_read(self, rows: _native.Rows) -> Any:
+        """The rows as they were read, in a form that the object takes; None if there is none."""
+        return None
+
+    def check(self, inputs: Any, rows: _native.Rows, options: Mapping[str, Any]) -> None:
+        settings = native_options({"scale": "raw", "threads": options.get("threads")})
+        ours = self.predict(rows, settings)[0]
+        good = np.flatnonzero(~np.isnan(ours[:, 0]))
+        if not len(good):
+            return
+        ours, theirs = ours[good], self._judge(inputs, rows, good, options)
+        same = np.zeros(len(good), bool)
+        if theirs.shape == ours.shape:
+            same = self._agree(ours, theirs)
+        if not same.all():
+            mismatch = Mismatch(good[~same].tolist(), self._cause(inputs))
+            mismatch.detail = (
+                f"{self.facts['model']} predicts the raw scores {theirs[same.argmin()]}, but "
+                f"shapwise's copy of it gives {ours[same.argmin()]}: "
+            )
+            raise mismatch
+
+    def _agree(self, ours: Floats, theirs: Floats) -> Any:
+        """Up to the rounding of the library's own sum. XGBoost adds its leaves in float32."""
+        gaps = np.abs(ours - theirs)
+        unit = 2.0**-23 if self.facts["library"].lower() == "xgboost" else 2.0**-40
+        if (gaps <= unit * np.abs(theirs)).all():
+            return np.ones(len(gaps), bool)
+        steps, reach = self._sums
+        return (gaps <= unit * (4 + 2 * steps) * (np.abs(theirs) + reach)).all(axis=1)
+
+    @cached_property
+    def _sums(self) -> tuple[float, float]:
+        """The root of the number of trees, and how far a partial sum may stray from the whole."""
+        file = _saved(self.handle)
+        start = 8 + int.from_bytes(file[:8], "little")
+        header = json.loads(file[8:start])
+        base, leaves = (
+            np.abs(np.frombuffer(memoryview(file)[start:][slice(*header[name]["data_offsets"])]))
+            for name in ("base", "leaf_values")
+        )
+        steps = math.sqrt(header["tree_nodes"]["shape"][0])
+        return steps, base.max() + steps * leaves.max(initial=0)
+
+    def _judge(self, inputs: Any, rows: _native.Rows, good: Any, options: Mapping[str, Any]) -> Any:
+        """We read more kinds of rows than the libraries do, such as numbers that are text."""
+
+        def of_good(table: Any) -> Any:
+            return table if len(good) == table.shape[0] else tables.take_rows(table, good)
+
+        table, refusal = None, None
+        if inputs is not None:
+            markers = markers_of(options)
+            own = [[m for m in markers if m not in self.labels.get(c, ())] for c in self.columns]
+            table = self.select(tables.as_table(inputs), options)
+            table = of_good(tables.without_markers(table, own))
+            try:
+                return self.raw_scores(table)
+            except Exception as error:
+                refusal = error
+        if (read := self.as_read(rows)) is not None:
+            try:
+                return self.raw_scores(table := of_good(read))
+            except Exception as error:
+                refusal = error
+        if isinstance(refusal, MemoryError):
+            raise refusal
+        raise Mismatch(
+            [good[_first_refused(self.raw_scores, table)]],
+            f"{self.facts['model']} refuses this row, so it has no prediction: {refusal}",
+        ) from refusal
+
+    def _cause(self, inputs: Any) -> str:
+        now = self.reopened(inputs)
+        if now is None or now.facts["model_id"] != self.facts["model_id"]:
+            return "the model has changed since this Explainer was made; make a new one"
+        return (
+            "its library reads a cell of the row in another way, most likely a category or a "
+            "missing cell; with a background, such rows in memory are explained by calling it"
+        )
+
+    def fallback(self, reason: str, background: Any, options: Mapping[str, Any]) -> Model | None:
+        if background is None or is_path(background) or "refuses this row" in reason:
+            return None
+        now = self.reopened(background)
+        if now is None or any(now.facts[key] != self.facts[key] for key in ("labels", "features")):
+            return None
+        return FunctionModel(
+            lambda table: self.raw_scores(tables.as_table(table)),
+            self.select(tables.as_table(background), options),
+            {**options, "model_name": self.facts["model"], "outputs": None},
+            replaces=(
+                now,
+                f"shapwise's copy of the trees predicts otherwise: {reason.split(';')[0]}",
+            ),
+        )
+
+
+class LiveTrees(_Live):
+    def __init__(self, model: Any, sample: Any, options: Mapping[str, Any]) -> None:
+        try:
+            converted = _trees.convert(model)
+        except _trees.NeedsFrame:
+            converted = None
+        if converted is None or (converted.wants_frame and sample is not None):
+            converted = _trees.convert(model, as_pandas(_first_row(sample)))
         assert converted is not None
-        options = {**converted.options, **({"iterations": iterations} if iterations else {})}
-        handle = _native.parse(name or converted.name, converted.data, native_options(options))
-        super().__init__(handle, converted)
-        self._unchecked = None if model is converted or iterations else model
+        self.iterations = options.get("iterations")
+        loading = {
+            **converted.options,
+            **({"iterations": self.iterations} if self.iterations else {}),
+        }
+        name = options.get("model_name") or converted.name
+        super().__init__(_native.parse(name, converted.data, native_options(loading)), model)
+        self._integers_as_float32 = converted.integers_as_float32
+        if (
+            converted.name == "xgboost.Booster"
+            and self.facts.get("iterations")
+            and not self.iterations
+        ):
+            warnings.warn(
+                "this Booster stopped early, so it is explained up to its best iteration, though "
+                "its own predict uses all; choose with iterations='best' or 'all'",
+                stacklevel=2,
+            )
 
-    def adjust(self, cells: Floats, table: Any) -> Floats:
-        if self.source.integers_as_float32 and not is_frame(table) and table.dtype.kind in "iu":
-            return cells.astype(np.float32).astype(float)
+    def cells(self, table: Any, options: Mapping[str, Any]) -> Cells:
+        cells = super().cells(table, options)
+        is_array = tables.names_of(table) is None
+        if self._integers_as_float32 and is_array and tables.plain(table[:0]).dtype.kind in "iu":
+            cells.numbers[:] = cells.numbers.astype(np.float32)
         return cells
 
-    def check(self, inputs: Any, options: Mapping[str, Any]) -> None:
-        """Compares predictions on a few of the first rows that come."""
-        live = self._unchecked
-        if live is None:
-            return
-        table = self.select(tables.as_table(inputs))
-        picked = np.unique(np.linspace(0, table.shape[0] - 1, _ROWS_CHECKED).astype(int))
-        if table.shape[0] == 0 or options.get("missing") is not None:
-            return  # the library would read a marker as a number
-        sample = tables.take_rows(table, picked)
-        try:
-            theirs = _trees.reference(live, sample)
-        except Exception as refusal:  # we read more kinds of rows than the libraries do
-            message = f"{self.source.name} refuses these rows, so they went unchecked: {refusal}"
-            warnings.warn(message, stacklevel=4)
-        else:
-            self._compare(sample, picked, theirs)
-        self._unchecked = None
+    def raw_scores(self, table: Any) -> Floats:
+        rows = tables.plain(table) if tables.is_tensor(table) else tables.unwrapped(table)
+        return _trees.reference(self.source, rows, self.iterations, raw=True)
 
-    def _compare(self, sample: Any, picked: np.ndarray[Any, Any], theirs: Floats) -> None:
-        records = Records(
-            _native.predict(self.handle, self.rows(sample, {}), native_options({}), None)
-        )
-        scores = records.field(Field.VALUES)
-        if scores is None:
-            return
-        tolerance = _TOLERANCE * (1 if self.facts["probabilities"] else np.abs(theirs).max())
-        for i, row in enumerate(picked):
-            ours = scores[records.starts[i] : records.starts[i + 1]]
-            if len(ours) and not np.allclose(ours, theirs[i], rtol=0, atol=tolerance):
-                raise ValueError(
-                    f"row {row}: {self.source.name} predicts {theirs[i]}, but shapwise's copy of "
-                    f"it gives {ours}. If the model has changed, make a new Explainer; otherwise "
-                    "explain its predict function against a background, and report this."
-                )
+    def reopened(self, sample: Any) -> Model | None:
+        return LiveTrees(self.source, sample, {"iterations": self.iterations})
+
+    def as_read(self, rows: _native.Rows) -> Any:
+        cells = np.frombuffer(_native.unpack_rows(rows)[0]).reshape(-1, self.width)
+        if self.facts["library"] != "scikit-learn" or not any(self.labels.values()):
+            return cells
+        table = cells.astype(object)
+        for j, name in enumerate(self.columns):
+            if labels := self.labels.get(name):
+                found = [None if label == _trees.NONE_LABEL else label for label in labels]
+                codes = np.nan_to_num(cells[:, j], nan=-1).astype(int)
+                table[:, j] = np.array([*found, np.nan], object)[codes]
+        return table
+
+
+def _shown(column: Any, j: int, cells: Cells) -> Floats:
+    """A source column's numbers. Whatever is not one gets a label, and its category's code."""
+    if tables.holds_numbers(column):
+        return tables.numbers_of(column)
+    found, positions = tables.distinct(column)
+    codes = {category: code for code, category in enumerate(tables.categories_of(column) or ())}
+    is_number = np.array([*(not codes and isinstance(c, int | float) for c in found), True])
+    numbers = [
+        cell if number else codes[cell] if codes else np.nan
+        for cell, number in zip(found, is_number, strict=False)
+    ]
+    labelled = np.where(is_number[positions], -1, positions)
+    cells.labels[j] = list(map(tables.text_of, found)), labelled
+    return np.array([*numbers, np.nan], float)[positions]
+
+
+class TreePipeline(_Live):
+    """Column-wise steps and then trees, explained exactly by the source columns.
+
+    The library's rows hold the source cells, which results show, and then the transformed ones,
+    which the trees test. Each transformed column belongs to the player of its source.
+    """
+
+    def __init__(
+        self, model: Any, parts: pipeline.Split, sample: Any, options: Mapping[str, Any]
+    ) -> None:
+        self._parts = dataclasses.replace(parts, steps=copy.deepcopy(parts.steps))
+        self._known = encoded_labels(model)
+        self.columns = names = parts.names or [f"x{j}" for j in range(parts.n_sources)]
+        self.iterations = options.get("iterations")
+        loading = {"iterations": self.iterations}
+        try:
+            self._trees = LiveTrees(parts.trees, None, loading)
+        except _trees.NeedsFrame:
+            if (first := _first_row(sample)) is None:
+                raise
+            first = tables.copy_of(self.select(tables.as_table(first), {}))
+            self._trees = LiveTrees(parts.trees, parts.transform(first), loading)
+        data = with_sources(_saved(self._trees.handle), names, parts.origins, parts.steps_id)
+        name = options.get("model_name") or f"Pipeline({self._trees.facts['model']})"
+        super().__init__(_native.parse(name, data, native_options({})), model)
+        self.facts |= {"features": names, "named_features": bool(parts.names), "categories": {}}
+        self.columns, self.labels = names, {}
+
+    def select(self, table: Any, options: Mapping[str, Any]) -> Any:
+        """The source columns, as the pipeline was fitted on them."""
+        names, present = self._parts.names, tables.names_of(table)
+        if names and present is not None:
+            for name in names:
+                if present.count(name) != 1:
+                    fault = "lack" if name not in present else "repeat"
+                    raise ValueError(f"the rows {fault} the column {name!r}; give it once")
+            return tables.take_columns(table, [present.index(name) for name in names])
+        if table.shape[1] != len(self.columns):
+            raise ValueError(
+                f"the pipeline takes {len(self.columns)} columns, but the rows have "
+                f"{table.shape[1]}; give them as for fitting"
+            )
+        table = tables.plain(table) if tables.is_tensor(table) else table
+        if names and not tables.is_sparse(table):
+            import pandas as pd
+
+            return pd.DataFrame(table, columns=names, dtype=table.dtype)
+        return table
+
+    def cells(self, table: Any, options: Mapping[str, Any]) -> Cells:
+        count = table.shape[1]
+        cells = Cells(np.empty((table.shape[0], self.width)))
+        if table.shape[0] == 0:  # which scikit-learn refuses to transform
+            return cells
+        table = tables.without_markers(table, [markers_of(options)] * count)
+        transformed = tables.as_table(self._parts.transform(tables.copy_of(table)))
+        tested = self._trees.cells(self._trees.select(transformed, {}), {})
+        cells.numbers[:, count:], cells.errors = tested.numbers, tested.errors
+        cells.unseen, table = tested.unseen, tables.plain(table)
+        for j in range(count):
+            cells.numbers[:, j] = _shown(tables.column_of(table, j), j, cells)
+        cells.note_unseen(table, self.columns, self._known)
+        return cells
+
+    def raw_scores(self, table: Any) -> Floats:
+        model, rows = self.source, tables.copy_of(table)
+        while is_instance(model, "sklearn.pipeline", "Pipeline"):
+            rows = model[:-1].transform(rows) if len(model) > 1 else rows
+            model = model[-1]
+        return _trees.reference(model, rows, self.iterations, raw=True)
+
+    def reopened(self, sample: Any) -> Model | None:
+        return open_pipeline(self.source, sample, {"iterations": self.iterations})
+
+
+def open_pipeline(model: Any, sample: Any, options: Mapping[str, Any]) -> TreePipeline | None:
+    """None unless `model` is a pipeline of column-wise steps that ends in trees."""
+    parts = pipeline.split(model)
+    return TreePipeline(model, parts, sample, options) if parts else None

@@ -1,0 +1,204 @@
+"""From the user's inputs to checked batches of rows, each on a route that predicts them right."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _native
+from ._inputs import tables
+from ._inputs.frames import as_pandas, is_frame
+from ._models import Mismatch, Model, TreePipeline
+from ._options import is_path, native_options
+from ._progress import Callback
+
+_CELLS_A_BATCH = 250_000
+
+
+class FromFile:
+    """Rows that the library has read."""
+
+    def __init__(self, rows: _native.Rows) -> None:
+        self.rows = rows
+
+
+def names_file(model: Model, inputs: Any) -> bool:
+    """A path names a file, and so does a string, unless the model takes texts."""
+    return isinstance(inputs, os.PathLike) or (isinstance(inputs, str) and not model.takes_texts)
+
+
+def _read(
+    model: Model, path: Any, options: Mapping[str, Any], size: int
+) -> Iterator[tuple[FromFile, float]]:
+    if isinstance(model, TreePipeline):
+        raise ValueError("a pipeline takes a data frame or an array; read the file first")
+    reader = _native.open_reader(model.handle, os.fsencode(path), native_options(options))
+    for number in itertools.count():
+        rows, share = _native.next_rows(reader, size)
+        if number and not _native.count_rows(rows):
+            return
+        yield FromFile(rows), share
+
+
+def _rows(model: Model, batch: Any, options: Mapping[str, Any]) -> _native.Rows:
+    if not isinstance(batch, FromFile):
+        return model.rows(batch, options)
+    model.adopt(batch.rows)
+    return batch.rows
+
+
+def _check(model: Model, batch: Any, rows: _native.Rows, options: Mapping[str, Any]) -> None:
+    model.check(None if isinstance(batch, FromFile) else batch, rows, options)
+
+
+def all_rows(model: Model, inputs: Any, options: Mapping[str, Any]) -> tuple[Any, _native.Rows]:
+    """All of the inputs as one batch, and its rows. They are not checked."""
+    if names_file(model, inputs):
+        inputs = next(_read(model, inputs, options, sys.maxsize))[0]
+    elif not model.takes_texts:
+        inputs = tables.as_table(inputs)
+    return inputs, _rows(model, inputs, options)
+
+
+def checked_rows(model: Model, inputs: Any, options: Mapping[str, Any]) -> _native.Rows:
+    batch, rows = all_rows(model, inputs, options)
+    _check(model, batch, rows, options)
+    return rows
+
+
+def _texts(inputs: Any) -> Any:
+    inputs = as_pandas(inputs)
+    is_pair = isinstance(inputs, tuple) and list(map(type, inputs)).count(str) == len(inputs) == 2
+    if is_pair or isinstance(inputs, str | Mapping):
+        return [inputs]
+    return inputs if is_frame(inputs) or not hasattr(inputs, "__iter__") else list(inputs)
+
+
+def _chunks(model: Model, inputs: Any, streams: bool) -> Iterator[Any]:
+    """The inputs as tables, or as lists or frames of texts."""
+    if not model.takes_texts:
+        if not isinstance(inputs, Iterator):
+            return iter([tables.as_table(inputs)])
+        if streams:
+            return map(tables.as_table, inputs)
+        items = list(inputs)
+        chunked = items and (
+            len(getattr(items[0], "shape", ())) == 2 or hasattr(items[0], "num_rows")
+        )
+        return map(
+            tables.as_table,
+            items if chunked else [items or np.empty((0, len(model.facts["features"])))],
+        )
+    inputs = as_pandas(inputs)
+    if not streams or is_frame(inputs) or isinstance(inputs, str | Mapping | tuple):
+        return iter([_texts(inputs)])
+
+    # In a list or an array, as in a call, a list is one row: a pair.
+    holds_rows = isinstance(inputs, Sequence) or hasattr(inputs, "shape")
+
+    def is_chunk(item: Any) -> bool:
+        return not holds_rows and (isinstance(item, list) or getattr(item, "ndim", 0) > 0)
+
+    return (_texts(item) if is_frame(item) or is_chunk(item) else [item] for item in inputs)
+
+
+def batches(
+    model: Model, inputs: Any, options: Mapping[str, Any], streams: bool, texts_a_batch: int
+) -> Iterator[tuple[Any, float]]:
+    """Batches of bounded size, each with the share of the input that is done after it."""
+    most = 4096 if streams else 32768
+    size = (
+        texts_a_batch if model.takes_texts else max(256, min(most, _CELLS_A_BATCH // model.width))
+    )
+    if names_file(model, inputs):
+        yield from _read(model, inputs, options, size)
+        return
+    for chunk in _chunks(model, inputs, streams):
+        count = _count(chunk)
+        if count <= size or (model.takes_texts and not streams):
+            yield chunk, 1.0
+        else:
+            for first in range(0, count, size):
+                yield tables.take_rows(chunk, slice(first, first + size)), (first + size) / count
+
+
+def _count(batch: Any) -> int:
+    return int(batch.shape[0] if hasattr(batch, "shape") else len(batch))
+
+
+def stand_ins_of(
+    model: Model, given: Any, options: Mapping[str, Any]
+) -> tuple[Any, _native.Rows | None, _native.Options]:
+    """A background or a corpus as a batch and its rows, or else among the options.
+
+    Here a string always names a file.
+    """
+    if given is None or (is_path(given) and model.takes_texts):
+        return None, None, native_options({**options, "corpus": given})
+    reading = {name: value for name, value in options.items() if name != "keep"}
+    return *all_rows(model, given, reading), native_options(options)
+
+
+class Route:
+    """A model, and the library's explainer of it."""
+
+    def __init__(
+        self, model: Model, background: Any, options: Mapping[str, Any], report: Callback | None
+    ) -> None:
+        self.model, self._background, self._options = model, background, options
+        self._batch, self._stand_ins, settings = stand_ins_of(model, background, options)
+        self.handle = _native.explainer(model.handle, self._stand_ins, settings, report)
+        self._fallbacks: dict[str, Route] = {}
+
+    def _fallback(self, mismatch: Mismatch, where: str, first: int) -> Route:
+        if mismatch.reason not in self._fallbacks:
+            refusal = ValueError(where + mismatch.describe(first))
+            try:
+                model = self.model.fallback(mismatch.reason, self._background, self._options)
+                route = Route(model, self._background, self._options, None) if model else None
+            except (TypeError, ValueError) as error:
+                raise refusal from error
+            if route is None:
+                raise refusal from mismatch.__cause__
+            self._fallbacks[mismatch.reason] = route
+        return self._fallbacks[mismatch.reason]
+
+    def for_background(self) -> Route:
+        """This route, unless a table model now disagrees on the background."""
+        if self._stand_ins is not None and not self.model.takes_texts:
+            try:
+                _check(self.model, self._batch, self._stand_ins, self._options)
+            except Mismatch as mismatch:
+                return self._fallback(mismatch, "the background's ", 0).for_background()
+        return self
+
+    def pieces(self, batch: Any, first: int) -> Iterator[tuple[Route, _native.Rows]]:
+        """A batch's rows, numbered from `first`, in runs that each take one route.
+
+        Only rows that differ leave this route, so that none depends on its neighbours.
+        """
+        rows = _rows(self.model, batch, self._options)
+        try:
+            _check(self.model, batch, rows, self._options)
+        except Mismatch as caught:
+            mismatch = caught
+        else:
+            _native.renumber(rows, first)
+            yield self, rows
+            return
+        if isinstance(batch, FromFile) and not self.model.takes_texts:
+            raise ValueError(mismatch.describe(first))  # the cells are no longer the user's own
+        other = self._fallback(mismatch, "", first)
+        if isinstance(batch, FromFile):
+            yield from other.pieces(batch, first)
+            return
+        differs = np.isin(np.arange(_count(batch)), mismatch.rows)
+        edges = [0, *(np.flatnonzero(np.diff(differs)) + 1).tolist(), len(differs)]
+        for start, end in itertools.pairwise(edges):
+            run = tables.take_rows(batch, slice(start, end))
+            yield from (other if differs[start] else self).pieces(run, first + start)
