@@ -113,10 +113,20 @@ def assert_agrees(model, rows):
     np.testing.assert_allclose(predict(model, rows), expected, rtol=tolerance, atol=tolerance)
 
 
+def assert_raw_scores_agree(model, rows):
+    explainer = shapwise.Explainer(model, rows[:1], scale="raw", target="all")
+    np.testing.assert_allclose(
+        explainer(rows).predictions.reshape(len(rows), -1),
+        _trees.reference(model, rows, raw=True),
+        atol=2e-6,
+    )
+
+
 def check(model, target, missing=True, **fitting):
     rows, signal = make_rows(missing)
     model.fit(rows, TARGETS[target](signal), **fitting)
     assert_agrees(model, probes(model, rows))
+    assert_raw_scores_agree(model, rows[:5])
 
 
 def cases(*entries):
@@ -307,11 +317,54 @@ def check_labels(model):
         assert_agrees(model, unseen)
 
 
-def test_lightgbm_labels_that_fit_two_columns_are_refused():
+@pytest.mark.parametrize(
+    ("labels", "declared"),
+    [(list("SMLX"), []), ([12, 24, 36, 48], []), ([12, 24, 36, 48], ["stars"])],
+)
+def test_lightgbm_labels_that_fit_two_columns_must_be_settled(labels, declared, tmp_path):
+    codes, stars = np.random.default_rng(0).integers(0, [[3], [4]], (2, 400))
+    size = pd.Categorical.from_codes(codes, labels, ordered=True)
+    frame, path = pd.DataFrame({"box size": size, "stars": stars}), tmp_path / "model.txt"
+    model = lgb.LGBMRegressor(**LGB).fit(frame, codes + stars, categorical_feature=declared)
+    model.booster_.save_model(path)
+
+    with pytest.raises(ValueError, match=r"column box_size or stars.*category.columns"):
+        shapwise.Explainer(path)
+    with pytest.raises(ValueError, match="trained with 1 column"):
+        shapwise.Explainer(path, category_columns=["box size", "stars"])
+    named = predict(path, frame, category_columns="box size")
+    np.testing.assert_allclose(named[:, 0], model.predict(frame), atol=1e-12)
+    assert_agrees(model, frame[["box size", "stars"]])
+    assert_agrees(model, np.c_[codes, stars].astype(float))
+
+
+@needs(xgb, 3, 1)
+def test_labels_that_an_old_xgboost_may_have_garbled_are_refused(tmp_path):
     frame, signal = make_frame()
-    frame.insert(1, "stars", frame["size"].cat.codes.to_numpy()[::-1])
-    with pytest.raises(ValueError, match="column stars or size"):
-        shapwise.Explainer(lgb.LGBMRegressor(**LGB).fit(frame, signal))
+    model = xgb.XGBRegressor(enable_categorical=True, **XGB).fit(frame, signal)
+    document = json.loads(model.get_booster().save_raw("json")) | {"version": [3, 3, 0]}
+    (tmp_path / "model.json").write_text(json.dumps(document))
+    with pytest.raises(ValueError, match="beyond ASCII, as column city"):
+        shapwise.Explainer(tmp_path / "model.json")
+
+
+def test_none_is_a_category_of_its_own_to_scikit_learn():
+    homes = pd.Series(["own", "None", None, np.nan] * 50, dtype=object)
+    frame = pd.DataFrame({"home": homes})
+    model = ensemble.HistGradientBoostingRegressor(categorical_features=["home"], max_iter=5)
+    model.fit(frame, np.arange(200) % 4)
+    assert len(set(model.predict(frame))) == 4
+    assert_agrees(model, frame)
+
+
+@pytest.mark.parametrize(("member", "count"), [("num_feature", 4_000_000), ("num_target", 60_000)])
+def test_a_small_file_cannot_declare_a_huge_model(member, count, tmp_path):
+    model = xgb.XGBRegressor(**XGB).fit(*make_rows())
+    document = json.loads(model.get_booster().save_raw("json"))
+    document["learner"]["learner_model_param"][member] = str(count)
+    (tmp_path / "model.json").write_text(json.dumps(document))
+    with pytest.raises(ValueError, match=f"declares {count} "):
+        shapwise.Explainer(tmp_path / "model.json")
 
 
 @pytest.mark.parametrize(
@@ -330,21 +383,19 @@ def test_lightgbm_rounds_an_array_of_integers_to_float32():
     assert_agrees(lgb.LGBMRegressor(**LGB).fit(rows.astype(float), rows[:, 0] % 8), rows)
 
 
-def test_early_stopping_follows_each_interface(tmp_path):
+def test_a_model_that_stopped_early_ends_at_its_best_iteration(tmp_path):
     rows, signal = make_rows()
     noise = [(rows, -signal)]
     wrapper = xgb.XGBRegressor(early_stopping_rounds=2, **XGB)
     wrapper.fit(rows, signal, eval_set=noise, verbose=False)
     wrapper.save_model(tmp_path / "wrapper.json")
     wrapper.get_booster().save_model(tmp_path / "booster.json")
-    best, every = predict(wrapper, rows), predict(wrapper.get_booster(), rows)
+    best, every = wrapper.predict(rows), wrapper.get_booster().inplace_predict(rows)
 
     assert np.abs(best - every).max() > 0.1
-    assert_agrees(wrapper, rows)
-    assert_agrees(wrapper.get_booster(), rows)
-    np.testing.assert_array_equal(predict(tmp_path / "wrapper.json", rows), best)
-    np.testing.assert_array_equal(predict(tmp_path / "booster.json", rows), every)
-    np.testing.assert_array_equal(predict(tmp_path / "booster.json", rows, iterations="best"), best)
+    for model in (wrapper, wrapper.get_booster(), *tmp_path.glob("*.json")):
+        np.testing.assert_allclose(predict(model, rows)[:, 0], best, atol=2e-6)
+        np.testing.assert_allclose(predict(model, rows, iterations="all")[:, 0], every, atol=2e-6)
 
     parameters = {"early_stopping_round": 2, "verbose": -1, "num_threads": 1}
     data = [lgb.Dataset(rows, signal), lgb.Dataset(*noise[0])]
@@ -360,6 +411,7 @@ def explain_one(model, rows, tmp_path):
 
 def test_a_live_model_its_file_and_its_saved_copy_have_one_identity(tmp_path):
     frame, signal = make_frame()
+    frame = frame.drop(columns="size").assign(city=frame["city"].cat.rename_categories(ascii))
     labels = np.where(signal > 2, "late", "early")
     boosted = xgb.XGBClassifier(enable_categorical=True, **XGB).fit(frame, signal > 2)
     light = lgb.LGBMClassifier(**LGB).fit(frame, labels)

@@ -152,3 +152,25 @@ def test_values_follow_the_leaves_unit(table, unit, offset):
     for tree in forest:
         tree.tree_.value[:] = tree.tree_.value * unit + offset
     assert_close(shapwise.Explainer(forest)(x[:20]).values, plain * unit)
+
+
+@pytest.mark.parametrize("width", [130, 700])
+def test_top_pairs_of_a_wide_table_are_those_of_its_narrow_core(width):
+    """Wide tables take other paths: pairs go to the rows directly, and rows go in slices."""
+    x = np.random.default_rng(0).normal(size=(200, 6))
+    y = x[:, 0] * x[:, 1] + x[:, 2] * x[:, 5]
+    wide = np.c_[np.zeros((200, width - 6)), x]
+    rows = [
+        shapwise.Explainer(
+            lightgbm.LGBMRegressor(
+                boosting_type="rf", subsample=0.8, subsample_freq=1, n_estimators=4, verbose=-1
+            ).fit(table, y),
+            top_pairs=3,
+        ).interactions(table[:20])
+        for table in (x, wide)
+    ]
+    for narrow, found in zip(*rows, strict=True):
+        assert_close(found.values[-6:], narrow.values)
+        for ours, theirs in zip(found.lines[0]["pairs"], narrow.lines[0]["pairs"], strict=True):
+            shifted = {end: theirs[end] + width - 6 for end in ("from", "to")}
+            assert ours == pytest.approx(theirs | shifted, abs=1e-12)

@@ -9,7 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from ._common import Converted, Floats, Library, NeedsFrame, by_output, categories_in, label_of, with_first_class
+from ._common import (
+    Converted,
+    Floats,
+    Library,
+    NeedsFrame,
+    by_output,
+    categories_in,
+    label_of,
+    with_first_class,
+)
 
 
 def _is_wrapper(model: Any) -> bool:
