@@ -12,6 +12,9 @@
  * and its branches are learnt. Their keys and totals should stay in the second-level cache. */
 enum { MOST_TASK_BLOCKS = 16, TASK_BYTES = 256 << 10, TASKS_PER_THREAD = 4 };
 
+/* Beyond this, a block of rows has no room for every pair, and trees add to the rows directly. */
+enum { MOST_PLAYERS_WITH_BLOCKED_PAIRS = 128 };
+
 typedef struct {
     double *points, *weights;
     float *single_points;
@@ -40,7 +43,8 @@ typedef struct {
 typedef struct {
     const sw_path_values *values;
     const sw_values_job *job;
-    size_t block, task_blocks, n_terms;
+    size_t block, task_blocks;
+    size_t n_terms, row_size; /* the terms that blocks hold, and all that a row has */
     lane_scratch *lanes;
 } run;
 
@@ -111,7 +115,22 @@ shapwise_status sw_path_values_prepare(const sw_plan *plan, size_t table_bytes, 
     return sw_pool_run_light(work, tables.count ? n_trees : 0, fill_table, made, error);
 }
 
-static void add_tree(const run *r, const lane_scratch *lane, size_t number, size_t n_rows)
+/* Adds one term's sums[n_rows], times `scale`, to the job's rows from `start` on. */
+static void add_to_rows(const run *r, const float *sums, double scale, size_t term, size_t start,
+                        size_t n_rows)
+{
+    for (size_t row = 0; row < n_rows; row++) {
+        const size_t at = (start + row) * r->row_size + term;
+        const double part = scale * sums[row];
+
+        r->job->totals[at] += part;
+        if (r->job->squares)
+            r->job->squares[at] += part * part;
+    }
+}
+
+static void add_tree(const run *r, const lane_scratch *lane, size_t number, size_t start,
+                     size_t n_rows)
 {
     const sw_plan *plan = r->values->plan;
     const sw_plan_tree *tree = &plan->trees[number];
@@ -143,21 +162,27 @@ static void add_tree(const run *r, const lane_scratch *lane, size_t number, size
             const size_t at = first * r->n_terms + lane->terms[i] * r->block;
             const double scale =
                 i < sw_tables_terms(&r->values->tables, number) ? 0 : leaves->scale;
+            float *sums = lane->sums + i * r->block;
 
-            plan->kernels->collect(lane->sums + i * r->block, integral.n_rows, scale,
-                                   lane->totals + at, lane->squares ? lane->squares + at : NULL);
+            if (lane->terms[i] < r->n_terms) {
+                plan->kernels->collect(sums, integral.n_rows, scale, lane->totals + at,
+                                       lane->squares ? lane->squares + at : NULL);
+            } else {
+                add_to_rows(r, sums, scale, lane->terms[i], start + first, integral.n_rows);
+                memset(sums, 0, r->block * sizeof *sums);
+            }
         }
     }
 }
 
-/* Adds blocks[][n_terms][block] to rows[n_rows][n_terms], leaving zeros. */
+/* Adds blocks[][n_terms][block] to rows[n_rows][row_size], leaving zeros. */
 static void move_out(const run *r, double *blocks, size_t n_rows, double *rows)
 {
     for (size_t row = 0; row < n_rows; row++) {
         const double *own = blocks + (row - row % r->block) * r->n_terms + row % r->block;
 
         for (size_t term = 0; term < r->n_terms; term++)
-            rows[row * r->n_terms + term] += own[term * r->block];
+            rows[row * r->row_size + term] += own[term * r->block];
     }
     memset(blocks, 0, r->task_blocks * r->block * r->n_terms * sizeof *blocks);
 }
@@ -176,11 +201,11 @@ static shapwise_status run_task(void *context, size_t task, size_t lane_number,
     for (size_t t = 0; t < forest->n_trees; t++) {
         if (sw_pool_job_stopped())
             return sw_fail(error, SHAPWISE_CANCELLED, "cancelled");
-        add_tree(r, lane, t, n_rows);
+        add_tree(r, lane, t, start, n_rows);
     }
-    move_out(r, lane->totals, n_rows, job->totals + start * r->n_terms);
+    move_out(r, lane->totals, n_rows, job->totals + start * r->row_size);
     if (job->squares)
-        move_out(r, lane->squares, n_rows, job->squares + start * r->n_terms);
+        move_out(r, lane->squares, n_rows, job->squares + start * r->row_size);
     return SHAPWISE_OK;
 }
 
@@ -216,10 +241,13 @@ static shapwise_status run_walks(const void *walker, const sw_values_job *job, c
                                  shapwise_error *error)
 {
     const sw_path_values *values = walker;
+    const size_t n_players = values->plan->groups->n_players;
     run r = {.values = values,
              .job = job,
              .block = values->plan->kernels->block,
-             .n_terms = sw_term_count(values->plan->groups->n_players, job->pairs)};
+             .n_terms = sw_term_count(n_players,
+                                      job->pairs && n_players <= MOST_PLAYERS_WITH_BLOCKED_PAIRS),
+             .row_size = sw_term_count(n_players, job->pairs)};
 
     r.task_blocks = choose_task_blocks(&r, work->threads);
 
