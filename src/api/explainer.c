@@ -129,14 +129,15 @@ shapwise_status shapwise_explainer_run(const shapwise_explainer *explainer, shap
     shapwise_results *made = sw_results_create();
     shapwise_status status =
         made ? sw_model_check_rows(explainer->model, rows, error) : sw_no_memory(error);
+    const size_t top = explainer->options->top_pairs;
 
     if (status == SHAPWISE_OK && rows->count)
-        status = explainer->method->run(explainer->state, &call, made, error);
+        status =
+            top ? sw_run_for_top_pairs(explainer->method, explainer->state, &call, top, made, error)
+                : explainer->method->run(explainer->state, &call, made, error);
     for (size_t i = 0; status == SHAPWISE_OK && explainer->note && i < made->count; i++)
         if (made->records[i].kind != SHAPWISE_RECORD_ERROR)
             sw_results_add_note(made, &made->records[i], explainer->note);
-    if (status == SHAPWISE_OK && explainer->options->top_pairs)
-        sw_keep_top_pairs(made, explainer->options->top_pairs);
     return sw_results_hand_over(made, status, results, error);
 }
 
