@@ -171,9 +171,14 @@ static void write_summary_line(const sw_summary_group *group, const sw_summary_f
 static void write_summary(sw_output *output, const sw_summary *summary)
 {
     start_summary(output);
-    for (size_t g = 0; g < summary->count; g++)
-        for (size_t i = 0; i < summary->groups[g].count; i++)
-            write_summary_line(&summary->groups[g], &summary->groups[g].features[i], &output->text);
+    for (size_t g = 0; g < summary->count; g++) {
+        const sw_summary_group *group = &summary->groups[g];
+
+        if (group->count == 0) /* only empty texts */
+            write_summary_line(group, &(sw_summary_feature){0}, &output->text);
+        for (size_t i = 0; i < group->count; i++)
+            write_summary_line(group, &group->features[i], &output->text);
+    }
 }
 
 static shapwise_status finish(sw_output *output, const sw_summary *summary, shapwise_error *error)

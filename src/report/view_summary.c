@@ -34,6 +34,7 @@ static void fill_row(sw_terminal *terminal, const sw_summary_feature *feature, d
 {
     const double mean = sw_summary_mean(&feature->value), size = sw_summary_mean(&feature->size);
     const sw_summary_ends ends = sw_summary_mean_ends(feature);
+    const double width = ends.high - ends.low;
 
     row[NAME].text = feature->unknown ? sw_terminal_format(terminal, "%s " SW_UNKNOWN_MARK, feature->name) : feature->name;
     row[MEAN] =
@@ -44,8 +45,8 @@ static void fill_row(sw_terminal *terminal, const sw_summary_feature *feature, d
     if (ends.low < ends.high)
         row[ENDS] =
             (sw_cell){sw_terminal_format(terminal, "%s to %s%s",
-                                         sw_terminal_number(terminal, ends.low, largest, true),
-                                         sw_terminal_number(terminal, ends.high, largest, true),
+                                         sw_terminal_finely(terminal, ends.low, largest, width, true),
+                                         sw_terminal_finely(terminal, ends.high, largest, width, true),
                                          ends.reversed ? " reversed" : ""),
                       SW_STYLE_DIM};
     row[SIZE].text = sw_terminal_number(terminal, size, largest, false);

@@ -1,10 +1,14 @@
 """A real Spark and a real Dask give the single-process results, for any partitioning."""
 
 import sys
+from datetime import UTC, datetime
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import shapwise
@@ -63,6 +67,33 @@ def test_spark(jobs, tmp_path, monkeypatch):
                 assert explained.schema["values"].dataType.simpleString() == "array<double>"
                 found = [entry.asDict() for entry in explained.collect()]
                 assert_as_in_one_process(found, explainer, frame)
+        check_kept_columns(spark, tmp_path)
+
+
+def check_kept_columns(spark, folder):
+    """Nulls lie beside some of these cells and not beside others, as the partitions fall."""
+    moment = datetime(2024, 10, 27, 0, 30, 0, 1, UTC)
+    table = pa.table(
+        {
+            "row": range(4),
+            "id": [2**63 - 1, None, 2**53 + 1, -(2**63)],
+            "sum": pa.array([Decimal("1234567890123456789.01"), None] * 2, pa.decimal128(30, 2)),
+            "at": [moment, None] * 2,
+            "share": [float("nan"), None] * 2,
+            "shop": [7, 7, None, 8],
+        }
+    )
+    pq.write_table(table, folder / "kept.parquet")
+    rows = spark.read.parquet(str(folder / "kept.parquet"))
+    explainer = shapwise.Explainer(
+        lambda frame: (frame["shop"].astype(str) == "7").to_numpy(float),
+        pd.DataFrame({"shop": pd.array([8], "Int64")}),
+    )
+    for partitions in [1, 4]:
+        explained = shapwise.spark.explain(rows.repartition(partitions), explainer).sort("row")
+        found = explained.toArrow()
+        assert repr(found.select(table.column_names).to_pylist()) == repr(rows.toArrow().to_pylist())
+        assert found["prediction"].to_pylist() == [1, 1, 0, 0]
 
 
 def loaded_explainers():
@@ -73,7 +104,6 @@ def loaded_explainers():
 
 def test_dask(jobs, tmp_path):
     import dask.dataframe as dd
-    import pyarrow.parquet
     from dask.distributed import Client, LocalCluster
 
     settings = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
@@ -82,7 +112,25 @@ def test_dask(jobs, tmp_path):
             for partitions in [1, 5]:
                 rows = dd.from_pandas(frame, npartitions=partitions)
                 shapwise.dask.explain(rows, explainer).to_parquet(tmp_path / "out", overwrite=True)
-                found = pyarrow.parquet.read_table(tmp_path / "out").to_pylist()
+                found = pq.read_table(tmp_path / "out").to_pylist()
                 assert_as_in_one_process(found, explainer, frame)
         for threads in client.run(loaded_explainers).values():
             assert threads in ([], [1], [1, 1])
+
+
+def test_dask_never_gives_a_model_a_partitions_own_codes():
+    import dask.dataframe as dd
+    import xgboost
+
+    codes = np.repeat([0, 1, 2], 20)
+    model = xgboost.XGBRegressor(n_estimators=3, enable_categorical=True, feature_types=["c"])
+    explainer = shapwise.Explainer(model.fit(codes[:, None], codes))
+    ids = pd.array([None, *range(2**62, 2**62 + 59)], "Int64")
+    rows = dd.from_pandas(pd.DataFrame({"shop": 10 * codes + 5, "id": ids}), npartitions=3)
+    with pytest.raises(ValueError, match="'shop' are unknown"):
+        shapwise.dask.explain(rows.astype({"shop": "category"}), explainer, keep="id")
+    explainer = shapwise.Explainer(model, keep="id")
+    known = rows.astype({"shop": pd.CategoricalDtype([5, 15, 25])})
+    found = shapwise.dask.explain(known, explainer).compute(scheduler="synchronous")
+    assert found["id"].array.equals(ids)
+    np.testing.assert_allclose(found["prediction"], model.predict(codes[:, None]), atol=1e-6)

@@ -139,3 +139,15 @@ def test_a_long_file_is_sampled_and_says_so(show):
     page.press("Tab")
     page.call("Input.insertText", text=f"LOAN{shown[-1]}z")
     assert page.each(".rows .title") == [f"Row {shown[-1]} · id loan{shown[-1]}z"]
+
+
+def test_long_names_close_numbers_and_ids_stay_apart(show):
+    (record,) = table_rows(1, 2)
+    record |= {"keep": {"id": 2**53 + 1}, "base": 1e6, "prediction": 1e6 + 0.5}
+    for feature, end in zip(record["features"], [1, 2], strict=True):
+        feature |= {"name": f"{'balance_' * 12}{end}", "data": 1700000050.25 + end}
+    page = show([record])
+    assert page.each("h3") == ["Row 0 · id 9007199254740993"]
+    assert page.each(".end td.value") == ["1,000,000.0", "1,000,000.5"]
+    assert sorted(page.each(".detail")) == [" = 1700000051.25", " = 1700000052.25"]
+    assert page.run("[...document.querySelectorAll('.name')].every(n => n.scrollWidth <= n.clientWidth)")

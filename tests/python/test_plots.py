@@ -1,6 +1,7 @@
 """The plots: what they draw is read back from the axes."""
 
 import io
+import json
 
 import matplotlib
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 import shapwise
 
 matplotlib.use("agg")
+import matplotlib.dates
 import matplotlib.pyplot as plt
 
 TEXTS = ["plot is fun but confusing", "fun is fun", "the plot is confusing"]
@@ -119,3 +121,76 @@ def test_users_text_stays_text():
         assert "$x$" in picture.getvalue()
         assert "<script>" not in picture.getvalue()
         assert "\x1b" not in picture.getvalue()
+
+
+@pytest.fixture
+def made_up(tmp_path):
+    """Results from each row's features."""
+
+    def load(rows, base=0):
+        lines = [
+            {"output": "y", "scale": "raw", "additive": True, "features": features, "base": base}
+            | {"prediction": base + sum(feature["value"] for feature in features)}
+            for features in rows
+        ]
+        (tmp_path / "made.jsonl").write_text("\n".join(map(json.dumps, lines)))
+        return shapwise.load(tmp_path / "made.jsonl")
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("levels", "codes"),
+    [
+        (["low", "mid", "high"], [0, 1, 2]),  # the category's own order
+        (["2", "9", "10"], [1, 2, 0]),  # the alphabet's, which nobody chose
+        (["week 2", "week 10", "Week 11"], [None] * 3),
+        (["(-10, -2]", "(-2, 5]", "(5, 10]", "(10, 20]"], [None] * 4),
+        (["-1.5", "0.25", "0.5", "1e3"], [None] * 4),
+        ([1, 2, "3+"], [None] * 3),
+    ],
+)
+def test_categories_stand_in_their_order(made_up, levels, codes):
+    cells = [
+        {"name": "x", "data": level, "value": rank} | ({} if code is None else {"code": code})
+        for rank, (level, code) in enumerate(zip(levels, codes, strict=True))
+    ]
+    ax = shapwise.plots.dependence(made_up([[cell] for cell in cells[::-1]]), "x", color="x")
+    assert [tick.get_text() for tick in ax.get_xticklabels()] == list(map(str, levels))
+    assert labels(ax.figure.axes[1]) == list(map(str, levels))
+    places, ranks = ax.collections[0].get_offsets().T
+    np.testing.assert_array_equal(places.round(), ranks)
+
+
+def test_dates_stand_on_a_time_axis_and_gaps_beside_it(made_up):
+    days = ["2024-03-01", "2023-12-31 12:00:00", None, "2024-01-02T00:00:00"]
+    result = made_up([[{"name": "day", "data": day, "value": 1}] for day in days])
+    ax = shapwise.plots.dependence(result, "day")
+    places = ax.collections[0].get_offsets()[:, 0]
+    known = np.array([day for day in days if day], "datetime64[s]")
+    np.testing.assert_array_equal(places[[0, 1, 3]], matplotlib.dates.date2num(known))
+    assert places.argmin() == 2
+    assert [text.get_text() for text in ax.texts] == ["missing"]
+
+
+def test_long_names_and_close_numbers_stay_apart(made_up):
+    names = [f"{'a' * 90}{middle}{'z' * 90}" for middle in ("north", "south")]
+    cells = [(names[0], 1700000051, 0.1234), (names[1], 1700000052, 0.1231), ("x", 1, 1e-9)]
+    cells.append(("x ", 1.0000001, 0))
+    row = [dict(zip(("name", "data", "value"), cell, strict=True)) for cell in cells]
+    result = made_up([row, row], base=1e6)
+    for ax in [shapwise.plots.bar(result), shapwise.plots.beeswarm(result)]:
+        shown = [label.replace("\n", "") for label in labels(ax)]
+        assert ["north" in shown[0], "south" in shown[1], shown[2:]] == [True, True, ["x", '"x "']]
+    ax = shapwise.plots.waterfall(result[0])
+    assert [label.split("= ")[1] for label in labels(ax)] == [str(cell[1]) for cell in cells]
+    assert [text.get_text() for text in ax.texts] == ["+0.1234", "+0.1231", "+1e-09", "0"]
+    assert ax.get_title() == "From the base, 1000000, to the prediction, 1000000.2"
+
+
+def test_plots_mark_unknown_words_and_say_what_they_leave_out(checkpoints):
+    explainer = shapwise.Explainer(checkpoints / "distilbert", target="POSITIVE", budget=128)
+    result = explainer(["fun \u00a7 fun", "Fun \u00a7", "plot is fun . the plot is fun . " * 4])
+    assert set(labels(shapwise.plots.bar(result[0]))) == {"fun (1)", "fun (2)", "\u00a7 [unknown]"}
+    ax = shapwise.plots.words(result, 1)
+    assert "1 of 2 words; 2 of 3 rows; 1 explained by sentences" in ax.get_xlabel()

@@ -104,12 +104,12 @@ static void csv_has_a_line_for_each_feature_and_pair(void **state)
     assert_contains(
         rewritten(lines.bytes, "format=csv"),
         "index,id,output,prediction,base,scale,additive,feature,position,side,start,"
-        "end,to_feature,to_position,value,se,low,high,details,interval,level,notes,error\n"
-        "2,009,,,,,,,,,,,,,,,,,,,,,\"line 4: it has 1 field, not 2\"\n"
-        "0,007,NEGATIVE,0.75,0.25,probability,true,plot,0,0,0,4,,,0.5,0.05,0.4,0.6,"
+        "end,unknown,to_feature,to_position,value,se,low,high,details,interval,level,notes,error\n"
+        "2,009,,,,,,,,,,,,,,,,,,,,,,\"line 4: it has 1 field, not 2\"\n"
+        "0,007,NEGATIVE,0.75,0.25,probability,true,plot,0,0,0,4,,,,0.5,0.05,0.4,0.6,"
         "\"{\"\"mine\"\": [1, 2]}\",sampling,0.95,The text was cut.,\n");
     assert_contains(rewritten(lines.bytes, "format=csv"),
-                    "log-probability,false,fun,1,0,8,11,plot,0,-0.125,,-0.2,-0.05,,sampling");
+                    "log-probability,false,fun,1,0,8,11,,plot,0,-0.125,,-0.2,-0.05,,sampling");
     assert_contains(rewritten(kind_line(1), "format=csv"),
                     "true,job,cook,-0.2,,-0.3,-0.1,false,bounds,,,\n");
     assert_string_equal(rewritten(kind_line(3), "format=csv"),
@@ -181,8 +181,52 @@ static void summaries_average_over_rows_and_keep_outputs_apart(void **state)
     check_summary(words, 0, "mean", 4);
     check_summary(words, 0, "mean_se", 2);
     assert_contains(rewritten(rows, "summary=true format=csv"),
-                    "\na,,x,2,2,-1,2,2,1,-2,0,true,,,true,\nb,,x,1,1,100,,100,,,,,,,true,\n");
+                    "\na,,x,2,2,-1,2,2,1,-2,0,true,,,true,,,feature,,This covers 2 of 3 rows. Rows "
+                    "that explain another output have their own summary.\nb,,x,1,1,100,,100,,,,,,,true,");
     assert_contains(rewritten(rows, "summary=true format=pretty"), "-1.00  ±2.00");
+}
+
+static void summaries_join_spellings_and_lose_no_row(void **state)
+{
+    static const char lines[] =
+        "{\"text\": \"\", \"truncated_at\": 0, \"features\": [{\"name\": \"Zork\", \"value\": 1, "
+        "\"spelling\": \"zork\", \"unknown\": true}]}\n"
+        "{\"text\": \"\", \"features\": [{\"name\": \"zork\", \"value\": 3}]}\n"
+        "{\"error\": \"torn\"}\n"
+        "{\"text\": \"\", \"features\": [{\"name\": \"zork\", \"value\": 50}], \"method\": "
+        "{\"unit\": \"sentence\"}}\n";
+    static const char *const views[] = {"summary=true", "summary=true format=csv", "format=html",
+                                        "summary=true format=pretty width=400"};
+
+    (void)state;
+    check_summary(lines, 1, "mean", 2); /* after the bad row's line */
+    check_summary(lines, 2, "mean", 50);
+    for (size_t i = 0; i < SW_LENGTH(views); i++)
+        assert_contains(rewritten(lines, views[i]),
+                        "This covers 2 of 4 rows. 1 failed. Rows that were explained by sentences "
+                        "have their own summary. 1 of the texts was cut");
+    assert_contains(rewritten(lines, "summary=true format=csv"), ",torn,2,");
+    assert_contains(rewritten(lines, "summary=true format=pretty"), "zork [unknown]");
+    assert_contains(rewritten(lines, "format=pretty"), "Zork [unknown]");
+    assert_contains(rewritten(lines, "format=csv"), ",Zork,0,0,,,true,1,");
+}
+
+static void pretty_output_keeps_different_things_apart(void **state)
+{
+    static const char line[] =
+        "{\"output\": \"y\", \"additive\": true, \"base\": 1e9, \"prediction\": 1000000000.5, "
+        "\"features\": [{\"name\": \"balance_over_the_last_ninety_days_in_euros\", \"data\": "
+        "1700000051, \"value\": 0.5, \"low\": 0.49998, \"high\": 0.50002}, {\"name\": "
+        "\"balance_over_the_last_ninety_days_in_pounds\", \"data\": 1.0000001, \"value\": 3e-7, "
+        "\"low\": 3e-7, \"high\": 3e-7}]}";
+    static const char *const shown[] = {"days_in_euros", "days_in_pounds", "1700000051",
+                                        "1.0000001",     "1000000000.5",   "1000000000.0",
+                                        "+3e-07",        "+0.49998 to +0.50002"};
+
+    (void)state;
+    for (size_t i = 0; i < SW_LENGTH(shown); i++)
+        assert_contains(rewritten(line, "format=pretty"), shown[i]);
+    assert_contains(rewritten(line, "format=pretty summary=true width=60"), "days_in_pounds");
 }
 
 static void pretty_output_says_what_the_numbers_are(void **state)
@@ -291,6 +335,8 @@ int main(void)
         cmocka_unit_test(csv_has_a_line_for_each_feature_and_pair),
         cmocka_unit_test(text_stays_text),
         cmocka_unit_test(summaries_average_over_rows_and_keep_outputs_apart),
+        cmocka_unit_test(summaries_join_spellings_and_lose_no_row),
+        cmocka_unit_test(pretty_output_keeps_different_things_apart),
         cmocka_unit_test(pretty_output_says_what_the_numbers_are),
         cmocka_unit_test(pretty_lines_fit_and_line_up),
         cmocka_unit_test(every_allocation_may_fail),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import textwrap
 import unicodedata
 from collections import Counter
@@ -35,7 +36,8 @@ def _cut(text: str, peers: Iterable[str]) -> str:
 
 
 def _wrapped(text: str) -> str:
-    return "\n".join(textwrap.wrap(text, _LINE))
+    """Breaks after a space or a mark if it can, and drops nothing."""
+    return "\n".join(re.findall(rf".{{1,{_LINE}}}(?:$|(?<=[\s_./…-]))|.{{{_LINE}}}", text))
 
 
 def short(texts: Iterable[object]) -> list[str]:
@@ -46,7 +48,10 @@ def short(texts: Iterable[object]) -> list[str]:
 
 def whole(text: object) -> str:
     """A user's text in a title, where there is no peer to tell it from."""
-    return "\n".join(textwrap.wrap(_visible(text), 2 * _LINE, max_lines=4, placeholder="…"))
+    shown = _visible(text)
+    half = 4 * _LINE
+    shown = f"{shown[:half]}…{shown[-half:]}" if len(shown) > 2 * half else shown
+    return "\n".join(textwrap.wrap(shown, 2 * _LINE))
 
 
 def numbers(values: Sequence[float], least: int = 3, sign: str = "") -> list[str]:
@@ -54,7 +59,10 @@ def numbers(values: Sequence[float], least: int = 3, sign: str = "") -> list[str
 
     def written(digits: int) -> list[str]:
         sizes = [len(f"{abs(value):.0f}") if abs(value) < 1e16 else 0 for value in values]
-        return [f"{v:{sign}.{max(digits, size)}g}" for v, size in zip(values, sizes, strict=True)]
+        return [
+            f"{value:{sign}.{max(digits, size)}g}" if value else "0"
+            for value, size in zip(values, sizes, strict=True)
+        ]
 
     distinct = len(set(written(14)))
     return next(t for t in map(written, range(least, 15)) if len(set(t)) >= distinct)

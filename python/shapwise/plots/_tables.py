@@ -116,7 +116,8 @@ def _place_at_edges(ax: Axes, places: Floats, least_step: float) -> None:
         if found.any():
             ax.axvline(ends[side] + side * step / 2, color=common.FAINT, ls=":", lw=1)
             places[found] = ends[side] = ends[side] + side * step
-            ax.text(ends[side], 1, name, ha="center", va="bottom", transform=ax.get_xaxis_transform())
+            spot = ax.get_xaxis_transform()
+            ax.text(ends[side], 1.05, name, ha="center", va="bottom", transform=spot)
 
 
 def _colour(ax: Axes, dots: PathCollection, axis: Axis, name: str) -> None:

@@ -55,7 +55,7 @@ function gist({ record }) {
 
 function listItem(entry, position, count) {
   const { name, value } = topOutput(entry);
-  const outcome = entry.kind === "error" ? el("span.failed", "error") : [name && isolated(name), value != null && el("b", score(value))];
+  const outcome = entry.kind === "error" ? el("span.failed", "error") : [name && isolated(name), value != null && el("b", score(value, value - (entry.record.base ?? NaN)))];
   return el(
     "li",
     { role: "option", id: `row-${position}`, "aria-posinset": position + 1, "aria-setsize": count },
