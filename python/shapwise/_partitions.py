@@ -70,6 +70,11 @@ class Shipment:
         self._model_id = explainer.info["model_id"]
         own_keep = self._state.pop("keep", None)
         self.keep: list[str] = listed(keep if keep is not None else own_keep or list(columns))
+        facts = explainer.info
+        by_position = facts.get("named_features") is False
+        chosen = keep is not None or own_keep
+        spare = by_position and chosen and len(columns) > len(facts["features"])
+        self.unread = self.keep if spare else []
         for name in self.keep:
             if name not in columns:
                 raise ValueError(
@@ -95,7 +100,7 @@ class Shipment:
         A bad row has its `error`, and loses no other.
         """
         positions, tables = [np.empty(0, np.int64)], [SCHEMA.empty_table()]
-        for batch in self._explainer()._stream(frame):
+        for batch in self._explainer()._stream(frame.drop(columns=self.unread)):
             positions.append(batch._records.integers("index", batch._numbers))
             columns = [_column(batch, *column) for column in COLUMNS.values()]
             tables.append(pa.table(columns, schema=SCHEMA))

@@ -42,7 +42,7 @@ def explain(df: Any, explainer: Explainer, *, keep: Any = None, threads: int = 1
 
     Dask gives a task one core, so `threads` is 1 unless the workers have cores to spare.
     """
-    _refuse_unknown_codes(df._meta, explainer.info)
     shipment = Shipment(explainer, list(df.columns), keep, threads)
+    _refuse_unknown_codes(df._meta.drop(columns=shipment.unread), explainer.info)
     meta = _beside(df._meta[shipment.keep], SCHEMA.empty_table())
     return df.map_partitions(_explain_partition, delayed(shipment, traverse=False), meta=meta)
