@@ -8,8 +8,8 @@
 
 typedef struct {
     const char *name, *folder;
-    const char *commit; /* NULL for a plain folder */
-    bool online;        /* whether the hub answered */
+    const char *revision, *commit; /* NULL for a plain folder */
+    bool online;                   /* whether the hub answered */
 } sw_hub_model;
 
 /* Finds a folder or a hub name, and fetches config.json alone. `revision` may be NULL. Without the

@@ -37,8 +37,10 @@ static void answer(int client)
                        "HTTP/1.0 404 No\r\nX-Error-Code: EntryNotFound\r\n\r\n");
     else
         (void)snprintf(reply, sizeof reply,
-                       "HTTP/1.0 200 OK\r\nX-Repo-Commit: " COMMIT "\r\nETag: %s\r\n\r\n%s",
-                       files[i][1], strcmp(method, "GET") == 0 ? files[i][2] : "");
+                       "HTTP/1.0 200 OK\r\nX-Repo-Commit: " COMMIT "\r\nETag: %s\r\n"
+                       "Content-Length: %zu\r\n\r\n%s",
+                       files[i][1], strlen(files[i][2]),
+                       strcmp(method, "GET") == 0 ? files[i][2] : "");
     (void)send(client, reply, strlen(reply), MSG_NOSIGNAL);
 }
 
@@ -154,5 +156,8 @@ int main(void)
         cmocka_unit_test(each_stage_may_be_cancelled),
     };
 
+#ifdef SW_WITHOUT_HUB
+    cmocka_set_skip_filter("*");
+#endif
     return cmocka_run_group_tests(tests, start_hub, stop_hub);
 }

@@ -6,6 +6,7 @@ import json
 import os
 import resource
 import signal
+import ssl
 import subprocess
 import threading
 import time
@@ -50,13 +51,13 @@ class Handler(BaseHTTPRequestHandler):
         if isinstance(fault, dict):
             return self.answer(**fault)
         if self.path.startswith("/old/"):
-            return self.answer(307, Location=self.path.replace("/old/", "/acme/"))
+            return self.answer(307, Location=hub.prefix + self.path.replace("/old/", "/acme/"))
         if not self.path.startswith("/acme/tiny/resolve/"):
             return self.answer(401, X_Error_Code="RepoNotFound")
         if name not in hub.files:
             return self.answer(404, X_Error_Code="EntryNotFound", X_Repo_Commit=COMMIT)
         content = hub.files[name]
-        facts = {"X_Repo_Commit": COMMIT, "X_Linked_Etag": f'"{tag(name, content)}"'}
+        facts = {"X_Repo_Commit": hub.commit, "X_Linked_Etag": f'"{hub.tag(name, content)}"'}
         if hub.store and name == WEIGHTS:
             return self.answer(302, Location=hub.store + self.path, ETag='W/"other"', **facts)
         start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if hub.resumes else 0
@@ -78,12 +79,16 @@ class Handler(BaseHTTPRequestHandler):
 def serve(checkpoints):
     servers = []
 
-    def start(folder="distilbert"):
+    def start(folder="distilbert", tls=None):
         server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         server.files = {path.name: path.read_bytes() for path in (checkpoints / folder).iterdir()}
         server.requests, server.faults, server.store = [], {}, None
         server.times, server.resumes, server.stalled = {}, True, threading.Event()
         server.url = f"http://127.0.0.1:{server.server_port}"
+        server.prefix, server.tag, server.commit = "", tag, COMMIT
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+            server.url = server.url.replace("http:", "https:")
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         servers.append(server)
         return server
@@ -270,3 +275,99 @@ def test_an_unknown_architecture_is_refused_before_its_weights(serve, predict):
     hub.files["config.json"] = b'{"model_type": "gpt2"}'
     assert "gpt2" in predict(hub).stderr
     assert not downloads(hub)
+
+
+def test_a_redirect_may_name_the_hub_in_full(serve, predict, expected):
+    hub = serve()
+    hub.prefix = hub.url.upper()
+    assert predict(hub, "old/tiny", HF_TOKEN="secret").stdout == expected
+    assert {headers.get("Authorization") for *_, headers in hub.requests} == {"Bearer secret"}
+
+
+@pytest.mark.parametrize("request_", [("HEAD", "config.json"), ("GET", WEIGHTS)])
+def test_a_rate_limit_is_waited_out(serve, predict, expected, request_):
+    hub = serve()
+    hub.faults[request_] = [{"status": 429, "RateLimit": '"resolvers"; r=0; t=0'}]
+    assert predict(hub).stdout == expected
+    asked, again = hub.times[request_]
+    assert again - asked >= 1
+
+
+def test_a_long_pause_is_named_and_not_sat_out(serve, predict):
+    hub = serve()
+    hub.faults["HEAD", "config.json"] = [{"status": 429, "Retry_After": 7200}]
+    assert "a pause of 7200 seconds" in predict(hub).stderr
+
+
+@pytest.mark.parametrize("name", ["config.json", "added_tokens.json"])
+def test_a_cached_model_does_not_wait_for_a_failing_hub(serve, predict, expected, tmp_path, name):
+    hub = serve()
+    predict(hub)
+    for mark in tmp_path.glob("hub/*/.no_exist/*/*"):
+        mark.unlink()
+    hub.requests.clear()
+    hub.faults["HEAD", name] = [{"status": 429, "RateLimit": '"resolvers";r=0;t=200'}] * 9
+    assert predict(hub).stdout == expected
+    assert len(hub.faults["HEAD", name]) == 8
+    assert hub.requests[-1][1] == name
+
+
+def test_a_failed_update_spares_the_cached_model(serve, predict, expected, tmp_path):
+    hub = serve()
+    predict(hub)
+    hub.commit = "f" * 40
+    hub.files[WEIGHTS] += b" "
+    hub.faults["GET", WEIGHTS] = ["damage"]
+    assert "wrong hash" in predict(hub).stderr
+    assert predict(hub, HF_HUB_OFFLINE="1").stdout == expected
+    hub.files[WEIGHTS] = hub.files[WEIGHTS][:-1]
+    assert predict(hub).stdout == expected
+    assert (tmp_path / "hub/models--acme--tiny/refs/main").read_text() == hub.commit
+
+
+@pytest.mark.parametrize(
+    "etag", [lambda _, content: hashlib.sha1(content).hexdigest(), lambda *_: "same/for+all=="]
+)
+def test_a_mirror_may_have_other_etags(serve, predict, expected, etag):
+    hub = serve()
+    hub.tag = etag
+    assert predict(hub).stdout == expected
+
+
+def test_a_file_without_a_hash_is_kept_only_at_its_size(serve, predict, expected):
+    hub = serve()
+    hub.tag = lambda name, _: name
+    short = {"status": 200, "body": hub.files["vocab.txt"][:99], "Content_Length": []}
+    hub.faults["GET", "vocab.txt"] = [short] * 2
+    assert "wrong size" in predict(hub).stderr
+    hub.faults["HEAD", "vocab.txt"] = [{"status": 200, "ETag": "v1", "Content_Length": []}]
+    assert "neither a hash nor a size" in predict(hub).stderr
+    assert predict(hub).stdout == expected
+
+
+def test_certificates_come_from_the_environment(serve, predict, expected, tmp_path):
+    key, folder = tmp_path / "key.pem", tmp_path / "trusted"
+    folder.mkdir()
+    file = folder / "hub.pem"
+    words = "req -x509 -newkey ed25519 -nodes -subj /CN=hub -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(["openssl", *words.split(), "-keyout", key, "-out", file], check=True)
+    subprocess.run(["openssl", "rehash", folder], check=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(file, key)
+    hub = serve(tls=tls)
+    names = ["SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"]
+    unset = dict.fromkeys(names, "")
+    assert "SSL_CERT_FILE" in predict(hub, **unset).stderr
+    for number, name in enumerate(names):  # each wins over those after it
+        env = unset | dict.fromkeys(names[number:], str(tmp_path / "gone"))
+        env |= {name: str(folder if "DIR" in name else file), "HF_HUB_CACHE": f"$PLACE/{name}"}
+        assert predict(hub, **env).stdout == expected
+
+
+@pytest.mark.parametrize("place", ["refs/main", f"snapshots/{COMMIT}/{WEIGHTS}"])
+def test_no_output_overwrites_the_cache(serve, predict, expected, tmp_path, place):
+    hub = serve()
+    predict(hub)
+    file = (tmp_path / "hub/models--acme--tiny" / place).resolve()
+    assert "would overwrite" in predict(hub, "acme/tiny", "--output", file).stderr
+    assert predict(hub, HF_HUB_OFFLINE="1").stdout == expected

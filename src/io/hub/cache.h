@@ -8,7 +8,8 @@
 #ifndef SW_IO_HUB_CACHE_H
 #define SW_IO_HUB_CACHE_H
 
-#include "io/hub/http.h"
+#include "base/arena.h"
+#include "io/hub/download.h"
 
 typedef struct {
     sw_arena arena;
@@ -17,7 +18,10 @@ typedef struct {
     const char *folder, *locks;
 } sw_hub_cache;
 
-/* Free `cache->arena` afterwards, also on failure. */
+/* A small file's first line without the space around it; NULL if it is absent or empty. */
+const char *sw_read_first_line(const char *path, sw_arena *arena);
+
+/* Reads the settings from the environment. Free `cache->arena` afterwards, also on failure. */
 shapwise_status sw_hub_cache_open(const char *name, sw_hub_cache *cache, shapwise_error *error);
 
 /* The path of AREA/COMMIT/FILE, or "" if memory ran out. */

@@ -1,15 +1,17 @@
 #include "io/hub.h"
 
+#include <dirent.h>
+#include <fnmatch.h>
+#include <limits.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "base/json_read.h"
 #include "io/hub/cache.h"
-#include "io/hub/tag.h"
 
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-"
 
-enum { COMMIT_LENGTH = 40 };
+enum { COMMIT_LENGTH = SW_SHA1_DIGITS };
 
 /* Whether `text` is at most `most` plain names joined by slashes, and so stays in its folder. */
 static bool is_plain_path(const char *text, int most)
@@ -56,18 +58,18 @@ static shapwise_status explain_refusal(const sw_hub_cache *cache, const char *re
 
 /* Asks about a file, and stores it if it exists. `facts` holds a refusal. */
 static shapwise_status ask_and_store(sw_hub_cache *cache, const char *revision, const char *file,
-                                     const sw_work *work, sw_http_facts *facts,
+                                     bool patient, const sw_work *work, sw_http_facts *facts,
                                      shapwise_error *error)
 {
     const char *url = url_of(cache, revision, file);
     shapwise_status status =
-        url ? sw_http_ask(&cache->settings, url, work, facts, error) : sw_no_memory(error);
+        url ? sw_http_ask(&cache->settings, url, patient, work, facts, error) : sw_no_memory(error);
 
     if (status != SHAPWISE_OK || facts->code >= 400)
         return status;
     if (sw_is_hash(revision, COMMIT_LENGTH))
         memcpy(facts->commit, revision, COMMIT_LENGTH + 1);
-    if (!sw_is_hash(facts->commit, COMMIT_LENGTH) || !is_plain_path(facts->etag, 1))
+    if (!sw_is_hash(facts->commit, COMMIT_LENGTH) || !facts->etag[0])
         return sw_fail(error, SHAPWISE_IO,
                        "%s does not answer as a model hub does; check HF_ENDPOINT and any proxy",
                        cache->settings.endpoint);
@@ -80,6 +82,110 @@ static shapwise_status ask_and_store(sw_hub_cache *cache, const char *revision, 
     url = url_of(cache, facts->commit, file);
     return cache->arena.failed ? sw_no_memory(error)
                                : sw_hub_cache_store(cache, url, file, facts, &download, error);
+}
+
+/* Fetching one commit's files in turn. After a failure, further steps do nothing. */
+typedef struct {
+    sw_hub_cache *cache;
+    const char *commit;
+    bool online;
+    bool usable; /* the cache holds enough, so a hub that fails is not waited for */
+    const sw_work *work;
+    shapwise_status status;
+    shapwise_error *error;
+} errand;
+
+/* Whether the snapshot holds `file` afterwards. */
+static bool fetch(errand *run, const char *file)
+{
+    sw_http_facts facts = {0};
+
+    if (run->status != SHAPWISE_OK)
+        return false;
+    if (sw_is_file(sw_hub_cache_path(run->cache, "snapshots", run->commit, file)))
+        return true;
+
+    const char *absent = sw_hub_cache_path(run->cache, ".no_exist", run->commit, file);
+
+    if (!run->online || sw_is_file(absent))
+        return false;
+    run->status =
+        ask_and_store(run->cache, run->commit, file, !run->usable, run->work, &facts, run->error);
+    if (run->status == SHAPWISE_OK && facts.code < 400)
+        return true;
+    if (run->status == SHAPWISE_OK && facts.code != 404)
+        run->status = explain_refusal(run->cache, run->commit, &facts, run->error);
+    else if (run->status == SHAPWISE_OK && strcmp(facts.error_code, "EntryNotFound") == 0)
+        (void)sw_hub_cache_write(run->cache, absent, "", NULL); /* it only saves a request */
+
+    /* But never without a file that the hub has just said is there. */
+    if (run->status == SHAPWISE_IO && run->usable && (facts.code == 0 || facts.code >= 400)) {
+        run->status = SHAPWISE_OK;
+        run->online = false;
+    }
+    return false;
+}
+
+/* These return whether the snapshot holds enough afterwards. */
+static bool fetch_tokenizer(errand *run)
+{
+    fetch(run, "tokenizer_config.json");
+    fetch(run, "special_tokens_map.json");
+    fetch(run, "added_tokens.json");
+    if (fetch(run, "modules.json")) { /* sentence-transformers' settings */
+        fetch(run, "config_sentence_transformers.json");
+        fetch(run, "sentence_bert_config.json");
+    }
+    return fetch(run, "tokenizer.json") || fetch(run, "vocab.txt") ||
+           (fetch(run, "vocab.json") && fetch(run, "merges.txt"));
+}
+
+static bool fetch_shards(errand *run, const char *index_name)
+{
+    json_object *index = NULL;
+    bool all = true;
+
+    run->status = sw_json_load(sw_hub_cache_path(run->cache, "snapshots", run->commit, index_name),
+                               &index, run->error);
+
+    for (sw_json_member member = {0}; sw_json_each(sw_json_get(index, "weight_map"), &member);) {
+        const char *shard = json_object_get_string(member.value);
+
+        if (shard && is_plain_path(shard, 1)) /* the loader refuses any other */
+            all &= fetch(run, shard);
+    }
+    json_object_put(index);
+    return all && run->status == SHAPWISE_OK;
+}
+
+static bool fetch_weights(errand *run)
+{
+    const char *index_name = "model.safetensors.index.json";
+
+    if (fetch(run, "model.safetensors"))
+        return true;
+    if (fetch(run, index_name))
+        return fetch_shards(run, index_name);
+    if (run->status == SHAPWISE_OK && run->online)
+        run->status = sw_fail(run->error, SHAPWISE_INVALID,
+                              "%s has no safetensors weights, and a pickle is never loaded; load "
+                              "it with transformers, call save_pretrained, and give that folder",
+                              run->cache->name);
+    else if (run->status == SHAPWISE_OK)
+        run->status = sw_fail(run->error, SHAPWISE_IO,
+                              "the weights of %s are not cached, and the hub is out of reach; "
+                              "check the network and HF_HUB_OFFLINE",
+                              run->cache->name);
+    return false;
+}
+
+static bool is_usable(sw_hub_cache *cache, const char *commit)
+{
+    errand look = {.cache = cache, .commit = commit};
+    const bool usable = commit && fetch_tokenizer(&look) && fetch_weights(&look);
+
+    cache->arena.failed |= look.status == SHAPWISE_NO_MEMORY;
+    return usable;
 }
 
 /* The cached commit of `revision`, if its config.json is there. */
@@ -96,7 +202,52 @@ static const char *cached_commit(sw_hub_cache *cache, const char *revision)
                : NULL;
 }
 
-static shapwise_status ask_for_commit(sw_hub_cache *cache, const char *revision, const char *cached,
+static shapwise_status write_reference(sw_hub_cache *cache, const char *revision,
+                                       const char *commit, shapwise_error *error)
+{
+    const char *cached = cached_commit(cache, revision);
+    const char *path = sw_hub_cache_path(cache, "refs", revision, "");
+
+    if (strcmp(commit, cached ? cached : revision) == 0)
+        return SHAPWISE_OK;
+
+    const shapwise_status status = sw_hub_cache_write(cache, path, commit, error);
+
+    sw_file_remember_path(path);
+    return status;
+}
+
+/* No output may overwrite a file of the model, even one that is not read. */
+static void remember_files(const sw_hub_model *model)
+{
+    static const char *const patterns[] = {"config.json",
+                                           "tokenizer.json",
+                                           "tokenizer_config.json",
+                                           "special_tokens_map.json",
+                                           "added_tokens.json",
+                                           "vocab.json",
+                                           "vocab.txt",
+                                           "merges.txt",
+                                           "*.model",
+                                           "*.safetensors",
+                                           "*.index.json",
+                                           "pytorch_model*.bin"};
+    DIR *folder = opendir(model->folder);
+    char path[PATH_MAX];
+
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        bool belongs = model->commit != NULL;
+
+        for (size_t i = 0; i < SW_LENGTH(patterns); i++)
+            belongs |= fnmatch(patterns[i], entry->d_name, 0) == 0;
+        if (belongs && snprintf(path, PATH_MAX, "%s/%s", model->folder, entry->d_name) < PATH_MAX)
+            sw_file_remember_path(path);
+    }
+    if (folder)
+        (void)closedir(folder);
+}
+
+static shapwise_status ask_for_commit(sw_hub_cache *cache, const char *revision, bool usable,
                                       const sw_work *work, sw_http_facts *facts,
                                       shapwise_error *error)
 {
@@ -107,7 +258,7 @@ static shapwise_status ask_for_commit(sw_hub_cache *cache, const char *revision,
                        cache->name);
 
     const shapwise_status status =
-        ask_and_store(cache, revision, "config.json", work, facts, error);
+        ask_and_store(cache, revision, "config.json", !usable, work, facts, error);
 
     if (status == SHAPWISE_IO)
         sw_error_prefix(error, "\"%s\" is no file or folder here, and is not cached", cache->name);
@@ -115,10 +266,9 @@ static shapwise_status ask_for_commit(sw_hub_cache *cache, const char *revision,
         return status;
     if (facts->code >= 400)
         return explain_refusal(cache, revision, facts, error);
-    if (strcmp(facts->commit, cached ? cached : revision) == 0)
-        return SHAPWISE_OK;
-    return sw_hub_cache_write(cache, sw_hub_cache_path(cache, "refs", revision, ""), facts->commit,
-                              error);
+
+    /* The old commit goes on serving, until the new one's weights are here. */
+    return usable ? SHAPWISE_OK : write_reference(cache, revision, facts->commit, error);
 }
 
 static shapwise_status find_in_hub(sw_hub_cache *cache, const char *revision, const sw_work *work,
@@ -126,12 +276,14 @@ static shapwise_status find_in_hub(sw_hub_cache *cache, const char *revision, co
 {
     const char *cached = cached_commit(cache, revision);
     sw_http_facts facts = {0};
-    const shapwise_status status = ask_for_commit(cache, revision, cached, work, &facts, error);
+    const shapwise_status status =
+        ask_for_commit(cache, revision, is_usable(cache, cached), work, &facts, error);
 
     if (cache->arena.failed)
         return sw_no_memory(error);
     if (status != SHAPWISE_OK && !(status == SHAPWISE_IO && cached))
         return status;
+    model->revision = sw_arena_strdup(arena, revision);
     model->online = status == SHAPWISE_OK;
     model->commit = sw_arena_strdup(arena, model->online ? facts.commit : cached);
     if (model->commit)
@@ -164,103 +316,33 @@ shapwise_status sw_hub_find(const char *name, const char *revision, const sw_wor
     sw_arena_free(&cache.arena);
     if (status == SHAPWISE_OK && arena->failed)
         return sw_no_memory(error);
-    if (status == SHAPWISE_OK)
-        *model = found;
-    return status;
+    if (status != SHAPWISE_OK)
+        return status;
+    remember_files(&found);
+    *model = found;
+    return SHAPWISE_OK;
 }
 
-/* Fetching a model's files, one after another. After a failure, further steps do nothing. */
-typedef struct {
-    sw_hub_cache cache;
-    const sw_hub_model *model;
-    const sw_work *work;
-    shapwise_status status;
-    shapwise_error *error;
-} errand;
-
-/* Whether the snapshot holds `file` afterwards. */
-static bool fetch(errand *run, const char *file)
-{
-    const char *commit = run->model->commit;
-    sw_http_facts facts;
-
-    if (run->status != SHAPWISE_OK)
-        return false;
-    if (sw_is_file(sw_hub_cache_path(&run->cache, "snapshots", commit, file)))
-        return true;
-
-    const char *absent = sw_hub_cache_path(&run->cache, ".no_exist", commit, file);
-
-    if (!run->model->online || sw_is_file(absent))
-        return false;
-    run->status = ask_and_store(&run->cache, commit, file, run->work, &facts, run->error);
-    if (run->status != SHAPWISE_OK || facts.code < 400)
-        return run->status == SHAPWISE_OK;
-    if (facts.code != 404)
-        run->status = explain_refusal(&run->cache, commit, &facts, run->error);
-    else if (strcmp(facts.error_code, "EntryNotFound") == 0)
-        (void)sw_hub_cache_write(&run->cache, absent, "", NULL); /* it only saves a request */
-    return false;
-}
-
-static void fetch_tokenizer(errand *run)
-{
-    fetch(run, "tokenizer_config.json");
-    fetch(run, "special_tokens_map.json");
-    fetch(run, "added_tokens.json");
-    if (!fetch(run, "tokenizer.json") && !fetch(run, "vocab.txt") && fetch(run, "vocab.json"))
-        fetch(run, "merges.txt");
-}
-
-static void fetch_shards(errand *run, const char *index_name)
-{
-    json_object *index = NULL;
-
-    run->status =
-        sw_json_load(sw_hub_cache_path(&run->cache, "snapshots", run->model->commit, index_name),
-                     &index, run->error);
-
-    for (sw_json_member member = {0}; sw_json_each(sw_json_get(index, "weight_map"), &member);) {
-        const char *shard = json_object_get_string(member.value);
-
-        if (shard && is_plain_path(shard, 1)) /* the loader refuses any other */
-            fetch(run, shard);
-    }
-    json_object_put(index);
-}
-
-static void fetch_weights(errand *run)
-{
-    const char *index_name = "model.safetensors.index.json";
-
-    if (fetch(run, "model.safetensors"))
-        return;
-    if (fetch(run, index_name))
-        fetch_shards(run, index_name);
-    else if (run->status == SHAPWISE_OK && run->model->online)
-        run->status = sw_fail(run->error, SHAPWISE_INVALID,
-                              "%s has no safetensors weights, and a pickle is never loaded; load "
-                              "it with transformers, call save_pretrained, and give that folder",
-                              run->model->name);
-    else if (run->status == SHAPWISE_OK)
-        run->status = sw_fail(run->error, SHAPWISE_IO,
-                              "the weights of %s are not cached, and the hub is out of reach; "
-                              "check the network and HF_HUB_OFFLINE",
-                              run->model->name);
-}
-
-static shapwise_status run_errand(void (*steps)(errand *), const sw_hub_model *model,
+static shapwise_status run_errand(bool (*steps)(errand *), const sw_hub_model *model,
                                   const sw_work *work, shapwise_error *error)
 {
-    errand run = {.model = model, .work = work, .error = error};
+    sw_hub_cache cache;
+    errand run = {.cache = &cache,
+                  .commit = model->commit,
+                  .online = model->online,
+                  .work = work,
+                  .error = error};
 
     if (!model->commit)
         return SHAPWISE_OK;
-    run.status = sw_hub_cache_open(model->name, &run.cache, error);
-    steps(&run);
-    if (run.cache.arena.failed)
+    run.status = sw_hub_cache_open(model->name, &cache, error);
+    run.usable = run.status == SHAPWISE_OK && is_usable(&cache, model->commit);
+    if (steps(&run) && steps == fetch_weights && model->online)
+        run.status = write_reference(&cache, model->revision, model->commit, error);
+    if (cache.arena.failed)
         run.status = sw_no_memory(error);
-    sw_arena_free(&run.cache.arena);
+    remember_files(model);
+    sw_arena_free(&cache.arena);
     return run.status;
 }
 
