@@ -1,10 +1,9 @@
-#include "arguments.h"
-
+/* The command line, parsed. */
+#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "manual.h"
-#include "message.h"
+#include "command.h"
 
 static const shapwise_option_info flags[FLAG_COUNT] = {
     [FLAG_MODEL] = {"model", "MODEL", "A hub name, a folder or a file; several form an ensemble", 0,
@@ -134,85 +133,116 @@ static shapwise_status store(arguments *parsed, const shapwise_option_info *opti
     return shapwise_options_set(parsed->options, option->name, value, error);
 }
 
-static bool is_option(const char *word)
+enum { WORD = 1, HELP = 'h', VERSION = 256, MANUAL, COMPLETION, SET, UNSET, MOST_OPTIONS = 256 };
+
+typedef struct {
+    struct option entries[MOST_OPTIONS];
+    char negations[MOST_OPTIONS][LONGEST_NAME];
+} option_table;
+
+/* Adds a command's options, after those that need no command. A switch may be `--no-NAME`. */
+static void add_options(option_table *table, const command *chosen)
 {
-    return strncmp(word, "--", 2) == 0;
+    size_t n = 0;
+
+    while (table->entries[n].name)
+        n++;
+    for (size_t i = 0; option_of(chosen, i) && n + 2 < MOST_OPTIONS; i++) {
+        const shapwise_option_info *option = option_of(chosen, i);
+
+        table->entries[n++] = (struct option){
+            option->name, option->argument ? required_argument : optional_argument, NULL, SET};
+        (void)snprintf(table->negations[i], LONGEST_NAME, "no-%s", option->name);
+        if (!option->argument)
+            table->entries[n++] = (struct option){table->negations[i], no_argument, NULL, UNSET};
+    }
 }
 
-/* Takes the option at **words and its values, and leaves *words at the last word used. */
-static shapwise_status parse_option(arguments *parsed, char ***words, shapwise_error *error)
+/* A word that is no option and no option's value. */
+static shapwise_status take_word(arguments *parsed, option_table *table, const char *word,
+                                 shapwise_error *error)
 {
-    char name[2 * LONGEST_NAME];
-    const char *word = **words + 2, *equals = strchr(word, '=');
-
-    (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
-
-    const shapwise_option_info *option = find_option(parsed->command, name);
-    const shapwise_option_info *negated =
-        strncmp(name, "no-", 3) == 0 ? find_option(parsed->command, name + 3) : NULL;
-
-    if (negated && !negated->argument && !equals)
-        return store(parsed, negated, "false", error);
-    if (!option)
-        return refuse_option(parsed->command, name, error);
-    if (equals || !option->argument)
-        return store(parsed, option, equals ? equals + 1 : "true", error);
-
-    const char *next = (*words)[1];
-
-    if (!next || (is_option(next) && find_option(parsed->command, next + 2)))
-        return fail(error, SHAPWISE_USAGE, "--%s needs a value: --%s %s", name, name,
-                    option->argument);
-
-    shapwise_status status = store(parsed, option, *++*words, error);
-
-    while (status == SHAPWISE_OK && option == &flags[FLAG_INPUT] && parsed->command->many_inputs &&
-           (*words)[1] && !is_option((*words)[1]))
-        status = store(parsed, option, *++*words, error);
-    return status;
-}
-
-static shapwise_status choose_command(arguments *parsed, const char *name, shapwise_error *error)
-{
-    for (size_t i = 0; command_at(i); i++)
-        if (strcmp(command_at(i)->name, name) == 0)
-            parsed->command = command_at(i);
+    if (parsed->command && parsed->command->many_inputs && parsed->n_settings &&
+        parsed->settings[parsed->n_settings - 1].option == &flags[FLAG_INPUT])
+        return store(parsed, &flags[FLAG_INPUT], word, error);
     if (parsed->command)
-        return SHAPWISE_OK;
-    return fail(error, SHAPWISE_USAGE, "\"%s\" is not a command; `shapwise --help` lists them",
-                name);
-}
-
-static shapwise_status parse_word(arguments *parsed, char ***words, shapwise_error *error)
-{
-    const char *word = **words;
-
-    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 ||
-        (!parsed->command && strcmp(word, "help") == 0))
-        parsed->help = true;
-    else if (strcmp(word, "--version") == 0)
-        parsed->print = print_version;
-    else if (strcmp(word, "--manual") == 0)
-        parsed->print = print_manual;
-    else if (strcmp(word, "--completion") == 0)
-        parsed->print = print_completion;
-    else if (!parsed->command)
-        return choose_command(parsed, word, error);
-    else if (is_option(word))
-        return parse_option(parsed, words, error);
-    else
         return fail(error, SHAPWISE_USAGE,
                     "\"%s\" follows no option; put a text in quotes, after --text, or see "
                     "`shapwise %s --help`",
                     word, parsed->command->name);
-    return SHAPWISE_OK;
+    if (strcmp(word, "help") == 0) {
+        parsed->help = true;
+        return SHAPWISE_OK;
+    }
+    for (size_t i = 0; command_at(i); i++) {
+        if (strcmp(command_at(i)->name, word) == 0) {
+            parsed->command = command_at(i);
+            add_options(table, parsed->command);
+            return SHAPWISE_OK;
+        }
+    }
+    return fail(error, SHAPWISE_USAGE, "\"%s\" is not a command; `shapwise --help` lists them",
+                word);
+}
+
+/* Looks the name up again, since getopt_long takes an abbreviation, which a new option might
+ * make ambiguous in a script. */
+static shapwise_status take_option(arguments *parsed, const char *word, int code,
+                                   shapwise_error *error)
+{
+    char name[2 * LONGEST_NAME];
+
+    (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(word + 2, "="), word + 2);
+
+    const bool negated = code == UNSET && strncmp(name, "no-", 3) == 0;
+    const shapwise_option_info *option = find_option(parsed->command, name + (negated ? 3 : 0));
+
+    if (!option)
+        return refuse_option(parsed->command, name, error);
+    if (!option->argument)
+        return store(parsed, option, negated ? "false" : optarg ? optarg : "true", error);
+    if (code != SET || !optarg ||
+        (!strchr(word, '=') && strncmp(optarg, "--", 2) == 0 &&
+         find_option(parsed->command, optarg + 2)))
+        return fail(error, SHAPWISE_USAGE, "--%s needs a value: --%s %s", name, name,
+                    option->argument);
+    return store(parsed, option, optarg, error);
+}
+
+static shapwise_status take_all(arguments *parsed, int argc, char **argv, shapwise_error *error)
+{
+    static void (*const printers[])(void) = {print_version, print_manual, print_completion};
+    option_table table = {.entries = {{"help", no_argument, NULL, HELP},
+                                      {"version", no_argument, NULL, VERSION},
+                                      {"manual", no_argument, NULL, MANUAL},
+                                      {"completion", no_argument, NULL, COMPLETION}}};
+    shapwise_status status = SHAPWISE_OK;
+
+    while (status == SHAPWISE_OK && optind < argc) {
+        const char *word = argv[optind];
+
+        /* Only -h is short, so any other word is passed over whole. */
+        const bool is_option = strncmp(word, "--", 2) == 0 || strcmp(word, "-h") == 0;
+        const int code = is_option ? getopt_long(argc, argv, "+:h", table.entries, NULL) : WORD;
+
+        optind += !is_option;
+        if (code == HELP)
+            parsed->help = true;
+        else if (code >= VERSION && code <= COMPLETION)
+            parsed->print = printers[code - VERSION];
+        else if (code == WORD || !parsed->command)
+            status = take_word(parsed, &table, word, error);
+        else
+            status = take_option(parsed, word, code, error);
+    }
+    return status;
 }
 
 shapwise_status arguments_parse(int argc, char **argv, arguments *parsed, shapwise_error *error)
 {
     *parsed = (arguments){0};
 
-    shapwise_status status = shapwise_options_create(&parsed->options, error);
+    const shapwise_status status = shapwise_options_create(&parsed->options, error);
 
     /* One block holds every flag's list, each with room for every word. */
     parsed->flags[0].items = calloc((size_t)argc + 1, FLAG_COUNT * sizeof(const char *));
@@ -221,9 +251,7 @@ shapwise_status arguments_parse(int argc, char **argv, arguments *parsed, shapwi
         return fail(error, SHAPWISE_NO_MEMORY, "out of memory");
     for (size_t i = 1; i < FLAG_COUNT; i++)
         parsed->flags[i].items = parsed->flags[i - 1].items + argc;
-    for (char **words = argv + (argc > 0); *words && status == SHAPWISE_OK; words++)
-        status = parse_word(parsed, &words, error);
-    return status;
+    return status == SHAPWISE_OK ? take_all(parsed, argc, argv, error) : status;
 }
 
 void arguments_free(arguments *parsed)

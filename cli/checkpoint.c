@@ -1,9 +1,14 @@
-#include "checkpoint.h"
-
+/* OUTPUT.checkpoint says how far an unfinished run has come, and what run it is. It only saves
+ * time: without it, the rows that the output holds are computed again and compared. So a failure to
+ * write it is no failure of the run. */
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#include "command.h"
 
 /* The first line has one length, so that it is replaced in place, even on a full disk. */
 #define TITLE "shapwise-checkpoint"
@@ -11,91 +16,234 @@
 
 enum { ROWS, BAD_ROWS, BYTES, HASH, N_NUMBERS, FIRST_LINE_SIZE = sizeof TITLE + N_NUMBERS * 17 };
 
+/* The finaliser of SplitMix64 (Steele, Lea and Flood, 2014). */
+static uint64_t mix(uint64_t word)
+{
+    word = (word ^ (word >> 30)) * 0xBF58476D1CE4E5B9U;
+    word = (word ^ (word >> 27)) * 0x94D049BB133111EBU;
+    return word ^ (word >> 31);
+}
+
+void digest_add(digest *sum, const char *bytes, size_t size)
+{
+    digest next = *sum;
+
+    for (size_t i = 0; i < size; i++) {
+        next.word = next.word << 8 | (unsigned char)bytes[i];
+        if (++next.size % 8 == 0)
+            next.hash = mix(next.hash ^ next.word) + next.size;
+    }
+    *sum = next;
+}
+
+static uint64_t digest_value(digest sum)
+{
+    return mix(mix(sum.hash + sum.size) ^ sum.word);
+}
+
+/* Adds the text with its end, so that two texts never look like one. */
+static void add_text(digest *sum, const char *text)
+{
+    digest_add(sum, text, strlen(text) + 1);
+}
+
+/* Adds a file's first `size` bytes. False if it has fewer. */
+static bool add_start(digest *sum, int descriptor, uint64_t size)
+{
+    char piece[1 << 16];
+
+    for (uint64_t done = 0; done < size;) {
+        const size_t wanted = size - done < sizeof piece ? (size_t)(size - done) : sizeof piece;
+        const ssize_t got = pread(descriptor, piece, wanted, (off_t)done);
+
+        if (got <= 0)
+            return false;
+        digest_add(sum, piece, (size_t)got);
+        done += (uint64_t)got;
+    }
+    return true;
+}
+
+/* Adds a file's content, wherever it lies. False if there is no such file. */
+static bool add_content(checkpoint *point, digest *sum, const char *path)
+{
+    const bool standard = strcmp(path, "-") == 0;
+    struct stat facts;
+
+    if ((standard ? fstat(STDIN_FILENO, &facts) : stat(path, &facts)) != 0)
+        return false;
+
+    const int descriptor = !S_ISREG(facts.st_mode) ? -1
+                           : standard              ? dup(STDIN_FILENO)
+                                                   : open(path, O_RDONLY);
+
+    point->unknown |= descriptor < 0 || !add_start(sum, descriptor, (uint64_t)facts.st_size);
+    if (descriptor >= 0)
+        close(descriptor);
+    return true;
+}
+
+static void add_line(checkpoint *point, const char *prefix, const char *name, digest sum)
+{
+    const size_t used = strlen(point->run), room = sizeof point->run - used;
+
+    point->unknown |= (size_t)snprintf(point->run + used, room, "%s%s\t%016" PRIx64 "\n", prefix,
+                                       name, digest_value(sum)) >= room;
+}
+
+static void add_option(checkpoint *point, const arguments *given,
+                       const shapwise_option_info *option)
+{
+    static const char *const harmless[] = {"output",  "resume", "quiet",
+                                           "threads", "color",  "width"};
+    digest sum = {0};
+
+    for (size_t i = 0; i < LENGTH(harmless); i++)
+        if (strcmp(option->name, harmless[i]) == 0)
+            return;
+    for (size_t i = 0; i < given->n_settings; i++) {
+        const char *value = given->settings[i].value;
+
+        if (given->settings[i].option == option &&
+            (!option_takes(option, "FILE") || !add_content(point, &sum, value)))
+            add_text(&sum, value);
+    }
+    add_line(point, "--", option->name, sum);
+}
+
+/* What `info` says, but for the threads. */
+static void add_description(checkpoint *point, const char *name, const shapwise_model *model)
+{
+    shapwise_options *options = NULL;
+    shapwise_results *facts = NULL;
+    digest sum = {0};
+
+    if (shapwise_options_create(&options, NULL) ||
+        shapwise_options_set(options, "threads", "1", NULL) ||
+        shapwise_model_describe(model, options, &facts, NULL))
+        point->unknown = true;
+    else
+        add_text(&sum, shapwise_results_get(facts, 0)->details);
+    add_line(point, "", name, sum);
+    shapwise_results_free(facts);
+    shapwise_options_free(options);
+}
+
 void checkpoint_start(checkpoint *point, const arguments *given, const shapwise_model *model,
-                      const destination *to)
+                      const output *out)
 {
     char real[PATH_MAX];
+    digest name = {0};
 
     /* Beside the file itself, and not beside a link such as /dev/stdout. */
-    const char *path = access(to->path, F_OK) == 0 ? realpath(to->path, real) : to->path;
+    const char *path = access(out->path, F_OK) == 0 ? realpath(out->path, real) : out->path;
 
-    identity_find(given, model, &point->run);
     if (!path || snprintf(point->path, PATH_MAX, "%s.checkpoint", path) >= PATH_MAX)
         point->path[0] = '\0';
+    add_description(point, "shapwise's release, or the kernels for this processor,", NULL);
+    add_text(&name, given->command->name);
+    add_line(point, "", "the command", name);
+    for (size_t i = 0; option_of(given->command, i); i++)
+        add_option(point, given, option_of(given->command, i));
+    add_description(point, "the model", model);
 }
 
 /* The output's hash, mixed with the counts so that damage to them shows too. */
-static uint64_t seal(checkpoint *point, bookmark mark)
+static uint64_t checksum(digest written, uint64_t rows, uint64_t bad_rows)
 {
-    return digest_value(&point->output) ^ mark.rows ^ mark.bad_rows << 32;
+    return digest_value(written) ^ rows ^ bad_rows << 32;
 }
 
-/* Fills `text` with the file, and `numbers` from its first line. */
-static bool read_file(const char *path, char *text, size_t size, uint64_t numbers[N_NUMBERS])
+typedef struct {
+    char text[FIRST_LINE_SIZE + sizeof(checkpoint){0}.run];
+    uint64_t numbers[N_NUMBERS]; /* of its first line */
+} checkpoint_file;
+
+/* False if there is no such file, or it is not a checkpoint. */
+static bool read_file(const char *path, checkpoint_file *saved)
 {
-    FILE *file = fopen(path, "rb");
+    struct stat facts;
+    FILE *file = lstat(path, &facts) == 0 && S_ISREG(facts.st_mode) ? fopen(path, "rbe") : NULL;
+    char *at = saved->text + strlen(TITLE);
 
     if (!file)
         return false;
-    text[fread(text, 1, size - 1, file)] = '\0';
+    saved->text[fread(saved->text, 1, sizeof saved->text - 1, file)] = '\0';
     (void)fclose(file);
-    if (strncmp(text, TITLE, strlen(TITLE)) != 0)
+    if (strncmp(saved->text, TITLE, strlen(TITLE)) != 0)
         return false;
-
-    char *at = text + strlen(TITLE);
-
     for (size_t i = 0; i < N_NUMBERS; i++)
-        numbers[i] = strtoull(at, &at, 16);
-    return at == text + FIRST_LINE_SIZE - 1 && *at == '\n';
+        saved->numbers[i] = strtoull(at, &at, 16);
+    return at == saved->text + FIRST_LINE_SIZE - 1 && *at == '\n';
 }
 
-shapwise_status checkpoint_load(checkpoint *point, const destination *to, shapwise_error *error)
+shapwise_status checkpoint_load(checkpoint *point, const output *out, shapwise_error *error)
 {
-    char text[FIRST_LINE_SIZE + sizeof point->run.text];
-    uint64_t numbers[N_NUMBERS];
+    checkpoint_file saved;
+    const uint64_t *numbers = saved.numbers;
+    digest written = {0};
 
-    if (!to->kept || !point->run.known || !read_file(point->path, text, sizeof text, numbers))
+    if (!out->kept || point->unknown || !read_file(point->path, &saved))
         return SHAPWISE_OK;
+    for (size_t at = 0, size; point->run[at]; at += size) {
+        const char *line = point->run + at;
 
-    const shapwise_status status =
-        identity_compare(&point->run, text + FIRST_LINE_SIZE, to->path, error);
-    const bookmark mark = {numbers[ROWS], numbers[BAD_ROWS], numbers[BYTES]};
-
-    if (status != SHAPWISE_OK)
-        return status;
-    digest_add_file(&point->output, to->descriptor, 0, mark.bytes);
-    if (seal(point, mark) == numbers[HASH] && !point->output.failed)
-        point->reached = mark;
-    else
-        digest_free(&point->output);
+        size = strcspn(line, "\n") + 1;
+        if (strncmp(line, saved.text + FIRST_LINE_SIZE + at, size) != 0)
+            return fail(error, SHAPWISE_USAGE,
+                        "%.*s has changed since %s was begun; repeat that run, or drop --resume to "
+                        "overwrite it",
+                        (int)strcspn(line, "\t"), line, out->path);
+    }
+    if (add_start(&written, fileno(out->earlier), numbers[BYTES]) &&
+        checksum(written, numbers[ROWS], numbers[BAD_ROWS]) == numbers[HASH]) {
+        point->rows = numbers[ROWS];
+        point->bad_rows = numbers[BAD_ROWS];
+        point->written = written;
+    }
     return SHAPWISE_OK;
 }
 
-void checkpoint_save(checkpoint *point, const destination *to, uint64_t rows, uint64_t bad_rows)
+/* Whole, so that it can always be told from another program's file, which is left alone. */
+static void create_file(checkpoint *point, const char *first_line)
 {
+    checkpoint_file saved;
+    struct stat facts;
+    shapwise_file *file = NULL;
+
+    if ((lstat(point->path, &facts) != 0 || read_file(point->path, &saved)) &&
+        !shapwise_file_open(point->path, SHAPWISE_FILE_WHOLE, NULL, &file, NULL) &&
+        !shapwise_file_write(file, first_line, FIRST_LINE_SIZE) &&
+        !shapwise_file_write(file, point->run, strlen(point->run)) &&
+        !shapwise_file_finish(file, NULL))
+        point->file = fopen(point->path, "r+be");
+    shapwise_file_free(file);
+}
+
+void checkpoint_save(checkpoint *point, const output *out, uint64_t rows)
+{
+    const uint64_t size = out->written.size, bad_rows = out->bad_rows;
+    char line[FIRST_LINE_SIZE + 1];
+
     /* CSV holds bad rows back until a good one gives it a header. And an earlier run's checkpoint
      * stays until all of its output has been found to be this run's. */
-    if (!point->run.known || !point->path[0] || to->position == 0 || to->position < to->kept)
+    if (point->unknown || !point->path[0] || size == 0 || size < out->kept)
         return;
-    digest_add_file(&point->output, to->descriptor, point->reached.bytes, to->position);
-    point->reached = (bookmark){rows, bad_rows, to->position};
-
-    const uint64_t hash = seal(point, point->reached);
-
-    if (!point->file)
-        point->file = fopen(point->path, "wb");
-    if (point->file && !point->output.failed && fseek(point->file, 0, SEEK_SET) == 0) {
-        (void)fprintf(point->file, TITLE NUMBER NUMBER NUMBER NUMBER "\n%s", rows, bad_rows,
-                      to->position, hash, point->run.text);
-        (void)fflush(point->file);
-    }
+    point->rows = rows;
+    (void)snprintf(line, sizeof line, TITLE NUMBER NUMBER NUMBER NUMBER "\n", rows, bad_rows, size,
+                   checksum(out->written, rows, bad_rows));
+    if (point->file)
+        (void)!pwrite(fileno(point->file), line, FIRST_LINE_SIZE, 0);
+    else
+        create_file(point, line);
 }
 
 void checkpoint_close(checkpoint *point, bool complete)
 {
+    checkpoint_file saved;
+
     if (point->file)
         (void)fclose(point->file);
-    if (complete && point->path[0])
+    if (complete && read_file(point->path, &saved))
         (void)unlink(point->path);
-    digest_free(&point->output);
 }

@@ -1,10 +1,56 @@
+/* The table of commands, and the process around them. */
+#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <unistd.h>
 
-#include "help.h"
-#include "interrupt.h"
-#include "message.h"
-#include "overwrite.h"
-#include "progress.h"
+#include "command.h"
+
+enum {
+    MODEL = 1 << FLAG_MODEL,
+    EXPLAINER = 1 << FLAG_EXPLAINER,
+    INPUT = 1 << FLAG_INPUT,
+    ROWS = INPUT | 1 << FLAG_TEXT | 1 << FLAG_TEXT_PAIR | 1 << FLAG_RESUME,
+    OUTPUT = 1 << FLAG_OUTPUT | 1 << FLAG_QUIET,
+    LOAD_WRITE = SHAPWISE_FOR_LOAD | SHAPWISE_FOR_WRITE,
+    STREAM = LOAD_WRITE | SHAPWISE_FOR_READ
+};
+
+#define ROWS_USAGE "--model MODEL (--text TEXT [--text-pair TEXT] | --input FILE)"
+#define SENTIMENT "--model distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+#define PLOT "--text \"plot is fun but confusing\""
+
+static const command commands[] = {
+    {"explain", "Give each word or column its Shapley value, with an interval", ROWS_USAGE,
+     SENTIMENT " " PLOT, MODEL | EXPLAINER | ROWS | OUTPUT, STREAM | SHAPWISE_FOR_EXPLAIN, false,
+     run_explain},
+    {"predict", "Give the model's outputs", ROWS_USAGE, "--model model.json --input rows.csv",
+     MODEL | EXPLAINER | ROWS | OUTPUT, STREAM | SHAPWISE_FOR_PREDICT, false, run_predict},
+    {"interactions", "Find the pairs of words or columns that act together", ROWS_USAGE,
+     SENTIMENT " " PLOT " --index asymmetric", MODEL | EXPLAINER | ROWS | OUTPUT,
+     STREAM | SHAPWISE_FOR_INTERACTIONS, false, run_interactions},
+    {"diagnose", "Show which stand-ins for absent words distort an explanation", ROWS_USAGE,
+     SENTIMENT " " PLOT " --baseline random --corpus reviews.txt", MODEL | ROWS | OUTPUT,
+     STREAM | SHAPWISE_FOR_DIAGNOSE, false, run_diagnose},
+    {"evaluate", "Measure how faithful explanations of texts are",
+     "--model MODEL --input RESULTS...", SENTIMENT " --input pad.jsonl mask.jsonl --top 20",
+     MODEL | INPUT | OUTPUT, LOAD_WRITE | SHAPWISE_FOR_EVALUATE, true, run_evaluate},
+    {"train", "Learn an explainer that serves a table row in microseconds",
+     "--model MODEL --input ROWS --output EXPLAINER",
+     "--model forest.safetensors --input rows.csv --output explainer.safetensors",
+     MODEL | INPUT | OUTPUT, STREAM | SHAPWISE_FOR_TRAIN, false, run_train},
+    {"report", "Turn results into one HTML page, or another format",
+     "--input RESULTS... --output PAGE.html", "--input results.jsonl --output report.html",
+     INPUT | OUTPUT, SHAPWISE_FOR_WRITE | SHAPWISE_FOR_REPORT, true, run_report},
+    {"info", "Show the version, kernels and threads, and what a model takes and gives",
+     "[--model MODEL]", "--model model.json", MODEL | EXPLAINER | OUTPUT, LOAD_WRITE, false,
+     run_info},
+};
+
+const command *command_at(size_t number)
+{
+    return number < LENGTH(commands) ? &commands[number] : NULL;
+}
 
 enum { EXIT_OK = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
 
@@ -18,12 +64,12 @@ static int run(const arguments *given)
 {
     shapwise_error error;
     size_t bad_rows = 0;
-    shapwise_status status = check_output_is_no_input(given, &error);
 
     interrupt_watch();
     progress_start(given->options, flag_value(given, FLAG_QUIET) != NULL);
-    if (status == SHAPWISE_OK)
-        status = given->command->run(given, &bad_rows, &error);
+
+    const shapwise_status status = given->command->run(given, &bad_rows, &error);
+
     if (interrupted() && status != SHAPWISE_OK) {
         progress_clear();
         interrupt_end();
@@ -35,6 +81,14 @@ static int run(const arguments *given)
     return bad_rows ? EXIT_FAILED : EXIT_OK;
 }
 
+/* The next file to be opened would take a closed stream's place. What is put there still fails. */
+static void hold_closed_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0 && errno == EBADF)
+            (void)(stream == STDIN_FILENO ? open("/dev/null", O_WRONLY) : open("/", O_RDONLY));
+}
+
 int main(int argc, char **argv)
 {
     shapwise_error error;
@@ -42,6 +96,7 @@ int main(int argc, char **argv)
     const shapwise_status status = arguments_parse(argc, argv, &given, &error);
     int code = EXIT_OK;
 
+    hold_closed_streams();
     (void)signal(SIGPIPE, SIG_DFL); /* a closed pipe ends the run quietly, whoever started it */
     (void)signal(SIGXFSZ, SIG_IGN); /* a limit on a file's size is reported as a full disk is */
     if (status != SHAPWISE_OK) {

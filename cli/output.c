@@ -1,13 +1,12 @@
-#include "output.h"
-
+/* Where results go, and in which format. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "message.h"
-#include "progress.h"
+#include "command.h"
 
 enum { MOST_LINES_SAID = 10 };
 
@@ -25,7 +24,7 @@ static const char *format_of_extension(const char *path)
                                              {".xlsx", "xlsx"}};
     const char *extension = path ? strrchr(path, '.') : NULL;
 
-    for (size_t i = 0; extension && i < sizeof formats / sizeof *formats; i++)
+    for (size_t i = 0; extension && i < LENGTH(formats); i++)
         if (strcasecmp(extension, formats[i][0]) == 0)
             return formats[i][1];
     return NULL;
@@ -46,29 +45,160 @@ static shapwise_status fit_terminal(const arguments *given, int width, shapwise_
     return status;
 }
 
+static bool is_regular(const char *path, int stream, struct stat *facts)
+{
+    return (path && strcmp(path, "-") != 0 ? stat(path, facts) : fstat(stream, facts)) == 0 &&
+           S_ISREG(facts->st_mode);
+}
+
+/* Whether `input` and `output_path`, or for "-" or NULL their standard streams, are one regular
+ * file. */
+static bool same_file(const char *input, const char *output_path)
+{
+    struct stat a, b;
+
+    return is_regular(input, STDIN_FILENO, &a) && is_regular(output_path, STDOUT_FILENO, &b) &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+bool can_be_read_back(const char *path)
+{
+    return is_regular(path, -1, &(struct stat){0}) && !same_file(path, NULL);
+}
+
+shapwise_status check_is_no_argument(const arguments *given, const char *path,
+                                     shapwise_error *error)
+{
+    for (size_t i = 0; i < given->n_settings; i++) {
+        const shapwise_option_info *option = given->settings[i].option;
+
+        if (option != flag_at(FLAG_OUTPUT) &&
+            (option_takes(option, "FILE") || option_takes(option, "MODEL")) &&
+            same_file(given->settings[i].value, path))
+            return fail(error, SHAPWISE_USAGE,
+                        "writing %s would overwrite a file that this run reads, as --%s; choose "
+                        "another output",
+                        path ? path : "the standard output", option->name);
+    }
+    return SHAPWISE_OK;
+}
+
+static const char *obstacle_to_resuming(const output *out, const arguments *given,
+                                        const char *format)
+{
+    const char *summary = option_value(given, "summary");
+
+    if (!(given->command->flags >> FLAG_RESUME & 1) || !flag_value(given, FLAG_INPUT) ||
+        !out->regular)
+        return "needs --input, and a regular file as --output";
+    if ((summary && strcmp(summary, "true") == 0) ||
+        (strcmp(format, "jsonl") != 0 && strcmp(format, "csv") != 0))
+        return "continues rows in JSON Lines or CSV; for a page, a summary or the pretty view, "
+               "write JSON Lines and give them to `shapwise report`";
+    return NULL;
+}
+
+/* Returns how many of the bytes the earlier run has written already. */
+static size_t compare_with_earlier(output *out, const char *bytes, size_t size)
+{
+    char piece[1 << 14];
+    size_t done = 0;
+
+    while (!out->differs && done < size && out->written.size + done < out->kept) {
+        const size_t wanted = size - done < sizeof piece ? size - done : sizeof piece;
+        const ssize_t got =
+            pread(fileno(out->earlier), piece, wanted, (off_t)(out->written.size + done));
+
+        out->differs = got <= 0 || memcmp(piece, bytes + done, (size_t)got) != 0;
+        done += out->differs ? 0 : (size_t)got;
+    }
+    return done;
+}
+
+static int take_bytes(void *context, const char *bytes, size_t size)
+{
+    output *out = context;
+    const size_t known = compare_with_earlier(out, bytes, size);
+
+    if (out->differs)
+        return 1;
+    interrupt_defer(out->regular); /* a pipe may never take the rest */
+    out->failed = shapwise_file_write(out->file, bytes + known, size - known) != 0;
+    interrupt_defer(false);
+    if (!out->failed && !out->obstacle)
+        digest_add(&out->written, bytes, size);
+    return out->failed;
+}
+
+/* The file's own failure, if it had one, or else `status`. */
+static shapwise_status first_failure(output *out, shapwise_status status, shapwise_error *error)
+{
+    if (out->differs)
+        return fail(error, SHAPWISE_INVALID,
+                    "%s is not what this run writes, after byte %" PRIu64 ": it was edited, or "
+                    "has other options, model or input; drop --resume to overwrite it",
+                    out->path, out->written.size);
+    return out->failed ? shapwise_file_finish(out->file, error) : status;
+}
+
+static shapwise_status claim(output *out, bool resume, shapwise_error *error)
+{
+    const shapwise_file_mode mode = resume          ? SHAPWISE_FILE_APPEND
+                                    : out->obstacle ? SHAPWISE_FILE_WHOLE
+                                                    : SHAPWISE_FILE_STREAM;
+    struct stat facts;
+
+    if (resume && out->obstacle)
+        return fail(error, SHAPWISE_USAGE, "--resume %s", out->obstacle);
+
+    const shapwise_status status = shapwise_file_open(out->path, mode, NULL, &out->file, error);
+
+    if (status != SHAPWISE_OK || !resume || stat(out->path, &facts) != 0)
+        return status;
+    out->kept = (uint64_t)facts.st_size;
+    out->earlier = fopen(out->path, "rbe");
+    return out->earlier
+               ? SHAPWISE_OK
+               : fail(error, SHAPWISE_IO, "cannot read %s; check its permissions", out->path);
+}
+
 shapwise_status output_open(output *out, const arguments *given, const char *path,
                             const char *fallback, shapwise_error *error)
 {
-    *out = (output){.to = destination_at(path), .quiet = flag_value(given, FLAG_QUIET) != NULL};
+    struct stat facts;
 
-    const int width = out->to.path ? 0 : terminal_width(STDOUT_FILENO);
+    path = path && strcmp(path, "-") != 0 ? path : NULL;
+    *out = (output){.path = path,
+                    .regular = path && (stat(path, &facts) != 0 || S_ISREG(facts.st_mode)),
+                    .quiet = flag_value(given, FLAG_QUIET) != NULL};
+
+    const int width = path ? 0 : terminal_width(STDOUT_FILENO);
     const char *format = option_value(given, "format");
 
     if (!format)
-        format = format_of_extension(out->to.path);
+        format = format_of_extension(path);
     if (!format)
         format = fallback ? fallback : width ? "pretty" : "jsonl";
-    out->format = format;
-    out->shows_errors = !out->to.path && strcmp(format, "pretty") == 0;
+    out->obstacle = obstacle_to_resuming(out, given, format);
+    out->shows_errors = !path && strcmp(format, "pretty") == 0;
 
     shapwise_status status = shapwise_options_set(given->options, "format", format, error);
 
     if (status == SHAPWISE_OK && width)
         status = fit_terminal(given, width, error);
     if (status == SHAPWISE_OK)
-        status = shapwise_writer_create(given->options, destination_write, &out->to, &out->writer,
-                                        error);
+        status = shapwise_writer_create(given->options, take_bytes, out, &out->writer, error);
+    if (status == SHAPWISE_OK)
+        status = check_is_no_argument(given, path, error);
+    if (status == SHAPWISE_OK)
+        status = claim(out, flag_value(given, FLAG_RESUME) != NULL, error);
     return status;
+}
+
+shapwise_status output_check(output *out, shapwise_error *error)
+{
+    take_bytes(out, "", 0);
+    return first_failure(out, SHAPWISE_OK, error);
 }
 
 /* What would otherwise lie unseen in a file or a pipe. */
@@ -85,8 +215,9 @@ static void point_out(output *out, const shapwise_record *record)
     }
 }
 
-shapwise_status output_write(output *out, const shapwise_results *results, shapwise_error *error)
+shapwise_status output_write(void *context, const shapwise_results *results, shapwise_error *error)
 {
+    output *out = context;
     const size_t count = shapwise_results_count(results);
 
     progress_clear();
@@ -95,7 +226,7 @@ shapwise_status output_write(output *out, const shapwise_results *results, shapw
 
     for (size_t i = 0; i < count; i++)
         point_out(out, shapwise_results_get(results, i));
-    return destination_status(&out->to, status, error);
+    return first_failure(out, status, error);
 }
 
 shapwise_status output_close(output *out, shapwise_status status, shapwise_error *error)
@@ -103,6 +234,15 @@ shapwise_status output_close(output *out, shapwise_status status, shapwise_error
     progress_clear();
     if (status == SHAPWISE_OK)
         status = shapwise_writer_finish(out->writer, error);
+    out->differs |= status == SHAPWISE_OK && out->written.size < out->kept;
+    status = first_failure(out, status, error);
+    interrupt_defer(out->regular);
+    if (status == SHAPWISE_OK)
+        status = shapwise_file_finish(out->file, error);
+    shapwise_file_free(out->file);
+    interrupt_defer(false);
     shapwise_writer_free(out->writer);
-    return destination_close(&out->to, status, error);
+    if (out->earlier)
+        (void)fclose(out->earlier);
+    return status;
 }

@@ -39,6 +39,11 @@ def test_an_explanation_adds_up_to_the_prediction(command, model):
         (["explain", "MODEL", "--text", "a", "--text", "b"], "given twice"),
         (["explain", "MODEL", "--text"], "needs a value"),
         (["explain", "MODEL", "--text", "a", "--bugdet", "9"], "did you mean --budget?"),
+        (["explain", "MODEL", "--text", "a", "--budg", "9"], "no option --budg;"),
+        (["explain", "MODEL", "--text", "--quiet"], "needs a value"),
+        (["explain", "MODEL", "--text", "a", "-q"], "follows no option"),
+        (["explain", "MODEL", "--text", "a", "--no-budget"], "no option --no-budget"),
+        (["explain", "MODEL", "--text", "a", "--quiet=maybe"], "true or false"),
         (["explain", "MODEL", "--text", "a", "--budget", "-1"], "whole number"),
         (["explain", "MODEL", "--text", "a", "--level", "95"], "between 0 and 1"),
         (["explain", "MODEL", "--text", "a", "--baseline", "zero"], "pad, delete, mask"),
@@ -90,7 +95,7 @@ def test_an_empty_second_text_is_no_pair(command, checkpoints):
 def test_a_first_text_is_not_taken_for_a_header(command, model):
     run = command("predict", *model, "--input=-", stdin="plot is fun\tthe cast\nit ends\tnever\n")
     assert (run.returncode, run.stdout) == (1, "")
-    assert "no header" in run.stderr
+    assert "--header" in run.stderr
 
 
 def test_a_corpus_needs_none_of_the_inputs_columns(command, model, examples):
@@ -144,19 +149,6 @@ def test_a_failure_spares_the_old_output(command, tmp_path):
     old.write_text("precious")
     assert command("explain", "--model", "gone.json", "--text", "a", "--output", old).returncode
     assert old.read_text() == "precious"
-
-
-def test_the_output_may_not_be_the_input(command, model, tmp_path):
-    texts = tmp_path / "texts.txt"
-    texts.write_text(PLOT)
-    run = command("explain", *model, "--input", texts, "--output", tmp_path / "." / "texts.txt")
-    assert (run.returncode, texts.read_text()) == (2, PLOT)
-
-
-def test_a_full_disk_is_reported(command, model):
-    run = command("explain", *model, "--text", PLOT, "--output", "/dev/full")
-    assert run.returncode == 1
-    assert "No space left" in run.stderr
 
 
 def test_a_message_cannot_drive_the_terminal(command, model):

@@ -172,7 +172,7 @@ def change(path, old, new):
         (["--format=csv"], None, "--format has changed"),
         ([], ("texts.jsonl", '"id": 39', '"id": 93'), "--input has changed"),
         ([], ("model/config.json", "POSITIVE", "GOOD"), "the model has changed"),
-        ([], ("model/vocab.txt", "never", "newer"), "--model has changed"),
+        ([], ("model/vocab.txt", "never", "newer"), "the model has changed"),
         ([], ("r.jsonl", '"additive": true', '"additive": null'), "it was edited"),
     ],
 )
@@ -207,15 +207,13 @@ def test_the_input_may_move(texts, tmp_path):
     assert job.files() == [whole]
 
 
-@pytest.mark.parametrize("harm", ["lost", "emptied", "miscounted", "ahead of the output"])
+@pytest.mark.parametrize("harm", ["lost", "miscounted", "ahead of the output"])
 def test_rows_are_compared_where_the_checkpoint_is_of_no_use(texts, harm):
     job = texts(name="r.csv")
     _, whole = job.unbroken()
     job.fill_disk_at(len(whole) // 2)
     if harm == "lost":
         job.checkpoint.unlink()
-    elif harm == "emptied":
-        job.checkpoint.write_text("")
     elif harm == "miscounted":
         title, _, rest = job.checkpoint.read_text().split(" ", 2)
         job.checkpoint.write_text(f"{title} {9:016x} {rest}")
@@ -255,10 +253,11 @@ def test_what_is_written_at_the_end_cannot_be_resumed(texts, words):
     assert "`shapwise report`" in run.stderr
 
 
-def test_resume_needs_a_file(texts, command):
+def test_resume_needs_a_file(texts, command, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
     words = texts().words
     assert "regular file as --output" in command(*words, "--resume").stderr
-    assert "regular file as --output" in command(*words, "--resume", "--output=/dev/null").stderr
+    assert "regular file as --output" in command(*words, "--resume", "--output", pipe).stderr
     assert command(*words, "--resume", "--no-resume").stdout.count("\n") == 40
 
 

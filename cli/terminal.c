@@ -1,13 +1,78 @@
-#include "progress.h"
-
+/* Messages, the progress bar and Ctrl-C. */
 #include <math.h>
-#include <stdio.h>
-#include <string.h>
+#include <signal.h>
+#include <stdarg.h>
 #include <sys/ioctl.h>
+#include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "interrupt.h"
+#include "command.h"
+
+void say(const char *format, ...)
+{
+    unsigned char line[2 * sizeof(shapwise_error)];
+    va_list list;
+
+    va_start(list, format);
+    (void)vsnprintf((char *)line, sizeof line, format, list);
+    va_end(list);
+    for (unsigned char *at = line; *at; at++) {
+        if (at[0] == 0xC2 && at[1] >= 0x80 && at[1] < 0xA0) /* the C1 controls */
+            at[0] = at[1] = '?';
+        else if (*at < 0x20 || *at == 0x7F)
+            *at = '?';
+    }
+    progress_clear();
+    (void)fprintf(stderr, "shapwise: %s\n", (const char *)line);
+}
+
+/* Time for the library to notice, and for training to write its checkpoint. */
+enum { GRACE_MICROSECONDS = 800 * 1000 };
+
+static volatile sig_atomic_t asked;
+
+void interrupt_end(void)
+{
+    static const char line[] = "shapwise: interrupted\n";
+
+    (void)!write(STDERR_FILENO, line, sizeof line - 1);
+    (void)signal(SIGINT, SIG_DFL);
+    (void)raise(SIGINT);
+}
+
+static void take_signal(int number)
+{
+    (void)number;
+    if (asked)
+        interrupt_end();
+    asked = 1;
+    (void)setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = GRACE_MICROSECONDS}, NULL);
+}
+
+void interrupt_watch(void)
+{
+    /* Without SA_RESTART, so that a wait for standard input ends too. */
+    const struct sigaction action = {.sa_handler = take_signal};
+
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGALRM, &action, NULL);
+}
+
+bool interrupted(void)
+{
+    return asked != 0;
+}
+
+void interrupt_defer(bool defer)
+{
+    sigset_t both;
+
+    sigemptyset(&both);
+    sigaddset(&both, SIGINT);
+    sigaddset(&both, SIGALRM);
+    pthread_sigmask(defer ? SIG_BLOCK : SIG_UNBLOCK, &both, NULL);
+}
 
 enum { BAR_WIDTH = 20 };
 
