@@ -20,11 +20,21 @@ shapwise_depend(dnnl oneapi/dnnl/dnnl.h libdnnl-dev)
 shapwise_depend(json-c json-c/json.h libjson-c-dev)
 shapwise_depend(utf8proc utf8proc.h libutf8proc-dev)
 shapwise_depend(pcre2-8 pcre2.h libpcre2-dev)
-shapwise_depend(curl curl/curl.h libcurl4-openssl-dev)
-shapwise_depend(crypto openssl/evp.h libssl-dev)
 
 if(missing)
     message(FATAL_ERROR "shapwise needs libraries that are not installed. On Debian or Ubuntu run\n"
                         "  sudo apt-get install${missing}\n"
                         "Elsewhere, install the same libraries with their headers.")
+endif()
+
+# Only downloads need these two.
+if(SHAPWISE_HUB)
+    shapwise_depend(curl curl/curl.h libcurl4-openssl-dev)
+    shapwise_depend(crypto openssl/evp.h libssl-dev)
+endif()
+if(missing)
+    message(WARNING "This build will not download models. For that, install${missing}")
+endif()
+if(missing OR NOT SHAPWISE_HUB)
+    add_compile_definitions(SW_WITHOUT_HUB)
 endif()

@@ -1,10 +1,9 @@
 #include "base/hash.h"
 
-#include <openssl/evp.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/sha256.h"
 
 uint64_t sw_hash(uint64_t seed, const void *bytes, size_t size)
 {
@@ -22,13 +21,8 @@ uint64_t sw_hash(uint64_t seed, const void *bytes, size_t size)
 shapwise_status sw_digest(const void *bytes, size_t size, char digest[SW_DIGEST_SIZE],
                           shapwise_error *error)
 {
-    unsigned char sum[EVP_MAX_MD_SIZE];
-    unsigned length;
+    sw_sha256 sum = {0};
 
-    if (!EVP_Digest(bytes, size, sum, &length, EVP_sha256(), NULL))
-        return sw_no_memory(error);
-    digest += snprintf(digest, SW_DIGEST_SIZE, "sha256:");
-    for (unsigned i = 0; i < length; i++)
-        digest += snprintf(digest, 3, "%02x", sum[i]);
-    return SHAPWISE_OK;
+    sw_sha256_add(&sum, bytes, size);
+    return sw_sha256_finish(&sum, digest, error);
 }
