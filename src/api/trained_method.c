@@ -203,6 +203,10 @@ static void annotate(const job *j, size_t row, size_t output, shapwise_record *r
     sw_buffer json = {0};
 
     record->details = "{\"explains\": \"surrogate\"}";
+    if (j->trained->warning)
+        sw_results_add_note(results, record, j->trained->warning);
+    note_unfamiliar(j, row, record);
+    note_moved_credit(j, record);
     if (j->responses) {
         const double response =
             j->responses[(row - j->first) * j->trained->heads.n_outputs + output];
@@ -213,10 +217,6 @@ static void annotate(const job *j, size_t row, size_t output, shapwise_record *r
         sw_buffer_add_char(&json, '}');
         record->details = sw_buffer_move(&json, &results->arena);
     }
-    if (j->trained->warning)
-        sw_results_add_note(results, record, j->trained->warning);
-    note_unfamiliar(j, row, record);
-    note_moved_credit(j, record);
 }
 
 static shapwise_status add_row(const job *j, size_t row, shapwise_error *error)

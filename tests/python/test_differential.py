@@ -229,7 +229,7 @@ def draw_xgboost(dice):
         {"booster": "dart", "rate_drop": 0.3},
         {"num_parallel_tree": 2, "subsample": 0.8},
         {"max_cat_to_onehot": 1},
-        {"missing": 0.0},
+        {"missing": -999.0 if any(is_category(frame[name]) for name in frame) else 0.0},
         {"multi_strategy": "multi_output_tree"},
         {"base_score": dice.pick(1e-8, 0.3)} if kind == "two" else {},
     )
@@ -250,7 +250,7 @@ def draw_xgboost(dice):
         ["1"] if kind == "two" else None,
         "raw" if margin else None,
         {"model.json": saver.save_model, "model.ubj": saver.save_model},
-        {"missing": "0"} if "missing" in settings else {},
+        {"missing": str(settings["missing"])} if "missing" in settings else {},
         rows[:8] if "multi_strategy" in settings else None,
         tolerance=1e-5,
     )
@@ -461,8 +461,16 @@ def check_file(case, given, path, options):
     check_scores(case, path, given, **options)
 
 
+def check_plain(case, given, path, options):
+    """A label means the same in a column of any dtype."""
+    labelled = [name for name in given if is_category(given[name])]
+    plain = given.astype(dict.fromkeys(labelled, object))
+    plain[labelled] = plain[labelled].where(given[labelled].notna(), np.nan)
+    check_scores(case, path, plain, **options)
+
+
 def as_in_a_file(frame):
-    """In text, bytes are their letters, and None is a gap like any other."""
+    """In text, None is a gap like any other."""
     frame = frame.copy()
     for name in frame:
         if frame[name].dtype == object:
@@ -511,11 +519,20 @@ def check_or_settle(check, case, given, path, options):
         raise
 
 
+def as_a_user_gives_it(dice, frame):
+    """The same cells in another order of columns, or beside others."""
+    if dice.chance(0.5):
+        frame = frame[dice.shuffled(list(frame))]
+    if dice.chance(0.2):
+        frame = frame.set_axis(dice.random.permutation(len(frame))).assign(spare="x")
+    return frame
+
+
 def routes(dice, case, folder):
     """Yields each route's name, and a function that tries it."""
     given, is_frame = case.rows, isinstance(case.rows, pd.DataFrame)
-    if is_frame and dice.chance(0.5):
-        given = given[dice.shuffled(list(given))]
+    if is_frame:
+        given = as_a_user_gives_it(dice, given)
     yield "live", lambda: check_live(case, given) or "right"
     if isinstance(case.model, pipeline.Pipeline):
         return
@@ -529,6 +546,8 @@ def routes(dice, case, folder):
     has_labels = not (case.files.keys() & {"model.json"} and release(xgb) < (3, 1))
     for file in files:
         yield f"{file[0]} in Python", lambda file=file: through(check_file, *file)
+        if is_frame and has_labels and file is files[0]:
+            yield f"{file[0]} with plain labels", lambda file=file: through(check_plain, *file)
         if has_labels or not is_frame or not any(is_category(given[name]) for name in given):
             yield f"{file[0]} by the command", lambda file=file: through(check_command, *file)
 
