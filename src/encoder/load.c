@@ -219,13 +219,16 @@ static bool is_zero(const float *numbers, size_t count)
     return true;
 }
 
-/* transformers starts every bias at zero, and any training moves it. So a zero bias on a trained
- * body is a head that was made up when a base model was loaded as a classifier. */
+/* transformers starts every bias at zero. So a zero bias on a trained body is a head that was made
+ * up when a base model was loaded as a classifier. But a ranking loss never moves a lone output's
+ * bias: there the layer before it must be new too. */
 static shapwise_status refuse_untrained_head(const sw_encoder *encoder, const char *folder,
                                              shapwise_error *error)
 {
-    if (!is_zero(encoder->decoder.bias, encoder->facts.n_labels) ||
-        is_zero(encoder->embedding_norm.bias, encoder->facts.width))
+    const size_t n_labels = encoder->facts.n_labels, width = encoder->facts.width;
+
+    if (!is_zero(encoder->decoder.bias, n_labels) || is_zero(encoder->embedding_norm.bias, width) ||
+        (n_labels == 1 && !is_zero(encoder->head_dense.bias, width)))
         return SHAPWISE_OK;
     return sw_fail(error, SHAPWISE_INVALID,
                    "the classifier of %s was never trained (its bias is still zero), so its scores "
