@@ -1,5 +1,5 @@
 /* Facts about the library and a model. */
-#include "api/model.h"
+#include "api/forest_model.h"
 #include "base/json_write.h"
 #include "core/results.h"
 #include "kernels/isa.h"
@@ -75,6 +75,8 @@ shapwise_status shapwise_model_describe(const shapwise_model *model,
             describe_model(model, &json);
         sw_buffer_add_char(&json, '}');
         record->details = sw_buffer_move(&json, &made->arena);
+        if (model && sw_forest_of(model) && sw_forest_of(model)->note)
+            sw_results_add_note(made, record, sw_forest_of(model)->note);
     }
     return sw_results_hand_over(made, SHAPWISE_OK, results, error);
 }
