@@ -3,7 +3,6 @@
 
 #include "api/model.h"
 #include "io/cells.h"
-#include "io/columns.h"
 
 shapwise_status shapwise_model_find_columns(const shapwise_model *model, const char *const *names,
                                             size_t n_names, size_t *positions,

@@ -9,7 +9,6 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "io/cells.h"
-#include "io/columns.h"
 #include "io/table.h"
 
 /* A small batch reports nothing: its caller knows better how far the whole work is. */
@@ -137,7 +136,7 @@ static shapwise_status read_cells(shapwise_reader *reader, shapwise_rows *rows,
 {
     shapwise_status status = SHAPWISE_OK;
 
-    for (size_t c = 0; c < rows->n_columns; c++) {
+    for (size_t c = 0; c < rows->n_columns && (!status || reader->n_sums); c++) {
         if (read_cell(reader, c, rows, status ? NULL : error) != SHAPWISE_OK && !status) {
             sw_error_prefix(error, "column \"%s\"", reader->sources[c].name);
             status = SHAPWISE_INVALID;
@@ -314,7 +313,7 @@ static bool has_totals_label(const shapwise_reader *reader, const shapwise_rows 
 static shapwise_status judge_totals(shapwise_reader *reader, const shapwise_rows *rows,
                                     row_kind *kind, shapwise_error *error)
 {
-    enum { ENOUGH_ROWS = 4 };
+    enum { BEYOND_CHANCE = 6 };
     sw_table *table = &reader->table;
     const bool labelled = has_totals_label(reader, rows);
     size_t n_numbers = 0, n_sums = 0;
@@ -334,9 +333,9 @@ static shapwise_status judge_totals(shapwise_reader *reader, const shapwise_rows
         column->sum += number;
     }
 
-    const bool adds_up = labelled
-                             ? n_sums && 2 * n_sums >= n_numbers
-                             : n_sums > 1 && n_sums == n_numbers && reader->n_summed >= ENOUGH_ROWS;
+    const bool adds_up =
+        2 * n_sums >= n_numbers &&
+        (labelled ? n_sums > 0 : n_sums > 1 && n_sums + reader->n_summed >= BEYOND_CHANCE);
 
     reader->n_summed++;
     if (!labelled)

@@ -5,8 +5,8 @@
 
 #include "base/json_read.h"
 #include "base/json_write.h"
-#include "io/columns.h"
 #include "io/lines.h"
+#include "io/names.h"
 
 /* The group of each column, as its name in the parsed JSON; NULL for a column in none. */
 typedef const char *group_name;

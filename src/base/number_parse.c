@@ -15,7 +15,8 @@ static const double powers_of_ten[EXACT_DIGITS + 1] = {
     1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
 
 /* A short plain decimal is the quotient of two exact doubles, so one division rounds it correctly
- * (Clinger, "How to Read Floating Point Numbers Accurately", 1990). */
+ * (Clinger, "How to Read Floating Point Numbers Accurately", 1990). With strtod alone,
+ * reading a CSV file of short numbers takes 1.5 to 1.8 times the instructions (callgrind). */
 static bool parse_short(const char *at, const char *end, double *number)
 {
     const bool negative = *at == '-';

@@ -110,11 +110,11 @@ static shapwise_status copy_fields(sw_csv *csv, cursor *from, shapwise_error *er
             /* Excel also wraps a tab-separated field for its commas. */
             csv->needed |= strpbrk(sw_buffer_text(&csv->text) + start, "\t\r\n\",") != NULL;
         } else {
-            const size_t at = from->at;
+            const size_t size = field_end(csv, line, from->at) - from->at;
 
-            from->at = field_end(csv, line, at);
-            sw_buffer_add(&csv->text, line.bytes + at, from->at - at);
-            csv->stray_quotes |= memchr(line.bytes + at, '"', from->at - at) != NULL;
+            sw_buffer_add(&csv->text, line.bytes + from->at, size);
+            csv->stray_quotes |= memchr(line.bytes + from->at, '"', size) != NULL;
+            from->at += size;
         }
         add_field(csv, (sw_span){NULL, csv->text.size - start});
     }
@@ -147,7 +147,7 @@ static shapwise_status split_wrapped(sw_csv *csv, const sw_line *first, bool *so
     for (size_t i = 0; i < csv->count; bytes += csv->fields[i++].size)
         csv->fields[i].bytes = bytes;
     *sound = from.sound && status == SHAPWISE_OK;
-    if (*sound && csv->quotes == SW_QUOTES_IF_NEEDED) {
+    if (*sound && csv->sparing) {
         const bool whole_rows = from.line.number > first->number && plain_count > 1 &&
                                 plain_count == csv->count &&
                                 count_plainly(csv, from.line.text) == plain_count;
@@ -172,8 +172,7 @@ static shapwise_status read_record(sw_csv *csv, shapwise_error *error)
     csv->count = 0;
     csv->line = line.number;
     csv->wrapped = csv->needed = csv->stray_quotes = false;
-    if (line.text.bytes && csv->quotes != SW_QUOTES_ORDINARY &&
-        memchr(line.text.bytes, '"', line.text.size)) {
+    if (line.text.bytes && memchr(line.text.bytes, '"', line.text.size)) {
         status = split_wrapped(csv, &line, &done, error);
         if (status == SHAPWISE_OK && !done) {
             sw_lines_return(csv->lines, start);

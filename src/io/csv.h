@@ -8,17 +8,12 @@
 
 enum { SW_MOST_FIELDS = 1 << 23 }; /* a wider record is cut to one more than this */
 
-typedef enum {
-    SW_QUOTES_WRAP,     /* a field may stand between quotes */
-    SW_QUOTES_ORDINARY, /* they are characters like any other */
-    SW_QUOTES_IF_NEEDED /* they wrap a field only if it needs them */
-} sw_quotes;
-
 /* Set the first group, and zero the rest. */
 typedef struct {
     sw_lines *lines;
     char separator; /* NUL for a file of one column */
-    sw_quotes quotes;
+    bool sparing; /* quotes wrap a field only if it needs them, since many TSV files have no quoting
+                   */
 
     /* The last record, which lives until the next. */
     size_t count; /* 0 at the end of the input */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "base/utf8.h"
 #include "io/cells.h"
 
 enum {
@@ -18,7 +19,7 @@ typedef struct {
     size_t width, n_filled, n_data, n_known;
     size_t n_coded;  /* single words with a digit, such as ids and dates */
     size_t n_spaced; /* fields that follow a separator and a space */
-    bool after_blank, comment, wordy, wrapped, needed, stray_quotes;
+    bool after_blank, comment, wordy, lettered, wrapped;
     bool opens_with_data, opens_empty, opens_with_zero, ends_empty;
     bool counts; /* 0, 1, 2 and so on, as pandas heads a frame without names */
 } outline;
@@ -64,6 +65,8 @@ static void outline_field(const sw_csv *csv, size_t i, const sw_names *expected,
     record->n_filled++;
     record->n_data += data;
     record->n_coded += !n_spaces && count_any(field, '0', '9');
+    record->lettered |=
+        count_any(field, 'A', 'z') || sw_utf8_count(field.bytes, field.size) < field.size;
     record->wordy |= n_spaces > 1;
     record->n_known += (data || field.size > LONGEST_NAME ? sw_names_find_exact(expected, field)
                                                           : sw_names_find(expected, field, scratch))
@@ -90,9 +93,7 @@ static shapwise_status read_head(sw_lines *lines, const sw_names *expected, char
                             .width = csv.count,
                             .after_blank = csv.after_blank,
                             .comment = sw_span_opens(csv.fields[0], "# "),
-                            .wrapped = csv.wrapped,
-                            .needed = csv.needed,
-                            .stray_quotes = csv.stray_quotes,
+                            .wrapped = csv.wrapped && !csv.stray_quotes,
                             .counts = true};
         if (csv.damaged && !top->damaged)
             top->damaged = csv.line;
@@ -134,6 +135,8 @@ static bool is_by_chance(const head *top, size_t i, bool by_default)
     if (i == 0 || record->n_known > 1)
         return false;
     if (record->comment || (among_rows && record->n_data))
+        return true;
+    if (by_default && record->width == 1 && i + 1 < top->count && record[1].after_blank)
         return true;
     return by_default && ((among_rows && (record->width == 1 || !above->n_coded)) ||
                           record->n_spaced || 2 * n_fitting <= top->count - i - 1);
@@ -199,8 +202,9 @@ static sw_header judge_header(const outline *first, const outline *next, bool nu
     if (first->n_data)
         return SW_HEADER_NONE;
     if (numbers)
-        return next->n_data || next == first ? SW_HEADER_LIKELY : SW_HEADER_DOUBTFUL;
-    return !first->wordy && !first->n_coded && next->n_coded &&
+        return first->lettered && (next->n_data || next == first) ? SW_HEADER_LIKELY
+                                                                  : SW_HEADER_DOUBTFUL;
+    return first->width > 1 && !first->wordy && !first->n_coded && next->n_coded &&
                    first->n_filled + indexed >= next->n_filled
                ? SW_HEADER_LIKELY
                : SW_HEADER_DOUBTFUL;
@@ -214,34 +218,19 @@ static bool is_tabular(const head *top, size_t first, size_t width)
     for (const outline *record = top->records + first; record < top->records + top->count; record++)
         count += record->width == width &&
                  (record->n_spaced + 1 < width || record->n_data || top->separator == '\t');
-    return width > 1 && count > (width == 2) && 2 * count >= top->count - first + (count < 2) &&
-           3 * count > top->count;
+    return width > 1 && count > (width == 2 && top->separator != '\t') &&
+           2 * count >= top->count - first + (count < 2) && 3 * count > top->count;
 }
 
 /* ---- The whole ---- */
-
-/* Many TSV files have no quoting at all, so there quotes must show that they wrap fields. */
-static sw_quotes judge_quotes(const head *top, size_t first)
-{
-    size_t n_needed = 0, n_stray = 0;
-
-    for (size_t i = first; i < top->count; i++) {
-        n_needed += top->records[i].needed && !top->records[i].stray_quotes;
-        n_stray += top->records[i].stray_quotes;
-    }
-    return top->records[first].wrapped && !top->records[first].stray_quotes ? SW_QUOTES_WRAP
-           : n_stray && n_stray >= n_needed                                 ? SW_QUOTES_ORDINARY
-                                                                            : SW_QUOTES_IF_NEEDED;
-}
 
 static sw_layout describe(const head *top, size_t first, sw_header kind, bool tabs)
 {
     const outline *header = &top->records[first];
     size_t n_wider = 0, n_overhanging = 0;
     sw_layout layout = {.separator = top->separator,
-                        .quotes = top->separator == '\t' || (tabs && !top->separator)
-                                      ? judge_quotes(top, first)
-                                      : SW_QUOTES_WRAP,
+                        .sparing = (top->separator == '\t' || (tabs && !top->separator)) &&
+                                   !header->wrapped,
                         .start = header->start,
                         .line = header->line,
                         .header = kind,

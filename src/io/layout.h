@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct {
     char separator; /* NUL for one column */
-    sw_quotes quotes;
+    bool sparing;   /* as in sw_csv */
     sw_place start; /* of the table's first record, below any titles */
     uint64_t line;  /* that record's */
     sw_header header;

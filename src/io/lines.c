@@ -20,8 +20,8 @@ struct sw_lines {
     uint64_t size, taken; /* of the source; the size is 0 if unknown */
     bool ended;
 
-    iconv_t converter;
-    size_t unit; /* bytes in a code unit; 0 for UTF-8, which needs no converter */
+    iconv_t converter; /* NULL for UTF-8, which is only checked */
+    bool broken;       /* the converter met bytes that are not of its encoding */
     char piece[PIECE_SIZE];
     size_t waiting; /* bytes of `piece` that are not yet in the window */
 
@@ -44,66 +44,37 @@ static shapwise_status read_piece(sw_lines *lines, shapwise_error *error)
     return ferror(lines->file) ? sw_fail_io(error, "read", lines->name) : SHAPWISE_OK;
 }
 
-/* Why it stopped, or 0. Without `bytes`, it gives up a letter that waits for an accent. */
-static int convert(sw_lines *lines, char **bytes, size_t *size)
-{
-    char text[1 << 12], *end = text;
-    size_t room = sizeof text;
-    const int stop = iconv(lines->converter, bytes, size, &end, &room) == SIZE_MAX ? errno : 0;
-
-    sw_buffer_add(&lines->window, text, sizeof text - room);
-    return stop;
-}
-
-/* A damaged character becomes a byte that is invalid in UTF-8, and so spoils only its line. */
 static shapwise_status decode_piece(sw_lines *lines, shapwise_error *error)
 {
-    char *rest = lines->piece;
+    char text[4 * PIECE_SIZE], *end = text, *rest = lines->piece; /* a byte gives at most four */
+    size_t room = sizeof text;
 
-    if (!lines->unit) {
+    if (!lines->converter) {
         sw_buffer_add(&lines->window, rest, lines->waiting);
         lines->waiting = 0;
+    } else {
+        if (iconv(lines->converter, &rest, &lines->waiting, &end, &room) == SIZE_MAX)
+            lines->broken = errno != EINVAL || lines->ended;
+        if (lines->ended) /* gives up a letter that waits for an accent */
+            iconv(lines->converter, NULL, NULL, &end, &room);
+        sw_buffer_add(&lines->window, text, sizeof text - room);
+        memmove(lines->piece, rest, lines->waiting);
     }
-    while (lines->waiting) {
-        const int stop = convert(lines, &rest, &lines->waiting);
-        const size_t damaged = sw_min_size(lines->unit, lines->waiting);
-
-        if (stop == EINVAL && !lines->ended)
-            break;
-        if (stop == 0 || stop == E2BIG)
-            continue;
-        if (stop != EINVAL || *rest != '\n') /* a shell's `echo >>` leaves half a line end */
-            sw_buffer_add_char(&lines->window, '\xFF');
-        rest += damaged;
-        lines->waiting -= damaged;
-    }
-    if (lines->unit && lines->ended)
-        convert(lines, NULL, NULL);
-    memmove(lines->piece, rest, lines->waiting);
     return lines->window.failed ? sw_no_memory(error) : SHAPWISE_OK;
 }
 
 static shapwise_status open_converter(sw_lines *lines, const char *encoding, shapwise_error *error)
 {
     /* An empty name means the locale's, and a suffix such as //IGNORE would hide damage. */
-    const bool plain = *encoding && !strchr(encoding, '/');
-    char zeros[4] = {0}, *rest = zeros;
-    size_t left = sizeof zeros;
-
-    if (strcasecmp(encoding, "UTF-8") == 0)
+    if (strcasecmp(encoding, "UTF-8") == 0 ||
+        (*encoding && !strchr(encoding, '/') &&
+         (intptr_t)(lines->converter = iconv_open("UTF-8", encoding)) != -1))
         return SHAPWISE_OK;
-    if (!plain || (intptr_t)(lines->converter = iconv_open("UTF-8", encoding)) == -1)
-        return sw_fail(error, SHAPWISE_USAGE,
-                       "this system has no encoding \"%.40s\"; give one that `iconv -l` lists, "
-                       "such as utf-8, windows-1250 or cp932",
-                       encoding);
-
-    /* Zeros are whole characters in every encoding, so their number shows the size of a unit. */
-    convert(lines, &rest, &left);
-    lines->unit = lines->window.size ? sizeof zeros / lines->window.size : 1;
-    sw_buffer_truncate(&lines->window, 0);
-    iconv(lines->converter, NULL, NULL, NULL, NULL);
-    return SHAPWISE_OK;
+    lines->converter = NULL;
+    return sw_fail(error, SHAPWISE_USAGE,
+                   "this system has no encoding \"%.40s\"; give one that `iconv -l` lists, such as "
+                   "utf-8, windows-1250 or cp932",
+                   encoding);
 }
 
 typedef struct {
@@ -147,6 +118,7 @@ static shapwise_status start(sw_lines *lines, const char *encoding, shapwise_err
         return status;
 
     const sw_span text = {sw_buffer_text(&lines->window), lines->window.size};
+    const char *nul = memchr(text.bytes, '\0', text.size); /* a stray one spoils only its row */
 
     if (binary)
         return sw_fail(error, SHAPWISE_INVALID,
@@ -154,12 +126,12 @@ static shapwise_status start(sw_lines *lines, const char *encoding, shapwise_err
 
     /* "UTF-16" and "UTF-32" take the mark away themselves. */
     if (marked && encoding && !sw_span_opens(text, "\uFEFF") &&
-        (lines->unit < 2 || marked == marks[0].name))
+        (strncasecmp(encoding, "UTF", 3) != 0 || !lines->converter || marked == marks[0].name))
         return sw_fail(error, SHAPWISE_INVALID,
                        "%s has the byte-order mark of %s, but --encoding says %s; leave that out, "
                        "or save all inputs in one encoding",
                        lines->name, marked, encoding);
-    if (memchr(text.bytes, '\0', sw_min_size(text.size, 256)))
+    if (nul && memchr(nul + 1, '\0', sw_min_size(text.size - (size_t)(nul + 1 - text.bytes), 64)))
         return sw_fail(error, SHAPWISE_INVALID,
                        "%s has NUL characters, so it is not text in this encoding; give plain "
                        "text, or name its encoding, as in --encoding utf-16le",
@@ -220,7 +192,7 @@ void sw_lines_free(sw_lines *lines)
         return;
     if (lines->file != stdin)
         (void)fclose(lines->file);
-    if (lines->unit)
+    if (lines->converter)
         iconv_close(lines->converter);
     sw_buffer_free(&lines->window);
     sw_free(lines->name);
@@ -261,14 +233,19 @@ static shapwise_status find_line(sw_lines *lines, size_t *size, shapwise_error *
 
         while ((at += strcspn(rest.bytes + at, "\r\n")) < rest.size && !rest.bytes[at])
             at++;
-        if (at + 1 < rest.size || lines->ended) {
+        if (at + !lines->broken < rest.size || (lines->ended && !lines->broken)) {
             *size = at;
             return SHAPWISE_OK;
         }
+        if (lines->broken)
+            return sw_fail(error, SHAPWISE_INVALID,
+                           "line %" PRIu64
+                           " is damaged, or in another encoding; mend it, or change --encoding",
+                           lines->place.lines_before + 1);
         if (at > LONGEST_LINE)
             return sw_fail(error, SHAPWISE_INVALID,
-                           "%s: line %" PRIu64 " is over %d MiB long; give one row a line",
-                           lines->name, lines->place.lines_before + 1, LONGEST_LINE >> 20);
+                           "line %" PRIu64 " is over %d MiB long; give one row a line",
+                           lines->place.lines_before + 1, LONGEST_LINE >> 20);
 
         const shapwise_status status = extend_window(lines, error);
 

@@ -15,7 +15,7 @@ typedef struct {
     sw_span text;    /* without its line end; `bytes` is NULL at the end of the input */
     size_t end_size; /* of the line end, which follows `text` */
     uint64_t number; /* from 1 */
-    bool damaged;    /* it is not valid in its encoding */
+    bool damaged;    /* it is not valid UTF-8 */
 } sw_line;
 
 /* A place between two lines. */

@@ -1,7 +1,8 @@
-/* Finding a column's name as people spell it. */
+/* Finding columns by their names, as people spell them. */
 #ifndef SW_IO_NAMES_H
 #define SW_IO_NAMES_H
 
+#include "core/signature.h"
 #include "io/span.h"
 
 typedef struct {
@@ -16,7 +17,7 @@ typedef struct {
 } sw_names;
 
 typedef struct {
-    size_t count;    /* of the names that match equally well */
+    size_t count;    /* of the names that match equally well, up to 2 */
     size_t position; /* of the first */
     bool exact;
 } sw_match;
@@ -35,5 +36,13 @@ sw_match sw_names_find(const sw_names *names, sw_span name, sw_arena *scratch);
 
 /* The first few, for a message: "a", "b" and 3 more. Never NULL. */
 const char *sw_names_list(const char *const *names, size_t count, sw_arena *arena);
+
+/* An index of the model's column names. Check `arena->failed` afterwards. */
+sw_names sw_columns_index(const sw_signature *signature, sw_arena *arena);
+
+/* Fills positions[n_columns]. A model without names takes the columns in order, if they are as
+ * many, leaving out an unnamed index and those marked in `spare`, which may be NULL. */
+shapwise_status sw_columns_find(const sw_signature *signature, const sw_names *table,
+                                const bool *spare, size_t *positions, shapwise_error *error);
 
 #endif

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/memory.h"
 #include "base/utf8.h"
@@ -21,20 +20,19 @@ static bool is_among(sw_span text, const char *const *words, size_t count)
     return count > 0;
 }
 
+/* By its first or last word: "Total:", "Sum of all", and Excel's "Grand Total" or "East Total". */
 static bool is_totals_label(sw_span text)
 {
     static const char *const words[] = {"total",   "totals", "subtotal", "sum",
                                         "average", "mean",   "totale",   "totaal",
                                         "summe",   "gesamt", "合计",     "合計"};
-    const char *last;
+    const char *end = text.bytes + text.size - (text.bytes[text.size - 1] == ':');
+    const char *first = memchr(text.bytes, ' ', text.size),
+               *last = memrchr(text.bytes, ' ', text.size);
 
-    /* "Total:", "Total (3 rows)", and Excel's "Grand Total" and "East Total". */
-    for (size_t i = 0; i < text.size; i++)
-        if (text.bytes[i] == ':' || text.bytes[i] == '(')
-            text = sw_span_trim((sw_span){text.bytes, i});
-    last = text.bytes + text.size - sw_min_size(text.size, 6);
-    return is_among(text, words, SW_LENGTH(words)) ||
-           (text.size > 6 && strncasecmp(last, " total", 6) == 0);
+    first = first ? first - (first[-1] == ':') : end;
+    return is_among((sw_span){text.bytes, (size_t)(first - text.bytes)}, words, SW_LENGTH(words)) ||
+           (last && sw_span_is_like((sw_span){last + 1, (size_t)(end - last - 1)}, "total"));
 }
 
 /* The label is the first cell that holds anything, or follows an index. */
@@ -44,9 +42,7 @@ static size_t find_totals_label(const sw_csv *row)
         const sw_span text = sw_span_trim(row->fields[i]);
 
         if (text.size && (i || !isdigit((unsigned char)text.bytes[0])))
-            return !isdigit((unsigned char)text.bytes[text.size - 1]) && is_totals_label(text)
-                       ? i
-                       : SW_NO_COLUMN;
+            return is_totals_label(text) ? i : SW_NO_COLUMN;
     }
     return SW_NO_COLUMN;
 }
@@ -79,10 +75,9 @@ static bool is_no_row(const sw_table *table)
     const sw_csv *row = &table->csv;
     const size_t first = table->layout.row_names;
 
-    if (row->separator && row->count &&
-        (sw_span_opens(row->fields[0], "# ") || sw_span_equals(row->fields[0], "```")))
-        return !table->texts_first ? row->count != table->layout.width || is_note(table)
-                                   : sw_span_equals(row->fields[0], "```");
+    if (row->count && (sw_span_equals(row->fields[0], "```") ||
+                       (!table->texts_first && sw_span_opens(row->fields[0], "# "))))
+        return is_note(table);
     if (table->headless || row->count < 2 || first + row->count != table->columns.count)
         return false;
     for (size_t i = 0; i < row->count; i++)
@@ -100,6 +95,17 @@ static bool has_right_width(const sw_table *table)
                               (count < width || !sw_span_trim(table->csv.fields[width]).size));
 }
 
+/* Whether the record has the cells of a row, as against a footer's few. */
+static bool is_full(const sw_table *table)
+{
+    size_t n_filled = 0;
+
+    for (size_t i = 0; i < table->csv.count; i++)
+        n_filled += sw_span_trim(table->csv.fields[i]).size > 0;
+    return has_right_width(table) && 2 * n_filled >= table->csv.count && !is_note(table) &&
+           find_totals_label(&table->csv) == SW_NO_COLUMN;
+}
+
 shapwise_status sw_table_is_last(sw_table *table, bool *last, shapwise_error *error)
 {
     shapwise_status status;
@@ -107,8 +113,8 @@ shapwise_status sw_table_is_last(sw_table *table, bool *last, shapwise_error *er
 
     do
         status = sw_csv_next(&table->csv, error);
-    while (status == SHAPWISE_OK && n_below++ < SW_MOST_TITLES &&
-           (is_note(table) || is_no_row(table) || find_totals_label(&table->csv) != SW_NO_COLUMN));
+    while (status == SHAPWISE_OK && table->csv.count && n_below++ < SW_MOST_TITLES &&
+           !is_full(table));
     *last = table->csv.count == 0;
     sw_lines_return(table->lines, table->start);
     return status == SHAPWISE_OK ? sw_csv_next(&table->csv, error) : status;
@@ -211,7 +217,6 @@ shapwise_status sw_table_next(sw_table *table, shapwise_error *error)
     sw_arena_free(&table->scratch);
     json_object_put(table->object);
     table->object = NULL;
-    table->strangers = NULL;
     if (table->kind == SW_TABLE_CSV)
         return next_record(table, error);
 
@@ -222,37 +227,22 @@ shapwise_status sw_table_next(sw_table *table, shapwise_error *error)
     return status;
 }
 
-static const sw_names *index_strangers(sw_table *table)
-{
-    const size_t n_members = (size_t)json_object_object_length(table->object);
-    const char **names = sw_arena_alloc(&table->scratch, n_members, sizeof *names);
-    size_t count = 0;
-
-    for (sw_json_member at = {0}; names && sw_json_each(table->object, &at);)
-        if (!sw_names_find_exact(&table->columns, sw_span_of(at.key)).count)
-            names[count++] = at.key;
-
-    const sw_names index = sw_names_index(names, count, &table->scratch);
-
-    return sw_arena_copy(&table->scratch, &index, 1, sizeof index);
-}
-
 /* Rows from different sources may spell a member differently. */
 static bool find_member(sw_table *table, const char *name, json_object **member)
 {
-    if (!json_object_is_type(table->object, json_type_object))
-        return false;
+    const char *key = NULL;
+    size_t count = 0;
+
     if (json_object_object_get_ex(table->object, name, member))
         return true;
-    if (!table->strangers)
-        table->strangers = index_strangers(table);
-    if (!table->strangers || !table->strangers->count)
-        return false;
-
-    const sw_match match = sw_names_find(table->strangers, sw_span_of(name), &table->scratch);
-
-    return match.count == 1 && json_object_object_get_ex(
-                                   table->object, table->strangers->names[match.position], member);
+    for (sw_json_member at = {0}; sw_json_each(table->object, &at);) {
+        if (sw_names_find_exact(&table->columns, sw_span_of(at.key)).count)
+            continue;
+        key = key ? key : sw_name_key(sw_span_of(name), &table->scratch);
+        if (strcmp(sw_name_key(sw_span_of(at.key), &table->scratch), key) == 0)
+            *member = count++ ? NULL : at.value;
+    }
+    return count == 1;
 }
 
 sw_field sw_table_field(sw_table *table, sw_table_column column)
@@ -289,12 +279,6 @@ static void visit_fields(sw_table *table, sw_visit_fn visit, void *context)
     }
 }
 
-static bool wants_more(const sw_table *table, sw_place start, size_t n_rows)
-{
-    return !table->ended && (n_rows < SAMPLE_ROWS ||
-                             sw_lines_place(table->lines).offset - start.offset < SAMPLE_BYTES);
-}
-
 /* Comes back from a look ahead that began with a hold. */
 static void go_back(sw_table *table, sw_place start)
 {
@@ -310,7 +294,10 @@ shapwise_status sw_table_sample(sw_table *table, sw_visit_fn visit, void *contex
     const sw_place start = sw_lines_hold(table->lines);
     shapwise_status status = SHAPWISE_OK;
 
-    for (size_t n_rows = 0; status == SHAPWISE_OK && wants_more(table, start, n_rows); n_rows++)
+    for (size_t n_rows = 0; status == SHAPWISE_OK && !table->ended &&
+                            (n_rows < SAMPLE_ROWS ||
+                             sw_lines_place(table->lines).offset - start.offset < SAMPLE_BYTES);
+         n_rows++)
         if ((status = sw_table_next(table, error)) == SHAPWISE_OK && !table->ended &&
             !table->fault && table->totals_at == SW_NO_COLUMN)
             visit_fields(table, visit, context);
@@ -329,8 +316,8 @@ shapwise_status sw_table_find(sw_table *table, const char *name, const char *opt
     if (table->arena.failed)
         return sw_no_memory(error);
     if (match.count > 1)
-        return sw_fail(error, SHAPWISE_INVALID, "%zu columns are named \"%s\"; rename all but one",
-                       match.count, name);
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "several columns are named \"%s\"; rename all but one", name);
     if (!match.count && option)
         return sw_fail(error, SHAPWISE_INVALID, "there is no column \"%s\" for %s; choose among %s",
                        name, option, sw_names_list(columns->names, columns->count, &table->arena));
@@ -346,69 +333,48 @@ void sw_table_free(sw_table *table)
     sw_arena_free(&table->arena);
 }
 
-/* ---- Opening JSON Lines ---- */
+/* ---- Opening ---- */
 
-static bool set_string(json_object *object, const char *key, const char *text)
+/* Adds the row's members to the columns, but for other spellings of those that are there. */
+static void add_members(sw_table *table)
 {
-    json_object *value = json_object_new_string(text);
+    const sw_names known = table->columns;
+    const size_t most = known.count + (size_t)json_object_object_length(table->object);
+    const char **names = sw_arena_alloc(&table->scratch, most, sizeof *names);
+    size_t count = 0;
 
-    if (value && json_object_object_add(object, key, value) == 0)
-        return true;
-    json_object_put(value);
-    return false;
-}
-
-/* Adds a row's members to `names`. `spellings` has the first spelling of each sw_name_key: two
- * spellings are two columns only where one row has both. */
-static void gather_members(sw_table *table, json_object *names, json_object *spellings)
-{
-    for (sw_json_member at = {0}; sw_json_each(table->object, &at);) {
-        if (json_object_object_get_ex(names, at.key, NULL))
-            continue;
-
-        const char *key = sw_name_key(sw_span_of(at.key), &table->scratch);
-        const char *first = sw_json_get_string(spellings, key, NULL);
-
-        if (!first || json_object_object_get_ex(table->object, first, NULL))
-            table->arena.failed |= json_object_object_add(names, at.key, NULL) != 0;
-        if (!first)
-            table->arena.failed |= !set_string(spellings, key, at.key);
-    }
+    for (; names && count < known.count; count++)
+        names[count] = known.names[count];
+    for (sw_json_member at = {0}; names && sw_json_each(table->object, &at);)
+        if (!sw_names_find(&known, sw_span_of(at.key), &table->scratch).count)
+            names[count++] = at.key;
+    if (count > known.count)
+        table->columns =
+            sw_names_index(sw_arena_strings(&table->arena, names, count), count, &table->arena);
 }
 
 static shapwise_status open_json(sw_table *table, shapwise_error *error)
 {
-    json_object *members = json_object_new_object(), *spellings = json_object_new_object();
     const sw_place start = sw_lines_hold(table->lines);
-    shapwise_status status = members && spellings ? SHAPWISE_OK : sw_no_memory(error);
+    shapwise_status status = SHAPWISE_OK;
     bool damaged = false;
 
     table->kind = SW_TABLE_JSON;
-    for (size_t n_rows = 0; status == SHAPWISE_OK && wants_more(table, start, n_rows); n_rows++) {
+    for (size_t n_rows = 0; status == SHAPWISE_OK && !table->ended && n_rows < SAMPLE_ROWS;
+         n_rows++) {
         status = sw_table_next(table, error);
         damaged |= table->text.damaged;
-        gather_members(table, members, spellings);
+        if (json_object_is_type(table->object, json_type_object))
+            add_members(table);
     }
     go_back(table, start);
-
-    const size_t count = members ? (size_t)json_object_object_length(members) : 0;
-    const char **names = sw_arena_alloc(&table->arena, count, sizeof *names);
-    sw_json_member at = {0};
-
-    for (size_t i = 0; names && sw_json_each(members, &at); i++)
-        names[i] = sw_arena_strdup(&table->arena, at.key);
-    table->columns = sw_names_index(names, count, &table->arena);
-    json_object_put(members);
-    json_object_put(spellings);
-    if (status == SHAPWISE_OK && !count && !table->arena.failed)
+    if (status == SHAPWISE_OK && !table->columns.count)
         return sw_fail(error, SHAPWISE_INVALID, "%s",
                        damaged ? SW_NOT_UTF8
                                : "it is not JSON Lines; write one object on each line, as pandas "
                                  "does with orient=\"records\", lines=True");
     return status;
 }
-
-/* ---- Opening a file of any kind ---- */
 
 /* What the first lines show, whatever their separator. */
 typedef struct {
@@ -435,15 +401,6 @@ static bool opens_with(sw_span text, char opening, const char *next)
     return text.size == 0 || strchr(next, text.bytes[0]);
 }
 
-static bool has_expected_member(const json_object *object, const sw_names *expected,
-                                sw_arena *scratch)
-{
-    for (sw_json_member at = {0}; sw_json_each((json_object *)object, &at);)
-        if (sw_names_find(expected, sw_span_of(at.key), scratch).count)
-            return true;
-    return false;
-}
-
 /* Lines above an object might be texts, so they are titles only if it has an expected column. */
 static shapwise_status look(sw_table *table, const sw_names *expected, preview *seen,
                             shapwise_error *error)
@@ -466,8 +423,9 @@ static shapwise_status look(sw_table *table, const sw_names *expected, preview *
         if (!seen->json && text.bytes[0] == '{') {
             table->scratch.failed |=
                 sw_json_parse(text.bytes, text.size, &table->object, NULL) == SHAPWISE_NO_MEMORY;
-            seen->json = has_expected_member(table->object, expected, &table->scratch);
         }
+        for (sw_json_member at = {0}; !seen->json && sw_json_each(table->object, &at);)
+            seen->json = sw_names_find(expected, sw_span_of(at.key), &table->scratch).count;
     }
     go_back(table, start);
     return status;
@@ -480,7 +438,7 @@ static shapwise_status open_csv(sw_table *table, shapwise_error *error)
 
     table->kind = SW_TABLE_CSV;
     *header =
-        (sw_csv){.lines = table->lines, .separator = layout->separator, .quotes = layout->quotes};
+        (sw_csv){.lines = table->lines, .separator = layout->separator, .sparing = layout->sparing};
     sw_lines_return(table->lines, layout->start);
     sw_lines_hold(table->lines); /* the current row is always held, to look past it */
 
@@ -513,13 +471,6 @@ static shapwise_status open_text(sw_table *table)
     return SHAPWISE_OK;
 }
 
-static bool has_extension(const sw_table *table, const char *const *extensions, size_t count)
-{
-    const char *extension = strrchr(sw_lines_name(table->lines), '.');
-
-    return extension && is_among(sw_span_of(extension), extensions, count);
-}
-
 /* Settles a file in which no line names an expected column. A file's name never chooses between
  * two readings, so that a pipe cannot give another result; it can only raise a doubt. */
 static shapwise_status open_unnamed(sw_table *table, const sw_signature *signature,
@@ -527,6 +478,7 @@ static shapwise_status open_unnamed(sw_table *table, const sw_signature *signatu
                                     uint64_t heading, shapwise_error *error)
 {
     static const char *const extensions[] = {".csv", ".tsv", ".tab", ".json", ".jsonl", ".ndjson"};
+    const char *extension = strrchr(sw_lines_name(table->lines), '.');
     sw_layout *layout = &table->layout;
     const bool texts = !signature->n_columns;
     const bool names_columns = !stand_ins && (options->text_column || options->pair_column);
@@ -535,7 +487,8 @@ static shapwise_status open_unnamed(sw_table *table, const sw_signature *signatu
     const char *answer = stand_ins && evident ? NULL : options->header;
 
     if (texts && !layout->tabular && !options->input_format && !names_columns && !heading &&
-        !has_extension(table, extensions, SW_LENGTH(extensions)) && (stand_ins || !answer))
+        !(extension && is_among(sw_span_of(extension), extensions, SW_LENGTH(extensions))) &&
+        (stand_ins || !answer))
         return open_text(table);
     if (layout->damaged && !answer && !evident)
         return sw_fail(error, SHAPWISE_INVALID, "line %" PRIu64 ": " SW_NOT_UTF8, layout->damaged);
@@ -560,19 +513,18 @@ static shapwise_status open_unnamed(sw_table *table, const sw_signature *signatu
 }
 
 static sw_names index_expected(const sw_signature *signature, const shapwise_options *options,
-                               sw_arena *arena)
+                               bool stand_ins, sw_arena *arena)
 {
-    const size_t first = signature->n_columns ? signature->n_columns : 2;
+    const char *const texts[] = {options->text_column ? options->text_column : "text",
+                                 options->pair_column ? options->pair_column : "text_pair", "text"};
+    const size_t first = signature->n_columns ? signature->n_columns : 2 + (size_t)stand_ins;
     const size_t count = first + options->keep.count;
     const char **names = sw_arena_alloc(arena, count, sizeof *names);
 
-    if (names && !signature->n_columns) {
-        names[0] = options->text_column ? options->text_column : "text";
-        names[1] = options->pair_column ? options->pair_column : "text_pair";
-    }
     for (size_t i = 0; names && i < count; i++)
-        if (!names[i])
-            names[i] = i < first ? signature->columns[i].name : options->keep.items[i - first];
+        names[i] = i >= first             ? options->keep.items[i - first]
+                   : signature->n_columns ? signature->columns[i].name
+                                          : texts[i];
     return sw_names_index(names, count, arena);
 }
 
@@ -598,7 +550,7 @@ shapwise_status sw_table_open(sw_table *table, const sw_signature *signature,
                        "its lines are too short for the model's %zu columns; give a cell for each",
                        signature->n_columns);
     if (!numbered)
-        expected = index_expected(signature, options, &table->arena);
+        expected = index_expected(signature, options, stand_ins, &table->arena);
     if (status == SHAPWISE_OK)
         status = table->arena.failed ? sw_no_memory(error) : look(table, &expected, &seen, error);
     if (status != SHAPWISE_OK || sw_chosen(format, "text"))

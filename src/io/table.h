@@ -32,7 +32,6 @@ typedef struct {
     bool in_footer;
     sw_line text;
     json_object *object;
-    const sw_names *strangers; /* its members that are no column; NULL until one is looked for */
     shapwise_error message;
 } sw_table;
 
