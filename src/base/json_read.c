@@ -321,7 +321,7 @@ static void write_fraction(sw_buffer *json, json_object *value)
     const char *digits = text ? text + (text[0] == '-') : "", *point = strchr(digits, '.');
     const char *mark = strstr(digits, whole_mark);
 
-    if (!is_digit(digits[0]) || (digits[0] == '0' && is_digit(digits[1])) ||
+    if (!text || !is_digit(digits[0]) || (digits[0] == '0' && is_digit(digits[1])) ||
         (point && !is_digit(point[1])) || !is_digit(digits[strlen(digits) - 1]))
         sw_json_number(json, json_object_get_double(value));
     else

@@ -276,7 +276,8 @@ shapwise_status sw_cell_read(const sw_cell_reader *reader, sw_span text, double 
     return status;
 }
 
-/* Levenshtein's distance, where a change of case counts half; at least `limit` if it is that far. */
+/* Levenshtein's distance, where a change of case counts half; at least `limit` if it is that far.
+ */
 static size_t distance(const char *a, const char *b, size_t limit)
 {
     const size_t n = strnlen(b, COMPARED_BYTES);
@@ -290,8 +291,7 @@ static size_t distance(const char *a, const char *b, size_t limit)
         least = row[0] += 2;
         for (size_t j = 1; j <= n; j++) {
             const size_t change = a[i] == b[j - 1] ? 0 : (a[i] ^ b[j - 1]) == ' ' ? 1 : 2;
-            const size_t next =
-                sw_min_size(diagonal + change, sw_min_size(row[j], row[j - 1]) + 2);
+            const size_t next = sw_min_size(diagonal + change, sw_min_size(row[j], row[j - 1]) + 2);
 
             diagonal = row[j];
             least = sw_min_size(least, row[j] = next);

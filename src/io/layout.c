@@ -145,8 +145,11 @@ static bool is_by_chance(const head *top, size_t i, bool by_default)
 /* A title such as "Age" or "Text" may name a column too, but it has fewer cells. */
 static bool is_better(const outline *record, const outline *best)
 {
-    return record->n_known != best->n_known ? record->n_known > best->n_known
-                                            : best->n_filled == 1 && record->n_filled > 1;
+    if (record->n_known != best->n_known)
+        return record->n_known > best->n_known;
+    if (record->line == best->line)
+        return record->width > best->width;
+    return best->n_filled + best->opens_empty == 1 && record->n_filled + record->opens_empty > 1;
 }
 
 /* `top->count` if there is none. */

@@ -268,6 +268,8 @@ static const reading text_files[] = {
     {"a.csv", "great film,1\ndull,2\n", "header=no text-column=1 keep=2",
      "great film{\"2\": \"1\"};dull{\"2\": \"2\"};"},
     {"a", "id,text,stars\n1,fun,5\n2,dull,4\nTotal,2 reviews,9\nMade by us\n", NULL, "fun;dull;"},
+    {"a", "\ttext\n0\tso good\n", NULL, "so good;"},
+    {"a", "Text\n\n,text\n0,so good\n", NULL, "so good;"},
     {"a", "a\n\ntext\n\nb\n", NULL, "^line 3 may be a header or a row"},
     {"a", "id,text\n1,fun\nTotal,1 review\n", NULL, "fun;!;^totals"},
     {"a", "text,stars\nfun,5\naverage,3\nnot rated at all,\n", NULL,

@@ -76,6 +76,7 @@ def test_another_encoding_is_refused_until_named(checkpoints, tmp_path):
     assert list(row.feature_names) == ["хороший", "фильм"]
 
 
+@pytest.mark.filterwarnings("ignore:The model has not seen")
 @pytest.mark.parametrize("as_file", [False, True])
 def test_a_misspelt_label_in_the_background_gets_a_note(examples, loans, tmp_path, as_file):
     model, background = examples / "loans-xgboost.json", loans.head(5).copy()
