@@ -204,6 +204,8 @@ shapwise_status output_check(output *out, shapwise_error *error)
 /* What would otherwise lie unseen in a file or a pipe. */
 static void point_out(output *out, const shapwise_record *record)
 {
+    if (record->kind == SHAPWISE_RECORD_DESCRIPTION)
+        return;
     if (record->kind == SHAPWISE_RECORD_ERROR && ++out->bad_rows <= MOST_LINES_SAID &&
         !out->shows_errors)
         say("row %" PRIu64 ": %s", record->index, record->error);

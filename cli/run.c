@@ -1,23 +1,41 @@
 /* What each command does. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
 #include "command.h"
 
-static shapwise_status load_ensemble(const values *names, const shapwise_options *options,
-                                     shapwise_model **model, shapwise_error *error)
+/* Says what the model's file leaves open. That is the same in every run, so only a person at a
+ * terminal hears it. */
+static shapwise_status load_one(const arguments *given, const char *name, shapwise_model **model,
+                                shapwise_error *error)
 {
+    shapwise_results *facts = NULL;
+    shapwise_status status = shapwise_model_load(name, given->options, model, error);
+
+    if (status == SHAPWISE_OK && !flag_value(given, FLAG_QUIET) &&
+        given->command->run != run_info && terminal_width(STDERR_FILENO))
+        status = shapwise_model_describe(*model, given->options, &facts, error);
+    for (size_t i = 0; facts && i < shapwise_results_get(facts, 0)->n_notes; i++)
+        say("%s: %s", name, shapwise_results_get(facts, 0)->notes[i]);
+    shapwise_results_free(facts);
+    return status;
+}
+
+static shapwise_status load_ensemble(const arguments *given, shapwise_model **model,
+                                     shapwise_error *error)
+{
+    const values *names = &given->flags[FLAG_MODEL];
     shapwise_model **members = calloc(names->count, sizeof *members);
     shapwise_status status = SHAPWISE_OK;
 
     if (!members)
         return fail(error, SHAPWISE_NO_MEMORY, "out of memory");
     for (size_t i = 0; i < names->count && status == SHAPWISE_OK; i++)
-        status = shapwise_model_load(names->items[i], options, &members[i], error);
+        status = load_one(given, names->items[i], &members[i], error);
     if (status == SHAPWISE_OK)
         status = shapwise_model_ensemble((const shapwise_model *const *)members, names->count,
-                                         options, model, error);
+                                         given->options, model, error);
     for (size_t i = 0; i < names->count; i++)
         shapwise_model_free(members[i]);
     free((void *)members);
@@ -34,9 +52,9 @@ static shapwise_status load_model(const arguments *given, shapwise_model **model
     shapwise_status status = SHAPWISE_OK;
 
     if (names->count == 1)
-        status = shapwise_model_load(names->items[0], given->options, &original, error);
+        status = load_one(given, names->items[0], &original, error);
     else if (names->count > 1)
-        status = load_ensemble(names, given->options, &original, error);
+        status = load_ensemble(given, &original, error);
     else if (!trained)
         status = fail(error, SHAPWISE_USAGE, "%s needs --model: a hub name, a folder or a file",
                       given->command->name);

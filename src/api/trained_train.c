@@ -41,7 +41,8 @@ shapwise_status shapwise_model_train(const shapwise_model *model, const shapwise
     shapwise_status status = check_request(model, rows, options, path, error);
 
     if (status == SHAPWISE_OK)
-        status = shapwise_file_open(path, SHAPWISE_FILE_WHOLE, sw_explainer_format.name, &claim, error);
+        status =
+            shapwise_file_open(path, SHAPWISE_FILE_WHOLE, sw_explainer_format.name, &claim, error);
     if (status != SHAPWISE_OK)
         return status;
     status = sw_train(

@@ -51,10 +51,9 @@ static bool is_no_input(shapwise_file *file)
     if (!file->guarded || file->target < 0 || fstat(file->target, &facts) != 0 ||
         !sw_file_was_read(&facts) || sw_file_has_format(file->place, file->format))
         return true;
-    file->status =
-        sw_fail(&file->failure, SHAPWISE_USAGE,
-                "writing %s would overwrite a file that this run reads; choose another output",
-                file->name);
+    file->status = sw_fail(
+        &file->failure, SHAPWISE_USAGE,
+        "writing %s would overwrite a file that this run reads; choose another output", file->name);
     return false;
 }
 

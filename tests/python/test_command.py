@@ -168,6 +168,18 @@ def test_a_terminal_gets_colour(command, model):
     assert "confusing" in shown
 
 
+@pytest.mark.parametrize("quiet", [[], ["--quiet"]])
+def test_a_terminal_hears_what_a_models_file_leaves_open(command, examples, quiet):
+    ours, theirs = pty.openpty()
+    words = ["--model", examples / "loans-xgboost.json", "--input", examples / "loans.csv", *quiet]
+    subprocess.run([command.path, "predict", *words], stdout=subprocess.PIPE, stderr=theirs)
+    os.write(theirs, b".")
+    shown = os.read(ours, 1 << 16)
+    os.close(ours)
+    os.close(theirs)
+    assert (b"base_margin" in shown) == (not quiet)
+
+
 def start_long_run(command, model, tmp_path):
     texts = tmp_path / "texts.txt"
     texts.write_text(f"{PLOT}\n" + f"{LONG}\n" * 5000)

@@ -9,6 +9,7 @@ import struct
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -65,6 +66,10 @@ def save(request, command, here, trained):
 every_way = pytest.mark.parametrize("save", ["rows", *WHOLE], indirect=True)
 
 
+def written():
+    return sorted(path.name for path in Path("out").iterdir())
+
+
 @contextmanager
 def full_disk():
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
@@ -95,7 +100,7 @@ def test_permissions_owner_and_links_are_kept(save, here):
         file.write_bytes(old)
         save(file)
         assert twin.read_bytes() == content
-    assert sorted(os.listdir("out")) == ["file", "link", "twin"]
+    assert written() == ["file", "link", "twin"]
 
 
 def test_an_access_list_is_kept(here):
@@ -119,7 +124,7 @@ def test_a_pipe_is_written_to(save, here):
         received = pool.submit(pipe.read_bytes)
         save(pipe)
     assert received.result() == (here / "plain").read_bytes()
-    assert (pipe.is_fifo(), os.listdir("out")) == (True, ["pipe"])
+    assert (pipe.is_fifo(), written()) == (True, ["pipe"])
 
 
 @pytest.mark.parametrize("save", WHOLE, indirect=True)
@@ -128,7 +133,7 @@ def test_a_full_disk_spares_a_whole_file(save, here):
     for name in ("file", "new"):
         with pytest.raises(OSError, match="free some space"), full_disk():
             save(here / "out" / name)
-    assert ((here / "out/file").read_bytes(), os.listdir("out")) == (OLD, ["file"])
+    assert ((here / "out/file").read_bytes(), written()) == (OLD, ["file"])
 
 
 @every_way
@@ -171,7 +176,7 @@ def test_a_models_files_are_no_output(command, here, name):
 def test_standard_streams_count_as_files(command, here):
     content = (here / "rows.csv").read_bytes()
     words = [command.path, "explain", "--model", "model.json", "--input", "-"]
-    with open("rows.csv", "rb") as start, open("rows.csv", "ab") as end:
+    with Path("rows.csv").open("rb") as start, Path("rows.csv").open("ab") as end:
         assert subprocess.run(words, stdin=start, stdout=end).returncode == 2
         assert subprocess.run([*words, "--output=rows.csv"], stdin=start).returncode == 2
     assert (here / "rows.csv").read_bytes() == content
@@ -197,13 +202,13 @@ def test_a_second_run_is_refused_and_a_kill_leaves_nothing(command, here, words,
     (here / "link").symlink_to("out/file")
     os.mkfifo("slow")
     first = [command.path, *words, "--model=model.json", "--input=slow", "--output=out/file"]
-    with subprocess.Popen(first) as run, open("slow", "wb"):  # it now waits for rows
+    with subprocess.Popen(first) as run, Path("slow").open("wb"):  # it now waits for rows
         assert "another run is writing" in command(*words, *JOB, "--output=link").stderr
         with pytest.raises(OSError, match="another run is writing"):
             shapwise.save_model("model.json", "out/file")
         shapwise.save_model("model.json", "out/other")
         run.send_signal(signal.SIGKILL)
-    assert sorted(os.listdir("out")) == [*old, "other"]
+    assert written() == [*old, "other"]
     assert all((here / "out" / name).read_bytes() == OLD for name in old)
     shapwise.save_model("model.json", "out/file")
 
@@ -225,13 +230,13 @@ def test_another_programs_checkpoint_is_left_alone(command, here, content):
     assert "is not a checkpoint" in command("train", *QUICK, *JOB, "--output=out/file").stderr
     for more in ([], ["--resume"]):
         assert command("explain", *JOB, "--output=out/file", *more).returncode == 0
-    assert sorted(os.listdir("out")) == ["file", "file.checkpoint"]
+    assert written() == ["file", "file.checkpoint"]
     assert other.is_symlink() if content is None else other.read_bytes() == content
 
 
 @pytest.mark.parametrize("closed", [(2,), (1,), (0, 1, 2)])
 def test_a_closed_stream_lets_no_message_into_a_result(command, here, closed):
-    with open("rows.csv", "a") as rows:
+    with Path("rows.csv").open("a") as rows:
         rows.write("a torn,row\n")
     assert "row 200" in command("explain", *JOB, "--output=open").stderr
     words = [command.path, "explain", *JOB, "--output=closed"]
