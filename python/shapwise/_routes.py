@@ -86,14 +86,8 @@ def _chunks(model: Model, inputs: Any, streams: bool) -> Iterator[Any]:
             return iter([tables.as_table(inputs)])
         if streams:
             return map(tables.as_table, inputs)
-        items = list(inputs)
-        chunked = items and (
-            len(getattr(items[0], "shape", ())) == 2 or hasattr(items[0], "num_rows")
-        )
-        return map(
-            tables.as_table,
-            items if chunked else [items or np.empty((0, len(model.facts["features"])))],
-        )
+        items = list(inputs) or [np.empty((0, len(model.facts["features"])))]
+        return map(tables.as_table, items if tables.is_chunk(items[0]) else [items])
     inputs = as_pandas(inputs)
     if not streams or is_frame(inputs) or isinstance(inputs, str | Mapping | tuple):
         return iter([_texts(inputs)])

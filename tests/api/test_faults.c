@@ -150,7 +150,8 @@ static int encode(void *context, const char *text, const char *pair, shapwise_to
 {
     (void)context, (void)pair;
     for (*count = 0; text[*count] && *count < 5; ++*count)
-        tokens[*count] = (shapwise_token){text[*count], 0, 0, (int64_t)*count, (int64_t)*count + 1};
+        tokens[*count] =
+            (shapwise_token){text[*count], 0, 0, (int64_t)*count, (int64_t)*count + 1, 0};
     truncated_at[0] = text[*count] ? 5 : -1;
     return 0;
 }

@@ -325,6 +325,27 @@ def test_the_base_is_the_whole_backgrounds_mean_and_intervals_cover(estimator):
     assert 0.93 <= ((result.low <= exact) & (exact <= result.high)).mean() < 1
 
 
+def test_scores_that_only_began_as_probabilities_are_refused():
+    explainer = shapwise.Explainer(lambda x: np.c_[x[:, 0], 1 - x[:, 0]], np.array([[0.2], [0.7]]))
+    assert explainer([0.5]).scale == "probability"
+    with pytest.raises(ValueError, match="probabilities=False"):
+        explainer([3.0])
+
+
+def test_a_trained_explainer_keeps_its_codes_whatever_sample_shows_the_columns(tmp_path):
+    rows = pd.DataFrame({"town": ["Crewe", "Ayr", "Bude"] * 40, "size": np.arange(120.0)})
+
+    def price(frame):
+        return frame.town.str.len() + frame["size"] / 100
+
+    trained = shapwise.train(price, rows, tmp_path / "explainer", epochs=1)
+    again = shapwise.Explainer(price, rows[:1], explainer=tmp_path / "explainer")
+    assert again(rows[:3]).lines == trained(rows[:3]).lines
+    np.testing.assert_allclose(
+        [line["model_prediction"] for line in again(rows[:3]).lines], price(rows[:3])
+    )
+
+
 def test_outputs_are_named_and_scaled_for_what_they_are(cells):
     answers = cells[:, :2] > 0
     both = MultiOutputClassifier(LogisticRegression()).fit(cells, answers)

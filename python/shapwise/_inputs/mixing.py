@@ -43,7 +43,7 @@ def _is_exact(cell: Any) -> bool:
     return isinstance(cell, float | np.float32) or bool(is_small and float(cell) == cell)
 
 
-def _kind(column: Any) -> str:
+def kind_of(column: Any) -> str:
     """NumPy's letter for the column's type; "O" if it has none."""
     dtype = column.dtype
     if not tables.is_wrapped(column):
@@ -58,8 +58,8 @@ def _levels(column: Any, stored: Sequence[str] | None) -> list[Any]:
         return []
     levels = tables.categories_of(column)
     if levels is None:
-        found = {_identity(c): c for c in tables.cells_of(column) if not is_missing(c)}
-        levels = list(found.values())
+        present = (cell for cell in tables.cells_of(column) if not is_missing(cell))
+        levels = list({c if type(c) is str else _identity(c): c for c in present}.values())
         if stored is None and all(map(_is_number, levels)):
             return []
         try:
@@ -82,7 +82,9 @@ class Column:
     def keys_of(self, column: Any, salt: bytes = b"") -> Floats:
         """With a `salt`, they differ from the background's even for equal cells."""
         if self.levels or salt or not tables.holds_numbers(column):
-            return np.array([self._key(cell, salt) for cell in tables.cells_of(column)], float)
+            cells = tables.cells_of(column)
+            texts = {text: self._key(text, salt) for text in {c for c in cells if type(c) is str}}
+            return np.array([texts[c] if type(c) is str else self._key(c, salt) for c in cells])
         keys = tables.numbers_of(column)
         if len(odd := np.flatnonzero(~(np.abs(keys) < 2**53))):
             cells = tables.cells_of(column)
@@ -100,6 +102,14 @@ class Column:
         digest = hashlib.blake2b(identity, digest_size=6).digest()
         return FIRST_HASH + 256 * int.from_bytes(digest, "little")
 
+    def pool_of(self, keys: Floats) -> Pool:
+        """For keys that come without their cells: numbers, or the codes of labels."""
+        distinct = np.unique(keys.view(np.int64)).view(float)
+        cells = distinct.tolist()
+        if self.levels:
+            cells = [self.levels[int(c)] if c < len(self.levels) else np.nan for c in cells]
+        return Pool(self, self.like(cells), distinct)
+
     def is_like(self, column: Any) -> bool:
         """Whether `column` has a type of its own that the function can be given."""
         if type(tables.unwrapped(column)) is not type(tables.unwrapped(self.cells)):
@@ -110,7 +120,7 @@ class Column:
 
     def like(self, cells: list[Any]) -> Any:
         """Loose cells as a column of the background's library, and of its type if they fit it."""
-        own, kind = self.cells, _kind(self.cells)
+        own, kind = self.cells, kind_of(self.cells)
         present = [cell for cell in cells if not is_missing(cell)]
         numbers = kind in "bif" and all(isinstance(cell, Real | np.bool_) for cell in present)
         if numbers:
@@ -161,7 +171,7 @@ def _join_pandas(own: Any, other: Any) -> Any:
     texts = [pd.api.types.is_string_dtype(part.astype(object).dropna()) for part in (own, other)]
     if own.dtype != object and other.dtype != own.dtype and (texts[1] or other.isna().all()):
         with contextlib.suppress(TypeError, ValueError):  # such as dates, typed as text
-            other = other.astype(own.dtype) if _kind(own) not in "bi" else other
+            other = other.astype(own.dtype) if kind_of(own) not in "bi" else other
     joined = pd.concat([own, other], ignore_index=True)
     return joined if joined.dtype != object or own.dtype == object or all(texts) else None
 
@@ -169,8 +179,8 @@ def _join_pandas(own: Any, other: Any) -> Any:
 def _join_wrapped(own: Any, other: Any) -> Any:
     import narwhals as nw
 
-    if own.dtype != other.dtype and {_kind(own), _kind(other)} <= {"i", "f"}:
-        wide = nw.Int64 if _kind(own) == _kind(other) == "i" else nw.Float64
+    if own.dtype != other.dtype and {kind_of(own), kind_of(other)} <= {"i", "f"}:
+        wide = nw.Int64 if kind_of(own) == kind_of(other) == "i" else nw.Float64
         own, other = own.cast(wide), other.cast(wide)
     elif own.dtype != other.dtype and (other.dtype == nw.String or other.is_null().all()):
         with contextlib.suppress(Exception):  # each library has its own for a label that is new
@@ -185,9 +195,9 @@ def _join_wrapped(own: Any, other: Any) -> Any:
 
 def _join(own: Any, other: Any) -> Any:
     """Both columns as one; None if no type holds the cells of both as they are."""
-    kinds = {_kind(own), _kind(other)}
+    kinds = {kind_of(own), kind_of(other)}
     numbers = kinds <= {"b", "i", "f"}
-    integers = (tables.numbers_of(part) for part in (own, other) if _kind(part) == "i")
+    integers = (tables.numbers_of(part) for part in (own, other) if kind_of(part) == "i")
     huge = numbers and own.dtype != other.dtype and any(map(tables.has_huge, integers))
     if isinstance(own, np.ndarray):
         alike = (numbers or len(kinds) == 1) and not huge
@@ -209,7 +219,7 @@ class Pool:
             other if self._joined is None else _take(self._joined, slice(self._count, None))
         )
         if keys is None:
-            equal = {_kind(own.cells), _kind(other)} <= {"i", "f"}
+            equal = {kind_of(own.cells), kind_of(other)} <= {"i", "f"}
             keys = own.keys_of(self.cells, b"row" if self.is_apart and not equal else b"")
         self.keys = keys
         bits = np.concatenate([own.keys, keys]).view(np.int64)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, ValuesView
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -26,6 +26,7 @@ _REMEDIES = {
     ("catboost", "Pool"): "give the array or data frame that it was made from",
     ("shap", "DenseData"): "a background has no weights, so give shap.sample(rows) for shap.kmeans",
     ("shap", "Masker"): "give this masker's rows as the background",
+    ("shap", "Explanation"): "give its data",
     ("dask", "DataFrame"): "use shapwise.dask.explain, or compute() it",
     ("pyspark", "DataFrame"): "use shapwise.spark.explain, or toPandas()",
 }
@@ -41,6 +42,11 @@ def is_tensor(value: Any) -> bool:
 
 def is_wrapped(value: Any) -> bool:
     return type(value).__module__.startswith("narwhals.")
+
+
+def is_chunk(item: Any) -> bool:
+    """Whether an item holds several rows, and not one."""
+    return len(getattr(item, "shape", ())) == 2
 
 
 def unwrapped(table: Any) -> Any:
@@ -84,11 +90,11 @@ def _convert(inputs: Any) -> Any:
         return np.ma.filled(inputs.astype(float), np.nan)
     if is_instance(inputs, "pandas", "Series"):
         return inputs.to_frame().T.infer_objects()
-    if getattr(inputs, "ndim", 2) == 2 and len(getattr(inputs, "shape", "  ")) == 2:
+    if is_chunk(inputs) or not hasattr(inputs, "shape"):
         inputs = as_pandas(inputs)
     if is_frame(inputs):
         return inputs
-    return _of_objects(list(inputs) if isinstance(inputs, Iterator) else inputs)
+    return _of_objects(list(inputs) if isinstance(inputs, Iterator | ValuesView) else inputs)
 
 
 def _of_objects(inputs: Any) -> Any:
@@ -97,6 +103,8 @@ def _of_objects(inputs: Any) -> Any:
         return _frame([inputs] if all(np.ndim(cell) == 0 for cell in inputs.values()) else inputs)
     inputs = [inputs] if hasattr(inputs, "_fields") else inputs
     first = inputs[0] if isinstance(inputs, Sequence) and inputs else None
+    if is_chunk(first):
+        raise ValueError("these rows come in several tables; join them into one")
     for row, cells in enumerate(inputs if isinstance(first, Mapping) else ()):
         if odd := sorted(map(str, set(cells) ^ set(inputs[0]))):
             raise ValueError(f"rows 0 and {row} differ in {odd}; give None for a missing cell")

@@ -34,6 +34,7 @@ class Mismatch(ValueError):
 class Model(ABC):
     """`source` is what `open_model` needs to make it again in another process."""
 
+    routes_each_text = False  # whether `check` may send some of a batch's texts elsewhere
     needs_sample = False  # whether it learns its columns from some rows
 
     def __init__(self, handle: _native.Model, source: Any) -> None:

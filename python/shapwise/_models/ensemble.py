@@ -22,6 +22,7 @@ class Ensemble(Model):
         super().__init__(handle, [member.source for member in members])
         self._members, self._name = members, name
         self._differing: dict[str, Model] = {}  # by the reason that it gave
+        self.routes_each_text = any(member.routes_each_text for member in members)
         self.needs_sample = any(member.needs_sample for member in members)
 
     def rows(self, inputs: Any, options: Mapping[str, Any]) -> _native.Rows:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import sys
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -53,26 +53,51 @@ def _refuse_training(model: Any) -> None:
             )
 
 
+class _Batch(threading.local):
+    """How this thread's keys become rows again."""
+
+    pools: list[mixing.Pool] | None = None
+    dtype: Any = None  # or else by a cast to this, where the cells are their own keys
+    contain: Callable[[Any], Any] | None = None
+    recoded = False  # whether a column's categories had to change
+
+
 class _Caller:
     """Calls the user's function with the rows that the library's keys stand for."""
 
-    def __init__(self, function: Callable[[Any], Any], width: int, shape: tuple[int, ...]) -> None:
-        self._function, self._width, self._shape = function, width, shape
-
-        # `build` gives the tables for this thread's batch, with their rows' positions.
-        self.batch = threading.local()
+    def __init__(
+        self, function: Any, sample: Any, columns: list[mixing.Column], options: Mapping[str, Any]
+    ) -> None:
+        probe = tables.copy_of(tables.take_rows(sample, slice(_ROWS_PROBED)))
+        self._function, answer, self.outputs = scores.probe(function, probe, options)
+        self.shape = answer.shape[1:]  # of one row's scores
+        self._like, self._columns = tables.plain(tables.take_rows(sample, slice(0))), columns
+        self._contain = mixing.container(sample, None)
+        self._bounded = self.outputs.probabilities and options.get("probabilities") is None
+        self.batch = _Batch()
 
     def score(self, table: Any) -> Floats:
         answer = scores.as_scores(self._function(table), table.shape[0])
-        if answer.shape[1:] != self._shape:
-            raise ValueError(f"the function gave {self._shape} for a row, then {answer.shape[1:]}")
+        if answer.shape[1:] != self.shape:
+            raise ValueError(f"the function gave {self.shape} for a row, then {answer.shape[1:]}")
+        if self._bounded and not scores.could_be_probabilities(answer):
+            raise ValueError(
+                "the function's first scores looked like probabilities, but others are not "
+                "between 0 and 1; give probabilities=False"
+            )
         return answer
 
     def __call__(self, raw: bytearray) -> Floats:
-        keys = np.frombuffer(raw).reshape(-1, self._width)
-        answer = np.empty((len(keys), *self._shape))
-        for rows, table in self.batch.build(keys):
-            answer[rows] = self.score(self.batch.contain(table))
+        batch, keys = self.batch, np.frombuffer(raw).reshape(-1, len(self._columns))
+        contain = batch.contain or self._contain
+        if batch.dtype is not None:
+            return self.score(contain(keys.astype(batch.dtype, copy=False)))
+
+        # Rows that the library holds, from a file or a trained explainer, have no pools.
+        pools = batch.pools or list(map(mixing.Column.pool_of, self._columns, keys.T))
+        answer = np.empty((len(keys), *self.shape))
+        for rows, table in mixing.pooled_rows(self._like, pools, keys):
+            answer[rows] = self.score(contain(table))
         return answer
 
 
@@ -116,15 +141,14 @@ class FunctionModel(TableModel):
             for j, column in enumerate(names or (f"x{j}" for j in range(width)))
         ]
 
-        probe = tables.copy_of(tables.take_rows(sample, slice(_ROWS_PROBED)))
-        function, answer, outputs = scores.probe(function, probe, options)
-        self._caller = _Caller(function, width, answer.shape[1:])
+        self._caller = _Caller(function, sample, self._own, options)
+        outputs, shape = self._caller.outputs, self._caller.shape
         handle = _native.table_function(
             name,
             tuple(names) if names else None,
             tuple(tuple(map(tables.text_of, column.levels)) for column in self._own),
             outputs.names,
-            answer.shape[1] if answer.ndim == 3 else 1,
+            shape[0] if len(shape) == 2 else 1,
             outputs.probabilities,
             outputs.relation,
             np.isin(np.arange(width), pipeline.unread(estimator)).tobytes(),
@@ -148,21 +172,17 @@ class FunctionModel(TableModel):
                 "call eliminate_zeros() if they mean the same, or give dense rows"
             )
         batch, markers = self._caller.batch, markers_of(options)
-        batch.contain, batch.recoded = mixing.container(self._sample, table), False
+        vars(batch).clear()
+        batch.contain = mixing.container(self._sample, table)
         table = tables.plain(tables.without_markers(table, [markers] * table.shape[1]))
         if self._is_plain and self._are_keys(table):
-            dtype = np.result_type(self._dense, table)
-            batch.build = lambda keys: [(slice(None), keys.astype(dtype, copy=False))]
+            batch.dtype = np.result_type(self._dense, table)
             cells = Cells(np.array(table, float, order="C"))
         else:
             cells = Cells(np.empty(table.shape))
-            self._use([self._pool(j, table, options, cells) for j in range(table.shape[1])])
+            batch.pools = [self._pool(j, table, options, cells) for j in range(table.shape[1])]
         cells.note_unseen(table, self.columns, self._known)
         return cells
-
-    def _use(self, pools: list[mixing.Pool]) -> None:
-        like = self._dense
-        self._caller.batch.build = lambda keys: mixing.pooled_rows(like, pools, keys)
 
     def _pool(self, j: int, table: Any, options: Mapping[str, Any], cells: Cells) -> mixing.Pool:
         own, column = self._own[j], tables.column_of(table, j)
@@ -179,31 +199,23 @@ class FunctionModel(TableModel):
         categories = tables.categories_of(column)
         self._caller.batch.recoded |= categories not in (None, tables.categories_of(pool.cells))
         if len(hashed := np.flatnonzero(pool.keys // mixing.FIRST_HASH == 1)):
-            shown, positions = tables.cells_of(pool.cells), np.full(len(pool.keys), -1)
-            positions[hashed] = range(len(hashed))
-            labelled = [not isinstance(shown[row], float) for row in hashed]
-            positions[hashed[~np.array(labelled)]] = -1
-            cells.labels[j] = [tables.text_of(shown[row]) for row in hashed], positions
+            shown = tables.cells_of(pool.cells)
+            rows = [row for row in hashed if not isinstance(shown[row], float)]
+            positions = np.full(len(shown), -1)
+            positions[rows] = range(len(rows))
+            cells.labels[j] = [tables.text_of(shown[row]) for row in rows], positions
         return pool
 
     def adopt(self, rows: _native.Rows) -> None:
+        vars(self._caller.batch).clear()
         data, labels = _native.unpack_rows(rows)
-        keys = np.frombuffer(data).reshape(-1, self.width)
         lost = [(row, j, f'"{label}" is not in the background') for row, j, label in labels]
-        pools = []
-        for j, (own, column) in enumerate(zip(self._own, keys.T, strict=True)):
-            loose = column.tolist()
-            if own.levels:
-                loose = [own.levels[int(code)] if code == code else np.nan for code in loose]
-            elif "int" in str(own.cells.dtype).lower():
-                huge: Iterable[int] = np.flatnonzero(np.abs(column) >= 2**53).tolist()
-                lost += [(row, j, "this integer has too many digits") for row in huge]
-            pools.append(mixing.Pool(own, own.like(loose), column))
+        integers = [mixing.kind_of(own.cells) == "i" for own in self._own]
+        huge = (np.abs(np.frombuffer(data).reshape(-1, self.width)) >= 2**53) & integers
+        lost += [(row, j, "the integer is too long") for row, j in np.argwhere(huge).tolist()]
         for row, j, fault in lost:
             remedy = "so the function cannot get it from a file; read the file into a data frame"
             _native.set_error(rows, row, f'column "{self.columns[j]}": {fault}, {remedy}')
-        self._caller.batch.contain = mixing.container(self._sample, None)
-        self._use(pools)
 
     def check(self, inputs: Any, rows: _native.Rows, options: Mapping[str, Any]) -> None:
         """Rows may have other categories than the background, unless the function reads codes."""
@@ -217,9 +229,8 @@ class FunctionModel(TableModel):
             return
         theirs = theirs.mean(axis=1) if theirs.ndim == 3 else theirs
         ours = self.predict(rows, native_options({"scale": "raw"}))[0]
-        if differing := np.flatnonzero(
-            (abs(ours - theirs) > 1e-5 * abs(theirs).max()).any(1)
-        ).tolist():
+        gaps = np.abs(ours - theirs).max(axis=1)
+        if differing := np.flatnonzero(gaps > 1e-5 * np.abs(theirs).max()).tolist():
             raise Mismatch(
                 differing,
                 "the function reads a column's category codes, and the rows and the background "

@@ -57,7 +57,7 @@ def _classes(function: Any) -> list[Any]:
 
 
 def _output_names(function: Any, answer: Any, count: int) -> Sequence[Any]:
-    if is_frame(answer):
+    if is_frame(answer) or is_instance(answer, "polars", "DataFrame"):
         return list(answer.columns)
     classes = _classes(function) if name_of(function) != "predict" else []
     if classes and np.ndim(classes[0]):  # a list for each target
@@ -80,9 +80,15 @@ def interpret(
         raise ValueError(f"outputs names {len(outputs)}, but the function gives {count}")
     if probabilities is None:
         regresses = hasattr(getattr(function, "__self__", None), "fit") and not _classes(function)
-        claimed = name_of(function) == "predict_proba" or (_are_shares(scores) and not regresses)
-        probabilities = claimed and not ((scores < -1e-6) | (scores > 1 + 1e-6)).any()
+        margins = count == 1 and len(_classes(function)) == 2  # as from a custom objective
+        claimed = name_of(function) == "predict_proba" and not margins
+        claimed = claimed or (_are_shares(scores) and not regresses)
+        probabilities = claimed and could_be_probabilities(scores)
     return tuple(map(str, outputs)), bool(probabilities)
+
+
+def could_be_probabilities(scores: Floats) -> bool:
+    return not ((scores < -1e-4) | (scores > 1 + 1e-4)).any()
 
 
 def _are_shares(scores: Floats) -> bool:
@@ -97,10 +103,10 @@ class Outputs(NamedTuple):
 
 
 def probe(
-    function: Callable[[Any], Any], rows: Any, options: Mapping[str, Any]
+    function: Any, rows: Any, options: Mapping[str, Any]
 ) -> tuple[Callable[[Any], Any], Floats, Outputs]:
-    """Calls a function of table rows once. Gives it back as one whose answer is one array."""
-    answer, count = function(rows), rows.shape[0]
+    """Calls a function on a few rows. Gives it back as one whose answer is one array."""
+    answer, count = function(rows), len(rows) if isinstance(rows, list) else rows.shape[0]
     by_target = isinstance(answer, list) and all(np.shape(a)[:-1] == (count,) for a in answer)
     by_target = by_target and (len(answer) != count or name_of(function) == "predict_proba")
     answer = np.hstack(answer) if by_target else answer
@@ -110,7 +116,7 @@ def probe(
     if probabilities and not _are_shares(scores) and len(names) > 1:
         relation = "separate"
     elif name_of(function) == "decision_function" and len(_classes(function)) == len(names):
-        relation = None if getattr(function.__self__, "multilabel_", False) else "exclusive"  # type: ignore[attr-defined]
+        relation = "exclusive" if np.ndim(function.__self__.predict(rows)) == 1 else None
     joined = (lambda table: np.hstack(function(table))) if by_target else function
     return joined, scores, Outputs(names, probabilities, relation)
 

@@ -205,6 +205,8 @@ class LiveTrees(_Live):
 
     def raw_scores(self, table: Any) -> Floats:
         rows = tables.plain(table) if tables.is_tensor(table) else tables.unwrapped(table)
+        if tables.is_wrapped(table) and self.facts["library"].lower() == "lightgbm" and self.labels:
+            rows = as_pandas(rows)  # it takes labels from no other frame, and prints its refusal
         return _trees.reference(self.source, rows, self.iterations, raw=True)
 
     def reopened(self, sample: Any) -> Model | None:
