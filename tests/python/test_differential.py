@@ -396,15 +396,16 @@ def with_other_categories(dice, frame):
 
 
 def recodes_labels(case):
-    """XGBoost does so from 3.1, and rightly for labels beyond ASCII from 3.4."""
+    """XGBoost does so from 3.1, and rightly for labels of bytes or beyond ASCII from 3.4."""
     if not isinstance(case.model, xgb.XGBModel | xgb.Booster):
         return True
-    return release(xgb) >= (3, 4) or (release(xgb) >= (3, 1) and not has_non_ascii(case.rows))
+    return release(xgb) >= (3, 4) or (release(xgb) >= (3, 1) and not has_fragile_labels(case.rows))
 
 
-def has_non_ascii(frame):
+def has_fragile_labels(frame):
     columns = [frame[name] for name in frame if is_category(frame[name])]
-    return not all(str(label).isascii() for column in columns for label in column.cat.categories)
+    labels = [label for column in columns for label in column.cat.categories]
+    return any(isinstance(label, bytes) or not str(label).isascii() for label in labels)
 
 
 def draw_case(seed):
@@ -514,7 +515,7 @@ def check_or_settle(check, case, given, path, options):
             check(case, given, path, options | {"category_columns": names})
             return "right, once its category columns were named"
         garbled = release(xgb) < (3, 4) and path.suffix in (".json", ".ubj")
-        if GARBLED_LABELS in str(refusal) and garbled and has_non_ascii(case.rows):
+        if GARBLED_LABELS in str(refusal) and garbled and has_fragile_labels(case.rows):
             return "refused: garbled labels"
         raise
 

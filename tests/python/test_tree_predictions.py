@@ -348,8 +348,13 @@ def test_labels_that_an_old_xgboost_may_have_garbled_are_refused(tmp_path):
         shapwise.Explainer(tmp_path / "model.json")
 
 
-def test_none_is_a_category_of_its_own_to_scikit_learn():
-    homes = pd.Series(["own", "None", None, np.nan] * 50, dtype=object)
+@pytest.mark.parametrize(
+    "cells",
+    [["own", "None", None, np.nan], [pd.NaT, *pd.date_range("2024-01-01", periods=3)]],
+    ids=["None", "NaT"],
+)
+def test_some_gaps_are_categories_to_scikit_learn(cells):
+    homes = pd.Series(cells * 50, dtype=object)
     frame = pd.DataFrame({"home": homes})
     model = ensemble.HistGradientBoostingRegressor(categorical_features=["home"], max_iter=5)
     model.fit(frame, np.arange(200) % 4)

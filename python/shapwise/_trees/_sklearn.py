@@ -86,6 +86,8 @@ def _describe(model: Any, categories: dict[int, Categories], **facts: Any) -> di
     for column, items in categories.items():
         if items.labels is not None:
             columns[column] |= {"categorical": True, "labels": items.labels}
+        if items.gap is not None:
+            columns[column]["unseen"] = len(items.cells)
     return {
         "library": "scikit-learn",
         "outputs": _outputs(model),

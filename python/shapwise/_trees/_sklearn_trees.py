@@ -16,6 +16,8 @@ from ._format import Tree
 # Values of Tree.split_kind, from scikit-learn 1.10.
 _SPLIT_BITSET, _SPLIT_HASH = 1, 2
 
+_PANDAS_GAPS = ("NaTType", "NAType")
+
 
 @dataclass(frozen=True)
 class Categories:
@@ -24,6 +26,8 @@ class Categories:
     cells: Floats
     """What our rows hold: the category itself if all are numbers, else its code."""
     labels: list[str] | None
+    gap: int | None = None
+    """The code of pandas' NaT or NA, which are missing cells to us but a category to it."""
 
     @staticmethod
     def of(categories: NDArray[Any]) -> Categories:
@@ -32,7 +36,9 @@ class Categories:
             known.pop()
         if all(isinstance(item, Real) and not isinstance(item, bool) for item in known):
             return Categories(np.array(known, dtype=np.float64), None)
-        return Categories(np.arange(len(known), dtype=np.float64), list(map(label_of, known)))
+        gaps = [code for code, item in enumerate(known) if type(item).__name__ in _PANDAS_GAPS]
+        codes = np.arange(len(known), dtype=np.float64)
+        return Categories(codes, list(map(label_of, known)), gaps[0] if gaps else None)
 
 
 def categories_of(model: Any) -> dict[int, Categories]:
@@ -59,7 +65,10 @@ def _hashes_left(seed: np.uint32, count: int) -> NDArray[np.bool_]:
 
 
 def _give_sets(
-    tree: Tree, goes_left: dict[int, NDArray[np.bool_]], known: dict[int, Floats]
+    tree: Tree,
+    goes_left: dict[int, NDArray[np.bool_]],
+    known: dict[int, Floats],
+    categories: dict[int, Categories],
 ) -> None:
     """An unknown category goes where a missing one does, so a set must hold the other side."""
     if not goes_left:
@@ -71,6 +80,8 @@ def _give_sets(
             tree.left[node], tree.right[node] = tree.right[node], tree.left[node]
             tree.missing_left[node], members = False, ~members
         tree.sets[node] = known[tree.column[node]][members]
+        if (gap := categories[tree.column[node]].gap) is not None:
+            tree.missing_left[node] = members[gap]
 
 
 def _plain_sets(nodes: Any, known: dict[int, Floats]) -> dict[int, NDArray[np.bool_]]:
@@ -104,7 +115,7 @@ def plain_tree(nodes: Any, values: Floats, score: int, categories: dict[int, Cat
         column: items.cells.astype(np.float32).astype(np.float64)
         for column, items in categories.items()
     }
-    _give_sets(tree, _plain_sets(nodes, known), known)
+    _give_sets(tree, _plain_sets(nodes, known), known, categories)
     return tree
 
 
@@ -131,5 +142,5 @@ def histogram_tree(
         )
         for node in np.flatnonzero((nodes["is_categorical"] != 0) & ~is_leaf).tolist()
     }
-    _give_sets(tree, goes_left, known)
+    _give_sets(tree, goes_left, known, categories)
     return tree

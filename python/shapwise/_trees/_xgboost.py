@@ -39,12 +39,18 @@ def _ubjson(value: Any) -> bytes:
     return b"D" + struct.pack(">d", value)
 
 
-def _is_stored_as(labels: list[str], stored: dict[str, list[int]]) -> bool:
-    """Before 3.4, XGBoost measures a pandas label in characters, but cuts it in bytes."""
-    data, kept = "".join(labels).encode(), bytes(byte % 256 for byte in stored["values"])
+def _bytes_of(stored: dict[str, list[int]]) -> bytes:
+    return bytes(byte % 256 for byte in stored["values"]) if stored.get("offsets") else b""
+
+
+def _is_stored_as(categories: list[Any], stored: dict[str, list[int]]) -> bool:
+    """Before 3.4, XGBoost measures a pandas label as it is, but cuts the UTF-8 of its str()."""
+    texts = [str(category).encode() for category in categories]
+    lengths = [len(item) for item in categories if isinstance(item, str | bytes)]
     sizes = np.diff(stored["offsets"]).tolist()
-    in_characters, in_bytes = [len(x) for x in labels], [len(x.encode()) for x in labels]
-    return sizes in (in_characters, in_bytes) and data.startswith(kept)
+    return sizes in (lengths, list(map(len, texts))) and b"".join(texts).startswith(
+        _bytes_of(stored)
+    )
 
 
 def _repaired_labels(booster: Any, rows: Any) -> list[list[str] | None]:
@@ -60,17 +66,17 @@ def _repaired_labels(booster: Any, rows: Any) -> list[list[str] | None]:
     names = booster.feature_names or [f"x{j}" for j in range(len(labels))]
     found = categories_in(rows, names) or [None] * len(names)
     for j, stored in enumerate(cats["enc"]):
-        if not stored.get("offsets") or all(0 <= byte < 128 for byte in stored["values"]):
+        kept = _bytes_of(stored)
+        if kept.isascii() and not kept.startswith((b"b'", b'b"')):
             continue
-        given = [label_of(category) for category in found[j] or ()]
-        if _is_stored_as(given, stored):
-            labels[j] = given
+        if _is_stored_as(given := found[j] or [], stored):
+            labels[j] = [label_of(category) for category in given]
         elif rows is not None and not hasattr(rows, "columns"):
             labels[j] = []
         else:
             raise NeedsFrame(
-                f"before 3.4, XGBoost garbles labels beyond ASCII, as column {names[j]!r} has; "
-                "give a pandas frame in which it has the categories of training"
+                f"before 3.4, XGBoost garbles labels of bytes or beyond ASCII, as column "
+                f"{names[j]!r} has; give a pandas frame in which it has the categories of training"
             )
     return labels
 

@@ -79,8 +79,14 @@ static shapwise_status set_labels(const char **labels, size_t count, sw_arena *a
     return SHAPWISE_OK;
 }
 
-static bool is_ascii(const sw_numbers *bytes)
+/* Before 3.4, XGBoost measured a pandas label as it was, but cut the UTF-8 of its str(). That is
+ * longer beyond ASCII, and for bytes, which it spelled b'so'. The last labels were lost. */
+static bool survives_old_versions(const sw_numbers *bytes)
 {
+    const int64_t second = sw_integer_at(bytes, 1);
+
+    if (sw_integer_at(bytes, 0) == 'b' && (second == '\'' || second == '"'))
+        return false;
     for (size_t at = 0; at < bytes->count; at++)
         if ((uint64_t)sw_integer_at(bytes, at) > 127)
             return false;
@@ -96,13 +102,13 @@ static shapwise_status read_labels(const json_object *encoding, int64_t version,
     const size_t count = offsets.count > 0 ? offsets.count - 1 : values.count;
     const char **labels = sw_arena_alloc(arena, count, sizeof *labels);
 
-    /* It measured a pandas label in characters and cut it in bytes, losing the last ones. */
-    if (version < 30400 && offsets.count > 0 && !is_ascii(&values))
-        return sw_fail(error, SHAPWISE_INVALID,
-                       "before 3.4, XGBoost garbles labels beyond ASCII, as column %.80s has; in "
-                       "Python, call shapwise.save_model with the model and its data frame, or "
-                       "train with XGBoost 3.4 or later",
-                       column->name ? column->name : "without a name");
+    if (version < 30400 && offsets.count > 0 && !survives_old_versions(&values))
+        return sw_fail(
+            error, SHAPWISE_INVALID,
+            "before 3.4, XGBoost garbles labels of bytes or beyond ASCII, as column %.80s has; in "
+            "Python, call shapwise.save_model with the model and its data frame, or "
+            "train with XGBoost 3.4 or later",
+            column->name ? column->name : "without a name");
     for (size_t code = 0; labels && code < count; code++)
         labels[code] = offsets.count > 0 ? text_label(&offsets, &values, code, arena)
                                          : number_label(&values, code, type, arena);
