@@ -76,19 +76,21 @@ static PyObject *text_function(PyObject *Py_UNUSED(module), PyObject *arguments)
     PyObject *scorer, *outputs;
     Py_ssize_t max_tokens;
     long long mask_id;
-    int hides_tokens, cuts_start;
+    int hides_tokens, separate, exclusive, cuts_start;
     shapwise_model *model = NULL;
     shapwise_error error;
 
-    if (!PyArg_ParseTuple(arguments, "OszszOsnLpdpz", &scorer, &function.name, &function.id,
+    if (!PyArg_ParseTuple(arguments, "OszszOsnLpdpppz", &scorer, &function.name, &function.id,
                           &function.route, &function.precision, &outputs, &function.activation,
                           &max_tokens, &mask_id, &hides_tokens, &function.operations_per_token,
-                          &cuts_start, &function.reason))
+                          &separate, &exclusive, &cuts_start, &function.reason))
         return NULL;
     function.outputs = pointers_of(outputs, as_text, &function.n_outputs);
     function.max_tokens = (size_t)max_tokens;
     function.mask_id = mask_id;
     function.hides_tokens = (uint64_t)hides_tokens;
+    function.separate = (uint64_t)separate;
+    function.exclusive = (uint64_t)exclusive;
     function.cuts_start = (uint64_t)cuts_start;
 
     const text_callback callback = {scorer, function.n_outputs, function.max_tokens};

@@ -199,7 +199,10 @@ static void fill_model(shapwise_model *model, shapwise_text_function *function, 
     model->signature =
         (sw_signature){.n_outputs = function->n_outputs,
                        .outputs = sw_arena_strings(arena, function->outputs, function->n_outputs),
-                       .link = link};
+                       .link = link,
+                       .relation = function->separate    ? SW_OUTPUTS_SEPARATE
+                                   : function->exclusive ? SW_OUTPUTS_EXCLUSIVE
+                                                         : SW_OUTPUTS_BY_LINK};
     *(sw_classifier *)model->state =
         (sw_classifier){.kind = &kind,
                         .state = function,

@@ -87,8 +87,8 @@ static shapwise_status refuse_other_tasks(const json_object *config, const char 
         if (name && !may_classify(name))
             return sw_fail(
                 error, SHAPWISE_INVALID,
-                "%s is a %.80s, which is not known to classify whole texts; use a sequence "
-                "classifier, or from Python explain a function of strings",
+                "%s is a %.80s, which is not known to classify whole texts; use a model fine-tuned "
+                "for sequence classification, or from Python explain a function of strings",
                 folder, name);
     }
     return SHAPWISE_OK;

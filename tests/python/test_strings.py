@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 
 import shapwise
@@ -57,3 +58,19 @@ def test_other_baselines_are_refused(baseline):
 def test_the_functions_exception_comes_out_unchanged():
     with pytest.raises(ZeroDivisionError):
         shapwise.Explainer(lambda texts: [1 / len(text) for text in texts])("one two")
+
+
+@pytest.mark.parametrize("options", [{}, {"outputs": ["0", "1"], "probabilities": True}])
+def test_labels_that_go_together_are_all_explained(options):
+    texts, labels = (
+        ["good fun", "bad dull", "good dull", "bad fun"],
+        [[1, 1], [0, 0], [1, 0], [0, 1]],
+    )
+    model = make_pipeline(CountVectorizer(), OneVsRestClassifier(LogisticRegression()))
+    result = shapwise.Explainer(model.fit(texts, labels), **options)("good fun")
+    np.testing.assert_allclose(result.predictions, model.predict_proba(["good fun"]))
+
+
+def test_a_function_takes_no_tokenizer():
+    with pytest.raises(ValueError, match="leave out tokenizer="):
+        shapwise.Explainer(lambda texts: [0] * len(texts), tokenizer="name")

@@ -1,6 +1,8 @@
 """The package on texts. The command is the reference: both must give the same lines."""
 
+import json
 import pickle
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -174,3 +176,75 @@ def test_an_ensemble_takes_its_name_once(command, model):
         command.lines("explain", *words, "--model-name", "twins")[0]["method"]["model"] == "twins"
     )
     assert command.lines("explain", *words)[0]["method"]["model"] == f"{model} + {model}"
+
+
+def test_words_carry_their_spelling_and_say_if_they_are_unknown(model):
+    explainer = shapwise.Explainer(model)
+    for row in [
+        explainer("Plot is \N{SNOWMAN}")[0],
+        explainer.interactions("Plot is \N{SNOWMAN}")[0],
+    ]:
+        marks = [(f.get("spelling"), f.get("unknown")) for f in row.lines[0]["features"]]
+        assert marks == [("plot", None), (None, None), (None, True)]
+        assert any('lacks "\N{SNOWMAN}"' in note for note in row.notes)
+    assert not explainer(PLOT)[0].notes
+
+
+def with_files(source, folder, **files):
+    shutil.copytree(source, folder)
+    for name, members in files.items():
+        path = folder / f"{name}.json"
+        old = json.loads(path.read_text()) if path.exists() else None
+        path.write_text(json.dumps(old | members if old else members))
+    return folder
+
+
+def test_a_cross_encoders_files_are_followed_or_refused(checkpoints, tmp_path):
+    source, identity = checkpoints / "bert-one-output", "torch.nn.modules.linear.Identity"
+    logit = shapwise.Explainer(source, scale="raw").predict(PLOT)
+    forms = [
+        {"config": {"sbert_ce_default_activation_function": identity}},
+        {"config": {"sentence_transformers": {"activation_fn": identity}}},
+        {"modules": [{}], "config_sentence_transformers": {"activation_fn": identity}},
+    ]
+    for number, files in enumerate(forms):
+        folder = with_files(source, tmp_path / str(number), **files)
+        assert shapwise.Explainer(folder).predict(PLOT) == logit
+        assert shapwise.Explainer(folder, activation="sigmoid").info["probabilities"]
+    short = with_files(
+        source, tmp_path / "short", modules=[{}], sentence_bert_config={"max_seq_length": 9}
+    )
+    assert shapwise.Explainer(short).info["max_length"] == 9
+    tanh = with_files(
+        source,
+        tmp_path / "tanh",
+        config={"sentence_transformers": {"activation_fn": "torch.nn.Tanh"}},
+    )
+    with pytest.raises(ValueError, match="activation"):
+        shapwise.Explainer(tanh, route="native")
+
+
+def test_the_tokenizers_settings_are_part_of_the_model(checkpoints, tmp_path):
+    source, pair = checkpoints / "bert", ("plot is fun", "but confusing")
+    untyped = with_files(
+        source, tmp_path / "a", tokenizer_config={"model_input_names": ["input_ids"]}
+    )
+    usual, other = shapwise.Explainer(source), shapwise.Explainer(untyped)
+    assert usual.info["model_id"] != other.info["model_id"]
+    assert (usual.predict(PLOT) == other.predict(PLOT)).all()
+    assert (usual.predict(pair) != other.predict(pair)).all()
+    left = with_files(source, tmp_path / "b", tokenizer_config={"truncation_side": "left"})
+    with pytest.warns(UserWarning, match="first 12 characters were cut"):
+        cut = shapwise.Explainer(left, max_length=5).predict("plot is fun but plot is")
+    assert (cut == usual.predict("but plot is")).all()
+
+
+def test_a_dict_may_hold_columns_and_other_things_are_refused(model):
+    explainer = shapwise.Explainer(model)
+    assert (
+        explainer({"text": [PLOT, "fun"], "label": [0, 1]}).lines == explainer([PLOT, "fun"]).lines
+    )
+    with pytest.raises(ValueError, match="list of strings"):
+        explainer({"text": PLOT, "words": PLOT})
+    with pytest.raises(TypeError, match="give a string"):
+        explainer(PLOT.encode())

@@ -80,16 +80,54 @@ def _parts(item: Any) -> tuple[bytes, bytes | None, tuple[str, ...] | None]:
         if len(item) == 2:
             item, pair = item
     own = tuple(words) if isinstance(words, Iterable) and not isinstance(words, str) else None
+    if not (_is_missing(words) or (own is not None and all(isinstance(w, str) for w in own))):
+        raise ValueError(f"words cannot be {words!r:.40}; give a list of strings")
     return _encode(item), None if _is_missing(pair) else _encode(pair), own
 
 
-def text_rows(inputs: Any, options: Mapping[str, Any]) -> _native.Rows:
-    """A string, a tuple of two strings or a dict is one row; other things hold rows."""
+def _refuse_other_things(inputs: Any) -> None:
+    """shap takes a masker or a tokenizer in the place of our corpus."""
+    kind = type(inputs)
+    if kind.__module__.startswith("shap.maskers") or hasattr(kind, "convert_tokens_to_ids"):
+        raise TypeError(
+            f"shapwise needs no masker, and a {kind.__name__} holds no texts; give a model's "
+            'tokenizer as tokenizer=, and choose how words are hidden with baseline="mask" or '
+            '"delete"'
+        )
+    if isinstance(inputs, bytes) or not (
+        isinstance(inputs, Iterable) or hasattr(kind, "__getitem__")
+    ):
+        raise TypeError(f"{inputs!r:.40} is not a text; give a string, or a list of them")
+
+
+def _as_items(columns: Mapping[Any, Any], text: Any, pair: Any) -> list[Any]:
+    """A dict is one row, unless it holds whole columns, as a slice of a data set does."""
+    sources = _sources(list(columns), text, pair)
+    texts = columns[sources["text"]] if "text" in sources else None
+    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
+        return [columns]
+    names = list(columns)
+    try:
+        return [
+            dict(zip(names, cells, strict=True)) for cells in zip(*columns.values(), strict=True)
+        ]
+    except (TypeError, ValueError):
+        raise ValueError("a dict of texts must hold one row, or columns of one length") from None
+
+
+def as_texts(inputs: Any, options: Mapping[str, Any]) -> Any:
+    """A list of rows, or a frame. A string, a tuple of two strings or a dict is one row."""
     inputs = as_pandas(inputs)
-    if isinstance(inputs, str | Mapping) or _is_pair(inputs):
-        inputs = [inputs]
-    elif not is_frame(inputs):
-        inputs = list(inputs)
+    _refuse_other_things(inputs)
+    if isinstance(inputs, Mapping):
+        return _as_items(inputs, options.get("text_column"), options.get("pair_column"))
+    if isinstance(inputs, str) or _is_pair(inputs):
+        return [inputs]
+    return inputs if is_frame(inputs) else list(inputs)
+
+
+def text_rows(inputs: Any, options: Mapping[str, Any]) -> _native.Rows:
+    inputs = as_texts(inputs, options)
     names = options.get("text_column"), options.get("pair_column")
     if is_frame(inputs):
         items = _frame_items(inputs, *names)

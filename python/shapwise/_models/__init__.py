@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from .. import _native, _trees
 from .._inputs.frames import is_instance
-from .._options import is_path, native_options
+from .._options import is_path
 from .._progress import Callback
 from . import routes
 from .base import Mismatch, Model, TextModel
@@ -33,17 +32,6 @@ __all__ = [
 def _from_library(handle: _native.Model, source: Any) -> Model:
     model = TextModel(handle, source)
     return TableModel(handle, source) if "features" in model.facts else model
-
-
-def _open_named(name: str, options: Mapping[str, Any], progress: Callback | None) -> Model:
-    route = routes.route_of(options)
-    if route != "torch":
-        try:
-            return _from_library(_native.load(name, native_options(options), progress), name)
-        except ValueError:
-            if route == "native" or Path(name).is_file() or not routes.needs_torch(name, options):
-                raise
-    return routes.open_with_torch(name, options)
 
 
 def _takes_texts(model: Any, sample: Any) -> bool:
@@ -73,7 +61,8 @@ def open_model(
     if named and not member and (is_path(model) or in_memory or trees):
         raise ValueError(f"{named[0]}= describes a function, and this model knows its own")
     if is_path(model):
-        return _open_named(os.fspath(model), options, progress)
+        name = os.fspath(model)
+        return _from_library(routes.open_named(name, options, progress), name)
     if in_memory:
         return routes.open_in_memory(in_memory, options, progress)
     if routes.route_of(options) != "auto":

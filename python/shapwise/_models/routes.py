@@ -1,34 +1,40 @@
-"""Which route a transformers checkpoint takes: the native encoder, or PyTorch."""
+"""Which route a transformers model takes: the native encoder, PyTorch, or its own calls.
+
+A live model takes the first route that agrees with it, and is asked again about every row.
+"""
 
 from __future__ import annotations
 
 import importlib.util
+import json
 import sys
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from .. import _native
 from .._inputs.frames import is_instance
-from .._options import native_options
+from .._options import is_path, native_options
 from .._progress import Callback
-from .base import TextModel
-from .torch_route import open_torch
+from .._records import Floats
+from .base import Mismatch, Model, TextModel
+from .live_texts import LiveCrossEncoder, LiveModel, LivePipeline
+from .strings import open_live_strings
+from .tokens import TOKEN_FIELDS
+from .torch_route import open_torch, tolerance
 
+_ROUTES = ("native", "torch", "function")
 _NATIVE_CLASSES = {
     "bert": "BertForSequenceClassification",
     "distilbert": "DistilBertForSequenceClassification",
     "roberta": "RobertaForSequenceClassification",
     "xlm-roberta": "XLMRobertaForSequenceClassification",
 }
-
-
-@dataclass(frozen=True)
-class InMemory:
-    model: Any
-    tokenizer: Any
-    activation: str | None = None
+_PROBES = [(b"The plot is fun.", None, None), (b"Is it good?", b"It is not bad.", None)]
+_CHANGED = "the model was changed after the Explainer was made"
 
 
 def route_of(options: Mapping[str, Any]) -> str:
@@ -38,9 +44,237 @@ def route_of(options: Mapping[str, Any]) -> str:
     return str(route)
 
 
-def find_in_memory(model: Any, options: Mapping[str, Any]) -> InMemory | None:
-    """A transformers pipeline or model, with its tokenizer; None for anything else."""
-    if isinstance(model, InMemory):
+def _activated(logits: Floats, activation: str | None) -> Floats:
+    if activation == "softmax":
+        return np.asarray(np.exp(logits - np.logaddexp.reduce(logits)))
+    return np.exp(-np.logaddexp(0, -logits)) if activation == "sigmoid" else logits
+
+
+class LiveRoute(TextModel):
+    """One route of a live model, which judges it."""
+
+    routes_each_text = True
+
+    def __init__(self, handle: _native.Model, live: LiveModel, follows: bool) -> None:
+        """One that `follows` is for a model that changes, and so has no id."""
+        super().__init__(handle, live)
+        self._live = live
+        self._outputs = live.labels, live.activation
+        self._state = None if follows else live.state()
+
+    def check(self, inputs: Any, rows: _native.Rows, options: Mapping[str, Any]) -> None:
+        if (self._live.labels, self._live.activation) != self._outputs:
+            raise ValueError(
+                "the model's labels or activation were changed after the Explainer was made; make "
+                "a new one"
+            )
+        if self._state is not None and self._live.state() != self._state:
+            raise Mismatch(list(range(_native.count_rows(rows))), _CHANGED)
+        reasons = {} if self.facts["route"] == "function" else self.disputes(rows, options)
+        if reasons:  # rows with another reason are asked about again
+            first = next(iter(reasons.values()))
+            raise Mismatch([row for row, reason in reasons.items() if reason == first], first)
+
+    def fallback(self, reason: str, background: Any, options: Mapping[str, Any]) -> Model | None:
+        follows, route = reason == _CHANGED or self._state is None, self.facts["route"]
+        stays = reason == _CHANGED and route != "native"
+        routes = _ROUTES[_ROUTES.index(route) + (not stays) :]
+        if route_of(options) != "auto":
+            routes = (route,) if stays else ()
+        return _open_first(self._live, routes, reason, follows, options, None) if routes else None
+
+    def disputes(self, rows: _native.Rows, options: Mapping[str, Any]) -> dict[int, str]:
+        """The rows on which the user's own object differs, each with the likely cause."""
+        raw = native_options({"scale": "raw", "threads": options.get("threads")})
+        limit, reasons = self._live.limit(options.get("max_length")), {}
+        for row, (text, pair, logits) in enumerate(_native.score_texts(self.handle, rows, raw)):
+            if text is None:
+                continue
+            if logits is None:
+                reason = self._judge_failure(text, pair, limit)
+            elif pair is None and not self._live.takes_single_texts:
+                _native.set_error(rows, row, "a CrossEncoder scores pairs; give two texts")
+                continue
+            else:
+                reason = self._judge(text, pair, limit, np.frombuffer(logits))
+            if reason:
+                reasons[row] = reason
+        return reasons
+
+    def _tokens(self, text: str, pair: str | None) -> Any:
+        tokens = _native.tokenize(self.handle, text, pair, self.facts["max_length"])
+        return np.frombuffer(tokens, np.int64).reshape(-1, TOKEN_FIELDS)
+
+    def _judge(self, text: str, pair: str | None, limit: int, logits: Floats) -> str | None:
+        live, route = self._live, self.facts["route"]
+        ours = self._tokens(text, pair)
+        if not len(ours):  # the network itself cannot read nothing
+            return None
+        with live.borrowed():
+            inputs, theirs = live.answer(text, pair, limit)
+        if "input_ids" in inputs:
+            ids = inputs["input_ids"][0].cpu()
+            read = inputs.get("attention_mask", 1 + 0 * ids[None])[0].cpu() != 0
+            types = inputs.get("token_type_ids", 0 * ids[None])[0].cpu()
+            if [ids[read].tolist(), types[read].tolist()] != ours[:, :2].T.tolist():
+                return (
+                    f"the {live.kind} reads other tokens than the {route} route, likely by a "
+                    "setting of its tokenizer"
+                )
+        # A probability moves by a share of itself when a logit moves by that amount.
+        room = tolerance(live.model) * max(np.abs(logits).max(), 1)
+        relative, absolute = (0, room) if live.applied == "none" else (2 * room, 1e-30)
+        if np.allclose(_activated(logits, live.applied), theirs, relative, absolute):
+            return None
+        return (
+            f"the {live.kind} gives other scores than the {route} route, likely by an edit in "
+            "memory, by padding or by chance"
+        )
+
+    def _judge_failure(self, text: str, pair: str | None, limit: int) -> str | None:
+        """A text that this route cannot read is disputed if the user's object can."""
+        try:
+            self._tokens(text, pair)
+        except ValueError as failure:
+            try:
+                with self._live.borrowed():
+                    self._live.answer(text, pair, limit)
+            except Exception:
+                return None
+            return str(failure).split(";")[0]
+        return None
+
+
+def _native_obstacle(model: Any) -> str | None:
+    """Why a copy of the weights would not compute what the model does."""
+    import torch
+
+    if type(model).__name__ != _NATIVE_CLASSES.get(model.config.model_type):
+        return f"{type(model).__name__} has no native encoder"
+    if model.dtype != torch.float32:
+        return f"it computes in {str(model.dtype).removeprefix('torch.')}"
+    for module in model.modules():
+        stock = type(module).__module__.startswith(("transformers.", "torch.nn.modules."))
+        hooked = module._forward_hooks or module._forward_pre_hooks or "forward" in vars(module)
+        if hooked or not stock:
+            return f"its {type(module).__name__} is custom, adapted or hooked"
+    return "torch.autocast is on" if torch.is_autocast_enabled("cpu") else None
+
+
+def _load_natively(
+    live: LiveModel, options: Mapping[str, Any], progress: Callback | None
+) -> _native.Model:
+    """Through files of our own writing: `save_pretrained` would change the user's config."""
+    from safetensors.torch import save_file
+
+    obstacle = live.obstacle() or _native_obstacle(live.model)
+    if obstacle:
+        raise ValueError(obstacle)
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            files = {"config.json": live.config_file(), **live.tokenizer_files()}
+            weights = {name: w.contiguous() for name, w in live.model.state_dict().items()}
+            save_file(weights, Path(folder, "model.safetensors"))
+        except Exception as error:
+            raise ValueError(f"it cannot be copied ({str(error).strip():.80})") from None
+        for name, content in files.items():
+            Path(folder, name).write_text(json.dumps(content, sort_keys=True))
+        settings = {
+            **options,
+            "max_length": live.limit(options.get("max_length")),
+            "revision": None,
+        }
+        try:
+            return _native.load(folder, native_options(settings), progress)
+        except ValueError as error:
+            raise ValueError(str(error).replace(folder, "it").split(";")[0]) from None
+
+
+def _open_first(
+    live: LiveModel,
+    routes: tuple[str, ...],
+    reason: str | None,
+    follows: bool,
+    options: Mapping[str, Any],
+    progress: Callback | None,
+    commit: str | None = None,
+) -> LiveRoute:
+    """The first of the routes that agrees with the model on two short texts."""
+    name = live.model.name_or_path or type(live.model).__name__
+    chosen = options.get("activation") not in (None, "auto")
+    activation = options["activation"] if chosen else live.activation
+    options = {**options, "model_name": options.get("model_name") or name, "activation": activation}
+    native_options(options)  # so that a wrong option is not taken for a route's failure
+    live.limit(options.get("max_length"))
+    if activation is None and not live.obstacle():
+        raise ValueError(
+            f"{name} stores an activation other than sigmoid, softmax or none; explain it as a "
+            'CrossEncoder, or give activation="none" for its logits'
+        )
+    for route in routes:
+        if route == "native":
+            try:
+                handle = _load_natively(live, options, progress)
+            except ValueError as error:
+                reason = str(error)
+                continue
+        elif route == "torch" and live.obstacle():
+            reason = live.obstacle()
+            continue
+        else:
+            model_id = None if follows else commit or live.identify()
+            opener = open_torch if route == "torch" else open_live_strings
+            handle = opener(live, model_id, reason, options)
+        opened = LiveRoute(handle, live, follows)
+        probes = _native.text_rows([*_PROBES])
+        disputes = {} if route == "function" else opened.disputes(probes, options)
+        if not disputes:
+            return opened
+        reason = next(iter(disputes.values()))
+    how = "natively" if routes[-1] == "native" else "on the torch route"
+    raise ValueError(f"the model cannot run {how}: {reason}; leave out route=")
+
+
+def _has_file(name: str, file: str, revision: str | None) -> bool:
+    from transformers.utils.hub import cached_file
+
+    try:
+        return cached_file(name, file, revision=revision) is not None
+    except OSError:
+        return False
+
+
+def _load_tokenizer(name: str, revision: str | None = None) -> Any:
+    """transformers makes up an empty tokenizer for a checkpoint that has none."""
+    from transformers import AutoTokenizer
+
+    remedy = "save it there with save_pretrained, or give one as tokenizer="
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
+    except Exception as error:
+        raise ValueError(f"{name} has no tokenizer that loads; {remedy}") from error
+    files = list(tokenizer.vocab_files_names.values())
+    if files and not any(_has_file(name, file, revision) for file in ["tokenizer.json", *files]):
+        raise ValueError(f"{name} has no tokenizer; {remedy}")
+    return tokenizer
+
+
+def _given_tokenizer(given: Any) -> Any:
+    if is_path(given):
+        return _load_tokenizer(str(given))
+    if not is_instance(given, "transformers.tokenization_utils_base", "PreTrainedTokenizerBase"):
+        raise TypeError(
+            f"tokenizer= takes a transformers tokenizer or its name, not a {type(given).__name__}; "
+            "wrap one of the tokenizers library in PreTrainedTokenizerFast"
+        )
+    return given
+
+
+def find_in_memory(model: Any, options: Mapping[str, Any]) -> LiveModel | None:
+    """A transformers model or pipeline, or a cross-encoder; None for anything else."""
+    given = options.get("tokenizer")
+    live: LiveModel
+    if isinstance(model, LiveModel):
         return model
     if is_instance(model, "transformers.pipelines.base", "Pipeline"):
         if not isinstance(model, sys.modules["transformers"].TextClassificationPipeline):
@@ -48,85 +282,96 @@ def find_in_memory(model: Any, options: Mapping[str, Any]) -> InMemory | None:
                 f"a {model.task} pipeline is not a text classifier; explain a function from "
                 "strings to its scores"
             )
-        chosen = model._postprocess_params.get("function_to_apply")
-        return InMemory(model.model, model.tokenizer, chosen and chosen.value)
-    if not is_instance(model, "transformers.modeling_utils", "PreTrainedModel"):
+        live = LivePipeline(model)
+    elif is_instance(model, "sentence_transformers", "CrossEncoder"):
+        live = LiveCrossEncoder(model)
+    elif is_instance(model, "sentence_transformers", "SentenceTransformer"):
+        raise ValueError(
+            "a SentenceTransformer embeds texts, and does not classify them; explain a function "
+            "from strings to scores, such as a similarity"
+        )
+    elif is_instance(model, "torch.nn", "Module") and hasattr(model, "get_input_embeddings"):
+        if given is None and not model.name_or_path:  # adapters and compiled models pass this on
+            raise ValueError("the model names no checkpoint; give its tokenizer as tokenizer=")
+        if given is not None:
+            return LiveModel(model, _given_tokenizer(given))
+        commit = getattr(model.config, "_commit_hash", None)
+        return LiveModel(model, _load_tokenizer(model.name_or_path, commit))
+    else:
         return None
-    if options.get("tokenizer") is None and not model.name_or_path:
-        raise ValueError("the model names no checkpoint; give its tokenizer as tokenizer=")
-    load = sys.modules["transformers"].AutoTokenizer.from_pretrained
-    tokenizer = options.get("tokenizer")
-    return InMemory(model, load(model.name_or_path) if tokenizer is None else tokenizer)
-
-
-def _obstacle(model: Any) -> str | None:
-    """Why saving the model and running it natively would not give what it computes."""
-    if type(model).__name__ != _NATIVE_CLASSES.get(model.config.model_type):
-        return f"{type(model).__name__} is not among {', '.join(_NATIVE_CLASSES.values())}"
-    for module in model.modules():
-        stock = type(module).__module__.startswith(("transformers.", "torch.nn.modules."))
-        if (
-            not stock
-            or module._forward_hooks
-            or module._forward_pre_hooks
-            or "forward" in vars(module)
-        ):
-            return f"its {type(module).__name__} is custom, adapted or hooked"
-    return None
-
-
-def _load_natively(
-    given: InMemory, name: str, options: Mapping[str, Any], progress: Callback | None
-) -> TextModel:
-    obstacle = _obstacle(given.model)
-    if obstacle:
-        raise ValueError(f'the model cannot run natively: {obstacle}; use route="torch"')
-    with tempfile.TemporaryDirectory() as folder:
-        given.model.save_pretrained(folder)
-        given.tokenizer.save_pretrained(folder)
-        settings = native_options({"model_name": name, **options})
-        return TextModel(_native.load(folder, settings, progress), given)
+    if given is not None and given is not live.tokenizer:
+        raise ValueError(f"a {live.kind} has its own tokenizer; leave out tokenizer=")
+    return live
 
 
 def open_in_memory(
-    given: InMemory, options: Mapping[str, Any], progress: Callback | None
+    live: LiveModel, options: Mapping[str, Any], progress: Callback | None
 ) -> TextModel:
-    route, name = route_of(options), given.model.name_or_path or type(given.model).__name__
-    options = {"activation": given.activation, **options}
-    if route == "native" or (route == "auto" and given.model.device.type == "cpu"):
-        try:
-            return _load_natively(given, name, options, progress)
-        except ValueError:
-            if route == "native":
-                raise
-    return open_torch(given.model, given.tokenizer, name, given, options)
+    live.refuse_other_heads()
+    route, device = route_of(options), live.model.device.type
+    if route == "auto" and device != "cpu":
+        return _open_first(live, _ROUTES[1:], f"it lies on {device}", False, options, progress)
+    routes = _ROUTES if route == "auto" else (route,)
+    return _open_first(live, routes, None, False, options, progress)
 
 
-def needs_torch(name: str, options: Mapping[str, Any]) -> bool:
-    """Whether a checkpoint that the library has refused is of an architecture that it lacks."""
-    if not (importlib.util.find_spec("transformers") and importlib.util.find_spec("torch")):
-        return False
-    from transformers import AutoConfig
+def _load_live(name: str, options: Mapping[str, Any]) -> LiveModel:
+    """A checkpoint, as its own library loads it."""
+    from transformers import AutoConfig, AutoModelForSequenceClassification
 
-    try:
-        config = AutoConfig.from_pretrained(
-            name, revision=options.get("revision"), trust_remote_code=False
-        )
-    except (OSError, ValueError):
-        return False
-    return config.model_type not in _NATIVE_CLASSES
-
-
-def open_with_torch(name: str, options: Mapping[str, Any]) -> TextModel:
-    from transformers import AutoModelForSequenceClassification, AutoTokenizer
-
-    safely = {"revision": options.get("revision"), "trust_remote_code": False}
+    revision, given = options.get("revision"), options.get("tokenizer")
+    safely = {"revision": revision, "trust_remote_code": False}
+    for kind in AutoConfig.from_pretrained(name, **safely).architectures or []:
+        if not kind.endswith(
+            ("ForSequenceClassification", "ForMaskedLM", "ForPreTraining", "Model")
+        ):
+            raise ValueError(
+                f"{name} is a {kind}, which is not known to classify whole texts; use a sequence "
+                "classifier, or explain a function of strings"
+            )
+    tokenizer = _load_tokenizer(name, revision) if given is None else _given_tokenizer(given)
     model, report = AutoModelForSequenceClassification.from_pretrained(
         name, use_safetensors=True, output_loading_info=True, **safely
     )
     if report["missing_keys"]:
         raise ValueError(
-            f"{name} lacks {sorted(report['missing_keys'])[0]}, so it is no sequence classifier; "
-            "choose a fine-tuned checkpoint"
+            f"{name} lacks {sorted(report['missing_keys'])[0]}, so it is no trained sequence "
+            "classifier; choose a fine-tuned checkpoint"
         )
-    return open_torch(model, AutoTokenizer.from_pretrained(name, **safely), name, name, options)
+    if not _has_file(name, "modules.json", revision):
+        return LiveModel(model, tokenizer)
+    if given is not None or not importlib.util.find_spec("sentence_transformers"):
+        raise ValueError(
+            f"{name} has settings of sentence-transformers; install that, and leave out tokenizer="
+        )
+    from sentence_transformers import CrossEncoder
+
+    del model
+    return LiveCrossEncoder(
+        CrossEncoder(name, device="cpu", model_kwargs={"use_safetensors": True}, **safely)
+    )
+
+
+def open_named(name: str, options: Mapping[str, Any], progress: Callback | None) -> _native.Model:
+    """A file, a folder or a hub name. PyTorch runs what the library's refusal sends there."""
+    route, reason = route_of(options), None
+    own_tokenizer = options.get("tokenizer") is not None
+    has_torch = all(map(importlib.util.find_spec, ("transformers", "torch")))
+    if Path(name).is_file() and (own_tokenizer or route == "torch"):
+        raise ValueError(f"{name} is a file; route= and tokenizer= are for a checkpoint's folder")
+    if route != "torch" and not own_tokenizer:
+        try:
+            return _native.load(name, native_options(options), progress)
+        except ValueError as error:
+            if route == "native" or 'route="torch"' not in str(error):
+                raise
+            reason = str(error).split(";")[0]
+    if not has_torch:
+        cause = reason or "tokenizer= and the torch route need more than the library"
+        raise ValueError(f"{cause}; install torch and transformers")
+    live = _load_live(name, options)
+    live.refuse_other_heads()
+    routes = (route,) if route != "auto" else _ROUTES if own_tokenizer else _ROUTES[1:]
+    commit = None if own_tokenizer else getattr(live.model.config, "_commit_hash", None)
+    named = {**options, "model_name": options.get("model_name") or name}
+    return _open_first(live, routes, reason, False, named, progress, commit).handle

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,12 +12,12 @@ import numpy as np
 from .. import _native
 from .._records import Floats, Numbers
 from .base import TextModel
-from .scores import as_scores, function_of, interpret, name_of
-from .tokens import INSERTED, UNCUT, TokenScorer, check_precision
+from .live_texts import LiveModel
+from .scores import Outputs, as_scores, function_of, name_of, probe
+from .tokens import INSERTED, MOST_TOKENS, UNCUT, TokenScorer, check_precision, spell_with
 
-_MOST_TOKENS = 1 << 16
 _OPERATIONS_PER_CHARACTER = 2e7  # as for a small transformer: we cannot know
-_PROBE = ["This is a text.", "So is this."]
+_PROBE = ("This is a text.", "So is this.")
 
 # An id is a code point with these flags, or the boundary that opens each side.
 _CODE_POINT = (1 << 21) - 1
@@ -42,19 +44,25 @@ def _text_of(ids: Numbers) -> str:
 
 
 class _Strings(TokenScorer):
-    def __init__(self, function: Callable[[Any], Any], most_tokens: int) -> None:
+    def __init__(self, function: Callable[[Any], Any], n_outputs: int, most_tokens: int) -> None:
         self._function = function
-        self._most_tokens = most_tokens
+        self._n_outputs = n_outputs
+        self.most_tokens = most_tokens
+
+    def unknown(self, text: str) -> Numbers:
+        """For each character, whether it is outside the vocabulary."""
+        return np.zeros(len(text), np.int64)
 
     def encode(self, text: str, pair: str | None) -> tuple[Numbers, int, int]:
         sides = [text] if pair is None else [text, pair]
-        room = self._most_tokens // len(sides) - 1
+        room = self.most_tokens // len(sides) - 1
         parts, cuts = [], [UNCUT, UNCUT]
         for side, whole in enumerate(sides):
             ids = _ids_of(whole[:room])
             places, sameness = np.arange(len(ids)), np.full(len(ids), side)
             parts += [[[_BOUNDARY, side, INSERTED, 0, 0, 0]]]
-            parts += [np.column_stack([ids, sameness, sameness, places, places + 1, 0 * ids]).tolist()]
+            columns = [ids, sameness, sameness, places, places + 1, self.unknown(whole[:room])]
+            parts += [np.column_stack(columns).tolist()]
             cuts[side] = room if len(whole) > room else UNCUT
         return np.array([token for part in parts for token in part], np.int64), cuts[0], cuts[1]
 
@@ -65,7 +73,13 @@ class _Strings(TokenScorer):
                 _text_of(part[1:]) for part in np.split(ids, np.flatnonzero(ids == _BOUNDARY)[1:])
             ]
             inputs.append(sides[0] if len(sides) == 1 else tuple(sides))
-        return as_scores(self._function(inputs), len(inputs))
+        scores = as_scores(self._function(inputs), len(inputs))
+        if scores.shape[1:] != (self._n_outputs,):
+            raise ValueError(
+                f"the function gave the shape {scores.shape} for {len(inputs)} texts; it must give "
+                f"[texts, {self._n_outputs}], a score for each output"
+            )
+        return scores
 
     def decode(self, ids: Numbers) -> str:
         return _text_of(ids)
@@ -74,35 +88,111 @@ class _Strings(TokenScorer):
         return word
 
 
-def open_strings(model: Any, options: Mapping[str, Any]) -> TextModel:
-    """The function gets a list of strings, or of (text, pair) tuples."""
-    check_precision(options, "f32")
-    function = function_of(model)
-    outputs, probabilities = options.get("outputs"), options.get("probabilities")
-    if outputs is None or probabilities is None:
-        try:
-            answer = function(list(_PROBE))
-        except Exception as error:
-            error.add_note(
-                "shapwise tried this function on two texts, to learn its outputs. A function of "
-                "table rows needs a background; one of text pairs, outputs= and probabilities=."
-            )
-            raise
-        outputs, probabilities = interpret(function, answer, len(_PROBE), options)
-    most_tokens = options.get("max_length") or _MOST_TOKENS
-    handle = _native.text_function(
-        _Strings(function, most_tokens),
-        options.get("model_name") or name_of(model),
-        None,
+class _LiveStrings(_Strings):
+    """The function is a live model, whose tokenizer tells of spellings and unknown words."""
+
+    def __init__(self, live: LiveModel, max_length: int | None) -> None:
+        super().__init__(self.answer, len(live.labels), MOST_TOKENS)
+        self._live = live
+        self._max_length = max_length
+
+    def answer(self, rows: Sequence[Any]) -> Floats:
+        limit, scores = self._live.limit(self._max_length), []
+        for row in rows:
+            text, pair = (row, None) if isinstance(row, str) else row
+            with self._live.borrowed():
+                scores.append(self._live.answer(text, pair, limit)[1])
+        return np.array(scores)
+
+    def spell(self, word: str) -> str:
+        return spell_with(self._live.tokenizer, word)
+
+    def unknown(self, text: str) -> Numbers:
+        flags, tokenizer = super().unknown(text), self._live.tokenizer
+        with self._live.borrowed_tokenizer():
+            for word in re.finditer(r"\w+|\S", text):
+                pieces = set(tokenizer.tokenize(word[0])) - {"\N{LOWER ONE EIGHTH BLOCK}"}
+                flags[word.start() : word.end()] = pieces == {tokenizer.unk_token}
+        return flags
+
+
+def _open(
+    scorer: _Strings,
+    outputs: Outputs,
+    model_id: str | None,
+    reason: str | None,
+    options: Mapping[str, Any],
+) -> _native.Model:
+    return _native.text_function(
+        scorer,
+        options["model_name"],
+        model_id,
         "function",
         None,
-        tuple(map(str, outputs)),
-        options.get("activation") or ("applied" if probabilities else "none"),
-        most_tokens,
+        outputs.names,
+        options["activation"],
+        scorer.most_tokens,
         -1,
         False,
         _OPERATIONS_PER_CHARACTER,
+        outputs.relation == "separate",
+        outputs.relation == "exclusive" and options["activation"] == "none",
         False,
-        None,
+        reason,
     )
-    return TextModel(handle, model)
+
+
+def _learn_outputs(
+    function: Callable[[Any], Any], options: Mapping[str, Any]
+) -> tuple[Callable[[Any], Any], Outputs]:
+    names, probabilities = options.get("outputs"), options.get("probabilities")
+    if names is not None and probabilities is not None:
+        # It may take only pairs. The call is needed only to tell classes from separate labels.
+        for rows in ([*_PROBE], [_PROBE, _PROBE]) if len(names) > 1 else ():
+            with suppress(Exception):
+                return probe(function, rows, options)[::2]
+        return function, Outputs(tuple(map(str, names)), bool(probabilities), None)
+    try:
+        return probe(function, [*_PROBE], options)[::2]
+    except Exception as error:
+        error.add_note(
+            "shapwise tried this function on two texts, to learn its outputs. A function of "
+            "table rows needs a background; one of text pairs, outputs= and probabilities=."
+        )
+        raise
+
+
+def open_strings(model: Any, options: Mapping[str, Any]) -> TextModel:
+    """The function gets a list of strings, or of (text, pair) tuples."""
+    check_precision(options, "f32")
+    if options.get("tokenizer") is not None:
+        raise ValueError("a function gets whole strings; leave out tokenizer=, or give the model")
+    function, outputs = _learn_outputs(function_of(model), options)
+    activation = options.get("activation")
+    if activation in (None, "auto"):
+        activation = "applied" if outputs.probabilities else "none"
+    chosen = {"model_name": options.get("model_name") or name_of(model), "activation": activation}
+    scorer = _Strings(function, len(outputs.names), options.get("max_length") or MOST_TOKENS)
+    return TextModel(_open(scorer, outputs, None, None, chosen), model)
+
+
+def open_live_strings(
+    live: LiveModel, model_id: str | None, reason: str | None, options: Mapping[str, Any]
+) -> _native.Model:
+    """Every text goes through the user's own object, alone. The options hold its name."""
+    check_precision(options, "f32", reason)
+    scorer = _LiveStrings(live, options.get("max_length"))
+    scores = scorer.answer(_PROBE if live.takes_single_texts else [_PROBE])
+    activation, relation = options["activation"], "exclusive" if live.has_rival_classes else None
+    if live.applied != "none":
+        if activation != live.activation:
+            raise ValueError(
+                f"{reason}, so its scores are taken as they are; leave out activation="
+            )
+        are_shares = live.applied is not None and ((scores >= 0) & (scores <= 1)).all()
+        if are_shares and not np.allclose(scores.sum(-1), 1, atol=1e-2):
+            relation = "separate"
+        activation = "applied" if are_shares else "none"
+    chosen = {**options, "activation": activation}
+    outputs = Outputs(live.labels, activation != "none", relation)
+    return _open(scorer, outputs, model_id, reason, chosen)

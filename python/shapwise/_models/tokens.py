@@ -10,14 +10,28 @@ import numpy as np
 
 from .._records import Floats, Numbers
 
+MOST_TOKENS = 1 << 16
+TOKEN_FIELDS = 6  # as `encode` lists them
 INSERTED = -1  # the side of [CLS] and its like
 UNCUT = -1
 
 
-def check_precision(options: Mapping[str, Any], own: str) -> None:
+def check_precision(options: Mapping[str, Any], own: str, reason: str | None = None) -> None:
     """A model that Python runs keeps its own arithmetic."""
     if options.get("precision") not in (None, "auto", own):
-        raise ValueError("precision= is for the native route, which this model does not take")
+        why = f": {reason}" if reason else ""
+        raise ValueError(
+            f"precision= is for the native route, which this model does not take{why}; leave it out"
+        )
+
+
+def spell_with(tokenizer: Any, word: str) -> str:
+    """A word as a transformers tokenizer normalises it."""
+    if not tokenizer.is_fast:
+        return word.lower() if getattr(tokenizer, "do_lower_case", False) else word
+    normalizer = tokenizer.backend_tokenizer.normalizer
+    normal = word if normalizer is None else str(normalizer.normalize_str(word))
+    return normal.replace("\N{LOWER ONE EIGHTH BLOCK}", " ").strip()  # SentencePiece's space
 
 
 class TokenScorer(ABC):

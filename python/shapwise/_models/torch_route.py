@@ -9,156 +9,192 @@ import numpy as np
 
 from .. import _native
 from .._records import Floats, Numbers
-from .base import TextModel
-from .tokens import INSERTED, UNCUT, TokenScorer, check_precision
+from .live_texts import LiveModel
+from .tokens import INSERTED, UNCUT, TokenScorer, check_precision, spell_with
 
-_MOST_TOKENS = 1 << 16
 _TOKENS_A_BATCH = {"cpu": 1024}
 _TOKENS_A_BATCH_ELSEWHERE = 16384
 _ACCELERATOR_GAIN = 30  # a guess, which only widens the default budget
+_TOKENIZER_SETTINGS = ("add_special_tokens", "split_special_tokens", "return_token_type_ids")
+_PROBE = "the plot is fun, but not new"
 
 
-def _token_limit(config: Any, tokenizer: Any) -> int:
-    positions = getattr(config, "max_position_embeddings", None) or _MOST_TOKENS
-    if "roberta" in config.model_type or config.model_type in ("camembert", "mpnet"):
-        positions -= config.pad_token_id + 1
-    return int(min(tokenizer.model_max_length, positions, _MOST_TOKENS))
+def tolerance(model: Any) -> float:
+    """How far rounding may move a logit, relative to the largest.
 
+    An accelerator rounds differently for each size of batch, and is too slow without batches.
+    """
+    import torch
 
-def activation_of(config: Any) -> str:
-    if config.problem_type == "regression":
-        return "none"
-    several = config.num_labels > 1 and config.problem_type != "multi_label_classification"
-    return "softmax" if several else "sigmoid"
+    return 2e-4 if model.device.type == "cpu" else max(4 * torch.finfo(model.dtype).eps, 4e-3)
 
 
 class _Torch(TokenScorer):
-    hidden_id: int | None = None  # by default, the first token's
-
-    def __init__(self, model: Any, tokenizer: Any, most_tokens: int) -> None:
-        self._model = model
-        self._tokenizer = tokenizer
+    def __init__(self, live: LiveModel, most_tokens: int) -> None:
+        self._live = live
         self._most_tokens = most_tokens
+        self._settings = {k: v for k, v in live.settings.items() if k in _TOKENIZER_SETTINGS}
+        with live.borrowed_tokenizer():
+            self._inputs = set(live.tokenizer(_PROBE, verbose=False, **self._settings))
+        self._cuts_start = live.tokenizer.truncation_side == "left"
+        self._hidden_id: int | None = None  # by default, the first token's
+        self._room = 0  # tokens a batch
 
     def _tokens(self, text: str, pair: str | None, **cut: Any) -> Numbers:
-        # In lists, so that an empty second text still makes a pair.
-        pairs = None if pair is None else [pair]
-        found = self._tokenizer([text], pairs, padding=False, verbose=False, **cut).encodings[0]
+        tokenizer = self._live.tokenizer
+        with self._live.borrowed_tokenizer():
+            batch = tokenizer(text, pair, verbose=False, **self._settings, **cut)
+        found = batch.encodings[0]
+        ids = np.array(found.ids, np.int64)
         sides = [INSERTED if side is None else side for side in found.sequence_ids]
+        types = batch.get("token_type_ids", 0 * ids)
+        unknown = ids == tokenizer.unk_token_id
+        config = self._live.model.config
+        # The library makes a row with a negative number an error of that row alone.
+        ids[ids >= getattr(config, "vocab_size", np.inf)] = -1
+        types = np.where(np.less(types, getattr(config, "type_vocab_size", 0) or np.inf), types, -1)
         offsets = np.reshape(found.offsets, (-1, 2))
-        unknown = np.equal(found.ids, self._tokenizer.unk_token_id)
-        return np.column_stack([found.ids, found.type_ids, sides, offsets, unknown]).astype(np.int64, "C")
+        return np.column_stack([ids, types, sides, offsets, unknown]).astype(np.int64, "C")
 
     def encode(self, text: str, pair: str | None) -> tuple[Numbers, int, int]:
-        tokens = whole = self._tokens(text, pair, truncation=False)
+        tokens = whole = self._tokens(text, pair)
         cuts = [UNCUT, UNCUT]
         if len(whole) > self._most_tokens:
-            tokens = self._tokens(text, pair, truncation=True, max_length=self._most_tokens)
+            strategy = self._live.settings["truncation"] or True
+            tokens = self._tokens(text, pair, truncation=strategy, max_length=self._most_tokens)
+            if len(tokens) > self._most_tokens:
+                raise ValueError(f"{self._most_tokens} tokens leave no room; raise max_length")
             for side in (0, 1):
                 read = tokens[tokens[:, 2] == side]
                 if len(read) < (whole[:, 2] == side).sum():
-                    cuts[side] = int(read[:, 4].max(initial=0))
+                    cuts[side] = (
+                        int(read[0, 3] if self._cuts_start else read[-1, 4]) if len(read) else 0
+                    )
         return tokens, cuts[0], cuts[1]
 
     def decode(self, ids: Numbers) -> str:
-        return str(self._tokenizer.decode(ids.tolist()))
+        return str(self._live.tokenizer.decode(ids.tolist()))
 
     def spell(self, word: str) -> str:
-        normalizer = self._tokenizer.backend_tokenizer.normalizer
-        return word if normalizer is None else str(normalizer.normalize_str(word)).strip()
+        return spell_with(self._live.tokenizer, word)
 
     def score(self, sequences: list[Numbers]) -> Floats:
-        import torch
-
         # A model without [CLS] has nothing to read once all words are gone.
-        start = self._tokenizer.bos_token_id or self._tokenizer.eos_token_id or 0
+        tokenizer = self._live.tokenizer
+        starts = tokenizer.bos_token_id, tokenizer.cls_token_id, tokenizer.eos_token_id, 0
+        start = next(token for token in starts if token is not None)
         sequences = [s if len(s) else np.array([[start, 0, 0]]) for s in sequences]
-        scores = np.empty((len(sequences), self._model.config.num_labels))
-        training = [module for module in self._model.modules() if module.training]
-        self._model.eval()
-        try:
-            with torch.inference_mode():
-                for batch in self._batches(np.array([s[-1, 1] + 1 for s in sequences])):
-                    inputs = self._inputs([sequences[i] for i in batch])
-                    tensors = {
-                        k: torch.from_numpy(v).to(self._model.device) for k, v in inputs.items()
-                    }
-                    scores[batch] = self._model(**tensors).logits.float().cpu().numpy()
-        finally:
-            for module in training:
-                module.training = True
+        scores = np.empty((len(sequences), len(self._live.labels)))
+        for batch in self._batches(np.array([s[-1, 1] + 1 for s in sequences])):
+            scores[batch] = self._logits([sequences[i] for i in batch])
         return scores
 
-    def _batches(self, lengths: Numbers) -> Iterator[Numbers]:
-        """Longest first, so that a batch needs little padding."""
-        room = _TOKENS_A_BATCH.get(self._model.device.type, _TOKENS_A_BATCH_ELSEWHERE)
-        order = np.argsort(-lengths, kind="stable")
-        while len(order):
-            size = (
-                1 if self._model.config.pad_token_id is None else max(room // lengths[order[0]], 1)
-            )
-            yield order[:size]
-            order = order[size:]
+    def _logits(self, sequences: list[Numbers]) -> Floats:
+        try:
+            with self._live.borrowed():
+                return self._live.logits(self._tensors(sequences))
+        except Exception as error:
+            if len(sequences) == 1:
+                error.add_note(
+                    f"shapwise ran the model on {self.decode(sequences[0][:, 0])!r:.200}. If it "
+                    'cannot read so short a text, use baseline="mask" or "random".'
+                )
+                raise
+        # Some networks refuse some batches: BART, one whose texts differ in their end tokens.
+        return np.vstack([self._logits([sequence]) for sequence in sequences])
 
-    def _inputs(self, sequences: list[Numbers]) -> dict[str, Numbers]:
+    def _batches(self, lengths: Numbers) -> Iterator[Numbers]:
+        """Of one length each. Nothing is ever padded, since some networks read their padding."""
+        for length in np.unique(lengths):
+            alike, size = np.flatnonzero(lengths == length), max(self._room // length, 1)
+            yield from np.split(alike, range(size, len(alike), size))
+
+    def _tensors(self, sequences: list[Numbers]) -> dict[str, Any]:
         """A gap in the positions gets a real token that nothing attends to: RoBERTa would not
         count a pad token, and later words would move."""
-        shape = (len(sequences), max(sequence[-1, 1] for sequence in sequences) + 1)
-        ids = np.full(shape, self._model.config.pad_token_id or 0)
+        import torch
+
+        ids = np.zeros((len(sequences), sequences[0][-1, 1] + 1), np.int64)
         types, mask = np.zeros_like(ids), np.zeros_like(ids)
         for row, (own_ids, positions, own_types) in enumerate(s.T for s in sequences):
-            ids[row, : positions[-1]] = self.hidden_id or own_ids[0]
+            ids[row] = own_ids[0] if self._hidden_id is None else self._hidden_id
             ids[row, positions], types[row, positions], mask[row, positions] = own_ids, own_types, 1
-        inputs = {"input_ids": ids, "attention_mask": mask}
-        if "token_type_ids" in self._tokenizer.model_input_names:
-            inputs["token_type_ids"] = types
-        return inputs
+        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
+        return {k: torch.from_numpy(v) for k, v in inputs.items() if k in self._inputs}
 
+    def _probe(self) -> tuple[Numbers, Numbers]:
+        """A short text as a sequence, and which of its tokens are inserted."""
+        tokens = self._tokens(
+            _PROBE, None, truncation=True, max_length=max(min(self._most_tokens, 16), 4)
+        )
+        ids, types = tokens[:, :2].T
+        if (ids < 0).any():
+            raise ValueError(
+                "the tokenizer gives ids that the model does not know; use the tokenizer that it "
+                "was trained with"
+            )
+        return np.column_stack([ids, np.arange(len(ids)), types]), tokens[:, 2] == INSERTED
 
-def _hides_tokens(model: Any, tokenizer: Any) -> bool:
-    """Whether the attention mask alone keeps a token from the logits, tried on a short text.
+    def allow_batches(self) -> None:
+        """Unless batch mates move a score: by half precision, or by scales that they share."""
+        import torch
 
-    A decoder reads the hidden ids, or pools a last token that may be hidden.
-    """
-    if model.config.is_encoder_decoder or tokenizer.num_special_tokens_to_add() < 2:
-        return False
-    scorer = _Torch(model, tokenizer, _MOST_TOKENS)
-    tokens = scorer.encode("a b c d", None)[0]
-    shown = np.delete(np.column_stack([tokens[:, 0], np.arange(len(tokens)), tokens[:, 1]]), 2, 0)
-    usual = scorer.score([shown])
-    scorer.hidden_id = int(tokens[2, 0])
-    return bool(np.allclose(usual, scorer.score([shown]), rtol=0, atol=1e-6))
+        model = self._live.model
+        rounds = model.dtype.itemsize < 4 or torch.is_autocast_enabled("cpu")
+        if rounds and model.device.type == "cpu":
+            return
+        sequence, inserted = self._probe()
+        mates = [sequence.copy() for _ in range(3)]
+        mates[1][~inserted, 0], mates[2][~inserted, 0] = sequence[~inserted, 0][-1], sequence[0, 0]
+        alone = self.score(mates)
+        self._room = _TOKENS_A_BATCH.get(model.device.type, _TOKENS_A_BATCH_ELSEWHERE)
+        if np.abs(self.score(mates) - alone).max() > tolerance(model) / 10 * np.abs(alone).max():
+            self._room = 0
+
+    def hides_tokens(self) -> bool:
+        """Whether the attention mask alone keeps tokens from the logits, tried on a short text.
+
+        A decoder pools a last token that may be hidden; a convolution reads hidden neighbours.
+        """
+        sequence, inserted = self._probe()
+        if self._live.model.config.is_encoder_decoder or "attention_mask" not in self._inputs:
+            return False
+        if inserted.sum() < 2 or not inserted[-1] or inserted.all():
+            return False
+        shown = [sequence[inserted], sequence[inserted | (sequence[:, 1] % 2 == 0)]]
+        usual = self.score(shown)
+        self._hidden_id = int(sequence[~inserted, 0].max())
+        try:
+            return np.array_equal(usual, self.score(shown))
+        finally:
+            self._hidden_id = None
 
 
 def open_torch(
-    model: Any, tokenizer: Any, name: str, source: Any, options: Mapping[str, Any]
-) -> TextModel:
-    if not tokenizer.is_fast or tokenizer.truncation_side != "right":
-        raise ValueError(
-            f"the tokenizer of {name} must give offsets and cut texts at their end; load a fast "
-            "one, or explain a function from strings to scores"
-        )
-    config, limit = model.config, _token_limit(model.config, tokenizer)
-    if (options.get("max_length") or 0) > limit:
-        raise ValueError(f"the model reads at most {limit} tokens; lower max_length")
-    limit = options.get("max_length") or limit
-    gain = 1 if model.device.type == "cpu" else _ACCELERATOR_GAIN
-    activation = options.get("activation")
+    live: LiveModel, model_id: str | None, reason: str | None, options: Mapping[str, Any]
+) -> _native.Model:
+    """The options hold the model's name and activation."""
+    model, tokenizer, limit = live.model, live.tokenizer, live.limit(options.get("max_length"))
     precision = str(model.dtype).replace("torch.", "").replace("float", "f")
-    check_precision(options, precision)
-    handle = _native.text_function(
-        _Torch(model, tokenizer, limit),
-        options.get("model_name") or name,
-        getattr(config, "_commit_hash", None) if isinstance(source, str) else None,
+    check_precision(options, precision, reason)
+    scorer = _Torch(live, limit)
+    hides_tokens = scorer.hides_tokens()
+    scorer.allow_batches()
+    gain = 1 if model.device.type == "cpu" else _ACCELERATOR_GAIN
+    return _native.text_function(
+        scorer,
+        options["model_name"],
+        model_id,
         "torch",
         precision,
-        tuple(config.id2label[k] for k in range(config.num_labels)),
-        activation_of(config) if activation in (None, "auto") else activation,
+        live.labels,
+        options["activation"],
         limit,
         -1 if tokenizer.mask_token_id is None else tokenizer.mask_token_id,
-        _hides_tokens(model, tokenizer),
+        hides_tokens,
         2 * model.num_parameters(exclude_embeddings=True) / gain,
         False,
-        None,
+        live.has_rival_classes and options["activation"] == "none",
+        tokenizer.truncation_side == "left",
+        reason,
     )
-    return TextModel(handle, source)
