@@ -42,6 +42,7 @@ def test_the_users_objects_are_left_alone(kind):
     np.testing.assert_allclose(row.predictions, expected, atol=1e-4)
 
 
+@pytest.mark.filterwarnings("ignore:.* texts were cut")
 def test_only_a_disputed_row_takes_another_route(tmp_path):
     pipeline = pipeline_of(tiny_model(), truncation="only_second", max_length=13)
     rows = [PAIR, (TEXT, TEXT)]

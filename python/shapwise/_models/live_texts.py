@@ -126,7 +126,8 @@ class LiveModel:
         positions = self.positions()
         if wanted and int(wanted) > positions:
             raise ValueError(f"the model reads at most {positions} tokens; lower max_length")
-        return int(wanted) if wanted else min(self._own_limit(), positions)
+        with _borrowing:
+            return int(wanted) if wanted else min(self._own_limit(), positions)
 
     def _own_limit(self) -> int:
         stated = getattr(self.model.config, "max_position_embeddings", None) or 0
@@ -192,13 +193,14 @@ class LiveModel:
         """A quick summary, which changes when the user trains or edits the model."""
         tokenizer = self.tokenizer
         backend = tokenizer.backend_tokenizer if tokenizer.is_fast else None
-        return (
-            [_checksum(weight) for weight in self.model.parameters()],
-            [(type(m), *m._forward_hooks, *m._forward_pre_hooks) for m in self._modules()],
-            [repr(getattr(backend, part, None)) for part in ("normalizer", "pre_tokenizer")],
-            (tokenizer.added_tokens_encoder, tokenizer.truncation_side, self._own_limit()),
-            (self.settings, self.obstacle()),
-        )
+        with _borrowing:
+            return (
+                [_checksum(weight) for weight in self.model.parameters()],
+                [(type(m), *m._forward_hooks, *m._forward_pre_hooks) for m in self._modules()],
+                [repr(getattr(backend, part, None)) for part in ("normalizer", "pre_tokenizer")],
+                (tokenizer.added_tokens_encoder, tokenizer.truncation_side, self._own_limit()),
+                (self.settings, self.obstacle()),
+            )
 
     def tokenizer_files(self) -> dict[str, Any]:
         """The tokenizer as it is in memory, under a class whose loader overrides nothing."""

@@ -168,6 +168,9 @@ def open_strings(model: Any, options: Mapping[str, Any]) -> TextModel:
     if options.get("tokenizer") is not None:
         raise ValueError("a function gets whole strings; leave out tokenizer=, or give the model")
     function, outputs = _learn_outputs(function_of(model), options)
+    last = model.steps[-1][1] if hasattr(model, "steps") else model
+    if getattr(last, "multilabel_", False):  # on texts that it does not know, all may be one half
+        outputs = outputs._replace(relation="separate")
     activation = options.get("activation")
     if activation in (None, "auto"):
         activation = "applied" if outputs.probabilities else "none"
