@@ -6,7 +6,6 @@ import copy
 import os
 import sys
 import threading
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ from ._files import writing
 from ._inputs import tables
 from ._inputs.frames import is_instance
 from ._models import Model, open_model, open_pipeline, open_trained
+from ._models.base import warn
 from ._options import Use, is_path, native_options, refuse_others
 from ._progress import Callback, Choice, Progress
 from ._records import Floats, Records
@@ -36,7 +36,7 @@ def report_bad_rows(errors: dict[int, str], count: int) -> None:
         reason = "row {}: {}".format(*next(iter(errors.items())))
         if len(errors) == count:
             raise ValueError(reason)
-        warnings.warn(f"{len(errors)} rows have no result; {reason}", stacklevel=4)
+        warn(f"{len(errors)} rows have no result; {reason}")
 
 
 def explanation_of(records: Records, n_rows: int) -> Explanation:
@@ -238,7 +238,7 @@ class Explainer:
         report_bad_rows(errors, len(table))
         if notes:
             note = "row {}: {}".format(*notes[0])
-            warnings.warn(f"{len(notes)} texts were cut; {note}", stacklevel=3)
+            warn(f"{len(notes)} texts were cut; {note}")
         return table
 
     def _stream(self, inputs: Any) -> Iterator[Explanation]:

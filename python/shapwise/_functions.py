@@ -156,6 +156,7 @@ def train(
         kept = {name: options[name] for name in _SERVING_OPTIONS if name in options}
         sample = rows if opened.needs_sample else None
         trained = Explainer(opened.source, sample, explainer=path, progress=progress, **kept)
+        trained._open(rows, path)  # if only a frame shows the model's columns
     if piped:
         trained.save(target)
     return trained

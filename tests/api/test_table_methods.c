@@ -448,6 +448,48 @@ static void a_function_runs_on_its_callers_thread(void **state)
     free_subject(&s);
 }
 
+static int predict_as_trees(void *trees, const double *cells, size_t n_rows, double *scores)
+{
+    const sw_predictor *predictor = &((shapwise_model *)trees)->predictor;
+
+    return (int)predictor->score(predictor->context, cells, n_rows, &(sw_work){.threads = 1},
+                                 scores, &test_error);
+}
+
+static void a_function_in_the_place_of_trees_keeps_their_scale(void **state)
+{
+    subject trees = make_subject((test_forest_shape){.n_outputs = 3, .link = SW_LINK_SOFTMAX});
+    subject called = trees;
+    const shapwise_table_function function = {.size = sizeof function,
+                                              .n_columns = COLUMNS,
+                                              .n_outputs = 3,
+                                              .predict = predict_as_trees,
+                                              .context = trees.model,
+                                              .replaces = trees.model,
+                                              .reason = "to test it"};
+
+    (void)state;
+    assert_ok(shapwise_model_from_table_function(&function, &called.model, &test_error));
+
+    shapwise_results *exact = explain(&trees, true, SHAPWISE_EXPLAIN, "");
+    shapwise_results *results = explain(&called, true, SHAPWISE_EXPLAIN, "");
+
+    for (size_t row = 0; row < ROWS; row++) {
+        const shapwise_record *want = shapwise_results_get(exact, row);
+        const shapwise_record *got = shapwise_results_get(results, row);
+
+        assert_string_equal(got->scale, want->scale);
+        assert_string_equal(got->output, want->output);
+        assert_non_null(strstr(got->method, "to test it"));
+        for (size_t j = 0; j < COLUMNS; j++)
+            assert_near(got->values[j], want->values[j], 1e-4);
+    }
+    shapwise_results_free(exact);
+    shapwise_results_free(results);
+    shapwise_model_free(called.model);
+    free_subject(&trees);
+}
+
 static int cancel(void *context, const char *stage, double fraction)
 {
     (void)context;
@@ -518,6 +560,7 @@ int main(void)
         cmocka_unit_test(sampled_intervals_cover_exact_values),
         cmocka_unit_test(a_sampled_row_depends_only_on_its_cells),
         cmocka_unit_test(a_function_runs_on_its_callers_thread),
+        cmocka_unit_test(a_function_in_the_place_of_trees_keeps_their_scale),
         cmocka_unit_test(every_method_can_be_cancelled),
         cmocka_unit_test(allocations_may_fail),
     };

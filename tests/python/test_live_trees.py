@@ -140,6 +140,7 @@ def test_the_first_frame_shows_which_column_has_the_labels():
     rows = pd.DataFrame({"size": size, "pets": random.integers(0, 3, 120)})
     model = lightgbm.LGBMRegressor(n_estimators=4, n_jobs=1, verbose=-1)
     model.fit(rows, size.cat.codes + rows.pets)
+    assert shapwise.train(model, rows, epochs=1).info["categories"]["size"] == ["s", "m", "l"]
     result = pickle.loads(pickle.dumps(shapwise.Explainer(model)))(rows)
     np.testing.assert_allclose(
         result.values, model.predict(rows, pred_contrib=True)[:, :2], atol=1e-5

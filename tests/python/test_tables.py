@@ -188,6 +188,7 @@ def test_an_unseen_category_gets_a_note_and_a_warning(examples, loans, tmp_path)
         with pytest.warns(UserWarning, match='not seen "Dept" in purpose.*"debt"') as caught:
             result = shapwise.Explainer(examples / "loans-xgboost.json")(inputs)
         assert [row.notes for row in result] == [[], [str(caught[0].message)]]
+        assert caught[0].filename == __file__
 
 
 def test_a_number_column_keeps_its_numbers_as_a_category(rows, tmp_path):

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import json
+import sys
+import traceback
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -13,6 +17,13 @@ from .. import _native
 from .._inputs.texts import text_rows
 from .._progress import Callback
 from .._records import Floats
+
+
+def warn(message: str) -> None:
+    """Points at the user's own line, however deep in the package this is."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    inside = takewhile(lambda f: f.f_globals.get("__name__", "").startswith("shapwise."), frames)
+    warnings.warn(message, stacklevel=len(list(inside)) + 1)
 
 
 class Mismatch(ValueError):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import warnings
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from numbers import Real
@@ -17,7 +16,7 @@ from .._inputs.frames import keep_columns
 from .._options import listed, native_options
 from .._records import Floats
 from .._trees import NONE_LABEL
-from .base import Model
+from .base import Model, warn
 
 
 def markers_of(options: Mapping[str, Any]) -> list[str]:
@@ -27,7 +26,7 @@ def markers_of(options: Mapping[str, Any]) -> list[str]:
 def warn_unseen(notes: Sequence[str]) -> None:
     if notes:
         more = f" {len(notes) - 3} more labels are unseen." if len(notes) > 3 else ""
-        warnings.warn(" ".join(notes[:3]) + more, stacklevel=2)
+        warn(" ".join(notes[:3]) + more)
 
 
 class Cells:

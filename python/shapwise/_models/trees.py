@@ -10,7 +10,6 @@ import dataclasses
 import json
 import math
 import tempfile
-import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -26,7 +25,7 @@ from .._options import is_path, native_options
 from .._records import Floats
 from .._trees import pipeline
 from .._trees._format import with_sources
-from .base import Mismatch, Model
+from .base import Mismatch, Model, warn
 from .function import FunctionModel
 from .scores import encoded_labels
 from .table import Cells, TableModel, markers_of
@@ -145,7 +144,8 @@ class _Live(TableModel):
     def _cause(self, inputs: Any) -> str:
         now = self.reopened(inputs)
         if now is None or now.facts["model_id"] != self.facts["model_id"]:
-            return "the model has changed since this Explainer was made; make a new one"
+            into = f" (its id is now {now.facts['model_id'][:12]})" if now else ""
+            return f"the model has changed since this Explainer was made{into}; make a new one"
         return (
             "its library reads a cell of the row in another way, most likely a category or a "
             "missing cell; with a background, such rows in memory are explained by calling it"
@@ -190,10 +190,9 @@ class LiveTrees(_Live):
             and self.facts.get("iterations")
             and not self.iterations
         ):
-            warnings.warn(
+            warn(
                 "this Booster stopped early, so it is explained up to its best iteration, though "
-                "its own predict uses all; choose with iterations='best' or 'all'",
-                stacklevel=2,
+                "its own predict uses all; choose with iterations='best' or 'all'"
             )
 
     def cells(self, table: Any, options: Mapping[str, Any]) -> Cells:
