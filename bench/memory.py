@@ -38,9 +38,9 @@ if form == "an array":
     rows = numpy.random.default_rng(0).integers(0, 5, (int(count), 6)).astype(float)
 explainer = shapwise.Explainer(model, threads=int(threads), progress=False)
 (result, arrays), added = measure(explain)
-print(added, sum(pandas.Series(a.ravel()).memory_usage(index=False, deep=True) for a in arrays) / 1e6)
+print(added, sum(array.nbytes for array in arrays) / 1e6)
 frame, added = measure(result.to_frame)
-print(added, frame.memory_usage(deep=True).sum() / 1e6)
+print(added, frame.memory_usage().sum() / 1e6)
 """
 
 
@@ -66,7 +66,9 @@ def report(bench: Bench, folder: Path) -> None:
         for name, flags in formats.items():
             peaks[name].append(peak_megabytes([command, "report", "--input", path, *flags]))
     for name, (few, many) in peaks.items():
-        bench.at_most(f"Growth of report's memory from 20,000 to 200,000 rows, {name}", many - few, 10, " MB")
+        bench.at_most(
+            f"Growth of report's memory from 20,000 to 200,000 rows, {name}", many - few, 10, " MB"
+        )
 
 
 def stump(folder: Path, n_columns: int) -> Path:

@@ -14,9 +14,14 @@ typedef struct {
     size_t length; /* for an array, the offset of its length; else 0 */
 } member;
 
-#define ONE(name, type) {#name, type, offsetof(shapwise_record, name), 0}
+#define ONE(name, type)                                                                            \
+    {                                                                                              \
+#name, type, offsetof(shapwise_record, name), 0                                            \
+    }
 #define MANY(name, type, length)                                                                   \
-    {#name, type, offsetof(shapwise_record, name), offsetof(shapwise_record, length)}
+    {                                                                                              \
+#name, type, offsetof(shapwise_record, name), offsetof(shapwise_record, length)            \
+    }
 #define SIZE (sizeof(size_t) == 8 ? I64 : U32)
 
 /* All of shapwise_record. A length comes before its arrays. */
@@ -107,9 +112,9 @@ typedef struct {
 enum { N_MEMOS = 509 };
 
 typedef struct {
-    PyObject *block;       /* a bytearray */
-    PyObject *texts;       /* a dict, from bytes to their place */
-    memo memos[N_MEMOS];   /* what records share is stored once */
+    PyObject *block;     /* a bytearray */
+    PyObject *texts;     /* a dict, from bytes to their place */
+    memo memos[N_MEMOS]; /* what records share is stored once */
 } packer;
 
 static uint64_t *words_of(PyObject *block)

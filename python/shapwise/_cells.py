@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+from collections import Counter
 from datetime import UTC, datetime, tzinfo
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from ._records import Floats
 
+_CELLS_A_STEP = 1 << 18
 _NUMBER = r"(\d+(?:\.\d+)?(?:e[-+]?\d+)?)"
 
 
@@ -44,11 +46,11 @@ def _in_order(levels: list[str], codes: list[float]) -> list[int]:
     """By their codes if somebody chose that order, which the alphabet's is not; else as people
     would sort them."""
     order = sorted(range(len(levels)), key=lambda i: (_natural(levels[i]), levels[i]))
-    coded = sorted((i for i in order if codes[i] >= 0), key=codes.__getitem__)
+    uses = Counter(codes)  # labels that the model has not seen may share a code
+    own = {i: code for i, code in enumerate(codes) if code >= 0 and uses[code] == 1}
+    coded = sorted(own, key=own.__getitem__)
     chosen = [levels[i] for i in coded]
-    if chosen == sorted(chosen) or len({codes[i] for i in coded}) < len(coded):
-        return order
-    return coded + [i for i in order if not codes[i] >= 0]
+    return order if chosen == sorted(chosen) else coded + [i for i in order if i not in own]
 
 
 class Cells(NamedTuple):
@@ -60,8 +62,11 @@ class Cells(NamedTuple):
         if not self.labels:
             return self.numbers
         cells = np.array([*self.labels, None], object)[self.codes]
-        plain = self.codes < 0
-        cells[plain] = self.numbers[plain]
+        step = 1 + _CELLS_A_STEP * len(cells) // max(cells.size, 1)
+        for rows in (slice(first, first + step) for first in range(0, len(cells), step)):
+            plain = self.codes[rows] < 0
+            numbers, places = np.unique(self.numbers[rows][plain], return_inverse=True)
+            cells[rows][plain] = numbers.astype(object)[places]  # equal cells share an object
         return cells
 
     def axis(self, column: Any) -> Axis:

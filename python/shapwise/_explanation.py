@@ -37,7 +37,7 @@ def _group_by_row(records: Records) -> Numbers:
         grid = firsts[:, None] + good[:, None] * np.arange(widths[0])
         labels = outputs[grid[good]]
         if (labels == labels[0]).all() and len(set(labels[0])) == widths[0]:
-            return grid
+            return np.asarray(grid)
     return np.arange(records.count)[:, None]  # as in files joined by hand: each line stands alone
 
 
@@ -122,7 +122,7 @@ class Explanation:
 
     @cached_property
     def data(self) -> np.ndarray[Any, Any] | None:
-        """A table's cells, rows by features: floats, or objects if any is a label. None for texts."""
+        """A table's cells, rows by features, as objects if any is a label; None for texts."""
         cells = self._cells()
         return None if cells is None else cells.shown()
 
@@ -226,7 +226,7 @@ class Explanation:
             return None, int(self._records.floats("n_features", np.zeros(1, np.int64))[0])
         sizes = self._records.integers("n_features", self._each).reshape(self._grid.shape)
         size = int(sizes.max(initial=0))
-        good = sizes.any(axis=1)
+        good = np.asarray(sizes.any(axis=1))
         if (sizes[good] != size).any():
             raise ValueError(_UNLIKE)
         if size:

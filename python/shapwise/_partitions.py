@@ -15,6 +15,7 @@ from ._explainer import Explainer
 from ._explanation import Explanation
 from ._options import listed
 from ._records import Numbers
+from ._trees import NeedsFrame
 
 # The columns that follow the kept ones: each one's member of a record, the type of its items and,
 # for a list, the member that has its length.
@@ -58,6 +59,14 @@ def _column(batch: Explanation, member: str, item: type, length: str | None) -> 
     return pa.ListArray.from_arrays(offsets.astype(np.int32), items, mask=pa.array(absent))
 
 
+def _facts(explainer: Explainer) -> dict[str, Any]:
+    """Nothing, for a model that opens only once it has seen a frame."""
+    try:
+        return explainer.info
+    except NeedsFrame:
+        return {}
+
+
 class Shipment:
     """What travels to the workers. Each process loads the explainer once, on its first task."""
 
@@ -67,10 +76,9 @@ class Shipment:
         self._state: dict[str, Any] = explainer.__getstate__()
         self._state.update(threads=threads, progress=False)
         self._key = (_tokens.setdefault(explainer, uuid.uuid4().hex), threads)
-        self._model_id = explainer.info["model_id"]
+        self.facts = facts = _facts(explainer)
         own_keep = self._state.pop("keep", None)
         self.keep: list[str] = listed(keep if keep is not None else own_keep or list(columns))
-        facts = explainer.info
         by_position = facts.get("named_features") is False
         chosen = keep is not None or own_keep
         spare = by_position and chosen and len(columns) > len(facts["features"])
@@ -87,7 +95,8 @@ class Shipment:
         with _loading:
             if self._key not in _loaded:
                 explainer = Explainer(**self._state)
-                if explainer.info["model_id"] != self._model_id:
+                ids = {facts["model_id"] for facts in (self.facts, _facts(explainer)) if facts}
+                if len(ids) > 1:
                     raise ValueError("a worker found another model under this name; copy it anew")
                 if len(_loaded) == _MOST_LOADED:
                     del _loaded[next(iter(_loaded))]

@@ -7,7 +7,6 @@ import io
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
-from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -21,20 +20,10 @@ from ._options import native_options
 
 Floats: TypeAlias = NDArray[np.float64]
 Numbers: TypeAlias = NDArray[np.int64]
-Block: TypeAlias = tuple[bytearray, int, set[str]]
 
 _FORMATS = {".csv": "csv", ".html": "html", ".htm": "html", ".txt": "pretty"}
 _FORMATS |= {f".{name}": name for name in ("tsv", "parquet", "xlsx")}  # which the library refuses
-_BYTES_A_BATCH = 1 << 21
-
-
-class Field(StrEnum):
-    VALUES = "values"
-
-
-class Header(NamedTuple):
-    row: int
-    error: str | None
+_BYTES_A_BATCH, _BYTES_A_RECORD = 1 << 21, 300
 
 
 class Texts(NamedTuple):
@@ -54,7 +43,7 @@ class Records:
     that order; None means all.
     """
 
-    def __init__(self, source: _native.Results | list[Block]) -> None:
+    def __init__(self, source: _native.Results | list[_native.Block]) -> None:
         self._parts = source if isinstance(source, list) else [_native.pack(source)]
         self._blocks = tuple(block for block, _, _ in self._parts)
         self._firsts = np.cumsum([0, *(count for _, count, _ in self._parts)])
@@ -88,13 +77,11 @@ class Records:
             raise IndexError(f"there are only {self.count} records")
         return _native.unpack(self._blocks, chosen)
 
-    @property
-    def handle(self) -> _native.Results:
-        return self.select(np.arange(self.count))
-
     @cached_property
     def _step(self) -> int:
-        return 1 + _BYTES_A_BATCH * self.count // (1 + sum(map(len, self._blocks)) + 300 * self.count)
+        """The records that are unpacked at a time."""
+        size = sum(map(len, self._blocks)) // max(self.count, 1) + _BYTES_A_RECORD
+        return 1 + _BYTES_A_BATCH // size
 
     def _batches(self, numbers: Numbers | None) -> Iterator[_native.Results]:
         count = self.count if numbers is None else len(numbers)
@@ -150,15 +137,6 @@ class Records:
         codes, notes = self.texts("notes")
         rows = np.repeat(self.integers("index"), self.integers("n_notes"))
         return dict(zip(notes, rows[np.unique(codes, return_index=True)[1]].tolist(), strict=True))
-
-    @cached_property
-    def headers(self) -> list[Header]:
-        return list(map(Header, self.integers("index").tolist(), self.texts("error").tolist()))
-
-    @cached_property
-    def starts(self) -> Numbers:
-        """Where each record's features begin in a joined field, and where the last one's end."""
-        return np.append(0, np.cumsum(self.integers("n_features")))
 
     def write(self, numbers: Numbers, sink: Callable[[bytes], object], **options: Any) -> None:
         _native.write(self._batches(numbers), native_options(options), sink)

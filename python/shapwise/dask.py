@@ -43,6 +43,6 @@ def explain(df: Any, explainer: Explainer, *, keep: Any = None, threads: int = 1
     Dask gives a task one core, so `threads` is 1 unless the workers have cores to spare.
     """
     shipment = Shipment(explainer, list(df.columns), keep, threads)
-    _refuse_unknown_codes(df._meta.drop(columns=shipment.unread), explainer.info)
+    _refuse_unknown_codes(df._meta.drop(columns=shipment.unread), shipment.facts)
     meta = _beside(df._meta[shipment.keep], SCHEMA.empty_table())
     return df.map_partitions(_explain_partition, delayed(shipment, traverse=False), meta=meta)

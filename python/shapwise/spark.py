@@ -13,7 +13,6 @@ from pyspark.sql import types
 from ._explainer import Explainer
 from ._partitions import COLUMNS, Shipment
 
-
 _NULLABLE = {
     pa.int8(): pd.Int8Dtype(),
     pa.int16(): pd.Int16Dtype(),
@@ -41,7 +40,10 @@ def _explain_batch(batch: Any, shipment: Shipment, zone: str) -> Any:
             tables.append(table)
     rows = np.concatenate(positions)
     order = np.argsort(rows, kind="stable")
-    kept, table = batch.select(shipment.keep).take(rows[order]), pa.concat_tables(tables).take(order)
+    kept, table = (
+        batch.select(shipment.keep).take(rows[order]),
+        pa.concat_tables(tables).take(order),
+    )
     return pa.table([*kept.columns, *table.columns], [*shipment.keep, *table.column_names])
 
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "core/options.h"
-#include "io/json_lines.h"
+#include "io/lines.h"
 #include "io/result_line.h"
 
 enum { BYTES_A_BATCH = 1 << 20 };

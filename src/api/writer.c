@@ -120,7 +120,8 @@ static shapwise_status take(shapwise_writer *writer, const shapwise_record *reco
     const bool explains = records->kind == SHAPWISE_RECORD_EXPLANATION;
     const bool summary_only = writer->output.summary_only;
 
-    if ((explains || records->kind == SHAPWISE_RECORD_ERROR) && (summary_only || writer->format->shows_summary))
+    if ((explains || records->kind == SHAPWISE_RECORD_ERROR) &&
+        (summary_only || writer->format->shows_summary))
         writer->output.group = sw_summary_add(&writer->summary, records);
     *taken = 1;
     if (!summary_only || records->kind == SHAPWISE_RECORD_ERROR)

@@ -16,10 +16,10 @@ static const struct {
 } header[] = {
     {"output", ALWAYS},     {"prediction", ALWAYS}, {"base", FEATURES},   {"scale", FEATURES},
     {"additive", FEATURES}, {"feature", FEATURES},  {"position", WORDS},  {"side", WORDS},
-    {"start", WORDS},       {"end", WORDS}, {"unknown", WORDS},         {"data", CELLS},      {"to_feature", PAIRS},
-    {"to_position", PAIRS}, {"value", FEATURES},    {"se", FEATURES},     {"low", FEATURES},
-    {"high", FEATURES},     {"reversed", BOUNDS},   {"details", DETAILS}, {"interval", FEATURES},
-    {"level", FEATURES},    {"notes", ALWAYS},      {"error", ALWAYS}};
+    {"start", WORDS},       {"end", WORDS},         {"unknown", WORDS},   {"data", CELLS},
+    {"to_feature", PAIRS},  {"to_position", PAIRS}, {"value", FEATURES},  {"se", FEATURES},
+    {"low", FEATURES},      {"high", FEATURES},     {"reversed", BOUNDS}, {"details", DETAILS},
+    {"interval", FEATURES}, {"level", FEATURES},    {"notes", ALWAYS},    {"error", ALWAYS}};
 
 /* One record's lines. What they share is formatted once. */
 typedef struct {

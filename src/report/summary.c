@@ -80,7 +80,8 @@ static sw_summary_group *find_group(sw_summary *summary, const shapwise_record *
     const char *unit = record->text ? summary->last_unit : sw_report_unit(false, NULL);
 
     for (size_t i = 0; i < summary->count; i++)
-        if (summary->groups[i].game == game && same_text(summary->groups[i].unit, unit) && belongs(&summary->groups[i], record))
+        if (summary->groups[i].game == game && same_text(summary->groups[i].unit, unit) &&
+            belongs(&summary->groups[i], record))
             return &summary->groups[i];
 
     sw_summary_group *groups =

@@ -20,7 +20,7 @@ typedef struct {
     shapwise_record like; /* what they share: output, scale, interval, and the first one's method */
     bool words;
     const char *unit; /* rows that were explained by sentences have no words to average */
-    uint64_t game; /* a hash of the model and of what stands in for absent features */
+    uint64_t game;    /* a hash of the model and of what stands in for absent features */
     sw_moments prediction, base;
     uint64_t n_rows, n_cut, n_noted;
     uint64_t last_row; /* the summary's count of rows when the group last grew */

@@ -95,7 +95,8 @@ static const char *feature_name(sw_terminal *terminal, const shapwise_record *re
     const bool unknown = sw_word_reading_of(record, feature, &terminal->arena).unknown;
 
     return sw_terminal_format(terminal, "%s%s%s", record->names[feature],
-                              before || after ? sw_terminal_format(terminal, " (%zu)", before + 1) : "",
+                              before || after ? sw_terminal_format(terminal, " (%zu)", before + 1)
+                                              : "",
                               unknown ? " " SW_UNKNOWN_MARK : "");
 }
 
@@ -105,8 +106,8 @@ static const char *number_cell(sw_terminal *terminal, double cell)
     char exact[SW_NUMBER_SIZE];
 
     if (!isfinite(cell) || sw_number_format(cell, exact) > LONGEST_TYPED)
-        return sw_terminal_format(terminal, "%.*g",
-                                  (int)fmax(7, fmin(log10(fabs(cell)) + 4, 17)), cell);
+        return sw_terminal_format(terminal, "%.*g", (int)fmax(7, fmin(log10(fabs(cell)) + 4, 17)),
+                                  cell);
     return sw_terminal_format(terminal, "%s", exact);
 }
 
@@ -217,8 +218,10 @@ static sw_cell detail_cell(sw_terminal *terminal, const json_object *details, co
 
     const char *text = sw_terminal_number(terminal, value, 0.1, true);
 
-    return (sw_cell){.text = half > 0 ? sw_terminal_format(terminal, "%s ± %s", text, sw_terminal_number(terminal, half, 0.1, false))
-                                      : text};
+    return (sw_cell){
+        .text = half > 0 ? sw_terminal_format(terminal, "%s ± %s", text,
+                                              sw_terminal_number(terminal, half, 0.1, false))
+                         : text};
 }
 
 /* What the asymmetric index gives beside its pairs. */

@@ -154,6 +154,6 @@ void sw_view_predictions(sw_terminal *terminal, const shapwise_record *records, 
     for (size_t i = 0; i < count; i++)
         for (size_t k = 0; k < records[i].n_notes; k++)
             sw_view_remark(terminal,
-                        sw_terminal_format(terminal, "Row %" PRIu64 ":", records[i].index),
-                        records[i].notes[k]);
+                           sw_terminal_format(terminal, "Row %" PRIu64 ":", records[i].index),
+                           records[i].notes[k]);
 }

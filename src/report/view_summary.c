@@ -36,19 +36,21 @@ static void fill_row(sw_terminal *terminal, const sw_summary_feature *feature, d
     const sw_summary_ends ends = sw_summary_mean_ends(feature);
     const double width = ends.high - ends.low;
 
-    row[NAME].text = feature->unknown ? sw_terminal_format(terminal, "%s " SW_UNKNOWN_MARK, feature->name) : feature->name;
+    row[NAME].text = feature->unknown
+                         ? sw_terminal_format(terminal, "%s " SW_UNKNOWN_MARK, feature->name)
+                         : feature->name;
     row[MEAN] =
         (sw_cell){sw_terminal_number(terminal, mean, largest, true), mean > 0   ? SW_STYLE_RAISES
                                                                      : mean < 0 ? SW_STYLE_LOWERS
                                                                                 : SW_STYLE_DIM};
     row[MEAN_SE] = error_cell(terminal, &feature->value, largest);
     if (ends.low < ends.high)
-        row[ENDS] =
-            (sw_cell){sw_terminal_format(terminal, "%s to %s%s",
-                                         sw_terminal_finely(terminal, ends.low, largest, width, true),
-                                         sw_terminal_finely(terminal, ends.high, largest, width, true),
-                                         ends.reversed ? " reversed" : ""),
-                      SW_STYLE_DIM};
+        row[ENDS] = (sw_cell){
+            sw_terminal_format(terminal, "%s to %s%s",
+                               sw_terminal_finely(terminal, ends.low, largest, width, true),
+                               sw_terminal_finely(terminal, ends.high, largest, width, true),
+                               ends.reversed ? " reversed" : ""),
+            SW_STYLE_DIM};
     row[SIZE].text = sw_terminal_number(terminal, size, largest, false);
     row[SIZE_SE] = error_cell(terminal, &feature->size, largest);
     row[BAR].text = bar_text(terminal, size / largest);
@@ -81,11 +83,10 @@ void sw_view_summary(sw_terminal *terminal, const sw_summary_group *group)
 {
     const size_t shown = sw_min_size(group->count, MOST_FEATURES);
     const sw_wording wording = sw_summary_wording(group, &terminal->arena);
-    const char *title = sw_terminal_format(terminal, "%s · %" PRIu64 " row%s",
-                                              group->like.output
-                                                  ? sw_view_output(terminal, group->like.output)
-                                                  : "Summary",
-                                              group->n_rows, group->n_rows == 1 ? "" : "s");
+    const char *title = sw_terminal_format(
+        terminal, "%s · %" PRIu64 " row%s",
+        group->like.output ? sw_view_output(terminal, group->like.output) : "Summary",
+        group->n_rows, group->n_rows == 1 ? "" : "s");
 
     sw_terminal_spell_out(terminal, title, sw_view_rule(terminal, title));
     draw_table(terminal, group, shown, wording.unit);

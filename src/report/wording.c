@@ -150,12 +150,11 @@ sw_wording sw_wording_of(const shapwise_record *record, sw_arena *arena)
     json_object *details = sw_report_parse(record->details, arena);
     const char *explains =
         sw_json_get_string(details, "explains", sw_json_get_string(method, "explains", NULL));
-    sw_wording wording = {
-        .surrogate = sw_chosen(explains, "surrogate"),
-        .directed = sw_chosen(sw_json_get_string(method, "index", NULL), "asymmetric"),
-        .exact = is_exact(record),
-        .unit =
-sw_report_unit(record->text != NULL, method)};
+    sw_wording wording = {.surrogate = sw_chosen(explains, "surrogate"),
+                          .directed =
+                              sw_chosen(sw_json_get_string(method, "index", NULL), "asymmetric"),
+                          .exact = is_exact(record),
+                          .unit = sw_report_unit(record->text != NULL, method)};
 
     wording.values = describe_values(record, &wording, arena);
     wording.intervals = describe_intervals(record, wording.exact, arena);

@@ -92,7 +92,9 @@ def check_kept_columns(spark, folder):
     for partitions in [1, 4]:
         explained = shapwise.spark.explain(rows.repartition(partitions), explainer).sort("row")
         found = explained.toArrow()
-        assert repr(found.select(table.column_names).to_pylist()) == repr(rows.toArrow().to_pylist())
+        assert repr(found.select(table.column_names).to_pylist()) == repr(
+            rows.toArrow().to_pylist()
+        )
         assert found["prediction"].to_pylist() == [1, 1, 0, 0]
 
 

@@ -150,4 +150,6 @@ def test_long_names_close_numbers_and_ids_stay_apart(show):
     assert page.each("h3") == ["Row 0 · id 9007199254740993"]
     assert page.each(".end td.value") == ["1,000,000.0", "1,000,000.5"]
     assert sorted(page.each(".detail")) == [" = 1700000051.25", " = 1700000052.25"]
-    assert page.run("[...document.querySelectorAll('.name')].every(n => n.scrollWidth <= n.clientWidth)")
+    assert page.run(
+        "[...document.querySelectorAll('.name')].every(n => n.scrollWidth <= n.clientWidth)"
+    )

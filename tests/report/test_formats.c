@@ -180,9 +180,10 @@ static void summaries_average_over_rows_and_keep_outputs_apart(void **state)
     check_summary(words, 0, "count", 3);
     check_summary(words, 0, "mean", 4);
     check_summary(words, 0, "mean_se", 2);
-    assert_contains(rewritten(rows, "summary=true format=csv"),
-                    "\na,,x,2,2,-1,2,2,1,-2,0,true,,,true,,,feature,,This covers 2 of 3 rows. Rows "
-                    "that explain another output have their own summary.\nb,,x,1,1,100,,100,,,,,,,true,");
+    assert_contains(
+        rewritten(rows, "summary=true format=csv"),
+        "\na,,x,2,2,-1,2,2,1,-2,0,true,,,true,,,feature,,This covers 2 of 3 rows. Rows "
+        "that explain another output have their own summary.\nb,,x,1,1,100,,100,,,,,,,true,");
     assert_contains(rewritten(rows, "summary=true format=pretty"), "-1.00  ±2.00");
 }
 
@@ -219,8 +220,8 @@ static void pretty_output_keeps_different_things_apart(void **state)
         "1700000051, \"value\": 0.5, \"low\": 0.49998, \"high\": 0.50002}, {\"name\": "
         "\"balance_over_the_last_ninety_days_in_pounds\", \"data\": 1.0000001, \"value\": 3e-7, "
         "\"low\": 3e-7, \"high\": 3e-7}]}";
-    static const char *const shown[] = {"days_in_euros", "days_in_pounds", "1700000051",
-                                        "1.0000001",     "1000000000.5",   "1000000000.0",
+    static const char *const shown[] = {"days_in_euros", "days_in_pounds",      "1700000051",
+                                        "1.0000001",     "1000000000.5",        "1000000000.0",
                                         "+3e-07",        "+0.49998 to +0.50002"};
 
     (void)state;

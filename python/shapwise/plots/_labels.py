@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import textwrap
 import unicodedata
@@ -25,11 +24,15 @@ def _visible(text: object) -> str:
     return shown if shown and shown == shown.strip() else f'"{shown}"'
 
 
+def _shared_start(a: str, b: str) -> int:
+    return next((i for i, c in enumerate(a) if c != b[i : i + 1]), len(a))
+
+
 def _cut(text: str, peers: Iterable[str]) -> str:
     """Keeps the start, the end, and each place where the text parts from a peer."""
     if len(text) <= _HEAD + _TAIL:
         return text
-    forks = {len(os.path.commonprefix([text, peer])) for peer in peers if peer != text}
+    forks = {_shared_start(text, peer) for peer in peers if peer != text}
     kept = set(range(_HEAD)) | {fork + step for fork in forks for step in range(-8, 12)}
     kept |= set(range(len(text) - _TAIL // 2, len(text)))
     return "".join(c if i in kept else "…" * (i - 1 in kept) for i, c in enumerate(text))

@@ -25,7 +25,9 @@ def _table(result: Explanation, output: object) -> tuple[Explanation, Cells]:
         raise ValueError("this plot is for tables; for texts, use words()")
     result = common.one_output(result, output)
     shape = result.values.shape
-    return result, result._cells() or Cells(np.full(shape, np.nan), np.full(shape, -1, np.int32), [])
+    return result, result._cells() or Cells(
+        np.full(shape, np.nan), np.full(shape, -1, np.int32), []
+    )
 
 
 def _swarm(values: Floats) -> Floats:
@@ -78,7 +80,9 @@ def beeswarm(
     scale.set_ticks([0, 1], labels=["low", "high"])
     row = result[0]
     features = common.share(len(order), len(result.feature_names), "features")
-    caption = f"{common.interval_title(row)}; {features}; {common.share(len(result), n_rows, 'rows')}"
+    caption = (
+        f"{common.interval_title(row)}; {features}; {common.share(len(result), n_rows, 'rows')}"
+    )
     ax.set_xlabel(f"{common.value_title(row)}\n{caption}", **common.PLAIN)
     return ax
 
