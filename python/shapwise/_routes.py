@@ -13,6 +13,7 @@ import numpy as np
 from . import _native
 from ._inputs import tables
 from ._inputs.frames import as_pandas, is_frame
+from ._inputs.texts import as_texts
 from ._models import Mismatch, Model, TreePipeline
 from ._options import is_path, native_options
 from ._progress import Callback
@@ -71,15 +72,7 @@ def checked_rows(model: Model, inputs: Any, options: Mapping[str, Any]) -> _nati
     return rows
 
 
-def _texts(inputs: Any) -> Any:
-    inputs = as_pandas(inputs)
-    is_pair = isinstance(inputs, tuple) and list(map(type, inputs)).count(str) == len(inputs) == 2
-    if is_pair or isinstance(inputs, str | Mapping):
-        return [inputs]
-    return inputs if is_frame(inputs) or not hasattr(inputs, "__iter__") else list(inputs)
-
-
-def _chunks(model: Model, inputs: Any, streams: bool) -> Iterator[Any]:
+def _chunks(model: Model, inputs: Any, options: Mapping[str, Any], streams: bool) -> Iterator[Any]:
     """The inputs as tables, or as lists or frames of texts."""
     if not model.takes_texts:
         if not isinstance(inputs, Iterator):
@@ -90,7 +83,7 @@ def _chunks(model: Model, inputs: Any, streams: bool) -> Iterator[Any]:
         return map(tables.as_table, items if tables.is_chunk(items[0]) else [items])
     inputs = as_pandas(inputs)
     if not streams or is_frame(inputs) or isinstance(inputs, str | Mapping | tuple):
-        return iter([_texts(inputs)])
+        return iter([as_texts(inputs, options)])
 
     # In a list or an array, as in a call, a list is one row: a pair.
     holds_rows = isinstance(inputs, Sequence) or hasattr(inputs, "shape")
@@ -98,7 +91,9 @@ def _chunks(model: Model, inputs: Any, streams: bool) -> Iterator[Any]:
     def is_chunk(item: Any) -> bool:
         return not holds_rows and (isinstance(item, list) or getattr(item, "ndim", 0) > 0)
 
-    return (_texts(item) if is_frame(item) or is_chunk(item) else [item] for item in inputs)
+    return (
+        as_texts(item, options) if is_frame(item) or is_chunk(item) else [item] for item in inputs
+    )
 
 
 def batches(
@@ -110,9 +105,10 @@ def batches(
         texts_a_batch if model.takes_texts else max(256, min(most, _CELLS_A_BATCH // model.width))
     )
     if names_file(model, inputs):
-        yield from _read(model, inputs, options, size)
+        # A file's batch cannot be divided, and a live model's rows each choose their route.
+        yield from _read(model, inputs, options, 1 if model.routes_each_text else size)
         return
-    for chunk in _chunks(model, inputs, streams):
+    for chunk in _chunks(model, inputs, options, streams):
         count = _count(chunk)
         if count <= size or (model.takes_texts and not streams):
             yield chunk, 1.0

@@ -276,6 +276,13 @@ def test_loose_rows_take_the_backgrounds_form(wrap, tmp_path):
         np.testing.assert_allclose(explainer(rows).values, [[1.5, 5, 50]])
 
 
+def test_dates_keep_their_own_units():
+    background = pd.DataFrame({"when": np.array([2, 4], "datetime64[s]")})
+    rows = pd.DataFrame({"when": np.array([10], "datetime64[ms]")})
+    result = shapwise.Explainer(lambda frame: frame.when.astype("int64"), background)(rows)
+    np.testing.assert_allclose([result.base_values, result.predictions], [[3], [10]])
+
+
 def test_codes_that_differ_between_the_rows_and_the_background_are_refused():
     background = pd.DataFrame({"shop": pd.Categorical(["a", "b", "c"])})
     rows = pd.DataFrame({"shop": pd.Categorical(["c"])})

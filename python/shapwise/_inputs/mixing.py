@@ -172,6 +172,8 @@ def _join_pandas(own: Any, other: Any) -> Any:
     if own.dtype != object and other.dtype != own.dtype and (texts[1] or other.isna().all()):
         with contextlib.suppress(TypeError, ValueError):  # such as dates, typed as text
             other = other.astype(own.dtype) if kind_of(own) not in "bi" else other
+    if kind_of(own) in "mM" and own.dtype != other.dtype:  # a count of ticks depends on the unit
+        return None
     joined = pd.concat([own, other], ignore_index=True)
     return joined if joined.dtype != object or own.dtype == object or all(texts) else None
 
