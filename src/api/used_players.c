@@ -1,5 +1,7 @@
 #include "api/used_players.h"
 
+#include <math.h>
+
 #include "base/json_write.h"
 
 static const char *marked(const char *details, sw_arena *arena)
@@ -102,4 +104,34 @@ void sw_add_unused_players(const sw_used_players *used, bool pairs, shapwise_rec
     record->high = scatter(record->high, used->among_all, count, size, arena);
     if (pairs)
         add_unused_pairs(used, record, arena);
+}
+
+/* The used players' numbers plus `shift`, among zeros. */
+static const double *shifted(const sw_used_players *used, const double *numbers, double shift,
+                             sw_arena *arena)
+{
+    double *all = numbers ? sw_arena_alloc(arena, used->n_all, sizeof *all) : NULL;
+
+    for (size_t i = 0; all && i < used->groups.n_players; i++)
+        all[used->among_all[i]] = numbers[used->among_all[i]] + shift;
+    return all;
+}
+
+void sw_zero_unused_players(const sw_used_players *used, shapwise_record *record, sw_arena *arena)
+{
+    const size_t count = used->groups.n_players;
+    double share = 0;
+
+    if (count == used->n_all || arena->failed)
+        return;
+    for (size_t player = 0, next = 0; player < used->n_all; player++) {
+        if (next < count && used->among_all[next] == player)
+            next++;
+        else
+            share += record->values[player] / (double)count;
+    }
+    record->values = shifted(used, record->values, share, arena);
+    record->se = shifted(used, record->se, 0, arena);
+    record->low = shifted(used, record->low, fmin(share, 0), arena);
+    record->high = shifted(used, record->high, fmax(share, 0), arena);
 }

@@ -21,4 +21,8 @@ sw_used_players sw_find_used_players(sw_table_players *players, sw_arena *arena)
 void sw_add_unused_players(const sw_used_players *used, bool pairs, shapwise_record *record,
                            sw_arena *arena);
 
+/* For a record that all players had to play for: the noise that the unused ones got is shared out
+ * among the others, whose intervals grow to match. Check the arena. */
+void sw_zero_unused_players(const sw_used_players *used, shapwise_record *record, sw_arena *arena);
+
 #endif

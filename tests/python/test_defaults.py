@@ -131,6 +131,11 @@ def test_sampled_pairs_keep_their_places_around_unread_columns(unread):
     assert not np.nan_to_num(sampled.interaction_values[:, unread]).any()
 
 
+def test_an_unread_column_has_zero_beside_directed_pairs():
+    explainer = shapwise.Explainer(blind_forest(1), ROWS[:50], index="asymmetric", budget=500)
+    assert_second_is_unused(explainer.interactions(ROWS[:3]))
+
+
 def test_a_group_is_unused_only_if_all_its_columns_are():
     groups = {"idle": [0, 1], "mixed": [2, 3]}
     row = shapwise.Explainer(blind_forest([0, 1, 2]), groups=groups)(ROWS[:1])[0]

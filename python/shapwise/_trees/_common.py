@@ -91,7 +91,7 @@ def categories_in(rows: Any, names: Sequence[str]) -> list[list[Any] | None] | N
         return None
     # LightGBM stores spaces as underscores.
     dtypes = {str(name).replace(" ", "_"): dtype for name, dtype in rows.dtypes.items()}
-    found = [dtypes.get(name.replace(" ", "_")) for name in names]
+    found: list[Any] = [dtypes.get(name.replace(" ", "_")) for name in names]
     if any(dtype is None for dtype in found):
         found = list(rows.dtypes)
     if len(found) != len(names):
