@@ -122,7 +122,7 @@ static const size_t *choose_outputs(const sw_targets *targets, size_t row, sw_ar
     return outputs;
 }
 
-/* Directed pairs come from walks over all players, which give an unused one 0 by themselves. */
+/* Directed pairs are defined by means over all players, so the unused ones play too. */
 static bool is_directed(const batch *b)
 {
     return b->call->task == SHAPWISE_INTERACTIONS &&
@@ -214,7 +214,9 @@ static void add_row(batch *b, size_t row, const row_result *result)
             sw_interactions_to_record(&result->found, i, results, record);
         else if (record)
             sw_estimate_to_record(estimate, i, results, record);
-        if (record && !is_directed(b))
+        if (record && is_directed(b))
+            sw_zero_unused_players(&b->explainer->used, record, &results->arena);
+        else if (record)
             sw_add_unused_players(&b->explainer->used, b->call->task == SHAPWISE_INTERACTIONS,
                                   record, &results->arena);
     }
