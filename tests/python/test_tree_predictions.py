@@ -362,6 +362,19 @@ def test_some_gaps_are_categories_to_scikit_learn(cells):
     assert_agrees(model, frame)
 
 
+def test_dates_are_categories_in_a_frame_and_in_its_file(command, tmp_path):
+    days = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=4).repeat(50), "x": 0.5})
+    model = ensemble.HistGradientBoostingRegressor(categorical_features=["day"], max_iter=5)
+    model.fit(days, days["day"].dt.day)
+    assert_agrees(model, days)
+    shapwise.save_model(model, tmp_path / "saved")
+    days.to_csv(tmp_path / "days.csv", index=False)
+    lines = command.lines(
+        "predict", "--model", tmp_path / "saved", "--input", tmp_path / "days.csv"
+    )
+    np.testing.assert_allclose([line["outputs"]["0"] for line in lines], model.predict(days))
+
+
 @pytest.mark.parametrize(("member", "count"), [("num_feature", 4_000_000), ("num_target", 60_000)])
 def test_a_small_file_cannot_declare_a_huge_model(member, count, tmp_path):
     model = xgb.XGBRegressor(**XGB).fit(*make_rows())

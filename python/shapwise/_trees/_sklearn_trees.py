@@ -31,7 +31,11 @@ class Categories:
 
     @staticmethod
     def of(categories: NDArray[Any]) -> Categories:
-        known = categories.tolist() if categories.dtype.kind in "biufO" else list(categories)
+        known = categories.tolist()
+        if categories.dtype.kind in "mM":  # spelled as the cells of the frame that they came from
+            import pandas as pd
+
+            known = list(pd.Index(categories))
         if known and isinstance(known[-1], Real) and math.isnan(known[-1]):  # always the last
             known.pop()
         if all(isinstance(item, Real) and not isinstance(item, bool) for item in known):
