@@ -239,7 +239,18 @@ sw_cell_reader sw_cell_reader_of(const sw_column *model, const sw_notation *nota
     return reader;
 }
 
-/* A label matches letter for letter, as in the model's library; or as the same number. */
+/* pandas writes dates without the time that their labels have, if all are at midnight. */
+static sw_match find_midnight(const sw_names *labels, sw_span date)
+{
+    char label[] = "YYYY-MM-DD 00:00:00";
+
+    if (date.size != strlen("YYYY-MM-DD"))
+        return (sw_match){0};
+    memcpy(label, date.bytes, date.size);
+    return sw_names_find_exact(labels, sw_span_of(label));
+}
+
+/* A label matches letter for letter, as in the model's library; or as the same number or date. */
 static double read_label(const sw_cell_reader *reader, sw_span text, bool *unseen)
 {
     const sw_span bare = sw_span_trim(text);
@@ -248,6 +259,8 @@ static double read_label(const sw_cell_reader *reader, sw_span text, bool *unsee
 
     if (!match.count && reader->notation->padded && sw_span_opens(text, " "))
         match = sw_names_find_exact(&reader->labels, (sw_span){text.bytes + 1, text.size - 1});
+    if (!match.count)
+        match = find_midnight(&reader->labels, bare);
     if (!match.count || reader->notation->missing.count)
         (void)settle_number(reader, bare, &number, NULL);
     if (is_named_missing(reader->notation, bare, number) ||
