@@ -17,7 +17,7 @@ from ._report import Report
 from ._row import Row
 
 _ROWS_PRINTED = 5
-_PAIRS_A_STEP = 1 << 18
+_ITEMS_A_STEP = 1 << 18
 _UNLIKE = "these rows have different features; take them one by one"
 
 
@@ -123,8 +123,18 @@ class Explanation:
     @cached_property
     def data(self) -> np.ndarray[Any, Any] | None:
         """A table's cells, rows by features, as objects if any is a label; None for texts."""
-        cells = self._cells()
-        return None if cells is None else cells.shown()
+        records = self._records
+        if self.is_text or "labels" not in records.members:
+            cells = self._cells()
+            return None if cells is None else cells.numbers
+        good, size = self._filled
+        rows = np.arange(len(self)) if good is None else np.flatnonzero(good)
+        shown = np.full((len(self), size), np.nan, object)
+        for part in np.array_split(rows, 1 + shown.size // _ITEMS_A_STEP):
+            numbers = self._grid[part, 0]
+            cells = Cells(records.floats("data", numbers), *records.texts("labels", numbers))
+            shown[part] = cells.shown().reshape(len(part), size)
+        return shown
 
     @cached_property
     def base_values(self) -> Floats:
@@ -271,7 +281,7 @@ class Explanation:
         if size > 1 and "pair_values" not in records.members:
             raise ValueError("these results hold no pairs; call explainer.interactions()")
         matrices = np.full((self._grid.size, size, size), np.nan)
-        step = 1 + _PAIRS_A_STEP // (1 + size * size)
+        step = 1 + _ITEMS_A_STEP // (1 + size * size)
         for first in range(0, len(matrices), step):
             numbers = self._grid.ravel()[first : first + step]
             owners = np.repeat(np.arange(len(numbers)), records.integers("n_pairs", numbers))

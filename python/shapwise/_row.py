@@ -164,7 +164,7 @@ class Row:
     ) -> list[Reason]:
         """Reason codes: the strongest features, or those that raise or lower the output most.
 
-        A feature whose value is exactly 0, such as a column that the model never reads, is none.
+        A feature whose value is 0, such as a column that the model never reads, is none.
         """
         if by not in ("magnitude", "positive", "negative"):
             raise ValueError(f"by cannot be {by!r}; choose magnitude, positive or negative")
@@ -172,6 +172,7 @@ class Row:
         values, low, high = self.values, self.low, self.high
         sign = np.where(values < 0 if by == "magnitude" else by == "negative", -1, 1)
         strength = sign * values
+        counts = np.abs(values) > 1e-14 * np.nansum(np.abs(values))  # less is rounding
         could_swap: list[bool | None] = [None] * len(values)
         if low is not None and high is not None:
             least, most = np.sort([sign * low, sign * high], axis=0)
@@ -179,10 +180,10 @@ class Row:
                 least, most = np.maximum(least, 0), np.maximum(most, -least)
             overlap = (least[:, None] <= most) & (most[:, None] >= least)
             overlap &= (least < most)[:, None] | (least < most)  # exact ties are not noise
-            overlap &= values != 0
+            overlap &= counts
             np.fill_diagonal(overlap, False)
             could_swap = list(overlap.any(axis=1).tolist())
-        ranked = [i for i in np.argsort(-strength, kind="stable") if strength[i] > 0]
+        ranked = [i for i in np.argsort(-strength, kind="stable") if counts[i] and strength[i] > 0]
         lows, highs = (_or_none(self._by_feature(end)) for end in ("low", "high"))
         names, cells = self.feature_names, self.data
         return [

@@ -180,11 +180,15 @@ const char *sw_terminal_finely(sw_terminal *terminal, double number, double larg
                                bool sign)
 {
     largest = isnormal(largest) ? fabs(largest) : 0.1;
-    sign &= number != 0;
     if (isnan(number))
         return "-";
 
     const double noise = 1e-14 * fmax(largest, fabs(number));
+
+    if (fabs(number) < noise)
+        number = 0;
+    sign &= number != 0;
+
     const bool scientific = largest >= 1e15 || largest < 1e-4;
     const double lead = floor(log10(scientific && isnormal(number) ? fabs(number) : largest));
     const double last = fmin(lead - 2, fabs(gap) > noise ? floor(log10(fabs(gap))) : INFINITY);

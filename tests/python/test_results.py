@@ -80,7 +80,9 @@ def test_cells_are_labels_and_kept_integers_are_exact(load):
 
 
 def test_a_value_of_zero_is_no_reason(load):
-    assert [reason.name for reason in load([line(1)])[0].top(9)] == ["size", "home"]
+    row = line(1)
+    row["features"] += [{"name": "rounding", "value": -5e-17}, {"name": "slight", "value": 1e-9}]
+    assert [reason.name for reason in load([row])[0].top(9)] == ["size", "home", "slight"]
 
 
 def test_to_shap_has_labels_and_never_mixes_outputs(load, monkeypatch):

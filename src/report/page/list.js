@@ -48,7 +48,8 @@ function matching(entries, query, order) {
 function gist({ record }) {
   const words = record.error ?? record.text;
   if (words != null) return el("span.gist", { dir: "auto" }, [...words.slice(0, 2 * GIST_LENGTH)].slice(0, GIST_LENGTH).join(""));
-  const reasons = (record.features ?? []).filter(({ value }) => value).sort(bySize).slice(0, 3);
+  const strongest = [...(record.features ?? [])].sort(bySize).slice(0, 3);
+  const reasons = strongest.filter(({ value }) => Math.abs(value) > NOISE * Math.abs(strongest[0].value));
   const arrow = (feature) => el(`span.${toneOf(feature)}`, spansZero(feature) ? "~" : feature.value < 0 ? "▼" : "▲");
   return el("span.gist", reasons.map((feature) => el("span.reason", arrow(feature), isolated(feature.name))));
 }

@@ -38,19 +38,21 @@ const spansZero = (item) => item.low <= 0 && item.high >= 0 && item.low < item.h
 const direction = (value) => (value > 0 ? "raises" : value < 0 ? "lowers" : "zero");
 const bySize = (a, b) => Math.abs(b.value) - Math.abs(a.value);
 
+const NOISE = 1e-14; // the share of a number that rounding can account for
 const magnitude = (number) => Math.floor(Math.log10(Math.abs(number)));
 
 /**
  * `number`, with the decimals that give `largest` three digits, or with more if it takes them to tell
- * numbers apart that differ by `gap`. Only zero comes out as zero.
+ * numbers apart that differ by `gap`. Only zero and noise come out as zero.
  */
 function rounded(number, largest, sign = "", gap = 0) {
   if (number == null) return "–";
   largest ||= 0.1;
+  if (Math.abs(number) < NOISE * largest) number = 0;
   const size = Math.abs(number);
   const scientific = largest >= 1e15 || largest < 1e-4;
   const lead = magnitude((scientific && size) || largest);
-  const last = Math.min(lead - 2, Math.abs(gap) > 1e-14 * Math.max(largest, size) ? magnitude(gap) : Infinity);
+  const last = Math.min(lead - 2, Math.abs(gap) > NOISE * Math.max(largest, size) ? magnitude(gap) : Infinity);
   const decimals = Math.max(0, -last);
   const text = scientific
     ? size.toExponential(lead - last)
