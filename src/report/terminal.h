@@ -55,8 +55,8 @@ void sw_terminal_paragraph(sw_terminal *terminal, sw_style style, size_t indent,
 /* Text in the scratch arena, with a decimal point in any locale. Never NULL. */
 SW_PRINTF(2) const char *sw_terminal_format(sw_terminal *terminal, const char *format, ...);
 
-/* `number`, with the decimals that give `largest` three digits; "-" for NaN. Only zero, and rounding
- * noise, come out as zero. Never NULL. */
+/* `number`, with the decimals that give `largest` three digits; "-" for NaN. Only zero, and
+ * rounding noise, come out as zero. Never NULL. */
 const char *sw_terminal_number(sw_terminal *terminal, double number, double largest, bool sign);
 
 /* The same, with more digits if it takes them to tell numbers apart that differ by `gap`. */

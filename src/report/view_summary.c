@@ -6,7 +6,7 @@
 #include "report/view.h"
 #include "report/wording.h"
 
-enum { MOST_FEATURES = 30, BAR_WIDTH = 20 };
+enum { MOST_FEATURES = 30, WIDEST_BAR = 20, NARROWEST_BAR = 4, GAP = 2 };
 enum { NAME, ROWS, MEAN, MEAN_SE, ENDS, SIZE, SIZE_SE, BAR, N_COLUMNS };
 
 static sw_cell error_cell(sw_terminal *terminal, const sw_moments *moments, double largest)
@@ -17,14 +17,13 @@ static sw_cell error_cell(sw_terminal *terminal, const sw_moments *moments, doub
                      SW_STYLE_DIM};
 }
 
-static const char *bar_text(sw_terminal *terminal, double share)
+static const char *bar_text(sw_terminal *terminal, double share, size_t width)
 {
     static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
     static const char full[] = "████████████████████";
-    const size_t width = sw_min_size(BAR_WIDTH, terminal->width / 6);
     const size_t length = share > 0 && share <= 1 ? (size_t)(share * 8 * (double)width) : 0;
 
-    _Static_assert(sizeof full - 1 == BAR_WIDTH * (sizeof "█" - 1), "a block for each column");
+    _Static_assert(sizeof full - 1 == WIDEST_BAR * (sizeof "█" - 1), "a block for each column");
     return sw_terminal_format(terminal, "%.*s%s", (int)(length / 8 * (sizeof "█" - 1)), full,
                               eighths[length % 8]);
 }
@@ -53,7 +52,22 @@ static void fill_row(sw_terminal *terminal, const sw_summary_feature *feature, d
             SW_STYLE_DIM};
     row[SIZE].text = sw_terminal_number(terminal, size, largest, false);
     row[SIZE_SE] = error_cell(terminal, &feature->size, largest);
-    row[BAR].text = bar_text(terminal, size / largest);
+}
+
+/* The bars give way to the names. */
+static size_t bar_width(const sw_terminal *terminal, const sw_cell *cells, size_t n_rows)
+{
+    size_t used = SW_INDENT;
+
+    for (size_t c = 0; c < BAR; c++) {
+        size_t widest = 0;
+
+        for (size_t i = c; i < n_rows * N_COLUMNS; i += N_COLUMNS)
+            if (cells[i].text)
+                widest = sw_max_size(widest, GAP + sw_terminal_width(cells[i].text));
+        used += widest;
+    }
+    return sw_min_size(WIDEST_BAR, sw_max_size(used + NARROWEST_BAR, terminal->width) - used);
 }
 
 static void draw_table(sw_terminal *terminal, const sw_summary_group *group, size_t shown,
@@ -76,6 +90,11 @@ static void draw_table(sw_terminal *terminal, const sw_summary_group *group, siz
         if (cells[i + 1][ENDS].text)
             cells[0][ENDS] = (sw_cell){"mean interval", SW_STYLE_DIM};
     }
+
+    const size_t width = bar_width(terminal, (const sw_cell *)cells, shown + 1);
+
+    for (size_t i = 0; i < shown; i++)
+        cells[i + 1][BAR].text = bar_text(terminal, group->features[i].size.mean / largest, width);
     sw_terminal_table(terminal, "wrrrrrrl", (const sw_cell *)cells, shown + 1);
 }
 

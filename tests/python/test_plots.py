@@ -143,10 +143,7 @@ def made_up(tmp_path):
     ("levels", "codes"),
     [
         (["low", "mid", "high"], [0, 1, 2]),  # the category's own order
-        (
-            ["low", "mid", "hgih", "lwo"],
-            [0, 1, 3, 3],
-        ),  # and then labels that the model has not seen
+        (["low", "high", "hgih", "lwo"], [0, 1, 2, 2]),  # and then unseen labels
         (["2", "9", "10"], [1, 2, 0]),  # the alphabet's, which nobody chose
         (["week 2", "week 10", "Week 11"], [None] * 3),
         (["(-10, -2]", "(-2, 5]", "(5, 10]", "(10, 20]"], [None] * 4),
