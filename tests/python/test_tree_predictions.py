@@ -338,6 +338,16 @@ def test_lightgbm_labels_that_fit_two_columns_must_be_settled(labels, declared, 
     assert_agrees(model, np.c_[codes, stars].astype(float))
 
 
+def test_lightgbm_labels_do_not_go_to_a_constant_neighbour(tmp_path):
+    term = pd.Categorical([12, 24, 36, 48] * 100, ordered=True)
+    frame = pd.DataFrame({"before": 0.0, "term": term, "after": 0.0})
+    model = lgb.LGBMRegressor(**LGB).fit(frame, term.codes)
+    model.booster_.save_model(tmp_path / "model.txt")
+    assert_agrees(model, frame)
+    with pytest.raises(ValueError, match="does not record"):
+        shapwise.Explainer(tmp_path / "model.txt")
+
+
 @needs(xgb, 3, 1)
 def test_labels_that_an_old_xgboost_may_have_garbled_are_refused(tmp_path):
     frame, signal = make_frame()

@@ -35,7 +35,7 @@ class Categories:
         if categories.dtype.kind in "mM":  # spelled as the cells of the frame that they came from
             import pandas as pd
 
-            known = list(pd.Index(categories))
+            known = list(pd.Index(categories).dropna())  # here NaT equals no category
         if known and isinstance(known[-1], Real) and math.isnan(known[-1]):  # always the last
             known.pop()
         if all(isinstance(item, Real) and not isinstance(item, bool) for item in known):

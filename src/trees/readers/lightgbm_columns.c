@@ -125,6 +125,15 @@ static bool could_pass_as_numbers(const json_object *list)
     return some_number && !all_codes;
 }
 
+/* Among columns that no tree uses, it is all the same which gets the list. */
+static bool could_matter(const matching *match, size_t list, size_t first, size_t last)
+{
+    for (size_t column = first; column <= last; column++)
+        if (!match->ranges[column].constant && fit(match, list, column) >= 0)
+            return true;
+    return false;
+}
+
 /* Follows the earliest and the latest of the best matchings, which must agree. */
 static shapwise_status find_owners(const matching *match, size_t *owners, shapwise_error *error)
 {
@@ -139,7 +148,7 @@ static shapwise_status find_owners(const matching *match, size_t *owners, shapwi
         while (after_skipping(match, list, late) == *best_at(match, list, late))
             late++;
         if (early != late && (match->by_default || could_pass_as_numbers(labels)) &&
-            !(match->ranges[list + early].constant && match->ranges[list + late].constant))
+            could_matter(match, list, list + early, list + late))
             return sw_fail(error, SHAPWISE_INVALID,
                            "LightGBM does not record whether the labels that start with "
                            "\"%.40s\" belong to column %.80s or %.80s; name all %zu of the columns "
