@@ -310,6 +310,10 @@ def check_labels(model):
     recoded = frame.copy()
     for name in ("size", "city", "branch"):
         recoded[name] = frame[name].cat.reorder_categories(frame[name].cat.categories[::-1])
+    if isinstance(model, xgb.XGBModel) and release(xgb) < (3, 4):
+        with pytest.raises(ValueError, match="garbles labels"):
+            predict(model, recoded)
+        recoded["city"] = frame["city"]
     np.testing.assert_array_equal(predict(model, recoded), predict(model, frame))
 
     if not isinstance(model, xgb.XGBModel):  # which refuses unseen labels
