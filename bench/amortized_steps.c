@@ -11,7 +11,7 @@
 
 #include "amortized/checkpoint.h"
 #include "amortized/train.h"
-#include "api/model.h"
+#include "core/model.h"
 
 /* The first and the last report of an epoch: between them lie only training steps. */
 typedef struct {

@@ -5,15 +5,14 @@ if(NOT CMAKE_C_COMPILER_ID MATCHES Clang OR NOT SHAPWISE_SANITIZE)
     message(FATAL_ERROR "SHAPWISE_FUZZ needs Clang and SHAPWISE_SANITIZE; `make fuzz` sets both")
 endif()
 
-file(GLOB_RECURSE parsers CONFIGURE_DEPENDS src/io/*.c src/trees/readers/*.c src/text/tokenizer/*.c
-     src/base/json_read.c src/base/number_parse.c src/base/utf8.c src/trees/forest*.c src/text/players*.c
-     src/encoder/checkpoint.c src/encoder/config.c src/encoder/load.c src/encoder/weights.c
-     src/amortized/file*.c src/amortized/sealed.c src/amortized/encoding.c src/api/reader.c
-     src/api/results_file.c src/api/table_groups.c src/report/*.c)
+file(GLOB_RECURSE parsers CONFIGURE_DEPENDS src/formats/*.c src/tokenizer/*.c src/transformer/*.c
+     src/trees/readers/*.c src/trees/forest/*.c src/report/*.c src/api/*.c src/base/json*.c
+     src/base/number*.c src/base/utf8.c src/text/players*.c src/tabular/groups.c
+     src/amortized/file*.c src/amortized/encoding.c)
 set_property(SOURCE ${parsers} APPEND PROPERTY COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
 
 # Optimising the kernels' unrolled loops under the sanitizers would take most of the build's time.
-file(GLOB kernels CONFIGURE_DEPENDS src/kernels/*.c)
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS src/kernels/*.c)
 set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS -O0)
 
 file(GLOB fuzzers CONFIGURE_DEPENDS tests/fuzz/fuzz_*.c)

@@ -11,7 +11,7 @@ from pathlib import Path
 import tokenizers
 from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizers
 
-TABLE = Path(__file__).parents[1] / "src/text/tokenizer/character_table.h"
+TABLE = Path(__file__).parents[1] / "src/tokenizer/character_table.h"
 PER_LINE = 8
 
 

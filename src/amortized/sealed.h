@@ -2,7 +2,7 @@
 #ifndef SW_AMORTIZED_SEALED_H
 #define SW_AMORTIZED_SEALED_H
 
-#include "io/safetensors.h"
+#include "formats/safetensors.h"
 
 typedef struct {
     const char *name, *version; /* the metadata "format" and "format_version" */

@@ -5,7 +5,7 @@
 
 #include "amortized/trained.h"
 #include "core/game.h"
-#include "trees/groups.h"
+#include "tabular/groups.h"
 
 typedef struct {
     const sw_trained *trained;

@@ -1,8 +1,8 @@
 /* Facts about the library and a model. */
-#include "api/forest_model.h"
 #include "base/json_write.h"
 #include "core/results.h"
 #include "kernels/isa.h"
+#include "trees/model.h"
 
 const char *shapwise_version(void)
 {

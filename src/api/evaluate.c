@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "api/options.h"
-#include "api/text_model.h"
 #include "base/json_read.h"
 #include "base/json_write.h"
-#include "metrics/evaluation.h"
+#include "text/evaluate/evaluation.h"
+#include "text/model.h"
 
 enum { USUAL_SAMPLES = 16 };
 

@@ -1,12 +1,12 @@
-#include "api/ensemble.h"
-#include "api/notes.h"
+#include "amortized/trained_methods.h"
 #include "api/options.h"
-#include "api/table_methods.h"
-#include "api/targets.h"
-#include "api/text_model.h"
-#include "api/top_pairs.h"
-#include "api/trained_methods.h"
 #include "base/memory.h"
+#include "core/notes.h"
+#include "core/targets.h"
+#include "core/top_pairs.h"
+#include "ensemble/ensemble.h"
+#include "tabular/methods.h"
+#include "text/model.h"
 
 enum { EXACT_ROWS_A_BATCH = 4096, SAMPLED_ROWS_A_THREAD = 16 };
 

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "api/options.h"
-#include "api/text_model.h"
 #include "base/file.h"
+#include "text/model.h"
 
 static shapwise_status load_file(const char *path, const shapwise_options *options,
                                  shapwise_model **model, shapwise_error *error)

@@ -1,8 +1,8 @@
 /* Reading a caller's own table as a file's is read: its columns' names, and its cells' texts. */
 #include <string.h>
 
-#include "api/model.h"
-#include "io/cells.h"
+#include "core/model.h"
+#include "formats/cells.h"
 
 shapwise_status shapwise_model_find_columns(const shapwise_model *model, const char *const *names,
                                             size_t n_names, size_t *positions,

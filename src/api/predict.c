@@ -1,7 +1,7 @@
-#include "api/method.h"
-#include "api/notes.h"
 #include "api/options.h"
-#include "api/text_records.h"
+#include "core/method.h"
+#include "core/notes.h"
+#include "text/records.h"
 
 static void add_predictions(const sw_signature *signature, sw_scale scale,
                             const shapwise_rows *rows, const double *raw,

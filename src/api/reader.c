@@ -3,13 +3,13 @@
 #include <math.h>
 #include <string.h>
 
-#include "api/model.h"
 #include "api/options.h"
 #include "base/json_write.h"
 #include "base/memory.h"
 #include "base/number.h"
-#include "io/cells.h"
-#include "io/table.h"
+#include "core/model.h"
+#include "formats/cells.h"
+#include "formats/table.h"
 
 /* A small batch reports nothing: its caller knows better how far the whole work is. */
 enum { CELLS_A_REPORT = 1 << 20, CELLS_LIKE_A_ROW = 64 };

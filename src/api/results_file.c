@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "core/options.h"
-#include "io/lines.h"
-#include "io/result_line.h"
+#include "formats/lines.h"
+#include "formats/result_line.h"
 
 enum { BYTES_A_BATCH = 1 << 20 };
 

@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "api/option_table.h"
-#include "api/targets.h"
-#include "api/top_pairs.h"
 #include "base/json_write.h"
 #include "base/memory.h"
+#include "core/targets.h"
+#include "core/top_pairs.h"
 #include "estimators/interactions.h"
 
 /* Nothing is known of a call's cost. This enumerates up to 11 players. */

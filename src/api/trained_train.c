@@ -2,8 +2,8 @@
 
 #include "amortized/file.h"
 #include "amortized/train.h"
-#include "api/model.h"
 #include "base/file.h"
+#include "core/model.h"
 
 static shapwise_status check_request(const shapwise_model *model, const shapwise_rows *rows,
                                      const shapwise_options *options, const char *path,

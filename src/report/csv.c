@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/memory.h"
-#include "io/result_line.h"
+#include "formats/result_line.h"
 #include "report/csv_cell.h"
 #include "report/csv_rows.h"
 #include "report/format.h"

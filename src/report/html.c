@@ -5,7 +5,7 @@
 #include "base/hash.h"
 #include "base/json_write.h"
 #include "base/memory.h"
-#include "io/result_line.h"
+#include "formats/result_line.h"
 #include "report/format.h"
 #include "report/page.h"
 

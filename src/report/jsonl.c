@@ -1,4 +1,4 @@
-#include "io/result_line.h"
+#include "formats/result_line.h"
 #include "report/format.h"
 
 static shapwise_status add(sw_output *output, const shapwise_record *records, size_t count,

@@ -8,7 +8,7 @@
 #include "base/hash.h"
 #include "base/json_write.h"
 #include "base/memory.h"
-#include "io/result_line.h"
+#include "formats/result_line.h"
 
 static bool same_text(const char *a, const char *b)
 {

@@ -3,8 +3,8 @@
 #ifndef SW_TEXT_BATCH_H
 #define SW_TEXT_BATCH_H
 
-#include "encoder/encoder.h"
-#include "text/tokenizer/tokens.h"
+#include "tokenizer/tokens.h"
+#include "transformer/encoder.h"
 
 typedef struct {
     size_t count; /* finished sequences */

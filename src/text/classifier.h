@@ -4,8 +4,8 @@
 #define SW_TEXT_CLASSIFIER_H
 
 #include "base/buffer.h"
-#include "encoder/encoder.h"
-#include "text/tokenizer/tokenizer.h"
+#include "tokenizer/tokenizer.h"
+#include "transformer/encoder.h"
 
 /* These run only on the thread that called the library, so they may be the caller's own. */
 typedef struct {

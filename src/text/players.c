@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/utf8.h"
 #include "text/players_units.h"
-#include "text/tokenizer/characters.h"
+#include "tokenizer/characters.h"
 
 /* Players are worked out in bytes, and get their code-point offsets and names last. */
 typedef struct {

@@ -3,7 +3,7 @@
 #define SW_TEXT_PLAYERS_H
 
 #include "core/rows.h"
-#include "text/tokenizer/tokens.h"
+#include "tokenizer/tokens.h"
 
 #define SW_NO_PLAYER SIZE_MAX
 

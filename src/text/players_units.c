@@ -5,7 +5,7 @@
 #include <utf8proc.h>
 
 #include "base/memory.h"
-#include "text/tokenizer/characters.h"
+#include "tokenizer/characters.h"
 
 /* What a grapheme, which is a character with its marks or a whole emoji, does in a word. */
 typedef enum { SPACE, LETTER, OTHER_PART, JOINER, ALONE } grapheme_kind;

@@ -3,7 +3,7 @@
 #define TESTS_AMORTIZED_PUPILS_H
 
 #include "amortized/train.h"
-#include "api/model.h"
+#include "core/model.h"
 #include "support/check.h"
 
 /* The columns are independent: three uniform on [-1, 1], a colour of three, and one that is

@@ -3,8 +3,8 @@
 
 #include "base/file.h"
 #include "fuzz/harness.h"
-#include "metrics/catalog.h"
-#include "metrics/ratings.h"
+#include "text/evaluate/catalog.h"
+#include "text/evaluate/ratings.h"
 
 void fuzz_add_seeds(void)
 {

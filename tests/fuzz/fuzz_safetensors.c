@@ -4,9 +4,9 @@
 
 #include "base/memory.h"
 #include "core/options.h"
-#include "encoder/encoder.h"
+#include "formats/safetensors.h"
 #include "fuzz/harness.h"
-#include "io/safetensors.h"
+#include "transformer/encoder.h"
 
 static const char *const files[] = {"config.json",
                                     "model.safetensors.index.json",

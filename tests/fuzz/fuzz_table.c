@@ -1,9 +1,9 @@
 /* Texts and tables. An input's first byte picks the model, the options and the file's name. */
 #include <string.h>
 
-#include "api/model.h"
 #include "base/json_read.h"
 #include "base/utf8.h"
+#include "core/model.h"
 #include "fuzz/harness.h"
 
 enum { TEXTS, NAMED, UNNAMED, N_MODELS, N_OPTIONS = 4 };

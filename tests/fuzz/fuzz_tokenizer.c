@@ -4,7 +4,7 @@
 #include "base/utf8.h"
 #include "fuzz/harness.h"
 #include "text/players.h"
-#include "text/tokenizer/tokenizer.h"
+#include "tokenizer/tokenizer.h"
 
 static const char *const files[] = {
     "tokenizer.json", "tokenizer_config.json",   "config.json",       "vocab.txt", "vocab.json",

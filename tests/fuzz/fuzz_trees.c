@@ -1,9 +1,9 @@
 /* XGBoost's JSON, LightGBM's text, and saved forests. */
 #include <string.h>
 
-#include "api/forest_model.h"
 #include "fuzz/harness.h"
-#include "trees/forest_format.h"
+#include "trees/forest/format.h"
+#include "trees/model.h"
 
 #define SAVED "shapwise-1-forest.safetensors"
 

@@ -3,7 +3,7 @@
 #define TESTS_FUZZ_HARNESS_H
 
 #include "base/buffer.h"
-#include "io/span.h"
+#include "formats/span.h"
 
 void fuzz_add_seeds(void);
 void fuzz_run(sw_span input);

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "api/model.h"
 #include "base/utf8.h"
+#include "core/model.h"
 #include "fuzz/harness.h"
 
 enum { MOST_COLUMNS = 64, MOST_OUTPUTS = 16, N_ROWS = 3 };

@@ -5,8 +5,8 @@
 #include "base/memory.h"
 #include "base/pool.h"
 #include "base/random.h"
-#include "encoder/product.h"
 #include "support/check.h"
+#include "transformer/product.h"
 
 /* 330 rows take each of the row counts, and some padding. */
 enum { ROWS = 330, ROOM = 336, OUT = 128, IN = 192 };

@@ -12,7 +12,7 @@
 #include "base/file.h"
 #include "base/json_read.h"
 #include "base/json_write.h"
-#include "encoder/encoder.h"
+#include "transformer/encoder.h"
 
 static shapwise_error error;
 static sw_arena arena;

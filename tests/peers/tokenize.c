@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/json_read.h"
-#include "text/tokenizer/tokenizer.h"
+#include "tokenizer/tokenizer.h"
 
 static shapwise_status answer(const sw_tokenizer *tokenizer, const char *line, size_t size,
                               shapwise_error *error)

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "api/text_model.h"
+#include "text/model.h"
 
 enum { MOST_TOKENS = 128 };
 

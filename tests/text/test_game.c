@@ -1,9 +1,9 @@
 /* The game's memory and the plan's budgets, on a classifier that counts what it is asked. */
 #include <string.h>
 
-#include "api/text_model.h"
 #include "base/random.h"
 #include "text/game.h"
+#include "text/model.h"
 #include "text/plan.h"
 #include "text/probe.h"
 #include "text/text_runs.h"

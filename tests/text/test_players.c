@@ -4,7 +4,7 @@
 #include "base/utf8.h"
 #include "support/check.h"
 #include "text/players.h"
-#include "text/tokenizer/tokenizer.h"
+#include "tokenizer/tokenizer.h"
 
 enum { BERT, ROBERTA, XLM_ROBERTA, STRINGS };
 

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "api/text_model.h"
+#include "text/model.h"
 #include "text/precision.h"
 #include "text/text_runs.h"
 

@@ -3,8 +3,8 @@
 #define TESTS_TREES_RANDOM_FOREST_H
 
 #include "base/random.h"
-#include "trees/forest_builder.h"
-#include "trees/groups.h"
+#include "tabular/groups.h"
+#include "trees/forest/builder.h"
 
 /* Columns 0 and 1 are categories, of 5 and 70 codes. Paths repeat columns, and some covers are 0.
  * Zero selects a field's default. */

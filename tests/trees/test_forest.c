@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "support/check.h"
 #include "support/normal.h"
-#include "trees/forest_keys.h"
+#include "trees/forest/keys.h"
 #include "trees/random_forest.h"
 
 static const double zero = 0, one = 1;

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "support/check.h"
-#include "trees/background_values.h"
-#include "trees/path_values.h"
-#include "trees/quadrature.h"
+#include "trees/exact/background_values.h"
+#include "trees/exact/path_values.h"
+#include "trees/exact/quadrature.h"
 #include "trees/random_forest.h"
 
 extern const sw_tree_kernels trees_wide;

@@ -3,7 +3,7 @@
 #define SW_TREES_READERS_LIGHTGBM_H
 
 #include "core/options.h"
-#include "trees/forest_builder.h"
+#include "trees/forest/builder.h"
 #include "trees/readers/lines.h"
 
 bool sw_lightgbm_sniff(sw_span text);

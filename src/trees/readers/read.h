@@ -3,7 +3,7 @@
 #define SW_TREES_READERS_READ_H
 
 #include "core/options.h"
-#include "trees/forest.h"
+#include "trees/forest/forest.h"
 
 /* Of `options`, it reads "iterations" and "category-columns". Messages start with `name`. */
 shapwise_status sw_forest_read(const char *name, const void *bytes, size_t size,

@@ -2,8 +2,8 @@
 #ifndef SW_TREES_READERS_SAVED_H
 #define SW_TREES_READERS_SAVED_H
 
-#include "trees/forest_builder.h"
-#include "trees/forest_format.h"
+#include "trees/forest/builder.h"
+#include "trees/forest/format.h"
 
 /* `file` was parsed from `bytes`. Says what to do with another kind of safetensors file. */
 shapwise_status sw_saved_read(const sw_safetensors *file, const void *bytes, sw_forest **forest,

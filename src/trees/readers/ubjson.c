@@ -6,7 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
-#include "trees/forest_builder.h"
+#include "trees/forest/builder.h"
 
 /* An object takes json-c nearly a kilobyte, and two bytes can ask for one. In XGBoost's files a key
  * of at least ten bytes goes with each. */

@@ -2,7 +2,7 @@
 #ifndef SW_TREES_READERS_XGBOOST_H
 #define SW_TREES_READERS_XGBOOST_H
 
-#include "trees/forest_builder.h"
+#include "trees/forest/builder.h"
 #include "trees/readers/ubjson.h"
 
 bool sw_xgboost_sniff(const json_object *document);

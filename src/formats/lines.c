@@ -1,0 +1,393 @@
+#include "formats/lines.h"
+
+#include <errno.h>
+#include <iconv.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/utf8.h"
+
+enum { PIECE_SIZE = 1 << 14, LONGEST_LINE = 256 << 20 };
+
+struct sw_lines {
+    char *name;
+    FILE *file;
+    uint64_t size, taken; /* of the source; the size is 0 if unknown */
+    bool ended;
+
+    iconv_t converter; /* NULL for UTF-8, which is only checked */
+    bool broken;       /* the converter met bytes that are not of its encoding */
+    char piece[PIECE_SIZE];
+    size_t waiting; /* bytes of `piece` that are not yet in the window */
+
+    sw_buffer window; /* the text from `window_offset` on */
+    uint64_t window_offset;
+    sw_place place, held;
+    size_t n_holds;
+};
+
+/* ---- Bytes to text ---- */
+
+static shapwise_status read_piece(sw_lines *lines, shapwise_error *error)
+{
+    const size_t room = PIECE_SIZE - lines->waiting;
+    const size_t size = fread(lines->piece + lines->waiting, 1, room, lines->file);
+
+    lines->taken += size;
+    lines->waiting += size;
+    lines->ended = size < room;
+    return ferror(lines->file) ? sw_fail_io(error, "read", lines->name) : SHAPWISE_OK;
+}
+
+static shapwise_status decode_piece(sw_lines *lines, shapwise_error *error)
+{
+    char text[4 * PIECE_SIZE], *end = text, *rest = lines->piece; /* a byte gives at most four */
+    size_t room = sizeof text;
+
+    if (!lines->converter) {
+        sw_buffer_add(&lines->window, rest, lines->waiting);
+        lines->waiting = 0;
+    } else {
+        if (iconv(lines->converter, &rest, &lines->waiting, &end, &room) == SIZE_MAX)
+            lines->broken = errno != EINVAL || lines->ended;
+        if (lines->ended) /* gives up a letter that waits for an accent */
+            iconv(lines->converter, NULL, NULL, &end, &room);
+        sw_buffer_add(&lines->window, text, sizeof text - room);
+        memmove(lines->piece, rest, lines->waiting);
+    }
+    return lines->window.failed ? sw_no_memory(error) : SHAPWISE_OK;
+}
+
+static shapwise_status open_converter(sw_lines *lines, const char *encoding, shapwise_error *error)
+{
+    /* An empty name means the locale's, and a suffix such as //IGNORE would hide damage. */
+    if (strcasecmp(encoding, "UTF-8") == 0 ||
+        (*encoding && !strchr(encoding, '/') &&
+         (intptr_t)(lines->converter = iconv_open("UTF-8", encoding)) != -1))
+        return SHAPWISE_OK;
+    lines->converter = NULL;
+    return sw_fail(error, SHAPWISE_USAGE,
+                   "this system has no encoding \"%.40s\"; give one that `iconv -l` lists, such as "
+                   "utf-8, windows-1250 or cp932",
+                   encoding);
+}
+
+typedef struct {
+    const char *bytes;
+    size_t size;
+    const char *name;
+} signature;
+
+static const signature marks[] = {{"\xEF\xBB\xBF", 3, "UTF-8"},    {"\xFF\xFE\0\0", 4, "UTF-32LE"},
+                                  {"\0\0\xFE\xFF", 4, "UTF-32BE"}, {"\xFF\xFE", 2, "UTF-16LE"},
+                                  {"\xFE\xFF", 2, "UTF-16BE"},     {0}};
+static const signature binaries[] = {{"PK\x03\x04", 4, "a spreadsheet or a ZIP archive"},
+                                     {"\xD0\xCF\x11\xE0", 4, "a spreadsheet"},
+                                     {"\x1F\x8B", 2, "compressed with gzip"},
+                                     {"\x28\xB5\x2F\xFD", 4, "compressed with zstd"},
+                                     {"\3757zXZ", 5, "compressed with xz"},
+                                     {"PAR1\x15", 5, "a Parquet file"},
+                                     {"ARROW1", 6, "an Arrow file"},
+                                     {"\x93NUMPY", 6, "a NumPy file"},
+                                     {"%PDF-", 5, "a PDF document"},
+                                     {0}};
+
+static const char *declared(const sw_lines *lines, const signature *list)
+{
+    while (list->name &&
+           (lines->waiting < list->size || memcmp(lines->piece, list->bytes, list->size) != 0))
+        list++;
+    return list->name;
+}
+
+static shapwise_status start(sw_lines *lines, const char *encoding, shapwise_error *error)
+{
+    shapwise_status status = read_piece(lines, error);
+    const char *marked = declared(lines, marks), *binary = declared(lines, binaries);
+
+    if (status == SHAPWISE_OK)
+        status = open_converter(lines, encoding ? encoding : marked ? marked : "UTF-8", error);
+    if (status == SHAPWISE_OK)
+        status = decode_piece(lines, error);
+    if (status != SHAPWISE_OK)
+        return status;
+
+    const sw_span text = {sw_buffer_text(&lines->window), lines->window.size};
+    const char *nul = memchr(text.bytes, '\0', text.size); /* a stray one spoils only its row */
+
+    if (binary)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "%s is %s; give plain text, such as CSV or JSON Lines", lines->name, binary);
+
+    /* "UTF-16" and "UTF-32" take the mark away themselves. */
+    if (marked && encoding && !sw_span_opens(text, "\uFEFF") &&
+        (strncasecmp(encoding, "UTF", 3) != 0 || !lines->converter || marked == marks[0].name))
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "%s has the byte-order mark of %s, but --encoding says %s; leave that out, "
+                       "or save all inputs in one encoding",
+                       lines->name, marked, encoding);
+    if (nul && memchr(nul + 1, '\0', sw_min_size(text.size - (size_t)(nul + 1 - text.bytes), 64)))
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "%s has NUL characters, so it is not text in this encoding; give plain "
+                       "text, or name its encoding, as in --encoding utf-16le",
+                       lines->name);
+    return SHAPWISE_OK;
+}
+
+/* Takes over `file`. */
+static shapwise_status create(const char *name, FILE *file, uint64_t size, const char *encoding,
+                              sw_lines **lines, shapwise_error *error)
+{
+    sw_lines *made = sw_calloc(1, sizeof *made);
+    shapwise_status status;
+
+    if (!made) {
+        if (file != stdin)
+            (void)fclose(file);
+        return sw_no_memory(error);
+    }
+    made->file = file;
+    made->size = size;
+    status = (made->name = sw_strdup(name)) ? start(made, encoding, error) : sw_no_memory(error);
+    if (status == SHAPWISE_OK)
+        *lines = made;
+    else
+        sw_lines_free(made);
+    return status;
+}
+
+shapwise_status sw_lines_open(const char *path, const char *encoding, sw_lines **lines,
+                              shapwise_error *error)
+{
+    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rbe");
+    struct stat facts;
+
+    if (!file)
+        return sw_fail_io(error, "read", path);
+    sw_file_remember(fileno(file));
+
+    const bool sized = fstat(fileno(file), &facts) == 0 && S_ISREG(facts.st_mode);
+
+    return create(file == stdin ? "standard input" : path, file,
+                  sized ? (uint64_t)facts.st_size : 0, encoding, lines, error);
+}
+
+shapwise_status sw_lines_open_memory(const char *name, const char *bytes, size_t size,
+                                     sw_lines **lines, shapwise_error *error)
+{
+    /* POSIX lets fmemopen refuse an empty buffer. */
+    FILE *file = fmemopen((void *)(size ? bytes : "\n"), size ? size : 1, "rb");
+
+    return file ? create(name, file, size, NULL, lines, error) : sw_no_memory(error);
+}
+
+void sw_lines_free(sw_lines *lines)
+{
+    if (!lines)
+        return;
+    if (lines->file != stdin)
+        (void)fclose(lines->file);
+    if (lines->converter)
+        iconv_close(lines->converter);
+    sw_buffer_free(&lines->window);
+    sw_free(lines->name);
+    sw_free(lines);
+}
+
+/* ---- Text to lines ---- */
+
+static sw_span unread(const sw_lines *lines)
+{
+    const size_t at = (size_t)(lines->place.offset - lines->window_offset);
+
+    return (sw_span){sw_buffer_text(&lines->window) + at, lines->window.size - at};
+}
+
+/* Forgets what nobody can return to, and takes in another piece. */
+static shapwise_status extend_window(sw_lines *lines, shapwise_error *error)
+{
+    const uint64_t needed = lines->n_holds ? lines->held.offset : lines->place.offset;
+    const size_t spent = (size_t)(needed - lines->window_offset);
+
+    if (spent > lines->window.size / 2) {
+        memmove(lines->window.bytes, lines->window.bytes + spent, lines->window.size - spent);
+        sw_buffer_truncate(&lines->window, lines->window.size - spent);
+        lines->window_offset = needed;
+    }
+
+    const shapwise_status status = read_piece(lines, error);
+
+    return status == SHAPWISE_OK ? decode_piece(lines, error) : status;
+}
+
+/* Finds the size of the next line, and brings it into the window with all of its line end. */
+static shapwise_status find_line(sw_lines *lines, size_t *size, shapwise_error *error)
+{
+    for (size_t at = 0;;) {
+        const sw_span rest = unread(lines);
+
+        while ((at += strcspn(rest.bytes + at, "\r\n")) < rest.size && !rest.bytes[at])
+            at++;
+        if (at + !lines->broken < rest.size || (lines->ended && !lines->broken)) {
+            *size = at;
+            return SHAPWISE_OK;
+        }
+        if (lines->broken)
+            return sw_fail(error, SHAPWISE_INVALID,
+                           "line %" PRIu64
+                           " is damaged, or in another encoding; mend it, or change --encoding",
+                           lines->place.lines_before + 1);
+        if (at > LONGEST_LINE)
+            return sw_fail(error, SHAPWISE_INVALID,
+                           "line %" PRIu64 " is over %d MiB long; give one row a line",
+                           lines->place.lines_before + 1, LONGEST_LINE >> 20);
+
+        const shapwise_status status = extend_window(lines, error);
+
+        if (status != SHAPWISE_OK)
+            return status;
+    }
+}
+
+static bool is_ascii(sw_span text)
+{
+    unsigned char seen = 0;
+
+    for (size_t i = 0; i < text.size; i++)
+        seen |= (unsigned char)text.bytes[i];
+    return seen < 0x80;
+}
+
+shapwise_status sw_lines_next(sw_lines *lines, sw_line *line, shapwise_error *error)
+{
+    size_t size = 0;
+    const shapwise_status status = find_line(lines, &size, error);
+    const sw_span rest = unread(lines);
+
+    *line = (sw_line){.number = lines->place.lines_before + 1};
+    if (status != SHAPWISE_OK || rest.size == 0 ||
+        sw_span_equals(rest, "\x1A")) /* DOS's end mark */
+        return status;
+    line->text = (sw_span){rest.bytes, size};
+    line->end_size = size == rest.size ? 0 : strncmp(rest.bytes + size, "\r\n", 2) == 0 ? 2 : 1;
+    lines->place.offset += size + line->end_size;
+    lines->place.lines_before++;
+    if (is_ascii(line->text))
+        return SHAPWISE_OK;
+    while (sw_span_opens(line->text, "\uFEFF")) /* on any line, where files were joined */
+        line->text = (sw_span){line->text.bytes + 3, line->text.size - 3};
+    line->damaged = sw_utf8_valid_size(line->text.bytes, line->text.size) < line->text.size;
+    return SHAPWISE_OK;
+}
+
+shapwise_status sw_lines_read_file(const char *path, sw_buffer *text, shapwise_error *error)
+{
+    sw_buffer bytes = {0};
+    sw_lines *lines = NULL;
+    sw_line line;
+    shapwise_status status = sw_file_read_at_most(path, SW_LARGEST_SIDE_FILE, &bytes, error);
+
+    if (status == SHAPWISE_OK)
+        status = sw_lines_open_memory(path, bytes.bytes, bytes.size, &lines, error);
+    while (status == SHAPWISE_OK && (status = sw_lines_next(lines, &line, error)) == SHAPWISE_OK &&
+           line.text.bytes) {
+        sw_buffer_add(text, line.text.bytes, line.text.size);
+        sw_buffer_add_char(text, '\n');
+    }
+    sw_lines_free(lines);
+    sw_buffer_free(&bytes);
+    return status == SHAPWISE_OK && text->failed ? sw_no_memory(error) : status;
+}
+
+sw_place sw_lines_hold(sw_lines *lines)
+{
+    if (lines->n_holds++ == 0)
+        lines->held = lines->place;
+    return lines->place;
+}
+
+void sw_lines_release(sw_lines *lines)
+{
+    lines->n_holds--;
+}
+
+sw_place sw_lines_place(const sw_lines *lines)
+{
+    return lines->place;
+}
+
+void sw_lines_return(sw_lines *lines, sw_place place)
+{
+    lines->place = place;
+}
+
+const char *sw_lines_name(const sw_lines *lines)
+{
+    return lines->name;
+}
+
+double sw_lines_fraction(const sw_lines *lines)
+{
+    const uint64_t decoded = lines->window_offset + lines->window.size;
+
+    if (!lines->size || !decoded || lines->taken > lines->size)
+        return -1;
+    return (double)lines->taken / (double)lines->size *
+           ((double)lines->place.offset / (double)decoded);
+}
+
+/* ---- JSON Lines ---- */
+
+static bool holds_no_value(sw_span text)
+{
+    return text.size == 0 || sw_span_opens(text, "#") || sw_span_opens(text, "//") ||
+           sw_span_opens(text, "```") || sw_span_equals(text, "[") || sw_span_equals(text, "]");
+}
+
+/* What is left of a damaged row still has one of these. */
+static bool is_title(sw_span text)
+{
+    return !memchr(text.bytes, '{', text.size) && !memchr(text.bytes, '}', text.size) &&
+           !memmem(text.bytes, text.size, "\":", 2) && !sw_span_opens(text, "[");
+}
+
+/* Moves to the first object, if only titles stand above it. */
+static shapwise_status skip_titles(sw_lines *lines, shapwise_error *error)
+{
+    const sw_place start = sw_lines_hold(lines);
+    sw_place place;
+    sw_line line;
+    shapwise_status status;
+
+    do {
+        place = sw_lines_place(lines);
+        status = sw_lines_next(lines, &line, error);
+        line.text = sw_span_trim(line.text);
+    } while (line.text.bytes && line.number <= SW_MOST_TITLES &&
+             (holds_no_value(line.text) || is_title(line.text)));
+    sw_lines_return(lines, sw_span_opens(line.text, "{") ? place : start);
+    sw_lines_release(lines);
+    return status;
+}
+
+shapwise_status sw_json_lines_next(sw_lines *lines, sw_line *line, shapwise_error *error)
+{
+    shapwise_status status =
+        sw_lines_place(lines).lines_before ? SHAPWISE_OK : skip_titles(lines, error);
+
+    *line = (sw_line){0};
+    while (status == SHAPWISE_OK) {
+        status = sw_lines_next(lines, line, error);
+        line->text = sw_span_trim(line->text);
+        if (!line->text.bytes || !holds_no_value(line->text))
+            break;
+    }
+    line->text.size -=
+        line->text.bytes && line->text.size > 1 && line->text.bytes[line->text.size - 1] == ',';
+    return status;
+}

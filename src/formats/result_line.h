@@ -1,0 +1,22 @@
+/* A record as one line of JSON, and back. docs/results.md is the reference. */
+#ifndef SW_FORMATS_RESULT_LINE_H
+#define SW_FORMATS_RESULT_LINE_H
+
+#include "base/buffer.h"
+#include "base/json_read.h"
+#include "core/results.h"
+
+#define SW_RESULT_FORMAT "shapwise/1"
+
+/* Appends the record's object, without a line end. */
+void sw_result_write(const shapwise_record *record, sw_buffer *json);
+
+/* Whether a line names a format that this version cannot read. */
+shapwise_status sw_result_check_format(const json_object *line, shapwise_error *error);
+
+/* Adds the record that `line` holds, whose row is `index` unless it says otherwise. It uses up the
+ * line's members. A failure adds nothing. */
+shapwise_status sw_result_read(json_object *line, uint64_t index, shapwise_results *results,
+                               shapwise_error *error);
+
+#endif

@@ -1,0 +1,26 @@
+/* From a model's name to a local folder, through huggingface_hub's cache and variables.
+ * It takes two steps, so that an unsuitable model is refused before its weights are fetched. */
+#ifndef SW_HUB_HUB_H
+#define SW_HUB_HUB_H
+
+#include "base/arena.h"
+#include "base/work.h"
+
+typedef struct {
+    const char *name, *folder;
+    const char *revision, *commit; /* NULL for a plain folder */
+    bool online;                   /* whether the hub answered */
+} sw_hub_model;
+
+/* Finds a folder or a hub name, and fetches config.json alone. `revision` may be NULL. Without the
+ * network, the cache serves. The strings live in `arena`. */
+shapwise_status sw_hub_find(const char *name, const char *revision, const sw_work *work,
+                            sw_arena *arena, sw_hub_model *model, shapwise_error *error);
+
+/* Fetch what the folder still lacks. They do nothing for a plain folder. */
+shapwise_status sw_hub_fetch_tokenizer(const sw_hub_model *model, const sw_work *work,
+                                       shapwise_error *error);
+shapwise_status sw_hub_fetch_weights(const sw_hub_model *model, const sw_work *work,
+                                     shapwise_error *error);
+
+#endif

@@ -1,0 +1,185 @@
+/* The option "groups": which columns act as one player. */
+#include "tabular/records.h"
+
+#include <string.h>
+
+#include "base/json_read.h"
+#include "base/json_write.h"
+#include "formats/lines.h"
+#include "formats/names.h"
+
+/* The group of each column, as its name in the parsed JSON; NULL for a column in none. */
+typedef const char *group_name;
+
+/* Users write the table's own names, and a table without names has "3" for our "x3". */
+static size_t find_column(const sw_signature *signature, const sw_names *columns, const char *name,
+                          sw_arena *arena)
+{
+    sw_match match = sw_names_find(columns, sw_span_of(name), arena);
+    const char *ours =
+        !match.count && signature->unnamed ? sw_arena_printf(arena, "x%s", name) : NULL;
+
+    if (ours)
+        match = sw_names_find_exact(columns, sw_span_of(ours));
+    return match.exact || match.count == 1 ? match.position : SIZE_MAX;
+}
+
+/* A column is given by its name, or by its position from 0. */
+static shapwise_status read_column(const sw_signature *signature, const sw_names *columns,
+                                   json_object *item, sw_arena *arena, size_t *column,
+                                   shapwise_error *error)
+{
+    *column = SIZE_MAX;
+    if (json_object_is_type(item, json_type_string))
+        *column = find_column(signature, columns, json_object_get_string(item), arena);
+    else if (json_object_is_type(item, json_type_int) && json_object_get_int64(item) >= 0)
+        *column = (size_t)json_object_get_int64(item);
+    if (*column < signature->n_columns && !signature->columns[*column].derived)
+        return SHAPWISE_OK;
+
+    const char *text = item ? sw_json_text(item, arena) : "null";
+
+    if (arena->failed)
+        return sw_no_memory(error);
+    return sw_fail(error, SHAPWISE_USAGE,
+                   "the model has no column %s; give a name such as \"%s\", or a position from 0 "
+                   "to %zu",
+                   text, signature->columns[0].name, signature->n_columns - 1);
+}
+
+static shapwise_status read_group(const sw_signature *signature, const sw_names *columns,
+                                  group_name name, json_object *members, sw_arena *arena,
+                                  group_name *group_of, shapwise_error *error)
+{
+    if (sw_json_length(members) == 0)
+        return sw_fail(error, SHAPWISE_USAGE, "it needs a list of at least one column");
+    for (size_t i = 0; i < sw_json_length(members); i++) {
+        size_t column;
+        const shapwise_status status = read_column(
+            signature, columns, json_object_array_get_idx(members, i), arena, &column, error);
+
+        if (status != SHAPWISE_OK)
+            return status;
+        if (group_of[column])
+            return sw_fail(error, SHAPWISE_USAGE,
+                           "column \"%s\" is already in group \"%s\"; name each column once",
+                           signature->columns[column].name, group_of[column]);
+        group_of[column] = name;
+    }
+    return SHAPWISE_OK;
+}
+
+static shapwise_status read_groups(const sw_signature *signature, json_object *json,
+                                   sw_arena *arena, group_name *group_of, shapwise_error *error)
+{
+    const sw_names columns = sw_columns_index(signature, arena);
+
+    if (arena->failed)
+        return sw_no_memory(error);
+    if (!json_object_is_type(json, json_type_object))
+        return sw_fail(error, SHAPWISE_USAGE, "--groups takes JSON like {\"name\": [columns]}");
+    for (sw_json_member entry = {0}; sw_json_each(json, &entry);) {
+        const shapwise_status status =
+            read_group(signature, &columns, entry.key, entry.value, arena, group_of, error);
+
+        if (status != SHAPWISE_OK) {
+            sw_error_prefix(error, "group \"%s\"", entry.key);
+            return status;
+        }
+    }
+    for (size_t column = 0; column < signature->n_columns; column++)
+        if (!group_of[column] && sw_json_get(json, signature->columns[column].name))
+            return sw_fail(error, SHAPWISE_USAGE,
+                           "group \"%s\" has the name of a column that is in no group; rename it",
+                           signature->columns[column].name);
+    return SHAPWISE_OK;
+}
+
+/* Makes `player` of the group whose first column is `first`, and returns its details. */
+static const char *gather_group(const sw_signature *signature, const group_name *group_of,
+                                size_t first, uint32_t player, uint32_t *player_of, sw_arena *arena)
+{
+    sw_buffer json = {0};
+
+    sw_buffer_add_text(&json, "{\"columns\":[");
+    for (size_t column = first; column < signature->n_columns; column++) {
+        if (group_of[column] != group_of[first])
+            continue;
+        player_of[column] = player;
+        sw_json_next(&json);
+        sw_json_string(&json, signature->columns[column].name);
+    }
+    sw_buffer_add_text(&json, "]}");
+    return sw_buffer_move(&json, arena);
+}
+
+static void number_players(const sw_signature *signature, const group_name *group_of,
+                           sw_arena *arena, sw_table_players *players)
+{
+    const size_t n_columns = signature->n_columns;
+    uint32_t *player_of = sw_arena_alloc(arena, n_columns, sizeof *player_of), count = 0;
+    const char **names = sw_arena_alloc(arena, n_columns, sizeof *names);
+    const char **details = sw_arena_alloc(arena, n_columns, sizeof *details);
+    size_t *columns = sw_arena_alloc(arena, n_columns, sizeof *columns);
+    bool grouped = false;
+
+    if (arena->failed)
+        return;
+    memset(player_of, 0xFF, n_columns * sizeof *player_of);
+    for (size_t column = 0; column < n_columns; column++) {
+        if (signature->columns[column].derived) {
+            player_of[column] = player_of[signature->columns[column].source];
+        } else if (!group_of[column]) {
+            names[count] = signature->columns[column].name;
+            columns[count] = column;
+            player_of[column] = count++;
+        } else if (player_of[column] == UINT32_MAX) {
+            names[count] = sw_arena_strdup(arena, group_of[column]);
+            columns[count] = SW_GROUP;
+            details[count] = gather_group(signature, group_of, column, count, player_of, arena);
+            grouped = true;
+            count++;
+        }
+    }
+    *players = (sw_table_players){.signature = signature,
+                                  .groups = {n_columns, count, player_of},
+                                  .names = names,
+                                  .columns = columns,
+                                  .details = grouped ? details : NULL};
+}
+
+static shapwise_status parse_groups(const char *groups, json_object **json, shapwise_error *error)
+{
+    const bool is_path = groups[0] != '{';
+    sw_buffer file = {0};
+    shapwise_status status = is_path ? sw_lines_read_file(groups, &file, error) : SHAPWISE_OK;
+    const sw_span text = is_path ? (sw_span){sw_buffer_text(&file), file.size} : sw_span_of(groups);
+
+    if (status == SHAPWISE_OK)
+        status = sw_json_parse(text.bytes, text.size, json, error);
+    if (status == SHAPWISE_OK && sw_json_repeats_key(text.bytes, text.size, *json))
+        status =
+            sw_fail(error, SHAPWISE_USAGE, "two groups have the same name; join or rename them");
+    if (status != SHAPWISE_OK)
+        sw_error_prefix(error, "--groups");
+    sw_buffer_free(&file);
+    return status;
+}
+
+shapwise_status sw_table_players_read(const sw_signature *signature, const char *groups,
+                                      sw_arena *arena, sw_table_players *players,
+                                      shapwise_error *error)
+{
+    group_name *group_of = sw_arena_alloc(arena, signature->n_columns, sizeof *group_of);
+    shapwise_status status = group_of ? SHAPWISE_OK : sw_no_memory(error);
+    json_object *json = NULL;
+
+    if (status == SHAPWISE_OK && groups)
+        status = parse_groups(groups, &json, error);
+    if (status == SHAPWISE_OK && groups)
+        status = read_groups(signature, json, arena, group_of, error);
+    if (status == SHAPWISE_OK)
+        number_players(signature, group_of, arena, players);
+    json_object_put(json);
+    return status == SHAPWISE_OK && arena->failed ? sw_no_memory(error) : status;
+}

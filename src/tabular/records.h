@@ -1,0 +1,52 @@
+/* A table model's players, and the parts of a record that every table method fills alike. */
+#ifndef SW_TABULAR_RECORDS_H
+#define SW_TABULAR_RECORDS_H
+
+#include "core/method.h"
+#include "tabular/groups.h"
+
+/* Players are in the order of their first columns. */
+typedef struct {
+    const sw_signature *signature;
+    sw_groups groups;
+    const char *const *names;   /* [n_players] */
+    const size_t *columns;      /* [n_players]: the player's column, or SW_GROUP */
+    const char *const *details; /* [n_players]: a group's {"columns": [...]}; NULL without groups */
+} sw_table_players;
+
+#define SW_GROUP SIZE_MAX
+
+/* Reads the option "groups": NULL, a file, or the JSON itself if it starts with `{`. A column that
+ * no group names is a player of its own. The result borrows `signature`, and lives in `arena`. */
+shapwise_status sw_table_players_read(const sw_signature *signature, const char *groups,
+                                      sw_arena *arena, sw_table_players *players,
+                                      shapwise_error *error);
+
+/* What the records of one call share. It lives in the results' arena. */
+typedef struct {
+    const sw_table_players *players;
+    const shapwise_rows *rows;
+    shapwise_results *results;
+    const char *const *names, *const *details, *const *outputs;
+    const char *method;
+    const double *data;        /* [rows][n_players] */
+    const char *const *labels; /* the same, or NULL if no column has labels */
+} sw_table_records;
+
+/* Copies `method`, a JSON object, and whatever else the records of `rows` will point to. */
+shapwise_status sw_table_records_begin(const sw_table_players *players, const shapwise_rows *rows,
+                                       const char *method, shapwise_results *results,
+                                       sw_table_records *records, shapwise_error *error);
+
+/* Adds an explanation of `output` for the batch's good row `row`, with its names, data, labels,
+ * groups and method. The caller fills in the scale and the numbers. NULL if memory ran out. */
+shapwise_record *sw_table_records_add(const sw_table_records *records, size_t row, size_t output);
+
+/* Mixes a row's cells into `seed`. All NaNs are one missing cell, and the two zeros one number. */
+uint64_t sw_table_row_seed(uint64_t seed, const double *cells, size_t n_columns);
+
+/* Adds "background": {"rows", "hash"} to an open "method" object. */
+shapwise_status sw_method_put_background(sw_buffer *json, const shapwise_rows *background,
+                                         shapwise_error *error);
+
+#endif

@@ -1,0 +1,298 @@
+/* Any table model, by sampling its game against a background. */
+#include "base/json_write.h"
+#include "base/memory.h"
+#include "base/pool.h"
+#include "base/stats.h"
+#include "core/used_players.h"
+#include "estimators/interactions.h"
+#include "tabular/game.h"
+#include "tabular/methods.h"
+#include "tabular/options.h"
+#include "trees/model.h"
+
+enum { ROWS_PER_THREAD = 4 };
+
+typedef struct {
+    sw_arena arena;
+    const shapwise_model *model;
+    sw_table_options options;
+    sw_used_players used;
+    sw_request request;
+    sw_interaction_index index;
+    const double *background;
+    size_t n_background;
+} explainer;
+
+typedef struct {
+    sw_arena arena;
+    sw_interactions found; /* only its estimate, unless pairs are wanted */
+    bool failed;           /* this row alone, for `reason` */
+    shapwise_error reason;
+} row_result;
+
+/* Rows are estimated a wave at a time, and then recorded in order. */
+typedef struct {
+    const explainer *explainer;
+    const sw_call *call;
+    sw_table_records records;
+    const double *bases; /* [n_outputs] */
+    size_t first;
+    row_result *wave;
+    sw_work work;
+} batch;
+
+static shapwise_status ask_for_background(const sw_setup *setup, shapwise_error *error)
+{
+    const char *name = setup->model->name;
+
+    if (!sw_forest_of(setup->model))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "%s needs a background: rows whose cells stand in for absent ones; give "
+                       "one, such as the training rows",
+                       name);
+    if (!sw_table_scale_is_sum(setup))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "the %s of %s is not a sum of leaves, so its values are sampled against a "
+                       "background; give rows with --background, or drop --scale for exact values",
+                       setup->options->scale, name);
+    return sw_fail(error, SHAPWISE_USAGE, "%s samples against a background; give --background",
+                   sw_chosen(setup->options->index, "asymmetric") ? "the asymmetric index"
+                                                                  : "that estimator");
+}
+
+static shapwise_status check_options(const sw_setup *setup, shapwise_error *error)
+{
+    if (!setup->stand_ins)
+        return ask_for_background(setup, error);
+    if (sw_chosen(setup->options->interval, "ensemble"))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "the values of %s are sampled here, so their interval is of kind sampling; "
+                       "an ensemble interval needs a bagged forest's exact values, or several "
+                       "models",
+                       setup->model->name);
+    return SHAPWISE_OK;
+}
+
+static void free_explainer(void *state)
+{
+    sw_arena_free(&((explainer *)state)->arena);
+    sw_free(state);
+}
+
+static shapwise_status prepare(const sw_setup *setup, void **state, shapwise_error *error)
+{
+    const shapwise_rows *rows = setup->stand_ins;
+    explainer *made = sw_calloc(1, sizeof *made);
+
+    if (!made)
+        return sw_no_memory(error);
+
+    shapwise_status status = sw_table_options_read(setup, &made->arena, &made->options, error);
+
+    if (status == SHAPWISE_OK)
+        status = check_options(setup, error);
+    if (status == SHAPWISE_OK) {
+        made->model = setup->model;
+        made->request = sw_request_from_options(setup->options);
+        made->request.scale = made->options.scale;
+        made->request.cheap_calls = true;
+        made->index = sw_interaction_index_from_options(setup->options);
+        made->used = sw_find_used_players(&made->options.players, &made->arena);
+        made->n_background = rows->count;
+        made->background =
+            sw_arena_copy(&made->arena, rows->cells, rows->count, rows->n_columns * sizeof(double));
+        status = made->arena.failed ? sw_no_memory(error) : SHAPWISE_OK;
+    }
+    if (status == SHAPWISE_OK)
+        *state = made;
+    else
+        free_explainer(made);
+    return status;
+}
+
+static const size_t *choose_outputs(const sw_targets *targets, size_t row, sw_arena *arena)
+{
+    size_t *outputs = sw_arena_alloc(arena, targets->count, sizeof *outputs);
+
+    for (size_t i = 0; outputs && i < targets->count; i++) {
+        outputs[i] = targets->outputs[i];
+        if (outputs[i] == SW_PREDICTED)
+            outputs[i] = targets->predicted ? targets->predicted[row] : SW_TOP_OUTPUT;
+    }
+    return outputs;
+}
+
+/* Directed pairs are defined by means over all players, so the unused ones play too. */
+static bool is_directed(const batch *b)
+{
+    return b->call->task == SHAPWISE_INTERACTIONS &&
+           b->explainer->index == SW_INTERACTION_ASYMMETRIC;
+}
+
+/* A pipeline's source cells come first. Their codes may vary with the batch, so they seed nothing.
+ */
+static size_t columns_only_shown(const sw_signature *signature)
+{
+    for (size_t j = 0; j < signature->n_columns; j++)
+        if (signature->columns[j].derived)
+            return j;
+    return 0;
+}
+
+static shapwise_status estimate_row(void *context, size_t task, size_t lane, shapwise_error *error)
+{
+    const batch *b = context;
+    const explainer *e = b->explainer;
+    const shapwise_rows *rows = b->call->rows;
+    const size_t row = b->first + task;
+    const sw_table_game table = {
+        &e->model->predictor, is_directed(b) ? &e->options.players.groups : &e->used.groups,
+        rows->cells + row * rows->n_columns, e->background, e->n_background};
+    const sw_game game = sw_table_game_view(&table);
+    row_result *result = &b->wave[task];
+    const size_t shown = columns_only_shown(&e->model->signature);
+    sw_request request = e->request;
+
+    (void)lane;
+    if (rows->items[row].error)
+        return SHAPWISE_OK;
+    request.seed = sw_table_row_seed(request.seed, table.row + shown, rows->n_columns - shown);
+    request.n_targets = b->call->targets.count;
+    request.outputs = choose_outputs(&b->call->targets, row, &result->arena);
+    request.bases = b->bases;
+    request.work = b->work;
+    if (!request.outputs)
+        return sw_no_memory(error);
+
+    const shapwise_status status =
+        b->call->task == SHAPWISE_INTERACTIONS
+            ? sw_estimate_interactions(&game, &request, e->index, &result->arena, &result->found,
+                                       &result->reason)
+            : sw_estimate_shapley(&game, &request, &result->arena, &result->found.estimate,
+                                  &result->reason);
+
+    /* Any other failure, such as too small a budget, would be the same for every row. */
+    result->failed = status == SHAPWISE_INVALID;
+    if (status == SHAPWISE_OK || result->failed)
+        return SHAPWISE_OK;
+    return sw_fail(error, status, "%s", result->reason.message);
+}
+
+/* Shares the previous row's text where it is the same. */
+static void describe_method(batch *b, const sw_interactions *found)
+{
+    sw_buffer json = {0};
+
+    sw_buffer_add_text(&json, b->explainer->options.method);
+    if (b->call->task == SHAPWISE_INTERACTIONS)
+        sw_interactions_put_method(found, &json);
+    else
+        sw_estimate_put_method(&found->estimate, &json);
+    sw_json_put_count(&json, "seed", b->explainer->request.seed);
+    sw_buffer_add_char(&json, '}');
+    if (json.failed || !sw_chosen(b->records.method, json.bytes))
+        b->records.method = sw_buffer_move(&json, &b->records.results->arena);
+    sw_buffer_free(&json);
+}
+
+static void add_row(batch *b, size_t row, const row_result *result)
+{
+    const sw_row *item = &b->call->rows->items[row];
+    const sw_estimate *estimate = &result->found.estimate;
+    shapwise_results *results = b->records.results;
+
+    if (item->error || result->failed) {
+        sw_results_add_error(results, item, item->error ? item->error : result->reason.message);
+        return;
+    }
+    describe_method(b, &result->found);
+    for (size_t i = 0; i < estimate->n_targets; i++) {
+        shapwise_record *record =
+            sw_table_records_add(&b->records, row, estimate->targets[i].output);
+
+        if (record && b->call->task == SHAPWISE_INTERACTIONS)
+            sw_interactions_to_record(&result->found, i, results, record);
+        else if (record)
+            sw_estimate_to_record(estimate, i, results, record);
+        if (record && is_directed(b))
+            sw_zero_unused_players(&b->explainer->used, record, &results->arena);
+        else if (record)
+            sw_add_unused_players(&b->explainer->used, b->call->task == SHAPWISE_INTERACTIONS,
+                                  record, &results->arena);
+    }
+}
+
+static shapwise_status run_wave(batch *b, size_t count, shapwise_error *error)
+{
+    const double n_rows = (double)b->call->rows->count;
+
+    b->work = sw_work_slice(&b->call->work, (double)b->first / n_rows,
+                            (double)(b->first + count) / n_rows);
+
+    shapwise_status status = count == 1 ? estimate_row(b, 0, 0, error)
+                                        : sw_pool_run(&b->work, count, estimate_row, b, error);
+
+    for (size_t i = 0; i < count; i++) {
+        if (status == SHAPWISE_OK)
+            add_row(b, b->first + i, &b->wave[i]);
+        sw_arena_free(&b->wave[i].arena);
+        b->wave[i].failed = false;
+    }
+    return status == SHAPWISE_OK ? sw_work_report(&b->work, 1, error) : status;
+}
+
+/* Each output's mean over the background. It is taken for each run, since the caller's function
+ * may have changed. */
+static shapwise_status find_bases(batch *b, sw_arena *arena, shapwise_error *error)
+{
+    const explainer *e = b->explainer;
+    const sw_predictor *predictor = &e->model->predictor;
+    const sw_signature *signature = &e->model->signature;
+    const size_t n = signature->n_outputs;
+    const sw_work work = sw_work_slice(&b->call->work, 0, 0);
+    double *raw = sw_arena_alloc(arena, e->n_background, n * sizeof *raw);
+    sw_moments *means = sw_arena_alloc(arena, n, sizeof *means);
+    double *bases = sw_arena_alloc(arena, n, sizeof *bases);
+
+    if (arena->failed)
+        return sw_no_memory(error);
+
+    const shapwise_status status =
+        predictor->score(predictor->context, e->background, e->n_background, &work, raw, error);
+
+    for (size_t k = 0; status == SHAPWISE_OK && k < n; k++) {
+        for (size_t row = 0; row < e->n_background; row++)
+            sw_moments_add(&means[k],
+                           sw_scale_score(signature->link, e->request.scale, raw + row * n, n, k));
+        bases[k] = means[k].mean;
+    }
+    b->bases = bases;
+    return status;
+}
+
+static shapwise_status run(const void *state, const sw_call *call, shapwise_results *results,
+                           shapwise_error *error)
+{
+    batch b = {.explainer = state, .call = call};
+    const size_t n_rows = call->rows->count, threads = call->work.threads;
+
+    /* A wave of one row stays on this thread, as the caller's own function must. */
+    const bool by_rows = sw_forest_of(b.explainer->model) && threads > 1 && n_rows >= threads;
+    const size_t wave_size = by_rows ? ROWS_PER_THREAD * threads : 1;
+    sw_arena scratch = {0};
+    shapwise_status status = sw_table_check_task(call->task, error);
+
+    if (status == SHAPWISE_OK && b.explainer->n_background > 1)
+        status = find_bases(&b, &scratch, error);
+    if (status == SHAPWISE_OK)
+        status = sw_table_records_begin(&b.explainer->options.players, call->rows, NULL, results,
+                                        &b.records, error);
+    if (status == SHAPWISE_OK && !(b.wave = sw_arena_alloc(&scratch, wave_size, sizeof *b.wave)))
+        status = sw_no_memory(error);
+    for (; status == SHAPWISE_OK && b.first < n_rows; b.first += wave_size)
+        status = run_wave(&b, sw_min_size(wave_size, n_rows - b.first), error);
+    sw_arena_free(&scratch);
+    return status;
+}
+
+const sw_method sw_sampled_table_method = {.prepare = prepare, .run = run, .free = free_explainer};

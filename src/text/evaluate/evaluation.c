@@ -1,0 +1,192 @@
+#include "text/evaluate/evaluation.h"
+
+#include <inttypes.h>
+
+#include "text/evaluate/ratings.h"
+#include "text/evaluate/scoreboard.h"
+
+static bool is_shared(const sw_trial_plan *plan, const shapwise_record *record)
+{
+    for (size_t set = 0; set < plan->n_sets; set++) {
+        const sw_explanations found = sw_catalog_find(&plan->sets[set], record);
+
+        if (found.count == 0 || (set == 0 && found.items[0] != record))
+            return false;
+    }
+    return true;
+}
+
+/* Lists each text that all sets explain, by its first record in the first set. */
+static shapwise_status find_texts(const sw_trial_plan *plan, sw_arena *arena,
+                                  sw_explanations *texts, shapwise_error *error)
+{
+    const shapwise_results *first = plan->sets[0].results;
+    const shapwise_record **items = sw_arena_alloc(arena, first->count, sizeof *items);
+
+    if (!items)
+        return sw_no_memory(error);
+    *texts = (sw_explanations){0, items};
+    for (size_t i = 0; i < first->count; i++)
+        if (is_shared(plan, &first->records[i]))
+            items[texts->count++] = &first->records[i];
+    if (texts->count == 0)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "no text is in all of the files; explain the same texts in each, or "
+                       "evaluate the files one by one");
+    return SHAPWISE_OK;
+}
+
+static shapwise_status check_rating(const shapwise_record *record, shapwise_error *error)
+{
+    sw_arena arena = {0};
+    sw_ratings ratings;
+
+    if (record->kind == SHAPWISE_RECORD_ERROR)
+        return sw_fail(error, SHAPWISE_INVALID, "%s", record->error);
+    if (record->kind != SHAPWISE_RECORD_EXPLANATION || !record->text)
+        return SHAPWISE_OK;
+
+    const shapwise_status status = sw_ratings_read(record, &arena, &ratings, error);
+
+    sw_arena_free(&arena);
+    return status;
+}
+
+static size_t count_rated(const sw_catalog *reference, sw_explanations texts)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < texts.count; i++)
+        count += sw_catalog_find(reference, texts.items[i]).count > 0;
+    return count;
+}
+
+/* A faulty reference is refused before the model runs. */
+static shapwise_status check_reference(const sw_catalog *reference, sw_explanations texts,
+                                       shapwise_error *error)
+{
+    for (size_t i = 0; i < reference->results->count; i++) {
+        const shapwise_record *record = &reference->results->records[i];
+        const shapwise_status status = check_rating(record, error);
+
+        if (status != SHAPWISE_OK) {
+            sw_error_prefix(error, "the reference %s, at index %" PRIu64, reference->name,
+                            record->index);
+            return status;
+        }
+    }
+    if (count_rated(reference, texts) > 0)
+        return SHAPWISE_OK;
+    return sw_fail(error, SHAPWISE_INVALID,
+                   "the reference %s rates none of the explained texts; explain its own texts, "
+                   "with `shapwise explain --input` and that file",
+                   reference->name);
+}
+
+static void pass_on_errors(const sw_catalog *set, shapwise_results *results)
+{
+    for (size_t i = 0; i < set->results->count; i++) {
+        const shapwise_record *record = &set->results->records[i];
+        shapwise_error fault;
+
+        if (record->kind != SHAPWISE_RECORD_ERROR)
+            continue;
+        sw_error_set(&fault, "%s: %s", set->name, record->error);
+        sw_results_add_error(results, &(sw_row){.index = record->index, .keep = record->keep},
+                             fault.message);
+    }
+}
+
+/* A text that cannot be evaluated becomes an error record, and its fault stays in `fault`. */
+static shapwise_status evaluate_text(sw_scoreboard *board, const shapwise_record *record,
+                                     const sw_work *work, shapwise_error *fault)
+{
+    sw_arena arena = {0};
+    sw_trial trial;
+    const shapwise_status status = sw_trial_run(board->plan, record, work, &arena, &trial, fault);
+
+    if (status == SHAPWISE_OK && trial.lines)
+        sw_scoreboard_add(board, record, &trial);
+    if (status == SHAPWISE_INVALID)
+        sw_results_add_error(board->results,
+                             &(sw_row){.index = record->index, .keep = record->keep},
+                             fault->message);
+    sw_arena_free(&arena);
+    return status == SHAPWISE_OK || status == SHAPWISE_INVALID ? sw_work_report(work, 1, fault)
+                                                               : status;
+}
+
+static shapwise_status evaluate_texts(sw_scoreboard *board, sw_explanations texts,
+                                      const sw_work *work, shapwise_error *error)
+{
+    shapwise_error fault = {"no text has a word to rank; explain texts that are not empty"};
+    shapwise_status status = SHAPWISE_OK;
+
+    for (size_t i = 0; status == SHAPWISE_OK && i < texts.count; i++) {
+        const sw_work part = sw_work_part(work, i, texts.count);
+
+        status = evaluate_text(board, texts.items[i], &part, &fault);
+    }
+    if (status == SHAPWISE_OK && board->n_texts == 0)
+        status = SHAPWISE_INVALID;
+    return status == SHAPWISE_OK ? status : sw_fail(error, status, "%s", fault.message);
+}
+
+static void finish_with_notes(sw_scoreboard *board, sw_explanations texts, sw_arena *arena)
+{
+    const sw_trial_plan *plan = board->plan;
+    const char **notes = sw_arena_alloc(arena, 2 * plan->n_sets + 2, sizeof *notes);
+    const size_t n_rated = plan->reference ? count_rated(plan->reference, texts) : texts.count;
+    size_t count = 0;
+
+    for (size_t set = 0; notes && set < plan->n_sets; set++)
+        if (plan->warnings[set])
+            notes[count++] = plan->warnings[set];
+    for (size_t set = 0; notes && set < plan->n_sets; set++)
+        if (plan->sets[set].n_texts > board->n_texts)
+            notes[count++] = sw_arena_printf(
+                arena,
+                "Only %zu of the %zu texts of %s count: the rest are missing from another file, "
+                "have no words, or have errors.",
+                board->n_texts, plan->sets[set].n_texts, plan->sets[set].name);
+    if (notes && board->n_uneven > 0)
+        notes[count++] = sw_arena_printf(
+            arena,
+            "The files cut %zu of the %zu texts into different numbers of words, so their top "
+            "words are not equally much of the text.",
+            board->n_uneven, board->n_texts);
+    if (notes && n_rated < texts.count)
+        notes[count++] = sw_arena_printf(
+            arena,
+            "The reference rates only %zu of the %zu texts. A text must be the same in both files, "
+            "even in its spaces and the form of its accents.",
+            n_rated, texts.count);
+    board->results->arena.failed |= arena->failed;
+    sw_scoreboard_finish(board, notes, count);
+}
+
+shapwise_status sw_evaluate(const sw_trial_plan *plan, const char *method, bool per_row,
+                            const sw_work *work, shapwise_results *results, shapwise_error *error)
+{
+    sw_arena arena = {0};
+    sw_scoreboard board = {.plan = plan,
+                           .method = method,
+                           .per_row = per_row,
+                           .tallies =
+                               sw_arena_alloc(&arena, sw_trial_lines(plan), sizeof(sw_tally)),
+                           .results = results};
+    sw_explanations texts = {0};
+    shapwise_status status =
+        board.tallies ? find_texts(plan, &arena, &texts, error) : sw_no_memory(error);
+
+    if (status == SHAPWISE_OK && plan->reference)
+        status = check_reference(plan->reference, texts, error);
+    for (size_t set = 0; set < plan->n_sets; set++)
+        pass_on_errors(&plan->sets[set], results);
+    if (status == SHAPWISE_OK)
+        status = evaluate_texts(&board, texts, work, error);
+    if (status == SHAPWISE_OK)
+        finish_with_notes(&board, texts, &arena);
+    sw_arena_free(&arena);
+    return status;
+}

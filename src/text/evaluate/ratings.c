@@ -1,0 +1,133 @@
+#include "text/evaluate/ratings.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "tokenizer/characters.h"
+
+static bool precedes(sw_extent a, sw_extent b)
+{
+    return a.side < b.side || (a.side == b.side && a.end <= b.start);
+}
+
+static sw_extent extent_of(const sw_player *player)
+{
+    return (sw_extent){player->start, player->end, player->side};
+}
+
+static sw_ratings make_room(size_t count, sw_arena *arena)
+{
+    return (sw_ratings){.extents = sw_arena_alloc(arena, count, sizeof(sw_extent)),
+                        .scores = sw_arena_alloc(arena, count, sizeof(double))};
+}
+
+static shapwise_status take_offsets(const shapwise_record *record, sw_ratings *ratings,
+                                    shapwise_error *error)
+{
+    for (size_t i = 0; i < record->n_features; i++) {
+        const sw_extent extent = {(size_t)record->start[i], (size_t)record->end[i],
+                                  record->side && record->side[i]};
+
+        if (extent.start >= extent.end)
+            continue;
+        if (ratings->count > 0 && !precedes(ratings->extents[ratings->count - 1], extent))
+            return sw_fail(error, SHAPWISE_INVALID,
+                           "\"%s\" overlaps or precedes the word before it; list the words in the "
+                           "order of the text",
+                           record->names[i]);
+        ratings->extents[ratings->count] = extent;
+        ratings->scores[ratings->count++] = record->values[i];
+    }
+    return SHAPWISE_OK;
+}
+
+static shapwise_status find_words(const shapwise_record *record, sw_arena *arena,
+                                  sw_ratings *ratings, shapwise_error *error)
+{
+    const char **words = sw_arena_alloc(arena, record->n_features, sizeof *words);
+    sw_row row = {.text = record->text, .text_pair = record->text_pair, .words = words};
+    sw_players found = {0};
+
+    if (!words)
+        return sw_no_memory(error);
+    for (size_t i = 0; i < record->n_features; i++) {
+        const size_t size = strlen(record->names[i]);
+
+        if (sw_skip_spaces(record->names[i], 0, size) < size) {
+            words[row.n_words] = record->names[i];
+            ratings->scores[row.n_words++] = record->values[i];
+        }
+    }
+
+    const shapwise_status status = sw_players_find(&row, NULL, SW_UNIT_GIVEN, arena, &found, error);
+
+    for (; ratings->count < found.count; ratings->count++)
+        ratings->extents[ratings->count] = extent_of(&found.items[ratings->count]);
+    return status;
+}
+
+shapwise_status sw_ratings_read(const shapwise_record *record, sw_arena *arena, sw_ratings *ratings,
+                                shapwise_error *error)
+{
+    *ratings = make_room(record->n_features, arena);
+    if (arena->failed)
+        return sw_no_memory(error);
+    for (size_t i = 0; i < record->n_features; i++)
+        if (!isfinite(record->values[i]))
+            return sw_fail(error, SHAPWISE_INVALID, "\"%s\" has no score; give every word a number",
+                           record->names[i]);
+    return record->start ? take_offsets(record, ratings, error)
+                         : find_words(record, arena, ratings, error);
+}
+
+sw_ratings sw_ratings_for_players(const sw_ratings *ratings, const sw_players *players,
+                                  sw_arena *arena)
+{
+    sw_ratings made = make_room(players->count, arena);
+
+    for (size_t next = 0; !arena->failed && made.count < players->count; made.count++) {
+        const sw_extent player = made.extents[made.count] = extent_of(&players->items[made.count]);
+
+        for (; next < ratings->count && !precedes(player, ratings->extents[next]); next++)
+            if (!precedes(ratings->extents[next], player))
+                made.scores[made.count] += ratings->scores[next];
+    }
+    return made;
+}
+
+/* Takes the side's next stretch, if it overlaps `word`, which then grows to hold it. */
+static bool absorb(const sw_ratings *side, size_t *next, sw_extent *word, double *sum)
+{
+    if (*next == side->count || precedes(*word, side->extents[*next]))
+        return false;
+    word->end = sw_max_size(word->end, side->extents[*next].end);
+    *sum += side->scores[(*next)++];
+    return true;
+}
+
+sw_aligned_ratings sw_ratings_align(const sw_ratings *ratings, const sw_ratings *reference,
+                                    sw_arena *arena)
+{
+    sw_aligned_ratings aligned = {.scores = sw_arena_alloc(arena, ratings->count, sizeof(double)),
+                                  .reference =
+                                      sw_arena_alloc(arena, ratings->count, sizeof(double))};
+
+    for (size_t i = 0, k = 0; !arena->failed && i < ratings->count && k < reference->count;) {
+        sw_extent word = ratings->extents[i];
+        const size_t first = k;
+        double score = 0, rated = 0;
+
+        if (precedes(reference->extents[k], word)) {
+            k++;
+            continue;
+        }
+        while (absorb(ratings, &i, &word, &score) || absorb(reference, &k, &word, &rated))
+            ;
+        if (k > first) {
+            aligned.scores[aligned.count] = score;
+            aligned.reference[aligned.count++] = rated / (double)(k - first);
+        }
+    }
+    return aligned;
+}

@@ -1,0 +1,35 @@
+/* Scores for stretches of a text. Tools and people cut words differently, so they meet by offsets.
+ */
+#ifndef SW_TEXT_EVALUATE_RATINGS_H
+#define SW_TEXT_EVALUATE_RATINGS_H
+
+#include "text/players.h"
+
+typedef struct {
+    size_t count;
+    sw_extent *extents; /* in order, none empty, none overlapping */
+    double *scores;     /* finite */
+} sw_ratings;
+
+/* Reads an explanation of a text. Words without offsets are looked for in it, and blank ones are
+ * passed over. SHAPWISE_INVALID condemns this record alone. */
+shapwise_status sw_ratings_read(const shapwise_record *record, sw_arena *arena, sw_ratings *ratings,
+                                shapwise_error *error);
+
+/* Rates each player with the sum of the scores that it overlaps. Check the arena afterwards. */
+sw_ratings sw_ratings_for_players(const sw_ratings *ratings, const sw_players *players,
+                                  sw_arena *arena);
+
+/* Two ratings of the same words. */
+typedef struct {
+    size_t count;
+    double *scores, *reference;
+} sw_aligned_ratings;
+
+/* Stretches that overlap become one word. Its score is their sum, since contributions add up, and
+ * its reference is their mean, since ratings do not. A word that only one side has is left out.
+ * Check the arena afterwards. */
+sw_aligned_ratings sw_ratings_align(const sw_ratings *ratings, const sw_ratings *reference,
+                                    sw_arena *arena);
+
+#endif

@@ -1,0 +1,144 @@
+#include "text/evaluate/removal.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "text/evaluate/ranking.h"
+
+sw_removal sw_removal_make(const sw_game *game, size_t output, size_t samples, uint64_t seed,
+                           sw_arena *arena)
+{
+    if (game->n_draws == 0)
+        return (sw_removal){game, output, 1, NULL};
+
+    const bool all = game->n_draws <= samples;
+    const size_t count = all ? (size_t)game->n_draws : samples;
+    uint64_t *draws = sw_arena_alloc(arena, count, sizeof *draws);
+    sw_random random = {seed};
+
+    for (size_t i = 0; draws && i < count; i++)
+        draws[i] = all ? i : sw_random_below(&random, game->n_draws);
+    return (sw_removal){game, output, count, draws};
+}
+
+/* Fills responses[count], for masks[count][n_players]. */
+static shapwise_status respond(const sw_removal *removal, const uint8_t *masks, size_t count,
+                               const sw_work *work, double *responses, shapwise_error *error)
+{
+    const sw_game *game = removal->game;
+    double *raw = sw_calloc(count, game->n_outputs * sizeof *raw);
+    uint64_t *draws = sw_calloc(count, sizeof *draws);
+    const sw_coalitions coalitions = {count, masks, removal->draws ? draws : NULL};
+    shapwise_status status = raw && draws ? SHAPWISE_OK : sw_no_memory(error);
+
+    memset(responses, 0, count * sizeof *responses);
+    for (size_t draw = 0; status == SHAPWISE_OK && draw < removal->n_draws; draw++) {
+        const sw_work part = sw_work_part(work, draw, removal->n_draws);
+
+        for (size_t i = 0; removal->draws && i < count; i++)
+            draws[i] = removal->draws[draw];
+        status = game->score(game->context, &coalitions, &part, raw, error);
+        for (size_t i = 0; status == SHAPWISE_OK && i < count; i++)
+            responses[i] +=
+                sw_scale_score(game->link, SW_SCALE_PROBABILITY, raw + i * game->n_outputs,
+                               game->n_outputs, removal->output) /
+                (double)removal->n_draws;
+    }
+    sw_free(raw);
+    sw_free(draws);
+    return status;
+}
+
+/* Sets the first `count` players of `order` to `value`, and the others to its opposite. */
+static void mark_first(const size_t *order, size_t count, uint8_t value, size_t n, uint8_t *mask)
+{
+    memset(mask, !value, n);
+    for (size_t i = 0; i < count; i++)
+        mask[order[i]] = value;
+}
+
+shapwise_status sw_removal_measure(const sw_removal *removal, sw_orders orders,
+                                   const size_t *percents, size_t n_tops, const sw_work *work,
+                                   sw_faithfulness *measured, shapwise_error *error)
+{
+    const size_t n = removal->game->n_players, whole = 2 * n_tops;
+    const bool has_logarithm = sw_link_gives_probability(removal->game->link);
+    uint8_t *masks = sw_calloc(whole + 1, n); /* without and only each top; then the whole text */
+    double *f = sw_calloc(whole + 1, sizeof *f);
+    shapwise_status status;
+
+    if (!masks || !f) {
+        status = sw_no_memory(error);
+        goto done;
+    }
+    for (size_t k = 0; k < n_tops; k++) {
+        mark_first(orders.removed, sw_top_count(percents[k], n), 0, n, masks + 2 * k * n);
+        mark_first(orders.kept, sw_top_count(percents[k], n), 1, n, masks + (2 * k + 1) * n);
+    }
+    memset(masks + whole * n, 1, n);
+    status = respond(removal, masks, whole + 1, work, f, error);
+    for (size_t k = 0; status == SHAPWISE_OK && k < n_tops; k++)
+        measured[k] = (sw_faithfulness){has_logarithm ? log(f[2 * k] / f[whole]) : NAN,
+                                        f[whole] - f[2 * k], f[whole] - f[2 * k + 1]};
+
+done:
+    sw_free(masks);
+    sw_free(f);
+    return status;
+}
+
+/* Scores each change of one more player to `value`, and adds the `step` best to `order`. */
+static shapwise_status search_round(const sw_removal *removal, uint8_t value, size_t found,
+                                    size_t step, const sw_work *work, size_t *order,
+                                    shapwise_error *error)
+{
+    const size_t n = removal->game->n_players, n_left = n - found;
+    sw_arena arena = {0};
+    uint8_t *so_far = sw_arena_alloc(&arena, n, 1), *masks = sw_arena_alloc(&arena, n_left, n);
+    size_t *left = sw_arena_alloc(&arena, n_left, sizeof *left);
+    double *gains = sw_arena_alloc(&arena, n_left, sizeof *gains);
+    const size_t *best = NULL;
+    shapwise_status status = SHAPWISE_OK;
+
+    if (so_far && masks && left && gains) {
+        mark_first(order, found, value, n, so_far);
+        for (size_t player = 0, i = 0; player < n; player++) {
+            if (so_far[player] == value)
+                continue;
+            memcpy(masks + i * n, so_far, n);
+            masks[i * n + player] = value;
+            left[i++] = player;
+        }
+        status = respond(removal, masks, n_left, work, gains, error);
+        for (size_t i = 0; !value && i < n_left; i++)
+            gains[i] = -gains[i];
+        best = sw_rank_order(gains, n_left, &arena);
+    }
+    for (size_t i = 0; best && i < sw_min_size(step, n_left); i++)
+        order[found + i] = left[best[i]];
+    sw_arena_free(&arena);
+    return status == SHAPWISE_OK && !best ? sw_no_memory(error) : status;
+}
+
+shapwise_status sw_removal_search(const sw_removal *removal, size_t count, const sw_work *work,
+                                  sw_arena *arena, sw_orders *orders, shapwise_error *error)
+{
+    const size_t n = removal->game->n_players;
+    const size_t step = sw_pieces(n, SW_GREEDY_ROUNDS), n_rounds = sw_pieces(count, step);
+    size_t *both = sw_arena_alloc(arena, 2 * n, sizeof *both); /* the removed, then the kept */
+    shapwise_status status = both ? SHAPWISE_OK : sw_no_memory(error);
+    sw_removal rough = *removal;
+
+    rough.n_draws = sw_min_size(removal->n_draws, SW_GREEDY_DRAWS);
+    for (size_t turn = 0; status == SHAPWISE_OK && turn < 2 * n_rounds; turn++) {
+        const sw_work part = sw_work_part(work, turn, 2 * n_rounds);
+        const uint8_t value = turn % 2;
+
+        status = search_round(&rough, value, turn / 2 * step, step, &part, both + value * n, error);
+    }
+    if (status == SHAPWISE_OK)
+        *orders = (sw_orders){both, both + n};
+    return status;
+}

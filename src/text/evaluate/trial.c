@@ -1,0 +1,287 @@
+#include "text/evaluate/trial.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "text/evaluate/ranking.h"
+#include "text/evaluate/ratings.h"
+#include "text/evaluate/removal.h"
+#include "text/game.h"
+
+/* One ranking of the text. The floor and the ceiling rank the first set's players. */
+typedef struct {
+    sw_text text;
+    sw_ratings ratings; /* of its players; none for the ceiling */
+} entry;
+
+typedef struct {
+    const sw_trial_plan *plan;
+    const shapwise_record *record;
+    sw_arena *arena;
+    sw_text whole; /* the tokens, without players */
+    uint64_t seed;
+    size_t predicted;
+    entry *entries;
+    sw_trial *trial;
+} running;
+
+static shapwise_status predict(running *job, const sw_work *work, shapwise_error *error)
+{
+    const sw_classifier *classifier = job->plan->classifier;
+    double *raw = sw_arena_alloc(job->arena, classifier->n_outputs, sizeof *raw);
+    sw_scorer scorer = sw_scorer_make(classifier);
+    sw_batch batch = {0};
+
+    sw_batch_add_text(&batch, &job->whole.tokens);
+
+    const shapwise_status status =
+        raw ? sw_scorer_score(&scorer, &batch, work, raw, error) : sw_no_memory(error);
+
+    if (status == SHAPWISE_OK)
+        job->predicted = sw_top_output(raw, classifier->n_outputs);
+    sw_batch_free(&batch);
+    sw_scorer_free(&scorer);
+    return status;
+}
+
+/* An explanation that names no output is of the predicted one. NULL if there is none. */
+static const shapwise_record *find_explanation(const running *job, size_t set, size_t output)
+{
+    const sw_explanations found = sw_catalog_find(&job->plan->sets[set], job->record);
+
+    for (size_t i = 0; i < found.count; i++) {
+        const char *label = found.items[i]->output;
+
+        if (label ? strcmp(label, job->plan->signature->outputs[output]) == 0
+                  : output == job->predicted)
+            return found.items[i];
+    }
+    return NULL;
+}
+
+static shapwise_status choose_output(running *job, shapwise_error *error)
+{
+    const sw_signature *signature = job->plan->signature;
+    const char *label = sw_catalog_find(&job->plan->sets[0], job->record).items[0]->output;
+
+    job->trial->output = job->predicted;
+    if (find_explanation(job, 0, job->predicted))
+        return SHAPWISE_OK;
+    for (job->trial->output = 0; job->trial->output < signature->n_outputs; job->trial->output++)
+        if (strcmp(label, signature->outputs[job->trial->output]) == 0)
+            return SHAPWISE_OK;
+    return sw_fail(error, SHAPWISE_INVALID,
+                   "%s explains \"%s\", which is not an output of this model; give the model that "
+                   "was explained",
+                   job->plan->sets[0].name, label);
+}
+
+static shapwise_status read_set(running *job, size_t set, shapwise_error *error)
+{
+    const shapwise_record *record = find_explanation(job, set, job->trial->output);
+    entry *made = &job->entries[set];
+    sw_ratings given;
+    shapwise_status status =
+        record ? sw_ratings_read(record, job->arena, &given, error)
+               : sw_fail(error, SHAPWISE_INVALID,
+                         "it does not explain \"%s\" here, as the first file does; explain the "
+                         "same --target in each",
+                         job->plan->signature->outputs[job->trial->output]);
+
+    made->text = job->whole;
+    if (status == SHAPWISE_OK)
+        status = sw_players_place(made->text.row, &made->text.tokens, given.extents, given.count,
+                                  job->arena, &made->text.players, error);
+    if (status == SHAPWISE_INVALID)
+        sw_error_prefix(error, "%s", job->plan->sets[set].name);
+    if (status != SHAPWISE_OK)
+        return status;
+    made->ratings = sw_ratings_for_players(&given, &made->text.players, job->arena);
+    return job->arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
+}
+
+/* The floor's scores have mean zero, so that joining words for a reference favours none. */
+static void add_yardsticks(running *job)
+{
+    entry *yardsticks = job->entries + job->plan->n_sets;
+    const size_t count = job->entries[0].ratings.count;
+    double *scores = sw_arena_alloc(job->arena, count, sizeof *scores);
+    sw_random random = {sw_hash(job->seed, "floor", strlen("floor"))};
+
+    for (size_t i = 0; scores && i < count; i++)
+        scores[i] = sw_random_uniform(&random) - 0.5;
+    yardsticks[SW_FLOOR] = job->entries[0];
+    yardsticks[SW_FLOOR].ratings.scores = scores;
+    if (job->plan->ceiling)
+        yardsticks[SW_CEILING].text = job->entries[0].text;
+}
+
+static sw_trial_line *line_at(const running *job, size_t removal, size_t top, size_t number)
+{
+    return &job->trial
+                ->lines[(removal * job->plan->n_tops + top) * sw_trial_entries(job->plan) + number];
+}
+
+static shapwise_status find_orders(const running *job, size_t number, const sw_removal *removal,
+                                   const sw_work *work, sw_orders *orders, shapwise_error *error)
+{
+    const sw_trial_plan *plan = job->plan;
+    const size_t n = removal->game->n_players;
+    size_t deepest = 0;
+
+    if (number != plan->n_sets + SW_CEILING) {
+        orders->removed = orders->kept =
+            sw_rank_order(job->entries[number].ratings.scores, n, job->arena);
+        return orders->removed ? SHAPWISE_OK : sw_no_memory(error);
+    }
+    for (size_t top = 0; top < plan->n_tops; top++)
+        deepest = sw_max_size(deepest, sw_top_count(plan->percents[top], n));
+    return sw_removal_search(removal, deepest, work, job->arena, orders, error);
+}
+
+static shapwise_status measure_entry(const running *job, size_t kind, size_t number,
+                                     const sw_game *game, const sw_work *work,
+                                     shapwise_error *error)
+{
+    const sw_trial_plan *plan = job->plan;
+    const sw_work searching = sw_work_slice(work, 0, 0.9), measuring = sw_work_slice(work, 0.9, 1);
+    const sw_removal removal =
+        sw_removal_make(game, job->trial->output, plan->samples, job->seed, job->arena);
+    sw_faithfulness *measured = sw_arena_alloc(job->arena, plan->n_tops, sizeof *measured);
+    sw_orders orders;
+    shapwise_status status = job->arena->failed
+                                 ? sw_no_memory(error)
+                                 : find_orders(job, number, &removal, &searching, &orders, error);
+
+    if (status == SHAPWISE_OK)
+        status = sw_removal_measure(&removal, orders, plan->percents, plan->n_tops, &measuring,
+                                    measured, error);
+    for (size_t top = 0; status == SHAPWISE_OK && top < plan->n_tops; top++)
+        *line_at(job, kind, top, number) =
+            (sw_trial_line){game->n_players,
+                            {[SW_LOG_ODDS] = measured[top].log_odds,
+                             [SW_COMPREHENSIVENESS] = measured[top].comprehensiveness,
+                             [SW_SUFFICIENCY] = measured[top].sufficiency,
+                             [SW_SPEARMAN] = NAN,
+                             [SW_OVERLAP] = NAN}};
+    return status;
+}
+
+static void swap_scorers(sw_scorer *a, sw_scorer *b)
+{
+    const sw_scorer first = *a;
+
+    *a = *b;
+    *b = first;
+}
+
+/* Every entry gets the same seed, and so the same donors, which keeps their differences sharp.
+ * Entries often agree on the top words, so their games share one scorer and its memory. */
+static shapwise_status measure_faithfulness(const running *job, const sw_work *work,
+                                            shapwise_error *error)
+{
+    const size_t n_entries = sw_trial_entries(job->plan),
+                 n_games = job->plan->n_removals * n_entries;
+    sw_scorer shared = sw_scorer_make(job->plan->classifier);
+    shapwise_status status = SHAPWISE_OK;
+
+    for (size_t i = 0; status == SHAPWISE_OK && i < n_games; i++) {
+        const size_t kind = i / n_entries, number = i % n_entries;
+        const sw_work part = sw_work_part(work, i, n_games);
+        sw_text_game *game = NULL;
+
+        status = sw_text_game_create(&job->plan->removals[kind], &job->entries[number].text,
+                                     job->seed, &game, error);
+        if (status == SHAPWISE_OK) {
+            swap_scorers(&game->scorer, &shared);
+            status = measure_entry(job, kind, number, &game->game, &part, error);
+            swap_scorers(&game->scorer, &shared);
+        }
+        sw_text_game_free(game);
+    }
+    sw_scorer_free(&shared);
+    return status;
+}
+
+static void compare_entry(const running *job, size_t number, const sw_ratings *reference)
+{
+    const sw_trial_plan *plan = job->plan;
+    const sw_aligned_ratings words =
+        sw_ratings_align(&job->entries[number].ratings, reference, job->arena);
+    const sw_rank *ours = sw_ranks(words.scores, words.count, job->arena);
+    const sw_rank *theirs = sw_ranks(words.reference, words.count, job->arena);
+
+    for (size_t i = 0; ours && theirs && i < plan->n_removals * plan->n_tops; i++) {
+        const size_t top = i % plan->n_tops;
+        double *metrics = line_at(job, i / plan->n_tops, top, number)->metrics;
+
+        metrics[SW_SPEARMAN] = sw_spearman(ours, theirs, words.count);
+        metrics[SW_OVERLAP] = sw_top_overlap(ours, theirs, words.count,
+                                             sw_top_count(plan->percents[top], words.count));
+    }
+}
+
+static shapwise_status measure_agreement(const running *job, shapwise_error *error)
+{
+    const sw_explanations found = sw_catalog_find(job->plan->reference, job->record);
+    const char *label = job->plan->signature->outputs[job->trial->output];
+    const shapwise_record *rated = NULL;
+    sw_ratings reference;
+
+    for (size_t i = 0; !rated && i < found.count; i++)
+        if (!found.items[i]->output || strcmp(found.items[i]->output, label) == 0)
+            rated = found.items[i];
+    if (!rated)
+        return SHAPWISE_OK;
+
+    const shapwise_status status = sw_ratings_read(rated, job->arena, &reference, error);
+
+    for (size_t number = 0; status == SHAPWISE_OK && number <= job->plan->n_sets + SW_FLOOR;
+         number++)
+        compare_entry(job, number, &reference);
+    return job->arena->failed ? sw_no_memory(error) : status;
+}
+
+static shapwise_status read_entries(running *job, const sw_work *work, shapwise_error *error)
+{
+    const sw_classifier *classifier = job->plan->classifier;
+    const sw_row *row = job->whole.row;
+    shapwise_status status = classifier->kind->encode(classifier->state, row->text, row->text_pair,
+                                                      job->arena, &job->whole.tokens, error);
+
+    if (status == SHAPWISE_OK)
+        status = predict(job, work, error);
+    if (status == SHAPWISE_OK)
+        status = choose_output(job, error);
+    for (size_t set = 0; status == SHAPWISE_OK && set < job->plan->n_sets; set++)
+        status = read_set(job, set, error);
+    return status;
+}
+
+shapwise_status sw_trial_run(const sw_trial_plan *plan, const shapwise_record *record,
+                             const sw_work *work, sw_arena *arena, sw_trial *trial,
+                             shapwise_error *error)
+{
+    const sw_row row = {.text = record->text, .text_pair = record->text_pair};
+    const sw_work predicting = sw_work_slice(work, 0, 0);
+    running job = {.plan = plan,
+                   .record = record,
+                   .arena = arena,
+                   .whole = {.row = &row, .unit = SW_UNIT_GIVEN},
+                   .seed = sw_text_seed(&row, plan->seed),
+                   .entries = sw_arena_alloc(arena, sw_trial_entries(plan), sizeof(entry)),
+                   .trial = trial};
+    shapwise_status status =
+        job.entries ? read_entries(&job, &predicting, error) : sw_no_memory(error);
+
+    trial->lines = NULL;
+    for (size_t set = 0; set < plan->n_sets; set++)
+        if (status != SHAPWISE_OK || job.entries[set].ratings.count == 0)
+            return status;
+    add_yardsticks(&job);
+    trial->lines = sw_arena_alloc(arena, sw_trial_lines(plan), sizeof *trial->lines);
+    status = arena->failed ? sw_no_memory(error) : measure_faithfulness(&job, work, error);
+    return status == SHAPWISE_OK && plan->reference ? measure_agreement(&job, error) : status;
+}

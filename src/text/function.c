@@ -1,0 +1,242 @@
+/* A text model that the caller tokenises and computes. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/utf8.h"
+#include "text/model.h"
+
+enum {
+    FUNCTION_V1_SIZE = offsetof(shapwise_text_function, context) + sizeof(void *),
+    MOST_TOKENS = 1 << 16,
+    SEQUENCES_A_CALL = 256, /* between reports of progress */
+    LONGEST_DISPLAY = 256
+};
+
+static shapwise_status function_failed(shapwise_error *error)
+{
+    return sw_fail(error, SHAPWISE_CALLBACK, "the text model's function failed");
+}
+
+static bool fits_text(const shapwise_token *token, const size_t lengths[2])
+{
+    if (token->id < 0 || token->id > INT32_MAX || token->type < 0 || token->type > UINT8_MAX)
+        return false;
+    return token->side == -1 ||
+           ((token->side == 0 || token->side == 1) && token->start >= 0 &&
+            token->start <= token->end && (size_t)token->end <= lengths[token->side]);
+}
+
+static shapwise_status adopt_tokens(const shapwise_token *given, const char *text, const char *pair,
+                                    sw_arena *arena, sw_tokens *tokens, shapwise_error *error)
+{
+    const size_t lengths[2] = {sw_utf8_count(text, strlen(text)),
+                               pair ? sw_utf8_count(pair, strlen(pair)) : 0};
+
+    tokens->items = sw_arena_alloc(arena, tokens->count, sizeof *tokens->items);
+    if (!tokens->items)
+        return sw_no_memory(error);
+    for (size_t i = 0; i < tokens->count; i++) {
+        const shapwise_token *token = &given[i];
+        const bool inserted = token->side < 0;
+
+        if (!fits_text(token, lengths) || (token->side == 1 && !pair))
+            return sw_fail(error, SHAPWISE_INVALID,
+                           "token %zu has an id, type or offset out of range; check the tokenizer",
+                           i);
+        tokens->items[i] = (sw_token){.id = (int32_t)token->id,
+                                      .type = (uint8_t)token->type,
+                                      .side = token->side == 1,
+                                      .inserted = inserted,
+                                      .unknown = !inserted && token->unknown,
+                                      .start = inserted ? 0 : (size_t)token->start,
+                                      .end = inserted ? 0 : (size_t)token->end};
+    }
+    return SHAPWISE_OK;
+}
+
+static shapwise_status encode(const void *state, const char *text, const char *pair,
+                              sw_arena *arena, sw_tokens *tokens, shapwise_error *error)
+{
+    const shapwise_text_function *function = state;
+    shapwise_token *given = sw_calloc(function->max_tokens, sizeof *given);
+    shapwise_status status;
+
+    *tokens = (sw_tokens){.truncated_at = {-1, -1}};
+    if (!given)
+        return sw_no_memory(error);
+    if (function->encode(function->context, text, pair, given, &tokens->count,
+                         tokens->truncated_at) ||
+        tokens->count > function->max_tokens)
+        status = function_failed(error);
+    else
+        status = adopt_tokens(given, text, pair, arena, tokens, error);
+    sw_free(given);
+    for (size_t side = 0; function->cuts_start && side < 2; side++)
+        if (tokens->truncated_at[side] > 0) {
+            tokens->read_from[side] = (size_t)tokens->truncated_at[side];
+            tokens->truncated_at[side] = -1;
+        }
+    return status;
+}
+
+static void decode(const void *state, const int32_t *ids, size_t count, sw_buffer *text)
+{
+    const shapwise_text_function *function = state;
+    char shown[LONGEST_DISPLAY] = "";
+    int64_t wide[LONGEST_DISPLAY];
+
+    count = sw_min_size(count, LONGEST_DISPLAY); /* more could not be shown */
+    for (size_t i = 0; i < count; i++)
+        wide[i] = ids[i];
+    if (function->decode(function->context, wide, count, shown, sizeof shown) == 0)
+        sw_buffer_add(text, shown, sw_utf8_valid_size(shown, strnlen(shown, sizeof shown)));
+}
+
+static void spell(const void *state, const char *word, sw_buffer *spelling)
+{
+    const shapwise_text_function *function = state;
+    char shown[LONGEST_DISPLAY] = "";
+
+    if (!function->spell || function->spell(function->context, word, shown, sizeof shown))
+        return;
+
+    const size_t size = strnlen(shown, sizeof shown);
+
+    if (size < sizeof shown - 1) /* one that was cut could equal another word's */
+        sw_buffer_add(spelling, shown, sw_utf8_valid_size(shown, size));
+}
+
+static shapwise_status score_some(const shapwise_text_function *function,
+                                  const sw_sequences *sequences, size_t first, size_t count,
+                                  double *raw, shapwise_error *error)
+{
+    const size_t *bounds = sequences->starts + first;
+    const size_t n_tokens = bounds[count] - bounds[0];
+    int64_t(*tokens)[3] = sw_calloc(n_tokens, sizeof *tokens);
+    int64_t starts[SEQUENCES_A_CALL + 1];
+
+    if (!tokens)
+        return sw_no_memory(error);
+    for (size_t s = 0; s <= count; s++)
+        starts[s] = (int64_t)(bounds[s] - bounds[0]);
+    for (size_t i = 0; i < n_tokens; i++) {
+        const sw_encoder_token token = sequences->tokens[bounds[0] + i];
+
+        tokens[i][0] = token.id;
+        tokens[i][1] = token.position;
+        tokens[i][2] = token.type;
+    }
+
+    const int failed =
+        function->score(function->context, (const int64_t(*)[3])tokens, starts, count, raw);
+
+    sw_free(tokens);
+    return failed ? function_failed(error) : SHAPWISE_OK;
+}
+
+static shapwise_status score(const void *state, const sw_sequences *sequences, const sw_work *work,
+                             double *raw, shapwise_error *error)
+{
+    const shapwise_text_function *function = state;
+    shapwise_status status = SHAPWISE_OK;
+
+    for (size_t first = 0; first < sequences->count && status == SHAPWISE_OK;
+         first += SEQUENCES_A_CALL) {
+        const size_t count = sw_min_size(SEQUENCES_A_CALL, sequences->count - first);
+
+        status =
+            score_some(function, sequences, first, count, raw + first * function->n_outputs, error);
+        if (status == SHAPWISE_OK)
+            status =
+                sw_work_report(work, (double)(first + count) / (double)sequences->count, error);
+    }
+    return status;
+}
+
+static double cost(const void *state, size_t n_tokens)
+{
+    const double given = ((const shapwise_text_function *)state)->operations_per_token;
+
+    return (given > 0 ? given : 1e8) * (double)n_tokens;
+}
+
+static const sw_classifier_kind kind = {encode, decode, score, cost, sw_free, spell};
+
+static shapwise_status check_function(const shapwise_text_function *function, sw_link *link,
+                                      shapwise_error *error)
+{
+    if (function->size < FUNCTION_V1_SIZE || function->size > sizeof *function)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "set function.size to sizeof(shapwise_text_function), from this "
+                       "library's header or an older one");
+    if (!function->encode || !function->score || !function->decode || !function->outputs ||
+        function->n_outputs == 0 || function->max_tokens > MOST_TOKENS)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "give the three functions, the outputs, and at most %d tokens", MOST_TOKENS);
+    *link = sw_chosen(function->activation, "applied")
+                ? SW_LINK_PROBABILITY
+                : sw_activation_link(function->activation, SW_LINK_IDENTITY);
+    if (*link == SW_LINK_IDENTITY && function->activation &&
+        !sw_chosen(function->activation, "none"))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "the activation is softmax, sigmoid, none or applied");
+    if (*link == SW_LINK_SOFTMAX && function->n_outputs < 2)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "a softmax over one output is always 1; choose sigmoid or none");
+    return SHAPWISE_OK;
+}
+
+static void fill_model(shapwise_model *model, shapwise_text_function *function, sw_link link)
+{
+    sw_arena *arena = &model->arena;
+    const bool has_mask = function->mask_id >= 0 && function->mask_id <= INT32_MAX;
+
+    if (function->max_tokens == 0)
+        function->max_tokens = MOST_TOKENS;
+    model->id = sw_arena_strdup(arena, function->id);
+    model->route = sw_arena_strdup(arena, function->route ? function->route : "function");
+    model->reason = sw_arena_strdup(arena, function->reason);
+    model->signature =
+        (sw_signature){.n_outputs = function->n_outputs,
+                       .outputs = sw_arena_strings(arena, function->outputs, function->n_outputs),
+                       .link = link,
+                       .relation = function->separate    ? SW_OUTPUTS_SEPARATE
+                                   : function->exclusive ? SW_OUTPUTS_EXCLUSIVE
+                                                         : SW_OUTPUTS_BY_LINK};
+    *(sw_classifier *)model->state =
+        (sw_classifier){.kind = &kind,
+                        .state = function,
+                        .n_outputs = function->n_outputs,
+                        .link = link,
+                        .max_tokens = function->max_tokens,
+                        .precision = sw_arena_strdup(arena, function->precision),
+                        .default_baseline = function->hides_tokens ? "pad" : "delete",
+                        .reads_positions = function->hides_tokens != 0,
+                        .mask_id = has_mask ? (int32_t)function->mask_id : SW_NO_TOKEN};
+}
+
+shapwise_status shapwise_model_from_text_function(const shapwise_text_function *function,
+                                                  shapwise_model **model, shapwise_error *error)
+{
+    sw_link link;
+
+    if (!function || !model)
+        return sw_fail(error, SHAPWISE_USAGE, "function and model must not be NULL");
+
+    const shapwise_status status = check_function(function, &link, error);
+
+    if (status != SHAPWISE_OK)
+        return status;
+
+    shapwise_text_function *kept = sw_calloc(1, sizeof *kept);
+    shapwise_model *made =
+        kept ? sw_text_model_create(function->name ? function->name : "function") : NULL;
+
+    if (!made) {
+        sw_free(kept);
+        return sw_no_memory(error);
+    }
+    memcpy(kept, function, function->size);
+    fill_model(made, kept, link);
+    return sw_model_hand_over(made, SHAPWISE_OK, model, error);
+}

@@ -1,0 +1,212 @@
+/* Explanations, interactions and diagnoses of texts, a row at a time. */
+#include "base/json_write.h"
+#include "text/entropy.h"
+#include "text/model.h"
+#include "text/precision.h"
+#include "text/records.h"
+#include "text/setup.h"
+
+/* One row's work. */
+typedef struct {
+    const sw_text_setup *setup;
+    shapwise_results *results;
+    sw_arena arena;
+    sw_text_plan plan;
+    sw_text_game *game;
+    sw_request request;
+    sw_buffer method; /* an open object, for the task to add to */
+} row_job;
+
+/* Closes the method, and gives it to the row's records, which are the last ones. */
+static void sign_records(row_job *job, const sw_estimate *estimate, uint64_t n_scored)
+{
+    shapwise_results *results = job->results;
+
+    sw_json_put_count(&job->method, "sequences", n_scored + job->game->rounded.n_scored);
+    if (job->request.samples)
+        sw_json_put_count(&job->method, "samples", job->request.samples);
+    sw_json_put_count(&job->method, "seed", job->setup->options->seed);
+    sw_buffer_add_char(&job->method, '}');
+
+    const char *method = sw_buffer_move(&job->method, &results->arena);
+
+    for (size_t t = 0; !results->arena.failed && t < estimate->n_targets; t++) {
+        shapwise_record *record = &results->records[results->count - estimate->n_targets + t];
+
+        record->method = method;
+        record->output = sw_arena_strdup(
+            &results->arena, job->setup->model->signature.outputs[estimate->targets[t].output]);
+    }
+}
+
+static shapwise_status explain(row_job *job, shapwise_error *error)
+{
+    const bool by_entropy = job->setup->by_entropy;
+    const sw_series *plain = NULL;
+    sw_estimate estimate;
+    const shapwise_status status =
+        by_entropy
+            ? sw_entropy_estimate(job->game, &job->request, &job->arena, &estimate, &plain, error)
+            : sw_estimate_shapley(&job->game->game, &job->request, &job->arena, &estimate, error);
+
+    if (status != SHAPWISE_OK)
+        return status;
+    for (size_t t = 0; t < estimate.n_targets; t++) {
+        shapwise_record *record =
+            sw_text_record_add(&job->plan, SHAPWISE_RECORD_EXPLANATION, job->results);
+
+        if (!record)
+            return sw_no_memory(error);
+        sw_estimate_to_record(&estimate, t, job->results, record);
+        if (plain)
+            sw_text_record_mark_reweighted(&plain[t], job->results, record);
+    }
+    sw_estimate_put_method(&estimate, &job->method);
+    sign_records(job, &estimate, job->game->scorer.n_scored);
+    return SHAPWISE_OK;
+}
+
+static shapwise_status find_interactions(row_job *job, shapwise_error *error)
+{
+    sw_interactions interactions;
+    const shapwise_status status = sw_estimate_interactions(
+        &job->game->game, &job->request, sw_interaction_index_from_options(job->setup->options),
+        &job->arena, &interactions, error);
+
+    if (status != SHAPWISE_OK)
+        return status;
+    for (size_t t = 0; t < job->request.n_targets; t++) {
+        shapwise_record *record =
+            sw_text_record_add(&job->plan, SHAPWISE_RECORD_EXPLANATION, job->results);
+
+        if (!record)
+            return sw_no_memory(error);
+        sw_interactions_to_record(&interactions, t, job->results, record);
+    }
+    sw_interactions_put_method(&interactions, &job->method);
+    sign_records(job, &interactions.estimate, job->game->scorer.n_scored);
+    return SHAPWISE_OK;
+}
+
+static shapwise_status diagnose(row_job *job, shapwise_error *error)
+{
+    sw_diagnosis diagnosis;
+    const shapwise_status status =
+        sw_diagnose(job->game, &job->request, &job->arena, &diagnosis, error);
+
+    if (status != SHAPWISE_OK)
+        return status;
+    for (size_t t = 0; t < job->request.n_targets; t++) {
+        shapwise_record *record =
+            sw_text_record_add(&job->plan, SHAPWISE_RECORD_DIAGNOSIS, job->results);
+
+        if (!record)
+            return sw_no_memory(error);
+        sw_diagnosis_to_record(&diagnosis, job->setup->rules.classifier, t, job->results, record);
+    }
+    sw_diagnosis_put_method(&diagnosis, &job->method);
+    sign_records(job, &diagnosis.own.estimate, diagnosis.n_scored);
+    return SHAPWISE_OK;
+}
+
+static shapwise_status start_row(row_job *job, const sw_call *call, size_t number,
+                                 shapwise_error *error)
+{
+    const sw_text_setup *setup = job->setup;
+    const sw_row *row = &call->rows->items[number];
+    const sw_targets *targets = &call->targets;
+    size_t *outputs = sw_arena_alloc(&job->arena, targets->count, sizeof *outputs);
+
+    if (!outputs)
+        return sw_no_memory(error);
+    for (size_t t = 0; t < targets->count; t++)
+        outputs[t] = targets->outputs[t] != SW_PREDICTED ? targets->outputs[t]
+                     : targets->predicted                ? targets->predicted[number]
+                                                         : SW_TOP_OUTPUT;
+    job->request = sw_request_from_options(setup->options);
+    job->request.seed = sw_text_seed(row, setup->options->seed);
+    job->request.scale = setup->scale;
+    job->request.n_targets = targets->count;
+    job->request.outputs = outputs;
+    job->request.work = sw_work_part(&call->work, number, call->rows->count);
+
+    shapwise_status status = sw_text_plan_make(&setup->rules, setup->options, call->task, row,
+                                               &job->arena, &job->plan, error);
+
+    if (status == SHAPWISE_OK)
+        status = sw_text_game_create(&setup->rules, &job->plan.text, job->request.seed, &job->game,
+                                     error);
+    if (status == SHAPWISE_OK)
+        status = sw_text_choose_precision(job->game, &job->request, call->task, error);
+    if (status != SHAPWISE_OK)
+        return status;
+
+    /* A call in int8 takes about half the time. */
+    const bool in_int8 = sw_chosen(sw_text_game_precision(job->game), "int8");
+
+    job->request.default_cap = job->plan.affordable * (in_int8 ? 2 : 1);
+    sw_buffer_add_text(&job->method, setup->method);
+    sw_json_put_string(&job->method, "precision", sw_text_game_precision(job->game));
+    sw_json_put_string(&job->method, "unit", job->plan.unit);
+    return SHAPWISE_OK;
+}
+
+static shapwise_status run_row(const sw_text_setup *setup, const sw_call *call, size_t number,
+                               shapwise_results *results, shapwise_error *error)
+{
+    static shapwise_status (*const tasks[])(row_job *, shapwise_error *) = {
+        [SHAPWISE_EXPLAIN] = explain,
+        [SHAPWISE_INTERACTIONS] = find_interactions,
+        [SHAPWISE_DIAGNOSE] = diagnose};
+    row_job job = {.setup = setup, .results = results};
+    shapwise_error reason;
+    shapwise_status status = start_row(&job, call, number, &reason);
+
+    if (status == SHAPWISE_OK)
+        status = tasks[call->task](&job, &reason);
+    sw_text_game_free(job.game);
+    sw_buffer_free(&job.method);
+    sw_arena_free(&job.arena);
+    if (status == SHAPWISE_INVALID || status == SHAPWISE_USAGE)
+        sw_results_add_error(results, &call->rows->items[number], reason.message);
+    else if (status != SHAPWISE_OK)
+        return sw_fail(error, status, "%s", reason.message);
+    return results->arena.failed ? sw_no_memory(error) : SHAPWISE_OK;
+}
+
+static shapwise_status run(const void *state, const sw_call *call, shapwise_results *results,
+                           shapwise_error *error)
+{
+    shapwise_status status = sw_text_setup_check_task(state, call->task, error);
+
+    for (size_t i = 0; status == SHAPWISE_OK && i < call->rows->count; i++) {
+        const sw_row *row = &call->rows->items[i];
+
+        if (row->error)
+            sw_results_add_error(results, row, row->error);
+        else
+            status = run_row(state, call, i, results, error);
+    }
+    return status;
+}
+
+static bool applies(const sw_setup *setup)
+{
+    return sw_text_model_classifier(setup->model) != NULL;
+}
+
+static shapwise_status prepare(const sw_setup *given, void **state, shapwise_error *error)
+{
+    sw_text_setup *setup = NULL;
+    const shapwise_status status = sw_text_setup_create(given, &setup, error);
+
+    *state = setup;
+    return status;
+}
+
+static void free_setup(void *state)
+{
+    sw_text_setup_free(state);
+}
+
+const sw_method sw_text_method = {applies, prepare, run, free_setup};

@@ -1,0 +1,156 @@
+#include "text/model.h"
+
+#include <string.h>
+
+#include "base/json_write.h"
+#include "base/memory.h"
+#include "base/utf8.h"
+#include "text/baselines/baseline.h"
+#include "text/checkpoint.h"
+#include "text/native_classifier.h"
+#include "text/predict.h"
+
+static shapwise_status score_texts(const shapwise_model *model, const shapwise_rows *rows,
+                                   const sw_work *work, double *raw, sw_outcome *outcomes,
+                                   sw_arena *arena, shapwise_error *error)
+{
+    return sw_text_predict(model->state, rows->items, rows->count, work, raw, outcomes, arena,
+                           error);
+}
+
+static void describe_baselines(const sw_classifier *classifier, sw_buffer *json)
+{
+    const sw_baseline *baseline;
+
+    sw_json_key(json, "baselines");
+    sw_buffer_add_char(json, '[');
+    for (size_t i = 0; sw_baseline_choice(i); i++)
+        if (sw_baseline_find(sw_baseline_choice(i), classifier, &baseline, NULL) == SHAPWISE_OK) {
+            sw_json_next(json);
+            sw_json_string(json, baseline->name);
+        }
+    sw_buffer_add_char(json, ']');
+}
+
+static void describe(const shapwise_model *model, sw_buffer *json)
+{
+    const sw_classifier *classifier = model->state;
+    const sw_encoder_facts *facts = sw_native_classifier_facts(classifier);
+    const char *language_model = sw_language_model_default(classifier);
+
+    sw_json_put_string(json, "activation", sw_activation_name(classifier->link));
+    sw_json_put_count(json, "max_length", classifier->max_tokens);
+    sw_json_put_string(json, "precision",
+                       classifier->rounds_by_default ? "auto" : classifier->precision);
+    if (facts) {
+        sw_json_put_string(json, "family", facts->family);
+        sw_json_put_count(json, "layers", facts->n_layers);
+        sw_json_put_count(json, "width", facts->width);
+        sw_json_put_count(json, "parameters", facts->n_parameters);
+    }
+    if (classifier->vocabulary) {
+        sw_json_put_string(json, "tokenizer", classifier->vocabulary->kind);
+        sw_json_put_count(json, "vocabulary", classifier->vocabulary->vocabulary_size);
+    }
+    describe_baselines(classifier, json);
+    if (language_model)
+        sw_json_put_string(json, "language_model", language_model);
+}
+
+static void free_classifier(void *state)
+{
+    sw_classifier *classifier = state;
+
+    if (classifier->kind)
+        classifier->kind->free(classifier->state);
+    sw_free(classifier);
+}
+
+static const sw_model_kind text_kind = {"text", score_texts, describe, free_classifier};
+
+shapwise_model *sw_text_model_create(const char *name)
+{
+    sw_classifier *classifier = sw_calloc(1, sizeof *classifier);
+
+    return classifier ? sw_model_create(&text_kind, classifier, name) : NULL;
+}
+
+const sw_classifier *sw_text_model_classifier(const shapwise_model *model)
+{
+    return model->kind == &text_kind ? model->state : NULL;
+}
+
+static shapwise_status load_into(shapwise_model *model, const char *name,
+                                 const shapwise_options *options, shapwise_error *error)
+{
+    const sw_work work = sw_options_work(options, "Loading");
+    sw_classifier *classifier = model->state;
+    sw_hub_model checkpoint;
+    shapwise_status status = sw_checkpoint_fetch(name, options->revision, SW_HEAD_CLASSIFIER, &work,
+                                                 &model->arena, &checkpoint, error);
+
+    if (status == SHAPWISE_OK)
+        status = sw_native_classifier_load(checkpoint.folder, options, &work, classifier, error);
+    if (status != SHAPWISE_OK)
+        return status;
+
+    const sw_encoder_facts *facts = sw_native_classifier_facts(classifier);
+
+    model->route = "native";
+    model->signature = (sw_signature){
+        .n_outputs = classifier->n_outputs, .outputs = facts->labels, .link = classifier->link};
+    if (facts->link == SW_LINK_SOFTMAX && classifier->link == SW_LINK_IDENTITY)
+        model->signature.relation = SW_OUTPUTS_EXCLUSIVE; /* the logits of rival classes */
+    return sw_checkpoint_identify(&checkpoint, facts, &model->arena, &model->id, error);
+}
+
+shapwise_status sw_text_model_load(const char *name, const shapwise_options *options,
+                                   shapwise_model **model, shapwise_error *error)
+{
+    shapwise_model *made = sw_text_model_create(name);
+
+    if (!made)
+        return sw_no_memory(error);
+    return sw_model_hand_over(made, load_into(made, name, sw_default_options(options), error),
+                              model, error);
+}
+
+static bool is_utf8(const char *text)
+{
+    return sw_utf8_valid_size(text, strlen(text)) == strlen(text);
+}
+
+shapwise_status shapwise_model_tokenize(const shapwise_model *model, const char *text,
+                                        const char *pair, size_t room, shapwise_token *tokens,
+                                        size_t *count, shapwise_error *error)
+{
+    const sw_classifier *classifier = model ? sw_text_model_classifier(model) : NULL;
+    sw_arena arena = {0};
+    sw_tokens read;
+
+    if (!classifier || !text || !tokens || !count)
+        return sw_fail(error, SHAPWISE_USAGE, "give one text model, a text, tokens and a count");
+    if (!is_utf8(text) || (pair && !is_utf8(pair)))
+        return sw_fail(error, SHAPWISE_INVALID, "the text is not valid UTF-8; save it as UTF-8");
+
+    shapwise_status status = classifier->kind->encode(
+        classifier->state, text, pair && *pair ? pair : NULL, &arena, &read, error);
+
+    if (status == SHAPWISE_OK && read.count > room)
+        status = sw_fail(error, SHAPWISE_USAGE, "the text has %zu tokens; give room for them",
+                         read.count);
+    for (size_t i = 0; status == SHAPWISE_OK && i < read.count; i++) {
+        const sw_token *token = &read.items[i];
+
+        tokens[i] = (shapwise_token){.id = token->id,
+                                     .type = token->type,
+                                     .side = token->inserted ? -1 : token->side,
+                                     .start = (int64_t)token->start,
+                                     .end = (int64_t)token->end,
+                                     .unknown = token->unknown};
+    }
+    if (status == SHAPWISE_OK)
+        *count = read.count;
+    sw_arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,260 @@
+#include "text/records.h"
+
+#include "base/json_write.h"
+#include "base/memory.h"
+#include "base/utf8.h"
+#include "core/notes.h"
+#include "tokenizer/characters.h"
+
+enum { MOST_UNKNOWN_SHOWN = 5, LONGEST_UNKNOWN_SHOWN = 40 };
+
+/* NULL if the player has no mark. */
+static const char *marks_of(const sw_player *player, sw_arena *arena)
+{
+    sw_buffer json = {0};
+
+    if (!player->unknown && !player->spelling)
+        return NULL;
+    sw_buffer_add_char(&json, '{');
+    if (player->spelling)
+        sw_json_put_string(&json, "spelling", player->spelling);
+    if (player->unknown)
+        sw_json_put_bool(&json, "unknown", true);
+    sw_buffer_add_char(&json, '}');
+    return sw_buffer_move(&json, arena);
+}
+
+/* Opens a player's details, with what the record has there already. */
+static void open_details(const shapwise_record *record, size_t player, sw_buffer *json)
+{
+    sw_buffer_add_char(json, '{');
+    sw_json_put_members(json, record->feature_details ? record->feature_details[player] : NULL);
+}
+
+static void copy_players(const sw_text *text, sw_arena *arena, shapwise_record *record)
+{
+    const size_t n = text->players.count;
+    const char **names = sw_arena_alloc(arena, n, sizeof *names);
+    uint64_t *start = sw_arena_alloc(arena, n, sizeof *start);
+    uint64_t *end = sw_arena_alloc(arena, n, sizeof *end);
+    uint8_t *side = sw_arena_alloc(arena, n, sizeof *side);
+    const char **marks = sw_arena_alloc(arena, n, sizeof *marks);
+
+    for (size_t i = 0; !arena->failed && i < n; i++) {
+        const sw_player *player = &text->players.items[i];
+
+        names[i] = sw_arena_strdup(arena, player->name);
+        start[i] = player->start;
+        end[i] = player->end;
+        side[i] = player->side;
+        marks[i] = marks_of(player, arena);
+        if (marks[i])
+            record->feature_details = marks;
+    }
+    record->n_features = n;
+    record->names = names;
+    record->start = start;
+    record->end = end;
+    record->side = text->row->text_pair ? side : NULL;
+}
+
+static void note_coarsening(const sw_text_plan *plan, shapwise_results *results,
+                            shapwise_record *record)
+{
+    const size_t fewest = sw_text_fewest_calls(plan->task);
+    sw_buffer note = {0};
+
+    sw_buffer_printf(&note,
+                     "The budget gives under %zu calls for each of the %zu words, so they were "
+                     "grouped into %zu %ss. For single words, give --budget %zu or more.",
+                     fewest, plan->n_words, plan->text.players.count, plan->unit,
+                     fewest * plan->n_words);
+    results->arena.failed |= note.failed;
+    sw_results_add_note(results, record, sw_buffer_text(&note));
+    sw_buffer_free(&note);
+}
+
+/* By tokens, so that it also names parts of words, and words inside sentences. Unknown tokens that
+ * touch are one stretch. */
+static void note_unknown(const sw_text *text, shapwise_results *results, shapwise_record *record)
+{
+    const sw_token *token = text->tokens.items, *const end = token + text->tokens.count;
+    sw_buffer note = {0};
+    size_t count = 0;
+
+    for (; token < end; token++) {
+        const sw_token *first = token;
+
+        if (!token->unknown)
+            continue;
+        while (token + 1 < end && token[1].unknown && token[1].side == token->side &&
+               token[1].start <= token->end)
+            token++;
+        if (++count > MOST_UNKNOWN_SHOWN)
+            continue;
+
+        const char *whole = first->side ? text->row->text_pair : text->row->text;
+        const char *start = whole + sw_utf8_skip(whole, first->start);
+        const size_t length = sw_min_size(token->end - first->start, LONGEST_UNKNOWN_SHOWN);
+        const size_t size = sw_utf8_skip(start, length), space = sw_skip_spaces(start, 0, size);
+
+        sw_buffer_printf(&note, "%s\"%.*s\"", count > 1 ? ", " : "The model's vocabulary lacks ",
+                         (int)(size - space), start + space);
+    }
+    if (count > MOST_UNKNOWN_SHOWN)
+        sw_buffer_printf(&note, " and %zu more", count - MOST_UNKNOWN_SHOWN);
+    sw_buffer_add_text(&note, ", so it sees only its unknown token there.");
+    results->arena.failed |= note.failed;
+    if (count)
+        sw_results_add_note(results, record, sw_buffer_text(&note));
+    sw_buffer_free(&note);
+}
+
+void sw_note_cut_starts(const size_t read_from[2], size_t n_tokens, shapwise_results *results,
+                        shapwise_record *record)
+{
+    static const char *const sides[] = {"first ", "second "};
+    static const char *const keys[] = {"read_from", "pair_read_from"};
+    sw_buffer json = {0};
+
+    if (!read_from[0] && !read_from[1])
+        return;
+    sw_buffer_add_char(&json, '{');
+    for (size_t side = 0; side < 2; side++) {
+        if (!read_from[side])
+            continue;
+
+        const char *note = sw_arena_printf(
+            &results->arena,
+            "The %stext's first %zu characters were cut, to fit %zu tokens; the model did not "
+            "read them.",
+            record->text_pair ? sides[side] : "", read_from[side], n_tokens);
+
+        if (note)
+            sw_results_add_note(results, record, note);
+        sw_json_put_count(&json, keys[side], read_from[side]);
+    }
+    sw_buffer_add_char(&json, '}');
+    record->details = sw_buffer_move(&json, &results->arena);
+}
+
+shapwise_record *sw_text_record_add(const sw_text_plan *plan, shapwise_record_kind kind,
+                                    shapwise_results *results)
+{
+    const sw_text *text = &plan->text;
+    shapwise_record *record = sw_results_add(results, kind, text->row);
+
+    if (!record)
+        return NULL;
+    copy_players(text, &results->arena, record);
+    sw_note_cuts(text->tokens.truncated_at, text->tokens.count, results, record);
+    sw_note_cut_starts(text->tokens.read_from, text->tokens.count, results, record);
+    note_unknown(text, results, record);
+    if (plan->n_words)
+        note_coarsening(plan, results, record);
+    return results->arena.failed ? NULL : record;
+}
+
+void sw_text_record_mark_reweighted(const sw_series *plain, shapwise_results *results,
+                                    shapwise_record *record)
+{
+    const char **details = sw_arena_alloc(&results->arena, record->n_features, sizeof *details);
+
+    for (size_t i = 0; details && i < record->n_features; i++) {
+        sw_buffer json = {0};
+
+        open_details(record, i, &json);
+        sw_json_put_number(&json, "plain", plain->values[i]);
+        if (plain->se)
+            sw_json_put_number(&json, "plain_se", plain->se[i]);
+        sw_buffer_add_char(&json, '}');
+        details[i] = sw_buffer_move(&json, &results->arena);
+    }
+    record->feature_details = details;
+    record->additive = false;
+    sw_results_add_note(results, record,
+                        "These numbers are a ranking score, not Shapley values: they do "
+                        "not add up, and a word that the model ignores does not get zero.");
+}
+
+static void put_finding(const sw_finding *finding, const sw_classifier *classifier, size_t target,
+                        sw_buffer *json)
+{
+    const sw_stand_in stand_in = finding->replacement.stand_in;
+    sw_buffer word = {0};
+
+    classifier->kind->decode(classifier->state, stand_in.ids, stand_in.count, &word);
+    sw_json_next(json);
+    sw_buffer_add_char(json, '{');
+    sw_json_put_string(json, "word", sw_buffer_text(&word));
+    sw_json_put_count(json, "count", finding->replacement.count);
+    sw_json_put_number(json, "entropy", finding->entropy);
+    sw_json_put_number(json, "importance", finding->importances[target]);
+    if (finding->biases) {
+        const sw_bias_change *bias = &finding->biases[target];
+
+        sw_json_put_number(json, "bias", bias->bias);
+        sw_json_put_number(json, "se", bias->se);
+        sw_json_put_number(json, "low", bias->bias - bias->half_width);
+        sw_json_put_number(json, "high", bias->bias + bias->half_width);
+    }
+    sw_buffer_add_char(json, '}');
+    json->failed |= word.failed;
+    sw_buffer_free(&word);
+}
+
+static const char **list_findings(const sw_diagnosis *diagnosis, const sw_classifier *classifier,
+                                  size_t target, const shapwise_record *record, sw_arena *arena)
+{
+    const size_t n = diagnosis->own.estimate.n_players;
+    const char **details = sw_arena_alloc(arena, n, sizeof *details);
+    size_t next = 0;
+
+    for (size_t i = 0; details && i < n; i++) {
+        sw_buffer json = {0};
+
+        open_details(record, i, &json);
+        sw_json_put_number(&json, "importance",
+                           diagnosis->own.targets[target].importance.values[i]);
+        sw_json_key(&json, "replacements");
+        sw_buffer_add_char(&json, '[');
+        for (; next < diagnosis->n_findings && diagnosis->findings[next].player == i; next++)
+            put_finding(&diagnosis->findings[next], classifier, target, &json);
+        sw_buffer_add_text(&json, "]}");
+        details[i] = sw_buffer_move(&json, arena);
+    }
+    return details;
+}
+
+void sw_diagnosis_to_record(const sw_diagnosis *diagnosis, const sw_classifier *classifier,
+                            size_t target, shapwise_results *results, shapwise_record *record)
+{
+    const sw_estimate *estimate = &diagnosis->own.estimate;
+    const sw_series *own = &diagnosis->own.targets[target].bias;
+    sw_arena *arena = &results->arena;
+    const size_t n = estimate->n_players;
+
+    record->scale = sw_scale_name(SW_SCALE_LOG_PROBABILITY);
+    record->prediction = estimate->targets[target].prediction;
+    record->base = estimate->targets[target].base;
+    record->values = sw_arena_copy(arena, own->values, n, sizeof(double));
+    record->se = sw_arena_copy(arena, own->se, n, sizeof(double));
+    record->low = sw_arena_copy(arena, own->low, n, sizeof(double));
+    record->high = sw_arena_copy(arena, own->high, n, sizeof(double));
+    record->interval = "sampling";
+    record->level = estimate->level;
+    record->feature_details = list_findings(diagnosis, classifier, target, record, arena);
+    if (diagnosis->n_ranks < SW_MOST_REPLACEMENTS)
+        sw_results_add_note(results, record,
+                            "The budget did not reach the bias of every stand-in; raise --budget, "
+                            "or give a shorter text.");
+}
+
+void sw_diagnosis_put_method(const sw_diagnosis *diagnosis, sw_buffer *json)
+{
+    sw_json_put_string(json, "measured_with", diagnosis->absent);
+    sw_json_put_string(json, "estimator", diagnosis->exact ? "exact" : "stratified");
+    sw_json_put_count(json, "draws", diagnosis->n_walks);
+    sw_json_put_count(json, "calls", diagnosis->calls);
+    sw_json_put_count(json, "budget", diagnosis->budget);
+}

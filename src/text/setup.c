@@ -1,0 +1,293 @@
+#include "text/setup.h"
+
+#include "base/json_write.h"
+#include "base/memory.h"
+#include "text/checkpoint.h"
+#include "text/model.h"
+#include "text/native_classifier.h"
+#include "text/predict.h"
+
+enum { DEFAULT_CANDIDATES = 16 };
+
+static bool reweights(const sw_text_setup *setup)
+{
+    return setup->by_entropy || setup->rules.choice != SW_CHOOSE_ANY;
+}
+
+static bool takes_candidates(const sw_text_rules *rules)
+{
+    return rules->baseline->needs_language_model || rules->choice != SW_CHOOSE_ANY;
+}
+
+static shapwise_status check_reweighting(const sw_text_setup *setup, shapwise_error *error)
+{
+    const shapwise_options *options = setup->options;
+
+    if (!sw_baseline_draws(setup->rules.baseline))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "--reweight %s weighs drawn stand-ins, and the %s baseline is fixed; "
+                       "use --baseline random or conditional",
+                       options->reweight, setup->rules.baseline->name);
+    if (setup->rules.classifier->link != SW_LINK_SOFTMAX)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "--reweight %s needs a softmax over classes, which %s does not have; "
+                       "leave it out, or give --activation softmax if the config is wrong",
+                       options->reweight, setup->model->name);
+    if (setup->by_entropy && setup->scale != SW_SCALE_PROBABILITY)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "--reweight entropy is defined on probabilities; leave out --scale, or use "
+                       "--reweight greedy");
+    if (setup->by_entropy && options->estimator && !sw_chosen(options->estimator, "permutation"))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "--reweight entropy samples permutations; leave out --estimator, or use "
+                       "--reweight greedy");
+    return SHAPWISE_OK;
+}
+
+static shapwise_status check_corpus(const sw_text_rules *rules, bool given, shapwise_error *error)
+{
+    const bool needed = rules->baseline->needs_corpus || rules->choice == SW_CHOOSE_PRIOR;
+
+    if (needed && !given)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "%s needs a corpus; give --corpus FILE, with a text on each line",
+                       rules->baseline->needs_corpus ? "the random baseline" : "--reweight prior");
+    if (given && !needed)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "the %s baseline uses no corpus; leave it out, or use --baseline random",
+                       rules->baseline->name);
+    return SHAPWISE_OK;
+}
+
+static shapwise_status check_unused(const sw_text_setup *setup, shapwise_error *error)
+{
+    const shapwise_options *options = setup->options;
+    const sw_baseline *baseline = setup->rules.baseline;
+
+    if (options->interval && !sw_chosen(options->interval, "none") &&
+        !sw_chosen(options->interval, "sampling"))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "one text model has no \"%s\" interval; use --interval sampling or none",
+                       options->interval);
+    if (options->language_model && !baseline->needs_language_model)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "the %s baseline uses no language model; leave it out, or use --baseline "
+                       "conditional",
+                       baseline->name);
+    if (options->samples && !sw_baseline_draws(baseline))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "the %s baseline draws nothing, so --samples has no meaning; use --budget",
+                       baseline->name);
+    if (options->candidates && !takes_candidates(&setup->rules))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "--candidates serves only --baseline conditional and --reweight greedy or "
+                       "prior; leave it out");
+    return SHAPWISE_OK;
+}
+
+static shapwise_status read_options(const sw_setup *given, sw_text_setup *setup,
+                                    shapwise_error *error)
+{
+    const shapwise_options *options = given->options;
+    sw_text_rules *rules = &setup->rules;
+
+    rules->classifier = sw_text_model_classifier(given->model);
+    rules->choice = sw_chosen(options->reweight, "greedy")  ? SW_CHOOSE_GREEDY
+                    : sw_chosen(options->reweight, "prior") ? SW_CHOOSE_PRIOR
+                                                            : SW_CHOOSE_ANY;
+    setup->by_entropy = sw_chosen(options->reweight, "entropy");
+
+    const sw_scale usual =
+        sw_link_gives_probability(rules->classifier->link) ? SW_SCALE_PROBABILITY : SW_SCALE_RAW;
+    shapwise_status status =
+        sw_baseline_find(options->baseline, rules->classifier, &rules->baseline, error);
+
+    if (status == SHAPWISE_OK)
+        status = sw_choose_scale(given, usual, &setup->scale, error);
+    if (status == SHAPWISE_OK && reweights(setup))
+        status = check_reweighting(setup, error);
+    if (status == SHAPWISE_OK)
+        status = check_corpus(rules, given->stand_ins != NULL, error);
+    if (status == SHAPWISE_OK)
+        status = check_unused(setup, error);
+    if (status == SHAPWISE_OK && takes_candidates(rules))
+        rules->n_candidates = options->candidates ? options->candidates : DEFAULT_CANDIDATES;
+    return status;
+}
+
+static shapwise_status load_corpus(sw_text_setup *setup, const shapwise_rows *rows,
+                                   shapwise_error *error)
+{
+    const sw_classifier *classifier = setup->rules.classifier;
+    const sw_work reading = sw_options_work(setup->options, "Reading the corpus");
+    const sw_work scoring = sw_work_stage(&reading, "Scoring the corpus");
+    const shapwise_status status =
+        sw_corpus_create(classifier, rows, &reading, &setup->corpus, error);
+
+    setup->rules.corpus = setup->corpus;
+    if (status != SHAPWISE_OK || setup->rules.choice != SW_CHOOSE_PRIOR)
+        return status;
+
+    double *prior = sw_arena_alloc(&setup->arena, classifier->n_outputs, sizeof *prior);
+
+    setup->rules.prior = prior;
+    return prior ? sw_text_prior(classifier, rows, &scoring, prior, error) : sw_no_memory(error);
+}
+
+static shapwise_status load_language_model(sw_text_setup *setup, shapwise_error *error)
+{
+    const sw_classifier *classifier = setup->rules.classifier;
+    const sw_work work = sw_options_work(setup->options, "Loading the language model");
+    const char *name = setup->options->language_model ? setup->options->language_model
+                                                      : sw_language_model_default(classifier);
+    sw_hub_model checkpoint;
+
+    if (!name)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "no well-known base model has the vocabulary of %s; give --language-model "
+                       "the model that it was tuned from",
+                       setup->model->name);
+
+    shapwise_status status = sw_checkpoint_fetch(name, NULL, SW_HEAD_LANGUAGE_MODEL, &work,
+                                                 &setup->arena, &checkpoint, error);
+
+    if (status == SHAPWISE_OK)
+        status = sw_language_model_load(checkpoint.folder, classifier, &work,
+                                        &setup->language_model, error);
+    if (status == SHAPWISE_OK)
+        status =
+            sw_checkpoint_identify(&checkpoint, sw_encoder_describe(setup->language_model->encoder),
+                                   &setup->arena, &setup->language_model_id, error);
+    if (status == SHAPWISE_INVALID || status == SHAPWISE_IO)
+        sw_error_prefix(error, "the language model %s", name);
+    setup->language_model_name = name;
+    setup->rules.language_model = setup->language_model;
+    return status;
+}
+
+static shapwise_status check_candidates(const sw_text_rules *rules, shapwise_error *error)
+{
+    const size_t most = sw_language_model_choices(rules->language_model);
+
+    if (rules->n_candidates <= most)
+        return SHAPWISE_OK;
+    return sw_fail(error, SHAPWISE_USAGE,
+                   "the language model has only %zu tokens to propose; lower --candidates", most);
+}
+
+/* Only our own encoder is known to repeat itself: a user's function may change between calls. */
+static void share_probes(sw_text_setup *setup)
+{
+    const sw_classifier *classifier = setup->rules.classifier;
+
+    if (!reweights(setup) || !sw_native_classifier_facts(classifier))
+        return;
+    setup->probes.scorer = sw_scorer_make(classifier->in_f32 ? classifier->in_f32 : classifier);
+    setup->rules.probes = &setup->probes;
+}
+
+static void put_corpus(const sw_text_setup *setup, sw_buffer *json)
+{
+    const sw_text_rules *rules = &setup->rules;
+
+    sw_json_key(json, "corpus");
+    sw_buffer_add_char(json, '{');
+    sw_json_put_count(json, "rows", setup->corpus->n_rows);
+    sw_json_put_string(json, "hash", setup->corpus->digest);
+    sw_buffer_add_char(json, '}');
+    if (!rules->prior)
+        return;
+    sw_json_key(json, "prior");
+    sw_buffer_add_char(json, '[');
+    for (size_t k = 0; k < rules->classifier->n_outputs; k++) {
+        sw_json_next(json);
+        sw_json_number(json, rules->prior[k]);
+    }
+    sw_buffer_add_char(json, ']');
+}
+
+static const char *open_method(sw_text_setup *setup)
+{
+    const sw_text_rules *rules = &setup->rules;
+    sw_buffer json = {0};
+
+    sw_method_open(&json, setup->model);
+    sw_json_put_string(&json, "activation", sw_activation_name(rules->classifier->link));
+    sw_json_put_count(&json, "max_length", rules->classifier->max_tokens);
+    sw_json_put_string(&json, "baseline", rules->baseline->name);
+    if (reweights(setup))
+        sw_json_put_string(&json, "reweight", setup->options->reweight);
+    if (rules->n_candidates)
+        sw_json_put_count(&json, "candidates", rules->n_candidates);
+    if (setup->corpus)
+        put_corpus(setup, &json);
+    if (setup->language_model) {
+        sw_json_put_string(&json, "language_model", setup->language_model_name);
+        sw_json_put_string(&json, "language_model_id", setup->language_model_id);
+    }
+    return sw_buffer_move(&json, &setup->arena);
+}
+
+shapwise_status sw_text_setup_create(const sw_setup *given, sw_text_setup **setup,
+                                     shapwise_error *error)
+{
+    sw_text_setup *made = sw_calloc(1, sizeof *made);
+
+    if (!made)
+        return sw_no_memory(error);
+    made->model = given->model;
+    made->options = given->options;
+
+    shapwise_status status = read_options(given, made, error);
+
+    if (status == SHAPWISE_OK)
+        share_probes(made);
+    if (status == SHAPWISE_OK && made->rules.baseline->needs_language_model)
+        status = load_language_model(made, error);
+    if (status == SHAPWISE_OK && made->language_model)
+        status = check_candidates(&made->rules, error);
+    if (status == SHAPWISE_OK && given->stand_ins)
+        status = load_corpus(made, given->stand_ins, error);
+    if (status == SHAPWISE_OK && !(made->method = open_method(made)))
+        status = sw_no_memory(error);
+    if (status == SHAPWISE_OK)
+        *setup = made;
+    else
+        sw_text_setup_free(made);
+    return status;
+}
+
+void sw_text_setup_free(sw_text_setup *setup)
+{
+    if (!setup)
+        return;
+    sw_scorer_free(&setup->probes.scorer);
+    sw_corpus_free(setup->corpus);
+    sw_language_model_free(setup->language_model);
+    sw_arena_free(&setup->arena);
+    sw_free(setup);
+}
+
+shapwise_status sw_text_setup_check_task(const sw_text_setup *setup, shapwise_task task,
+                                         shapwise_error *error)
+{
+    const bool diagnoses = task == SHAPWISE_DIAGNOSE;
+    const bool asymmetric =
+        task == SHAPWISE_INTERACTIONS && sw_chosen(setup->options->index, "asymmetric");
+
+    if (task != SHAPWISE_EXPLAIN && setup->by_entropy)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "--reweight entropy only ranks words, and defines no game to examine; "
+                       "leave it out, or use --reweight greedy");
+    if (diagnoses && !setup->rules.baseline->propose)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "the %s baseline has no stand-ins to diagnose; use --baseline random, "
+                       "conditional or mask",
+                       setup->rules.baseline->name);
+    if ((diagnoses || asymmetric) && !sw_link_gives_probability(setup->rules.classifier->link))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "%s needs a probability, which %s does not give; use --activation sigmoid "
+                       "if its score is a log-odds",
+                       diagnoses ? "a diagnosis" : "the asymmetric index", setup->model->name);
+    return SHAPWISE_OK;
+}

@@ -1,0 +1,259 @@
+#include "tokenizer/added.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/utf8.h"
+#include "tokenizer/characters.h"
+#include "tokenizer/faults.h"
+
+static const char *const role_names[SW_N_ROLES] = {"cls_token", "sep_token", "mask_token",
+                                                   "unk_token", "pad_token"};
+static const char *const other_roles[] = {"bos_token", "eos_token"};
+static const char *const role_lists[] = {"additional_special_tokens", "extra_special_tokens"};
+
+/* Four files can name a token. Each is gathered once, by its content. */
+typedef struct {
+    const sw_vocabulary *vocabulary;
+    sw_arena *arena;
+    sw_added_tokens *added;
+    sw_map places;
+    int64_t next_id, end_of_ids; /* the first after all that are known so far, and the limit */
+    bool damaged;
+} gathering;
+
+static sw_added_token *find_gathered(const gathering *job, const char *content)
+{
+    const int32_t place = sw_map_get(&job->places, content, strlen(content));
+
+    return place >= 0 ? &job->added->items[place] : NULL;
+}
+
+/* Adds or redefines a token. `id` counts only for content that the vocabulary lacks. */
+static sw_added_token *define(gathering *job, const char *content, int64_t id,
+                              const json_object *flags, bool special)
+{
+    const size_t size = strlen(content);
+    const int32_t known = sw_vocabulary_find(job->vocabulary, content);
+    sw_added_token *token = find_gathered(job, content);
+
+    id = known >= 0 ? known : id;
+    if (id < 0 || id >= job->end_of_ids || size > SW_MAX_PIECE_SIZE ||
+        sw_utf8_valid_size(content, size) < size) {
+        job->damaged = true;
+        return NULL;
+    }
+    if (!token) {
+        sw_map_set(&job->places, content, size, (int32_t)job->added->count);
+        token = &job->added->items[job->added->count++];
+    }
+    job->next_id = id < job->next_id ? job->next_id : id + 1;
+    special = sw_json_get_bool(flags, "special", special);
+    *token = (sw_added_token){.content = sw_arena_strdup(job->arena, content),
+                              .id = (int32_t)id,
+                              .special = special,
+                              .normalized = sw_json_get_bool(flags, "normalized", !special),
+                              .single_word = sw_json_get_bool(flags, "single_word", false),
+                              .lstrip = sw_json_get_bool(flags, "lstrip", false),
+                              .rstrip = sw_json_get_bool(flags, "rstrip", false)};
+    return token;
+}
+
+/* Makes special the token that a setting names. Gives its id, or -1 if it has none. As in
+ * transformers, one that is named, but known from nowhere else, gets the next free id. */
+static int32_t define_role(gathering *job, const sw_recipe *recipe, json_object *setting,
+                           const char *usual)
+{
+    const char *content = sw_token_content(setting, usual);
+
+    if (!content || !*content)
+        return -1;
+
+    const int64_t id = sw_json_get_integer(recipe->added_ids, content, setting ? job->next_id : -1);
+    sw_added_token *token = find_gathered(job, content);
+
+    if (!token && (id >= 0 || sw_vocabulary_find(job->vocabulary, content) >= 0))
+        token = define(job, content, id, setting, true);
+    if (!token)
+        return -1;
+    token->special = true;
+    return token->id;
+}
+
+static void gather_roles(gathering *job, const sw_recipe *recipe, const sw_subword_model *model)
+{
+    /* In transformers' order, which decides new ids. */
+    static const sw_token_role order[SW_N_ROLES] = {SW_ROLE_UNK, SW_ROLE_SEP, SW_ROLE_PAD,
+                                                    SW_ROLE_CLS, SW_ROLE_MASK};
+
+    for (size_t i = 0; i < SW_LENGTH(other_roles); i++)
+        define_role(job, recipe, sw_recipe_role(recipe, other_roles[i]), NULL);
+    for (size_t i = 0; i < SW_N_ROLES; i++) {
+        const sw_token_role role = order[i];
+
+        /* A tokenizer of no family has only the special tokens that its files add. */
+        const char *usual = model->usual[role];
+        const bool assumed = recipe->family != SW_FAMILY_OTHER || find_gathered(job, usual);
+
+        job->added->roles[role] = define_role(job, recipe, sw_recipe_role(recipe, role_names[role]),
+                                              assumed ? usual : NULL);
+    }
+    for (size_t i = 0; i < SW_LENGTH(role_lists); i++) {
+        json_object *list = sw_recipe_role(recipe, role_lists[i]);
+
+        for (sw_json_member at = {0}; sw_json_each(list, &at);) /* they may have names */
+            define_role(job, recipe, at.value, NULL);
+        for (size_t k = 0; k < sw_json_length(list); k++)
+            define_role(job, recipe, json_object_array_get_idx(list, k), NULL);
+    }
+}
+
+static void gather(gathering *job, const sw_recipe *recipe, const sw_subword_model *model)
+{
+    const json_object *listed = sw_json_get(recipe->pipeline, "added_tokens");
+    json_object *by_id = sw_json_get(recipe->config, "added_tokens_decoder");
+
+    for (size_t i = 0; i < sw_json_length(listed); i++) {
+        json_object *token = json_object_array_get_idx(listed, i);
+
+        define(job, sw_token_content(token, ""), sw_json_get_integer(token, "id", -1), token,
+               false);
+    }
+    for (sw_json_member at = {0}; sw_json_each(by_id, &at);)
+        define(job, sw_token_content(at.value, ""), strtoll(at.key, NULL, 10), at.value, false);
+    for (sw_json_member at = {0}; sw_json_each(recipe->added_ids, &at);) {
+        const int64_t id = sw_json_get_integer(recipe->added_ids, at.key, -1);
+
+        if (id >= job->next_id && id < job->end_of_ids)
+            job->next_id = id + 1;
+    }
+    gather_roles(job, recipe, model);
+    for (sw_json_member at = {0}; sw_json_each(recipe->added_ids, &at);)
+        if (!find_gathered(job, at.key))
+            define(job, at.key, sw_json_get_integer(recipe->added_ids, at.key, -1), NULL, false);
+}
+
+static size_t count_members(const json_object *object)
+{
+    return json_object_is_type(object, json_type_object) ? (size_t)json_object_object_length(object)
+                                                         : 0;
+}
+
+static size_t count_mentions(const sw_recipe *recipe)
+{
+    size_t count = SW_N_ROLES + SW_LENGTH(other_roles) + count_members(recipe->added_ids) +
+                   count_members(sw_json_get(recipe->config, "added_tokens_decoder")) +
+                   sw_json_length(sw_json_get(recipe->pipeline, "added_tokens"));
+
+    for (size_t i = 0; i < SW_LENGTH(role_lists); i++)
+        count += sw_json_length(sw_recipe_role(recipe, role_lists[i])) +
+                 count_members(sw_recipe_role(recipe, role_lists[i]));
+    return count;
+}
+
+static void make_pattern(sw_added_token *token, const sw_normalizer *normalizer, sw_arena *arena)
+{
+    sw_traced texts[3] = {0};
+
+    sw_traced_add_original(&texts[2], token->content);
+
+    sw_slice pattern = sw_traced_slice(&texts[2]);
+
+    if (token->normalized)
+        pattern = sw_normalizer_apply(normalizer, pattern, texts);
+    token->pattern = sw_arena_strndup(arena, pattern.bytes, pattern.size);
+    token->size = pattern.size;
+    for (size_t i = 0; i < SW_LENGTH(texts); i++) {
+        arena->failed |= texts[i].text.failed;
+        sw_traced_free(&texts[i]);
+    }
+}
+
+static int compare_patterns(const void *a, const void *b)
+{
+    const sw_added_token *first = a, *second = b;
+
+    if (first->pattern[0] != second->pattern[0])
+        return (uint8_t)first->pattern[0] - (uint8_t)second->pattern[0];
+    if (first->size != second->size)
+        return first->size > second->size ? -1 : 1;
+    return first->id - second->id;
+}
+
+static void index_patterns(sw_added_tokens *added)
+{
+    qsort(added->items, added->count, sizeof *added->items, compare_patterns);
+    for (size_t i = 0; i < added->count; i++)
+        added->by_first_byte[(uint8_t)added->items[i].pattern[0] + 1]++;
+    for (size_t byte = 1; byte < SW_LENGTH(added->by_first_byte); byte++)
+        added->by_first_byte[byte] += added->by_first_byte[byte - 1];
+}
+
+shapwise_status sw_added_read(const sw_recipe *recipe, const sw_subword_model *model,
+                              const sw_vocabulary *vocabulary, const sw_normalizer *normalizer,
+                              sw_arena *arena, sw_added_tokens *added, shapwise_error *error)
+{
+    const size_t room = count_mentions(recipe);
+    const size_t n_ids =
+        sw_min_size(vocabulary->size + room + SW_MAX_UNUSED_IDS, SW_MAX_VOCABULARY);
+    gathering job = {.vocabulary = vocabulary,
+                     .arena = arena,
+                     .added = added,
+                     .next_id = (int64_t)vocabulary->size,
+                     .end_of_ids = (int64_t)n_ids};
+
+    if (room > SW_MAX_ADDED_TOKENS)
+        return sw_damaged(error, "it has far too many added tokens");
+    added->items = sw_arena_alloc(arena, room, sizeof *added->items);
+    added->split_special = sw_json_get_bool(recipe->config, "split_special_tokens", false);
+    if (!added->items || !sw_map_create(&job.places, room, arena))
+        return sw_no_memory(error);
+    gather(&job, recipe, model);
+    if (job.damaged)
+        return sw_damaged(error, "an added token has a wrong id or content");
+    for (size_t i = 0; i < added->count && !arena->failed; i++)
+        make_pattern(&added->items[i], normalizer, arena);
+    if (arena->failed)
+        return sw_no_memory(error);
+    index_patterns(added);
+    return SHAPWISE_OK;
+}
+
+static const sw_added_token *longest_at(const sw_added_tokens *added, bool normalized,
+                                        sw_slice text, size_t at)
+{
+    const size_t *bounds = &added->by_first_byte[(uint8_t)text.bytes[at]];
+
+    for (size_t i = bounds[0]; i < bounds[1]; i++) {
+        const sw_added_token *token = &added->items[i];
+
+        if (token->normalized == normalized && token->size <= text.size - at &&
+            memcmp(token->pattern, text.bytes + at, token->size) == 0)
+            return token;
+    }
+    return NULL;
+}
+
+static bool touches_word(sw_slice text, size_t start, size_t end)
+{
+    return (start > 0 && sw_char_is(sw_char_previous(text.bytes, &start), SW_CHAR_WORD)) ||
+           (end < text.size && sw_char_is(sw_char_next(text.bytes, &end), SW_CHAR_WORD));
+}
+
+sw_added_match sw_added_find(const sw_added_tokens *added, bool normalized, sw_slice text,
+                             size_t from)
+{
+    for (size_t start = from, end; start < text.size; start = end) {
+        const sw_added_token *token = longest_at(added, normalized, text, start);
+
+        end = start + (token ? token->size : 1);
+        if (!token || (token->special && added->split_special) ||
+            (token->single_word && touches_word(text, start, end)))
+            continue;
+        return (sw_added_match){
+            token->id, token->lstrip ? sw_skip_spaces_back(text.bytes, from, start) : start,
+            token->rstrip ? sw_skip_spaces(text.bytes, end, text.size) : end};
+    }
+    return (sw_added_match){-1, text.size, text.size};
+}

@@ -1,0 +1,216 @@
+/* Loading a tokenizer, and what it can tell of ids. */
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/utf8.h"
+#include "tokenizer/characters.h"
+#include "tokenizer/faults.h"
+#include "tokenizer/parts.h"
+
+/* Older files leave the type out, so it is told by the model's members. */
+static const char *model_type(const sw_recipe *recipe)
+{
+    const json_object *settings = sw_json_get(recipe->pipeline, "model");
+    const char *type = "WordLevel";
+
+    if (recipe->merges)
+        type = sw_byte_pairs.name;
+    else if (json_object_is_type(recipe->vocab, json_type_array))
+        type = sw_unigram.name;
+    else if (sw_json_get(settings, "continuing_subword_prefix"))
+        type = sw_wordpiece.name;
+    return sw_json_get_string(settings, "type", type);
+}
+
+static shapwise_status read_model(sw_tokenizer *tokenizer, const sw_recipe *recipe,
+                                  shapwise_error *error)
+{
+    static const sw_subword_model *const models[] = {&sw_wordpiece, &sw_byte_pairs, &sw_unigram};
+    const char *type = model_type(recipe);
+
+    if (!recipe->vocab)
+        return sw_damaged(error, "it has no vocabulary");
+    for (size_t i = 0; i < SW_LENGTH(models); i++)
+        if (strcmp(type, models[i]->name) == 0)
+            tokenizer->model = models[i];
+    if (!tokenizer->model)
+        return sw_unsupported(error, "model", type);
+
+    const bool byte_level = tokenizer->splitter.second == SW_SPLIT_BYTE_LEVEL;
+
+    if (byte_level != (tokenizer->model == &sw_byte_pairs))
+        return sw_unsupported(error, byte_level ? "byte-level model" : "character-level model",
+                              type);
+
+    const shapwise_status status =
+        sw_vocabulary_read(recipe->vocab, &tokenizer->arena, &tokenizer->vocabulary, error);
+
+    return status ? status
+                  : tokenizer->model->load(recipe, &tokenizer->vocabulary, &tokenizer->arena,
+                                           &tokenizer->state, error);
+}
+
+static shapwise_status index_added(sw_tokenizer *tokenizer, shapwise_error *error)
+{
+    const sw_added_tokens *added = &tokenizer->added;
+    size_t size = tokenizer->vocabulary.size;
+
+    for (size_t i = 0; i < added->count; i++)
+        size = sw_max_size(size, (size_t)added->items[i].id + 1);
+    tokenizer->facts.vocabulary_size = size;
+    tokenizer->added_by_id =
+        sw_arena_alloc(&tokenizer->arena, size, sizeof *tokenizer->added_by_id);
+    if (!tokenizer->added_by_id)
+        return sw_no_memory(error);
+    for (size_t i = 0; i < added->count; i++)
+        tokenizer->added_by_id[added->items[i].id] = &added->items[i];
+    return SHAPWISE_OK;
+}
+
+/* NULL if no piece has this id. */
+static const char *piece_of(const sw_tokenizer *tokenizer, int32_t id)
+{
+    if (id < 0 || (size_t)id >= tokenizer->facts.vocabulary_size)
+        return NULL;
+    if (tokenizer->added_by_id[id])
+        return tokenizer->added_by_id[id]->content;
+    return (size_t)id < tokenizer->vocabulary.size ? tokenizer->vocabulary.pieces[id] : NULL;
+}
+
+static int32_t find_unknown(const sw_tokenizer *tokenizer, const sw_recipe *recipe)
+{
+    const json_object *settings = sw_json_get(recipe->pipeline, "model");
+    const char *piece = sw_json_get_string(settings, "unk_token", NULL);
+
+    return piece ? sw_vocabulary_find(&tokenizer->vocabulary, piece)
+                 : (int32_t)sw_json_get_integer(settings, "unk_id",
+                                                tokenizer->added.roles[SW_ROLE_UNK]);
+}
+
+static void find_facts(sw_tokenizer *tokenizer, const sw_recipe *recipe)
+{
+    const double limit = sw_json_get_number(recipe->config, "model_max_length",
+                                            sw_json_get_number(recipe->config, "max_len", 0));
+    const json_object *truncation = sw_json_get(recipe->pipeline, "truncation");
+    const char *side = sw_json_get_string(recipe->config, "truncation_side",
+                                          sw_json_get_string(truncation, "direction", "right"));
+    sw_tokenizer_facts *facts = &tokenizer->facts;
+
+    tokenizer->cuts_start = strcmp(side, "left") == 0 || strcmp(side, "Left") == 0;
+    tokenizer->unknown_id = find_unknown(tokenizer, recipe);
+    facts->kind = tokenizer->model->name;
+    facts->types = recipe->types;
+    facts->mask_id = tokenizer->added.roles[SW_ROLE_MASK];
+    facts->model_max_length = limit >= 1 && limit <= INT32_MAX ? (size_t)limit : SIZE_MAX;
+    for (size_t pair = 0; pair < 2; pair++)
+        for (size_t i = 0; i < tokenizer->frames[pair].count; i++)
+            facts->n_types =
+                sw_max_size(facts->n_types, tokenizer->frames[pair].slots[i].type + 1U);
+    for (size_t id = 0; id < facts->vocabulary_size; id++) {
+        const char *piece = piece_of(tokenizer, (int32_t)id);
+
+        facts->fingerprint =
+            sw_hash(facts->fingerprint, piece ? piece : "", piece ? strlen(piece) + 1 : 0);
+    }
+}
+
+static shapwise_status build(sw_tokenizer *tokenizer, const sw_recipe *recipe,
+                             shapwise_error *error)
+{
+    shapwise_status status =
+        sw_normalizer_read(recipe, &tokenizer->arena, &tokenizer->normalizer, error);
+
+    if (status == SHAPWISE_OK)
+        status = sw_splitter_read(recipe, &tokenizer->splitter, error);
+    if (status == SHAPWISE_OK)
+        status = read_model(tokenizer, recipe, error);
+    if (status == SHAPWISE_OK)
+        status = sw_added_read(recipe, tokenizer->model, &tokenizer->vocabulary,
+                               &tokenizer->normalizer, &tokenizer->arena, &tokenizer->added, error);
+    if (status == SHAPWISE_OK)
+        status = index_added(tokenizer, error);
+    if (status == SHAPWISE_OK)
+        status = sw_frames_read(recipe, &tokenizer->added, tokenizer->facts.vocabulary_size,
+                                tokenizer->frames, error);
+    if (status == SHAPWISE_OK)
+        find_facts(tokenizer, recipe);
+    return status;
+}
+
+shapwise_status sw_tokenizer_load(const char *folder, sw_tokenizer **tokenizer,
+                                  shapwise_error *error)
+{
+    sw_tokenizer *made = sw_calloc(1, sizeof *made);
+    sw_recipe recipe = {0};
+    shapwise_status status = made ? sw_recipe_read(folder, &recipe, error) : sw_no_memory(error);
+
+    if (status == SHAPWISE_OK)
+        status = build(made, &recipe, error);
+    sw_recipe_free(&recipe);
+    if (status == SHAPWISE_OK)
+        *tokenizer = made;
+    else
+        sw_tokenizer_free(made);
+    return status;
+}
+
+void sw_tokenizer_free(sw_tokenizer *tokenizer)
+{
+    if (!tokenizer)
+        return;
+    sw_splitter_free(&tokenizer->splitter);
+    sw_arena_free(&tokenizer->arena);
+    sw_free(tokenizer);
+}
+
+const sw_tokenizer_facts *sw_tokenizer_describe(const sw_tokenizer *tokenizer)
+{
+    return &tokenizer->facts;
+}
+
+bool sw_tokenizer_is_special(const sw_tokenizer *tokenizer, int32_t id)
+{
+    return !piece_of(tokenizer, id) ||
+           (tokenizer->added_by_id[id] && tokenizer->added_by_id[id]->special);
+}
+
+/* Appends `bytes`, with U+FFFD for each run that is not UTF-8. */
+static void add_mended(sw_buffer *text, const char *bytes, size_t size)
+{
+    for (size_t at = 0; at < size;) {
+        const size_t valid = sw_utf8_valid_size(bytes + at, size - at);
+
+        sw_buffer_add(text, bytes + at, valid);
+        at += valid;
+        if (at < size)
+            sw_buffer_add_text(text, "\xEF\xBF\xBD");
+        do
+            at++;
+        while (at < size && sw_utf8_continues(bytes[at]));
+    }
+}
+
+void sw_tokenizer_decode(const sw_tokenizer *tokenizer, const int32_t *ids, size_t count,
+                         sw_buffer *text)
+{
+    sw_buffer bytes = {0}, mended = {0};
+
+    for (size_t i = 0; i < count; i++) {
+        const char *piece = piece_of(tokenizer, ids[i]);
+
+        if (piece && tokenizer->added_by_id[ids[i]])
+            sw_buffer_printf(&bytes, " %s", piece);
+        else if (piece)
+            tokenizer->model->decode(tokenizer->state, piece, &bytes);
+    }
+    add_mended(&mended, sw_buffer_text(&bytes), bytes.size);
+
+    const char *whole = sw_buffer_text(&mended);
+    const size_t start = sw_skip_spaces(whole, 0, mended.size);
+
+    sw_buffer_add(text, whole + start, sw_skip_spaces_back(whole, start, mended.size) - start);
+    text->failed |= bytes.failed || mended.failed;
+    sw_buffer_free(&bytes);
+    sw_buffer_free(&mended);
+}

@@ -1,0 +1,102 @@
+/* BERT-family checkpoints, as sequence classifiers or masked language models.
+ *
+ * An encoder never changes once loaded: threads may share it, and it works after fork. A
+ * sequence's results are the same bits whatever else is in the call, on any number of threads.
+ * Working memory is bounded for each thread, however many sequences there are. */
+#ifndef SW_TRANSFORMER_ENCODER_H
+#define SW_TRANSFORMER_ENCODER_H
+
+#include "base/work.h"
+#include "core/scale.h"
+#include "kernels/isa.h"
+#include "kernels/precision.h"
+
+typedef struct sw_encoder sw_encoder;
+
+typedef enum { SW_HEAD_CLASSIFIER, SW_HEAD_LANGUAGE_MODEL } sw_head;
+
+typedef struct {
+    const char *family; /* "bert", "distilbert", "roberta" or "xlm-roberta" */
+    sw_isa isa;
+    sw_precision precision;
+    const char *kernels; /* those of the large products, such as "avx2" or "avx512-vnni" */
+    bool uses_onednn;    /* for the layers' products; otherwise our own kernels do them */
+    size_t n_layers, width, n_parameters;
+    size_t max_tokens; /* positions are below this */
+    size_t vocabulary_size;
+    size_t n_types; /* types are below this; 0 if the model ignores them (DistilBERT) */
+
+    /* Classifiers only. The link is softmax, sigmoid or identity, as the config says. */
+    size_t n_labels;
+    const char *const *labels;
+    sw_link link;
+
+    size_t n_weight_files;
+    const char *const *weight_files; /* paths, sorted */
+} sw_encoder_facts;
+
+/* Refuses what config.json alone shows to be unsupported, before any weights are downloaded. */
+shapwise_status sw_encoder_check(const char *folder, sw_head head, shapwise_error *error);
+
+/* Finds the precision that pays for this checkpoint on this processor, from config.json alone. */
+shapwise_status sw_encoder_fastest_precision(const char *folder, sw_precision *precision,
+                                             shapwise_error *error);
+
+/* Loads config.json and the safetensors weights in `folder`. Messages name the file or folder.
+ * The weights' files stay open, and calls fail with SHAPWISE_IO once one has been overwritten. */
+shapwise_status sw_encoder_load(const char *folder, sw_head head, sw_precision precision,
+                                const sw_work *work, sw_encoder **encoder, shapwise_error *error);
+void sw_encoder_free(sw_encoder *encoder);
+
+/* The encoder itself if it is in f32. Otherwise a twin in f32, which lives as long as it does. */
+const sw_encoder *sw_encoder_in_f32(const sw_encoder *encoder);
+
+/* The facts live as long as the encoder. */
+const sw_encoder_facts *sw_encoder_describe(const sw_encoder *encoder);
+
+/* The floating-point operations that one sequence of `n_tokens` takes, among many of one text.
+ * For a language model, half of the tokens count as places. */
+double sw_encoder_cost(const sw_encoder *encoder, size_t n_tokens);
+
+/* Positions count from 0 in every family; RoBERTa's offset is added inside. Every token of a
+ * sequence is attended to: to hide one, leave it out and keep the others' positions. */
+typedef struct {
+    uint32_t id;
+    uint16_t position, type;
+} sw_encoder_token;
+
+/* Sequence i is tokens[starts[i]] up to tokens[starts[i + 1]], and has 1 to `max_tokens` tokens.
+ * An id, position or type that the model lacks fails the call with SHAPWISE_INVALID. */
+typedef struct {
+    size_t count;
+    const size_t *starts; /* [count + 1] */
+    const sw_encoder_token *tokens;
+} sw_sequences;
+
+/* Fills logits[count][n_labels]. Tokens that recur in one call share their first layer's work, so
+ * pass many of a text's sequences at once. */
+shapwise_status sw_encoder_classify(const sw_encoder *encoder, const sw_sequences *sequences,
+                                    const sw_work *work, float *logits, shapwise_error *error);
+
+/* What to ask a language model, and where its answers go. */
+typedef struct {
+    size_t n_places;
+    const size_t *places; /* increasing indices into the sequences' `tokens` */
+
+    size_t n_excluded;
+    const uint32_t *excluded; /* ids that are never chosen, in any order */
+
+    /* The likeliest ids at each place, likeliest first, and the lower id among equals. Their
+     * probabilities are a softmax over all the ids that are not excluded. */
+    size_t top_k;         /* may be 0; at most the number of those ids */
+    uint32_t *ids;        /* [n_places][top_k] */
+    float *probabilities; /* [n_places][top_k] */
+
+    float *logits; /* NULL, or [n_places][vocabulary_size], excluded ids too */
+} sw_fill_request;
+
+shapwise_status sw_encoder_fill(const sw_encoder *encoder, const sw_sequences *sequences,
+                                const sw_fill_request *request, const sw_work *work,
+                                shapwise_error *error);
+
+#endif

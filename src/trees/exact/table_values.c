@@ -1,0 +1,137 @@
+#include "trees/exact/table_values.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/pool.h"
+
+/* Each task fetches every table into its cache, so tasks are large. */
+enum { MOST_TASK_ROWS = 4096, TASK_KEYS = 1 << 17 };
+
+typedef struct {
+    const sw_tables *tables;
+    const sw_values_job *job;
+    size_t task_rows;    /* whole blocks */
+    sw_table_sum *lanes; /* each with its own memory */
+} run;
+
+/* Reading a table from end to end is faster than missing its lines one by one. */
+static void fetch(const float *entries, size_t n_entries)
+{
+    for (size_t i = 0; i < n_entries; i++)
+        __builtin_prefetch(entries + i * SW_MOST_LANES, 0, 2);
+}
+
+static void add_tree(const run *r, size_t number, sw_table_sum *sum)
+{
+    const sw_plan_tree *tree = &r->tables->plan->trees[number];
+    const sw_tree_table *table = &r->tables->trees[number];
+    const sw_plan_leaves *leaves = sw_plan_leaves_of(tree, r->job->score);
+
+    if (!leaves || table->n_entries == 0)
+        return;
+    sum->splits = tree->splits;
+    sum->n_splits = tree->n_splits;
+    sum->scale = leaves->scale;
+    sum->entries =
+        table->entries + (r->job->score - tree->score) * table->n_entries * SW_MOST_LANES;
+    if (sum->n_rows * tree->n_splits > 2 * table->n_entries)
+        fetch(sum->entries, table->n_entries);
+    r->tables->plan->kernels->sum_entries(sum);
+}
+
+/* Moves a task's numbers from lines[n_rows][SW_MOST_LANES] to the job's rows, leaving zeros. */
+static void move_out(const run *r, double *lines, size_t start, size_t n_rows, double *rows)
+{
+    const size_t n_players = r->tables->plan->groups->n_players;
+    const size_t n_terms = sw_term_count(n_players, r->job->pairs);
+
+    for (size_t row = 0; row < n_rows; row++)
+        memcpy(rows + (start + row) * n_terms, lines + row * SW_MOST_LANES,
+               n_players * sizeof *rows);
+    memset(lines, 0, n_rows * SW_MOST_LANES * sizeof *lines);
+}
+
+static shapwise_status run_task(void *context, size_t task, size_t lane, shapwise_error *error)
+{
+    const run *r = context;
+    const sw_values_job *job = r->job;
+    const sw_plan *plan = r->tables->plan;
+    const size_t start = task * r->task_rows;
+    sw_table_sum sum = r->lanes[lane];
+
+    sum.n_rows = sw_min_size(r->task_rows, job->n_rows - start);
+    sw_plan_prepare_blocks(plan, job->cells + start * sum.n_columns, sum.n_rows, sum.keys);
+    for (size_t t = 0; t < plan->forest->n_trees; t++) {
+        if (sw_pool_job_stopped())
+            return sw_fail(error, SHAPWISE_CANCELLED, "cancelled");
+        add_tree(r, t, &sum);
+    }
+    move_out(r, sum.totals, start, sum.n_rows, job->totals);
+    if (job->squares)
+        move_out(r, sum.squares, start, sum.n_rows, job->squares);
+    return SHAPWISE_OK;
+}
+
+static sw_table_sum allocate_lane(const run *r, sw_arena *arena)
+{
+    const sw_plan *plan = r->tables->plan;
+    const size_t block = plan->kernels->block;
+    sw_table_sum sum = {.sets = plan->forest->sets, .n_columns = plan->groups->n_columns};
+
+    sum.keys = sw_alloc_lanes(arena, r->task_rows, sum.n_columns);
+    sum.totals = sw_alloc_lanes(arena, 2 * r->task_rows, SW_MOST_LANES);
+    sum.squares = r->job->squares ? sw_alloc_lanes(arena, 2 * r->task_rows, SW_MOST_LANES) : NULL;
+    sum.frames = sw_alloc_lanes(arena, plan->forest->depth + 1, 2 * block);
+    sum.offsets = sw_alloc_lanes(arena, r->tables->n_splits, block);
+    return sum;
+}
+
+/* As few equal tasks as give each thread the same number. */
+static size_t choose_task_rows(const sw_plan *plan, size_t n_rows, size_t threads)
+{
+    const size_t most = sw_min_size(MOST_TASK_ROWS, sw_pieces(TASK_KEYS, plan->groups->n_columns));
+    const size_t n_tasks = threads * sw_pieces(n_rows, most * threads);
+
+    return sw_pieces(n_rows, n_tasks * plan->kernels->block) * plan->kernels->block;
+}
+
+static shapwise_status look_up(const sw_tables *tables, const sw_values_job *job,
+                               const sw_work *work, shapwise_error *error)
+{
+    run r = {.tables = tables,
+             .job = job,
+             .task_rows =
+                 choose_task_rows(tables->plan, job->n_rows, sw_max_size(work->threads, 1))};
+    const size_t n_tasks = sw_pieces(job->n_rows, r.task_rows);
+    const size_t n_lanes = sw_pool_lanes(work, n_tasks);
+    sw_arena arena = {0};
+
+    r.lanes = sw_arena_alloc(&arena, n_lanes, sizeof *r.lanes);
+    for (size_t lane = 0; r.lanes && lane < n_lanes; lane++)
+        r.lanes[lane] = allocate_lane(&r, &arena);
+
+    const shapwise_status status =
+        arena.failed ? sw_no_memory(error) : sw_pool_run_light(work, n_tasks, run_task, &r, error);
+
+    sw_arena_free(&arena);
+    return status;
+}
+
+shapwise_status sw_table_values_run(const sw_tables *tables, sw_walk_fn walk, const void *walker,
+                                    const sw_values_job *job, const sw_work *work,
+                                    shapwise_error *error)
+{
+    const size_t n_trees = tables->plan->forest->n_trees;
+    const double share = (double)tables->count / (double)n_trees * (job->pairs ? 0.1 : 1);
+    const sw_work looking = sw_work_slice(work, 0, share), walking = sw_work_slice(work, share, 1);
+
+    if (job->n_rows == 0)
+        return SHAPWISE_OK;
+
+    const shapwise_status status =
+        tables->count > 0 ? look_up(tables, job, &looking, error) : SHAPWISE_OK;
+    const bool finished = tables->count == n_trees && !job->pairs;
+
+    return status != SHAPWISE_OK || finished ? status : walk(walker, job, &walking, error);
+}

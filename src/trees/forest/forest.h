@@ -1,0 +1,133 @@
+/* A tree ensemble, in one validated form for every library:
+ *
+ *     score[s] = base[s] + the sum over trees of the leaf that the row reaches
+ *
+ * Trees test keys, not cells. sw_forest_prepare turns each cell into a 32-bit key, and in doing so
+ * applies the library's input precision and its rules for zeros and category codes. Keys keep the
+ * outcome of every test exactly, float64 thresholds included. forest_builder.h makes a forest. */
+#ifndef SW_TREES_FOREST_FOREST_H
+#define SW_TREES_FOREST_FOREST_H
+
+#include "base/arena.h"
+#include "base/work.h"
+#include "core/signature.h"
+#include "kernels/isa.h"
+#include "kernels/trees_node.h"
+
+/* In a column of number splits, the key of a missing cell. Every other key is smaller, and adding 1
+ * wraps it round to the smallest. In a column of set splits, keys are bit numbers from 0. */
+#define SW_KEY_MISSING INT32_MAX
+
+typedef struct {
+    uint32_t root, n_nodes; /* its nodes are consecutive, and children come after their parent */
+    uint32_t depth;         /* the edges on its longest path; 0 for a lone leaf */
+    uint32_t score, width;  /* a leaf holds `width` values, for the scores from `score` on */
+} sw_tree;
+
+/* How one column's cells become keys. A column has number splits or set splits, never both. */
+typedef struct {
+    sw_node_kind kind;    /* of its splits; SW_NODE_LEAF if it has none, and then its key is 0 */
+    bool zero_is_missing; /* magnitudes up to SW_NEARLY_ZERO count as missing */
+
+    /* Sorted and distinct: the members of its sets, or its thresholds unless they are `single`.
+     * In a column of sets, level i has key i, any other code has key n_levels, and a missing cell
+     * n_levels + 1. Each set has a bit for all of these. */
+    size_t n_levels;
+    const double *levels;
+} sw_key_rule;
+
+/* LightGBM's kZeroThreshold. */
+#define SW_NEARLY_ZERO ((double)1e-35F)
+
+/* What is done to a cell before it is looked up in a set. */
+typedef enum { SW_CODES_EXACT, SW_CODES_FLOOR, SW_CODES_TRUNCATE } sw_code_rounding;
+
+/* How the model's library reads a row. */
+typedef struct {
+    bool single; /* cells are first rounded to float32 */
+    sw_code_rounding codes;
+    bool has_marker; /* a cell equal to `marker` is missing, as NaN is */
+    double marker;
+    bool absent_is_missing; /* an entry that a sparse row lacks is missing, not zero */
+} sw_input_rules;
+
+typedef struct {
+    sw_arena arena;
+    const char *library;
+    const char *iterations; /* "best" or "all" if training stopped early, else NULL */
+    const char *steps;      /* NULL, or the identity of what makes its derived columns */
+    const char *note;       /* NULL, or what its file could not say; static */
+    sw_signature signature;
+    sw_isa isa; /* of its kernels; no prediction depends on it */
+    sw_input_rules input;
+    const sw_key_rule *rules; /* [n_columns] */
+
+    /* Scores are the raw outputs, except that `two_classes` has just one: see sw_forest_output. */
+    size_t n_scores;
+    const double *base; /* [n_scores] */
+
+    /* Above 1 for a bagged forest, else 0. Each member is n_trees / n_members consecutive trees,
+     * and its own score is base + n_members * (the sum of its trees). */
+    size_t n_members;
+
+    size_t n_trees, n_nodes, n_values, n_set_words;
+    size_t depth; /* the deepest tree's */
+    sw_tree *trees;
+    sw_node *nodes;
+    double *covers; /* [n_nodes], each finite and at least 0; NULL if the model has none */
+    double *values; /* finite */
+    uint32_t *sets; /* bit k, low bit first, says that key k goes right */
+} sw_forest;
+
+/* raw[output] = offset + sign * scores[score]. Shapley values need only the sign. */
+typedef struct {
+    size_t score;
+    double sign, offset;
+} sw_output;
+
+static inline sw_output sw_forest_output(const sw_forest *forest, size_t output)
+{
+    if (!forest->signature.two_classes)
+        return (sw_output){output, 1, 0};
+    if (output == 1)
+        return (sw_output){0, 1, 0};
+    return (sw_output){0, -1, forest->signature.link == SW_LINK_PROBABILITY ? 1 : 0};
+}
+
+/* The 32-bit words in each set of a column. With one, a set fits a register. */
+static inline size_t sw_set_words(const sw_key_rule *rule)
+{
+    return (rule->n_levels + 2 + 31) / 32;
+}
+
+/* Whether a key takes a split's right child. For numbers this is one wrapping addition and one
+ * signed comparison, missing cells included. */
+static inline bool sw_goes_right(const sw_forest *forest, const sw_node *node, int32_t key)
+{
+    const uint32_t bits = (uint32_t)key;
+
+    if (node->kind == SW_NODE_SET)
+        return (forest->sets[node->set + bits / 32] >> (bits % 32)) & 1;
+    return (int32_t)(bits + node->missing_left) > node->threshold;
+}
+
+/* Turns cells[n_rows][n_columns] into keys[row * row_step + column * column_step]. So steps of
+ * (n_columns, 1) keep rows together, and (1, n_rows) put rows in vector lanes. */
+void sw_forest_prepare(const sw_forest *forest, const double *cells, size_t n_rows, int32_t *keys,
+                       size_t row_step, size_t column_step);
+
+/* Turns one row's scores[n_scores] into raw[n_outputs]. The two may be the same array. */
+void sw_forest_raw(const sw_forest *forest, const double *scores, double *raw);
+
+/* Fills raw[n_rows][n_outputs], on all of the work's threads. */
+shapwise_status sw_forest_predict(const sw_forest *forest, const double *cells, size_t n_rows,
+                                  const sw_work *work, double *raw, shapwise_error *error);
+
+/* The same for each member of a bagged forest: raw[n_rows][n_members][n_outputs]. */
+shapwise_status sw_forest_predict_members(const sw_forest *forest, const double *cells,
+                                          size_t n_rows, const sw_work *work, double *raw,
+                                          shapwise_error *error);
+
+void sw_forest_free(sw_forest *forest);
+
+#endif

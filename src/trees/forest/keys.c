@@ -1,0 +1,217 @@
+#include "trees/forest/keys.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+/* A float's bits as an integer that sorts as floats do, with one key for both zeros. */
+static int32_t key_of_float(float number)
+{
+    int32_t bits;
+
+    memcpy(&bits, &number, sizeof bits);
+    return bits < 0 ? -(bits & INT32_MAX) : bits;
+}
+
+static float float_of_key(int32_t key)
+{
+    const int32_t bits = abs(key);
+    float magnitude;
+
+    memcpy(&magnitude, &bits, sizeof magnitude);
+    return key < 0 ? -magnitude : magnitude;
+}
+
+/* How many levels are below `number`. So `number <= levels[i]` exactly when this is at most i. */
+static size_t rank(const sw_key_rule *rule, double number)
+{
+    size_t first = 0, count = rule->n_levels;
+
+    if (count == 0)
+        return 0;
+    while (count > 1) {
+        const size_t half = count / 2;
+
+        first += rule->levels[first + half - 1] < number ? half : 0;
+        count -= half;
+    }
+    return first + (rule->levels[first] < number);
+}
+
+static int32_t key_of_code(const sw_key_rule *rule, sw_code_rounding rounding, double cell)
+{
+    const double code = rounding == SW_CODES_FLOOR      ? floor(cell)
+                        : rounding == SW_CODES_TRUNCATE ? trunc(cell)
+                                                        : cell;
+    const size_t at = rank(rule, code);
+
+    if (at < rule->n_levels && rule->levels[at] == code)
+        return (int32_t)at;
+    return (int32_t)rule->n_levels;
+}
+
+static inline int32_t key_of_cell(const sw_input_rules *input, const sw_key_rule *rule, double cell)
+{
+    if (rule->kind == SW_NODE_LEAF)
+        return 0;
+    if (input->single)
+        cell = (float)cell;
+
+    const bool missing = isnan(cell) || (input->has_marker && cell == input->marker) ||
+                         (rule->zero_is_missing && fabs(cell) <= SW_NEARLY_ZERO);
+
+    if (rule->kind == SW_NODE_SET)
+        return missing ? (int32_t)rule->n_levels + 1 : key_of_code(rule, input->codes, cell);
+    if (missing)
+        return SW_KEY_MISSING;
+    return input->single ? key_of_float((float)cell) : (int32_t)rank(rule, cell);
+}
+
+void sw_forest_prepare(const sw_forest *forest, const double *cells, size_t n_rows, int32_t *keys,
+                       size_t row_step, size_t column_step)
+{
+    const size_t n_columns = forest->signature.n_columns;
+    const sw_input_rules input = forest->input;
+
+    for (size_t row = 0; row < n_rows; row++)
+        for (size_t column = 0; column < n_columns; column++)
+            keys[row * row_step + column * column_step] =
+                key_of_cell(&input, &forest->rules[column], cells[row * n_columns + column]);
+}
+
+int32_t sw_single_threshold(double threshold, bool missing_left)
+{
+    const float nearest = (float)threshold;
+
+    /* The floats up to `threshold` end just below its nearest float, if that lies above it. */
+    return key_of_float(nearest) - (nearest > threshold) + missing_left;
+}
+
+double sw_node_threshold(const sw_forest *forest, const sw_node *node)
+{
+    const int32_t key = node->threshold - node->missing_left;
+
+    return forest->input.single ? float_of_key(key) : forest->rules[node->column].levels[key];
+}
+
+static bool is_pending(const sw_forest *forest, const sw_node *node)
+{
+    return node->kind == SW_NODE_SET || (node->kind == SW_NODE_NUMBER && !forest->input.single);
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+    const double x = *(const double *)a, y = *(const double *)b;
+
+    return (x > y) - (x < y);
+}
+
+/* Sorts `numbers`, and returns how many are left without repeats. */
+static size_t sort_distinct(double *numbers, size_t count)
+{
+    size_t kept = 0;
+
+    qsort(numbers, count, sizeof *numbers, compare_numbers);
+    for (size_t i = 0; i < count; i++)
+        if (kept == 0 || numbers[i] != numbers[kept - 1])
+            numbers[kept++] = numbers[i] + 0.0; /* -0 becomes 0 */
+    return kept;
+}
+
+/* Returns all pending numbers, column after column, and sets where each column's end. */
+static double *group_by_column(const sw_forest *forest, const double *pending, size_t *ends)
+{
+    const sw_node *const last = forest->nodes + forest->n_nodes;
+    size_t total = 0;
+
+    for (const sw_node *node = forest->nodes; node < last; node++)
+        if (is_pending(forest, node))
+            ends[node->column] += (size_t)pending[node->set];
+    for (size_t column = 0; column < forest->signature.n_columns; column++) {
+        const size_t count = ends[column];
+
+        ends[column] = total;
+        total += count;
+    }
+
+    double *numbers = sw_calloc(total, sizeof *numbers);
+
+    for (const sw_node *node = forest->nodes; numbers && node < last; node++) {
+        if (!is_pending(forest, node))
+            continue;
+
+        const size_t count = (size_t)pending[node->set];
+
+        memcpy(numbers + ends[node->column], pending + node->set + 1, count * sizeof *numbers);
+        ends[node->column] += count;
+    }
+    return numbers;
+}
+
+static bool find_levels(sw_forest *forest, sw_key_rule *rules, const double *pending)
+{
+    size_t *ends = sw_calloc(forest->signature.n_columns, sizeof *ends);
+    double *numbers = ends ? group_by_column(forest, pending, ends) : NULL;
+    const bool grouped = numbers != NULL;
+
+    for (size_t column = 0, start = 0; grouped && column < forest->signature.n_columns; column++) {
+        sw_key_rule *rule = &rules[column];
+
+        rule->n_levels = sort_distinct(numbers + start, ends[column] - start);
+        if (rule->n_levels > 0)
+            rule->levels =
+                sw_arena_copy(&forest->arena, numbers + start, rule->n_levels, sizeof *numbers);
+        start = ends[column];
+    }
+    sw_free(numbers);
+    sw_free(ends);
+    return grouped && !forest->arena.failed;
+}
+
+static void send_left(uint32_t *set, size_t key)
+{
+    set[key / 32] &= ~((uint32_t)1 << (key % 32));
+}
+
+static void fill_set(const sw_key_rule *rule, const sw_node *node, const double *list,
+                     uint32_t *set)
+{
+    memset(set, 0xFF, sw_set_words(rule) * sizeof *set);
+    for (size_t i = 1; i <= (size_t)list[0]; i++)
+        send_left(set, rank(rule, list[i]));
+    if (node->missing_left)
+        send_left(set, rule->n_levels + 1);
+}
+
+shapwise_status sw_forest_assign_keys(sw_forest *forest, sw_key_rule *rules, const double *pending,
+                                      shapwise_error *error)
+{
+    sw_node *const last = forest->nodes + forest->n_nodes;
+    size_t words = 0;
+
+    if (!find_levels(forest, rules, pending))
+        return sw_no_memory(error);
+    for (const sw_node *node = forest->nodes; node < last; node++)
+        if (node->kind == SW_NODE_SET)
+            words += sw_set_words(&rules[node->column]);
+    if (words > INT32_MAX / 8)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "its sets of categories need over 1 GB; train with fewer categories");
+    if (!(forest->sets = sw_calloc(words, sizeof *forest->sets)))
+        return sw_no_memory(error);
+
+    for (sw_node *node = forest->nodes; node < last; node++) {
+        const sw_key_rule *rule = &rules[node->column];
+
+        if (node->kind == SW_NODE_SET) {
+            fill_set(rule, node, pending + node->set, forest->sets + forest->n_set_words);
+            node->set = (uint32_t)forest->n_set_words;
+            forest->n_set_words += sw_set_words(rule);
+        } else if (is_pending(forest, node)) {
+            node->threshold = (int32_t)rank(rule, pending[node->set + 1]) + node->missing_left;
+        }
+    }
+    return SHAPWISE_OK;
+}

@@ -1,0 +1,213 @@
+/* A forest's predictions. They share no code with its values, which are checked against them. */
+#include "trees/forest/forest.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/pool.h"
+#include "kernels/trees.h"
+
+/* Rows go through each tree a block at a time, so that the tree and the keys stay in cache. */
+enum { MOST_ROWS = 512, FEWEST_ROWS = 32, MOST_KEYS = UINT16_MAX };
+enum { GROUP = 8, STRIDE = 3 };
+
+/* Walking one row down a tree takes as long as sweeping a block over about this many nodes. */
+enum { NODES_PER_WALK = 12 };
+
+typedef struct {
+    const sw_forest *forest;
+    const double *cells;
+    const sw_tree_kernels *kernels;
+    size_t n_rows, block_rows; /* the second is a multiple of the kernels' block, or below one */
+    size_t n_parts; /* the trees are summed in this many equal runs: 1, or one for each member */
+    int32_t *keys;  /* [lanes][block_rows][n_columns] */
+    double *raw;    /* [n_rows][n_parts][n_outputs] */
+} prediction;
+
+/* A row on its way down a tree. */
+typedef struct {
+    uint32_t node;
+    uint16_t row, keys; /* in the block: its number, and its first key's */
+} traveller;
+
+static inline uint32_t child_for(const sw_forest *forest, const sw_node *node, const int32_t *keys,
+                                 bool has_sets)
+{
+    const int32_t key = keys[node->column];
+
+    if (has_sets && node->kind == SW_NODE_SET)
+        return node->left + sw_goes_right(forest, node, key);
+
+    /* The mask keeps a row at its leaf. */
+    return node->left +
+           (((int32_t)((uint32_t)key + node->missing_left) > node->threshold) & node->kind);
+}
+
+/* Takes a few rows down a few levels. No step waits for another row's, or branches on a side. */
+static inline void advance(const sw_forest *forest, const int32_t *keys, bool has_sets,
+                           traveller *group)
+{
+    for (size_t level = 0; level < STRIDE; level++)
+        for (size_t i = 0; i < GROUP; i++)
+            group[i].node =
+                child_for(forest, &forest->nodes[group[i].node], keys + group[i].keys, has_sets);
+}
+
+/* Rows drop out once at their leaf, so a lopsided tree costs its mean depth, not its greatest. */
+static inline void find_leaves(const sw_forest *forest, const sw_tree *tree, const int32_t *keys,
+                               size_t n_rows, bool has_sets, uint32_t *leaves)
+{
+    traveller moving[MOST_ROWS + GROUP];
+
+    for (size_t row = 0; row < n_rows; row++)
+        moving[row] =
+            (traveller){tree->root, (uint16_t)row, (uint16_t)(row * forest->signature.n_columns)};
+    for (size_t n_moving = n_rows, kept = 0; n_moving > 0; n_moving = kept, kept = 0) {
+        for (size_t i = n_moving; i % GROUP != 0; i++)
+            moving[i] = moving[0];
+        for (size_t first = 0; first < n_moving; first += GROUP)
+            advance(forest, keys, has_sets, moving + first);
+        for (size_t i = 0; i < n_moving; i++) {
+            const traveller at = moving[i];
+
+            leaves[at.row] = at.node;
+            moving[kept] = at;
+            kept += forest->nodes[at.node].kind != SW_NODE_LEAF;
+        }
+    }
+}
+
+/* For a row alone. With no branch on its path, the processor overlaps one tree with the next. */
+static uint32_t find_leaf(const sw_forest *forest, const sw_tree *tree, const int32_t *keys)
+{
+    uint32_t node = tree->root;
+
+    for (uint32_t level = 0; level < tree->depth; level++)
+        node = child_for(forest, &forest->nodes[node], keys, true);
+    return node;
+}
+
+static void add_leaves(const sw_forest *forest, const sw_tree *tree, const uint32_t *leaves,
+                       size_t n_rows, double *sums, size_t row_step)
+{
+    for (size_t k = 0; k < tree->width; k++) {
+        const double *values = forest->values + k;
+        double *sum = sums + tree->score + k;
+
+        for (size_t row = 0; row < n_rows; row++)
+            sum[row * row_step] += values[forest->nodes[leaves[row]].value];
+    }
+}
+
+/* The rows to sweep, in whole blocks of the kernels; or 0 if walking them is faster. */
+static size_t swept_rows(const prediction *job, size_t n_rows)
+{
+    const sw_forest *forest = job->forest;
+    const size_t n_blocks = sw_pieces(n_rows, job->kernels->block);
+    const bool faster = forest->n_nodes / forest->n_trees * n_blocks <= NODES_PER_WALK * n_rows;
+
+    if (!faster || forest->n_set_words > 0 || job->block_rows < job->kernels->block)
+        return 0;
+    return n_blocks * job->kernels->block;
+}
+
+static void add_trees(const prediction *job, const double *cells, size_t n_rows, int32_t *keys,
+                      double *raw)
+{
+    const sw_forest *forest = job->forest;
+    const size_t n_columns = forest->signature.n_columns, n_outputs = forest->signature.n_outputs;
+    const size_t part_trees = forest->n_trees / job->n_parts, swept = swept_rows(job, n_rows);
+    _Alignas(SW_ALIGNMENT) uint32_t leaves[MOST_ROWS];
+
+    sw_forest_prepare(forest, cells, n_rows, keys, swept ? 1 : n_columns, swept ? swept : 1);
+    for (size_t column = 0; swept > n_rows && column < n_columns; column++)
+        memset(keys + column * swept + n_rows, 0, (swept - n_rows) * sizeof *keys);
+    for (size_t t = 0; t < forest->n_trees; t++) {
+        const sw_tree *tree = &forest->trees[t];
+
+        if (swept)
+            job->kernels->sweep(&(sw_sweep){forest->nodes, tree->root, tree->n_nodes, swept, keys},
+                                leaves);
+        else if (n_rows == 1)
+            leaves[0] = find_leaf(forest, tree, keys);
+        else if (forest->n_set_words > 0)
+            find_leaves(forest, tree, keys, n_rows, true, leaves);
+        else
+            find_leaves(forest, tree, keys, n_rows, false, leaves);
+        add_leaves(forest, tree, leaves, n_rows, raw + t / part_trees * n_outputs,
+                   job->n_parts * n_outputs);
+    }
+}
+
+static shapwise_status predict_block(void *context, size_t block, size_t lane,
+                                     shapwise_error *error)
+{
+    const prediction *job = context;
+    const sw_forest *forest = job->forest;
+    const size_t n_columns = forest->signature.n_columns, n_outputs = forest->signature.n_outputs;
+    const size_t first = block * job->block_rows, row_step = job->n_parts * n_outputs;
+    const size_t n_rows = sw_min_size(job->block_rows, job->n_rows - first);
+    int32_t *keys = job->keys + lane * job->block_rows * n_columns;
+    double *raw = job->raw + first * row_step;
+
+    (void)error;
+    for (size_t i = 0; i < n_rows * row_step; i++)
+        raw[i] = 0;
+    add_trees(job, job->cells + first * n_columns, n_rows, keys, raw);
+    for (double *scores = raw; scores < raw + n_rows * row_step; scores += n_outputs) {
+        for (size_t s = 0; s < forest->n_scores; s++)
+            scores[s] = forest->base[s] + (double)job->n_parts * scores[s];
+        sw_forest_raw(forest, scores, scores);
+    }
+    return SHAPWISE_OK;
+}
+
+static shapwise_status predict(prediction job, const sw_work *work, shapwise_error *error)
+{
+    const size_t n_columns = job.forest->signature.n_columns;
+    const size_t share = sw_pieces(job.n_rows, sw_max_size(work->threads, 1));
+    const size_t fitting = sw_min_size(sw_pieces(MOST_KEYS, n_columns), MOST_ROWS);
+
+    if (job.n_rows == 0)
+        return SHAPWISE_OK;
+    job.kernels = sw_tree_kernels_for(job.forest->isa);
+
+    const size_t block = job.kernels->block;
+
+    job.block_rows = fitting < block
+                         ? fitting
+                         : block * sw_min_size(sw_pieces(sw_max_size(share, FEWEST_ROWS), block),
+                                               fitting / block);
+
+    const size_t n_blocks = sw_pieces(job.n_rows, job.block_rows);
+
+    job.keys = sw_aligned_alloc(sw_pool_lanes(work, n_blocks) * job.block_rows * n_columns,
+                                sizeof *job.keys);
+    if (!job.keys)
+        return sw_no_memory(error);
+
+    const shapwise_status status = sw_pool_run_light(work, n_blocks, predict_block, &job, error);
+
+    sw_free(job.keys);
+    return status;
+}
+
+shapwise_status sw_forest_predict(const sw_forest *forest, const double *cells, size_t n_rows,
+                                  const sw_work *work, double *raw, shapwise_error *error)
+{
+    return predict(
+        (prediction){.forest = forest, .cells = cells, .n_rows = n_rows, .n_parts = 1, .raw = raw},
+        work, error);
+}
+
+shapwise_status sw_forest_predict_members(const sw_forest *forest, const double *cells,
+                                          size_t n_rows, const sw_work *work, double *raw,
+                                          shapwise_error *error)
+{
+    return predict((prediction){.forest = forest,
+                                .cells = cells,
+                                .n_rows = n_rows,
+                                .n_parts = sw_max_size(forest->n_members, 1),
+                                .raw = raw},
+                   work, error);
+}
