@@ -1,1 +1,1 @@
-"""The experiments of both papers, on shapwise's public interface. See docs/reproduce.md."""
+"""The experiments of both papers, on shapwise's public interface. See README.md."""

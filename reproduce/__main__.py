@@ -1,4 +1,4 @@
-"""Runs the studies that have no summary yet, and renews the pages. See docs/reproduce.md."""
+"""Runs the studies that have no summary yet, and renews the pages. See README.md."""
 
 import argparse
 import os
@@ -30,7 +30,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("names", nargs="*", metavar="STUDY", help="names, or patterns such as 'people-*'")
     add("--scale", choices=["smoke", "small", "paper"], default="small")
-    add("--data", type=Path, default=os.environ.get("SHAPWISE_DATA", "data"), help="docs/data.md")
+    add("--data", type=Path, default=os.environ.get("SHAPWISE_DATA", "data"), help="see README.md")
     add("--output", type=Path, help="a folder for the summaries, pages and cache of a separate run")
     add("--again", action="store_true", help="run the named studies afresh, though they are done")
     add("--plan", action="store_true", help="only list the studies, with their estimated minutes")
@@ -70,7 +70,7 @@ def main(arguments: list[str]) -> None:
     work = options.output or ROOT / "build/reproduce" / options.scale
     in_place = options.scale == "small" and not options.output
     folder = summaries.COMMITTED if in_place else work / "summaries"
-    docs = ROOT / "docs" if in_place else work / "docs"
+    page_folder = pages.FOLDER if in_place else work / "pages"
     lab = _open_lab(options, work)
 
     def runner() -> Runner:
@@ -89,7 +89,7 @@ def main(arguments: list[str]) -> None:
                 print(study.name, flush=True)
                 runner().run(study)
     finally:
-        pages.renew(docs, options.scale, summaries.read(folder))
+        pages.renew(page_folder, options.scale, summaries.read(folder))
 
 
 if __name__ == "__main__":
@@ -97,6 +97,8 @@ if __name__ == "__main__":
     try:
         main(sys.argv[1:])
     except MissingData as missing:
-        sys.exit(f"The data folder lacks {missing}: see docs/data.md, and set SHAPWISE_DATA.")
+        sys.exit(
+            f"The data folder lacks {missing}: see reproduce/README.md, and set SHAPWISE_DATA."
+        )
     except KeyboardInterrupt:
         sys.exit("Interrupted. The same command, without --again, goes on from here.")

@@ -10,7 +10,8 @@ from reproduce.study import ROOT, Summaries
 from reproduce.tables import report as tables
 from reproduce.texts import report as texts
 
-PAGES = {"paper-suboptimal-shapley.md": texts, "paper-interval-fastshap.md": tables}
+FOLDER = ROOT / "reproduce"
+PAGES = {"suboptimal-shapley.md": texts, "interval-fastshap.md": tables}
 _BLOCK = re.compile(r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 Block = str | list[Picture]
@@ -24,16 +25,16 @@ def _text(block: Block) -> str:
 
 def render(page: str, scale: str, summaries: Summaries) -> tuple[str, list[Picture]]:
     blocks: Mapping[str, Block] = PAGES[page].blocks(scale, summaries)
-    given = (ROOT / "docs" / page).read_text()
+    given = (FOLDER / page).read_text()
     if (marked := {found[2] for found in _BLOCK.finditer(given)}) != set(blocks):
-        raise ValueError(f"docs/{page} and its report differ in the blocks {marked ^ set(blocks)}")
+        raise ValueError(f"{page} and its report differ in the blocks {marked ^ set(blocks)}")
     filled = _BLOCK.sub(lambda found: f"{found[1]}\n{_text(blocks[found[2]])}\n\n{found[3]}", given)
     return filled, [picture for b in blocks.values() if not isinstance(b, str) for picture in b]
 
 
-def renew(docs: Path, scale: str, summaries: Summaries) -> None:
+def renew(folder: Path, scale: str, summaries: Summaries) -> None:
     for page in PAGES:
         text, pictures = render(page, scale, summaries)
-        write_whole(docs / page, text)
+        write_whole(folder / page, text)
         for picture in pictures:
-            picture.save(docs)
+            picture.save(folder)

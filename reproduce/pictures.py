@@ -28,16 +28,16 @@ class Picture:
     def markdown(self) -> str:
         return f"![{self.caption}]({self.path})"
 
-    def save(self, docs: Path) -> None:
+    def save(self, folder: Path) -> None:
         """With a palette, which makes the file a third of the size."""
         with matplotlib.rc_context(_STYLE):
             figure = matplotlib.figure.Figure(self.inches, dpi=100, layout="constrained")
             self.draw(figure)
             canvas: Any = FigureCanvasAgg(figure)
             pixels, size = canvas.print_to_buffer()
-        (docs / self.path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / self.path).parent.mkdir(parents=True, exist_ok=True)
         image = Image.frombytes("RGBA", size, pixels).convert("RGB")
-        image.quantize(128, Image.Quantize.FASTOCTREE).save(docs / self.path, optimize=True)
+        image.quantize(128, Image.Quantize.FASTOCTREE).save(folder / self.path, optimize=True)
 
 
 def legend_below(figure: Any, columns: int) -> None:

@@ -1,4 +1,4 @@
-"""The paper preset's networks in NumPy, read from a file by docs/explainer-format.md."""
+"""The paper preset's networks in NumPy, read from a file by docs/formats.md."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The generated blocks of docs/paper-interval-fastshap.md."""
+"""The generated blocks of interval-fastshap.md."""
 
 from collections.abc import Sequence
 from functools import partial

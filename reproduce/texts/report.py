@@ -1,4 +1,4 @@
-"""The generated blocks of docs/paper-suboptimal-shapley.md."""
+"""The generated blocks of suboptimal-shapley.md."""
 
 from collections.abc import Mapping
 from functools import partial

@@ -25,7 +25,7 @@ from reproduce.figures import (
     mean_of,
     spread_of,
 )
-from reproduce.study import ROOT, Lab
+from reproduce.study import Lab
 from reproduce.tables.authors_kernel import kernel_shap
 from reproduce.tables.networks import Networks
 from reproduce.tables.routes import Workshop
@@ -67,11 +67,11 @@ def lab_of(output):
 def test_the_smoke_scale_runs_every_study_and_judges_every_claim(output, found):
     assert set(found) == set(STUDIES)
     for page in pages.PAGES:
-        text = (output / "docs" / page).read_text()
+        text = (output / "pages" / page).read_text()
         generated = "".join(re.findall(r"<!-- generated.*?<!-- end -->", text, re.DOTALL))
         assert "not run" not in generated.lower() and not re.search(r"\bnan\b", generated)
         pictures = re.findall(r"\((images/.*?)\)", text)
-        assert pictures and all((output / "docs" / path).exists() for path in pictures)
+        assert pictures and all((output / "pages" / path).exists() for path in pictures)
 
 
 def test_summaries_hold_no_text_of_the_data(output, found):
@@ -133,8 +133,8 @@ def test_the_pages_are_what_the_committed_summaries_give():
     assert committed and all(settings[name] == own["settings"] for name, own in committed.items())
     for page in pages.PAGES:
         text, pictures = pages.render(page, "small", committed)
-        assert text == (ROOT / "docs" / page).read_text(), "run: make reproduce REPRODUCE=--pages"
-        assert all((ROOT / "docs" / picture.path).exists() for picture in pictures)
+        assert text == (pages.FOLDER / page).read_text(), "run: make reproduce REPRODUCE=--pages"
+        assert all((pages.FOLDER / picture.path).exists() for picture in pictures)
 
 
 @pytest.mark.parametrize("scale", ["small", "paper"])
