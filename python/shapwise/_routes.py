@@ -13,10 +13,10 @@ import numpy as np
 from . import _native
 from ._inputs import tables
 from ._inputs.frames import as_pandas, is_frame
-from ._inputs.texts import as_texts
 from ._models import Mismatch, Model, TreePipeline
 from ._options import is_path, native_options
 from ._progress import Callback
+from ._text.texts import as_texts
 
 _CELLS_A_BATCH = 250_000
 

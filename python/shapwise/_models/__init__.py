@@ -10,11 +10,11 @@ from .. import _native, _trees
 from .._inputs.frames import is_instance
 from .._options import is_path
 from .._progress import Callback
-from . import routes
+from .._text import routes
+from .._text.strings import open_strings
 from .base import Mismatch, Model, TextModel
 from .ensemble import Ensemble
 from .function import FunctionModel
-from .strings import open_strings
 from .table import TableModel
 from .trained import open_trained
 from .trees import LiveTrees, TreePipeline, open_pipeline

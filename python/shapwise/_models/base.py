@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from .. import _native
-from .._inputs.texts import text_rows
 from .._progress import Callback
 from .._records import Floats
+from .._text.texts import text_rows
 
 
 def warn(message: str) -> None:

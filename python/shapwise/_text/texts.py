@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .. import _native
-from .frames import as_pandas, is_frame, keep_columns
+from .._inputs.frames import as_pandas, is_frame, keep_columns
 
 
 def _is_pair(value: Any) -> bool:

@@ -17,10 +17,10 @@ import numpy as np
 
 from .. import _native
 from .._inputs.frames import is_instance
+from .._models.base import Mismatch, Model, TextModel
 from .._options import is_path, native_options
 from .._progress import Callback
 from .._records import Floats
-from .base import Mismatch, Model, TextModel
 from .live_texts import LiveCrossEncoder, LiveModel, LivePipeline
 from .strings import open_live_strings
 from .tokens import TOKEN_FIELDS

@@ -1,0 +1,1 @@
+"""Text models: the texts to explain, and the routes by which a model scores them."""
