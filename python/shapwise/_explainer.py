@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from . import _native
+from . import _tables as tables
 from ._explanation import Explanation
 from ._files import writing
-from ._inputs import tables
-from ._inputs.frames import is_instance
-from ._models import Model, open_model, open_pipeline, open_trained
-from ._models.base import warn
+from ._frames import is_instance
+from ._model import warn
+from ._open import Model, open_model, open_pipeline, open_trained
 from ._options import Use, is_path, native_options, refuse_others
 from ._progress import Callback, Choice, Progress
 from ._records import Floats, Records

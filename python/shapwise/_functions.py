@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 from . import _native, _trees
 from ._explainer import Explainer, explanation_of, report_bad_rows, settled
 from ._explanation import Explanation, load
-from ._models import Mismatch, Model, open_model
-from ._models.scores import as_scores
+from ._open import Mismatch, Model, open_model
 from ._options import Use, is_path, native_options, refuse_loading, refuse_others
 from ._progress import Choice, Progress
 from ._records import Floats, Records
 from ._report import Report
 from ._routes import checked_rows, stand_ins_of
+from ._scores import as_scores
 
 # What an explainer shares with the run that trained it.
 _SERVING_OPTIONS = (

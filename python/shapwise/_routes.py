@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._inputs import tables
-from ._inputs.frames import as_pandas, is_frame
-from ._models import Mismatch, Model, TreePipeline
+from . import _tables as tables
+from ._frames import as_pandas, is_frame
+from ._open import Mismatch, Model, TreePipeline
 from ._options import is_path, native_options
 from ._progress import Callback
 from ._text.texts import as_texts

@@ -18,7 +18,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import shapwise
 from shapwise import _routes
-from shapwise._models.trees import LiveTrees
+from shapwise._trees.live import LiveTrees
 
 random = np.random.default_rng(3)
 ROWS = pd.DataFrame(random.normal(size=(120, 3)), columns=["age", "pay", "debt"])

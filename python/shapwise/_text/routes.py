@@ -16,13 +16,14 @@ from typing import Any
 import numpy as np
 
 from .. import _native
-from .._inputs.frames import is_instance
-from .._models.base import Mismatch, Model, TextModel
+from .._frames import is_instance
+from .._model import Mismatch, Model
 from .._options import is_path, native_options
 from .._progress import Callback
 from .._records import Floats
 from .live_texts import LiveCrossEncoder, LiveModel, LivePipeline
 from .strings import open_live_strings
+from .texts import TextModel
 from .tokens import TOKEN_FIELDS
 from .torch_route import open_torch, tolerance
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from .. import _native
-from .._models.base import TextModel
-from .._models.scores import Outputs, as_scores, function_of, name_of, probe
 from .._records import Floats, Numbers
+from .._scores import Outputs, as_scores, function_of, name_of, probe
 from .live_texts import LiveModel
+from .texts import TextModel
 from .tokens import INSERTED, MOST_TOKENS, UNCUT, TokenScorer, check_precision, spell_with
 
 _OPERATIONS_PER_CHARACTER = 2e7  # as for a small transformer: we cannot know

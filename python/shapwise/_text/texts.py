@@ -8,7 +8,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .. import _native
-from .._inputs.frames import as_pandas, is_frame, keep_columns
+from .._frames import as_pandas, is_frame, keep_columns
+from .._model import Model
 
 
 def _is_pair(value: Any) -> bool:
@@ -146,3 +147,8 @@ def text_rows(inputs: Any, options: Mapping[str, Any]) -> _native.Rows:
     if options.get("keep"):
         keep_columns(rows, inputs, options["keep"])
     return rows
+
+
+class TextModel(Model):
+    def rows(self, inputs: Any, options: Mapping[str, Any]) -> _native.Rows:
+        return text_rows(inputs, options)

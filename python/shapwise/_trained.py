@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from .. import _native
-from .base import Model
-from .function import FunctionModel
-from .table import TableModel
+from . import _native
+from ._model import Model
+from ._tabular.function import FunctionModel
+from ._tabular.model import TableModel
 
 
 class _Imitation(Model):

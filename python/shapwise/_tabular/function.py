@@ -11,14 +11,15 @@ from typing import Any
 import numpy as np
 
 from .. import _native
-from .._inputs import mixing, tables
-from .._inputs.frames import is_instance
+from .. import _scores as scores
+from .. import _tables as tables
+from .._frames import is_instance
+from .._model import Mismatch, Model
 from .._options import is_path, native_options
 from .._records import Floats
 from .._trees import pipeline
-from . import scores
-from .base import Mismatch, Model
-from .table import Cells, TableModel, markers_of
+from . import mixing
+from .model import Cells, TableModel, markers_of
 
 _ROWS_PROBED = 16
 

@@ -13,10 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import _native
-from .._progress import Callback
-from .._records import Floats
-from .._text.texts import text_rows
+from . import _native
+from ._progress import Callback
+from ._records import Floats
 
 
 def warn(message: str) -> None:
@@ -79,8 +78,3 @@ class Model(ABC):
     def fallback(self, reason: str, background: Any, options: Mapping[str, Any]) -> Model | None:
         """Another route to the user's own object, for the rows of a Mismatch."""
         return None
-
-
-class TextModel(Model):
-    def rows(self, inputs: Any, options: Mapping[str, Any]) -> _native.Rows:
-        return text_rows(inputs, options)

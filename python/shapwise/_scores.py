@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._inputs import tables
-from .._inputs.frames import is_frame, is_instance
-from .._records import Floats
+from . import _tables as tables
+from ._frames import is_frame, is_instance
+from ._records import Floats
 
 
 def name_of(model: Any) -> str:

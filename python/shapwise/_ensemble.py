@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import _native
-from .._inputs.tables import is_sparse
-from .._options import native_options
-from .base import Mismatch, Model
-from .function import FunctionModel
+from . import _native
+from ._model import Mismatch, Model
+from ._options import native_options
+from ._tables import is_sparse
+from ._tabular.function import FunctionModel
 
 
 class Ensemble(Model):

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from .. import _native
-from .._inputs import tables
-from .._inputs.frames import keep_columns
+from .. import _tables as tables
+from .._frames import keep_columns
+from .._model import Model, warn
 from .._options import listed, native_options
 from .._records import Floats
 from .._trees import NONE_LABEL
-from .base import Model, warn
 
 
 def markers_of(options: Mapping[str, Any]) -> list[str]:

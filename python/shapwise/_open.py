@@ -6,18 +6,19 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from .. import _native, _trees
-from .._inputs.frames import is_instance
-from .._options import is_path
-from .._progress import Callback
-from .._text import routes
-from .._text.strings import open_strings
-from .base import Mismatch, Model, TextModel
-from .ensemble import Ensemble
-from .function import FunctionModel
-from .table import TableModel
-from .trained import open_trained
-from .trees import LiveTrees, TreePipeline, open_pipeline
+from . import _native, _trees
+from ._ensemble import Ensemble
+from ._frames import is_instance
+from ._model import Mismatch, Model
+from ._options import is_path
+from ._progress import Callback
+from ._tabular.function import FunctionModel
+from ._tabular.model import TableModel
+from ._text import routes
+from ._text.strings import open_strings
+from ._text.texts import TextModel
+from ._trained import open_trained
+from ._trees.live import LiveTrees, TreePipeline, open_pipeline
 
 __all__ = [
     "Mismatch",

@@ -19,16 +19,16 @@ from typing import Any
 import numpy as np
 
 from .. import _native, _trees
-from .._inputs import tables
-from .._inputs.frames import as_pandas, is_instance
+from .. import _tables as tables
+from .._frames import as_pandas, is_instance
+from .._model import Mismatch, Model, warn
 from .._options import is_path, native_options
 from .._records import Floats
-from .._trees import pipeline
-from .._trees._format import with_sources
-from .base import Mismatch, Model, warn
-from .function import FunctionModel
-from .scores import encoded_labels
-from .table import Cells, TableModel, markers_of
+from .._scores import encoded_labels
+from .._tabular.function import FunctionModel
+from .._tabular.model import Cells, TableModel, markers_of
+from . import pipeline
+from ._format import with_sources
 
 
 def _first_row(sample: Any) -> Any:

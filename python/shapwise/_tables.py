@@ -14,8 +14,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._records import Floats
-from .frames import as_pandas, is_frame, is_instance, is_missing
+from ._frames import as_pandas, is_frame, is_instance, is_missing
+from ._records import Floats
 
 Positions: TypeAlias = NDArray[np.int64]
 

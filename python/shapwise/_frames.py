@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import _native
-from .._options import listed
+from . import _native
+from ._options import listed
 
 
 def is_instance(value: Any, module: str, name: str) -> bool:

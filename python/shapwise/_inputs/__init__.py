@@ -1,1 +1,0 @@
-"""Users' texts and tables, as the library's rows."""

@@ -1,0 +1,1 @@
+"""Models of table rows: those that the library holds, and the user's own functions."""
