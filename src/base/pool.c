@@ -1,9 +1,14 @@
 #include "base/pool.h"
 
+#include <math.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 
@@ -228,4 +233,84 @@ shapwise_status sw_pool_run_light(const sw_work *work, size_t n_tasks, sw_task_f
 {
     return sw_pool_lanes(work, n_tasks) == 1 ? run_in_place(work, n_tasks, task, context, error)
                                              : sw_pool_run(work, n_tasks, task, context, error);
+}
+
+/* ---- Progress ---- */
+
+sw_work sw_work_slice(const sw_work *work, double from, double to)
+{
+    sw_work slice = *work;
+
+    slice.start = work->start + from * work->span;
+    slice.span = (to - from) * work->span;
+    return slice;
+}
+
+sw_work sw_work_part(const sw_work *work, size_t number, size_t count)
+{
+    return sw_work_slice(work, (double)number / (double)count,
+                         (double)(number + 1) / (double)count);
+}
+
+sw_work sw_work_stage(const sw_work *work, const char *stage)
+{
+    sw_work fresh = *work;
+
+    fresh.stage = stage;
+    fresh.start = 0;
+    fresh.span = 1;
+    return fresh;
+}
+
+shapwise_status sw_work_report(const sw_work *work, double fraction, shapwise_error *error)
+{
+    const bool stop = served
+                          ? atomic_load(&served->stopped)
+                          : work->progress && work->progress(work->context, work->stage,
+                                                             work->start + fraction * work->span);
+
+    return stop ? sw_fail(error, SHAPWISE_CANCELLED, "cancelled") : SHAPWISE_OK;
+}
+
+/* ---- Cores ---- */
+
+/* The first or second number in a one-line file; 0 if there is none. */
+static double read_number(const char *path, int position)
+{
+    FILE *file = fopen(path, "re");
+    char line[64];
+    char *at = line;
+    long long number = 0;
+
+    if (!file)
+        return 0;
+    if (fgets(line, sizeof line, file))
+        for (int i = 0; i <= position; i++)
+            number = strtoll(at, &at, 10);
+    (void)fclose(file);
+    return (double)number;
+}
+
+static size_t cores_in_quota(void)
+{
+    double quota = read_number("/sys/fs/cgroup/cpu.max", 0);
+    double period = read_number("/sys/fs/cgroup/cpu.max", 1);
+
+    if (quota <= 0) {
+        quota = read_number("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", 0);
+        period = read_number("/sys/fs/cgroup/cpu/cpu.cfs_period_us", 0);
+    }
+    return quota > 0 && period > 0 ? (size_t)ceil(quota / period) : SIZE_MAX;
+}
+
+size_t sw_usable_cores(void)
+{
+    long cores = sysconf(_SC_NPROCESSORS_ONLN);
+#ifdef __linux__
+    cpu_set_t allowed;
+
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        cores = CPU_COUNT(&allowed);
+#endif
+    return sw_min_size(cores > 0 ? (size_t)cores : 1, cores_in_quota());
 }

@@ -1,11 +1,37 @@
-/* The one thread pool. It starts lazily, serves several callers at once, and restarts after fork.
- */
+/* Threads and progress. The one pool starts lazily, serves several callers at once, and restarts
+ * after fork. */
 #ifndef SW_BASE_POOL_H
 #define SW_BASE_POOL_H
 
 #include <stdbool.h>
 
-#include "base/work.h"
+#include "base/error.h"
+
+/* The affinity mask's cores, or the container's quota if that is less. At least 1. */
+size_t sw_usable_cores(void);
+
+/* A stretch of work: how many threads it may use, and where it reports its progress.
+ * `{.threads = 1}` reports nowhere. */
+typedef struct {
+    size_t threads;
+    shapwise_progress_fn progress;
+    void *context;
+    const char *stage;
+    double start, span; /* this stretch's place in its stage, which runs from 0 to 1 */
+} sw_work;
+
+/* The part of `work` between two fractions of it. */
+sw_work sw_work_slice(const sw_work *work, double from, double to);
+
+/* Part `number` of `count` equal parts. */
+sw_work sw_work_part(const sw_work *work, size_t number, size_t count);
+
+/* A new stage, from 0 to 1. `stage` must outlive it. */
+sw_work sw_work_stage(const sw_work *work, const char *stage);
+
+/* Says that `fraction` of this stretch is done. Fails if the user cancels. On a pool thread it
+ * calls nothing, and fails if the job has been stopped. */
+shapwise_status sw_work_report(const sw_work *work, double fraction, shapwise_error *error);
 
 /* `lane` is below sw_pool_lanes, and no two running tasks of a call share one: index scratch
  * memory by it. Results must not depend on it. */
@@ -20,7 +46,7 @@ size_t sw_pool_lanes(const sw_work *work, size_t n_tasks);
 shapwise_status sw_pool_run(const sw_work *work, size_t n_tasks, sw_task_fn task, void *context,
                             shapwise_error *error);
 
-/* The same, but with one lane it stays on the caller's thread. Not for oneDNN. */
+/* The same, but one lane stays on the caller's thread, which then reports only between tasks. */
 shapwise_status sw_pool_run_light(const sw_work *work, size_t n_tasks, sw_task_fn task,
                                   void *context, shapwise_error *error);
 
