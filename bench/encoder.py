@@ -71,7 +71,7 @@ def compare(bench: Bench, name: str, folder: Path, n_tokens: int, precision: str
 
     answer, most = answers["pad"], max(limit.seconds)
     speed = answer["operations"] / count / our_times[0].median
-    engine = f"{answer['isa']}, {'oneDNN' if answer['onednn'] else 'own kernels'}"
+    engine = answer["kernels"]
     work = f"Under pad ({engine}): {speed / 1e9:.0f} of the limit's {most / 1e9:.0f} GOPS"
     if precision == "f32":
         bench.at_least(work, round(100 * speed / most), 75, "%")

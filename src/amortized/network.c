@@ -89,7 +89,7 @@ sw_pass sw_pass_from(const sw_network *network, const sw_pass *pass, size_t row)
 }
 
 /* Multiplies by layer `l`'s inputs, most of which are zero after a ReLU. */
-static void multiply(const sw_network *network, size_t l, const sw_mlp_product *product)
+static void multiply(const sw_network *network, size_t l, const sw_mlp_matmul *product)
 {
     if (l > 0 && network->activation == SW_RELU)
         network->kernels->multiply_sparse(product);
@@ -104,17 +104,17 @@ static void add_up(const sw_network *network, size_t l, const float *inputs, siz
     const float *weights = network->parameters + layer->offset;
 
     multiply(network, l,
-             &(sw_mlp_product){.rows = rows,
-                               .depth = layer->n_in,
-                               .width = padded(layer->n_out),
-                               .a = inputs,
-                               .a_stride = input_stride,
-                               .a_step = 1,
-                               .b = weights,
-                               .b_stride = layer->stride,
-                               .bias = weights + layer->n_in * layer->stride,
-                               .c = pass->outputs[l],
-                               .c_stride = layer->stride});
+             &(sw_mlp_matmul){.rows = rows,
+                              .depth = layer->n_in,
+                              .width = padded(layer->n_out),
+                              .a = inputs,
+                              .a_stride = input_stride,
+                              .a_step = 1,
+                              .b = weights,
+                              .b_stride = layer->stride,
+                              .bias = weights + layer->n_in * layer->stride,
+                              .c = pass->outputs[l],
+                              .c_stride = layer->stride});
 }
 
 const float *sw_network_forward(const sw_network *network, const float *inputs, size_t input_stride,
@@ -147,15 +147,15 @@ void sw_network_backward(const sw_network *network, size_t rows, const sw_pass *
         const sw_mlp_layer *layer = &network->layers[l];
 
         network->kernels->multiply_back(
-            &(sw_mlp_product){.rows = rows,
-                              .depth = padded(layer->n_out),
-                              .width = layer->n_in,
-                              .a = pass->deltas[l],
-                              .a_stride = layer->stride,
-                              .b = network->parameters + layer->offset,
-                              .b_stride = layer->stride,
-                              .c = pass->deltas[l - 1],
-                              .c_stride = network->layers[l - 1].stride});
+            &(sw_mlp_matmul){.rows = rows,
+                             .depth = padded(layer->n_out),
+                             .width = layer->n_in,
+                             .a = pass->deltas[l],
+                             .a_stride = layer->stride,
+                             .b = network->parameters + layer->offset,
+                             .b_stride = layer->stride,
+                             .c = pass->deltas[l - 1],
+                             .c_stride = network->layers[l - 1].stride});
     }
 }
 
@@ -165,14 +165,14 @@ void sw_network_gradient(const sw_network *network, const float *inputs, size_t 
     static const float one = 1; /* the biases' input */
     const size_t l = block.layer;
     const sw_mlp_layer *layer = &network->layers[l];
-    sw_mlp_product product = {.rows = block.count,
-                              .depth = rows,
-                              .width = padded(layer->n_out),
-                              .a = &one,
-                              .b = pass->deltas[l],
-                              .b_stride = layer->stride,
-                              .c = gradient,
-                              .c_stride = layer->stride};
+    sw_mlp_matmul product = {.rows = block.count,
+                             .depth = rows,
+                             .width = padded(layer->n_out),
+                             .a = &one,
+                             .b = pass->deltas[l],
+                             .b_stride = layer->stride,
+                             .c = gradient,
+                             .c_stride = layer->stride};
 
     if (block.first < layer->n_in) {
         product.a = (l ? pass->outputs[l - 1] : inputs) + block.first;

@@ -3,7 +3,7 @@
 #define SW_AMORTIZED_NETWORK_H
 
 #include "base/random.h"
-#include "kernels/mlp.h"
+#include "kernels/mlp/mlp.h"
 
 enum { SW_MAX_LAYERS = 8 };
 

@@ -26,17 +26,17 @@ static void score_rows(const sw_surrogate_game *game, const uint8_t *masks, size
     for (size_t i = 0; i < rows * game->n_players; i++)
         present[i] = masks[i];
     network->kernels->multiply(
-        &(sw_mlp_product){.rows = rows,
-                          .depth = game->n_players,
-                          .width = layer->stride,
-                          .a = present,
-                          .a_stride = game->n_players,
-                          .a_step = 1,
-                          .b = game->effects,
-                          .b_stride = layer->stride,
-                          .bias = network->parameters + layer->n_in * layer->stride,
-                          .c = pass.outputs[0],
-                          .c_stride = layer->stride});
+        &(sw_mlp_matmul){.rows = rows,
+                         .depth = game->n_players,
+                         .width = layer->stride,
+                         .a = present,
+                         .a_stride = game->n_players,
+                         .a_step = 1,
+                         .b = game->effects,
+                         .b_stride = layer->stride,
+                         .bias = network->parameters + layer->n_in * layer->stride,
+                         .c = pass.outputs[0],
+                         .c_stride = layer->stride});
 
     const float *outputs = sw_network_finish(network, rows, &pass);
 

@@ -3,7 +3,7 @@
 #define SW_KERNELS_MLP_LOOPS_H
 
 #include "base/memory.h"
-#include "kernels/mlp.h"
+#include "kernels/mlp/mlp.h"
 #include "kernels/mlp_vector.h"
 
 /* Tile sizes are constants at every call, so that the sums stay in registers. */
@@ -11,7 +11,7 @@
 
 enum { MAX_ROWS = 6, MAX_VECTORS = 8 };
 
-SW_INLINE void dense_tile(const sw_mlp_product *p, size_t row, size_t column, size_t rows,
+SW_INLINE void dense_tile(const sw_mlp_matmul *p, size_t row, size_t column, size_t rows,
                           size_t vectors)
 {
     const float *a = p->a + row * p->a_stride, *b = p->b + column;
@@ -41,7 +41,7 @@ SW_INLINE void dense_tile(const sw_mlp_product *p, size_t row, size_t column, si
 }
 
 /* Covers as many whole tiles of `rows` rows as fit from row `first`. Returns the next row. */
-SW_INLINE size_t dense_band(const sw_mlp_product *p, size_t first, size_t rows, size_t vectors)
+SW_INLINE size_t dense_band(const sw_mlp_matmul *p, size_t first, size_t rows, size_t vectors)
 {
     const size_t end = p->rows - (p->rows - first) % rows;
     size_t column = 0;
@@ -58,9 +58,9 @@ SW_INLINE size_t dense_band(const sw_mlp_product *p, size_t first, size_t rows, 
     return end;
 }
 
-static void multiply(const sw_mlp_product *product)
+static void multiply(const sw_mlp_matmul *product)
 {
-    const sw_mlp_product p = *product; /* a copy cannot alias the output */
+    const sw_mlp_matmul p = *product; /* a copy cannot alias the output */
 
     dense_band(&p, dense_band(&p, dense_band(&p, 0, MAX_ROWS, 2), 2, 4), 1, MAX_VECTORS);
 }
@@ -77,7 +77,7 @@ typedef struct {
     } items[SPARSE_DEPTH];
 } terms;
 
-static void collect_terms(const sw_mlp_product *p, const float *a, size_t depth, terms *found)
+static void collect_terms(const sw_mlp_matmul *p, const float *a, size_t depth, terms *found)
 {
     size_t count = 0, k = 0;
 
@@ -127,7 +127,7 @@ static inline void prefetch_rows(const float *b, size_t stride, size_t first, si
     }
 }
 
-static void sparse_block(const sw_mlp_product *p, size_t first_row, size_t first_k)
+static void sparse_block(const sw_mlp_matmul *p, size_t first_row, size_t first_k)
 {
     const size_t rows = sw_min_size(SPARSE_ROWS, p->rows - first_row);
     const size_t depth = sw_min_size(SPARSE_DEPTH, p->depth - first_k);
@@ -157,9 +157,9 @@ static void sparse_block(const sw_mlp_product *p, size_t first_row, size_t first
     }
 }
 
-static void multiply_sparse(const sw_mlp_product *product)
+static void multiply_sparse(const sw_mlp_matmul *product)
 {
-    const sw_mlp_product p = *product;
+    const sw_mlp_matmul p = *product;
 
     if (p.width < 4 * SW_LANES) { /* too narrow to repay finding the zeros */
         multiply(product);
@@ -170,7 +170,7 @@ static void multiply_sparse(const sw_mlp_product *product)
             sparse_block(&p, row, k);
 }
 
-SW_INLINE void back_tile(const sw_mlp_product *p, size_t row, size_t column, size_t rows)
+SW_INLINE void back_tile(const sw_mlp_matmul *p, size_t row, size_t column, size_t rows)
 {
     const float *a = p->a + row * p->a_stride, *b = p->b + column * p->b_stride;
     vec sums[2][4] = {{vec_of(0)}};
@@ -193,9 +193,9 @@ SW_INLINE void back_tile(const sw_mlp_product *p, size_t row, size_t column, siz
     }
 }
 
-static void multiply_back(const sw_mlp_product *product)
+static void multiply_back(const sw_mlp_matmul *product)
 {
-    const sw_mlp_product p = *product;
+    const sw_mlp_matmul p = *product;
 
     for (size_t column = 0; column < p.width; column += 4) {
         for (size_t row = 0; row + 2 <= p.rows; row += 2)

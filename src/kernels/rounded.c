@@ -1,5 +1,5 @@
 /* Cuts a rounded product into tiles and panels. */
-#include "kernels/rounded.h"
+#include "kernels/dense/quantized.h"
 
 #include <string.h>
 
@@ -53,7 +53,7 @@ size_t sw_rounded_scratch(const sw_rounded_linear *linear, size_t n_rows)
 }
 
 /* At the matrix's edges, results go through a whole tile. */
-static void multiply_edge(const sw_rounded_kernels *kernels, const sw_rounded_tile *tile,
+static void multiply_edge(const sw_quantized_kernels *kernels, const sw_rounded_tile *tile,
                           size_t height, size_t width, sw_strided y)
 {
     float whole[SW_ROUNDED_ROWS * SW_MOST_PANEL_WIDTH] = {0};
@@ -68,7 +68,7 @@ static void multiply_edge(const sw_rounded_kernels *kernels, const sw_rounded_ti
 static void multiply_panel(const sw_rounded_linear *linear, const sw_linear_pass *group,
                            const uint32_t *tiles, size_t output)
 {
-    const sw_rounded_kernels *kernels = linear->kernels;
+    const sw_quantized_kernels *kernels = linear->kernels;
     const size_t width = sw_min_size(linear->n_out - output, kernels->panel_width);
     const size_t size = panel_words(linear), tile_size = tile_words(linear);
     const uint32_t *panel = linear->panels + output / kernels->panel_width * size;

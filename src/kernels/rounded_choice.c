@@ -3,12 +3,12 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "kernels/rounded.h"
+#include "kernels/dense/quantized.h"
 
 enum { TRIAL_SIZE = SW_MOST_PANEL_WIDTH, TRIAL_RESULTS = SW_ROUNDED_ROWS * TRIAL_SIZE };
 
 /* 32 inputs make one block at either precision. */
-static void run_trial(const sw_rounded_kernels *kernels, float y[TRIAL_RESULTS])
+static void run_trial(const sw_quantized_kernels *kernels, float y[TRIAL_RESULTS])
 {
     float numbers[TRIAL_SIZE * TRIAL_SIZE];
     uint32_t panels[(1 + SW_PANEL_BLOCK_LINES) * TRIAL_SIZE], scratch[SW_TILE_BLOCK_WORDS];
@@ -25,7 +25,7 @@ static void run_trial(const sw_rounded_kernels *kernels, float y[TRIAL_RESULTS])
         scratch);
 }
 
-bool sw_rounded_kernels_agree(const sw_rounded_kernels *one, const sw_rounded_kernels *other)
+bool sw_rounded_kernels_agree(const sw_quantized_kernels *one, const sw_quantized_kernels *other)
 {
     float first[TRIAL_RESULTS], second[TRIAL_RESULTS];
 
@@ -37,16 +37,16 @@ bool sw_rounded_kernels_agree(const sw_rounded_kernels *one, const sw_rounded_ke
     return true;
 }
 
-const sw_rounded_kernels *sw_rounded_kernels_for(sw_isa isa, sw_precision precision)
+const sw_quantized_kernels *sw_quantized_kernels_for(sw_isa isa, sw_precision precision)
 {
     if (precision == SW_PRECISION_F32)
         return NULL;
 
     const bool int8 = precision == SW_PRECISION_INT8;
-    const sw_rounded_kernels *portable = int8 ? &sw_int8_scalar : &sw_bf16_scalar;
+    const sw_quantized_kernels *portable = int8 ? &sw_int8_scalar : &sw_bf16_scalar;
 
 #if SW_BUILD_X86
-    const sw_rounded_kernels *widest =
+    const sw_quantized_kernels *widest =
         int8 ? (__builtin_cpu_supports("avx512vnni") ? &sw_int8_vnni : &sw_int8_avx512)
              : (__builtin_cpu_supports("avx512bf16") ? &sw_bf16_native : &sw_bf16_avx512);
 

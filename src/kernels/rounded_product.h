@@ -100,7 +100,7 @@ SW_INLINE void multiply(method way, const sw_rounded_tile *tile, float *y, size_
     {                                                                                              \
         multiply(way, tile, y, stride);                                                            \
     }                                                                                              \
-    const sw_rounded_kernels table = {                                                             \
+    const sw_quantized_kernels table = {                                                           \
         name,          PANEL_WIDTH, (way) <= INT8_LONG_SUMS ? INT8_INPUTS : BF16_INPUTS,           \
         table##_panel, table##_row, table##_multiply}
 

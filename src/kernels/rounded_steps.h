@@ -3,7 +3,7 @@
 #ifndef SW_KERNELS_ROUNDED_STEPS_H
 #define SW_KERNELS_ROUNDED_STEPS_H
 
-#include "kernels/rounded.h"
+#include "kernels/dense/quantized.h"
 #include "kernels/vector.h"
 
 #if (SW_LANES == 16 && defined(__AVX512BW__)) || (SW_LANES == 8 && defined(__AVX2__))

@@ -2,7 +2,7 @@
 #ifndef SW_KERNELS_TREES_LANES_H
 #define SW_KERNELS_TREES_LANES_H
 
-#include "kernels/trees.h"
+#include "kernels/trees/trees.h"
 #include "kernels/vector.h"
 
 /* Views of arrays of 32-bit numbers, at any alignment. */

@@ -194,7 +194,7 @@ static shapwise_status read_weights(sw_weight_plan *plan, const json_object *con
     sw_arena *arena = &encoder->arena;
 
     encoder->kernels = sw_dense_kernels_for(encoder->facts.isa);
-    encoder->rounding = sw_rounded_kernels_for(encoder->facts.isa, encoder->facts.precision);
+    encoder->rounding = sw_quantized_kernels_for(encoder->facts.isa, encoder->facts.precision);
     encoder->facts.kernels =
         encoder->rounding ? encoder->rounding->name : sw_isa_name(encoder->facts.isa);
     encoder->facts.n_weight_files = encoder->checkpoint.n_files;

@@ -28,7 +28,7 @@ struct sw_encoder {
     sw_head head;
     const sw_family *family;
     const sw_dense_kernels *kernels;
-    const sw_rounded_kernels *rounding; /* NULL for f32 */
+    const sw_quantized_kernels *rounding; /* NULL for f32 */
     size_t n_heads, inner_width;
     size_t first_position; /* the row of `positions` for position 0 */
     float epsilon;

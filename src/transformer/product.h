@@ -3,8 +3,8 @@
 #ifndef SW_TRANSFORMER_PRODUCT_H
 #define SW_TRANSFORMER_PRODUCT_H
 
+#include "kernels/dense/quantized.h"
 #include "kernels/onednn.h"
-#include "kernels/rounded.h"
 #include "transformer/checkpoint.h"
 
 typedef struct {
@@ -14,9 +14,9 @@ typedef struct {
 typedef struct {
     sw_product_form form;
     const sw_dense_kernels *kernels;
-    const sw_rounded_kernels *rounding; /* NULL for f32 */
-    const sw_onednn *onednn;            /* NULL for our kernels */
-    const sw_norm *input_norm;          /* what makes its inputs, if a LayerNorm does */
+    const sw_quantized_kernels *rounding; /* NULL for f32 */
+    const sw_onednn *onednn;              /* NULL for our kernels */
+    const sw_norm *input_norm;            /* what makes its inputs, if a LayerNorm does */
 
     sw_stored_tensor stored;
     const float *bias;

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/random.h"
-#include "kernels/mlp.h"
+#include "kernels/mlp/mlp.h"
 #include "support/check.h"
 
 enum { MAX_ROWS = 39, STRIDE = 211 };
@@ -29,7 +29,7 @@ static void fill(float *numbers, size_t count, double zero_share, sw_random *ran
             sw_random_uniform(random) < zero_share ? 0 : (float)(2 * sw_random_uniform(random) - 1);
 }
 
-static void check_product(const sw_mlp_kernels *kernels, sw_mlp_product p)
+static void check_product(const sw_mlp_kernels *kernels, sw_mlp_matmul p)
 {
     memset(c, 0, sizeof c);
     memset(twin, 0, sizeof twin);
@@ -47,7 +47,7 @@ static void check_product(const sw_mlp_kernels *kernels, sw_mlp_product p)
         }
 }
 
-static void check_back(const sw_mlp_kernels *kernels, sw_mlp_product p)
+static void check_back(const sw_mlp_kernels *kernels, sw_mlp_matmul p)
 {
     memcpy(c, b, sizeof c);
     kernels->multiply_back(&p);
@@ -73,7 +73,7 @@ static void products_match_plain_loops(void **state)
     fill(bias, SW_LENGTH(bias), 0, &random);
     for (size_t k = 0; kernels_at(k); k++)
         for (size_t s = 0; s < SW_LENGTH(shapes); s++) {
-            sw_mlp_product p = {
+            sw_mlp_matmul p = {
                 shapes[s][0], shapes[s][1], shapes[s][2], a, STRIDE, 1, b, STRIDE, bias, c, STRIDE};
 
             check_product(kernels_at(k), p);

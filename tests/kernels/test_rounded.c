@@ -5,10 +5,10 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "kernels/rounded.h"
+#include "kernels/dense/quantized.h"
 #include "support/check.h"
 
-extern const sw_rounded_kernels int8_wide, int8_wide_vnni, bf16_wide;
+extern const sw_quantized_kernels int8_wide, int8_wide_vnni, bf16_wide;
 
 enum { BLOCK = 64, MOST_INPUTS = 1600 };
 
@@ -23,10 +23,10 @@ static float *random_floats(size_t count, double offset)
     return values;
 }
 
-static void for_each_set(sw_precision precision, void (*check)(const sw_rounded_kernels *kernels))
+static void for_each_set(sw_precision precision, void (*check)(const sw_quantized_kernels *kernels))
 {
     for (sw_isa isa = 0; isa < SW_ISA_COUNT && sw_isa_runs(isa); isa++)
-        check(sw_rounded_kernels_for(isa, precision));
+        check(sw_quantized_kernels_for(isa, precision));
     check(precision == SW_PRECISION_INT8 ? &int8_wide : &bf16_wide);
     if (precision == SW_PRECISION_INT8)
         check(&int8_wide_vnni);
@@ -50,7 +50,7 @@ static void multiply(sw_rounded_linear linear, const float *weights, sw_linear_p
     sw_free(linear.panels), sw_free(scratch), sw_free(inverses);
 }
 
-static float dot(const sw_rounded_kernels *kernels, const float *x, const float *weights,
+static float dot(const sw_quantized_kernels *kernels, const float *x, const float *weights,
                  size_t n_in)
 {
     float y = 0;
@@ -61,7 +61,7 @@ static float dot(const sw_rounded_kernels *kernels, const float *x, const float 
 }
 
 /* Rows have a gap after them, which must stay as it is. Rounding errors add up like noise. */
-static void check_product(const sw_rounded_kernels *kernels, size_t n_rows, size_t n_out,
+static void check_product(const sw_quantized_kernels *kernels, size_t n_rows, size_t n_out,
                           size_t n_in, bool fused)
 {
     const size_t x_stride = n_in + 2, y_stride = n_out + 1, y_size = n_rows * y_stride - 1;
@@ -95,7 +95,7 @@ static void check_product(const sw_rounded_kernels *kernels, size_t n_rows, size
     sw_free(x), sw_free(weights), sw_free(bias), sw_free(factors), sw_free(before), sw_free(y);
 }
 
-static void check_products(const sw_rounded_kernels *kernels)
+static void check_products(const sw_quantized_kernels *kernels)
 {
     static const size_t sizes[] = {1, 7, 8, 9, 16, 17, 31, 32, 33, 63, 64, 65, 130};
 
@@ -108,7 +108,7 @@ static void check_products(const sw_rounded_kernels *kernels)
     check_product(kernels, 170, 3, MOST_INPUTS, true); /* several groups of rows */
 }
 
-static void check_row_independence(const sw_rounded_kernels *kernels)
+static void check_row_independence(const sw_quantized_kernels *kernels)
 {
     enum { ROWS = 15, OUT = 37, IN = 70 };
     const sw_rounded_linear linear = {.kernels = kernels, .n_out = OUT, .n_in = IN};
@@ -128,7 +128,7 @@ static void check_row_independence(const sw_rounded_kernels *kernels)
 
 /* The sums are largest where a row is parallel to the weights. An overflow, or a saturated pair,
  * would be far more than rounding. */
-static void check_largest_sums(const sw_rounded_kernels *kernels)
+static void check_largest_sums(const sw_quantized_kernels *kernels)
 {
     for (size_t trial = 0; trial < 4 * BLOCK; trial++) {
         float weights[BLOCK] = {0}, x[BLOCK];
@@ -146,7 +146,7 @@ static void check_largest_sums(const sw_rounded_kernels *kernels)
     }
 }
 
-static void check_outliers(const sw_rounded_kernels *kernels)
+static void check_outliers(const sw_quantized_kernels *kernels)
 {
     float x[3 * BLOCK] = {0}, weights[3 * BLOCK] = {0};
 
@@ -155,7 +155,7 @@ static void check_outliers(const sw_rounded_kernels *kernels)
     assert_near(dot(kernels, x, weights, 3 * BLOCK), 0.125, 1e-3);
 }
 
-static void check_damage(const sw_rounded_kernels *kernels)
+static void check_damage(const sw_quantized_kernels *kernels)
 {
     static const uint32_t patterns[] = {0x7F800000, 0xFF800000, 0x7F800001, 0xFFFFFFFF};
     static const float zeros[2 * BLOCK];
@@ -172,7 +172,7 @@ static void check_damage(const sw_rounded_kernels *kernels)
     }
 }
 
-static void check_bf16_rounding(const sw_rounded_kernels *kernels)
+static void check_bf16_rounding(const sw_quantized_kernels *kernels)
 {
     static const float one = 1, cases[][2] = {{0x1.01p0F, 1}, /* halfway, to even */
                                               {0x1.03p0F, 0x1.04p0F},
@@ -185,7 +185,7 @@ static void check_bf16_rounding(const sw_rounded_kernels *kernels)
     }
 }
 
-static void check_gelu(const sw_rounded_kernels *kernels)
+static void check_gelu(const sw_quantized_kernels *kernels)
 {
     enum { COUNT = 1201 };
     static const float zeros[COUNT];
@@ -200,7 +200,7 @@ static void check_gelu(const sw_rounded_kernels *kernels)
         assert_near(y[i], bias[i] * erfc(-bias[i] / sqrt(2)) / 2, 2e-4);
 }
 
-static void check_agreement(const sw_rounded_kernels *kernels)
+static void check_agreement(const sw_quantized_kernels *kernels)
 {
     const bool int8 = kernels->block_inputs == BLOCK;
 

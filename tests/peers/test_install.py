@@ -60,7 +60,7 @@ def test_the_wheel_brings_its_libraries(wheel_python, tmp_path):
         wheel_python, "-c", f"import sys{USE}print(open('/proc/self/maps').read())", cwd=tmp_path
     )
     loaded = {line.split()[-1] for line in maps.splitlines() if ".so" in line}
-    for name in ["libdnnl", "libjson-c", "libutf8proc", "libpcre2", "libcurl"]:
+    for name in ["libjson-c", "libutf8proc", "libpcre2", "libcurl"]:
         assert {Path(path).parent.name for path in loaded if name in path} == {"shapwise.libs"}
 
 

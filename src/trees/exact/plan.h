@@ -3,7 +3,7 @@
 #ifndef SW_TREES_EXACT_PLAN_H
 #define SW_TREES_EXACT_PLAN_H
 
-#include "kernels/trees.h"
+#include "kernels/trees/trees.h"
 #include "tabular/groups.h"
 #include "trees/forest/forest.h"
 

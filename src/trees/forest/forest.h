@@ -12,7 +12,7 @@
 #include "base/work.h"
 #include "core/signature.h"
 #include "kernels/isa.h"
-#include "kernels/trees_node.h"
+#include "kernels/trees/trees.h"
 
 /* In a column of number splits, the key of a missing cell. Every other key is smaller, and adding 1
  * wraps it round to the smallest. In a column of set splits, keys are bit numbers from 0. */

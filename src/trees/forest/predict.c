@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "base/pool.h"
-#include "kernels/trees.h"
+#include "kernels/trees/trees.h"
 
 /* Rows go through each tree a block at a time, so that the tree and the keys stay in cache. */
 enum { MOST_ROWS = 512, FEWEST_ROWS = 32, MOST_KEYS = UINT16_MAX };

@@ -49,19 +49,19 @@ typedef struct {
 
     /* Writes the whole tile. */
     void (*multiply)(const sw_rounded_tile *tile, float *y, size_t stride);
-} sw_rounded_kernels;
+} sw_quantized_kernels;
 
-extern const sw_rounded_kernels sw_int8_scalar, sw_int8_avx2, sw_int8_avx512, sw_int8_vnni;
-extern const sw_rounded_kernels sw_bf16_scalar, sw_bf16_avx2, sw_bf16_avx512, sw_bf16_native;
+extern const sw_quantized_kernels sw_int8_scalar, sw_int8_avx2, sw_int8_avx512, sw_int8_vnni;
+extern const sw_quantized_kernels sw_bf16_scalar, sw_bf16_avx2, sw_bf16_avx512, sw_bf16_native;
 
 /* The fastest that run within `isa`, and that agree with the portable ones. NULL for f32. */
-const sw_rounded_kernels *sw_rounded_kernels_for(sw_isa isa, sw_precision precision);
+const sw_quantized_kernels *sw_quantized_kernels_for(sw_isa isa, sw_precision precision);
 
 /* Whether two sets of one precision give the same small product, up to f32's rounding. */
-bool sw_rounded_kernels_agree(const sw_rounded_kernels *one, const sw_rounded_kernels *other);
+bool sw_rounded_kernels_agree(const sw_quantized_kernels *one, const sw_quantized_kernels *other);
 
 typedef struct {
-    const sw_rounded_kernels *kernels;
+    const sw_quantized_kernels *kernels;
     size_t n_out, n_in;
     uint32_t *panels;     /* sw_rounded_size words */
     const float *factors; /* [n_in]: inputs are multiplied by these, and weights were divided */

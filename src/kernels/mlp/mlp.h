@@ -18,7 +18,7 @@ typedef struct {
     const float *bias; /* NULL for zeros */
     float *c;
     size_t c_stride;
-} sw_mlp_product;
+} sw_mlp_matmul;
 
 /* One step of AdamW ("Decoupled Weight Decay Regularization", Loshchilov and Hutter). */
 typedef struct {
@@ -32,14 +32,14 @@ typedef struct {
 typedef void (*sw_activate_fn)(float *values, float *slopes, size_t count);
 
 typedef struct {
-    void (*multiply)(const sw_mlp_product *product);
+    void (*multiply)(const sw_mlp_matmul *product);
 
     /* The same numbers for finite `b`, skipping the zeros of `a`: faster after a ReLU. */
-    void (*multiply_sparse)(const sw_mlp_product *product);
+    void (*multiply_sparse)(const sw_mlp_matmul *product);
 
     /* c[r][j] *= the sum over k of a[r][k] * b[j][k]. Here `depth` is padded too, and `a_step`
      * and `bias` are unused. */
-    void (*multiply_back)(const sw_mlp_product *product);
+    void (*multiply_back)(const sw_mlp_matmul *product);
 
     sw_activate_fn relu;
 
