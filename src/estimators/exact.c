@@ -1,6 +1,8 @@
 /* Enumeration: every coalition, with every draw. */
 #include <math.h>
+#include <string.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "estimators/estimator.h"
 #include "estimators/tally.h"
@@ -35,7 +37,50 @@ static uint64_t write_coalition(const void *context, size_t number, uint8_t *mas
     return 0;
 }
 
+/* A null player changes no worth, but sums in floating point would leave it about 1e-17. To know it
+ * without keeping the worths, each v(S + i) is hashed with S and added, and each v(S) taken away.
+ */
 typedef struct {
+    uint64_t active; /* a bit for each player who is known to change a worth, and needs no hashes */
+    uint64_t balances[64];
+} null_test;
+
+static void test_nulls(null_test *test, size_t n, uint64_t coalition, double worth, double base)
+{
+    const uint64_t all = ((uint64_t)1 << n) - 1;
+    uint64_t bits;
+
+    coalition &= all;
+    if (worth != base && (coalition & (coalition - 1)) == 0)
+        test->active |= coalition;
+    memcpy(&bits, &(double){worth + 0.0}, sizeof bits); /* -0 becomes 0 */
+    for (uint64_t open = all & ~test->active; open; open &= open - 1) {
+        const uint64_t player = open & -open, hash = sw_mix(sw_mix(coalition & ~player) ^ bits);
+
+        test->balances[__builtin_ctzll(open)] += coalition & player ? hash : -hash;
+    }
+}
+
+static void clear_nulls(const null_test *test, const sw_tally *tally)
+{
+    const size_t n = tally->n_players;
+
+    for (size_t i = 0; i < n; i++) {
+        for (size_t p = 0; !(test->active >> i & 1) && !test->balances[i] && p < tally->n_parts;
+             p++) {
+            const sw_tally_part *part = &tally->parts[p];
+
+            if (part->index == &sw_shapley_value)
+                part->figures[i].value = 0;
+            for (size_t j = 0; part->index == &sw_shapley_interaction && j < n; j++)
+                part->figures[i * n + j].value = part->figures[j * n + i].value = 0;
+        }
+    }
+}
+
+typedef struct {
+    null_test *nulls; /* by channel */
+    const sw_figure *bases;
     sw_tally *tallies; /* by channel */
     double *shares;    /* by size: one over the number of coalitions */
     double *worths;    /* [CHUNK_PAIRS][2][n_channels] */
@@ -47,6 +92,8 @@ static enumeration open_enumeration(const sw_job *job, size_t n_pairs, sw_figure
 {
     const size_t n = job->n_players;
     const enumeration state = {
+        .nulls = sw_arena_alloc(arena, job->n_channels, sizeof(null_test)),
+        .bases = figures->items,
         .tallies = sw_arena_alloc(arena, job->n_channels, sizeof(sw_tally)),
         .shares = sw_arena_alloc(arena, n + 1, sizeof(double)),
         .worths = sw_arena_alloc(arena, 2 * n_pairs, job->n_channels * sizeof(double)),
@@ -72,6 +119,10 @@ static void add_chunk(const sw_job *job, const enumeration *state, const chunk *
                                       share * (other[c] - job->predictions[c])};
 
             sw_tally_add(&state->tallies[c], state->mask, worths, NULL);
+            test_nulls(&state->nulls[c], job->n_players, pairs->first_pair + p, own[c],
+                       state->bases[c].value);
+            test_nulls(&state->nulls[c], job->n_players, ~(pairs->first_pair + p), other[c],
+                       state->bases[c].value);
         }
     }
 }
@@ -86,6 +137,9 @@ static shapwise_status enumerate(sw_job *job, const enumeration *state, uint64_t
         figures->items[c].value = state->worths[c];
         sw_tally_add(&state->tallies[c], NULL,
                      (const double[2]){state->worths[c] - job->predictions[c], 0}, NULL);
+        test_nulls(&state->nulls[c], job->n_players, 0, state->worths[c], state->worths[c]);
+        test_nulls(&state->nulls[c], job->n_players, UINT64_MAX, job->predictions[c],
+                   state->worths[c]);
     }
     for (pairs.first_pair = 1; status == SHAPWISE_OK && pairs.first_pair < n_pairs;
          pairs.first_pair += CHUNK_PAIRS) {
@@ -95,8 +149,10 @@ static shapwise_status enumerate(sw_job *job, const enumeration *state, uint64_t
         if (status == SHAPWISE_OK)
             add_chunk(job, state, &pairs, count);
     }
-    for (size_t c = 0; c < job->n_channels; c++)
+    for (size_t c = 0; c < job->n_channels; c++) {
         sw_tally_close(&state->tallies[c], NULL);
+        clear_nulls(&state->nulls[c], &state->tallies[c]);
+    }
     return status;
 }
 

@@ -85,11 +85,66 @@ static void a_dummy_gets_what_it_adds(void **state)
     }
 }
 
-static void twins_get_the_same(void **state)
+static void check_null_player(size_t n, size_t player, uint64_t n_draws)
+{
+    const size_t bit = (size_t)1 << player, count = (n_draws ? n_draws : 1) << n;
+    sw_request request = test_request("exact", 0, 0);
+    sw_random random = {n + player};
+    table_game table;
+    sw_arena arena = {0};
+    sw_interactions found;
+
+    table_game_open(&table, n, 1, n_draws, SW_LINK_IDENTITY);
+    for (size_t s = 0; s < count; s++) {
+        /* Only the full coalition, which ignores its draw, and its like are the same in each. */
+        const bool whole = ((s | bit) + 1) % ((size_t)1 << n) == 0;
+
+        table.raw[s] = whole ? 0.3 : s & bit ? table.raw[s & ~bit] : random_normal(&random);
+    }
+    request.scale = SW_SCALE_RAW;
+    assert_ok(sw_estimate_interactions(&table.game, &request, SW_INTERACTION_SHAPLEY, &arena,
+                                       &found, &test_error));
+    for (size_t i = 0; i < n; i++)
+        assert_int_equal(found.estimate.targets->shapley.values[i] == 0, i == player);
+    for (size_t p = 0; p < found.n_pairs; p++)
+        assert_int_equal(found.targets->pairs.values[p] == 0,
+                         found.from[p] == player || found.to[p] == player);
+    sw_arena_free(&arena);
+    table_game_free(&table);
+}
+
+static void a_null_player_gets_exactly_zero(void **state)
+{
+    (void)state;
+    for (size_t player = 0; player < PLAYERS; player++)
+        check_null_player(PLAYERS, player, player % 2 * 3);
+    check_null_player(15, 13, 0);
+    check_null_player(15, 14, 0);
+}
+
+static void players_who_matter_only_together_are_not_null(void **state)
+{
+    table_game table;
+    sw_arena arena = {0};
+
+    (void)state;
+    table_game_open(&table, PLAYERS, 1, 0, SW_LINK_IDENTITY);
+    for (size_t s = 0; s < COALITIONS; s++)
+        table.raw[s] = (s & 7) == 7 ? 3e-30 : 0;
+
+    const double *values = enumerate(&table, SW_SCALE_RAW, &arena)->shapley.values;
+
+    for (size_t i = 0; i < PLAYERS; i++)
+        assert_near(values[i], i < 3 ? 1e-30 : 0, i < 3 ? 1e-44 : 0);
+    sw_arena_free(&arena);
+    table_game_free(&table);
+}
+
+static void symmetric_players_get_the_same(void **state)
 {
     (void)state;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
-        const size_t twin = 1 + seed % (PLAYERS - 1), both = 1 | (size_t)1 << twin;
+        const size_t partner = 1 + seed % (PLAYERS - 1), both = 1 | (size_t)1 << partner;
         table_game table;
         sw_arena arena = {0};
 
@@ -100,7 +155,7 @@ static void twins_get_the_same(void **state)
 
         const double *values = enumerate(&table, SW_SCALE_RAW, &arena)->shapley.values;
 
-        assert_near(values[0], values[twin], 1e-13);
+        assert_near(values[0], values[partner], 1e-13);
         sw_arena_free(&arena);
         table_game_free(&table);
     }
@@ -174,7 +229,9 @@ int main(void)
         cmocka_unit_test(matches_the_definition),
         cmocka_unit_test(spans_batches),
         cmocka_unit_test(a_dummy_gets_what_it_adds),
-        cmocka_unit_test(twins_get_the_same),
+        cmocka_unit_test(a_null_player_gets_exactly_zero),
+        cmocka_unit_test(players_who_matter_only_together_are_not_null),
+        cmocka_unit_test(symmetric_players_get_the_same),
         cmocka_unit_test(is_linear),
         cmocka_unit_test(gives_the_papers_worked_cases),
     };
