@@ -218,3 +218,13 @@ def test_shaps_arguments_get_the_remedy():
         for masker in [shap.maskers.Text(tokenizer), tokenizer]:
             with pytest.raises(TypeError, match="baseline="):
                 shapwise.Explainer(model, masker)
+
+
+def test_embeddings_that_change_places_are_noticed():
+    model, tokenizer = tiny_model(), tiny_tokenizer()
+    explainer = shapwise.Explainer(model, tokenizer=tokenizer, baseline="mask", scale="raw")
+    table = model.bert.embeddings.word_embeddings.weight.data
+    table[[4, 10]] = table[[10, 4]]  # the text has neither token
+    row = explainer("fun")[0]
+    expected = logits_of(model, tokenizer, "[MASK]")[logits_of(model, tokenizer, "fun").argmax()]
+    np.testing.assert_allclose(row.base_values, expected, atol=1e-4)

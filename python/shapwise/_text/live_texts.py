@@ -43,13 +43,14 @@ def _activation_by_problem(config: Any) -> str:
 
 
 def _checksum(tensor: Any) -> int:
-    """Of the bits, as whole numbers: a sum of floats would depend on the number of threads."""
+    """Row by row, and of the bits: a sum of floats would depend on the number of threads."""
     import torch
 
     if tensor.is_meta or type(tensor) not in (torch.Tensor, torch.nn.Parameter):
         return 0
     whole = {4: torch.int32, 2: torch.int16}.get(tensor.element_size(), torch.uint8)
-    return int(tensor.detach().reshape(-1).view(whole).sum(dtype=whole))
+    rows = torch.atleast_2d(tensor.detach()).contiguous().view(whole)
+    return hash(rows.sum(-1, dtype=whole).cpu().numpy().tobytes())
 
 
 def _has_zero_bias(layer: Any) -> bool:
