@@ -74,3 +74,13 @@ def test_labels_that_go_together_are_all_explained(options):
 def test_a_function_takes_no_tokenizer():
     with pytest.raises(ValueError, match="leave out tokenizer="):
         shapwise.Explainer(lambda texts: [0] * len(texts), tokenizer="name")
+
+
+def test_scores_that_only_began_as_probabilities_are_refused():
+    def counts(texts):
+        return [[0.5 + text.count("good"), 0.5 + text.count("bad")] for text in texts]
+
+    with pytest.raises(ValueError, match="probabilities=False"):
+        shapwise.Explainer(counts)("good good")
+    row = shapwise.Explainer(counts, probabilities=False, target="0")("good good")[0]
+    assert (row.scale, row.predictions) == ("raw", 2.5)

@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import _native
 from .._records import Floats, Numbers
-from .._scores import Outputs, as_scores, function_of, name_of, probe
+from .._scores import Outputs, as_scores, could_be_probabilities, function_of, name_of, probe
 from .live_texts import LiveModel
 from .texts import TextModel
 from .tokens import INSERTED, MOST_TOKENS, UNCUT, TokenScorer, check_precision, spell_with
@@ -44,6 +44,8 @@ def _text_of(ids: Numbers) -> str:
 
 
 class _Strings(TokenScorer):
+    bounded = False  # whether its scores must be probabilities
+
     def __init__(self, function: Callable[[Any], Any], n_outputs: int, most_tokens: int) -> None:
         self._function = function
         self._n_outputs = n_outputs
@@ -78,6 +80,11 @@ class _Strings(TokenScorer):
             raise ValueError(
                 f"the function gave the shape {scores.shape} for {len(inputs)} texts; it must give "
                 f"[texts, {self._n_outputs}], a score for each output"
+            )
+        if self.bounded and not could_be_probabilities(scores):
+            raise ValueError(
+                "the function's scores were taken for probabilities, but some are not between 0 "
+                "and 1; give probabilities=False"
             )
         return scores
 
@@ -176,6 +183,7 @@ def open_strings(model: Any, options: Mapping[str, Any]) -> TextModel:
         activation = "applied" if outputs.probabilities else "none"
     chosen = {"model_name": options.get("model_name") or name_of(model), "activation": activation}
     scorer = _Strings(function, len(outputs.names), options.get("max_length") or MOST_TOKENS)
+    scorer.bounded = activation == "applied"
     return TextModel(_open(scorer, outputs, None, None, chosen), model)
 
 
