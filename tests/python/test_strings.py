@@ -84,3 +84,12 @@ def test_scores_that_only_began_as_probabilities_are_refused():
         shapwise.Explainer(counts)("good good")
     row = shapwise.Explainer(counts, probabilities=False, target="0")("good good")[0]
     assert (row.scale, row.predictions) == ("raw", 2.5)
+
+
+def test_a_function_of_pairs_never_gets_one_as_a_lone_string():
+    explainer = shapwise.Explainer(
+        lambda pairs: [len(pair[0]) for pair in pairs], outputs=["n"], probabilities=False
+    )
+    with pytest.warns(UserWarning, match="row 1: the second text is empty"):
+        scores = explainer.predict([("abc", " "), ("abc", "")])
+    np.testing.assert_array_equal(scores, [[3], [np.nan]])

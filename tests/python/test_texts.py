@@ -248,3 +248,12 @@ def test_a_dict_may_hold_columns_and_other_things_are_refused(model):
         explainer({"text": PLOT, "words": PLOT})
     with pytest.raises(TypeError, match="give a string"):
         explainer(PLOT.encode())
+
+
+def test_a_count_is_no_words_and_a_set_is_no_pair(model):
+    explainer = shapwise.Explainer(model)
+    assert explainer({"text": PLOT, "words": 5}).lines == explainer(PLOT).lines
+    with pytest.raises(ValueError, match="not a text"):
+        explainer([{"plot", "fun"}])
+    with pytest.raises(ValueError, match="text_column"):
+        explainer({"sentence": [PLOT], "label": [1]})

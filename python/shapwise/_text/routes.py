@@ -60,6 +60,7 @@ class LiveRoute(TextModel):
         """One that `follows` is for a model that changes, and so has no id."""
         super().__init__(handle, live)
         self._live = live
+        self.keeps_empty = not live.takes_single_texts
         self._outputs = live.labels, live.activation
         self._state = None if follows else live.state()
 

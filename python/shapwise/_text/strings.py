@@ -184,7 +184,9 @@ def open_strings(model: Any, options: Mapping[str, Any]) -> TextModel:
     chosen = {"model_name": options.get("model_name") or name_of(model), "activation": activation}
     scorer = _Strings(function, len(outputs.names), options.get("max_length") or MOST_TOKENS)
     scorer.bounded = activation == "applied"
-    return TextModel(_open(scorer, outputs, None, None, chosen), model)
+    opened = TextModel(_open(scorer, outputs, None, None, chosen), model)
+    opened.keeps_empty = True
+    return opened
 
 
 def open_live_strings(

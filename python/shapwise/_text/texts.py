@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import math
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
+from numbers import Number
 from typing import Any
 
 from .. import _native
-from .._frames import as_pandas, is_frame, keep_columns
+from .._frames import as_pandas, is_frame, is_missing, keep_columns
 from .._model import Model
 
 
@@ -59,11 +59,6 @@ def _renamed(item: Any, text: Any, pair: Any) -> Any:
     return {part: item[name] for part, name in _sources(list(item), text, pair).items()}
 
 
-def _is_missing(cell: Any) -> bool:
-    is_nan = isinstance(cell, float) and math.isnan(cell)
-    return cell is None or is_nan or type(cell).__name__ == "NAType"
-
-
 def _encode(text: Any) -> bytes:
     if not isinstance(text, str):
         raise ValueError(f"{text!r:.40} is not a text; give a string")
@@ -72,18 +67,23 @@ def _encode(text: Any) -> bytes:
     return text.encode(errors="surrogatepass")  # the library names an invalid one
 
 
-def _parts(item: Any) -> tuple[bytes, bytes | None, tuple[str, ...] | None]:
+def _parts(item: Any, keeps_empty: bool) -> tuple[bytes, bytes | None, tuple[str, ...] | None]:
     pair = words = None
     if isinstance(item, Mapping):
-        item, pair, words = item.get("text"), item.get("text_pair"), item.get("words")
-    elif isinstance(item, Iterable) and not isinstance(item, str | bytes):
+        if "text" not in item:
+            raise ValueError('the dict has no key "text"; name the texts\' key with text_column')
+        item, pair, words = item["text"], item.get("text_pair"), item.get("words")
+    elif isinstance(item, Iterable) and not isinstance(item, str | bytes | Set):
         item = list(item)
         if len(item) == 2:
             item, pair = item
     own = tuple(words) if isinstance(words, Iterable) and not isinstance(words, str) else None
-    if not (_is_missing(words) or (own is not None and all(isinstance(w, str) for w in own))):
+    counted = is_missing(words) or isinstance(words, Number)  # a column of word counts
+    if not (counted or (own is not None and all(isinstance(w, str) for w in own))):
         raise ValueError(f"words cannot be {words!r:.40}; give a list of strings")
-    return _encode(item), None if _is_missing(pair) else _encode(pair), own
+    if keeps_empty and isinstance(pair, str) and not pair:
+        raise ValueError("the second text is empty; give a space for it, or None for no pair")
+    return _encode(item), None if is_missing(pair) else _encode(pair), own
 
 
 def _refuse_other_things(inputs: Any) -> None:
@@ -127,7 +127,7 @@ def as_texts(inputs: Any, options: Mapping[str, Any]) -> Any:
     return inputs if is_frame(inputs) else list(inputs)
 
 
-def text_rows(inputs: Any, options: Mapping[str, Any]) -> _native.Rows:
+def text_rows(inputs: Any, options: Mapping[str, Any], keeps_empty: bool) -> _native.Rows:
     inputs = as_texts(inputs, options)
     names = options.get("text_column"), options.get("pair_column")
     if is_frame(inputs):
@@ -137,7 +137,7 @@ def text_rows(inputs: Any, options: Mapping[str, Any]) -> _native.Rows:
     parts, errors = [], {}
     for row, item in enumerate(items):
         try:
-            parts.append(_parts(item))
+            parts.append(_parts(item, keeps_empty))
         except ValueError as error:
             parts.append((b"", None, None))
             errors[row] = str(error)
@@ -150,5 +150,7 @@ def text_rows(inputs: Any, options: Mapping[str, Any]) -> _native.Rows:
 
 
 class TextModel(Model):
+    keeps_empty = False  # whether it tells an empty second text from none, as the library does not
+
     def rows(self, inputs: Any, options: Mapping[str, Any]) -> _native.Rows:
-        return text_rows(inputs, options)
+        return text_rows(inputs, options, self.keeps_empty)
