@@ -228,3 +228,16 @@ def test_embeddings_that_change_places_are_noticed():
     row = explainer("fun")[0]
     expected = logits_of(model, tokenizer, "[MASK]")[logits_of(model, tokenizer, "fun").argmax()]
     np.testing.assert_allclose(row.base_values, expected, atol=1e-4)
+
+
+def test_odd_labels_and_pickled_weights_get_a_result_or_a_remedy(tmp_path):
+    model, tokenizer = tiny_model("electra"), tiny_tokenizer()
+    folder = saved(tmp_path, model.config, tokenizer)
+    torch.save(model.state_dict(), tmp_path / "pytorch_model.bin")
+    with pytest.raises(ValueError, match=r"safetensors.*Load the model yourself"):
+        shapwise.Explainer(folder)
+    model.config.id2label = {"1": "good", "0": "bad"}
+    assert shapwise.Explainer(model, tokenizer=tokenizer).outputs == ["bad", "good"]
+    model.config.id2label = {1: "bad", 2: "good"}
+    with pytest.raises(ValueError, match="number them from 0"):
+        shapwise.Explainer(model, tokenizer=tokenizer)

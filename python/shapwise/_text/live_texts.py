@@ -77,8 +77,10 @@ class LiveModel:
 
     @property
     def labels(self) -> tuple[str, ...]:
-        config = self.model.config
-        return tuple(str(config.id2label[k]) for k in range(config.num_labels))
+        named = {str(k): str(label) for k, label in self.model.config.id2label.items()}
+        if set(named) != set(map(str, range(len(named)))):
+            raise ValueError(f"config.id2label has the keys {list(named)}; number them from 0")
+        return tuple(named[str(k)] for k in range(len(named)))
 
     @property
     def activation(self) -> str | None:
@@ -149,7 +151,7 @@ class LiveModel:
         if getattr(logits, "shape", None) != (len(inputs["input_ids"]), len(self.labels)):
             raise ValueError(
                 f"{type(self.model).__name__} does not give a text one logit for each label, as a "
-                "classifier does; explain a function from strings to its scores"
+                "classifier does; mend config.id2label, or explain a function of strings"
             )
         return np.asarray(logits.cpu().double().numpy())
 

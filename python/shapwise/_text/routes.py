@@ -371,7 +371,10 @@ def open_named(name: str, options: Mapping[str, Any], progress: Callback | None)
     if not has_torch:
         cause = reason or "tokenizer= and the torch route need more than the library"
         raise ValueError(f"{cause}; install torch and transformers")
-    live = _load_live(name, options)
+    try:
+        live = _load_live(name, options)
+    except OSError as error:
+        raise ValueError(f"{error} Load the model yourself, and explain that.") from error
     live.refuse_other_heads()
     routes = (route,) if route != "auto" else _ROUTES if own_tokenizer else _ROUTES[1:]
     commit = None if own_tokenizer else getattr(live.model.config, "_commit_hash", None)
