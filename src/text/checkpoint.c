@@ -5,12 +5,28 @@
 #include "base/memory.h"
 #include "base/sha256.h"
 
+/* transformers applies an adapter that it finds, so the weights alone would be another model. */
+static shapwise_status refuse_adapter(const char *name, const char *folder, sw_arena *arena,
+                                      shapwise_error *error)
+{
+    const char *path = sw_arena_printf(arena, "%s/adapter_config.json", folder);
+
+    if (path && sw_is_file(path))
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "%s holds a PEFT adapter; save the result of its merge_and_unload() in a "
+                       "new folder, or explain the loaded model from Python",
+                       name);
+    return path ? SHAPWISE_OK : sw_no_memory(error);
+}
+
 shapwise_status sw_checkpoint_fetch(const char *name, const char *revision, sw_head head,
                                     const sw_work *work, sw_arena *arena, sw_hub_model *checkpoint,
                                     shapwise_error *error)
 {
     shapwise_status status = sw_hub_find(name, revision, work, arena, checkpoint, error);
 
+    if (status == SHAPWISE_OK)
+        status = refuse_adapter(name, checkpoint->folder, arena, error);
     if (status == SHAPWISE_OK)
         status = sw_encoder_check(checkpoint->folder, head, error);
     if (status == SHAPWISE_OK)

@@ -257,3 +257,9 @@ def test_a_count_is_no_words_and_a_set_is_no_pair(model):
         explainer([{"plot", "fun"}])
     with pytest.raises(ValueError, match="text_column"):
         explainer({"sentence": [PLOT], "label": [1]})
+
+
+def test_an_adapter_beside_the_weights_is_not_passed_over(checkpoints, tmp_path):
+    folder = with_files(checkpoints / "bert", tmp_path / "a", adapter_config={"peft_type": "LORA"})
+    with pytest.raises(ValueError, match="merge_and_unload"):
+        shapwise.Explainer(folder)
