@@ -4,7 +4,7 @@
 #define SW_AMORTIZED_HEADS_H
 
 #include "amortized/bounds.h"
-#include "base/arena.h"
+#include "base/memory.h"
 
 typedef enum {
     SW_HEAD_LINEAR,  /* standardised responses, under squared error */

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/arena.h"
+#include "base/memory.h"
 
 enum {
     CANDIDATES = 12,

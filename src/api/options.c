@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "api/option_table.h"
-#include "base/buffer.h"
 #include "base/memory.h"
 #include "base/number.h"
 

@@ -1,8 +1,8 @@
 /* Passing results through a format to the caller's sink. */
 #include <string.h>
 
-#include "base/cores.h"
 #include "base/memory.h"
+#include "base/pool.h"
 #include "core/options.h"
 #include "core/results.h"
 #include "report/shares.h"

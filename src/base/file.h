@@ -4,7 +4,7 @@
 
 #include <sys/stat.h>
 
-#include "base/buffer.h"
+#include "base/memory.h"
 
 /* Not a pipe or a device: in a stranger's folder, reading one might never end. */
 bool sw_is_file(const char *path);

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <utf8proc.h>
 
-#include "base/buffer.h"
 #include "base/file.h"
 #include "base/json_write.h"
 #include "base/memory.h"

@@ -4,7 +4,7 @@
 
 #include <json-c/json.h>
 
-#include "base/arena.h"
+#include "base/memory.h"
 
 enum { SW_JSON_MAX_DEPTH = 64 };
 

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#include "base/buffer.h"
+#include "base/memory.h"
 
 /* A comma, unless this is the first thing in its object or array. */
 void sw_json_next(sw_buffer *json);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/locale.h"
+#include "base/number.h"
 
 enum { MOST_FIVES = 27 }; /* the largest power of five in 63 bits */
 

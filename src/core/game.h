@@ -2,7 +2,7 @@
 #ifndef SW_CORE_GAME_H
 #define SW_CORE_GAME_H
 
-#include "base/work.h"
+#include "base/pool.h"
 #include "core/scale.h"
 
 #define SW_ENDLESS_DRAWS UINT64_MAX

@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "base/buffer.h"
+#include "base/memory.h"
 #include "core/options.h"
 #include "core/predictor.h"
 #include "core/rows.h"

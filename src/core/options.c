@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/cores.h"
+#include "base/pool.h"
 
 const shapwise_options *sw_default_options(const shapwise_options *options)
 {

@@ -3,8 +3,8 @@
 #ifndef SW_CORE_OPTIONS_H
 #define SW_CORE_OPTIONS_H
 
-#include "base/arena.h"
-#include "base/work.h"
+#include "base/memory.h"
+#include "base/pool.h"
 
 typedef struct {
     size_t count;

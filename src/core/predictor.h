@@ -2,7 +2,7 @@
 #ifndef SW_CORE_PREDICTOR_H
 #define SW_CORE_PREDICTOR_H
 
-#include "base/work.h"
+#include "base/pool.h"
 #include "core/signature.h"
 
 /* Scores cells[n_rows][n_columns]. Call it from the caller's own thread; it spreads the work. */

@@ -2,7 +2,7 @@
 #ifndef SW_CORE_ROWS_H
 #define SW_CORE_ROWS_H
 
-#include "base/arena.h"
+#include "base/memory.h"
 
 /* Its strings are valid UTF-8, and live in the batch's arena. */
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef SW_ESTIMATORS_CHOLESKY_H
 #define SW_ESTIMATORS_CHOLESKY_H
 
-#include "base/work.h"
+#include "base/pool.h"
 
 /* Reads the lower triangle of A = L L', and leaves the transpose of L's inverse in the upper
  * triangle, diagonal included. Takes n^3 / 3 multiplications. */

@@ -2,7 +2,7 @@
 #ifndef SW_ESTIMATORS_ESTIMATE_H
 #define SW_ESTIMATORS_ESTIMATE_H
 
-#include "base/buffer.h"
+#include "base/memory.h"
 #include "core/game.h"
 #include "core/options.h"
 #include "core/results.h"

@@ -6,8 +6,8 @@
 #ifndef SW_ESTIMATORS_KERNEL_RIDGE_H
 #define SW_ESTIMATORS_KERNEL_RIDGE_H
 
-#include "base/arena.h"
-#include "base/work.h"
+#include "base/memory.h"
+#include "base/pool.h"
 
 typedef struct {
     size_t n_players, count;

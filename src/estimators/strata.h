@@ -3,7 +3,7 @@
 #ifndef SW_ESTIMATORS_STRATA_H
 #define SW_ESTIMATORS_STRATA_H
 
-#include "base/arena.h"
+#include "base/memory.h"
 
 typedef struct {
     size_t n_players;

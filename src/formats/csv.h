@@ -3,7 +3,7 @@
 #ifndef SW_FORMATS_CSV_H
 #define SW_FORMATS_CSV_H
 
-#include "base/buffer.h"
+#include "base/memory.h"
 #include "formats/lines.h"
 
 enum { SW_MOST_FIELDS = 1 << 23 }; /* a wider record is cut to one more than this */

@@ -2,8 +2,8 @@
 #ifndef SW_FORMATS_LINES_H
 #define SW_FORMATS_LINES_H
 
-#include "base/buffer.h"
-#include "formats/span.h"
+#include "base/memory.h"
+#include "base/utf8.h"
 
 enum { SW_MOST_TITLES = 40 }; /* lines above a file's header, or its first object */
 

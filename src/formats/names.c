@@ -4,7 +4,6 @@
 #include <string.h>
 #include <utf8proc.h>
 
-#include "base/buffer.h"
 #include "base/memory.h"
 
 enum { MOST_LISTED = 8 };

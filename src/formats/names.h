@@ -2,8 +2,9 @@
 #ifndef SW_FORMATS_NAMES_H
 #define SW_FORMATS_NAMES_H
 
+#include "base/memory.h"
+#include "base/utf8.h"
 #include "core/signature.h"
-#include "formats/span.h"
 
 typedef struct {
     const char *key;

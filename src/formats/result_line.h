@@ -2,8 +2,8 @@
 #ifndef SW_FORMATS_RESULT_LINE_H
 #define SW_FORMATS_RESULT_LINE_H
 
-#include "base/buffer.h"
 #include "base/json_read.h"
+#include "base/memory.h"
 #include "core/results.h"
 
 #define SW_RESULT_FORMAT "shapwise/1"

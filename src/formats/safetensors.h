@@ -2,7 +2,7 @@
 #ifndef SW_FORMATS_SAFETENSORS_H
 #define SW_FORMATS_SAFETENSORS_H
 
-#include "base/buffer.h"
+#include "base/memory.h"
 
 typedef enum {
     SW_DTYPE_F64,

@@ -8,7 +8,7 @@
 #ifndef SW_HUB_CACHE_H
 #define SW_HUB_CACHE_H
 
-#include "base/arena.h"
+#include "base/memory.h"
 #include "hub/download.h"
 
 typedef struct {

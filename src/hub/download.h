@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "base/work.h"
+#include "base/pool.h"
 
 /* huggingface_hub's environment variables. Those from `token` on may be NULL. */
 typedef struct {

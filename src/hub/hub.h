@@ -3,8 +3,8 @@
 #ifndef SW_HUB_HUB_H
 #define SW_HUB_HUB_H
 
-#include "base/arena.h"
-#include "base/work.h"
+#include "base/memory.h"
+#include "base/pool.h"
 
 typedef struct {
     const char *name, *folder;

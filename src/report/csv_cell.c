@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/number.h"
-#include "formats/span.h"
+#include "base/utf8.h"
 #include "report/glyph.h"
 
 /* Spreadsheets run a cell that starts with one of these, also in its full-width form. */

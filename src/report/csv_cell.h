@@ -2,8 +2,8 @@
 #ifndef SW_REPORT_CSV_CELL_H
 #define SW_REPORT_CSV_CELL_H
 
-#include "base/buffer.h"
 #include "base/json_read.h"
+#include "base/memory.h"
 
 /* Each adds a cell and a comma. NULL and NaN are empty cells. */
 void sw_csv_text(sw_buffer *csv, const char *text);

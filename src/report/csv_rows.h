@@ -2,8 +2,8 @@
 #ifndef SW_REPORT_CSV_ROWS_H
 #define SW_REPORT_CSV_ROWS_H
 
-#include "base/buffer.h"
 #include "base/json_read.h"
+#include "base/memory.h"
 
 /* The columns, which the first good record decides. */
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef SW_REPORT_FORMAT_H
 #define SW_REPORT_FORMAT_H
 
-#include "base/buffer.h"
+#include "base/memory.h"
 #include "report/summary.h"
 
 typedef struct {

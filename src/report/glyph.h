@@ -2,7 +2,7 @@
 #ifndef SW_REPORT_GLYPH_H
 #define SW_REPORT_GLYPH_H
 
-#include "base/buffer.h"
+#include "base/memory.h"
 
 typedef struct {
     size_t size, width; /* in bytes and in columns */

@@ -2,7 +2,7 @@
 #ifndef SW_REPORT_SUMMARY_H
 #define SW_REPORT_SUMMARY_H
 
-#include "base/buffer.h"
+#include "base/memory.h"
 #include "base/stats.h"
 #include "report/wording.h"
 

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/locale.h"
 #include "base/memory.h"
+#include "base/number.h"
 #include "report/glyph.h"
 
 enum { GAP = 2, NARROWEST_COLUMN = 6 };

@@ -3,7 +3,7 @@
 #ifndef SW_REPORT_TERMINAL_H
 #define SW_REPORT_TERMINAL_H
 
-#include "base/buffer.h"
+#include "base/memory.h"
 
 typedef struct {
     sw_buffer *out;

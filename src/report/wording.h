@@ -2,8 +2,8 @@
 #ifndef SW_REPORT_WORDING_H
 #define SW_REPORT_WORDING_H
 
-#include "base/buffer.h"
 #include "base/json_read.h"
+#include "base/memory.h"
 
 /* One of a record's JSON objects, parsed; NULL for NULL. Free it with json_object_put. */
 json_object *sw_report_parse(const char *object, sw_arena *arena);

@@ -3,7 +3,7 @@
 #ifndef SW_TEXT_BATCH_H
 #define SW_TEXT_BATCH_H
 
-#include "tokenizer/tokens.h"
+#include "tokenizer/tokenizer.h"
 #include "transformer/encoder.h"
 
 typedef struct {

@@ -1,9 +1,8 @@
 #include "text/checkpoint.h"
 
-#include "base/buffer.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/memory.h"
-#include "base/sha256.h"
 
 /* transformers applies an adapter that it finds, so the weights alone would be another model. */
 static shapwise_status refuse_adapter(const char *name, const char *folder, sw_arena *arena,

@@ -3,7 +3,7 @@
 #ifndef SW_TEXT_CLASSIFIER_H
 #define SW_TEXT_CLASSIFIER_H
 
-#include "base/buffer.h"
+#include "base/memory.h"
 #include "tokenizer/tokenizer.h"
 #include "transformer/encoder.h"
 

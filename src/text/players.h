@@ -3,7 +3,7 @@
 #define SW_TEXT_PLAYERS_H
 
 #include "core/rows.h"
-#include "tokenizer/tokens.h"
+#include "tokenizer/tokenizer.h"
 
 #define SW_NO_PLAYER SIZE_MAX
 

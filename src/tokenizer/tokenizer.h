@@ -4,7 +4,7 @@
 #ifndef SW_TOKENIZER_TOKENIZER_H
 #define SW_TOKENIZER_TOKENIZER_H
 
-#include "base/buffer.h"
+#include "base/memory.h"
 #include "tokenizer/tokens.h"
 
 typedef struct sw_tokenizer sw_tokenizer;

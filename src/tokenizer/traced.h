@@ -4,7 +4,7 @@
 #ifndef SW_TOKENIZER_TRACED_H
 #define SW_TOKENIZER_TRACED_H
 
-#include "base/buffer.h"
+#include "base/memory.h"
 #include "tokenizer/tokens.h"
 
 /* Valid UTF-8 that somebody else owns. */

@@ -6,7 +6,7 @@
 #ifndef SW_TRANSFORMER_ENCODER_H
 #define SW_TRANSFORMER_ENCODER_H
 
-#include "base/work.h"
+#include "base/pool.h"
 #include "core/scale.h"
 #include "kernels/isa.h"
 #include "kernels/precision.h"

@@ -2,7 +2,6 @@
 #ifndef SW_TRANSFORMER_NETWORK_H
 #define SW_TRANSFORMER_NETWORK_H
 
-#include "base/arena.h"
 #include "base/memory.h"
 #include "transformer/encoder.h"
 #include "transformer/family.h"

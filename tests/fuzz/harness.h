@@ -2,8 +2,8 @@
 #ifndef TESTS_FUZZ_HARNESS_H
 #define TESTS_FUZZ_HARNESS_H
 
-#include "base/buffer.h"
-#include "formats/span.h"
+#include "base/memory.h"
+#include "base/utf8.h"
 
 void fuzz_add_seeds(void);
 void fuzz_run(sw_span input);

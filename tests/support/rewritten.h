@@ -2,7 +2,7 @@
 #ifndef TESTS_SUPPORT_REWRITTEN_H
 #define TESTS_SUPPORT_REWRITTEN_H
 
-#include "base/buffer.h"
+#include "base/memory.h"
 #include "support/check.h"
 
 /* Appends what a writer with these options makes of the results. Any thread may call it. */

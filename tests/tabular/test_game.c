@@ -1,4 +1,4 @@
-#include "base/arena.h"
+#include "base/memory.h"
 #include "support/check.h"
 #include "tabular/game.h"
 

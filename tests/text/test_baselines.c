@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/buffer.h"
+#include "base/memory.h"
 #include "text/definitions.h"
 
 static const word_list review = {5, 0, {"plot", "walks", "fun", "but", "confusing"}};

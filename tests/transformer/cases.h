@@ -2,7 +2,7 @@
 #ifndef TESTS_TRANSFORMER_CASES_H
 #define TESTS_TRANSFORMER_CASES_H
 
-#include "base/arena.h"
+#include "base/memory.h"
 #include "transformer/encoder.h"
 
 #define CHECKPOINT(name) FIXTURES "/checkpoints/" name

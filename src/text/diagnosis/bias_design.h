@@ -6,7 +6,7 @@
 #ifndef SW_TEXT_DIAGNOSIS_BIAS_DESIGN_H
 #define SW_TEXT_DIAGNOSIS_BIAS_DESIGN_H
 
-#include "base/arena.h"
+#include "base/memory.h"
 #include "base/random.h"
 
 enum {

@@ -2,7 +2,7 @@
 #ifndef SW_TEXT_EVALUATE_RANKING_H
 #define SW_TEXT_EVALUATE_RANKING_H
 
-#include "base/arena.h"
+#include "base/memory.h"
 
 /* How many of `count` words are the top `percent`: max(1, floor(percent * count / 100)). */
 size_t sw_top_count(size_t percent, size_t count);

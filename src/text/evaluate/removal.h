@@ -3,7 +3,7 @@
 #ifndef SW_TEXT_EVALUATE_REMOVAL_H
 #define SW_TEXT_EVALUATE_REMOVAL_H
 
-#include "base/arena.h"
+#include "base/memory.h"
 #include "core/game.h"
 
 /* One output of a game that has at least one player. Its response is averaged over the draws. */

@@ -8,8 +8,8 @@
 #ifndef SW_TREES_FOREST_FOREST_H
 #define SW_TREES_FOREST_FOREST_H
 
-#include "base/arena.h"
-#include "base/work.h"
+#include "base/memory.h"
+#include "base/pool.h"
 #include "core/signature.h"
 #include "kernels/isa.h"
 #include "kernels/trees/trees.h"

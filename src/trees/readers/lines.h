@@ -2,7 +2,7 @@
 #ifndef SW_TREES_READERS_LINES_H
 #define SW_TREES_READERS_LINES_H
 
-#include "formats/span.h"
+#include "base/utf8.h"
 
 sw_span sw_span_skip(sw_span span, size_t count);
 

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/buffer.h"
 #include "base/memory.h"
 #include "trees/forest/builder.h"
 

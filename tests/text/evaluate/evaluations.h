@@ -2,7 +2,7 @@
 #ifndef TESTS_TEXT_EVALUATE_EVALUATIONS_H
 #define TESTS_TEXT_EVALUATE_EVALUATIONS_H
 
-#include "base/buffer.h"
+#include "base/memory.h"
 #include "text/text_runs.h"
 
 enum { MOST_FILES = 3 };
