@@ -48,6 +48,9 @@ class Ensemble(Model):
                 self._differing[mismatch.reason] = member
                 raise
 
+    def state(self) -> object:
+        return [member.state() for member in self._members]
+
     def fallback(self, reason: str, background: Any, options: Mapping[str, Any]) -> Model | None:
         member = self._differing[reason]
         other = member.fallback(reason.rpartition(" (member")[0], background, options)

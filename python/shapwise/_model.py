@@ -75,6 +75,10 @@ class Model(ABC):
     def check(self, inputs: Any, rows: _native.Rows, options: Mapping[str, Any]) -> None:  # noqa: B027
         """Raises Mismatch unless a live model agrees. `inputs` is None for rows from a file."""
 
+    def state(self) -> object:
+        """Stays equal as long as `check` would say the same of the same rows."""
+        return ()
+
     def fallback(self, reason: str, background: Any, options: Mapping[str, Any]) -> Model | None:
         """Another route to the user's own object, for the rows of a Mismatch."""
         return None

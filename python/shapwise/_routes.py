@@ -19,6 +19,7 @@ from ._progress import Callback
 from ._text.texts import as_texts
 
 _CELLS_A_BATCH = 250_000
+_ROWS_JUDGED_ANEW = 200  # predicting more takes longer than seeing that the model is unchanged
 
 
 class FromFile:
@@ -75,7 +76,7 @@ def checked_rows(model: Model, inputs: Any, options: Mapping[str, Any]) -> _nati
 def _chunks(model: Model, inputs: Any, options: Mapping[str, Any], streams: bool) -> Iterator[Any]:
     """The inputs as tables, or as lists or frames of texts."""
     if not model.takes_texts:
-        if not isinstance(inputs, Iterator):
+        if not (isinstance(inputs, Iterator) or (isinstance(inputs, list) and not inputs)):
             return iter([tables.as_table(inputs)])
         if streams:
             return map(tables.as_table, inputs)
@@ -144,6 +145,7 @@ class Route:
         self._batch, self._stand_ins, settings = stand_ins_of(model, background, options)
         self.handle = _native.explainer(model.handle, self._stand_ins, settings, report)
         self._fallbacks: dict[str, Route] = {}
+        self._judged: object = None  # the model's state when it last agreed on the background
 
     def _fallback(self, mismatch: Mismatch, where: str, first: int) -> Route:
         if mismatch.reason not in self._fallbacks:
@@ -160,11 +162,16 @@ class Route:
 
     def for_background(self) -> Route:
         """This route, unless a table model now disagrees on the background."""
-        if self._stand_ins is not None and not self.model.takes_texts:
+        if self._stand_ins is None or self.model.takes_texts:
+            return self
+        is_small = _native.count_rows(self._stand_ins) <= _ROWS_JUDGED_ANEW
+        state = object() if is_small else self.model.state()
+        if state != self._judged:
             try:
                 _check(self.model, self._batch, self._stand_ins, self._options)
             except Mismatch as mismatch:
                 return self._fallback(mismatch, "the background's ", 0).for_background()
+            self._judged = state
         return self
 
     def pieces(self, batch: Any, first: int) -> Iterator[tuple[Route, _native.Rows]]:

@@ -30,6 +30,9 @@ class _Imitation(Model):
     def check(self, inputs: Any, rows: _native.Rows, options: Mapping[str, Any]) -> None:
         self._original.check(inputs, rows, options)
 
+    def state(self) -> object:
+        return self._original.state()
+
 
 def open_trained(file: bytes | str | os.PathLike[str], original: Model | None) -> Model:
     if isinstance(file, bytes):

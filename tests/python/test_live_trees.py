@@ -209,3 +209,34 @@ def test_kept_cells_are_exact():
         {"id": ids[0], "pay": ROWS.pay[0], "seen": "2024-02-29 01:02:03.004000"},
         {"id": ids[1], "pay": ROWS.pay[1], "seen": None},
     ]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        xgboost.XGBRegressor(n_estimators=3, n_jobs=1),
+        lightgbm.LGBMRegressor(n_estimators=3, n_jobs=1, verbose=-1),
+        HistGradientBoostingRegressor(max_iter=3),
+        DecisionTreeRegressor(max_depth=3),
+    ],
+)
+def test_a_large_background_is_judged_once_while_the_model_stays(model, monkeypatch):
+    honest, counts = LiveTrees.raw_scores, []
+    monkeypatch.setattr(
+        LiveTrees, "raw_scores", lambda self, rows: counts.append(len(rows)) or honest(self, rows)
+    )
+    explainer = shapwise.Explainer(model.fit(ROWS, TARGET), pd.concat([ROWS] * 3))
+    explainer(ROWS[:1])
+    assert counts == [360, 1]
+    explainer(ROWS[:1])  # a library may note things in the model when it first predicts
+    counts.clear()
+    explainer(ROWS[:1])
+    assert counts == [1]
+
+
+def test_a_change_that_only_one_background_row_meets_is_caught():
+    model, background = DecisionTreeRegressor().fit(ROWS, TARGET), pd.concat([ROWS] * 3)
+    explainer = shapwise.Explainer(model, background)
+    explainer(ROWS[:1])
+    model.tree_.value[model.apply(ROWS[77:78])] += 120
+    np.testing.assert_allclose(explainer(ROWS[:1]).base_values, TARGET.mean() + 1)

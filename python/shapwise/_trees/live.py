@@ -7,13 +7,16 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+import hashlib
 import json
 import math
+import pickle
 import tempfile
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -90,6 +93,14 @@ class _Live(TableModel):
                 f"shapwise's copy of it gives {ours[same.argmin()]}: "
             )
             raise mismatch
+
+    def state(self) -> object:
+        digest = hashlib.sha256()
+        try:
+            pickle.dump(self.source, SimpleNamespace(write=digest.update), 5)
+        except Exception:  # such as for an objective that is a lambda
+            return object()
+        return digest.digest()
 
     def _agree(self, ours: Floats, theirs: Floats) -> Any:
         """Up to the rounding of the library's own sum. XGBoost adds its leaves in float32."""
@@ -218,7 +229,7 @@ class LiveTrees(_Live):
         table = cells.astype(object)
         for j, name in enumerate(self.columns):
             if labels := self.labels.get(name):
-                found = [None if label == _trees.NONE_LABEL else label for label in labels]
+                found = [None if label == tables.NONE_LABEL else label for label in labels]
                 codes = np.nan_to_num(cells[:, j], nan=-1).astype(int)
                 table[:, j] = np.array([*found, np.nan], object)[codes]
         return table
