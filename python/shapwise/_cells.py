@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ._records import Floats
 
+FIRST_HASH = 2.0**60  # a label without a code has a hash, from here to twice this
 _CELLS_A_STEP = 1 << 18
 _NUMBER = r"(\d+(?:\.\d+)?(?:e[-+]?\d+)?)"
 
@@ -47,7 +48,7 @@ def _in_order(levels: list[str], codes: list[float]) -> list[int]:
     would sort them."""
     order = sorted(range(len(levels)), key=lambda i: (_natural(levels[i]), levels[i]))
     uses = Counter(codes)  # labels that the model has not seen may share a code
-    own = {i: code for i, code in enumerate(codes) if code >= 0 and uses[code] == 1}
+    own = {i: code for i, code in enumerate(codes) if 0 <= code < FIRST_HASH and uses[code] == 1}
     coded = sorted(own, key=own.__getitem__)
     chosen = [levels[i] for i in coded]
     return order if chosen == sorted(chosen) else coded + [i for i in order if i not in own]

@@ -172,7 +172,7 @@ class Row:
         values, low, high = self.values, self.low, self.high
         sign = np.where(values < 0 if by == "magnitude" else by == "negative", -1, 1)
         strength = sign * values
-        counts = np.abs(values) > 1e-14 * np.nansum(np.abs(values))  # less is rounding
+        counts = np.abs(values) > self._rounding
         could_swap: list[bool | None] = [None] * len(values)
         if low is not None and high is not None:
             least, most = np.sort([sign * low, sign * high], axis=0)
@@ -196,6 +196,11 @@ class Row:
 
     def _repr_html_(self) -> str:
         return self._records.frame(self._numbers, min(320 + 26 * len(self.feature_names), 720))
+
+    @property
+    def _rounding(self) -> float:
+        """Values come from differences of scores, so what is smaller than this is no effect."""
+        return float(1e-14 * np.nansum(np.abs([self.base_values, *self.values])))
 
     def _check_single(self) -> None:
         if len(self._numbers) > 1:

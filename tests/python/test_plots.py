@@ -195,3 +195,29 @@ def test_plots_mark_unknown_words_and_say_what_they_leave_out(checkpoints):
     assert set(labels(shapwise.plots.bar(result[0]))) == {"fun (1)", "fun (2)", "\u00a7 [unknown]"}
     ax = shapwise.plots.words(result, 1)
     assert "1 of 2 words; 2 of 3 rows; 1 explained by sentences" in ax.get_xlabel()
+
+
+def test_labels_that_the_background_lacks_stand_in_order_too():
+    towns = ["Ayr", "Bude", "Crewe", "Deal", "Ely", "Fowey"]
+    rows = np.array([[town] for town in towns[::-1]], object)
+    result = shapwise.Explainer(lambda t: list(map(len, t[:, 0])), rows[1:3])(rows)
+    ax = shapwise.plots.dependence(result, 0)
+    assert [tick.get_text() for tick in ax.get_xticklabels()] == towns
+
+
+def test_rounding_is_neither_drawn_nor_a_reason():
+    rows = np.random.default_rng(0).normal(size=(4, 6))
+    explainer = shapwise.Explainer(lambda t: 1e6 + t[:, 0] * t[:, 1] + t[:, 2] + t[:, 3], rows)
+    row = explainer.interactions(rows[0])[0]
+    assert len(row.top(9)) == 4
+    names = [text.get_text() for text in shapwise.plots.graph(row).texts]
+    assert [name for name in names if name.startswith("x")] == ["x0", "x1"]
+
+
+def test_a_wrong_argument_is_named(table):
+    with pytest.raises(ValueError, match="many rows"):
+        shapwise.plots.beeswarm(table[0])
+    with pytest.raises(TypeError, match="not a ndarray"):
+        shapwise.plots.bar(table.values)
+    with pytest.raises(ValueError, match="no feature 99"):
+        shapwise.plots.dependence(table, 99)

@@ -50,6 +50,8 @@ def listing(ax: Axes | None, labels: Sequence[str]) -> Axes:
 
 def one_output(result: Explanation, output: object) -> Explanation:
     """The rows that explain one output: values of different outputs must not be mixed."""
+    if not isinstance(result, Explanation) or not len(result):
+        raise ValueError("this plot shows many rows; give it what explainer(rows) returns")
     labels = sorted({label for label in result.outputs if label is not None})
     if output is None and len(labels) != 1:
         raise ValueError(f"these results explain {labels}; choose one with output=")
@@ -64,6 +66,8 @@ def share(shown: int, total: int, noun: str) -> str:
 
 
 def one_row(result: Explanation | Row, output: object) -> Row:
+    if not isinstance(result, Explanation | Row):
+        raise TypeError(f"a plot takes a result or its row, not a {type(result).__name__}")
     if isinstance(result, Explanation) and len(result) != 1:
         raise ValueError(f"this plot shows one row, not {len(result)}; pass result[0]")
     row = result[0] if isinstance(result, Explanation) else result

@@ -76,7 +76,7 @@ def graph(
     """One row's strongest pairs, as arcs between its features; arrows if they are directed."""
     row = common.one_row(result, output)
     pairs, directed = _pairs_of(row)
-    pairs = pairs[:max_display]
+    pairs = [pair for pair in pairs[:max_display] if abs(pair.value) > row._rounding]
     features = sorted({i for pair in pairs for i in (pair.source, pair.target)})
     angles = np.pi - 2 * np.pi * np.arange(len(features)) / len(features)
     spots = {i: (np.cos(a), np.sin(a)) for i, a in zip(features, angles, strict=True)}

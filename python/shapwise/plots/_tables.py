@@ -21,9 +21,9 @@ _MOST_LEVELS = 60
 
 
 def _table(result: Explanation, output: object) -> tuple[Explanation, Cells]:
+    result = common.one_output(result, output)
     if result.is_text:
         raise ValueError("this plot is for tables; for texts, use words()")
-    result = common.one_output(result, output)
     shape = result.values.shape
     return result, result._cells() or Cells(
         np.full(shape, np.nan), np.full(shape, -1, np.int32), []
@@ -52,8 +52,7 @@ def beeswarm(
     result: Explanation, max_display: int = 15, *, output: object = None, ax: Axes | None = None
 ) -> Axes:
     """Every row's value for each feature, coloured by its cell; grey for labels and gaps."""
-    n_rows = len(result)
-    result, cells = _table(result, output)
+    given, (result, cells) = result, _table(result, output)
     order = np.argsort(-np.abs(result.values).mean(axis=0), kind="stable")[:max_display]
     ax = common.listing(ax, _labels.short(result.feature_names[j] for j in order))
     ax.axvline(0, color=common.FAINT, linewidth=1, zorder=0)
@@ -81,14 +80,15 @@ def beeswarm(
     row = result[0]
     features = common.share(len(order), len(result.feature_names), "features")
     caption = (
-        f"{common.interval_title(row)}; {features}; {common.share(len(result), n_rows, 'rows')}"
+        f"{common.interval_title(row)}; {features}; {common.share(len(result), len(given), 'rows')}"
     )
     ax.set_xlabel(f"{common.value_title(row)}\n{caption}", **common.PLAIN)
     return ax
 
 
 def _column(result: Explanation, feature: str | int) -> int:
-    if isinstance(feature, str) and feature not in result.feature_names:
+    count = len(result.feature_names)
+    if feature not in (*result.feature_names, *range(-count, count)):
         raise ValueError(f"there is no feature {feature!r}; choose among {result.feature_names}")
     return result.feature_names.index(feature) if isinstance(feature, str) else feature
 
@@ -147,8 +147,7 @@ def dependence(
 
     Categories and dates stand in their order. Missing and infinite cells stand at the edges.
     """
-    n_rows = len(result)
-    result, cells = _table(result, output)
+    given, (result, cells) = result, _table(result, output)
     j, row = _column(result, feature), result[0]
     axis, values = cells.axis(j), result.values[:, j]
     if np.isnan(axis.places).all() and "columns" in row._feature_details()[j]:
@@ -170,7 +169,7 @@ def dependence(
     if color is not None:
         other = _column(result, color)
         _colour(ax, dots, cells.axis(other), result.feature_names[other])
-    rows = f"\n{common.share(len(result), n_rows, 'rows')}" * (len(result) < n_rows)
+    rows = f"\n{common.share(len(result), len(given), 'rows')}" * (len(result) < len(given))
     ax.set_xlabel(_labels.whole(result.feature_names[j]) + rows, **common.PLAIN)
     ax.set_ylabel(f"{common.value_title(row)}\n{common.interval_title(row)}", **common.PLAIN)
     return ax
