@@ -28,6 +28,7 @@ from ._row import Row
 from ._trees import NeedsFrame
 
 _USES = Use.LOAD | Use.READ | Use.EXPLAIN | Use.INTERACTIONS | Use.DIAGNOSE
+_SOURCES = ("tokenizer", "language_model")  # options that may name a folder
 
 
 def report_bad_rows(errors: dict[int, str], count: int) -> None:
@@ -96,8 +97,10 @@ class Explainer:
             raise ValueError("a text model's background is its corpus; give one of the two")
         refuse_others(options, _USES, "Explainer")
         self._background = _kept(background if corpus is None else corpus)
-        if is_path(options.get("groups")) and not str(options["groups"]).startswith("{"):
-            options["groups"] = _kept(options["groups"])
+        for name, value in options.items():
+            is_file = name == "groups" and is_path(value) and not str(value).startswith("{")
+            if is_file or isinstance(value, list | dict | Iterator):
+                options[name] = _kept(value)
         self._progress = False if options.pop("quiet", False) else progress
         self._options = options
         self._settings = native_options(options)
@@ -142,7 +145,7 @@ class Explainer:
     @property
     def info(self) -> dict[str, Any]:
         """What `shapwise info` says of the model."""
-        return dict(self._model.facts)
+        return copy.deepcopy(self._model.facts)
 
     def __call__(self, inputs: Any) -> Explanation:
         """Explains a string, strings, pairs (tuples), an array, a data frame or a file's `Path`.
@@ -189,6 +192,7 @@ class Explainer:
             "explainer": self._trained,
             "progress": None if callable(self._progress) else self._progress,
             **self._options,
+            **{name: _anywhere(self._options[name]) for name in _SOURCES if name in self._options},
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -54,6 +54,8 @@ def is_path(value: Any) -> TypeGuard[str | os.PathLike[str]]:
 def _spell(name: str, value: Any) -> str:
     if isinstance(value, bool | np.bool_) and name != "target":
         return ("no", "yes")[int(value)] if name == "header" else str(value).lower()
+    if isinstance(value, float) and value.is_integer() and name not in ("missing", "target"):
+        return str(int(value))  # as in budget=1e4
     return os.fspath(value) if is_path(value) else str(value)
 
 
@@ -64,6 +66,8 @@ def native_options(options: Mapping[str, Any]) -> _native.Options:
             continue
         if isinstance(value, Mapping):  # groups
             value = json.dumps({str(k): listed(v) for k, v in value.items()}, default=int)
+        elif name == "groups" and not (value is None or is_path(value)):
+            raise ValueError("groups cannot be a list; give a dict from names to lists of columns")
         for item in listed(value):
             words += [name, _spell(name, item)]
     return _native.options(tuple(words))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 import uuid
-import weakref
 from collections.abc import Sequence
 from typing import Any
 
@@ -38,8 +37,7 @@ SCHEMA = pa.schema(
 )
 _MOST_LOADED = 2
 
-_tokens: weakref.WeakKeyDictionary[Explainer, str] = weakref.WeakKeyDictionary()
-_loaded: dict[tuple[str, int], Explainer] = {}
+_loaded: dict[str, Explainer] = {}
 _loading = threading.Lock()
 
 
@@ -73,9 +71,11 @@ class Shipment:
     def __init__(
         self, explainer: Explainer, columns: Sequence[str], keep: Any, threads: int
     ) -> None:
+        if not isinstance(explainer, Explainer):
+            raise TypeError(f"give a shapwise.Explainer of this {type(explainer).__name__}")
         self._state: dict[str, Any] = explainer.__getstate__()
         self._state.update(threads=threads, progress=False)
-        self._key = (_tokens.setdefault(explainer, uuid.uuid4().hex), threads)
+        self._key = uuid.uuid4().hex  # for this job alone, since the model may change between jobs
         self.facts = facts = _facts(explainer)
         own_keep = self._state.pop("keep", None)
         self.keep: list[str] = listed(keep if keep is not None else own_keep or list(columns))

@@ -9,6 +9,7 @@ import numpy as np
 
 from . import _tables as tables
 from ._frames import is_frame, is_instance
+from ._options import listed
 from ._records import Floats
 
 
@@ -74,8 +75,9 @@ def interpret(
     scores = as_scores(answer, n_rows)
     count = scores.shape[-1]
     outputs, probabilities = options.get("outputs"), options.get("probabilities")
-    if outputs is None:
-        outputs = _output_names(function, answer, count)
+    outputs = _output_names(function, answer, count) if outputs is None else listed(outputs)
+    if len(set(map(str, outputs))) < len(outputs):
+        raise ValueError(f"the outputs {list(outputs)} share a name; give each its own in outputs=")
     if len(outputs) != count:
         raise ValueError(f"outputs names {len(outputs)}, but the function gives {count}")
     if probabilities is None:

@@ -19,6 +19,9 @@ from ._records import Floats
 
 Positions: TypeAlias = NDArray[np.int64]
 
+# scikit-learn learns None as a category, which is neither a missing cell nor the word.
+NONE_LABEL = "<None>"
+
 # Things that hold rows but cannot give them back, by package and class, with the remedy.
 _REMEDIES = {
     ("xgboost", "DMatrix"): "give the array or data frame that it was made from",
@@ -55,7 +58,7 @@ def unwrapped(table: Any) -> Any:
 
 def as_table(inputs: Any) -> Any:
     """Rows as a table, which shares their memory where it can. A flat input is one row."""
-    if type(inputs) is not np.ndarray or inputs.dtype.names:
+    if not is_frame(inputs) and (type(inputs) is not np.ndarray or inputs.dtype.names):
         inputs = _convert(inputs)
     if is_frame(inputs) or is_wrapped(inputs):
         return inputs
@@ -68,7 +71,7 @@ def as_table(inputs: Any) -> Any:
 def _convert(inputs: Any) -> Any:
     if is_instance(inputs, "shap.maskers", "Independent"):
         names = getattr(inputs, "feature_names", None)
-        return inputs.data if names is None else _frame(inputs.data, columns=names)
+        return inputs.data if names is None else _frame(inputs.data, columns=names).infer_objects()
     for ancestor in type(inputs).__mro__:
         if remedy := _REMEDIES.get((ancestor.__module__.partition(".")[0], ancestor.__name__)):
             raise TypeError(f"shapwise takes no {type(inputs).__name__} as rows; {remedy}")
@@ -129,7 +132,9 @@ def _frame(cells: Any, **options: Any) -> Any:
 
 
 def names_of(table: Any) -> list[str] | None:
-    return list(map(str, table.columns)) if is_frame(table) or is_wrapped(table) else None
+    if is_wrapped(table):
+        return list(table.columns)
+    return list(map(str, table.columns.tolist())) if is_frame(table) else None
 
 
 def take_rows(table: Any, rows: Any) -> Any:
@@ -191,16 +196,23 @@ def has_huge(numbers: Any) -> bool:
 def numbers_of(column: Any) -> Floats:
     """A column that holds numbers, as a new array with NaN where it is missing."""
     if is_wrapped(column):
-        return np.array(column.to_numpy(), float)
+        too_wide = "Int128" in str(column.dtype)  # for NumPy
+        return np.array(column.to_list() if too_wide else column.to_numpy(), float)
     if isinstance(column, np.ndarray):
         return column.astype(float)
     return np.array(column.to_numpy(float, na_value=np.nan))
 
 
 def cells_of(column: Any) -> list[Any]:
-    if not isinstance(column, np.ndarray):
-        return list(column.to_list())
-    return list(column) if column.dtype.kind in "mM" else list(column.tolist())
+    if isinstance(column, np.ndarray):
+        return list(column) if column.dtype.kind in "mM" else list(column.tolist())
+    cells = list(column.to_list())
+    is_polars = is_instance(unwrapped(column), "polars", "Series")
+    if is_polars and getattr(column.dtype, "time_unit", None) == "ns":  # which to_list drops
+        ticks = column.to_numpy()
+        for row in np.flatnonzero(~np.isnat(ticks) & (ticks.view(np.int64) % 1000 != 0)):
+            cells[row] = ticks[row]
+    return cells
 
 
 def categories_of(column: Any) -> list[Any] | None:

@@ -42,6 +42,8 @@ def explain(df: Any, explainer: Explainer, *, keep: Any = None, threads: int = 1
 
     Dask gives a task one core, so `threads` is 1 unless the workers have cores to spare.
     """
+    if not hasattr(df, "map_partitions"):
+        raise TypeError("this is no Dask data frame; for one in memory, call explainer(rows)")
     shipment = Shipment(explainer, list(df.columns), keep, threads)
     _refuse_unknown_codes(df._meta.drop(columns=shipment.unread), shipment.facts)
     meta = _beside(df._meta[shipment.keep], SCHEMA.empty_table())

@@ -1,6 +1,7 @@
 """Any estimator, function or game."""
 
 import itertools
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
@@ -17,6 +18,7 @@ from sklearn.multioutput import MultiOutputClassifier
 from sklearn.svm import LinearSVC
 
 import shapwise
+from shapwise._partitions import Shipment
 
 
 @pytest.fixture
@@ -370,3 +372,43 @@ def test_outputs_are_named_and_scaled_for_what_they_are(cells):
     assert (result.outputs, result.scale) == (["yes"], "raw")
     margins = LinearSVC().fit(cells, np.array(list("abc"))[cells[:, :3].argmax(axis=1)])
     assert shapwise.Explainer(margins, cells)(cells).outputs == list(margins.predict(cells))
+
+
+@pytest.mark.parametrize("dtype", [pl.Datetime("ns"), pl.Datetime("ns", "UTC"), pl.Duration("ns")])
+def test_nanoseconds_of_polars_stay_apart(dtype):
+    frame = pl.DataFrame({"when": pl.Series([1, 1000, None, 8]).cast(dtype)})
+    ticks = shapwise.Explainer(lambda t: t["when"].cast(pl.Int64).fill_null(1), frame[:3])
+    result = ticks(frame[3:])
+    np.testing.assert_allclose([result.base_values, result.predictions], [[334], [8]])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("library", [pd, pl])
+def test_an_infinite_cell_is_no_cause_for_a_warning(library):
+    frame = library.DataFrame({"rate": [1.0, np.inf]})
+    result = shapwise.Explainer(lambda t: t["rate"] > 5, frame)(frame[1:])
+    np.testing.assert_allclose(result.values, [[0.5]])
+
+
+def test_options_are_taken_as_people_write_them(cells):
+    rows, names = pd.DataFrame(cells, columns=list("abcd")), ["a"]
+    options = {"keep": names, "missing": iter([-1]), "outputs": "price", "budget": 1e3}
+    explainer = shapwise.Explainer(lambda t: t.a.fillna(7), rows, **options)
+    names.append("b")
+    explainer.info["labels"].append("spoilt")
+    row = explainer(rows[:1].assign(a=-1))[0]
+    assert (row.keep, row.outputs, row.predictions) == ({"a": -1}, ["price"], 7)
+    assert explainer.predict([]).shape == (0, 1)
+    with pytest.raises(ValueError, match="give a dict"):
+        shapwise.Explainer(lambda t: t.a, rows, groups=[["a", "b"], ["c"]])
+    with pytest.raises(ValueError, match="share a name"):
+        shapwise.Explainer(lambda t: t[["a", "a"]], rows)
+
+
+def test_a_worker_gets_the_model_as_it_is_at_each_job(cells):
+    rows, model = pd.DataFrame(cells), LinearRegression().fit(cells, cells[:, 0])
+    explainer = shapwise.Explainer(model, cells[:2])
+    for column in (0, 1):
+        model.fit(cells, cells[:, column])
+        shipped = pickle.loads(pickle.dumps(Shipment(explainer, list(rows), None, 1)))
+        np.testing.assert_allclose(shipped.explain(rows)[1]["prediction"], cells[:, column])

@@ -13,6 +13,7 @@ import numpy as np
 from .. import _native
 from .. import _scores as scores
 from .. import _tables as tables
+from .._cells import FIRST_HASH
 from .._frames import is_instance
 from .._model import Mismatch, Model
 from .._options import is_path, native_options
@@ -199,7 +200,7 @@ class FunctionModel(TableModel):
         cells.numbers[:, j] = pool.keys
         categories = tables.categories_of(column)
         self._caller.batch.recoded |= categories not in (None, tables.categories_of(pool.cells))
-        if len(hashed := np.flatnonzero(pool.keys // mixing.FIRST_HASH == 1)):
+        if len(hashed := np.flatnonzero((pool.keys >= FIRST_HASH) & (pool.keys < 2 * FIRST_HASH))):
             shown = tables.cells_of(pool.cells)
             rows = [row for row in hashed if not isinstance(shown[row], float)]
             positions = np.full(len(shown), -1)

@@ -16,7 +16,6 @@ from .._frames import keep_columns
 from .._model import Model, warn
 from .._options import listed, native_options
 from .._records import Floats
-from .._trees import NONE_LABEL
 
 
 def markers_of(options: Mapping[str, Any]) -> list[str]:
@@ -58,7 +57,7 @@ class Cells:
             _native.set_labels(rows, j, tuple(labels), positions)
         for row, message in self.errors.items():
             _native.set_error(rows, row, message)
-        if options.get("keep") is not None:
+        if options.get("keep") is not None and len(self.numbers):
             keep_columns(rows, given, options["keep"])
         warn_unseen(self.unseen)
         return rows
@@ -122,9 +121,9 @@ class TableModel(Model):
             return tables.numbers_of(column)
         found, positions = tables.distinct(column)
         texts = list(map(tables.text_of, found))
-        if known and NONE_LABEL in known:  # which scikit-learn learns as a category
+        if known and tables.NONE_LABEL in known:  # which scikit-learn learns as a category
             positions[[cell is None for cell in tables.cells_of(column)]] = len(texts)
-            texts.append(NONE_LABEL)
+            texts.append(tables.NONE_LABEL)
         boosted = self.facts.get("library", "").lower() in ("xgboost", "lightgbm")
         if known == [] and boosted and (categories := tables.categories_of(column)) is not None:
             codes = {category: code for code, category in enumerate(categories)}  # as they do
