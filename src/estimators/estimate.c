@@ -1,7 +1,6 @@
-#include "estimators/estimate.h"
-
-#include "estimators/plan.h"
-#include "estimators/solve.h"
+/* From a request to a job, and from the job's statistics to estimates. */
+#include "estimators/estimator.h"
+#include "estimators/interactions.h"
 
 sw_request sw_request_from_options(const shapwise_options *options)
 {
@@ -16,15 +15,34 @@ sw_request sw_request_from_options(const shapwise_options *options)
                         .work = {.threads = 1}};
 }
 
+/* The job's parts: the Shapley values, then those of interactions. */
+enum { VALUES, PAIRS, IMPORTANCE, INFLUENCE, BIAS };
+
+/* Each target has n^2 statistics of pairs. */
+enum { MOST_PLAYERS_FOR_PAIRS = 2000 };
+
+/* What is wanted besides the Shapley values, and on which scale. */
+typedef struct {
+    size_t count;
+    const sw_index *indices[SW_MAX_PARTS - 1];
+    sw_scale scale;
+} extra_indices;
+
+sw_interaction_index sw_interaction_index_from_options(const shapwise_options *options)
+{
+    return sw_chosen(sw_default_options(options)->index, "asymmetric") ? SW_INTERACTION_ASYMMETRIC
+                                                                       : SW_INTERACTION_SHAPLEY;
+}
+
 static void add_part(sw_job *job, const sw_index *index, size_t channel)
 {
     job->parts[job->n_parts++] =
-        (sw_part){index, channel, job->n_figures,
+        (sw_part){index, channel, job->n_statistics,
                   job->game->rounding.n_checks ? sw_rounding_factor(index, job->n_players) : 0};
-    job->n_figures += job->request->n_targets * sw_index_length(index, job->n_players);
+    job->n_statistics += job->request->n_targets * sw_index_length(index, job->n_players);
 }
 
-static sw_job open_job(const sw_game *game, const sw_request *request, const sw_extras *extras,
+static sw_job open_job(const sw_game *game, const sw_request *request, const extra_indices *extras,
                        sw_arena *arena)
 {
     const size_t n_targets = request->n_targets;
@@ -33,7 +51,7 @@ static sw_job open_job(const sw_game *game, const sw_request *request, const sw_
                   .request = request,
                   .n_players = game->n_players,
                   .n_channels = extras_channel + n_targets,
-                  .n_figures = extras_channel + n_targets};
+                  .n_statistics = extras_channel + n_targets};
 
     job.channels = sw_arena_alloc(arena, job.n_channels, sizeof *job.channels);
     job.predictions = sw_arena_alloc(arena, job.n_channels, sizeof *job.predictions);
@@ -44,29 +62,32 @@ static sw_job open_job(const sw_game *game, const sw_request *request, const sw_
     add_part(&job, &sw_shapley_value, 0);
     for (size_t i = 0; i < extras->count; i++)
         add_part(&job, extras->indices[i], extras_channel);
+    job.statistics = sw_arena_alloc(arena, job.n_statistics, sizeof *job.statistics);
     return job;
 }
 
-/* Even an enumeration may miss its tolerance, by its rounding. */
-static bool is_unfinished(const sw_job *job, const sw_figures *figures)
+/* `places` is NULL for an index of single players. */
+static sw_series series_of(const sw_job *job, size_t part, size_t target, size_t count,
+                           const size_t *places, sw_arena *arena)
 {
-    return figures->unfinished || (job->game->rounding.n_checks && job->request->tolerance > 0 &&
-                                   sw_figures_excess(job, figures) >= 1);
+    if (part >= job->n_parts)
+        return (sw_series){0};
+    return sw_job_series(job, sw_job_offset(job, part, job->parts[part].channel + target), count,
+                         places, arena);
 }
 
-static sw_estimate describe(const sw_solution *solution, const char *estimator, sw_arena *arena)
+static sw_estimate describe_values(const sw_job *job, const char *estimator, sw_arena *arena)
 {
-    const sw_job *job = &solution->job;
+    const bool rounded = job->game->rounding.n_checks > 0;
     const sw_request *request = job->request;
     sw_target_estimate *targets = sw_arena_alloc(arena, request->n_targets, sizeof *targets);
 
     for (size_t t = 0; targets && t < request->n_targets; t++)
-        targets[t] = (sw_target_estimate){
-            .output = job->channels[t].output,
-            .base = solution->figures.items[t].value,
-            .prediction = job->predictions[t],
-            .shapley = sw_figures_series(job, &solution->figures, sw_job_offset(job, 0, t),
-                                         job->n_players, NULL, arena)};
+        targets[t] =
+            (sw_target_estimate){.output = job->channels[t].output,
+                                 .base = job->statistics[t].value,
+                                 .prediction = job->predictions[t],
+                                 .shapley = series_of(job, VALUES, t, job->n_players, NULL, arena)};
     return (sw_estimate){.n_players = job->n_players,
                          .n_targets = request->n_targets,
                          .targets = targets,
@@ -79,48 +100,125 @@ static sw_estimate describe(const sw_solution *solution, const char *estimator, 
                          .given_budget = request->budget,
                          .given_samples = request->samples,
                          .tolerance = request->tolerance,
-                         .exact = solution->figures.exact && !job->game->rounding.n_checks,
-                         .unfinished = is_unfinished(job, &solution->figures),
-                         .mostly_rounding = sw_figures_mostly_rounding(job, &solution->figures)};
+                         .exact = job->exact && !rounded,
+                         /* Even an enumeration may miss its tolerance, by its rounding. */
+                         .unfinished = job->unfinished || (rounded && request->tolerance > 0 &&
+                                                           sw_job_excess(job) >= 1),
+                         .mostly_rounding = sw_job_mostly_rounding(job)};
 }
 
-shapwise_status sw_solve(const sw_game *game, const sw_request *request, const sw_extras *extras,
-                         sw_solution *solution, sw_arena *arena, sw_estimate *estimate,
-                         shapwise_error *error)
+/* Fills in the list of pairs, and returns their places among an index's statistics. */
+static const size_t *list_pairs(sw_interactions *interactions, sw_arena *scratch, sw_arena *arena)
 {
-    sw_job *job = &solution->job;
-    sw_plan plan;
+    const size_t n = interactions->estimate.n_players;
+    const bool directed = interactions->index == SW_INTERACTION_ASYMMETRIC;
+    const size_t count = n * (n - 1) / (directed ? 1 : 2);
+    uint32_t *from = sw_arena_alloc(arena, count, sizeof *from);
+    uint32_t *to = sw_arena_alloc(arena, count, sizeof *to);
+    size_t *places = sw_arena_alloc(scratch, count, sizeof *places);
+
+    if (!from || !to || !places)
+        return NULL;
+    for (uint32_t i = 0; i < n; i++) {
+        for (uint32_t j = directed ? 0 : i; j < n; j++) {
+            if (i == j)
+                continue;
+            from[interactions->n_pairs] = i;
+            to[interactions->n_pairs] = j;
+            places[interactions->n_pairs++] = i * n + j;
+        }
+    }
+    interactions->from = from;
+    interactions->to = to;
+    return places;
+}
+
+static shapwise_status describe_pairs(const sw_job *job, sw_arena *scratch, sw_arena *arena,
+                                      sw_interactions *made, shapwise_error *error)
+{
+    const size_t n = made->estimate.n_players, *places = list_pairs(made, scratch, arena);
+    sw_target_interactions *targets =
+        sw_arena_alloc(arena, made->estimate.n_targets, sizeof *targets);
+
+    if (!places || !targets)
+        return sw_no_memory(error);
+    for (size_t t = 0; t < made->estimate.n_targets; t++)
+        targets[t] = (sw_target_interactions){
+            .pairs = series_of(job, PAIRS, t, made->n_pairs, places, arena),
+            .importance = series_of(job, IMPORTANCE, t, n, NULL, arena),
+            .influence = series_of(job, INFLUENCE, t, n, NULL, arena),
+            .bias = series_of(job, BIAS, t, n, NULL, arena)};
+    made->targets = targets;
+    return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
+}
+
+static shapwise_status run_job(sw_job *job, sw_arena *arena, sw_estimate *estimate,
+                               shapwise_error *error)
+{
+    const sw_estimator *estimator;
+    const char *name;
+    sw_arena scratch = {0};
     shapwise_status status;
 
+    if ((status = sw_plan_job(job, &estimator, &name, error)) ||
+        (status = sw_job_predict(job, error)))
+        return status;
+    status = estimator->run(job, &scratch, error);
+    sw_arena_free(&scratch);
+    if (status != SHAPWISE_OK)
+        return status;
+    *estimate = describe_values(job, name, arena);
+    return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
+}
+
+static shapwise_status solve(const sw_game *game, const sw_request *request,
+                             const extra_indices *extras, sw_arena *arena, sw_interactions *made,
+                             shapwise_error *error)
+{
     if (request->n_targets == 0)
         return sw_fail(error, SHAPWISE_USAGE, "no output to explain; choose a target");
-    *job = open_job(game, request, extras, &solution->arena);
-    if (solution->arena.failed)
-        return sw_no_memory(error);
-    if ((status = sw_plan_job(job, &plan, error)) != SHAPWISE_OK)
-        return status;
-    solution->figures.items = sw_arena_alloc(&solution->arena, job->n_figures, sizeof(sw_figure));
-    if (solution->arena.failed)
-        return sw_no_memory(error);
-    if ((status = sw_job_predict(job, error)) != SHAPWISE_OK ||
-        (status = plan.estimator->run(job, &solution->figures, error)) != SHAPWISE_OK)
-        return status;
 
-    const sw_estimate made = describe(solution, plan.name, arena);
+    sw_arena own = {0};
+    sw_job job = open_job(game, request, extras, &own);
+    shapwise_status status =
+        own.failed ? sw_no_memory(error) : run_job(&job, arena, &made->estimate, error);
 
-    if (arena->failed)
-        return sw_no_memory(error);
-    *estimate = made;
-    return SHAPWISE_OK;
+    if (status == SHAPWISE_OK && extras->count > 0)
+        status = describe_pairs(&job, &own, arena, made, error);
+    sw_arena_free(&own);
+    return status;
 }
 
 shapwise_status sw_estimate_shapley(const sw_game *game, const sw_request *request, sw_arena *arena,
                                     sw_estimate *estimate, shapwise_error *error)
 {
-    sw_solution solution = {0};
-    const shapwise_status status = sw_solve(game, request, &(sw_extras){.scale = request->scale},
-                                            &solution, arena, estimate, error);
+    sw_interactions made = {0};
+    const shapwise_status status =
+        solve(game, request, &(extra_indices){.scale = request->scale}, arena, &made, error);
 
-    sw_arena_free(&solution.arena);
+    *estimate = made.estimate;
     return status;
+}
+
+shapwise_status sw_estimate_interactions(const sw_game *game, const sw_request *request,
+                                         sw_interaction_index index, sw_arena *arena,
+                                         sw_interactions *interactions, shapwise_error *error)
+{
+    static const extra_indices asymmetric = {
+        4,
+        {&sw_asymmetric_interaction, &sw_importance, &sw_influence, &sw_directional_bias},
+        SW_SCALE_LOG_PROBABILITY};
+    const extra_indices symmetric = {1, {&sw_shapley_interaction}, request->scale};
+    const bool directed = index == SW_INTERACTION_ASYMMETRIC;
+
+    if (directed && !sw_link_gives_probability(game->link))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "the asymmetric interaction is defined on probabilities, which this model "
+                       "does not give; use --index shapley");
+    if (game->n_players > MOST_PLAYERS_FOR_PAIRS)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "%zu players have too many pairs; group them into at most %d",
+                       game->n_players, MOST_PLAYERS_FOR_PAIRS);
+    *interactions = (sw_interactions){.index = index};
+    return solve(game, request, directed ? &asymmetric : &symmetric, arena, interactions, error);
 }

@@ -1,8 +1,55 @@
-/* The estimators. A new one is a file, and an entry in the table of plan.c. */
+/* What an estimator works with: one game being estimated, the calls spent on it, and the statistics
+ * wanted of it. A new estimator is a file that defines an sw_estimator, and an entry in plan.c. */
 #ifndef SW_ESTIMATORS_ESTIMATOR_H
 #define SW_ESTIMATORS_ESTIMATOR_H
 
-#include "estimators/figures.h"
+#include "estimators/estimate.h"
+#include "estimators/rounding.h"
+
+/* One estimated number. Its variance is a sum of squared terms, and `fourth` is the sum of their
+ * fourth powers. It tells transform few terms the variance rests on, and so sets the interval's
+ * degrees of freedom. */
+typedef struct {
+    double value, variance, fourth;
+} sw_statistic;
+
+enum { SW_MAX_PARTS = 5 };
+
+/* An output on a scale. A coalition has one worth for each channel. */
+typedef struct {
+    size_t output;
+    sw_scale scale;
+    sw_moments shifts; /* of its worths, by the game's rounding */
+} sw_channel;
+
+/* One index, wanted for the n_targets channels from `channel` on. */
+typedef struct {
+    const sw_index *index;
+    size_t channel, offset;
+    double rounding_factor;
+} sw_part;
+
+typedef struct {
+    const sw_game *game;
+    const sw_request *request;
+    size_t n_players, n_channels;
+    sw_channel *channels;
+    double *predictions; /* [n_channels] */
+
+    /* The first part is the Shapley value, and any second one is of pairs. The statistics are each
+     * channel's base, then the parts'. */
+    size_t n_parts, n_statistics;
+    sw_part parts[SW_MAX_PARTS];
+
+    uint64_t group;                /* the draws whose mean is one worth */
+    bool noisy;                    /* a worth depends on which draws it got */
+    uint64_t budget, calls, draws; /* without the game's checks of its rounding */
+
+    /* The estimator's to fill. */
+    sw_statistic *statistics;
+    double degrees; /* the most degrees of freedom that any variance has */
+    bool exact, unfinished;
+} sw_job;
 
 typedef struct {
     const char *name;
@@ -13,11 +60,120 @@ typedef struct {
     /* The fewest calls that it works with, the full coalition's included. */
     uint64_t (*least_calls)(const sw_job *job);
 
-    /* Fills the figures, which are zero. The job already has its predictions. */
-    shapwise_status (*run)(sw_job *job, sw_figures *figures, shapwise_error *error);
+    /* Fills the job's statistics, which are zero. It has its predictions. `arena` is scratch. */
+    shapwise_status (*run)(sw_job *job, sw_arena *arena, shapwise_error *error);
 } sw_estimator;
 
-extern const sw_estimator sw_exact_estimator, sw_proxy_estimator, sw_regression_estimator,
-    sw_permutation_estimator, sw_kernel_estimator, sw_unbiased_kernel_estimator;
+/* Sets the job's budget, group and noise, and its estimator; or refuses the request. One that ends
+ * in enumeration keeps its `name`, if it was asked for by it. */
+shapwise_status sw_plan_job(sw_job *job, const sw_estimator **estimator, const char **name,
+                            shapwise_error *error);
+
+/* ---- Scoring coalitions: job.c ---- */
+
+/* The job's index of pairs, or NULL. */
+static inline const sw_index *sw_job_pairs(const sw_job *job)
+{
+    return job->n_parts > 1 ? job->parts[1].index : NULL;
+}
+
+/* Where a part's statistics for a channel start, or SIZE_MAX if it does not cover the channel. */
+size_t sw_job_offset(const sw_job *job, size_t part, size_t channel);
+
+/* Scores the full coalition, in one call, and settles which output SW_TOP_OUTPUT means. */
+shapwise_status sw_job_predict(sw_job *job, shapwise_error *error);
+
+/* Writes coalition `number` into `mask`, and returns its slot. Coalitions of one slot get the same
+ * draws; successive slots go through all draws before any comes again. */
+typedef uint64_t (*sw_coalition_fn)(const void *context, size_t number, uint8_t *mask);
+
+/* Fills worths[count][n_channels], in count * group calls and in batches of bounded size. */
+shapwise_status sw_job_score(sw_job *job, size_t count, sw_coalition_fn coalition,
+                             const void *context, double *worths, shapwise_error *error);
+
+/* Successive slots hold a mask each, or if `paired`, a mask and then its complement. */
+typedef struct {
+    const uint8_t *masks; /* NULL for empty coalitions */
+    bool paired;
+    uint64_t first_slot;
+} sw_mask_list;
+
+/* The same for a list's first `count` coalitions. */
+shapwise_status sw_job_score_list(sw_job *job, sw_mask_list list, size_t count, double *worths,
+                                  shapwise_error *error);
+
+/* The request's work, at the point that the calls so far have reached. */
+sw_work sw_job_work(const sw_job *job, uint64_t next_calls);
+
+/* Lets the user cancel a long stretch without calls. Give it each `step` of a loop, from 0. */
+shapwise_status sw_job_poll(const sw_job *job, size_t step, shapwise_error *error);
+
+/* The seed of one of the job's independent streams. */
+uint64_t sw_job_seed(const sw_job *job, const char *purpose, uint64_t number);
+
+/* ---- From variances to intervals: intervals.c ---- */
+
+static inline void sw_statistic_add_error(sw_statistic *statistic, double term)
+{
+    statistic->variance += term * term;
+    statistic->fourth += term * term * term * term;
+}
+
+static inline void sw_statistic_scale_variance(sw_statistic *statistic, double factor)
+{
+    statistic->variance *= factor;
+    statistic->fourth *= factor * factor;
+}
+
+/* Adds `weight` times an independent estimate. */
+void sw_statistic_add(sw_statistic *sum, double weight, const sw_statistic *statistic);
+
+/* Replaces each estimated base by the request's exact one, if it has them. */
+void sw_job_use_bases(const sw_job *job);
+
+/* The widest half-width over the request's tolerance: sampling may stop once it is below 1.
+ * Infinite if there is no tolerance. */
+double sw_job_excess(const sw_job *job);
+
+/* Whether the game's rounding adds more to the variances than its sampling does. */
+bool sw_job_mostly_rounding(const sw_job *job);
+
+/* How many observations to have at the next look, given the excess that `count` of them leave. */
+uint64_t sw_next_look(uint64_t count, double excess);
+
+/* `count` statistics from `first` on, or those at `first` plus each of `places`, if not NULL. */
+sw_series sw_job_series(const sw_job *job, size_t first, size_t count, const size_t *places,
+                        sw_arena *arena);
+
+/* ---- Weighted worths, summed into every index that a job wants of one channel: sums.c ---- */
+
+typedef struct {
+    const sw_index *index;
+    sw_weights *weights; /* by size */
+    sw_statistic *statistics;
+
+    /* Pairs: sums over all coalitions, and over those that hold `from` or `to`. Until they are
+     * closed, the statistics hold the sums over those that hold both. */
+    sw_statistic all, *from, *to;
+} sw_part_sums;
+
+typedef struct {
+    size_t n_players, n_parts;
+    sw_part_sums parts[SW_MAX_PARTS];
+    size_t *members;
+} sw_sums;
+
+/* Covers the job's parts from `first_part` on, whose statistics must be zero. Check the arena. */
+sw_sums sw_sums_open(const sw_job *job, size_t channel, size_t first_part, sw_statistic *statistics,
+                     sw_arena *arena);
+
+/* Adds a coalition and its complement. `share` is one over the number of coalitions of their size
+ * that make up the mean, and `unseen` the part of that size which they stand for: in that measure
+ * their `errors` go into the variances. */
+void sw_sums_add(sw_sums *sums, const uint8_t *mask, double share, const double worths[2],
+                 double unseen, const double errors[2]);
+
+/* Completes the statistics, and adds those of an additive game with these `terms`, if not NULL. */
+void sw_sums_close(sw_sums *sums, const double *terms);
 
 #endif

@@ -21,7 +21,7 @@ typedef struct {
 extern const sw_index sw_shapley_value, sw_shapley_interaction, sw_asymmetric_interaction,
     sw_importance, sw_influence, sw_directional_bias;
 
-/* An index of players has [n_players] figures; one of pairs, [from][to]. */
+/* An index of players has [n_players] statistics; one of pairs, [from][to]. */
 static inline size_t sw_index_length(const sw_index *index, size_t n_players)
 {
     return index->of_pairs ? n_players * n_players : n_players;

@@ -1,13 +1,12 @@
-#include "estimators/job.h"
-
+/* Scoring coalitions: in batches, with their draws, on each channel's scale. */
 #include <float.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "base/stats.h"
-#include "estimators/shuffle.h"
+#include "estimators/coalitions.h"
+#include "estimators/estimator.h"
 
 enum { BATCH_CALLS = 8192, BATCH_BYTES = 4 << 20 };
 
@@ -40,7 +39,7 @@ sw_work sw_job_work(const sw_job *job, uint64_t next_calls)
                          (double)(job->calls + next_calls) / budget);
 }
 
-shapwise_status sw_job_heed(const sw_job *job, size_t step, shapwise_error *error)
+shapwise_status sw_job_poll(const sw_job *job, size_t step, shapwise_error *error)
 {
     if ((step + 1) % sw_pieces(PLAYER_STEPS_PER_REPORT, job->n_players) != 0)
         return SHAPWISE_OK;
@@ -202,20 +201,23 @@ shapwise_status sw_job_score(sw_job *job, size_t count, sw_coalition_fn coalitio
 
 typedef struct {
     size_t n_players;
-    uint64_t first_slot;
-} empty_run;
+    sw_mask_list list;
+} listing;
 
-static uint64_t write_nobody(const void *context, size_t number, uint8_t *mask)
+static uint64_t write_listed(const void *context, size_t number, uint8_t *mask)
 {
-    const empty_run *run = context;
+    const size_t n = ((const listing *)context)->n_players;
+    const sw_mask_list list = ((const listing *)context)->list;
+    const size_t slot = number >> list.paired;
+    const uint8_t complement = number & list.paired;
 
-    memset(mask, 0, run->n_players);
-    return run->first_slot + number;
+    for (size_t i = 0; i < n; i++)
+        mask[i] = list.masks ? list.masks[slot * n + i] ^ complement : 0;
+    return list.first_slot + slot;
 }
 
-shapwise_status sw_job_score_nobody(sw_job *job, uint64_t first_slot, size_t count, double *worths,
-                                    shapwise_error *error)
+shapwise_status sw_job_score_list(sw_job *job, sw_mask_list list, size_t count, double *worths,
+                                  shapwise_error *error)
 {
-    return sw_job_score(job, count, write_nobody, &(empty_run){job->n_players, first_slot}, worths,
-                        error);
+    return sw_job_score(job, count, write_listed, &(listing){job->n_players, list}, worths, error);
 }

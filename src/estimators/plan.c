@@ -1,11 +1,13 @@
-#include "estimators/plan.h"
-
+/* The table of estimators, and the choice of one and of its budget. */
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
-#include "estimators/focused_proxy.h"
+#include "estimators/proxy/proxy.h"
+
+extern const sw_estimator sw_exact_estimator, sw_proxy_estimator, sw_regression_estimator,
+    sw_permutation_estimator, sw_kernel_estimator, sw_unbiased_kernel_estimator;
 
 static const sw_estimator *const estimators[] = {
     &sw_exact_estimator,       &sw_proxy_estimator,  &sw_regression_estimator,
@@ -181,7 +183,8 @@ static uint64_t unasked_budget(const sw_job *job, const sw_estimator *estimator,
                                                                   : usual;
 }
 
-shapwise_status sw_plan_job(sw_job *job, sw_plan *plan, shapwise_error *error)
+shapwise_status sw_plan_job(sw_job *job, const sw_estimator **estimator, const char **name,
+                            shapwise_error *error)
 {
     const uint64_t given = given_budget(job), usual = given ? given : default_budget(job);
     const uint64_t enumeration = sw_exact_estimator.least_calls(job);
@@ -212,11 +215,11 @@ shapwise_status sw_plan_job(sw_job *job, sw_plan *plan, shapwise_error *error)
     const bool enumerate = (!named || named->enumerates) && enumeration <= enough;
     const uint64_t needed = enumerate ? enumeration : least;
 
-    *plan = (sw_plan){.estimator = enumerate ? &sw_exact_estimator : chosen};
-    plan->name = named ? named->name : plan->estimator->name;
+    *estimator = enumerate ? &sw_exact_estimator : chosen;
+    *name = named ? named->name : (*estimator)->name;
     job->budget = given ? given : unasked_budget(job, chosen, least);
     if (job->budget < needed)
-        return refuse(job, plan->name, needed, error);
+        return refuse(job, *name, needed, error);
     if (enumerate)
         job->budget = enumeration;
     return SHAPWISE_OK;

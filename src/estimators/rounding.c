@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-/* The errors act as would independent ones in a sample of so many coalitions for each figure.
+/* The errors act as would independent ones in a sample of so many coalitions for each statistic.
  * Measured on int8 classifiers. */
-static const double COALITIONS_PER_FIGURE = 4;
+static const double COALITIONS_PER_STATISTIC = 4;
 
 void sw_rounding_add(const sw_game *game, const double *raw, size_t output, sw_scale scale,
                      double *scratch, sw_moments *shifts)
@@ -41,11 +41,11 @@ double sw_rounding_factor(const sw_index *index, size_t n_players)
     double factor = 0;
 
     for (size_t size = 1; size < n_players; size++) {
-        const size_t figures_per_size = sw_index_length(index, n_players) / n_players;
+        const size_t statistics_per_size = sw_index_length(index, n_players) / n_players;
 
-        factor +=
-            mean_square_weight(index, n_players, size) /
-            fmin(sw_binomial(n_players, size), COALITIONS_PER_FIGURE * (double)figures_per_size);
+        factor += mean_square_weight(index, n_players, size) /
+                  fmin(sw_binomial(n_players, size),
+                       COALITIONS_PER_STATISTIC * (double)statistics_per_size);
     }
     return factor;
 }

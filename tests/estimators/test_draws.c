@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "estimators/coalitions.h"
 #include "estimators/games.h"
-#include "estimators/shuffle.h"
 #include "support/check.h"
 
 enum { PLAYERS = 8, GAMES = 4, SEEDS = 50 };

@@ -1,11 +1,11 @@
-#include "estimators/sample.h"
-
+/* A sample of coalitions, each with its complement, and the loop that grows it until the budget is
+ * spent or the tolerance is met. In a game with draws, each pair has draws of its own. */
 #include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "base/stats.h"
+#include "estimators/regression/regression.h"
 
 /* A sample is kept whole, so a budget beyond this is spent in rounds, whose results are pooled. */
 enum { ROUND_BYTES = 16 << 20 };
@@ -21,8 +21,8 @@ typedef struct {
     sw_moments *bases;  /* [n_channels] */
     double *base_batch; /* [base_count(capacity)][n_channels] */
 
-    sw_figure *latest;  /* this round's figures */
-    sw_figure *earlier; /* the sum of the earlier rounds', each times its pairs */
+    sw_statistic *latest;  /* this round's statistics */
+    sw_statistic *earlier; /* the sum of the earlier rounds', each times its pairs */
     uint64_t earlier_pairs;
 } sampling;
 
@@ -97,8 +97,8 @@ static void open_sampling(sampling *state, sw_arena *arena)
     sample->bases = sw_arena_alloc(arena, 1, worths_size);
     state->bases = sw_arena_alloc(arena, job->n_channels, sizeof *state->bases);
     state->base_batch = sw_arena_alloc(arena, base_count(job, state->capacity), worths_size);
-    state->latest = sw_arena_alloc(arena, job->n_figures, sizeof *state->latest);
-    state->earlier = sw_arena_alloc(arena, job->n_figures, sizeof *state->earlier);
+    state->latest = sw_arena_alloc(arena, job->n_statistics, sizeof *state->latest);
+    state->earlier = sw_arena_alloc(arena, job->n_statistics, sizeof *state->earlier);
 }
 
 /* The smaller of s and n - s, for s drawn in proportion to 1/s + 1/(n - s). */
@@ -130,22 +130,6 @@ static void add_pair(sampling *state)
     sample->sizes[sample->count++] = size;
 }
 
-typedef struct {
-    size_t n_players;
-    const uint8_t *masks;
-    uint64_t first_slot;
-} pair_list;
-
-static uint64_t write_side(const void *context, size_t number, uint8_t *mask)
-{
-    const pair_list *pairs = context;
-    const uint8_t *smaller = pairs->masks + number / 2 * pairs->n_players;
-
-    for (size_t i = 0, n = pairs->n_players; i < n; i++)
-        mask[i] = smaller[i] ^ (number % 2);
-    return pairs->first_slot + number / 2;
-}
-
 static shapwise_status grow_bases(sampling *state, shapwise_error *error)
 {
     sw_job *job = state->job;
@@ -154,8 +138,8 @@ static shapwise_status grow_bases(sampling *state, shapwise_error *error)
     /* Where they go through all draws, they start at the start of an order. */
     const uint64_t start = wanted == job->game->n_draws ? 0 : state->earlier_pairs;
 
-    const shapwise_status status =
-        sw_job_score_nobody(job, start + had, wanted - had, state->base_batch, error);
+    const shapwise_status status = sw_job_score_list(job, (sw_mask_list){.first_slot = start + had},
+                                                     wanted - had, state->base_batch, error);
 
     for (size_t c = 0; status == SHAPWISE_OK && c < job->n_channels; c++) {
         for (size_t i = 0; i < wanted - had; i++)
@@ -170,20 +154,19 @@ static shapwise_status grow(sampling *state, size_t pairs, shapwise_error *error
     sw_sample *sample = &state->sample;
     sw_job *job = state->job;
     const size_t had = sample->count;
-    const pair_list fresh = {job->n_players, sw_sample_mask(sample, had),
-                             state->earlier_pairs + had};
+    const sw_mask_list fresh = {sw_sample_mask(sample, had), true, state->earlier_pairs + had};
 
     while (sample->count < pairs)
         add_pair(state);
     job->draws = job->noisy ? (state->earlier_pairs + pairs) * job->group : job->game->n_draws;
 
-    const shapwise_status status = sw_job_score(job, 2 * (pairs - had), write_side, &fresh,
-                                                sample->worths + 2 * had * job->n_channels, error);
+    const shapwise_status status = sw_job_score_list(
+        job, fresh, 2 * (pairs - had), sample->worths + 2 * had * job->n_channels, error);
 
     return status != SHAPWISE_OK ? status : grow_bases(state, error);
 }
 
-/* Each figure holds the base with a weight of its own, and so a part of its error. */
+/* Each statistic holds the base with a weight of its own, and so a part of its error. */
 static void add_base(const sampling *state, size_t channel)
 {
     const sw_job *job = state->job;
@@ -195,7 +178,7 @@ static void add_base(const sampling *state, size_t channel)
         return;
 
     const double variance = unseen * pow(sw_moments_se(base), 2);
-    const sw_figure noise = {0, variance, 3 * variance * variance / (base->count - 1)};
+    const sw_statistic noise = {0, variance, 3 * variance * variance / (base->count - 1)};
 
     for (size_t p = 0; p < job->n_parts; p++) {
         const sw_index *index = job->parts[p].index;
@@ -203,30 +186,33 @@ static void add_base(const sampling *state, size_t channel)
         const double weight = index->weights(job->n_players, 0).at[0][0];
 
         for (size_t i = 0; offset != SIZE_MAX && i < sw_index_length(index, job->n_players); i++)
-            sw_figure_add(&state->latest[offset + i], weight, &noise);
+            sw_statistic_add(&state->latest[offset + i], weight, &noise);
     }
 }
 
 /* Analyses this round's sample, and pools the result with the earlier rounds'. */
-static shapwise_status analyse(const sampling *state, sw_figures *figures, shapwise_error *error)
+static shapwise_status analyse(const sampling *state, shapwise_error *error)
 {
-    const sw_job *job = state->job;
+    sw_job *job = state->job;
     const double pairs = (double)state->sample.count, total = pairs + (double)state->earlier_pairs;
 
-    memset(state->latest, 0, job->n_figures * sizeof *state->latest);
+    memset(state->latest, 0, job->n_statistics * sizeof *state->latest);
 
-    const shapwise_status status = state->sampler->analyse(&state->sample, state->latest, error);
+    sw_arena scratch = {0};
+    const shapwise_status status =
+        state->sampler->analyse(&state->sample, state->latest, &scratch, error);
 
+    sw_arena_free(&scratch);
     for (size_t c = 0; c < job->n_channels; c++)
         add_base(state, c);
-    for (size_t i = 0; i < job->n_figures; i++) {
-        figures->items[i] = (sw_figure){0};
-        sw_figure_add(&figures->items[i], 1 / total, &state->earlier[i]);
-        sw_figure_add(&figures->items[i], pairs / total, &state->latest[i]);
+    for (size_t i = 0; i < job->n_statistics; i++) {
+        job->statistics[i] = (sw_statistic){0};
+        sw_statistic_add(&job->statistics[i], 1 / total, &state->earlier[i]);
+        sw_statistic_add(&job->statistics[i], pairs / total, &state->latest[i]);
     }
-    sw_figures_use_bases(job, figures);
-    figures->degrees = total - (double)job->n_players + 1;
-    figures->exact = pairs == distinct_pairs(state);
+    sw_job_use_bases(job);
+    job->degrees = total - (double)job->n_players + 1;
+    job->exact = pairs == distinct_pairs(state);
     return status;
 }
 
@@ -235,8 +221,8 @@ static void start_round(sampling *state)
     sw_sample *sample = &state->sample;
     const sw_job *job = state->job;
 
-    for (size_t i = 0; i < job->n_figures; i++)
-        sw_figure_add(&state->earlier[i], (double)sample->count, &state->latest[i]);
+    for (size_t i = 0; i < job->n_statistics; i++)
+        sw_statistic_add(&state->earlier[i], (double)sample->count, &state->latest[i]);
     state->earlier_pairs += sample->count;
     sample->count = 0;
     sample->strata.seed = sw_job_seed(job, "strata", state->earlier_pairs);
@@ -245,9 +231,9 @@ static void start_round(sampling *state)
     memset(state->bases, 0, job->n_channels * sizeof *state->bases);
 }
 
-static shapwise_status run_rounds(sampling *state, sw_figures *figures, shapwise_error *error)
+static shapwise_status run_rounds(sampling *state, shapwise_error *error)
 {
-    const sw_job *job = state->job;
+    sw_job *job = state->job;
     const bool by_rule = job->request->tolerance == 0 && state->sampler->stopping_rule;
     const bool may_stop = by_rule || job->request->tolerance > 0;
     const size_t first_look =
@@ -259,14 +245,13 @@ static shapwise_status run_rounds(sampling *state, sw_figures *figures, shapwise
     for (;;) {
         shapwise_status status = grow(state, pairs, error);
 
-        if (status != SHAPWISE_OK || (status = analyse(state, figures, error)) != SHAPWISE_OK)
+        if (status != SHAPWISE_OK || (status = analyse(state, error)) != SHAPWISE_OK)
             return status;
 
-        const double excess =
-            (by_rule ? state->sampler->stopping_rule : sw_figures_excess)(job, figures);
+        const double excess = (by_rule ? state->sampler->stopping_rule : sw_job_excess)(job);
 
-        figures->unfinished = may_stop && excess >= 1 && !figures->exact;
-        if (excess < 1 || figures->exact)
+        job->unfinished = may_stop && excess >= 1 && !job->exact;
+        if (excess < 1 || job->exact)
             return SHAPWISE_OK;
         if (pairs < most) {
             pairs = sw_min_size(sw_next_look(pairs, excess), most);
@@ -279,17 +264,11 @@ static shapwise_status run_rounds(sampling *state, sw_figures *figures, shapwise
     }
 }
 
-shapwise_status sw_sample_run(sw_job *job, const sw_sampler *sampler, sw_figures *figures,
+shapwise_status sw_sample_run(sw_job *job, const sw_sampler *sampler, sw_arena *arena,
                               shapwise_error *error)
 {
-    sw_arena arena = {0};
     sampling state = {.job = job, .sampler = sampler};
 
-    open_sampling(&state, &arena);
-
-    const shapwise_status status =
-        arena.failed ? sw_no_memory(error) : run_rounds(&state, figures, error);
-
-    sw_arena_free(&arena);
-    return status;
+    open_sampling(&state, arena);
+    return arena->failed ? sw_no_memory(error) : run_rounds(&state, error);
 }

@@ -1,8 +1,8 @@
-#include "estimators/figures.h"
-
+/* From statistics to intervals: each is the value, plus or minus a Student quantile times its
+ * standard error. An error that rests on a few surprising coalitions gets a wider one. */
 #include <math.h>
 
-#include "base/stats.h"
+#include "estimators/estimator.h"
 
 /* Above this, t quantiles differ by under 1%, and degrees of freedom are rounded down to it. */
 enum { MANY_DEGREES = 255 };
@@ -12,29 +12,29 @@ typedef struct {
     double critical[MANY_DEGREES + 1]; /* by degrees of freedom; 0 until first needed */
 } quantiles;
 
-void sw_figure_add(sw_figure *sum, double weight, const sw_figure *figure)
+void sw_statistic_add(sw_statistic *sum, double weight, const sw_statistic *statistic)
 {
     const double square = weight * weight;
 
-    sum->value += weight * figure->value;
-    sum->variance += square * figure->variance;
-    sum->fourth += square * square * figure->fourth;
+    sum->value += weight * statistic->value;
+    sum->variance += square * statistic->variance;
+    sum->fourth += square * square * statistic->fourth;
 }
 
 /* The values' errors add up to minus the base's, so each takes a share of it by its variance. The
- * shares ignore how the errors correlate, so each shift counts as a further error. */
-void sw_figures_use_bases(const sw_job *job, sw_figures *figures)
+ * shares ignore transform the errors correlate, so each shift counts as a further error. */
+void sw_job_use_bases(const sw_job *job)
 {
     const size_t n = job->n_players;
 
     for (size_t t = 0; job->request->bases && t < job->request->n_targets; t++) {
         const double base = job->request->bases[job->channels[t].output];
-        const double gap = figures->items[t].value - base;
+        const double gap = job->statistics[t].value - base;
         const bool is_rounding = fabs(gap) <= 1e-12 * (fabs(base) + fabs(job->predictions[t]));
-        sw_figure *values = figures->items + sw_job_offset(job, 0, t);
+        sw_statistic *values = job->statistics + sw_job_offset(job, 0, t);
         double total = 0;
 
-        figures->items[t] = (sw_figure){.value = base};
+        job->statistics[t] = (sw_statistic){.value = base};
         for (size_t i = 0; i < n; i++)
             total += fmax(values[i].variance, 0);
         for (size_t i = 0; !is_rounding && i < n; i++) {
@@ -47,30 +47,31 @@ void sw_figures_use_bases(const sw_job *job, sw_figures *figures)
 }
 
 /* Satterthwaite's degrees of freedom: m for m normal terms, and 3 if one term outweighs all. */
-static double half_width(quantiles *known, const sw_figure *figure)
+static double half_width(quantiles *known, const sw_statistic *statistic)
 {
-    if (figure->variance <= 0)
+    if (statistic->variance <= 0)
         return 0;
 
-    const double effective =
-        figure->fourth > 0 ? 3 * figure->variance * figure->variance / figure->fourth : INFINITY;
+    const double effective = statistic->fourth > 0
+                                 ? 3 * statistic->variance * statistic->variance / statistic->fourth
+                                 : INFINITY;
     const size_t degrees =
         (size_t)fmax(1, fmin(fmin(effective, known->most_degrees), MANY_DEGREES));
 
     if (known->critical[degrees] == 0)
         known->critical[degrees] = sw_t_critical(known->level, (double)degrees);
-    return known->critical[degrees] * sqrt(figure->variance);
+    return known->critical[degrees] * sqrt(statistic->variance);
 }
 
-/* A figure, with the error that the game's rounding adds. That rests on a few checks. */
-static sw_figure with_rounding(const sw_job *job, const sw_figures *figures, size_t number)
+/* A statistic, with the error that the game's rounding adds. That rests on a few checks. */
+static sw_statistic with_rounding(const sw_job *job, size_t number)
 {
     const size_t n_checks = job->game->rounding.n_checks;
     const sw_part *part = &job->parts[job->n_parts - 1];
-    sw_figure figure = figures->items[number];
+    sw_statistic statistic = job->statistics[number];
 
     if (n_checks == 0)
-        return figure;
+        return statistic;
     while (part->offset > number)
         part--;
 
@@ -78,32 +79,32 @@ static sw_figure with_rounding(const sw_job *job, const sw_figures *figures, siz
     const double variance =
         part->rounding_factor * sw_rounding_square(&job->channels[part->channel + target].shifts);
 
-    sw_figure_add(&figure, 1,
-                  &(sw_figure){0, variance, 3 * variance * variance / (double)n_checks});
-    return figure;
+    sw_statistic_add(&statistic, 1,
+                     &(sw_statistic){0, variance, 3 * variance * variance / (double)n_checks});
+    return statistic;
 }
 
-double sw_figures_excess(const sw_job *job, const sw_figures *figures)
+double sw_job_excess(const sw_job *job)
 {
-    quantiles known = {.level = job->request->level, .most_degrees = figures->degrees};
+    quantiles known = {.level = job->request->level, .most_degrees = job->degrees};
     double widest = 0;
 
     if (job->request->tolerance == 0)
         return INFINITY;
-    for (size_t i = job->n_channels; i < job->n_figures; i++) {
-        const sw_figure figure = with_rounding(job, figures, i);
+    for (size_t i = job->n_channels; i < job->n_statistics; i++) {
+        const sw_statistic statistic = with_rounding(job, i);
 
-        widest = fmax(widest, half_width(&known, &figure));
+        widest = fmax(widest, half_width(&known, &statistic));
     }
     return widest / job->request->tolerance;
 }
 
-bool sw_figures_mostly_rounding(const sw_job *job, const sw_figures *figures)
+bool sw_job_mostly_rounding(const sw_job *job)
 {
     double surplus = 0;
 
-    for (size_t i = job->n_channels; job->game->rounding.n_checks && i < job->n_figures; i++)
-        surplus += with_rounding(job, figures, i).variance - 2 * figures->items[i].variance;
+    for (size_t i = job->n_channels; job->game->rounding.n_checks && i < job->n_statistics; i++)
+        surplus += with_rounding(job, i).variance - 2 * job->statistics[i].variance;
     return surplus > 0;
 }
 
@@ -113,25 +114,25 @@ uint64_t sw_next_look(uint64_t count, double excess)
     return (uint64_t)ceil((double)count * fmin(fmax(excess * excess, 1.25), 2));
 }
 
-sw_series sw_figures_series(const sw_job *job, const sw_figures *figures, size_t first,
-                            size_t count, const size_t *places, sw_arena *arena)
+sw_series sw_job_series(const sw_job *job, size_t first, size_t count, const size_t *places,
+                        sw_arena *arena)
 {
     const bool intervals = job->request->intervals;
-    quantiles known = {.level = job->request->level, .most_degrees = figures->degrees};
+    quantiles known = {.level = job->request->level, .most_degrees = job->degrees};
     double *values = sw_arena_alloc(arena, count, (intervals ? 4 : 1) * sizeof *values);
 
     if (!values)
         return (sw_series){0};
     for (size_t i = 0; i < count; i++) {
-        const sw_figure figure = with_rounding(job, figures, first + (places ? places[i] : i));
+        const sw_statistic statistic = with_rounding(job, first + (places ? places[i] : i));
 
-        values[i] = figure.value;
+        values[i] = statistic.value;
         if (intervals) {
-            const double reach = half_width(&known, &figure);
+            const double reach = half_width(&known, &statistic);
 
-            values[count + i] = sqrt(fmax(figure.variance, 0));
-            values[2 * count + i] = figure.value - reach;
-            values[3 * count + i] = figure.value + reach;
+            values[count + i] = sqrt(fmax(statistic.variance, 0));
+            values[2 * count + i] = statistic.value - reach;
+            values[3 * count + i] = statistic.value + reach;
         }
     }
     return intervals ? (sw_series){values, values + count, values + 2 * count, values + 3 * count}

@@ -1,9 +1,10 @@
-#include "estimators/least_squares.h"
-
+/* The additive game nearest to a sample under the Shapley kernel, among those that add up. Only
+ * the odd part of a game, (v(S) - v(complement)) / 2, matters to it. */
 #include <math.h>
 #include <string.h>
 
-#include "estimators/cholesky.h"
+#include "estimators/regression/cholesky.h"
+#include "estimators/regression/regression.h"
 
 /* Relative to the mean eigenvalue. It acts only where a small sample never parts two players. */
 static const double RIDGE = 1e-11;
@@ -39,7 +40,7 @@ static shapwise_status form_normal_matrix(const sw_least_squares *fit, double *m
         for (size_t i = 0; i < n; i++)
             if (mask[i])
                 add_scaled(matrix + i * n, fit->weights[p], fit->scratch, n);
-        status = sw_job_heed(fit->sample->job, p, error);
+        status = sw_job_poll(fit->sample->job, p, error);
     }
     for (size_t i = 0; i < n; i++)
         centre(matrix + i * n, n, 1);
@@ -68,7 +69,7 @@ static shapwise_status invert(sw_least_squares *fit, double *matrix, shapwise_er
         for (size_t j = 0; j < n; j++)
             fit->inverse[i * n + j] = sw_cholesky_inverse_at(matrix, n, i, j);
         centre(fit->inverse + i * n, n, 1);
-        status = sw_job_heed(fit->sample->job, i, error);
+        status = sw_job_poll(fit->sample->job, i, error);
     }
     return status;
 }
@@ -148,7 +149,7 @@ void sw_least_squares_solve(const sw_least_squares *fit, double total, double *t
 }
 
 /* How far the terms would move without this pair: HC3 (MacKinnon and White, 1985). */
-static void add_pair_error(const sw_least_squares *fit, size_t pair, sw_figure *figures)
+static void add_pair_error(const sw_least_squares *fit, size_t pair, sw_statistic *statistics)
 {
     const sw_sample *sample = fit->sample;
     const size_t n = sample->job->n_players;
@@ -166,11 +167,12 @@ static void add_pair_error(const sw_least_squares *fit, size_t pair, sw_figure *
     const double residual = sqrt(unseen) * fit->odd[pair] / fmax(1 - unseen * leverage, 1e-3);
 
     for (size_t i = 0; i < n; i++)
-        sw_figure_add_error(&figures[i], pull[i] * residual);
+        sw_statistic_add_error(&statistics[i], pull[i] * residual);
 }
 
 /* Where only the ridge decides, the terms could differ as much as they do elsewhere. */
-static void add_undetermined(const sw_least_squares *fit, const double *terms, sw_figure *figures)
+static void add_undetermined(const sw_least_squares *fit, const double *terms,
+                             sw_statistic *statistics)
 {
     const size_t n = fit->sample->job->n_players;
     double square = 0;
@@ -181,21 +183,21 @@ static void add_undetermined(const sw_least_squares *fit, const double *terms, s
         const double open = fit->ridge * fit->inverse[i * n + i];
 
         if (open > 1e-6)
-            sw_figure_add_error(&figures[i], sqrt(open * square));
+            sw_statistic_add_error(&statistics[i], sqrt(open * square));
     }
 }
 
 shapwise_status sw_least_squares_report(const sw_least_squares *fit, const double *terms,
-                                        sw_figure *figures, shapwise_error *error)
+                                        sw_statistic *statistics, shapwise_error *error)
 {
     shapwise_status status = SHAPWISE_OK;
 
     for (size_t i = 0; i < fit->sample->job->n_players; i++)
-        figures[i] = (sw_figure){.value = terms[i]};
+        statistics[i] = (sw_statistic){.value = terms[i]};
     for (size_t p = 0; status == SHAPWISE_OK && p < fit->sample->count; p++) {
-        add_pair_error(fit, p, figures);
-        status = sw_job_heed(fit->sample->job, p, error);
+        add_pair_error(fit, p, statistics);
+        status = sw_job_poll(fit->sample->job, p, error);
     }
-    add_undetermined(fit, terms, figures);
+    add_undetermined(fit, terms, statistics);
     return status;
 }

@@ -1,6 +1,6 @@
 /* Small positive definite systems. Matrices are [n][n], by rows. */
-#ifndef SW_ESTIMATORS_CHOLESKY_H
-#define SW_ESTIMATORS_CHOLESKY_H
+#ifndef SW_ESTIMATORS_REGRESSION_CHOLESKY_H
+#define SW_ESTIMATORS_REGRESSION_CHOLESKY_H
 
 #include "base/pool.h"
 

@@ -1,4 +1,4 @@
-#include "estimators/cholesky.h"
+#include "estimators/regression/cholesky.h"
 
 #include <math.h>
 

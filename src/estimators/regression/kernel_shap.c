@@ -1,9 +1,19 @@
-/* Unbiased paired KernelSHAP (Covert and Lee, "Improving KernelSHAP", 2021). With the exact normal
- * matrix, the values are a plain mean over the pairs. */
+/* Paired KernelSHAP in both forms of Covert and Lee, "Improving KernelSHAP", 2021. Sizes are drawn
+ * by the Shapley kernel, with replacement. The original takes its normal matrix from the sample,
+ * and is slightly biased. With the exact matrix, the values are a plain mean over the pairs. */
 #include <math.h>
 
-#include "estimators/estimator.h"
-#include "estimators/sample.h"
+#include "estimators/regression/regression.h"
+
+static shapwise_status run_original(sw_job *job, sw_arena *arena, shapwise_error *error)
+{
+    static const sw_sampler sampler = {.analyse = sw_regression_analyse};
+
+    return sw_sample_run(job, &sampler, arena, error);
+}
+
+const sw_estimator sw_kernel_estimator = {
+    .name = "kernel", .least_calls = sw_sample_least_calls, .run = run_original};
 
 /* The paper stops once every standard error is below this part of the values' range. */
 static const double RULE = 0.01;
@@ -18,7 +28,7 @@ static double observation(const sw_sample *sample, size_t channel, size_t pair, 
            (sw_sample_worth(sample, pair, 0, channel) - sw_sample_worth(sample, pair, 1, channel));
 }
 
-static void analyse_channel(const sw_sample *sample, size_t channel, sw_figure *figures)
+static void analyse_channel(const sw_sample *sample, size_t channel, sw_statistic *statistics)
 {
     const size_t n = sample->job->n_players;
     const double count = (double)sample->count, scale = 1 / sqrt(count * (count - 1));
@@ -28,30 +38,32 @@ static void analyse_channel(const sw_sample *sample, size_t channel, sw_figure *
         harmonic += 1 / (double)size;
     for (size_t p = 0; p < sample->count; p++)
         for (size_t i = 0; i < n; i++)
-            figures[i].value += observation(sample, channel, p, i, harmonic) / count;
+            statistics[i].value += observation(sample, channel, p, i, harmonic) / count;
     for (size_t p = 0; p < sample->count; p++)
         for (size_t i = 0; i < n; i++)
-            sw_figure_add_error(&figures[i], scale * (observation(sample, channel, p, i, harmonic) -
-                                                      figures[i].value));
+            sw_statistic_add_error(
+                &statistics[i],
+                scale * (observation(sample, channel, p, i, harmonic) - statistics[i].value));
     for (size_t i = 0; i < n; i++)
-        figures[i].value +=
+        statistics[i].value +=
             (sample->job->predictions[channel] - sample->bases[channel]) / (double)n;
 }
 
-static shapwise_status analyse(const sw_sample *sample, sw_figure *figures, shapwise_error *error)
+static shapwise_status analyse(const sw_sample *sample, sw_statistic *statistics, sw_arena *arena,
+                               shapwise_error *error)
 {
-    (void)error;
+    (void)arena, (void)error;
     for (size_t c = 0; c < sample->job->n_channels; c++)
-        analyse_channel(sample, c, figures + sw_job_offset(sample->job, 0, c));
+        analyse_channel(sample, c, statistics + sw_job_offset(sample->job, 0, c));
     return SHAPWISE_OK;
 }
 
-static double stopping_rule(const sw_job *job, const sw_figures *figures)
+static double stopping_rule(const sw_job *job)
 {
     double excess = 0;
 
     for (size_t c = 0; c < job->n_channels; c++) {
-        const sw_figure *values = figures->items + sw_job_offset(job, 0, c);
+        const sw_statistic *values = job->statistics + sw_job_offset(job, 0, c);
         double lowest = INFINITY, highest = -INFINITY, variance = 0;
 
         for (size_t i = 0; i < job->n_players; i++) {
@@ -65,14 +77,14 @@ static double stopping_rule(const sw_job *job, const sw_figures *figures)
     return excess;
 }
 
-static shapwise_status run(sw_job *job, sw_figures *figures, shapwise_error *error)
+static shapwise_status run_unbiased(sw_job *job, sw_arena *arena, shapwise_error *error)
 {
     static const sw_sampler sampler = {.analyse = analyse, .stopping_rule = stopping_rule};
 
-    return sw_sample_run(job, &sampler, figures, error);
+    return sw_sample_run(job, &sampler, arena, error);
 }
 
 const sw_estimator sw_unbiased_kernel_estimator = {.name = "unbiased-kernel",
                                                    .stops_itself = true,
                                                    .least_calls = sw_sample_least_calls,
-                                                   .run = run};
+                                                   .run = run_unbiased};

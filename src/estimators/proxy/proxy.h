@@ -1,0 +1,141 @@
+/* The proxy estimator, our own method: a smooth model of the game, whose values cost no calls,
+ * corrected by its errors on the coalitions that were scored. It has two designs, each with its own
+ * sample and model: paired.c for any game, and focused.c where small coalitions are cheap. */
+#ifndef SW_ESTIMATORS_PROXY_PROXY_H
+#define SW_ESTIMATORS_PROXY_PROXY_H
+
+#include "estimators/regression/regression.h"
+
+/* ---- What both designs share: shared.c ---- */
+
+/* Loops over so many floats become vector code, and sum in the same order everywhere. */
+enum { SW_PROXY_LANES = 16 };
+
+/* From worths to what a proxy models. A probability saturates where its log-odds are smooth. */
+typedef struct {
+    bool log_odds;   /* otherwise the worths themselves */
+    bool logarithms; /* the worths are logarithms of probabilities */
+    double margin;   /* probabilities are first squeezed this far from 0 and 1 */
+    double trust;    /* at most 1: it tempers modelled log-odds, which are uncertain */
+} sw_transform;
+
+/* Takes log-odds. */
+sw_transform sw_transform_open(sw_scale scale);
+double sw_transform_apply(const sw_transform *transform, double worth);
+
+/* Sets the trust from the model's errors on targets[count] that were left out of its fit. */
+void sw_transform_temper(sw_transform *transform, const double *left_out, const double *targets,
+                         size_t count);
+
+/* The mean worth, given what was modelled. */
+double sw_transform_undo(const sw_transform *transform, double modelled);
+
+/* Turns the players' additive terms into relevances, with a mean of 1, by a `power` of each. */
+void sw_terms_to_relevance(double *terms, size_t n, double power);
+
+/* The coalitions that a proxy is fitted to: the sample's first. */
+size_t sw_most_fitted(size_t n_players);
+
+/* Kernel ridge regression, given its inverted system and centred targets[count]. Turns each of
+ * those into its residual under a fit without it. `scratch` is [count]. */
+void sw_ridge_solve(const double *system, size_t count, double *targets, double *scratch,
+                    float *coefficients);
+
+/* A proxy's errors at a scored coalition and at its complement; zeros if that was not scored. */
+typedef struct {
+    const uint8_t *mask;
+    size_t size;
+    double share, unseen; /* as sw_sums_add takes them */
+    double fitted[2], left_out[2];
+} sw_residuals;
+
+/* Adds them to the indices, and their part for the unseen coalitions to corrections[n_players], if
+ * that is not NULL. */
+void sw_add_residuals(const sw_residuals *residuals, sw_sums *sums, double *corrections);
+
+/* Takes back the corrections that noise could explain, and adjusts the variances. The values add up
+ * to the same afterwards. `fitted_share` is the part of the sample that the proxy was fitted to.
+ * `relevance` is NULL unless it models log-odds. */
+void sw_shrink_corrections(sw_sums *sums, const double *corrections, const double *relevance,
+                           double fitted_share);
+
+/* ---- The model of a paired sample: paired_model.c ---- */
+
+typedef struct {
+    size_t n_players, count; /* the fitted pairs: the sample's first, and last none and all */
+    size_t stride;           /* `count`, padded to whole vectors */
+    sw_transform transform;
+    double *relevance; /* [n_players] */
+    double *left_out;  /* [count][2]: the worths that a fit without the pair predicts */
+
+    /* [n_players + 1][stride]: what each player adds to u, then u for the empty coalition. */
+    float *steps;
+    float *coefficients[2]; /* [stride]: the even and the odd ones */
+    double mean;
+} sw_paired_model;
+
+shapwise_status sw_paired_model_fit(const sw_least_squares *additive, size_t channel,
+                                    sw_arena *arena, sw_paired_model *model, shapwise_error *error);
+
+/* Writes worths[count][2], for each of masks[count][n_players] and its complement. Small coalitions
+ * are the fastest. */
+shapwise_status sw_paired_model_score(const sw_paired_model *model, const sw_job *job,
+                                      const uint8_t *masks, size_t count, double *worths,
+                                      shapwise_error *error);
+
+/* ---- The focused design: focused.c ---- */
+
+/* Whether it serves this job with so many calls. Otherwise the proxy samples in pairs. */
+bool sw_focused_proxy_suits(const sw_job *job, uint64_t budget);
+
+shapwise_status sw_focused_proxy_run(sw_job *job, sw_arena *arena, shapwise_error *error);
+
+/* Single coalitions. The first two are all and none. */
+typedef struct {
+    sw_job *job;
+    size_t count;
+    uint8_t *masks; /* [count][n_players] */
+    size_t *sizes;  /* [count] */
+    double *worths; /* [count][n_channels] */
+} sw_focused_sample;
+
+/* ---- Its model: focused_model.c ---- */
+
+/* A coalition that changes one player at a time, each in `count` steps. */
+typedef struct {
+    uint8_t *mask;
+    float *products; /* [stride]: with each fitted coalition */
+    double square;   /* of its length */
+} sw_focused_point;
+
+typedef struct {
+    size_t n_players, count; /* it is fitted to the sample's first `count` */
+    size_t stride;           /* `count`, padded to whole vectors */
+    sw_transform transform;
+    double *relevance;      /* [n_players] */
+    sw_focused_point point; /* for predictions */
+
+    /* [2 * n_players]: the entries' squares. Player i's is at 2i + 1, its link to the one before at
+     * 2i, and the constant at 0. */
+    double *squares;
+    float *steps; /* [2 * n_players][stride]: what an entry adds to the product with each fitted */
+    float *coefficients; /* [stride] */
+    double mean;
+    double *left_out; /* [count]: what a fit without the coalition predicts for it */
+} sw_focused_model;
+
+/* Requires probabilities. */
+shapwise_status sw_focused_model_fit(const sw_focused_sample *sample, size_t channel,
+                                     sw_arena *arena, sw_focused_model *model,
+                                     shapwise_error *error);
+
+/* What it models for a coalition: see sw_transform_undo. */
+double sw_focused_model_predict(sw_focused_model *model, const uint8_t *mask);
+
+/* Fills values[n_players] from random orders that cost no calls, with the errors of those.
+ * `ends` holds the true worths of none and of all, which stand in for the model's. */
+shapwise_status sw_focused_model_values(const sw_focused_model *model, const sw_job *job,
+                                        const double ends[2], size_t n_orders, sw_statistic *values,
+                                        shapwise_error *error);
+
+#endif

@@ -1,0 +1,158 @@
+/* The steps that both designs of the proxy take. Their constants were chosen on recorded games of
+ * text classifiers (tests/estimators/test_recorded_games.c), and on synthetic ones. */
+#include <math.h>
+
+#include "base/memory.h"
+#include "estimators/proxy/proxy.h"
+#include "estimators/regression/cholesky.h"
+
+/* The fit is cubic. More players mean dearer calls, beside which it may take longer. */
+enum { FITTED = 2048, FITTED_PER_PLAYER = 24 };
+
+/* The part of the relevance that all players share equally. */
+static const double SHARED_RELEVANCE = 1.0 / 3;
+
+/* A correction starts to count once its square is so many times its variance. */
+static const double NOISE_FLOOR = 2;
+
+/* Left-out errors share one fit, so a correction by them varies more than independent ones would.
+ * This is the further part of the variance. */
+static const double SHARED_FIT_VARIANCE = 0.3;
+
+/* The sums spread the errors evenly over the players, but where worths saturate, a fit errs most
+ * along those who matter. With this power of the relevance, large and small values are covered
+ * alike. */
+static const double VARIANCE_POWER = 0.25;
+
+/* Small probabilities matter in full once their logarithm is taken. */
+static const double MARGIN = 1e-5, LOGARITHM_MARGIN = 1e-12;
+
+sw_transform sw_transform_open(sw_scale scale)
+{
+    const bool logarithms = scale == SW_SCALE_LOG_PROBABILITY;
+
+    return (sw_transform){.log_odds = true,
+                          .logarithms = logarithms,
+                          .margin = logarithms ? LOGARITHM_MARGIN : MARGIN};
+}
+
+double sw_transform_apply(const sw_transform *transform, double worth)
+{
+    if (!transform->log_odds)
+        return worth;
+
+    const double p = transform->margin +
+                     (1 - 2 * transform->margin) * (transform->logarithms ? exp(worth) : worth);
+
+    return log(p / (1 - p));
+}
+
+/* So the model gives the mean probability, and not an overconfident one. For normal errors (MacKay,
+ * "The Evidence Framework Applied to Classification Networks", 1992). */
+void sw_transform_temper(sw_transform *transform, const double *left_out, const double *targets,
+                         size_t count)
+{
+    double variance = 0;
+
+    for (size_t k = 0; k < count; k++)
+        variance += pow(left_out[k] - targets[k], 2) / (double)count;
+    transform->trust = 1 / sqrt(1 + M_PI / 8 * variance);
+}
+
+/* For the logarithm, the integral of the rule for probabilities. */
+double sw_transform_undo(const sw_transform *transform, double modelled)
+{
+    const double tempered = transform->trust * modelled;
+
+    if (!transform->log_odds)
+        return modelled;
+    if (transform->logarithms)
+        return sw_scale_score(SW_LINK_SIGMOID, SW_SCALE_LOG_PROBABILITY, &tempered, 1, 0) /
+               transform->trust;
+    return (sw_sigmoid(tempered) - transform->margin) / (1 - 2 * transform->margin);
+}
+
+/* Players who move the game most count most in the kernel's distance between coalitions. */
+void sw_terms_to_relevance(double *terms, size_t n, double power)
+{
+    double mean = 0;
+
+    for (size_t i = 0; i < n; i++) {
+        terms[i] = pow(fabs(terms[i]), power);
+        mean += terms[i] / (double)n;
+    }
+    for (size_t i = 0; i < n; i++)
+        terms[i] = (1 - SHARED_RELEVANCE) * (mean > 0 ? terms[i] / mean : 1) + SHARED_RELEVANCE;
+}
+
+size_t sw_most_fitted(size_t n_players)
+{
+    return sw_max_size(FITTED, FITTED_PER_PLAYER * n_players);
+}
+
+/* A residual when left out is the coefficient over its entry on the inverse's diagonal. */
+void sw_ridge_solve(const double *system, size_t count, double *targets, double *scratch,
+                    float *coefficients)
+{
+    sw_cholesky_solve(system, count, targets, scratch);
+    for (size_t k = 0; k < count; k++) {
+        coefficients[k] = (float)scratch[k];
+        targets[k] = scratch[k] / sw_cholesky_inverse_at(system, count, k, k);
+    }
+}
+
+/* A scored coalition's error counts in full for itself. For the unseen ones of its size stands its
+ * error when left out of the fit, which also gives the intervals. */
+void sw_add_residuals(const sw_residuals *residuals, sw_sums *sums, double *corrections)
+{
+    const double unseen = residuals->unseen, *fitted = residuals->fitted,
+                 *left_out = residuals->left_out;
+    const double estimates[2] = {(1 - unseen) * fitted[0] + unseen * left_out[0],
+                                 (1 - unseen) * fitted[1] + unseen * left_out[1]};
+    const double correction = residuals->share * unseen * (left_out[0] - left_out[1]);
+    const sw_weights by_presence = sw_shapley_value.weights(sums->n_players, residuals->size);
+    const uint8_t *mask = residuals->mask;
+
+    sw_sums_add(sums, mask, residuals->share, estimates, unseen, left_out);
+    for (size_t i = 0; corrections && i < sums->n_players; i++)
+        corrections[i] += by_presence.at[mask[i]][mask[i]] * correction;
+}
+
+/* A correction removes the proxy's bias, but one that noise could explain adds more error than it
+ * removes. So a correction c of variance V is kept only in the part 1 - 2V/c^2: Breiman's
+ * non-negative garrote. On short texts most are noise; on long ones they undo the fit's shrinking
+ * of the largest values. */
+static void shrink_values(sw_statistic *values, size_t count, const double *corrections,
+                          const double *relevance, double fitted_share)
+{
+    double retracted = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const double correction = corrections[i], noise = NOISE_FLOOR * values[i].variance;
+        const double kept =
+            correction * correction > noise ? 1 - noise / (correction * correction) : 0;
+
+        values[i].value -= (1 - kept) * correction;
+        retracted += (1 - kept) * correction;
+        sw_statistic_scale_variance(&values[i], 1 + SHARED_FIT_VARIANCE * fitted_share * kept);
+        if (relevance)
+            sw_statistic_scale_variance(&values[i],
+                                        pow(relevance[i], VARIANCE_POWER * fitted_share));
+    }
+    for (size_t i = 0; i < count; i++)
+        values[i].value += retracted / (double)count;
+}
+
+/* The indices besides the Shapley value keep their whole corrections, and so their sums agree. */
+void sw_shrink_corrections(sw_sums *sums, const double *corrections, const double *relevance,
+                           double fitted_share)
+{
+    for (sw_part_sums *part = sums->parts; part < sums->parts + sums->n_parts; part++) {
+        if (part->index == &sw_shapley_value)
+            shrink_values(part->statistics, sums->n_players, corrections, relevance, fitted_share);
+        else
+            for (size_t i = 0; i < sw_index_length(part->index, sums->n_players); i++)
+                sw_statistic_scale_variance(&part->statistics[i],
+                                            1 + SHARED_FIT_VARIANCE * fitted_share);
+    }
+}

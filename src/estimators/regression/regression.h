@@ -1,0 +1,88 @@
+/* Paired regression, and the pieces of it that KernelSHAP and the proxy build on. */
+#ifndef SW_ESTIMATORS_REGRESSION_REGRESSION_H
+#define SW_ESTIMATORS_REGRESSION_REGRESSION_H
+
+#include "estimators/coalitions.h"
+#include "estimators/estimator.h"
+
+/* ---- A sample of coalitions, each with its complement: sample.c ---- */
+
+typedef struct {
+    const sw_job *job;
+    bool stratified; /* otherwise the pairs are independent, with sizes as the Shapley kernel's */
+    sw_strata strata;
+
+    size_t count;
+    uint8_t *masks; /* [count][n_players]: each pair's smaller coalition */
+    size_t *sizes;  /* [count] */
+    double *worths; /* [count][2][n_channels]: that coalition's, then its complement's */
+    double *bases;  /* [n_channels]: the empty coalition's worth */
+} sw_sample;
+
+typedef struct {
+    bool stratified;
+
+    /* Fills the statistics of the job's parts, which are zero, as if the bases were exact. */
+    shapwise_status (*analyse)(const sw_sample *sample, sw_statistic *statistics, sw_arena *arena,
+                               shapwise_error *error);
+
+    /* NULL, or what takes the place of sw_job_excess when no tolerance is given. */
+    double (*stopping_rule)(const sw_job *job);
+} sw_sampler;
+
+static inline const uint8_t *sw_sample_mask(const sw_sample *sample, size_t pair)
+{
+    return sample->masks + pair * sample->job->n_players;
+}
+
+/* `side` is 0 for the smaller coalition, and 1 for its complement. */
+static inline double sw_sample_worth(const sw_sample *sample, size_t pair, size_t side,
+                                     size_t channel)
+{
+    return sample->worths[(2 * pair + side) * sample->job->n_channels + channel];
+}
+
+uint64_t sw_sample_least_calls(const sw_job *job);
+
+/* Requires at least three players, or two in a game with draws. */
+shapwise_status sw_sample_run(sw_job *job, const sw_sampler *sampler, sw_arena *arena,
+                              shapwise_error *error);
+
+/* ---- The additive game nearest to a sample: least_squares.c ---- */
+
+/* What all fits to one sample share. */
+typedef struct {
+    const sw_sample *sample;
+    double *weights; /* by pair */
+    double *inverse; /* [n_players][n_players]: that of the centred normal matrix */
+    double ridge;
+    double *odd;     /* by pair: the caller's to fill before a fit */
+    double *scratch; /* [n_players] */
+} sw_least_squares;
+
+/* Takes pairs * n^2 + n^3 steps. */
+shapwise_status sw_least_squares_open(const sw_sample *sample, sw_arena *arena,
+                                      sw_least_squares *fit, shapwise_error *error);
+
+/* Fills `odd` from a channel's worths, and returns v(all) - v(none). */
+double sw_least_squares_load(const sw_least_squares *fit, size_t channel);
+
+/* Writes each player's term; they add up to `total`. Leaves the residuals in `odd`. */
+void sw_least_squares_solve(const sw_least_squares *fit, double total, double *terms);
+
+/* Writes the terms that were just solved for, with their heteroscedasticity-robust variances. */
+shapwise_status sw_least_squares_report(const sw_least_squares *fit, const double *terms,
+                                        sw_statistic *statistics, shapwise_error *error);
+
+/* ---- regression.c ---- */
+
+/* A sampler's `analyse`. Indices besides the Shapley value need a stratified sample. */
+shapwise_status sw_regression_analyse(const sw_sample *sample, sw_statistic *statistics,
+                                      sw_arena *arena, shapwise_error *error);
+
+/* Adds to `sums` what the additive game of `terms` leaves of the worths of one of the strata's
+ * pairs. */
+void sw_sum_remainder(sw_sums *sums, const sw_strata *strata, const double *terms, double base,
+                      const uint8_t *mask, const double worths[2]);
+
+#endif
