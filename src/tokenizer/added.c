@@ -1,12 +1,11 @@
-#include "tokenizer/added.h"
-
+/* Added tokens, such as [SEP]: gathering them from the files, and finding them in a text. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "base/utf8.h"
-#include "tokenizer/characters.h"
-#include "tokenizer/faults.h"
+#include "tokenizer/parts.h"
+
+enum { MAX_ADDED_TOKENS = 1 << 18 };
 
 static const char *const role_names[SW_N_ROLES] = {"cls_token", "sep_token", "mask_token",
                                                    "unk_token", "pad_token"};
@@ -62,7 +61,7 @@ static sw_added_token *define(gathering *job, const char *content, int64_t id,
 
 /* Makes special the token that a setting names. Gives its id, or -1 if it has none. As in
  * transformers, one that is named, but known from nowhere else, gets the next free id. */
-static int32_t define_role(gathering *job, const sw_recipe *recipe, json_object *setting,
+static int32_t define_role(gathering *job, const sw_tokenizer_files *files, json_object *setting,
                            const char *usual)
 {
     const char *content = sw_token_content(setting, usual);
@@ -70,7 +69,7 @@ static int32_t define_role(gathering *job, const sw_recipe *recipe, json_object 
     if (!content || !*content)
         return -1;
 
-    const int64_t id = sw_json_get_integer(recipe->added_ids, content, setting ? job->next_id : -1);
+    const int64_t id = sw_json_get_integer(files->added_ids, content, setting ? job->next_id : -1);
     sw_added_token *token = find_gathered(job, content);
 
     if (!token && (id >= 0 || sw_vocabulary_find(job->vocabulary, content) >= 0))
@@ -81,38 +80,39 @@ static int32_t define_role(gathering *job, const sw_recipe *recipe, json_object 
     return token->id;
 }
 
-static void gather_roles(gathering *job, const sw_recipe *recipe, const sw_subword_model *model)
+static void gather_roles(gathering *job, const sw_tokenizer_files *files,
+                         const sw_subword_model *model)
 {
     /* In transformers' order, which decides new ids. */
     static const sw_token_role order[SW_N_ROLES] = {SW_ROLE_UNK, SW_ROLE_SEP, SW_ROLE_PAD,
                                                     SW_ROLE_CLS, SW_ROLE_MASK};
 
     for (size_t i = 0; i < SW_LENGTH(other_roles); i++)
-        define_role(job, recipe, sw_recipe_role(recipe, other_roles[i]), NULL);
+        define_role(job, files, sw_role_setting(files, other_roles[i]), NULL);
     for (size_t i = 0; i < SW_N_ROLES; i++) {
         const sw_token_role role = order[i];
 
         /* A tokenizer of no family has only the special tokens that its files add. */
         const char *usual = model->usual[role];
-        const bool assumed = recipe->family != SW_FAMILY_OTHER || find_gathered(job, usual);
+        const bool assumed = files->family != SW_FAMILY_OTHER || find_gathered(job, usual);
 
-        job->added->roles[role] = define_role(job, recipe, sw_recipe_role(recipe, role_names[role]),
+        job->added->roles[role] = define_role(job, files, sw_role_setting(files, role_names[role]),
                                               assumed ? usual : NULL);
     }
     for (size_t i = 0; i < SW_LENGTH(role_lists); i++) {
-        json_object *list = sw_recipe_role(recipe, role_lists[i]);
+        json_object *list = sw_role_setting(files, role_lists[i]);
 
         for (sw_json_member at = {0}; sw_json_each(list, &at);) /* they may have names */
-            define_role(job, recipe, at.value, NULL);
+            define_role(job, files, at.value, NULL);
         for (size_t k = 0; k < sw_json_length(list); k++)
-            define_role(job, recipe, json_object_array_get_idx(list, k), NULL);
+            define_role(job, files, json_object_array_get_idx(list, k), NULL);
     }
 }
 
-static void gather(gathering *job, const sw_recipe *recipe, const sw_subword_model *model)
+static void gather(gathering *job, const sw_tokenizer_files *files, const sw_subword_model *model)
 {
-    const json_object *listed = sw_json_get(recipe->pipeline, "added_tokens");
-    json_object *by_id = sw_json_get(recipe->config, "added_tokens_decoder");
+    const json_object *listed = sw_json_get(files->pipeline, "added_tokens");
+    json_object *by_id = sw_json_get(files->config, "added_tokens_decoder");
 
     for (size_t i = 0; i < sw_json_length(listed); i++) {
         json_object *token = json_object_array_get_idx(listed, i);
@@ -122,16 +122,16 @@ static void gather(gathering *job, const sw_recipe *recipe, const sw_subword_mod
     }
     for (sw_json_member at = {0}; sw_json_each(by_id, &at);)
         define(job, sw_token_content(at.value, ""), strtoll(at.key, NULL, 10), at.value, false);
-    for (sw_json_member at = {0}; sw_json_each(recipe->added_ids, &at);) {
-        const int64_t id = sw_json_get_integer(recipe->added_ids, at.key, -1);
+    for (sw_json_member at = {0}; sw_json_each(files->added_ids, &at);) {
+        const int64_t id = sw_json_get_integer(files->added_ids, at.key, -1);
 
         if (id >= job->next_id && id < job->end_of_ids)
             job->next_id = id + 1;
     }
-    gather_roles(job, recipe, model);
-    for (sw_json_member at = {0}; sw_json_each(recipe->added_ids, &at);)
+    gather_roles(job, files, model);
+    for (sw_json_member at = {0}; sw_json_each(files->added_ids, &at);)
         if (!find_gathered(job, at.key))
-            define(job, at.key, sw_json_get_integer(recipe->added_ids, at.key, -1), NULL, false);
+            define(job, at.key, sw_json_get_integer(files->added_ids, at.key, -1), NULL, false);
 }
 
 static size_t count_members(const json_object *object)
@@ -140,34 +140,28 @@ static size_t count_members(const json_object *object)
                                                          : 0;
 }
 
-static size_t count_mentions(const sw_recipe *recipe)
+static size_t count_mentions(const sw_tokenizer_files *files)
 {
-    size_t count = SW_N_ROLES + SW_LENGTH(other_roles) + count_members(recipe->added_ids) +
-                   count_members(sw_json_get(recipe->config, "added_tokens_decoder")) +
-                   sw_json_length(sw_json_get(recipe->pipeline, "added_tokens"));
+    size_t count = SW_N_ROLES + SW_LENGTH(other_roles) + count_members(files->added_ids) +
+                   count_members(sw_json_get(files->config, "added_tokens_decoder")) +
+                   sw_json_length(sw_json_get(files->pipeline, "added_tokens"));
 
     for (size_t i = 0; i < SW_LENGTH(role_lists); i++)
-        count += sw_json_length(sw_recipe_role(recipe, role_lists[i])) +
-                 count_members(sw_recipe_role(recipe, role_lists[i]));
+        count += sw_json_length(sw_role_setting(files, role_lists[i])) +
+                 count_members(sw_role_setting(files, role_lists[i]));
     return count;
 }
 
 static void make_pattern(sw_added_token *token, const sw_normalizer *normalizer, sw_arena *arena)
 {
-    sw_traced texts[3] = {0};
-
-    sw_traced_add_original(&texts[2], token->content);
-
-    sw_slice pattern = sw_traced_slice(&texts[2]);
+    sw_buffer pattern = {0};
 
     if (token->normalized)
-        pattern = sw_normalizer_apply(normalizer, pattern, texts);
-    token->pattern = sw_arena_strndup(arena, pattern.bytes, pattern.size);
+        sw_normalizer_spell(normalizer, token->content, &pattern);
+    else
+        sw_buffer_add_text(&pattern, token->content);
     token->size = pattern.size;
-    for (size_t i = 0; i < SW_LENGTH(texts); i++) {
-        arena->failed |= texts[i].text.failed;
-        sw_traced_free(&texts[i]);
-    }
+    token->pattern = sw_buffer_move(&pattern, arena);
 }
 
 static int compare_patterns(const void *a, const void *b)
@@ -190,11 +184,30 @@ static void index_patterns(sw_added_tokens *added)
         added->by_first_byte[byte] += added->by_first_byte[byte - 1];
 }
 
-shapwise_status sw_added_read(const sw_recipe *recipe, const sw_subword_model *model,
-                              const sw_vocabulary *vocabulary, const sw_normalizer *normalizer,
-                              sw_arena *arena, sw_added_tokens *added, shapwise_error *error)
+static shapwise_status index_ids(sw_tokenizer *tokenizer, shapwise_error *error)
 {
-    const size_t room = count_mentions(recipe);
+    const sw_added_tokens *added = &tokenizer->added;
+    size_t size = tokenizer->vocabulary.size;
+
+    for (size_t i = 0; i < added->count; i++)
+        size = sw_max_size(size, (size_t)added->items[i].id + 1);
+    tokenizer->facts.vocabulary_size = size;
+    tokenizer->added_by_id =
+        sw_arena_alloc(&tokenizer->arena, size, sizeof *tokenizer->added_by_id);
+    if (!tokenizer->added_by_id)
+        return sw_no_memory(error);
+    for (size_t i = 0; i < added->count; i++)
+        tokenizer->added_by_id[added->items[i].id] = &added->items[i];
+    return SHAPWISE_OK;
+}
+
+shapwise_status sw_added_read(const sw_tokenizer_files *files, sw_tokenizer *tokenizer,
+                              shapwise_error *error)
+{
+    const sw_vocabulary *vocabulary = &tokenizer->vocabulary;
+    sw_arena *arena = &tokenizer->arena;
+    sw_added_tokens *added = &tokenizer->added;
+    const size_t room = count_mentions(files);
     const size_t n_ids =
         sw_min_size(vocabulary->size + room + SW_MAX_UNUSED_IDS, SW_MAX_VOCABULARY);
     gathering job = {.vocabulary = vocabulary,
@@ -203,21 +216,21 @@ shapwise_status sw_added_read(const sw_recipe *recipe, const sw_subword_model *m
                      .next_id = (int64_t)vocabulary->size,
                      .end_of_ids = (int64_t)n_ids};
 
-    if (room > SW_MAX_ADDED_TOKENS)
+    if (room > MAX_ADDED_TOKENS)
         return sw_damaged(error, "it has far too many added tokens");
     added->items = sw_arena_alloc(arena, room, sizeof *added->items);
-    added->split_special = sw_json_get_bool(recipe->config, "split_special_tokens", false);
+    added->split_special = sw_json_get_bool(files->config, "split_special_tokens", false);
     if (!added->items || !sw_map_create(&job.places, room, arena))
         return sw_no_memory(error);
-    gather(&job, recipe, model);
+    gather(&job, files, tokenizer->model);
     if (job.damaged)
         return sw_damaged(error, "an added token has a wrong id or content");
     for (size_t i = 0; i < added->count && !arena->failed; i++)
-        make_pattern(&added->items[i], normalizer, arena);
+        make_pattern(&added->items[i], tokenizer->normalizer, arena);
     if (arena->failed)
         return sw_no_memory(error);
     index_patterns(added);
-    return SHAPWISE_OK;
+    return index_ids(tokenizer, error);
 }
 
 static const sw_added_token *longest_at(const sw_added_tokens *added, bool normalized,

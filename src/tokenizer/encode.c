@@ -1,10 +1,140 @@
-/* From texts to tokens: added tokens, normalising, splitting, cutting to a limit, framing. */
+/* From texts to tokens: through the other parts, then cut to a limit, and set in the
+ * post-processor's template. */
 #include <string.h>
 
-#include "base/memory.h"
 #include "base/utf8.h"
-#include "tokenizer/characters.h"
 #include "tokenizer/parts.h"
+
+/* The count runs on past the room, and an unusable id becomes -1, for is_sound to find. */
+static void add_slot(sw_template *layout, sw_token slot)
+{
+    if (layout->count < SW_MAX_TEMPLATE_SLOTS)
+        layout->slots[layout->count] = slot;
+    layout->count++;
+}
+
+static void insert(sw_template *layout, int64_t id, uint8_t type)
+{
+    add_slot(layout, (sw_token){.id = id >= 0 && id < SW_MAX_VOCABULARY ? (int32_t)id : -1,
+                                .type = type,
+                                .inserted = true});
+}
+
+static int64_t id_at(const json_object *list, size_t place)
+{
+    const json_object *id =
+        place < sw_json_length(list) ? json_object_array_get_idx(list, place) : NULL;
+
+    return json_object_is_type(id, json_type_int) ? json_object_get_int64(id) : -1;
+}
+
+/* BERT: [CLS] A [SEP] B [SEP], of type 1 from B on. RoBERTa: <s> A </s></s> B </s>. */
+static void make_usual(bool bert, int64_t cls, int64_t sep, sw_template templates[2])
+{
+    insert(&templates[0], cls, 0);
+    add_slot(&templates[0], (sw_token){.side = 0});
+    insert(&templates[0], sep, 0);
+    templates[1] = templates[0];
+    if (!bert)
+        insert(&templates[1], sep, 0);
+    add_slot(&templates[1], (sw_token){.side = 1, .type = bert});
+    insert(&templates[1], sep, bert);
+}
+
+static void read_template(const json_object *processor, const char *name, sw_template *layout)
+{
+    const json_object *items = sw_json_get(processor, name);
+
+    for (size_t i = 0; i < sw_json_length(items); i++) {
+        const json_object *item = json_object_array_get_idx(items, i);
+        const json_object *text = sw_json_get(item, "Sequence");
+        const json_object *slot = text ? text : sw_json_get(item, "SpecialToken");
+        const char *id = sw_json_get_string(slot, "id", "");
+        const int64_t type = sw_json_get_integer(slot, "type_id", 0);
+        const json_object *ids =
+            sw_json_get(sw_json_get(sw_json_get(processor, "special_tokens"), id), "ids");
+
+        if (type < 0 || type > UINT8_MAX || (!text && !ids))
+            insert(layout, -1, 0);
+        else if (text)
+            add_slot(layout, (sw_token){.side = strcmp(id, "A") != 0, .type = (uint8_t)type});
+        else
+            for (size_t k = 0; k < sw_json_length(ids); k++)
+                insert(layout, id_at(ids, k), (uint8_t)type);
+    }
+}
+
+/* Whether it starts with the token that a classifier reads, and holds each text once, in order. */
+static bool is_sound(const sw_template *layout, size_t n_texts, size_t vocabulary_size)
+{
+    size_t seen = 0;
+
+    if (layout->count > SW_MAX_TEMPLATE_SLOTS || !layout->slots[0].inserted)
+        return false;
+    for (size_t i = 0; i < layout->count; i++) {
+        const sw_token *slot = &layout->slots[i];
+
+        if (slot->inserted ? slot->id < 0 || (size_t)slot->id >= vocabulary_size
+                           : slot->side != seen++)
+            return false;
+    }
+    return seen == n_texts;
+}
+
+shapwise_status sw_templates_read(const sw_tokenizer_files *files, sw_tokenizer *tokenizer,
+                                  shapwise_error *error)
+{
+    const size_t vocabulary_size = tokenizer->facts.vocabulary_size;
+    const int32_t *roles = tokenizer->added.roles;
+    sw_template *templates = tokenizer->templates;
+    const json_object *processor = sw_json_get(files->pipeline, "post_processor");
+    const char *type = sw_json_get_string(processor, "type", "none");
+
+    if (sw_part_is(processor, "TemplateProcessing")) {
+        read_template(processor, "single", &templates[0]);
+        read_template(processor, "pair", &templates[1]);
+    } else if (sw_part_is(processor, "BertProcessing") ||
+               sw_part_is(processor, "RobertaProcessing")) {
+        make_usual(sw_part_is(processor, "BertProcessing"), id_at(sw_json_get(processor, "cls"), 1),
+                   id_at(sw_json_get(processor, "sep"), 1), templates);
+    } else if (!processor && files->family != SW_FAMILY_OTHER) {
+        make_usual(files->family == SW_FAMILY_BERT, roles[SW_ROLE_CLS], roles[SW_ROLE_SEP],
+                   templates);
+        if (!is_sound(&templates[0], 1, vocabulary_size))
+            return sw_damaged(error, "its vocabulary lacks the tokens that open and close a text");
+    }
+    if (!is_sound(&templates[0], 1, vocabulary_size))
+        return sw_unsupported(error, "post-processor, as it is set up,", type);
+    if (!is_sound(&templates[1], 2, vocabulary_size))
+        templates[1].count = 0;
+    return SHAPWISE_OK;
+}
+
+void sw_token_list_add(sw_token_list *list, int32_t id, sw_slice slice, size_t from, size_t to)
+{
+    sw_token *items = sw_grow(list->items, &list->capacity, list->count + 1, sizeof *items);
+
+    if (!items) {
+        list->failed = true;
+        return;
+    }
+    list->items = items;
+    items[list->count++] =
+        (sw_token){.id = id, .start = slice.origins[from], .end = slice.origins[to - 1] + 1};
+}
+
+void *sw_token_list_scratch(sw_token_list *list, size_t count, size_t size)
+{
+    void *scratch = count <= SIZE_MAX / size
+                        ? sw_grow(list->scratch, &list->scratch_size, count * size, 1)
+                        : NULL;
+
+    if (scratch)
+        list->scratch = scratch;
+    else
+        list->failed = true;
+    return scratch;
+}
 
 typedef struct {
     const sw_tokenizer *tokenizer;
@@ -22,11 +152,10 @@ static void encode_around_added(encoding *job, bool normalized, sw_slice text)
         const sw_slice before = sw_slice_part(text, at, match.start);
 
         if (normalized)
-            sw_splitter_encode(&tokenizer->splitter, tokenizer->model, tokenizer->state, before,
-                               job->tokens);
+            sw_pre_tokenize(tokenizer, before, job->tokens);
         else
             encode_around_added(job, true,
-                                sw_normalizer_apply(&tokenizer->normalizer, before, job->spare));
+                                sw_normalizer_apply(tokenizer->normalizer, before, job->spare));
         if (match.id >= 0)
             sw_token_list_add(job->tokens, match.id, text, match.start, match.end);
         at = match.end;
@@ -60,16 +189,16 @@ static void share_room(const sw_token_list sides[2], size_t room, size_t kept[2]
     kept[!shorter] = sw_min_size(sides[!shorter].count, room - kept[shorter]);
 }
 
-static shapwise_status fill_frame(const sw_tokenizer *tokenizer, const sw_frame *frame,
-                                  const sw_token_list sides[2], const size_t kept[2],
-                                  sw_arena *arena, sw_tokens *tokens, shapwise_error *error)
+static shapwise_status fill_template(const sw_tokenizer *tokenizer, const sw_template *layout,
+                                     const sw_token_list sides[2], const size_t kept[2],
+                                     sw_arena *arena, sw_tokens *tokens, shapwise_error *error)
 {
     sw_tokens made = {.truncated_at = {-1, -1}};
 
-    made.items = sw_arena_alloc(arena, frame->count + kept[0] + kept[1], sizeof *made.items);
+    made.items = sw_arena_alloc(arena, layout->count + kept[0] + kept[1], sizeof *made.items);
     if (!made.items)
         return sw_no_memory(error);
-    for (const sw_token *slot = frame->slots; slot < frame->slots + frame->count; slot++) {
+    for (const sw_token *slot = layout->slots; slot < layout->slots + layout->count; slot++) {
         if (slot->inserted) {
             made.items[made.count++] = *slot;
             continue;
@@ -96,10 +225,21 @@ static shapwise_status fill_frame(const sw_tokenizer *tokenizer, const sw_frame 
     return SHAPWISE_OK;
 }
 
-static shapwise_status encode_in_frame(const sw_tokenizer *tokenizer, const sw_frame *frame,
-                                       const char *text, const char *pair, size_t room,
-                                       sw_arena *arena, sw_tokens *tokens, shapwise_error *error)
+shapwise_status sw_tokenizer_encode(const sw_tokenizer *tokenizer, const char *text,
+                                    const char *pair, size_t max_tokens, sw_arena *arena,
+                                    sw_tokens *tokens, shapwise_error *error)
 {
+    const sw_template *layout = &tokenizer->templates[pair != NULL];
+    const size_t room = max_tokens - (layout->count - (pair ? 2 : 1));
+
+    if (layout->count == 0)
+        return sw_fail(error, SHAPWISE_INVALID, "this tokenizer takes no pairs; give one text");
+    if (max_tokens < layout->count)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "a limit of %zu tokens leaves no room for the text; raise max-length to at "
+                       "least %zu",
+                       max_tokens, layout->count);
+
     /* A pair is read whole, since the longer text gets the odd token. */
     sw_token_list sides[2] = {{.wanted = pair || tokenizer->cuts_start ? SIZE_MAX : room},
                               {.wanted = SIZE_MAX}};
@@ -110,45 +250,10 @@ static shapwise_status encode_in_frame(const sw_tokenizer *tokenizer, const sw_f
         status = encode_text(tokenizer, pair, &sides[1], error);
     share_room(sides, room, kept);
     if (status == SHAPWISE_OK)
-        status = fill_frame(tokenizer, frame, sides, kept, arena, tokens, error);
-    sw_token_list_free(&sides[0]);
-    sw_token_list_free(&sides[1]);
-    return status;
-}
-
-shapwise_status sw_tokenizer_encode(const sw_tokenizer *tokenizer, const char *text,
-                                    const char *pair, size_t max_tokens, sw_arena *arena,
-                                    sw_tokens *tokens, shapwise_error *error)
-{
-    const sw_frame *frame = &tokenizer->frames[pair != NULL];
-    const size_t n_texts = pair ? 2 : 1;
-
-    if (frame->count == 0)
-        return sw_fail(error, SHAPWISE_INVALID, "this tokenizer takes no pairs; give one text");
-    if (max_tokens < frame->count)
-        return sw_fail(error, SHAPWISE_INVALID,
-                       "a limit of %zu tokens leaves no room for the text; raise max-length to at "
-                       "least %zu",
-                       max_tokens, frame->count);
-    return encode_in_frame(tokenizer, frame, text, pair, max_tokens - (frame->count - n_texts),
-                           arena, tokens, error);
-}
-
-void sw_tokenizer_spell(const sw_tokenizer *tokenizer, const char *word, sw_buffer *spelling)
-{
-    sw_traced texts[3] = {0};
-
-    sw_traced_add_original(&texts[2], word);
-
-    const sw_slice normal =
-        sw_normalizer_apply(&tokenizer->normalizer, sw_traced_slice(&texts[2]), texts);
-    const size_t start = sw_skip_spaces(normal.bytes, 0, normal.size);
-
-    if (start < normal.size)
-        sw_buffer_add(spelling, normal.bytes + start,
-                      sw_skip_spaces_back(normal.bytes, start, normal.size) - start);
-    for (size_t i = 0; i < SW_LENGTH(texts); i++) {
-        spelling->failed |= texts[i].text.failed;
-        sw_traced_free(&texts[i]);
+        status = fill_template(tokenizer, layout, sides, kept, arena, tokens, error);
+    for (size_t side = 0; side < 2; side++) {
+        sw_free(sides[side].items);
+        sw_free(sides[side].scratch);
     }
+    return status;
 }

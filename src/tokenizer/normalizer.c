@@ -1,16 +1,169 @@
-#include "tokenizer/normalizer.h"
-
+/* The steps that rewrite a text before it is split: SentencePiece's rules, and BERT's. */
 #include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
 
-#include "base/memory.h"
-#include "tokenizer/characters.h"
-#include "tokenizer/faults.h"
+#include "base/utf8.h"
+#include "tokenizer/parts.h"
+
+/* SentencePiece's normalisation rules, compiled to a double-array trie (Aoe, 1989). */
+typedef struct {
+    const uint8_t *units;     /* [n_units] little-endian words */
+    const char *replacements; /* valid UTF-8, each ended by a NUL */
+    size_t n_units, replacements_size;
+} charsmap;
+
+enum { MAX_STEPS = 8 };
+
+typedef struct normalizer_step normalizer_step;
+
+struct normalizer_step {
+    void (*apply)(const normalizer_step *step, sw_slice text, sw_traced *out);
+    charsmap rules;          /* Precompiled */
+    const char *replacement; /* Replace: for each run of spaces */
+    bool left, right;        /* Strip */
+};
+
+struct sw_normalizer {
+    size_t count;
+    normalizer_step steps[MAX_STEPS];
+};
+
+/* The tokenizers library looks up a whole grapheme only if it has fewer bytes than this. */
+enum { GRAPHEME_LIMIT = 6, WORD = 4 };
+
+/* Unicode's longest is 33 bytes, for U+FDFA. */
+enum { LONGEST_REPLACEMENT = 64 };
+
+static uint32_t read_word(const uint8_t *bytes)
+{
+    return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
+}
+
+/* Returns the number of bytes, or 0 if `text` is not base64. */
+static size_t decode_base64(const char *text, uint8_t *bytes)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    const size_t length = strspn(text, digits);
+    size_t size = 0;
+    uint32_t bits = 0;
+
+    for (size_t i = 0; i < length; i++) {
+        bits = bits << 6 | (uint32_t)(strchr(digits, text[i]) - digits);
+        if (i % 4)
+            bytes[size++] = (uint8_t)(bits >> (6 - 2 * (i % 4)));
+    }
+    return text[length + strspn(text + length, "=")] ? 0 : size;
+}
+
+static shapwise_status read_rules(const char *base64, sw_arena *arena, charsmap *rules,
+                                  shapwise_error *error)
+{
+    const size_t length = strlen(base64);
+    uint8_t *bytes = sw_arena_alloc(arena, length + 1, 1); /* so a NUL follows what is decoded */
+
+    if (!bytes)
+        return sw_no_memory(error);
+
+    const size_t size = decode_base64(base64, bytes);
+    const size_t trie_size = size >= WORD ? read_word(bytes) : 0;
+
+    if (trie_size == 0 || trie_size % WORD != 0 || trie_size > size - WORD)
+        return sw_damaged(error, "its precompiled normaliser is cut off");
+    *rules = (charsmap){bytes + WORD, (const char *)bytes + WORD + trie_size, trie_size / WORD,
+                        size - WORD - trie_size};
+    if (sw_utf8_valid_size(rules->replacements, rules->replacements_size) <
+        rules->replacements_size)
+        return sw_damaged(error, "its precompiled normaliser holds invalid UTF-8");
+    for (size_t at = 0, run; at < rules->replacements_size; at += run + 1)
+        if ((run = strlen(rules->replacements + at)) > LONGEST_REPLACEMENT)
+            return sw_damaged(error, "its precompiled normaliser has a far too long replacement");
+    return SHAPWISE_OK;
+}
+
+/* A unit beyond the trie matches no byte of a text. */
+static uint32_t unit_at(const charsmap *rules, size_t place)
+{
+    return place < rules->n_units ? read_word(rules->units + place * WORD) : 0;
+}
+
+static size_t children_of(uint32_t unit)
+{
+    return (size_t)(unit >> 10) << ((unit & 0x200) >> 6);
+}
+
+/* The replacement for the shortest prefix that has one, as in the tokenizers library; or NULL. */
+static const char *look_up(const charsmap *rules, sw_slice key)
+{
+    const uint32_t leaf_bit = 1U << 31, has_leaf_bit = 0x100;
+    size_t place = children_of(unit_at(rules, 0));
+
+    for (size_t at = 0; at < key.size; at++) {
+        const uint8_t byte = (uint8_t)key.bytes[at];
+        const uint32_t unit = unit_at(rules, place ^ byte);
+
+        if ((unit & (leaf_bit | 0xFF)) != byte)
+            return NULL;
+        place ^= byte ^ children_of(unit);
+        if (unit & has_leaf_bit) {
+            const size_t start = unit_at(rules, place) & ~leaf_bit;
+            const bool sound =
+                start < rules->replacements_size && !sw_utf8_continues(rules->replacements[start]);
+
+            return sound ? rules->replacements + start : NULL;
+        }
+    }
+    return NULL;
+}
+
+/* Each new character takes the place of an old one; any more share the last one's. */
+static bool replace(const charsmap *rules, sw_slice old, sw_traced *out)
+{
+    const char *replacement = look_up(rules, old);
+
+    for (size_t at = 0, old_at = 0; replacement && replacement[at];) {
+        if (old_at < old.size)
+            sw_char_next(old.bytes, &old_at);
+        sw_traced_add_char(out, sw_char_next(replacement, &at), old.origins[old_at - 1]);
+    }
+    return replacement != NULL;
+}
+
+static void apply_to_grapheme(const charsmap *rules, sw_slice grapheme, sw_traced *out)
+{
+    if (grapheme.size < GRAPHEME_LIMIT && replace(rules, grapheme, out))
+        return;
+    for (size_t start = 0, end = 0; start < grapheme.size; start = end) {
+        sw_char_next(grapheme.bytes, &end);
+
+        const sw_slice character = sw_slice_part(grapheme, start, end);
+
+        if (!replace(rules, character, out))
+            sw_traced_add_slice(out, character);
+    }
+}
+
+static void apply_rules(const normalizer_step *step, sw_slice text, sw_traced *out)
+{
+    int32_t previous = 0, state = 0;
+    size_t start = 0;
+
+    for (size_t at = 0, end = 0; at < text.size; at = end) {
+        const int32_t code = sw_char_next(text.bytes, &end);
+
+        if (at > 0 && utf8proc_grapheme_break_stateful(previous, code, &state)) {
+            apply_to_grapheme(&step->rules, sw_slice_part(text, start, at), out);
+            start = at;
+            state = 0;
+        }
+        previous = code;
+    }
+    apply_to_grapheme(&step->rules, sw_slice_part(text, start, text.size), out);
+}
 
 enum { LONGEST_DECOMPOSITION = 8, CODE_BITS = 21, CLASS_SHIFT = 56 };
 
-static void clean(const sw_normalizer_step *step, sw_slice text, sw_traced *out)
+static void clean(const normalizer_step *step, sw_slice text, sw_traced *out)
 {
     (void)step;
     for (size_t at = 0; at < text.size;) {
@@ -22,7 +175,7 @@ static void clean(const sw_normalizer_step *step, sw_slice text, sw_traced *out)
     }
 }
 
-static void space_out_chinese(const sw_normalizer_step *step, sw_slice text, sw_traced *out)
+static void space_out_chinese(const normalizer_step *step, sw_slice text, sw_traced *out)
 {
     size_t copied = 0;
 
@@ -98,7 +251,7 @@ static void add_decomposed(int32_t code, size_t origin, mark_run *run, sw_traced
 }
 
 /* Canonical decomposition (NFD), without the accents. */
-static void strip_accents(const sw_normalizer_step *step, sw_slice text, sw_traced *out)
+static void strip_accents(const normalizer_step *step, sw_slice text, sw_traced *out)
 {
     mark_run run = {0};
 
@@ -115,7 +268,7 @@ static void strip_accents(const sw_normalizer_step *step, sw_slice text, sw_trac
     sw_free(run.items);
 }
 
-static void lower_case(const sw_normalizer_step *step, sw_slice text, sw_traced *out)
+static void lower_case(const normalizer_step *step, sw_slice text, sw_traced *out)
 {
     const int32_t dotted_capital_i = 0x130, dot_above = 0x307;
 
@@ -129,12 +282,7 @@ static void lower_case(const sw_normalizer_step *step, sw_slice text, sw_traced 
     }
 }
 
-static void apply_rules(const sw_normalizer_step *step, sw_slice text, sw_traced *out)
-{
-    sw_precompiled_apply(&step->rules, text, out);
-}
-
-static void replace_spaces(const sw_normalizer_step *step, sw_slice text, sw_traced *out)
+static void replace_spaces(const normalizer_step *step, sw_slice text, sw_traced *out)
 {
     for (size_t start = 0, end = 1; start < text.size; start = end++) {
         while (text.bytes[start] == ' ' && end < text.size && text.bytes[end] == ' ')
@@ -146,7 +294,7 @@ static void replace_spaces(const sw_normalizer_step *step, sw_slice text, sw_tra
     }
 }
 
-static void strip_ends(const sw_normalizer_step *step, sw_slice text, sw_traced *out)
+static void strip_ends(const normalizer_step *step, sw_slice text, sw_traced *out)
 {
     const size_t start = step->left ? sw_skip_spaces(text.bytes, 0, text.size) : 0;
     const size_t end = step->right ? sw_skip_spaces_back(text.bytes, start, text.size) : text.size;
@@ -155,31 +303,32 @@ static void strip_ends(const sw_normalizer_step *step, sw_slice text, sw_traced 
 }
 
 /* The count runs on past the room, so that the caller need check only once. */
-static void add_step(sw_normalizer *normalizer, bool wanted, sw_normalizer_step step)
+static void add_step(sw_normalizer *normalizer, bool wanted, normalizer_step step)
 {
-    if (wanted && normalizer->count < SW_MAX_NORMALIZER_STEPS)
+    if (wanted && normalizer->count < MAX_STEPS)
         normalizer->steps[normalizer->count] = step;
     normalizer->count += wanted;
 }
 
 /* transformers sets BERT's switches from tokenizer_config.json, whatever tokenizer.json says. */
-static void read_bert(const sw_recipe *recipe, const json_object *part, sw_normalizer *normalizer)
+static void read_bert(const sw_tokenizer_files *files, const json_object *part,
+                      sw_normalizer *normalizer)
 {
-    const bool overridden = recipe->family == SW_FAMILY_BERT;
-    const json_object *source = overridden ? recipe->config : part;
+    const bool overridden = files->family == SW_FAMILY_BERT;
+    const json_object *source = overridden ? files->config : part;
     const bool lower = sw_json_get_bool(source, overridden ? "do_lower_case" : "lowercase", true);
     const bool chinese = sw_json_get_bool(
         source, overridden ? "tokenize_chinese_chars" : "handle_chinese_chars", true);
 
     add_step(normalizer, sw_json_get_bool(part, "clean_text", true),
-             (sw_normalizer_step){.apply = clean});
-    add_step(normalizer, chinese, (sw_normalizer_step){.apply = space_out_chinese});
+             (normalizer_step){.apply = clean});
+    add_step(normalizer, chinese, (normalizer_step){.apply = space_out_chinese});
     add_step(normalizer, sw_json_get_bool(source, "strip_accents", lower),
-             (sw_normalizer_step){.apply = strip_accents});
-    add_step(normalizer, lower, (sw_normalizer_step){.apply = lower_case});
+             (normalizer_step){.apply = strip_accents});
+    add_step(normalizer, lower, (normalizer_step){.apply = lower_case});
 }
 
-static shapwise_status read_step(const json_object *part, sw_arena *arena, sw_normalizer_step *step,
+static shapwise_status read_step(const json_object *part, sw_arena *arena, normalizer_step *step,
                                  shapwise_error *error)
 {
     const char *pattern = sw_json_get_string(sw_json_get(part, "pattern"), "Regex", "");
@@ -199,16 +348,16 @@ static shapwise_status read_step(const json_object *part, sw_arena *arena, sw_no
         step->replacement = *content == ' ' ? " " : SW_METASPACE;
     } else if (sw_part_is(part, "Precompiled")) {
         step->apply = apply_rules;
-        return sw_precompiled_read(sw_json_get_string(part, "precompiled_charsmap", ""), arena,
-                                   &step->rules, error);
+        return read_rules(sw_json_get_string(part, "precompiled_charsmap", ""), arena, &step->rules,
+                          error);
     } else {
         return sw_unsupported(error, "normaliser", sw_json_get_string(part, "type", ""));
     }
     return SHAPWISE_OK;
 }
 
-static shapwise_status read_part(const sw_recipe *recipe, const json_object *part, sw_arena *arena,
-                                 sw_normalizer *normalizer, shapwise_error *error)
+static shapwise_status read_part(const sw_tokenizer_files *files, const json_object *part,
+                                 sw_arena *arena, sw_normalizer *normalizer, shapwise_error *error)
 {
     shapwise_status status = SHAPWISE_OK;
 
@@ -217,11 +366,11 @@ static shapwise_status read_part(const sw_recipe *recipe, const json_object *par
 
         for (size_t i = 0; status == SHAPWISE_OK && i < sw_json_length(parts); i++)
             status =
-                read_part(recipe, json_object_array_get_idx(parts, i), arena, normalizer, error);
+                read_part(files, json_object_array_get_idx(parts, i), arena, normalizer, error);
     } else if (sw_part_is(part, "BertNormalizer")) {
-        read_bert(recipe, part, normalizer);
+        read_bert(files, part, normalizer);
     } else if (part) {
-        sw_normalizer_step step = {0};
+        normalizer_step step = {0};
 
         status = read_step(part, arena, &step, error);
         add_step(normalizer, true, step);
@@ -229,13 +378,18 @@ static shapwise_status read_part(const sw_recipe *recipe, const json_object *par
     return status;
 }
 
-shapwise_status sw_normalizer_read(const sw_recipe *recipe, sw_arena *arena,
-                                   sw_normalizer *normalizer, shapwise_error *error)
+shapwise_status sw_normalizer_read(const sw_tokenizer_files *files, sw_tokenizer *tokenizer,
+                                   shapwise_error *error)
 {
+    sw_arena *arena = &tokenizer->arena;
+    sw_normalizer *normalizer = tokenizer->normalizer =
+        sw_arena_alloc(arena, 1, sizeof *normalizer);
     const shapwise_status status =
-        read_part(recipe, sw_json_get(recipe->pipeline, "normalizer"), arena, normalizer, error);
+        normalizer
+            ? read_part(files, sw_json_get(files->pipeline, "normalizer"), arena, normalizer, error)
+            : sw_no_memory(error);
 
-    if (status == SHAPWISE_OK && normalizer->count > SW_MAX_NORMALIZER_STEPS)
+    if (status == SHAPWISE_OK && normalizer->count > MAX_STEPS)
         return sw_unsupported(error, "very long normaliser", "Sequence");
 
     /* Each would multiply the length of a text. */
@@ -250,9 +404,24 @@ sw_slice sw_normalizer_apply(const sw_normalizer *normalizer, sw_slice text, sw_
     for (size_t i = 0; i < normalizer->count; i++) {
         sw_traced *out = &spare[i % 2];
 
-        sw_traced_clear(out);
+        sw_buffer_truncate(&out->text, 0);
         normalizer->steps[i].apply(&normalizer->steps[i], text, out);
         text = sw_traced_slice(out);
     }
     return text;
+}
+
+void sw_normalizer_spell(const sw_normalizer *normalizer, const char *text, sw_buffer *spelling)
+{
+    sw_traced texts[3] = {0};
+
+    sw_traced_add_original(&texts[2], text);
+
+    const sw_slice normal = sw_normalizer_apply(normalizer, sw_traced_slice(&texts[2]), texts);
+
+    sw_buffer_add(spelling, normal.bytes, normal.size);
+    for (size_t i = 0; i < SW_LENGTH(texts); i++) {
+        spelling->failed |= texts[i].text.failed;
+        sw_traced_free(&texts[i]);
+    }
 }

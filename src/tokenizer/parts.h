@@ -1,21 +1,274 @@
-/* A tokenizer's parts, in the order in which a text meets them. */
+/* A tokenizer's parts, in the order in which a text meets them. Each is read from the files into
+ * the tokenizer, and may use those before it. */
 #ifndef SW_TOKENIZER_PARTS_H
 #define SW_TOKENIZER_PARTS_H
 
-#include "tokenizer/frame.h"
-#include "tokenizer/splitter.h"
+#include "base/json_read.h"
+#include "tokenizer/characters.h"
 #include "tokenizer/tokenizer.h"
+
+/* ---- files.c: what a checkpoint says about its tokenizer, in the terms of tokenizer.json ---- */
+
+/* The class that transformers would load, which decides what tokenizer_config.json overrides. */
+typedef enum {
+    SW_FAMILY_OTHER,
+    SW_FAMILY_BERT,
+    SW_FAMILY_ROBERTA,
+    SW_FAMILY_XLM_ROBERTA
+} sw_tokenizer_family;
+
+/* It holds a reference to each value. Those of absent files are NULL. */
+typedef struct {
+    sw_tokenizer_family family;
+    sw_type_use types;
+    json_object *pipeline;                /* tokenizer.json, or what the older files imply */
+    json_object *vocab, *merges;          /* the model's */
+    json_object *config;                  /* tokenizer_config.json */
+    json_object *special_map, *added_ids; /* the two files that a newer config replaces */
+} sw_tokenizer_files;
+
+/* Free the files also on failure. */
+shapwise_status sw_tokenizer_files_read(const char *folder, sw_tokenizer_files *files,
+                                        shapwise_error *error);
+void sw_tokenizer_files_free(sw_tokenizer_files *files);
+
+/* The setting for a role such as "mask_token": a string, an object with "content", or NULL. */
+json_object *sw_role_setting(const sw_tokenizer_files *files, const char *role);
+
+/* The text of such a setting, or `fallback`. */
+const char *sw_token_content(json_object *token, const char *fallback);
+
+/* Whether a part of the pipeline has this "type". */
+bool sw_part_is(const json_object *part, const char *type);
+
+static inline shapwise_status sw_damaged(shapwise_error *error, const char *fault)
+{
+    return sw_fail(error, SHAPWISE_INVALID,
+                   "the tokenizer is damaged: %s; download or save it again", fault);
+}
+
+static inline shapwise_status sw_unsupported(shapwise_error *error, const char *part,
+                                             const char *name)
+{
+    return sw_fail(error, SHAPWISE_INVALID,
+                   "the tokenizer's %s \"%.100s\" is not supported; from Python, "
+                   "route=\"torch\" explains such a model",
+                   part, name);
+}
+
+/* ---- characters.c: text whose every byte remembers which character of the original it came from.
+ * After a failed allocation, `text.failed` is set and additions do nothing. ---- */
+
+/* Valid UTF-8 that somebody else owns. */
+typedef struct {
+    const char *bytes;
+    const size_t *origins; /* [size]: code-point offsets, never falling */
+    size_t size;
+} sw_slice;
+
+/* Start from `{0}`. */
+typedef struct {
+    sw_buffer text;
+    size_t *origins;
+    size_t capacity;
+} sw_traced;
+
+static inline sw_slice sw_slice_part(sw_slice slice, size_t from, size_t to)
+{
+    return (sw_slice){slice.bytes + from, slice.origins + from, to - from};
+}
+
+/* Adds valid UTF-8, all of one origin. */
+void sw_traced_add(sw_traced *traced, const char *bytes, size_t size, size_t origin);
+void sw_traced_add_char(sw_traced *traced, int32_t code, size_t origin);
+void sw_traced_add_slice(sw_traced *traced, sw_slice slice);
+
+/* Adds a text that is its own original. */
+void sw_traced_add_original(sw_traced *traced, const char *text);
+
+/* Valid until the next addition. Empty if `text.failed`. */
+sw_slice sw_traced_slice(const sw_traced *traced);
+void sw_traced_free(sw_traced *traced);
+
+/* ---- encode.c: the tokens that are cut from it ---- */
+
+/* Start from `{.wanted = ...}`. */
+typedef struct {
+    size_t count, capacity;
+    sw_token *items;
+    size_t wanted; /* encoding may stop once there are more than this */
+    bool failed;
+    void *scratch;
+    size_t scratch_size;
+} sw_token_list;
+
+/* Adds a token for the bytes `from` .. `to` of `slice`. Requires from < to. */
+void sw_token_list_add(sw_token_list *list, int32_t id, sw_slice slice, size_t from, size_t to);
+
+/* Memory for `count` items, not zeroed, valid until the next call. NULL on failure. */
+void *sw_token_list_scratch(sw_token_list *list, size_t count, size_t size);
+
+static inline bool sw_token_list_is_open(const sw_token_list *list)
+{
+    return !list->failed && list->count <= list->wanted;
+}
+
+/* ---- normalizer.c: the steps that rewrite a text before it is split ---- */
+
+typedef struct sw_normalizer sw_normalizer;
+
+shapwise_status sw_normalizer_read(const sw_tokenizer_files *files, sw_tokenizer *tokenizer,
+                                   shapwise_error *error);
+
+/* The result is `text` or lies in `spare`, whose `text.failed` flags tell of a lack of memory. */
+sw_slice sw_normalizer_apply(const sw_normalizer *normalizer, sw_slice text, sw_traced spare[2]);
+
+/* Appends a whole text, normalised. */
+void sw_normalizer_spell(const sw_normalizer *normalizer, const char *text, sw_buffer *spelling);
+
+/* ---- pre_tokenizer.c: cuts normalised text into the words that the subword model sees ---- */
+
+typedef struct {
+    /* The first stage, if any. */
+    bool at_spaces, at_punctuation;
+
+    /* The second, for each part that the first leaves. */
+    enum { SW_SPLIT_NO_FURTHER, SW_SPLIT_BYTE_LEVEL, SW_SPLIT_METASPACE } second;
+    enum { SW_PREFIX_NEVER, SW_PREFIX_ALWAYS, SW_PREFIX_FIRST } prefix; /* a space before it */
+    bool whole;    /* it marks the part, but does not cut it */
+    void *pattern; /* the byte-level pattern, compiled */
+} sw_pre_tokenizer;
+
+shapwise_status sw_pre_tokenizer_read(const sw_tokenizer_files *files, sw_pre_tokenizer *pre,
+                                      shapwise_error *error);
+void sw_pre_tokenizer_free(sw_pre_tokenizer *pre);
+
+/* Splits `text`, and has the subword model add each word's tokens. */
+void sw_pre_tokenize(const sw_tokenizer *tokenizer, sw_slice text, sw_token_list *tokens);
+
+/* ---- vocabulary.c: pieces of text, and their ids ---- */
+
+enum { SW_MAX_VOCABULARY = 1 << 24, SW_MAX_PIECE_SIZE = 4096 };
+
+/* Tables are as long as the largest id, so one number in a small file must not be able to set it.
+ */
+enum { SW_MAX_UNUSED_IDS = 1 << 16 };
+
+typedef struct sw_map_slot sw_map_slot;
+
+/* From bytes to numbers. It borrows its keys. */
+typedef struct {
+    sw_map_slot *slots;
+    size_t mask;
+} sw_map;
+
+/* Makes room for `count` keys. False if memory ran out. */
+bool sw_map_create(sw_map *map, size_t count, sw_arena *arena);
+
+/* A repeated key takes the later value. */
+void sw_map_set(sw_map *map, const void *key, size_t size, int32_t value);
+
+/* -1 if the key is absent. */
+int32_t sw_map_get(const sw_map *map, const void *key, size_t size);
+
+typedef struct {
+    size_t size;         /* one more than the largest id */
+    const char **pieces; /* [size]; NULL where an id is unused */
+    size_t longest;      /* in bytes */
+    sw_map ids;
+} sw_vocabulary;
+
+/* Reads {piece: id}, or a list of [piece, score] in the order of the ids. */
+shapwise_status sw_vocabulary_read(json_object *vocab, sw_arena *arena, sw_vocabulary *vocabulary,
+                                   shapwise_error *error);
+
+/* -1 if `piece` is NULL or unknown. */
+int32_t sw_vocabulary_find(const sw_vocabulary *vocabulary, const char *piece);
+
+/* ---- wordpiece.c, bpe.c and unigram.c: a subword model cuts one word into tokens ---- */
+
+typedef enum {
+    SW_ROLE_CLS,
+    SW_ROLE_SEP,
+    SW_ROLE_MASK,
+    SW_ROLE_UNK,
+    SW_ROLE_PAD,
+    SW_N_ROLES
+} sw_token_role;
+
+typedef struct {
+    const char *name;
+    const char *usual[SW_N_ROLES]; /* the special tokens, where the files name none */
+
+    /* The state lives in `arena`, and borrows `vocabulary`. */
+    shapwise_status (*load)(const sw_tokenizer_files *files, const sw_vocabulary *vocabulary,
+                            sw_arena *arena, const void **state, shapwise_error *error);
+
+    /* `word` is not empty. */
+    void (*encode)(const void *state, sw_slice word, sw_token_list *tokens);
+
+    /* Appends the bytes that a piece stands for, with the space before it if it starts a word. */
+    void (*decode)(const void *state, const char *piece, sw_buffer *text);
+} sw_subword_model;
+
+extern const sw_subword_model sw_wordpiece, sw_bpe, sw_unigram;
+
+/* ---- added.c: tokens such as [SEP], which are found before a text is split into words ---- */
+
+typedef struct {
+    const char *content;
+    const char *pattern; /* what is looked for: the content, normalised if `normalized` */
+    size_t size;         /* of the pattern */
+    int32_t id;
+    bool special, normalized, single_word, lstrip, rstrip;
+} sw_added_token;
+
+typedef struct {
+    size_t count;
+    sw_added_token *items;
+    size_t by_first_byte[UINT8_MAX + 2]; /* where the patterns with each start, longest first */
+    int32_t roles[SW_N_ROLES];           /* ids, or -1 */
+    bool split_special;                  /* special tokens' text is ordinary text */
+} sw_added_tokens;
+
+shapwise_status sw_added_read(const sw_tokenizer_files *files, sw_tokenizer *tokenizer,
+                              shapwise_error *error);
+
+typedef struct {
+    int32_t id;
+    size_t start, end; /* bytes, with the white space that the token swallows */
+} sw_added_match;
+
+/* The leftmost and then longest token from byte `from` on, among those that are `normalized` or
+ * those that are not. Without one, an id of -1 at the end of the text. */
+sw_added_match sw_added_find(const sw_added_tokens *added, bool normalized, sw_slice text,
+                             size_t from);
+
+/* ---- encode.c: which tokens are inserted around a text or a pair, and everybody's types ---- */
+
+enum { SW_MAX_TEMPLATE_SLOTS = 16 };
+
+/* A slot that is not `inserted` stands for all the tokens of its side. */
+typedef struct {
+    size_t count;
+    sw_token slots[SW_MAX_TEMPLATE_SLOTS];
+} sw_template;
+
+/* Fills the templates of one text and of a pair. The first starts with an inserted token; the
+ * second is empty if the tokenizer takes no pairs. */
+shapwise_status sw_templates_read(const sw_tokenizer_files *files, sw_tokenizer *tokenizer,
+                                  shapwise_error *error);
 
 struct sw_tokenizer {
     sw_arena arena;
     sw_tokenizer_facts facts;
     sw_added_tokens added;
-    sw_normalizer normalizer;
-    sw_splitter splitter;
+    sw_normalizer *normalizer;
+    sw_pre_tokenizer pre_tokenizer;
     sw_vocabulary vocabulary;
     const sw_subword_model *model;
     const void *state; /* the model's */
-    sw_frame frames[2];
+    sw_template templates[2];
     bool cuts_start;    /* transformers would keep the end of a long text */
     int32_t unknown_id; /* or SW_NO_TOKEN */
 

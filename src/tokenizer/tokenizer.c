@@ -2,34 +2,31 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "base/memory.h"
 #include "base/utf8.h"
-#include "tokenizer/characters.h"
-#include "tokenizer/faults.h"
 #include "tokenizer/parts.h"
 
 /* Older files leave the type out, so it is told by the model's members. */
-static const char *model_type(const sw_recipe *recipe)
+static const char *model_type(const sw_tokenizer_files *files)
 {
-    const json_object *settings = sw_json_get(recipe->pipeline, "model");
+    const json_object *settings = sw_json_get(files->pipeline, "model");
     const char *type = "WordLevel";
 
-    if (recipe->merges)
-        type = sw_byte_pairs.name;
-    else if (json_object_is_type(recipe->vocab, json_type_array))
+    if (files->merges)
+        type = sw_bpe.name;
+    else if (json_object_is_type(files->vocab, json_type_array))
         type = sw_unigram.name;
     else if (sw_json_get(settings, "continuing_subword_prefix"))
         type = sw_wordpiece.name;
     return sw_json_get_string(settings, "type", type);
 }
 
-static shapwise_status read_model(sw_tokenizer *tokenizer, const sw_recipe *recipe,
+static shapwise_status read_model(sw_tokenizer *tokenizer, const sw_tokenizer_files *files,
                                   shapwise_error *error)
 {
-    static const sw_subword_model *const models[] = {&sw_wordpiece, &sw_byte_pairs, &sw_unigram};
-    const char *type = model_type(recipe);
+    static const sw_subword_model *const models[] = {&sw_wordpiece, &sw_bpe, &sw_unigram};
+    const char *type = model_type(files);
 
-    if (!recipe->vocab)
+    if (!files->vocab)
         return sw_damaged(error, "it has no vocabulary");
     for (size_t i = 0; i < SW_LENGTH(models); i++)
         if (strcmp(type, models[i]->name) == 0)
@@ -37,35 +34,18 @@ static shapwise_status read_model(sw_tokenizer *tokenizer, const sw_recipe *reci
     if (!tokenizer->model)
         return sw_unsupported(error, "model", type);
 
-    const bool byte_level = tokenizer->splitter.second == SW_SPLIT_BYTE_LEVEL;
+    const bool byte_level = tokenizer->pre_tokenizer.second == SW_SPLIT_BYTE_LEVEL;
 
-    if (byte_level != (tokenizer->model == &sw_byte_pairs))
+    if (byte_level != (tokenizer->model == &sw_bpe))
         return sw_unsupported(error, byte_level ? "byte-level model" : "character-level model",
                               type);
 
     const shapwise_status status =
-        sw_vocabulary_read(recipe->vocab, &tokenizer->arena, &tokenizer->vocabulary, error);
+        sw_vocabulary_read(files->vocab, &tokenizer->arena, &tokenizer->vocabulary, error);
 
     return status ? status
-                  : tokenizer->model->load(recipe, &tokenizer->vocabulary, &tokenizer->arena,
+                  : tokenizer->model->load(files, &tokenizer->vocabulary, &tokenizer->arena,
                                            &tokenizer->state, error);
-}
-
-static shapwise_status index_added(sw_tokenizer *tokenizer, shapwise_error *error)
-{
-    const sw_added_tokens *added = &tokenizer->added;
-    size_t size = tokenizer->vocabulary.size;
-
-    for (size_t i = 0; i < added->count; i++)
-        size = sw_max_size(size, (size_t)added->items[i].id + 1);
-    tokenizer->facts.vocabulary_size = size;
-    tokenizer->added_by_id =
-        sw_arena_alloc(&tokenizer->arena, size, sizeof *tokenizer->added_by_id);
-    if (!tokenizer->added_by_id)
-        return sw_no_memory(error);
-    for (size_t i = 0; i < added->count; i++)
-        tokenizer->added_by_id[added->items[i].id] = &added->items[i];
-    return SHAPWISE_OK;
 }
 
 /* NULL if no piece has this id. */
@@ -78,9 +58,9 @@ static const char *piece_of(const sw_tokenizer *tokenizer, int32_t id)
     return (size_t)id < tokenizer->vocabulary.size ? tokenizer->vocabulary.pieces[id] : NULL;
 }
 
-static int32_t find_unknown(const sw_tokenizer *tokenizer, const sw_recipe *recipe)
+static int32_t find_unknown(const sw_tokenizer *tokenizer, const sw_tokenizer_files *files)
 {
-    const json_object *settings = sw_json_get(recipe->pipeline, "model");
+    const json_object *settings = sw_json_get(files->pipeline, "model");
     const char *piece = sw_json_get_string(settings, "unk_token", NULL);
 
     return piece ? sw_vocabulary_find(&tokenizer->vocabulary, piece)
@@ -88,25 +68,25 @@ static int32_t find_unknown(const sw_tokenizer *tokenizer, const sw_recipe *reci
                                                 tokenizer->added.roles[SW_ROLE_UNK]);
 }
 
-static void find_facts(sw_tokenizer *tokenizer, const sw_recipe *recipe)
+static void find_facts(sw_tokenizer *tokenizer, const sw_tokenizer_files *files)
 {
-    const double limit = sw_json_get_number(recipe->config, "model_max_length",
-                                            sw_json_get_number(recipe->config, "max_len", 0));
-    const json_object *truncation = sw_json_get(recipe->pipeline, "truncation");
-    const char *side = sw_json_get_string(recipe->config, "truncation_side",
+    const double limit = sw_json_get_number(files->config, "model_max_length",
+                                            sw_json_get_number(files->config, "max_len", 0));
+    const json_object *truncation = sw_json_get(files->pipeline, "truncation");
+    const char *side = sw_json_get_string(files->config, "truncation_side",
                                           sw_json_get_string(truncation, "direction", "right"));
     sw_tokenizer_facts *facts = &tokenizer->facts;
 
     tokenizer->cuts_start = strcmp(side, "left") == 0 || strcmp(side, "Left") == 0;
-    tokenizer->unknown_id = find_unknown(tokenizer, recipe);
+    tokenizer->unknown_id = find_unknown(tokenizer, files);
     facts->kind = tokenizer->model->name;
-    facts->types = recipe->types;
+    facts->types = files->types;
     facts->mask_id = tokenizer->added.roles[SW_ROLE_MASK];
     facts->model_max_length = limit >= 1 && limit <= INT32_MAX ? (size_t)limit : SIZE_MAX;
     for (size_t pair = 0; pair < 2; pair++)
-        for (size_t i = 0; i < tokenizer->frames[pair].count; i++)
+        for (size_t i = 0; i < tokenizer->templates[pair].count; i++)
             facts->n_types =
-                sw_max_size(facts->n_types, tokenizer->frames[pair].slots[i].type + 1U);
+                sw_max_size(facts->n_types, tokenizer->templates[pair].slots[i].type + 1U);
     for (size_t id = 0; id < facts->vocabulary_size; id++) {
         const char *piece = piece_of(tokenizer, (int32_t)id);
 
@@ -115,26 +95,21 @@ static void find_facts(sw_tokenizer *tokenizer, const sw_recipe *recipe)
     }
 }
 
-static shapwise_status build(sw_tokenizer *tokenizer, const sw_recipe *recipe,
+static shapwise_status build(sw_tokenizer *tokenizer, const sw_tokenizer_files *files,
                              shapwise_error *error)
 {
-    shapwise_status status =
-        sw_normalizer_read(recipe, &tokenizer->arena, &tokenizer->normalizer, error);
+    shapwise_status status = sw_normalizer_read(files, tokenizer, error);
 
     if (status == SHAPWISE_OK)
-        status = sw_splitter_read(recipe, &tokenizer->splitter, error);
+        status = sw_pre_tokenizer_read(files, &tokenizer->pre_tokenizer, error);
     if (status == SHAPWISE_OK)
-        status = read_model(tokenizer, recipe, error);
+        status = read_model(tokenizer, files, error);
     if (status == SHAPWISE_OK)
-        status = sw_added_read(recipe, tokenizer->model, &tokenizer->vocabulary,
-                               &tokenizer->normalizer, &tokenizer->arena, &tokenizer->added, error);
+        status = sw_added_read(files, tokenizer, error);
     if (status == SHAPWISE_OK)
-        status = index_added(tokenizer, error);
+        status = sw_templates_read(files, tokenizer, error);
     if (status == SHAPWISE_OK)
-        status = sw_frames_read(recipe, &tokenizer->added, tokenizer->facts.vocabulary_size,
-                                tokenizer->frames, error);
-    if (status == SHAPWISE_OK)
-        find_facts(tokenizer, recipe);
+        find_facts(tokenizer, files);
     return status;
 }
 
@@ -142,12 +117,13 @@ shapwise_status sw_tokenizer_load(const char *folder, sw_tokenizer **tokenizer,
                                   shapwise_error *error)
 {
     sw_tokenizer *made = sw_calloc(1, sizeof *made);
-    sw_recipe recipe = {0};
-    shapwise_status status = made ? sw_recipe_read(folder, &recipe, error) : sw_no_memory(error);
+    sw_tokenizer_files files = {0};
+    shapwise_status status =
+        made ? sw_tokenizer_files_read(folder, &files, error) : sw_no_memory(error);
 
     if (status == SHAPWISE_OK)
-        status = build(made, &recipe, error);
-    sw_recipe_free(&recipe);
+        status = build(made, &files, error);
+    sw_tokenizer_files_free(&files);
     if (status == SHAPWISE_OK)
         *tokenizer = made;
     else
@@ -159,7 +135,7 @@ void sw_tokenizer_free(sw_tokenizer *tokenizer)
 {
     if (!tokenizer)
         return;
-    sw_splitter_free(&tokenizer->splitter);
+    sw_pre_tokenizer_free(&tokenizer->pre_tokenizer);
     sw_arena_free(&tokenizer->arena);
     sw_free(tokenizer);
 }
@@ -173,6 +149,25 @@ bool sw_tokenizer_is_special(const sw_tokenizer *tokenizer, int32_t id)
 {
     return !piece_of(tokenizer, id) ||
            (tokenizer->added_by_id[id] && tokenizer->added_by_id[id]->special);
+}
+
+/* Appends `whole` without the white space at its ends, and frees it. */
+static void move_trimmed(sw_buffer *whole, sw_buffer *text)
+{
+    const char *bytes = sw_buffer_text(whole);
+    const size_t start = sw_skip_spaces(bytes, 0, whole->size);
+
+    sw_buffer_add(text, bytes + start, sw_skip_spaces_back(bytes, start, whole->size) - start);
+    text->failed |= whole->failed;
+    sw_buffer_free(whole);
+}
+
+void sw_tokenizer_spell(const sw_tokenizer *tokenizer, const char *word, sw_buffer *spelling)
+{
+    sw_buffer normal = {0};
+
+    sw_normalizer_spell(tokenizer->normalizer, word, &normal);
+    move_trimmed(&normal, spelling);
 }
 
 /* Appends `bytes`, with U+FFFD for each run that is not UTF-8. */
@@ -205,12 +200,7 @@ void sw_tokenizer_decode(const sw_tokenizer *tokenizer, const int32_t *ids, size
             tokenizer->model->decode(tokenizer->state, piece, &bytes);
     }
     add_mended(&mended, sw_buffer_text(&bytes), bytes.size);
-
-    const char *whole = sw_buffer_text(&mended);
-    const size_t start = sw_skip_spaces(whole, 0, mended.size);
-
-    sw_buffer_add(text, whole + start, sw_skip_spaces_back(whole, start, mended.size) - start);
-    text->failed |= bytes.failed || mended.failed;
+    move_trimmed(&mended, text);
+    text->failed |= bytes.failed;
     sw_buffer_free(&bytes);
-    sw_buffer_free(&mended);
 }

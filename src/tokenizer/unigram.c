@@ -2,10 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/memory.h"
-#include "tokenizer/characters.h"
-#include "tokenizer/faults.h"
-#include "tokenizer/subword.h"
+#include "tokenizer/parts.h"
 
 /* How far below the rarest piece an unknown character scores, as in SentencePiece. */
 static const double UNKNOWN_PENALTY = 10;
@@ -24,15 +21,15 @@ typedef struct {
     int32_t id;        /* -1 while no path is known */
 } step;
 
-static shapwise_status load(const sw_recipe *recipe, const sw_vocabulary *vocabulary,
+static shapwise_status load(const sw_tokenizer_files *files, const sw_vocabulary *vocabulary,
                             sw_arena *arena, const void **state, shapwise_error *error)
 {
-    const json_object *settings = sw_json_get(recipe->pipeline, "model");
+    const json_object *settings = sw_json_get(files->pipeline, "model");
     const int64_t unknown = sw_json_get_integer(settings, "unk_id", -1);
 
     if (sw_json_get_bool(settings, "byte_fallback", false))
         return sw_unsupported(error, "setting", "byte_fallback");
-    if (unknown < 0 || (size_t)unknown >= sw_json_length(recipe->vocab))
+    if (unknown < 0 || (size_t)unknown >= sw_json_length(files->vocab))
         return sw_damaged(error, "it lacks the scores or the unknown token of a Unigram model");
 
     unigram *model = sw_arena_alloc(arena, 1, sizeof *model);
@@ -42,7 +39,7 @@ static shapwise_status load(const sw_recipe *recipe, const sw_vocabulary *vocabu
     if (!model || !scores)
         return sw_no_memory(error);
     for (size_t id = 0; id < vocabulary->size; id++) {
-        const json_object *entry = json_object_array_get_idx(recipe->vocab, id);
+        const json_object *entry = json_object_array_get_idx(files->vocab, id);
 
         scores[id] = json_object_get_double(json_object_array_get_idx(entry, 1));
         if (!isfinite(scores[id]))

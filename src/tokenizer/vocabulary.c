@@ -1,11 +1,9 @@
-#include "tokenizer/vocabulary.h"
-
+/* Pieces of text and their ids, in a hash table. */
 #include <string.h>
 
 #include "base/hash.h"
-#include "base/memory.h"
 #include "base/utf8.h"
-#include "tokenizer/faults.h"
+#include "tokenizer/parts.h"
 
 struct sw_map_slot {
     const void *key; /* NULL while the slot is free */

@@ -1,10 +1,8 @@
 /* WordPiece: the longest piece first (Devlin et al., 2019). */
 #include <string.h>
 
-#include "base/memory.h"
 #include "base/utf8.h"
-#include "tokenizer/faults.h"
-#include "tokenizer/subword.h"
+#include "tokenizer/parts.h"
 
 enum { USUAL_MAX_CHARACTERS = 100 };
 
@@ -16,11 +14,11 @@ typedef struct {
     int32_t unknown;
 } wordpiece;
 
-static shapwise_status load(const sw_recipe *recipe, const sw_vocabulary *vocabulary,
+static shapwise_status load(const sw_tokenizer_files *files, const sw_vocabulary *vocabulary,
                             sw_arena *arena, const void **state, shapwise_error *error)
 {
-    const json_object *settings = sw_json_get(recipe->pipeline, "model");
-    const char *unknown = sw_token_content(sw_recipe_role(recipe, "unk_token"), "[UNK]");
+    const json_object *settings = sw_json_get(files->pipeline, "model");
+    const char *unknown = sw_token_content(sw_role_setting(files, "unk_token"), "[UNK]");
     const char *prefix =
         sw_arena_strdup(arena, sw_json_get_string(settings, "continuing_subword_prefix", "##"));
     wordpiece *model = sw_arena_alloc(arena, 1, sizeof *model);

@@ -3,9 +3,7 @@
 #include <string.h>
 #include <utf8proc.h>
 
-#include "tokenizer/characters.h"
-#include "tokenizer/faults.h"
-#include "tokenizer/subword.h"
+#include "tokenizer/parts.h"
 
 enum { N_BYTES = 256, N_GLYPHS = N_BYTES + 68, GONE = -1 };
 
@@ -101,16 +99,16 @@ static shapwise_status read_merges(byte_pairs *model, json_object *entries, cons
     return status;
 }
 
-static shapwise_status load(const sw_recipe *recipe, const sw_vocabulary *vocabulary,
+static shapwise_status load(const sw_tokenizer_files *files, const sw_vocabulary *vocabulary,
                             sw_arena *arena, const void **state, shapwise_error *error)
 {
-    const json_object *settings = sw_json_get(recipe->pipeline, "model");
-    const size_t n_merges = sw_json_length(recipe->merges);
+    const json_object *settings = sw_json_get(files->pipeline, "model");
+    const size_t n_merges = sw_json_length(files->merges);
     const shapwise_status status = check_settings(settings, error);
 
     if (status != SHAPWISE_OK)
         return status;
-    if (!json_object_is_type(recipe->merges, json_type_array) || n_merges > SW_MAX_VOCABULARY)
+    if (!json_object_is_type(files->merges, json_type_array) || n_merges > SW_MAX_VOCABULARY)
         return sw_damaged(error, "its merges are missing, or far too many");
 
     byte_pairs *model = sw_arena_alloc(arena, 1, sizeof *model);
@@ -122,7 +120,7 @@ static shapwise_status load(const sw_recipe *recipe, const sw_vocabulary *vocabu
     find_bytes(model, vocabulary,
                sw_vocabulary_find(vocabulary, sw_json_get_string(settings, "unk_token", NULL)));
     *state = model;
-    return read_merges(model, recipe->merges, &vocabulary->ids, error);
+    return read_merges(model, files->merges, &vocabulary->ids, error);
 }
 
 /* A link of the word's chain. A merge keeps its left symbol, and leaves the right one GONE. */
@@ -249,5 +247,5 @@ static void decode(const void *state, const char *piece, sw_buffer *text)
     }
 }
 
-const sw_subword_model sw_byte_pairs = {
+const sw_subword_model sw_bpe = {
     "BPE", {"<s>", "</s>", "<mask>", "<unk>", "<pad>"}, load, encode, decode};
