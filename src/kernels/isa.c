@@ -1,3 +1,4 @@
+/* What this processor can run. */
 #include "kernels/isa.h"
 
 #include <stdlib.h>

@@ -15,6 +15,14 @@
 /* Slowest first. AVX2 includes FMA and F16C; AVX-512 means F, VL, BW and DQ. */
 typedef enum { SW_ISA_SCALAR, SW_ISA_AVX2, SW_ISA_AVX512, SW_ISA_COUNT } sw_isa;
 
+/* Of three things, the one for `isa`. A portable build need not define the other two. */
+#if SW_BUILD_X86
+#define SW_FOR_ISA(isa, scalar, avx2, avx512)                                                      \
+    ((isa) == SW_ISA_AVX512 ? (avx512) : (isa) == SW_ISA_AVX2 ? (avx2) : (scalar))
+#else
+#define SW_FOR_ISA(isa, scalar, avx2, avx512) ((void)(isa), (scalar))
+#endif
+
 const char *sw_isa_name(sw_isa isa);
 
 /* Whether this build and this processor can run it. */

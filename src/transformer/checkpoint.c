@@ -1,3 +1,4 @@
+/* Finds a folder's safetensors files, and tensors in them. */
 #include "transformer/checkpoint.h"
 
 #include <stdio.h>

@@ -1,26 +1,24 @@
-/* BERT-family checkpoints, as sequence classifiers or masked language models.
+/* A transformer checkpoint: an architecture (arch/) under a head (heads/), and the runner.
  *
  * An encoder never changes once loaded: threads may share it, and it works after fork. A
  * sequence's results are the same bits whatever else is in the call, on any number of threads.
- * Working memory is bounded for each thread, however many sequences there are. */
+ * Each thread's working memory is bounded, however many sequences there are. */
 #ifndef SW_TRANSFORMER_ENCODER_H
 #define SW_TRANSFORMER_ENCODER_H
 
 #include "base/pool.h"
 #include "core/scale.h"
-#include "kernels/isa.h"
-#include "kernels/precision.h"
+#include "kernels/dense/quantized.h"
 
 typedef struct sw_encoder sw_encoder;
 
 typedef enum { SW_HEAD_CLASSIFIER, SW_HEAD_LANGUAGE_MODEL } sw_head;
 
 typedef struct {
-    const char *family; /* "bert", "distilbert", "roberta" or "xlm-roberta" */
+    const char *family; /* config.json's "model_type" */
     sw_isa isa;
     sw_precision precision;
-    const char *kernels; /* those of the large products, such as "avx2" or "avx512-vnni" */
-    bool uses_onednn;    /* for the layers' products; otherwise our own kernels do them */
+    const char *kernels; /* those of the large matmuls, such as "avx2" or "avx512-vnni" */
     size_t n_layers, width, n_parameters;
     size_t max_tokens; /* positions are below this */
     size_t vocabulary_size;
@@ -48,7 +46,8 @@ shapwise_status sw_encoder_load(const char *folder, sw_head head, sw_precision p
                                 const sw_work *work, sw_encoder **encoder, shapwise_error *error);
 void sw_encoder_free(sw_encoder *encoder);
 
-/* The encoder itself if it is in f32. Otherwise a twin in f32, which lives as long as it does. */
+/* The encoder itself if it is in f32. Otherwise its f32 fallback, which lives as long as it does.
+ */
 const sw_encoder *sw_encoder_in_f32(const sw_encoder *encoder);
 
 /* The facts live as long as the encoder. */

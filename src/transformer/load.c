@@ -1,324 +1,261 @@
-/* Which of a checkpoint's tensors make up an encoder. */
-#include <stdio.h>
+/* Loads a checkpoint: chooses its architecture and head, and reads config.json. Messages name the
+ * folder. */
+#include <string.h>
 
-#include "base/memory.h"
-#include "base/pool.h"
-#include "transformer/config.h"
-#include "transformer/twin.h"
-#include "transformer/weights.h"
+#include "base/file.h"
+#include "transformer/heads/head.h"
 
-static const char word_embeddings[] = "embeddings.word_embeddings";
+static const struct {
+    const char *model_type;
+    const sw_architecture *architecture;
+} architectures[] = {
+    {"bert", &sw_bert},
+    {"distilbert", &sw_distilbert},
+    {"roberta", &sw_roberta},
+    {"xlm-roberta", &sw_roberta},
+};
 
-typedef struct {
-    char text[96];
-} module_name;
+static const sw_head_kind *const heads[] = {
+    [SW_HEAD_CLASSIFIER] = &sw_classifier_head,
+    [SW_HEAD_LANGUAGE_MODEL] = &sw_language_model_head,
+};
 
-static module_name in_layer(const sw_family *family, size_t layer, const char *module)
+/* Far beyond any real model, and small enough that products of sizes cannot overflow. */
+enum { MAX_LAYERS = 256, MAX_WIDTH = 1 << 16, MAX_VOCABULARY = 1 << 24 };
+
+static void unsupported(sw_loader *loader, const char *key, const char *value)
 {
-    module_name name;
-
-    (void)snprintf(name.text, sizeof name.text, "%s.%zu.%s", family->layers, layer, module);
-    return name;
+    sw_load_refuse(loader,
+                   "%s has the %s \"%.80s\", which is not supported natively; from Python, "
+                   "route=\"torch\" explains such a model",
+                   loader->folder, key, value);
 }
 
-static sw_product_form form_of(const sw_encoder *encoder, sw_layer_form form)
+static void refuse_variants(sw_loader *loader)
 {
-    const size_t width = encoder->facts.width, inner = encoder->inner_width;
+    const json_object *config = loader->config;
+    const char *positions = sw_json_get_string(config, "position_embedding_type", "absolute");
+    const char *code = sw_json_get_string(sw_json_get(config, "auto_map"), "AutoModel", NULL);
 
-    /* The residual connections cost nothing: those products add straight into the states. */
-    const sw_product_form forms[] = {
-        [SW_PROJECT] = {.n_out = width, .n_in = width},
-        [SW_OUTPUT] = {.n_out = width, .n_in = width, .accumulate = true},
-        [SW_EXPAND] = {.n_out = inner, .n_in = width, .activation = encoder->activation},
-        [SW_CONTRACT] = {.n_out = width, .n_in = inner, .accumulate = true}};
-
-    return forms[form];
+    code = sw_json_get_string(sw_json_get(config, "auto_map"), "AutoModelForSequenceClassification",
+                              code);
+    if (strcmp(positions, "absolute") != 0)
+        unsupported(loader, "position_embedding_type", positions);
+    if (sw_json_get_bool(config, "is_decoder", false))
+        unsupported(loader, "setting", "is_decoder");
+    if (sw_json_get(config, "quantization_config"))
+        unsupported(loader, "setting", "quantization_config");
+    if (code)
+        sw_load_refuse(
+            loader,
+            "%s has the custom code \"%.80s\", which is never run; if you trust it, load "
+            "the model in Python and explain that object",
+            loader->folder, code);
 }
 
-static shapwise_status create_onednn(void *context, size_t task, size_t lane, shapwise_error *error)
+/* `fallback` is transformers'. Gives 0 without a key. */
+static size_t read_size(sw_loader *loader, const char *key, int64_t fallback, int most)
 {
-    sw_encoder *encoder = context;
+    if (!key)
+        return 0;
 
-    (void)lane;
-    return sw_onednn_create(encoder->facts.isa, form_of(encoder, (sw_layer_form)task),
-                            &encoder->onednn[task], error);
+    const int64_t size =
+        sw_json_get(loader->config, key) ? sw_json_get_integer(loader->config, key, 0) : fallback;
+
+    if (size < 1)
+        sw_load_bad_setting(loader, key);
+    if (size > most)
+        sw_load_refuse(loader,
+                       "%s/config.json has \"%s\" above the limit of %d; check the file, or "
+                       "explain the model from Python",
+                       loader->folder, key, most);
+    return (size_t)size;
 }
 
-/* With AVX2 our kernels are as fast, and load sooner. Only sizes that a stored matrix confirms are
- * worth generating code for. */
-static void prepare_onednn(sw_weight_plan *plan, const sw_work *work)
+static void read_sizes(sw_loader *loader, const sw_config_keys *keys)
 {
-    sw_encoder *encoder = plan->encoder;
-    const sw_work preparation = sw_work_slice(work, 0, 0);
-    const sw_tensor *expand =
-        sw_weights_find(plan, in_layer(encoder->family, 0, encoder->family->expand).text, "weight");
+    sw_network *network = loader->network;
+    sw_encoder_facts *facts = &network->facts;
 
-    if (plan->status != SHAPWISE_OK || sw_whole_layers(encoder) == 0 || encoder->rounding ||
-        encoder->facts.isa != SW_ISA_AVX512 || !expand || expand->dtype == SW_DTYPE_OTHER ||
-        expand->count != encoder->inner_width * encoder->facts.width)
-        return;
-    plan->status = sw_pool_run(&preparation, SW_N_FORMS, create_onednn, encoder, plan->error);
-    for (size_t i = 0; i < SW_N_FORMS; i++)
-        encoder->facts.uses_onednn |= encoder->onednn[i] != NULL;
+    facts->width = read_size(loader, keys->width, 768, MAX_WIDTH);
+    facts->n_layers = read_size(loader, keys->n_layers, 0, MAX_LAYERS);
+    network->n_heads = read_size(loader, keys->n_heads, 12, MAX_WIDTH);
+    network->inner_width = read_size(loader, keys->inner_width, 3072, MAX_WIDTH);
+    facts->n_types = read_size(loader, keys->types, 2, UINT16_MAX);
+    facts->vocabulary_size = read_size(loader, "vocab_size", 0, MAX_VOCABULARY);
+    facts->max_tokens = read_size(loader, "max_position_embeddings", 512, UINT16_MAX);
+    if (network->n_heads == 0 || facts->width % network->n_heads)
+        sw_load_bad_setting(loader, keys->n_heads);
 }
 
-static const sw_norm *norm_before(const sw_encoder *encoder, size_t layer, sw_layer_form form)
+static void read_functions(sw_loader *loader, const sw_config_keys *keys)
 {
-    if (form == SW_PROJECT)
-        return layer ? &encoder->layers[layer - 1].final_norm : &encoder->embedding_norm;
-    return form == SW_EXPAND ? &encoder->layers[layer].attention_norm : NULL;
-}
+    static const struct {
+        const char *name;
+        sw_activation activation;
+    } activations[] = {{"gelu", SW_ACTIVATION_GELU},
+                       {"gelu_python", SW_ACTIVATION_GELU},
+                       {"gelu_new", SW_ACTIVATION_GELU_TANH},
+                       {"gelu_fast", SW_ACTIVATION_GELU_TANH},
+                       {"gelu_pytorch_tanh", SW_ACTIVATION_GELU_TANH},
+                       {"relu", SW_ACTIVATION_RELU}};
+    sw_network *network = loader->network;
+    const char *name = sw_json_get_string(loader->config, keys->activation, "gelu");
+    const double epsilon = keys->epsilon && sw_json_get(loader->config, keys->epsilon)
+                               ? sw_json_get_number(loader->config, keys->epsilon, -1)
+                               : 1e-12;
 
-/* A classifier's last layer has few rows, which our own kernels take without padding. */
-static void plan_product(sw_weight_plan *plan, size_t layer, const char *module, sw_layer_form form,
-                         sw_product *product)
-{
-    const sw_encoder *encoder = plan->encoder;
-    const module_name name = in_layer(encoder->family, layer, module);
-
-    *product =
-        (sw_product){.form = form_of(encoder, form),
-                     .kernels = encoder->kernels,
-                     .rounding = encoder->rounding,
-                     .onednn = layer < sw_whole_layers(encoder) ? encoder->onednn[form] : NULL,
-                     .input_norm = norm_before(encoder, layer, form)};
-    sw_weights_product(plan, name.text, name.text, product);
-}
-
-static void plan_layer(sw_weight_plan *plan, size_t number)
-{
-    sw_encoder *encoder = plan->encoder;
-    const sw_family *family = encoder->family;
-    sw_layer *layer = &encoder->layers[number];
-
-    plan_product(plan, number, family->query, SW_PROJECT, &layer->query);
-    if (number < sw_whole_layers(encoder)) {
-        plan_product(plan, number, family->key, SW_PROJECT, &layer->key);
-        plan_product(plan, number, family->value, SW_PROJECT, &layer->value);
-    } else {
-        sw_weights_heads(plan, in_layer(family, number, family->key).text, true,
-                         encoder->head_keys);
-        sw_weights_heads(plan, in_layer(family, number, family->value).text, false,
-                         encoder->head_values);
-    }
-    plan_product(plan, number, family->output, SW_OUTPUT, &layer->output);
-    sw_weights_norm(plan, in_layer(family, number, family->attention_norm).text,
-                    &layer->attention_norm);
-    plan_product(plan, number, family->expand, SW_EXPAND, &layer->expand);
-    plan_product(plan, number, family->contract, SW_CONTRACT, &layer->contract);
-    sw_weights_norm(plan, in_layer(family, number, family->final_norm).text, &layer->final_norm);
-}
-
-static void plan_body(sw_weight_plan *plan)
-{
-    sw_encoder *encoder = plan->encoder;
-    const sw_encoder_facts *facts = &encoder->facts;
-
-    sw_weights_table(plan, "embeddings.position_embeddings",
-                     encoder->first_position + facts->max_tokens, &encoder->positions);
-    if (facts->n_types)
-        sw_weights_table(plan, "embeddings.token_type_embeddings", facts->n_types, &encoder->types);
-    sw_weights_norm(plan, "embeddings.LayerNorm", &encoder->embedding_norm);
-    for (size_t i = 0; i < facts->n_layers; i++)
-        plan_layer(plan, i);
-}
-
-/* Tied weights are saved once, under either name. */
-static const char *first_present(const sw_weight_plan *plan, const char *parameter,
-                                 const char *module, const char *other)
-{
-    return !sw_weights_find(plan, module, parameter) && sw_weights_find(plan, other, parameter)
-               ? other
-               : module;
-}
-
-static shapwise_status plan_classifier(sw_weight_plan *plan, const json_object *config)
-{
-    sw_encoder *encoder = plan->encoder;
-    const sw_family *family = encoder->family;
-    const size_t width = encoder->facts.width;
-    const sw_tensor *labels = sw_weights_find(plan, family->classifier, "weight");
-
-    if (!labels || labels->n_dims != 2 || labels->count == 0)
-        return sw_fail(plan->error, SHAPWISE_INVALID,
-                       "%s has no classifier (%s.weight); use a model that was fine-tuned for "
-                       "sequence classification",
-                       plan->folder, family->classifier);
-    encoder->decoder = (sw_product){.form = {.n_out = labels->shape[0], .n_in = width},
-                                    .kernels = encoder->kernels};
-    sw_weights_product(plan, family->classifier, family->classifier, &encoder->decoder);
-    if (plan->status == SHAPWISE_OK)
-        plan->status =
-            sw_config_read_labels(config, plan->folder, labels->shape[0], encoder, plan->error);
-    sw_weights_linear(plan, family->pooler, width, width, &encoder->head_dense);
-    sw_weights_stored(plan, first_present(plan, "weight", word_embeddings, family->decoder),
-                      encoder->facts.vocabulary_size, &encoder->words);
-    return plan->status;
-}
-
-static shapwise_status plan_language_model(sw_weight_plan *plan, const json_object *config)
-{
-    sw_encoder *encoder = plan->encoder;
-    const sw_family *family = encoder->family;
-    const size_t width = encoder->facts.width, n_words = encoder->facts.vocabulary_size;
-    const bool tied = sw_json_get_bool(config, "tie_word_embeddings", true) &&
-                      !(sw_weights_find(plan, family->decoder, "weight") &&
-                        sw_weights_find(plan, word_embeddings, "weight"));
-
-    if (!sw_weights_find(plan, family->transform, "weight"))
-        return sw_fail(plan->error, SHAPWISE_INVALID,
-                       "%s has no language-model head (%s.weight); use a masked language model, "
-                       "such as the classifier's base model",
-                       plan->folder, family->transform);
-    sw_weights_linear(plan, family->transform, width, width, &encoder->head_dense);
-    sw_weights_norm(plan, family->transform_norm, &encoder->head_norm);
-    encoder->decoder = (sw_product){.form = {.n_out = n_words, .n_in = width},
-                                    .kernels = encoder->kernels,
-                                    .rounding = encoder->rounding,
-                                    .input_norm = &encoder->head_norm};
-    sw_weights_product(
-        plan,
-        tied ? first_present(plan, "weight", word_embeddings, family->decoder) : family->decoder,
-        first_present(plan, "bias", family->decoder, family->decoder_bias), &encoder->decoder);
-    if (tied)
-        encoder->words = encoder->decoder.stored;
+    if (epsilon >= 0 && epsilon <= 1)
+        network->epsilon = (float)epsilon;
     else
-        sw_weights_stored(plan, word_embeddings, n_words, &encoder->words);
-    return plan->status;
+        sw_load_bad_setting(loader, keys->epsilon);
+    for (size_t i = 0; i < SW_LENGTH(activations); i++)
+        if (strcmp(activations[i].name, name) == 0)
+            network->activation = activations[i].activation;
+    if (!network->activation)
+        unsupported(loader, "activation", name);
 }
 
-static shapwise_status read_weights(sw_weight_plan *plan, const json_object *config,
-                                    const sw_work *work)
+static void choose_architecture(sw_loader *loader)
 {
-    sw_encoder *encoder = plan->encoder;
-    sw_arena *arena = &encoder->arena;
+    sw_network *network = loader->network;
+    const char *model_type = sw_json_get_string(loader->config, "model_type", NULL);
 
-    encoder->kernels = sw_dense_kernels_for(encoder->facts.isa);
-    encoder->rounding = sw_quantized_kernels_for(encoder->facts.isa, encoder->facts.precision);
-    encoder->facts.kernels =
-        encoder->rounding ? encoder->rounding->name : sw_isa_name(encoder->facts.isa);
-    encoder->facts.n_weight_files = encoder->checkpoint.n_files;
-    encoder->facts.weight_files = encoder->checkpoint.paths;
-    encoder->layers = sw_arena_alloc(arena, encoder->facts.n_layers, sizeof *encoder->layers);
-    encoder->head_keys = sw_arena_alloc(arena, encoder->n_heads, sizeof *encoder->head_keys);
-    encoder->head_values = sw_arena_alloc(arena, encoder->n_heads, sizeof *encoder->head_values);
-    if (arena->failed)
-        return sw_no_memory(plan->error);
-    plan->status = encoder->head == SW_HEAD_CLASSIFIER ? plan_classifier(plan, config)
-                                                       : plan_language_model(plan, config);
-    prepare_onednn(plan, work);
-    plan_body(plan);
-    return sw_weights_read(plan, work);
+    if (!model_type) {
+        sw_load_bad_setting(loader, "model_type");
+        return;
+    }
+    if (network->head->check)
+        network->head->check(loader);
+    for (size_t i = 0; i < SW_LENGTH(architectures); i++) {
+        if (strcmp(architectures[i].model_type, model_type) == 0) {
+            network->facts.family = architectures[i].model_type;
+            network->architecture = architectures[i].architecture;
+        }
+    }
+    if (!network->architecture)
+        unsupported(loader, "architecture", model_type);
 }
 
-static bool is_zero(const float *numbers, size_t count)
+/* Starts a network with what config.json says. End the loader with `discard`, even on failure. */
+static sw_loader read_config(const char *folder, sw_head head, shapwise_error *error)
 {
-    for (size_t i = 0; i < count; i++)
-        if (numbers[i] != 0)
-            return false;
-    return true;
+    sw_network *network = sw_calloc(1, sizeof *network);
+    const char *path = network ? sw_arena_printf(&network->arena, "%s/config.json", folder) : NULL;
+    sw_loader loader = {.folder = folder, .network = network, .error = error};
+
+    if (!path)
+        loader.status = sw_no_memory(error);
+    else if (!sw_is_file(path))
+        sw_load_refuse(&loader, "%s has no config.json; name a folder that save_pretrained wrote",
+                       folder);
+    else
+        loader.status = sw_json_load(path, &loader.config, error);
+    if (loader.status != SHAPWISE_OK)
+        return loader;
+    network->head = heads[head];
+    choose_architecture(&loader);
+    if (!network->architecture)
+        return loader;
+    refuse_variants(&loader);
+    read_sizes(&loader, network->architecture->keys);
+    if (network->architecture->configure)
+        network->architecture->configure(&loader);
+    read_functions(&loader, network->architecture->keys);
+    return loader;
 }
 
-/* transformers starts every bias at zero. So a zero bias on a trained body is a head that was made
- * up when a base model was loaded as a classifier. But a ranking loss never moves a lone output's
- * bias: there the layer before it must be new too. */
-static shapwise_status refuse_untrained_head(const sw_encoder *encoder, const char *folder,
-                                             shapwise_error *error)
+static void free_network(sw_network *network)
 {
-    const size_t n_labels = encoder->facts.n_labels, width = encoder->facts.width;
-
-    if (!is_zero(encoder->decoder.bias, n_labels) || is_zero(encoder->embedding_norm.bias, width) ||
-        (n_labels == 1 && !is_zero(encoder->head_dense.bias, width)))
-        return SHAPWISE_OK;
-    return sw_fail(error, SHAPWISE_INVALID,
-                   "the classifier of %s was never trained (its bias is still zero), so its scores "
-                   "are random; use a fine-tuned model",
-                   folder);
+    if (!network)
+        return;
+    sw_checkpoint_close(&network->checkpoint);
+    sw_linear_layers_free(&network->linear_layers);
+    sw_arena_free(&network->arena);
+    sw_free(network);
 }
 
-/* Fills what config.json says of the body. Free the draft's arena. */
-static shapwise_status read_draft(const char *folder, sw_encoder *draft, shapwise_error *error)
+static shapwise_status discard(sw_loader loader)
 {
-    json_object *config = NULL;
-    shapwise_status status = sw_config_load(folder, &draft->arena, &config, error);
-
-    if (status == SHAPWISE_OK)
-        status = sw_config_read_body(config, folder, draft, error);
-    json_object_put(config);
-    return status;
+    json_object_put(loader.config);
+    free_network(loader.network);
+    return loader.status;
 }
 
 shapwise_status sw_encoder_check(const char *folder, sw_head head, shapwise_error *error)
 {
-    sw_encoder draft = {.head = head};
-    const shapwise_status status = read_draft(folder, &draft, error);
-
-    sw_arena_free(&draft.arena);
-    return status;
+    return discard(read_config(folder, head, error));
 }
 
-/* A narrow model spends its time outside the large products, and the portable int8 is no faster. */
+/* A narrow model spends its time outside the large matmuls, and the portable int8 is no faster. */
 shapwise_status sw_encoder_fastest_precision(const char *folder, sw_precision *precision,
                                              shapwise_error *error)
 {
-    enum { LEAST_ROUNDED_WIDTH = 256 };
-    sw_encoder draft = {.head = SW_HEAD_CLASSIFIER};
-    shapwise_status status = sw_isa_choose(&draft.facts.isa, error);
+    enum { LEAST_QUANTIZED_WIDTH = 256 };
+    sw_loader loader = read_config(folder, SW_HEAD_CLASSIFIER, error);
+    sw_isa isa = SW_ISA_SCALAR;
 
-    if (status == SHAPWISE_OK)
-        status = read_draft(folder, &draft, error);
-    *precision = draft.facts.isa != SW_ISA_SCALAR && draft.facts.width >= LEAST_ROUNDED_WIDTH
+    if (loader.status == SHAPWISE_OK)
+        loader.status = sw_isa_choose(&isa, error);
+    *precision = isa != SW_ISA_SCALAR && loader.network->facts.width >= LEAST_QUANTIZED_WIDTH
                      ? SW_PRECISION_INT8
                      : SW_PRECISION_F32;
-    sw_arena_free(&draft.arena);
-    return status;
+    return discard(loader);
+}
+
+static void read_weights(sw_loader *loader, sw_precision precision, const sw_work *work)
+{
+    sw_network *network = loader->network;
+    sw_encoder_facts *facts = &network->facts;
+    const sw_transformer_block *block = network->architecture->block;
+
+    network->kernels = sw_dense_kernels_for(facts->isa);
+    network->quantizer = sw_quantized_kernels_for(facts->isa, precision);
+    network->n_whole_layers =
+        facts->n_layers - (network->head->reads_first_token && block->plain_attention);
+    network->layers = sw_load_alloc(loader, facts->n_layers, sizeof *network->layers);
+    if (!network->layers)
+        return;
+    block->load(loader);
+    network->head->load(loader);
+    if (loader->status == SHAPWISE_OK)
+        loader->status = sw_linear_layers_pack(&network->linear_layers, work, loader->error);
+    facts->n_weight_files = network->checkpoint.n_files;
+    facts->weight_files = network->checkpoint.paths;
+    facts->kernels = sw_isa_name(facts->isa);
+    network->as_loaded = network->in_f32 = (sw_encoder){network, *facts};
+    network->as_loaded.facts.precision = precision;
+    if (network->quantizer)
+        network->as_loaded.facts.kernels = network->quantizer->name;
 }
 
 shapwise_status sw_encoder_load(const char *folder, sw_head head, sw_precision precision,
                                 const sw_work *work, sw_encoder **encoder, shapwise_error *error)
 {
-    sw_encoder *made = sw_calloc(1, sizeof *made);
-    sw_weight_plan plan = {.folder = folder, .encoder = made, .error = error};
-    json_object *config = NULL;
+    sw_loader loader = read_config(folder, head, error);
+    sw_network *network = loader.network;
 
-    if (!made)
-        return sw_no_memory(error);
-    made->head = head;
-    made->facts.precision = precision;
-
-    shapwise_status status = sw_isa_choose(&made->facts.isa, error);
-
-    if (status == SHAPWISE_OK)
-        status = sw_config_load(folder, &made->arena, &config, error);
-    if (status == SHAPWISE_OK)
-        status = sw_config_read_body(config, folder, made, error);
-    if (status == SHAPWISE_OK)
-        status = sw_checkpoint_open(folder, &made->arena, &made->checkpoint, error);
-    if (status == SHAPWISE_OK)
-        status = read_weights(&plan, config, work);
-    if (status == SHAPWISE_OK && head == SW_HEAD_CLASSIFIER)
-        status = refuse_untrained_head(made, folder, error);
-    if (status == SHAPWISE_OK && made->rounding)
-        status = sw_twin_create(made, error);
-    json_object_put(config);
-    if (status == SHAPWISE_OK)
-        *encoder = made;
-    else
-        sw_encoder_free(made);
-    return status;
+    if (loader.status == SHAPWISE_OK)
+        loader.status = sw_isa_choose(&network->facts.isa, error);
+    if (loader.status == SHAPWISE_OK)
+        loader.status = sw_checkpoint_open(folder, &network->arena, &network->checkpoint, error);
+    if (loader.status == SHAPWISE_OK)
+        read_weights(&loader, precision, work);
+    if (loader.status == SHAPWISE_OK) {
+        *encoder = &network->as_loaded;
+        loader.network = NULL;
+    }
+    return discard(loader);
 }
 
 void sw_encoder_free(sw_encoder *encoder)
 {
-    if (!encoder)
-        return;
-    for (size_t i = 0; i < SW_N_FORMS; i++)
-        sw_onednn_free(encoder->onednn[i]);
-    sw_checkpoint_close(&encoder->checkpoint);
-    sw_twin_free(encoder->twin);
-    sw_free(encoder->weights);
-    sw_arena_free(&encoder->arena);
-    sw_free(encoder);
+    free_network(encoder ? encoder->network : NULL);
+}
+
+const sw_encoder *sw_encoder_in_f32(const sw_encoder *encoder)
+{
+    return encoder->network->quantizer ? &encoder->network->in_f32 : encoder;
 }
 
 const sw_encoder_facts *sw_encoder_describe(const sw_encoder *encoder)

@@ -1,71 +1,156 @@
-/* An encoder's sizes and weights, as the loader fills them in and the forward pass reads them. */
+/* A network's sizes and weights, and the blocks that architectures and heads build it from: first
+ * to load it (weights.c), then to run it (blocks.c). */
 #ifndef SW_TRANSFORMER_NETWORK_H
 #define SW_TRANSFORMER_NETWORK_H
 
-#include "base/memory.h"
+#include "base/json_read.h"
 #include "transformer/encoder.h"
-#include "transformer/family.h"
-#include "transformer/product.h"
+#include "transformer/linear.h"
+
+typedef struct sw_network sw_network;
+typedef struct sw_architecture sw_architecture;
+typedef struct sw_head_kind sw_head_kind;
 
 typedef struct {
-    sw_product query, key, value, output, expand, contract;
-    sw_norm attention_norm, final_norm;
+    sw_linear_layer query, key, value, output, expand, contract;
+    sw_norm attention_norm, feed_forward_norm;
+
+    /* A folded layer (see runner.c) has these, one for each attention head, in place of `key` and
+     * `value`. The keys' are transposed: they map a head's query to the width of a token. */
+    sw_linear_layer *head_keys, *head_values;
 } sw_layer;
 
-/* The forms of a layer's products. Queries, keys and values share the first. */
-typedef enum { SW_PROJECT, SW_OUTPUT, SW_EXPAND, SW_CONTRACT, SW_N_FORMS } sw_layer_form;
-
-typedef struct sw_twin sw_twin;
-
+/* A network at one precision. */
 struct sw_encoder {
-    sw_arena arena;
-    float *weights; /* one block, which every weight below points into */
-    sw_checkpoint checkpoint;
-    sw_twin *twin; /* of an encoder that rounds, and of that twin itself */
-
+    sw_network *network;
     sw_encoder_facts facts;
-    sw_head head;
-    const sw_family *family;
+};
+
+struct sw_network {
+    sw_encoder as_loaded, in_f32;
+    sw_arena arena;
+    sw_checkpoint checkpoint;
+    sw_linear_layers linear_layers;
     const sw_dense_kernels *kernels;
-    const sw_quantized_kernels *rounding; /* NULL for f32 */
+    const sw_quantized_kernels *quantizer; /* NULL for f32 */
+
+    const sw_architecture *architecture;
+    sw_encoder_facts facts;
     size_t n_heads, inner_width;
     size_t first_position; /* the row of `positions` for position 0 */
     float epsilon;
     sw_activation activation;
 
-    sw_stored_tensor
-        words; /* [vocabulary_size][width]: a text needs few, so they stay in the file */
+    /* A text needs few of the words, so they stay in the file. */
+    sw_stored_tensor words;         /* [vocabulary_size][width] */
     const float *positions, *types; /* [first_position + max_tokens][width], [n_types][width] */
     sw_norm embedding_norm;
     sw_layer *layers;
-    sw_onednn *onednn[SW_N_FORMS]; /* for the whole layers; NULL where it cannot serve */
+    size_t n_whole_layers; /* all, or all but the last if that is folded */
 
-    /* A classifier's last layer has these, one for each head, in place of `key` and `value`.
-     * The keys' weights are transposed: they map a head's query to the width of a token. */
-    sw_linear *head_keys, *head_values;
-
-    sw_linear head_dense; /* the pooler, or the language model's transform */
-    sw_norm head_norm;    /* language models only */
-    sw_product decoder;   /* to the labels, or to the vocabulary */
+    const sw_head_kind *head;
+    const void *head_weights;
+    size_t head_cost; /* multiply-adds, for each token that it reads */
 };
 
-static inline size_t sw_head_width(const sw_encoder *encoder)
+/* ---- Loading. The first failure stays in `status`, and later steps do nothing. ---- */
+
+typedef struct {
+    const char *folder;
+    json_object *config;
+    sw_network *network;
+    shapwise_status status;
+    shapwise_error *error;
+} sw_loader;
+
+#define sw_load_refuse(loader, ...)                                                                \
+    ((loader)->status = (loader)->status                                                           \
+                            ? (loader)->status                                                     \
+                            : sw_fail((loader)->error, SHAPWISE_INVALID, __VA_ARGS__))
+
+void sw_load_bad_setting(sw_loader *loader, const char *key);
+
+/* Zeroed, and part of the network. NULL after any failure. */
+void *sw_load_alloc(sw_loader *loader, size_t count, size_t size);
+
+/* A module's "weight" or "bias"; NULL if the checkpoint lacks it. */
+const sw_tensor *sw_load_find(const sw_loader *loader, const char *module, const char *parameter);
+
+/* The same as a matrix or, if `n_rows` is 0, a vector, which must be there. It stays in its file.
+ */
+sw_stored_tensor sw_load_require(sw_loader *loader, const char *module, const char *parameter,
+                                 size_t n_rows, size_t n_columns);
+
+/* The same, in memory. */
+const float *sw_load_floats(sw_loader *loader, const char *module, const char *parameter,
+                            size_t n_rows, size_t n_columns);
+sw_norm sw_load_norm(sw_loader *loader, const char *module);
+
+/* A layer that is worth quantizing. A small one needs only its sizes. */
+static inline sw_linear_layer sw_large_linear(const sw_network *network, size_t n_out, size_t n_in,
+                                              const sw_norm *input_norm)
 {
-    return encoder->facts.width / encoder->n_heads;
+    return (sw_linear_layer){
+        .n_out = n_out, .n_in = n_in, .input_norm = input_norm, .quantizer = network->quantizer};
 }
 
-/* So many floats, padded so that the next array of a block is aligned too. */
-static inline size_t sw_whole_lines(size_t n_floats)
-{
-    const size_t line = SW_ALIGNMENT / sizeof(float);
+/* Both list a layer for packing. The first finds its weights and bias; the second takes them as
+ * set. */
+void sw_load_linear(sw_loader *loader, const char *module, sw_linear_layer *layer);
+void sw_load_add_linear(sw_loader *loader, sw_linear_layer *layer);
 
-    return sw_pieces(n_floats, line) * line;
+/* A layer's keys and values, whole or folded, as the runner will need them. */
+void sw_load_keys_and_values(sw_loader *loader, const char *keys, const char *values,
+                             sw_layer *layer);
+
+/* ---- Running. Again, the first failure stays. ---- */
+
+/* Queries, keys and values: three matrices that start `gap` floats apart. */
+typedef struct {
+    float *queries;
+    size_t gap;
+} sw_projections;
+
+/* Neighbouring sequences on one thread, with their tokens as rows, without padding. */
+typedef struct {
+    const sw_network *network;
+    bool in_f32;
+    shapwise_status status;
+    shapwise_error *error;
+
+    size_t count, n_rows;
+    const size_t *starts;           /* [count + 1], indices into the call's tokens */
+    const sw_encoder_token *tokens; /* [n_rows] */
+
+    float *states, *narrow; /* room for [n_rows][width] each */
+    float *wide;            /* room for the projections, the inner rows, or a head's scratch */
+    float *attention;       /* scratch for the kernel: the longest sequence, at the full width */
+} sw_token_batch;
+
+static inline sw_token_batch sw_empty_batch(const sw_encoder *encoder, shapwise_error *error)
+{
+    return (sw_token_batch){encoder->network, encoder->facts.precision == SW_PRECISION_F32,
+                            .error = error};
 }
 
-/* The layers in which every token has a query, a key and a value. */
-static inline size_t sw_whole_layers(const sw_encoder *encoder)
+/* y = activation(layer(x)), and y += layer(x), for rows that lie side by side. */
+void sw_apply_linear(sw_token_batch *batch, const sw_linear_layer *layer, sw_activation activation,
+                     const float *x, size_t n_rows, float *y);
+void sw_add_linear(sw_token_batch *batch, const sw_linear_layer *layer, const float *x,
+                   size_t n_rows, float *y);
+void sw_run_linear(sw_token_batch *batch, const sw_linear_layer *layer, sw_linear_pass pass);
+
+void sw_normalize(const sw_token_batch *batch, const sw_norm *norm, float *states, size_t n_rows);
+
+/* Scaled dot-product attention within each sequence. Replaces the queries by what they find. */
+void sw_attend(sw_token_batch *batch, sw_projections projections);
+
+/* Fails unless every score is finite. */
+void sw_check_scores(sw_token_batch *batch, const float *scores, size_t count);
+
+static inline size_t sw_head_width(const sw_network *network)
 {
-    return encoder->facts.n_layers - (encoder->head == SW_HEAD_CLASSIFIER);
+    return network->facts.width / network->n_heads;
 }
 
 #endif

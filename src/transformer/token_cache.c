@@ -1,10 +1,11 @@
+/* A hash table of a call's tokens, and the first layer's work on those that recur. */
 #include "transformer/token_cache.h"
 
-#include "base/hash.h"
-#include "base/memory.h"
-#include "base/pool.h"
+#include <string.h>
 
-enum { MAX_SEEN = 1 << 15, MAX_CACHED = 2048, TASK_ROWS = SW_ONEDNN_ROW_STEP };
+#include "base/hash.h"
+
+enum { MAX_SEEN = 1 << 15, MAX_CACHED = 2048, TASK_ROWS = 24 };
 
 struct sw_token_slot {
     sw_encoder_token token;
@@ -43,43 +44,35 @@ static void notice(sw_token_cache *cache, sw_encoder_token token)
 static shapwise_status project(void *context, size_t task, size_t lane, shapwise_error *error)
 {
     const sw_token_cache *cache = context;
-    const sw_encoder *encoder = cache->encoder;
-    const size_t width = encoder->facts.width, first = task * TASK_ROWS;
+    const sw_network *network = cache->encoder->network;
+    const sw_transformer_block *block = network->architecture->block;
+    const size_t width = network->facts.width, first = task * TASK_ROWS;
     const size_t n_rows = sw_min_size(cache->n_cached - first, TASK_ROWS);
     const sw_projections part = {cache->projections.queries + first * width,
                                  cache->projections.gap};
-    float *states = part.queries + SW_CACHED_INPUTS * part.gap;
-    shapwise_status status = SHAPWISE_OK;
+    float *states = part.queries + 3 * part.gap;
+    sw_token_batch batch = sw_empty_batch(cache->encoder, error);
 
     (void)lane;
-    for (size_t row = 0; row < n_rows && status == SHAPWISE_OK; row++)
-        status = sw_embed(encoder, cache->tokens[first + row], states + row * width, error);
-    return status == SHAPWISE_OK
-               ? sw_layer_project(&encoder->layers[0], states, n_rows, part, error)
-               : status;
+    for (size_t row = 0; row < n_rows; row++)
+        block->embed(&batch, cache->tokens[first + row], states + row * width);
+    block->project(&batch, &network->layers[0], states, n_rows, part);
+    return batch.status;
 }
 
-shapwise_status sw_token_cache_fill(const sw_encoder *encoder, const sw_sequences *sequences,
-                                    const sw_work *work, sw_token_cache *cache,
+shapwise_status sw_token_cache_fill(const sw_encoder *encoder, const sw_encoder_token *tokens,
+                                    size_t n_tokens, const sw_work *work, sw_token_cache *cache,
                                     shapwise_error *error)
 {
-    const size_t n_tokens = sequences->starts[sequences->count] - sequences->starts[0];
-
-    if (sequences->count < 2 || sw_whole_layers(encoder) == 0)
-        return SHAPWISE_OK;
     cache->encoder = encoder;
     cache->n_slots = 2 * sw_min_size(n_tokens, MAX_SEEN);
     cache->slots = sw_calloc(cache->n_slots, sizeof *cache->slots);
     cache->tokens = sw_calloc(sw_min_size(n_tokens, MAX_CACHED), sizeof *cache->tokens);
     if (!cache->slots || !cache->tokens)
         return sw_no_memory(error);
-    for (size_t s = 0; s < sequences->count && cache->n_cached < MAX_CACHED; s++) {
-        size_t n_pads = 0;
-
-        for (size_t i = sequences->starts[s]; i < sequences->starts[s + 1]; i++)
-            notice(cache, sw_resolve_token(encoder, sequences->tokens[i], &n_pads));
-    }
-    cache->projections.gap = sw_onednn_room(cache->n_cached) * encoder->facts.width;
+    for (size_t i = 0; i < n_tokens && cache->n_cached < MAX_CACHED; i++)
+        notice(cache, tokens[i]);
+    cache->projections.gap = cache->n_cached * encoder->facts.width;
     cache->projections.queries = sw_aligned_alloc(4 * cache->projections.gap, sizeof(float));
     if (!cache->projections.queries)
         return sw_no_memory(error);
@@ -91,14 +84,40 @@ void sw_token_cache_free(sw_token_cache *cache)
     sw_free(cache->slots);
     sw_free(cache->tokens);
     sw_free(cache->projections.queries);
-    *cache = (sw_token_cache){0};
 }
 
-const float *sw_token_cache_find(const sw_token_cache *cache, sw_encoder_token token)
+/* A token's row among the projections' queries, or NULL. */
+static const float *find(const sw_token_cache *cache, sw_encoder_token token)
 {
     const sw_token_slot *slot = cache->n_cached ? slot_of(cache, token) : NULL;
 
     if (!slot || !slot->cached)
         return NULL;
     return cache->projections.queries + slot->row * cache->encoder->facts.width;
+}
+
+/* Projects the rows that the cache lacks, side by side, and then spreads them out from the end. */
+void sw_token_cache_start(const sw_token_cache *cache, sw_token_batch *batch,
+                          sw_projections projections)
+{
+    const sw_network *network = batch->network;
+    const sw_transformer_block *block = network->architecture->block;
+    const size_t width = network->facts.width, size = width * sizeof(float);
+    size_t n_missing = 0;
+
+    for (size_t row = 0; row < batch->n_rows; row++)
+        if (!find(cache, batch->tokens[row]))
+            block->embed(batch, batch->tokens[row], batch->narrow + n_missing++ * width);
+    block->project(batch, &network->layers[0], batch->narrow, n_missing, projections);
+    for (size_t row = batch->n_rows; row-- > 0 && batch->status == SHAPWISE_OK;) {
+        const float *cached = find(cache, batch->tokens[row]);
+        const float *from = cached ? cached : projections.queries + --n_missing * width;
+        const size_t gap = cached ? cache->projections.gap : projections.gap;
+
+        for (size_t part = 0; part < 3; part++)
+            memmove(projections.queries + part * projections.gap + row * width, from + part * gap,
+                    size);
+        memcpy(batch->states + row * width,
+               cached ? cached + 3 * gap : batch->narrow + n_missing * width, size);
+    }
 }

@@ -1,5 +1,7 @@
 /* The AVX-512 kernels without their instruction set, so that any processor tests their logic. */
 #pragma GCC diagnostic ignored "-Wpsabi" /* no vector is passed between files */
 
-#define sw_dense_avx512 dense_wide
-#include "kernels/dense_avx512.c" /* NOLINT(bugprone-suspicious-include): compiled a second way */
+#define SW_LANES 16
+#include "kernels/dense/matmul.h"
+
+const sw_dense_kernels dense_wide = SW_DENSE_KERNELS;

@@ -2,4 +2,4 @@
 #pragma GCC diagnostic ignored "-Wpsabi" /* no vector is passed between files */
 
 #define sw_mlp_avx512 mlp_wide
-#include "kernels/mlp_avx512.c" /* NOLINT(bugprone-suspicious-include): compiled a second way */
+#include "kernels/mlp/avx512.c" /* NOLINT(bugprone-suspicious-include): compiled a second way */

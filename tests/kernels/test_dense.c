@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "kernels/dense.h"
+#include "kernels/dense/dense.h"
 #include "support/check.h"
 
 extern const sw_dense_kernels dense_wide;
@@ -46,8 +46,8 @@ static sw_linear packed(const sw_dense_kernels *kernels, const float *weights, s
 }
 
 /* Rows have a gap after them, which must stay as it is. */
-static void check_product(const sw_dense_kernels *kernels, size_t n_rows, size_t n_out, size_t n_in,
-                          bool fused)
+static void check_matmul(const sw_dense_kernels *kernels, size_t n_rows, size_t n_out, size_t n_in,
+                         bool fused)
 {
     const size_t x_stride = n_in + 2, y_stride = n_out + 1, y_size = n_rows * y_stride - 1;
     float *x = random_floats(n_rows * x_stride - 2, 1), *weights = random_floats(n_out * n_in, 1);
@@ -79,18 +79,18 @@ static void check_product(const sw_dense_kernels *kernels, size_t n_rows, size_t
         sw_free(y);
 }
 
-static void check_products(const sw_dense_kernels *kernels)
+static void check_matmuls(const sw_dense_kernels *kernels)
 {
     static const size_t depths[] = {1, 7, 8, 9, 159, 160, 161, 255, 256, 257, 530};
 
     for (int fused = 0; fused < 2; fused++) {
         for (size_t w = 0; w < SW_LENGTH(widths); w++)
             for (size_t n_rows = 1; n_rows <= 14; n_rows++)
-                check_product(kernels, n_rows, widths[w], 11, fused);
+                check_matmul(kernels, n_rows, widths[w], 11, fused);
         for (size_t d = 0; d < SW_LENGTH(depths); d++)
-            check_product(kernels, 13, 35, depths[d], fused);
+            check_matmul(kernels, 13, 35, depths[d], fused);
         for (size_t n_rows = 239; n_rows <= 241; n_rows++)
-            check_product(kernels, n_rows, 5, 260, fused);
+            check_matmul(kernels, n_rows, 5, 260, fused);
     }
 }
 
@@ -101,9 +101,9 @@ static void check_row_independence(const sw_dense_kernels *kernels)
     float together[ROWS][OUT], alone[OUT];
     const sw_linear linear = packed(kernels, weights, OUT, IN);
 
-    sw_linear_map(&linear, ROWS, (sw_strided){x, IN}, (sw_strided){&together[0][0], OUT});
+    sw_linear_run(&linear, (sw_linear_pass){ROWS, x, IN, .y = {&together[0][0], OUT}});
     for (size_t row = 0; row < ROWS; row += 5) {
-        sw_linear_map(&linear, 1, (sw_strided){x + row * IN, IN}, (sw_strided){alone, OUT});
+        sw_linear_run(&linear, (sw_linear_pass){1, x + row * IN, IN, .y = {alone, OUT}});
         assert_memory_equal(alone, together[row], sizeof alone);
     }
     sw_free(linear.panels), sw_free(x), sw_free(weights);
@@ -228,7 +228,7 @@ static void check_attention(const sw_dense_kernels *kernels)
         for_each_set(check);                                                                       \
     }
 
-TEST_EACH_SET(products_of_any_size, check_products)
+TEST_EACH_SET(matmuls_of_any_size, check_matmuls)
 TEST_EACH_SET(a_row_gives_the_same_bits_alone, check_row_independence)
 TEST_EACH_SET(both_forms_of_gelu, check_activations)
 TEST_EACH_SET(layer_norm_of_any_width, check_layer_norm)
@@ -238,7 +238,7 @@ TEST_EACH_SET(attention_of_any_size, check_attention)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(products_of_any_size), cmocka_unit_test(a_row_gives_the_same_bits_alone),
+        cmocka_unit_test(matmuls_of_any_size),  cmocka_unit_test(a_row_gives_the_same_bits_alone),
         cmocka_unit_test(both_forms_of_gelu),   cmocka_unit_test(layer_norm_of_any_width),
         cmocka_unit_test(softmax_of_any_width), cmocka_unit_test(attention_of_any_size),
     };

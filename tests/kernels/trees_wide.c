@@ -2,4 +2,4 @@
 #pragma GCC diagnostic ignored "-Wpsabi" /* no vector is passed between files */
 
 #define sw_tree_kernels_avx512 trees_wide
-#include "kernels/trees_avx512.c" /* NOLINT(bugprone-suspicious-include): compiled a second way */
+#include "kernels/trees/avx512.c" /* NOLINT(bugprone-suspicious-include): compiled a second way */

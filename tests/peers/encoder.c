@@ -3,7 +3,7 @@
  *
  * The request is {"sequences": [[[id, position, type], ...], ...]}, with "places" (indices into
  * all the tokens) for a language model. The answer is {"logits", "seconds", "load_seconds",
- * "operations", "parameters", "isa", "kernels", "onednn"}. */
+ * "operations", "parameters", "isa", "kernels"}. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -105,7 +105,6 @@ static void describe(const sw_encoder *encoder, const sw_sequences *sequences, s
         operations += sw_encoder_cost(encoder, sequences->starts[s + 1] - sequences->starts[s]);
     sw_json_put_number(answer, "operations", operations);
     sw_json_put_count(answer, "parameters", sw_encoder_describe(encoder)->n_parameters);
-    sw_json_put_bool(answer, "onednn", sw_encoder_describe(encoder)->uses_onednn);
     sw_json_put_string(answer, "kernels", sw_encoder_describe(encoder)->kernels);
     sw_json_put_string(answer, "isa", sw_isa_name(sw_encoder_describe(encoder)->isa));
 }

@@ -5,8 +5,8 @@
 #include "base/pool.h"
 #include "support/check.h"
 #include "transformer/cases.h"
+#include "transformer/network.h"
 #include "transformer/reference.h"
-#include "transformer/twin.h"
 
 enum { N_LABELS = 3, N_IDS = 150, N_REPEATED = 50 };
 
@@ -84,7 +84,7 @@ static void bits_depend_on_neither_threads_nor_other_sequences(void **state)
     sw_encoder_free(roberta);
 }
 
-static void nor_do_they_when_rounded(void **state)
+static void nor_do_they_when_quantized(void **state)
 {
     (void)state;
     for (sw_precision precision = SW_PRECISION_BF16; precision < SW_PRECISION_COUNT; precision++) {
@@ -97,96 +97,44 @@ static void nor_do_they_when_rounded(void **state)
     }
 }
 
-static void the_twin_gives_the_bits_of_our_f32_kernels(void **state)
+static void the_fallback_gives_the_bits_of_our_f32_kernels(void **state)
 {
     (void)state;
-    if (bert->facts.uses_onednn)
-        skip();
 
-    sw_encoder *rounded =
+    sw_encoder *quantized =
         load_encoder_in(SW_PRECISION_INT8, CHECKPOINT("bert"), SW_HEAD_CLASSIFIER);
     const sw_sequences sequences = random_sequences(bert, 50, 30, 50, &arena);
 
     const float *expected = classify(bert, sequences, &one_thread);
 
-    for (size_t call = 0; call <= SW_TWIN_LEAD_BEFORE_KEEPING + 1; call++)
-        assert_memory_equal(classify(sw_encoder_in_f32(rounded), sequences, &three_threads),
+    for (size_t call = 0; call <= SW_FALLBACK_LEAD_BEFORE_KEEPING + 1; call++)
+        assert_memory_equal(classify(sw_encoder_in_f32(quantized), sequences, &three_threads),
                             expected, sequences.count * N_LABELS * sizeof(float));
-    sw_encoder_free(rounded);
+    sw_encoder_free(quantized);
 }
 
-/* Whether the twin keeps its weights, after `count` calls to it and then one to the encoder. */
-static bool keeps_after_turn(const sw_encoder *rounded, size_t count)
+/* Whether the fallback keeps its weights, after `count` calls to it and then one to the encoder. */
+static bool keeps_after_turn(const sw_encoder *quantized, size_t count)
 {
-    const sw_encoder *twin = NULL, *other = rounded;
+    const sw_sequences one = random_sequences(quantized, 1, 2, N_IDS, &arena);
 
-    for (size_t call = 0; call < count; call++) {
-        twin = sw_encoder_in_f32(rounded);
-        assert_ok(sw_twin_begin_call(&twin, &test_error));
-    }
-    assert_ok(sw_twin_begin_call(&other, &test_error));
-    assert_ptr_equal(other, rounded);
-    return twin && twin->layers[0].expand.packed;
+    for (size_t call = 0; call < count; call++)
+        classify(sw_encoder_in_f32(quantized), one, &one_thread);
+    classify(quantized, one, &one_thread);
+    return quantized->network->layers[0].expand.panels != NULL;
 }
 
-static void the_twin_keeps_its_weights_only_if_it_gets_most_calls(void **state)
+static void the_fallback_keeps_its_weights_only_if_it_gets_most_calls(void **state)
 {
-    sw_encoder *rounded =
+    sw_encoder *quantized =
         load_encoder_in(SW_PRECISION_INT8, CHECKPOINT("bert"), SW_HEAD_CLASSIFIER);
 
     (void)state;
-    for (size_t turn = 0; turn < 4 * (size_t)SW_TWIN_LEAD_BEFORE_KEEPING; turn++)
-        assert_false(keeps_after_turn(rounded, turn > 1));
-    for (size_t turn = 1; turn <= SW_TWIN_LEAD_BEFORE_KEEPING; turn++)
-        assert_int_equal(keeps_after_turn(rounded, 2), turn == SW_TWIN_LEAD_BEFORE_KEEPING);
-    sw_encoder_free(rounded);
-}
-
-/* Does on any processor what loading does with AVX-512. */
-static shapwise_status hand_to_onednn(void *context, size_t task, size_t lane,
-                                      shapwise_error *error)
-{
-    sw_encoder *encoder = context;
-    sw_layer *layer = &encoder->layers[task];
-    sw_product *const products[] = {&layer->query,  &layer->key,    &layer->value,
-                                    &layer->output, &layer->expand, &layer->contract};
-    static const sw_layer_form forms[] = {SW_PROJECT, SW_PROJECT, SW_PROJECT,
-                                          SW_OUTPUT,  SW_EXPAND,  SW_CONTRACT};
-    shapwise_status status = SHAPWISE_OK;
-
-    (void)lane;
-    for (size_t i = 0; i < SW_LENGTH(products) && status == SHAPWISE_OK; i++) {
-        sw_onednn **onednn = &encoder->onednn[forms[i]];
-
-        if (!*onednn)
-            status = sw_onednn_create(encoder->facts.isa, products[i]->form, onednn, error);
-        products[i]->onednn = *onednn;
-        encoder->facts.uses_onednn |= *onednn != NULL;
-        if (status == SHAPWISE_OK)
-            status = sw_product_pack(products[i], error);
-    }
-    return status;
-}
-
-static void onednn_gives_the_same_logits(void **state)
-{
-    sw_encoder *encoder = load_encoder(CHECKPOINT("bert"), SW_HEAD_CLASSIFIER);
-    const sw_sequences sequences = random_sequences(encoder, 100, 30, 50, &arena);
-
-    (void)state;
-    assert_ok(
-        sw_pool_run(&one_thread, sw_whole_layers(encoder), hand_to_onednn, encoder, &test_error));
-
-    const bool served = encoder->facts.uses_onednn;
-    const float *logits = classify(encoder, sequences, &one_thread);
-    const float *expected = classify(bert, sequences, &one_thread);
-
-    for (size_t i = 0; i < sequences.count * N_LABELS; i++)
-        assert_near(logits[i], expected[i], 2e-5);
-    check_independence(encoder, sequences);
-    sw_encoder_free(encoder);
-    if (!served)
-        skip();
+    for (size_t turn = 0; turn < 4 * (size_t)SW_FALLBACK_LEAD_BEFORE_KEEPING; turn++)
+        assert_false(keeps_after_turn(quantized, turn > 1));
+    for (size_t turn = 1; turn <= SW_FALLBACK_LEAD_BEFORE_KEEPING; turn++)
+        assert_int_equal(keeps_after_turn(quantized, 2), turn == SW_FALLBACK_LEAD_BEFORE_KEEPING);
+    sw_encoder_free(quantized);
 }
 
 typedef struct {
@@ -288,15 +236,15 @@ static shapwise_status classify_few(void *encoder)
 
 static void survives_allocation_failures(void **state)
 {
-    sw_encoder *rounded =
+    sw_encoder *quantized =
         load_encoder_in(SW_PRECISION_INT8, CHECKPOINT("bert"), SW_HEAD_CLASSIFIER);
 
     (void)state;
     few = random_sequences(bert, 8, 9, 2, &arena);
     assert_survives_allocation_failures(classify_few, bert);
-    assert_survives_allocation_failures(classify_few, rounded);
-    assert_survives_allocation_failures(classify_few, (void *)sw_encoder_in_f32(rounded));
-    sw_encoder_free(rounded);
+    assert_survives_allocation_failures(classify_few, quantized);
+    assert_survives_allocation_failures(classify_few, (void *)sw_encoder_in_f32(quantized));
+    sw_encoder_free(quantized);
 }
 
 int main(void)
@@ -304,10 +252,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(equals_the_plain_forward_pass),
         cmocka_unit_test(bits_depend_on_neither_threads_nor_other_sequences),
-        cmocka_unit_test(nor_do_they_when_rounded),
-        cmocka_unit_test(the_twin_gives_the_bits_of_our_f32_kernels),
-        cmocka_unit_test(the_twin_keeps_its_weights_only_if_it_gets_most_calls),
-        cmocka_unit_test(onednn_gives_the_same_logits),
+        cmocka_unit_test(nor_do_they_when_quantized),
+        cmocka_unit_test(the_fallback_gives_the_bits_of_our_f32_kernels),
+        cmocka_unit_test(the_fallback_keeps_its_weights_only_if_it_gets_most_calls),
         cmocka_unit_test(serves_several_threads_and_a_forked_child),
         cmocka_unit_test(refuses_tokens_that_the_model_lacks),
         cmocka_unit_test(can_be_cancelled),

@@ -2,7 +2,7 @@
 
 #include "support/check.h"
 #include "transformer/cases.h"
-#include "transformer/top_k.h"
+#include "transformer/heads/head.h"
 
 static const uint32_t excluded[] = {4, 0, 60, 4, 1000000};
 static const sw_work one_thread = {.threads = 1}, three_threads = {.threads = 3};

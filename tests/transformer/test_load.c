@@ -213,7 +213,7 @@ static void keeps_to_the_shards_of_its_folder(void **state)
         {"{\"weight_map\": {\"a\": \"/one\"}}", "not a file of that folder"},
         {"{\"weight_map\": {\"a\": 1}}", "not a file of that folder"},
         {"{\"weight_map\": {\"a\": \"one\", \"b\": \"two\"}}", "repeats another shard's"},
-        {"{\"weight_map\": {}}", "has no classifier"},
+        {"{\"weight_map\": {}}", "lacks the tensor"},
         {"{}", "weight_map"},
     };
     const char *folder = with_config(CHECKPOINT("bert"), "{}");

@@ -1,7 +1,7 @@
-/* The loops of small dense networks. Unlike oneDNN's products they run on any thread, need no
- * set-up, and suit a batch of one row. A row's results do not depend on the other rows. */
-#ifndef SW_KERNELS_MLP_H
-#define SW_KERNELS_MLP_H
+/* The loops of small dense networks. Their weights need no packing, so they suit training, and a
+ * batch of one row. A row's results do not depend on the other rows. */
+#ifndef SW_KERNELS_MLP_MLP_H
+#define SW_KERNELS_MLP_MLP_H
 
 #include "kernels/isa.h"
 
@@ -32,14 +32,14 @@ typedef struct {
 typedef void (*sw_activate_fn)(float *values, float *slopes, size_t count);
 
 typedef struct {
-    void (*multiply)(const sw_mlp_matmul *product);
+    void (*multiply)(const sw_mlp_matmul *matmul);
 
     /* The same numbers for finite `b`, skipping the zeros of `a`: faster after a ReLU. */
-    void (*multiply_sparse)(const sw_mlp_matmul *product);
+    void (*multiply_sparse)(const sw_mlp_matmul *matmul);
 
     /* c[r][j] *= the sum over k of a[r][k] * b[j][k]. Here `depth` is padded too, and `a_step`
      * and `bias` are unused. */
-    void (*multiply_back)(const sw_mlp_matmul *product);
+    void (*multiply_back)(const sw_mlp_matmul *matmul);
 
     sw_activate_fn relu;
 

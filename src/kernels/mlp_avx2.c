@@ -1,4 +1,0 @@
-#define SW_LANES 8
-#include "kernels/mlp_loops.h"
-
-const sw_mlp_kernels sw_mlp_avx2 = MLP_KERNELS;

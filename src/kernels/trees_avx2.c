@@ -1,4 +1,0 @@
-#define SW_LANES 8
-#include "kernels/trees_loops.h"
-
-const sw_tree_kernels sw_tree_kernels_avx2 = TREE_KERNELS;

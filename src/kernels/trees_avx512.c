@@ -1,4 +1,0 @@
-#define SW_LANES 16
-#include "kernels/trees_loops.h"
-
-const sw_tree_kernels sw_tree_kernels_avx512 = TREE_KERNELS;

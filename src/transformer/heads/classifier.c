@@ -1,0 +1,171 @@
+/* Sequence classification: a dense layer on the first token, tanh or ReLU, and the labels' layer.
+ */
+#include <math.h>
+#include <string.h>
+
+#include "base/utf8.h"
+#include "transformer/heads/head.h"
+
+typedef struct {
+    sw_linear_layer pooler, labels;
+} classifier;
+
+/* Older fine-tuned checkpoints still name the class that they were tuned from: there the tensors
+ * decide. */
+static bool may_classify(const char *class_name)
+{
+    static const char *const endings[] = {"ForSequenceClassification", "ForMaskedLM",
+                                          "ForPreTraining", "BertModel", "RobertaModel"};
+    const size_t size = strlen(class_name);
+
+    for (size_t i = 0; i < SW_LENGTH(endings); i++)
+        if (size >= strlen(endings[i]) &&
+            strcmp(class_name + size - strlen(endings[i]), endings[i]) == 0)
+            return true;
+    return false;
+}
+
+/* Another class may have a "classifier" too, whose scores mean something else. */
+static void refuse_other_tasks(sw_loader *loader)
+{
+    const json_object *classes = sw_json_get(loader->config, "architectures");
+
+    for (size_t i = 0; i < sw_json_length(classes); i++) {
+        const char *name = json_object_get_string(json_object_array_get_idx(classes, i));
+
+        if (name && !may_classify(name))
+            sw_load_refuse(
+                loader,
+                "%s is a %.80s, which is not known to classify whole texts; use a model fine-tuned "
+                "for sequence classification, or from Python explain a function of strings",
+                loader->folder, name);
+    }
+}
+
+static void read_link(sw_loader *loader)
+{
+    sw_encoder_facts *facts = &loader->network->facts;
+    const char *problem =
+        sw_json_get_string(loader->config, "problem_type", "single_label_classification");
+
+    if (strcmp(problem, "regression") == 0)
+        facts->link = SW_LINK_IDENTITY;
+    else if (strcmp(problem, "multi_label_classification") == 0)
+        facts->link = SW_LINK_SIGMOID;
+    else if (strcmp(problem, "single_label_classification") == 0)
+        facts->link = facts->n_labels == 1 ? SW_LINK_SIGMOID : SW_LINK_SOFTMAX;
+    else
+        sw_load_bad_setting(loader, "problem_type");
+}
+
+/* NULL if `names` lacks it. Some configs name their labels by numbers. */
+static const char *label_of(const json_object *names, size_t label, sw_arena *arena)
+{
+    if (!names)
+        return sw_arena_printf(arena, "LABEL_%zu", label);
+
+    const char *key = sw_arena_printf(arena, "%zu", label);
+    const char *name = key ? json_object_get_string(sw_json_get(names, key)) : NULL;
+
+    if (!name || sw_utf8_valid_size(name, strlen(name)) != strlen(name))
+        return NULL;
+    return sw_arena_strdup(arena, name);
+}
+
+static void read_labels(sw_loader *loader, size_t n_labels)
+{
+    sw_network *network = loader->network;
+    const json_object *names = sw_json_get(loader->config, "id2label");
+    const char **labels = sw_load_alloc(loader, n_labels, sizeof *labels);
+    bool named = !names || (json_object_is_type(names, json_type_object) &&
+                            (size_t)json_object_object_length(names) == n_labels);
+
+    for (size_t i = 0; i < n_labels && labels && named; i++)
+        named = (labels[i] = label_of(names, i, &network->arena)) != NULL;
+    if (network->arena.failed)
+        loader->status = sw_no_memory(loader->error);
+    if (!named)
+        sw_load_refuse(loader,
+                       "%s has %zu outputs, but its config.json's \"id2label\" does not name "
+                       "exactly those; correct or remove it",
+                       loader->folder, n_labels);
+    network->facts.n_labels = n_labels;
+    network->facts.labels = labels;
+}
+
+static bool is_zero(const float *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (numbers[i] != 0)
+            return false;
+    return true;
+}
+
+/* transformers starts every bias at zero. So a zero bias on a trained body is a head that was made
+ * up when a base model was loaded as a classifier. But a ranking loss never moves a lone output's
+ * bias: there the layer before it must be new too. */
+static bool is_untrained(const sw_network *network, const classifier *head)
+{
+    const size_t n_labels = network->facts.n_labels, width = network->facts.width;
+
+    return is_zero(head->labels.bias, n_labels) && !is_zero(network->embedding_norm.bias, width) &&
+           (n_labels > 1 || is_zero(head->pooler.bias, width));
+}
+
+static void load(sw_loader *loader)
+{
+    sw_network *network = loader->network;
+    const char *module = network->architecture->classifier.labels;
+    const sw_tensor *labels = sw_load_find(loader, module, "weight");
+    const size_t width = network->facts.width;
+    const size_t n_labels = labels && labels->n_dims == 2 && labels->count ? labels->shape[0] : 0;
+
+    if (n_labels == 0)
+        sw_load_refuse(loader,
+                       "%s has no classifier (%s.weight); use a model that was fine-tuned for "
+                       "sequence classification",
+                       loader->folder, module);
+
+    classifier *head = sw_load_alloc(loader, 1, sizeof *head);
+
+    if (!head)
+        return;
+    *head = (classifier){{.n_out = width, .n_in = width}, {.n_out = n_labels, .n_in = width}};
+    sw_load_linear(loader, module, &head->labels);
+    read_labels(loader, n_labels);
+    read_link(loader);
+    sw_load_linear(loader, network->architecture->classifier.pooler, &head->pooler);
+    if (loader->status == SHAPWISE_OK && is_untrained(network, head))
+        sw_load_refuse(
+            loader,
+            "the classifier of %s was never trained (its bias is still zero), so its scores "
+            "are random; use a fine-tuned model",
+            loader->folder);
+    network->head_weights = head;
+    network->head_cost = width * (width + n_labels);
+}
+
+const sw_head_kind sw_classifier_head = {"classifier", true, refuse_other_tasks, load};
+
+static void score(sw_token_batch *batch, size_t first, size_t count, void *all_logits)
+{
+    const classifier *head = batch->network->head_weights;
+    const bool uses_relu = batch->network->architecture->classifier.uses_relu;
+    float *pooled = batch->states, *logits = (float *)all_logits + first * head->labels.n_out;
+
+    sw_apply_linear(batch, &head->pooler, uses_relu ? SW_ACTIVATION_RELU : SW_ACTIVATION_NONE,
+                    batch->narrow, count, pooled);
+    for (size_t i = 0; i < count * head->pooler.n_out && !uses_relu; i++)
+        pooled[i] = tanhf(pooled[i]);
+    sw_apply_linear(batch, &head->labels, SW_ACTIVATION_NONE, pooled, count, logits);
+    sw_check_scores(batch, logits, count * head->labels.n_out);
+}
+
+shapwise_status sw_encoder_classify(const sw_encoder *encoder, const sw_sequences *sequences,
+                                    const sw_work *work, float *logits, shapwise_error *error)
+{
+    const sw_readout readout = {
+        &sw_classifier_head, sequences->count, sequences->starts, 0, score, logits};
+
+    return sw_encoder_run(encoder, sequences, &readout, work, error);
+}

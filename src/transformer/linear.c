@@ -1,0 +1,280 @@
+/* Packs linear layers' weights, and runs them. */
+#include "transformer/linear.h"
+
+#include <math.h>
+#include <sys/mman.h>
+
+enum {
+    /* Outputs that are read at once, and rearranged while still in the cache. A multiple of every
+     * panel's width. */
+    PIECE = 96,
+    MOST_PASS_WEIGHTS = 1200 * 1000,
+    MOST_PACKING_THREADS = 4,
+    HUGE_PAGE = 2 << 20
+};
+
+static sw_linear plain(const sw_linear_layer *layer, float *panels)
+{
+    return (sw_linear){layer->kernels, layer->n_out, layer->n_in, panels, layer->bias};
+}
+
+static sw_quantized_linear quantized(const sw_linear_layer *layer)
+{
+    sw_quantized_linear linear = {layer->quantizer, layer->n_out, layer->n_in,
+                                  layer->quantized, NULL,         layer->bias};
+
+    if (linear.panels)
+        linear.factors = (float *)linear.panels + sw_quantized_size(&linear);
+    return linear;
+}
+
+static shapwise_status read_outputs(const sw_linear_layer *layer, size_t first, size_t count,
+                                    float *weights, shapwise_error *error)
+{
+    return sw_safetensors_read_floats(layer->stored.file, layer->stored.tensor,
+                                      layer->first + first * layer->n_in, count * layer->n_in,
+                                      weights, error);
+}
+
+/* Replaces each square by its root, after adding a little of their mean to each. */
+static void take_roots(float *squares, size_t count)
+{
+    float mean = 1e-20F;
+
+    for (size_t i = 0; i < count; i++)
+        mean += squares[i] / (float)count;
+    for (size_t i = 0; i < count; i++)
+        squares[i] = sqrtf(squares[i] / mean + 0.05F);
+}
+
+/* A few channels of a BERT's states are far larger than the rest, and would set their blocks'
+ * scales. As in SmoothQuant (Xiao and others, 2023), this shares each channel's size evenly between
+ * the input and its weights. The norm's gain and bias stand in for measured inputs, and a sample of
+ * the outputs for all. */
+static void balance(const sw_linear_layer *layer, const float *sample, size_t n_sampled,
+                    float *factors, float *inverses)
+{
+    const size_t n_in = layer->n_in;
+    const sw_norm *norm = layer->input_norm;
+
+    for (size_t i = 0; i < n_in; i++) {
+        inverses[i] = norm ? norm->gain[i] * norm->gain[i] + norm->bias[i] * norm->bias[i] : 1;
+        factors[i] = norm ? 0 : 1;
+    }
+    for (size_t output = 0; output < n_sampled && norm; output++)
+        for (size_t i = 0; i < n_in; i++)
+            factors[i] += sample[output * n_in + i] * sample[output * n_in + i];
+    take_roots(factors, n_in);
+    take_roots(inverses, n_in);
+    for (size_t i = 0; i < n_in; i++) {
+        factors[i] = sqrtf(factors[i] / inverses[i]);
+        inverses[i] = 1 / factors[i];
+    }
+}
+
+/* The outputs that pack_plain reads at once. A transposed layer's lie scattered. */
+static size_t plain_piece(const sw_linear_layer *layer)
+{
+    return layer->transposed ? layer->n_out : layer->kernels->panel_width;
+}
+
+/* Packs the outputs from `first` as `linear`'s. `weights` has room for a piece. */
+static shapwise_status pack_plain(const sw_linear_layer *layer, size_t first,
+                                  const sw_linear *linear, float *weights, shapwise_error *error)
+{
+    shapwise_status status = SHAPWISE_OK;
+
+    for (size_t done = 0, count; done < linear->n_out && status == SHAPWISE_OK; done += count) {
+        count = sw_min_size(linear->n_out - done, plain_piece(layer));
+        status = read_outputs(layer, first + done, count, weights, error);
+        if (status == SHAPWISE_OK)
+            sw_linear_pack(linear, done, count, weights, layer->transposed ? 1 : layer->n_in,
+                           layer->transposed ? layer->n_out : 1);
+    }
+    return status;
+}
+
+/* `weights` has room for a piece, and one more output. */
+static shapwise_status pack_quantized(const sw_linear_layer *layer, float *weights,
+                                      shapwise_error *error)
+{
+    const sw_quantized_linear linear = quantized(layer);
+    float *inverses = weights + PIECE * linear.n_in;
+
+    for (size_t done = 0; done < linear.n_out; done += PIECE) {
+        const size_t count = sw_min_size(linear.n_out - done, PIECE);
+        const shapwise_status status = read_outputs(layer, done, count, weights, error);
+
+        if (status != SHAPWISE_OK)
+            return status;
+        if (done == 0)
+            balance(layer, weights, count, layer->place + sw_quantized_size(&linear), inverses);
+        sw_quantized_pack(&linear, done, count, weights, inverses);
+    }
+    return SHAPWISE_OK;
+}
+
+/* A layer that may be quantized is packed that way first, and in f32 the second time. */
+static shapwise_status pack_layer(void *layers, size_t task, size_t lane, shapwise_error *error)
+{
+    sw_linear_layer *layer = ((sw_linear_layer **)layers)[task];
+
+    (void)lane;
+    if (layer->panels)
+        return SHAPWISE_OK;
+
+    const sw_linear linear = plain(layer, layer->place);
+    float *weights =
+        sw_aligned_alloc(sw_max_size(plain_piece(layer), PIECE + 1), layer->n_in * sizeof *weights);
+    shapwise_status status;
+
+    if (!weights)
+        return sw_no_memory(error);
+    if (layer->quantizer && !layer->quantized) {
+        layer->quantized = (uint32_t *)layer->place;
+        status = pack_quantized(layer, weights, error);
+    } else if ((status = pack_plain(layer, 0, &linear, weights, error)) == SHAPWISE_OK) {
+        layer->panels = layer->place;
+    }
+    sw_free(weights);
+    return status;
+}
+
+/* The floats that pack_layer will fill. */
+static size_t packed_size(const sw_linear_layer *layer)
+{
+    const sw_quantized_linear small = quantized(layer);
+    const sw_linear large = plain(layer, NULL);
+
+    if (layer->panels)
+        return 0;
+    return sw_whole_lines(layer->quantizer && !layer->quantized
+                              ? sw_quantized_size(&small) + layer->n_in
+                              : sw_linear_size(&large));
+}
+
+/* Huge pages spare the load most of its page faults. The system may ignore the advice. */
+static float *allocate_block(size_t n_floats)
+{
+    float *block = sw_aligned_alloc(n_floats, sizeof *block);
+
+#ifdef MADV_HUGEPAGE
+    const size_t size = n_floats * sizeof *block, lead = -(uintptr_t)block % HUGE_PAGE;
+
+    if (block && size >= lead + HUGE_PAGE)
+        (void)madvise((char *)block + lead, (size - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+#endif
+    return block;
+}
+
+/* After a failure, the layers keep their places in the block for the next attempt. */
+static shapwise_status pack_into(float **block, const sw_linear_layers *layers, const sw_work *work,
+                                 shapwise_error *error)
+{
+    sw_work few = *work;
+
+    if (!*block) {
+        size_t size = 0;
+
+        for (size_t i = 0; i < layers->count; i++)
+            size += packed_size(layers->items[i]);
+        if (!(*block = allocate_block(size)))
+            return sw_no_memory(error);
+        for (size_t i = 0, at = 0; i < layers->count; at += packed_size(layers->items[i++]))
+            layers->items[i]->place = *block + at;
+    }
+    few.threads = sw_min_size(work->threads, MOST_PACKING_THREADS);
+    return sw_pool_run(&few, layers->count, pack_layer, layers->items, error);
+}
+
+shapwise_status sw_linear_layers_pack(sw_linear_layers *layers, const sw_work *work,
+                                      shapwise_error *error)
+{
+    return pack_into(&layers->block, layers, work, error);
+}
+
+void sw_linear_layers_free(sw_linear_layers *layers)
+{
+    sw_free(layers->items);
+    sw_free(layers->block);
+    sw_free(layers->fallback_block);
+}
+
+shapwise_status sw_linear_layers_begin_call(sw_linear_layers *layers, bool falls_back,
+                                            const sw_work *work, shapwise_error *error)
+{
+    size_t lead = layers->lead;
+
+    /* A call that loses this race goes uncounted, which changes no score. */
+    if (!falls_back && lead)
+        (void)atomic_compare_exchange_strong(&layers->lead, &lead, lead - 1);
+    if (!falls_back || layers->lead++ < SW_FALLBACK_LEAD_BEFORE_KEEPING ||
+        atomic_exchange(&layers->claimed, true))
+        return SHAPWISE_OK;
+
+    const shapwise_status status = pack_into(&layers->fallback_block, layers, work, error);
+
+    layers->claimed = status == SHAPWISE_OK;
+    return status;
+}
+
+/* Each pass packs the rows again, so many rows call for long passes. Short ones stay in the cache.
+ */
+static size_t outputs_a_pass(size_t n_rows, size_t n_in)
+{
+    return sw_pieces(sw_min_size(2 * n_rows, sw_pieces(MOST_PASS_WEIGHTS, n_in)), PIECE) * PIECE;
+}
+
+static shapwise_status run_stored(const sw_linear_layer *layer, sw_linear_pass pass,
+                                  shapwise_error *error)
+{
+    const size_t step = outputs_a_pass(pass.n_rows, layer->n_in);
+    sw_linear part = {layer->kernels, step, layer->n_in, NULL, NULL};
+    const size_t size = sw_linear_size(&part);
+    shapwise_status status = SHAPWISE_OK;
+
+    part.panels = sw_aligned_alloc(size + PIECE * part.n_in, sizeof(float));
+    if (!part.panels)
+        return sw_no_memory(error);
+    for (size_t done = 0; done < layer->n_out && status == SHAPWISE_OK; done += part.n_out) {
+        sw_linear_pass some = pass;
+
+        part.n_out = sw_min_size(layer->n_out - done, step);
+        part.bias = layer->bias + done;
+        some.y.data += done;
+        status = pack_plain(layer, done, &part, part.panels + size, error);
+        if (status == SHAPWISE_OK)
+            sw_linear_run(&part, some);
+    }
+    sw_free(part.panels);
+    return status;
+}
+
+static shapwise_status run_quantized(const sw_linear_layer *layer, sw_linear_pass pass,
+                                     shapwise_error *error)
+{
+    const sw_quantized_linear linear = quantized(layer);
+    uint32_t *scratch =
+        sw_aligned_alloc(sw_quantized_scratch(&linear, pass.n_rows), sizeof *scratch);
+
+    if (!scratch)
+        return sw_no_memory(error);
+    sw_quantized_run(&linear, pass, scratch);
+    sw_free(scratch);
+    return SHAPWISE_OK;
+}
+
+shapwise_status sw_linear_layer_run(const sw_linear_layer *layer, bool in_f32, sw_linear_pass pass,
+                                    shapwise_error *error)
+{
+    const sw_linear linear = plain(layer, layer->panels);
+
+    if (pass.n_rows == 0)
+        return SHAPWISE_OK;
+    if (layer->quantizer && !in_f32)
+        return run_quantized(layer, pass, error);
+    if (!linear.panels)
+        return run_stored(layer, pass, error);
+    sw_linear_run(&linear, pass);
+    return SHAPWISE_OK;
+}

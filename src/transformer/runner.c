@@ -1,0 +1,336 @@
+/* The runner, which owns what makes any architecture fast. It cuts a call's sequences into batches
+ * without padding, and takes each through the network on one thread. The first layer starts from
+ * the token cache, and the last is finished only for the rows that the head reads. */
+#include <math.h>
+#include <string.h>
+
+#include "transformer/heads/head.h"
+#include "transformer/token_cache.h"
+
+/* A larger batch reads the weights less often. Many threads share a total, which bounds their
+ * memory. */
+enum { MOST_BATCH_ROWS = 480, FEWEST_BATCH_ROWS = 72, TOTAL_ROWS = 5760, MOST_SEQUENCES = 96 };
+
+/* One thread's memory, which grows to its largest batch. */
+typedef struct {
+    float *floats;
+    size_t n_floats;
+} scratch;
+
+typedef struct {
+    const sw_encoder *encoder;
+    const sw_sequences *sequences;
+    const sw_readout *readout;
+    sw_encoder_token *tokens; /* from the first sequence's on, as the architecture numbers them */
+    sw_token_cache cache;
+    size_t *cuts; /* batch i is sequences cuts[i] up to cuts[i + 1] */
+    scratch *lanes;
+} call;
+
+static shapwise_status check_token(const sw_encoder_facts *facts, sw_encoder_token token,
+                                   shapwise_error *error)
+{
+    if (token.id >= facts->vocabulary_size)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "token id %u is beyond the model's vocabulary of %zu; use the tokenizer "
+                       "that was saved with the model",
+                       (unsigned)token.id, facts->vocabulary_size);
+    if (token.position >= facts->max_tokens)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "position %u is beyond the model's %zu tokens; shorten the text",
+                       (unsigned)token.position, facts->max_tokens);
+    if (facts->n_types && token.type >= facts->n_types)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "token type %u is beyond the model's %zu; give it single texts, not pairs",
+                       (unsigned)token.type, facts->n_types);
+    return SHAPWISE_OK;
+}
+
+static shapwise_status check_sequences(const sw_encoder_facts *facts, const sw_sequences *sequences,
+                                       shapwise_error *error)
+{
+    shapwise_status status = SHAPWISE_OK;
+
+    for (size_t s = 0; s < sequences->count && status == SHAPWISE_OK; s++) {
+        const size_t start = sequences->starts[s], end = sequences->starts[s + 1];
+
+        if (end <= start || end - start > facts->max_tokens)
+            return sw_fail(error, SHAPWISE_INVALID,
+                           "a sequence has %zu tokens; give the model 1 to %zu", end - start,
+                           facts->max_tokens);
+        for (size_t i = start; i < end && status == SHAPWISE_OK; i++)
+            status = check_token(facts, sequences->tokens[i], error);
+    }
+    return status;
+}
+
+static bool places_are_in_order(const sw_sequences *sequences, const sw_readout *readout)
+{
+    for (size_t i = 1; i < readout->n_places; i++)
+        if (readout->places[i] <= readout->places[i - 1])
+            return false;
+    return sequences->count > 0 && readout->places[0] >= sequences->starts[0] &&
+           readout->places[readout->n_places - 1] < sequences->starts[sequences->count];
+}
+
+/* Every batch reads all the weights, so it is worth cutting no finer than this. The f32 fallback
+ * may read them from the checkpoint, which costs more than a thread's idling. */
+static size_t fewest_rows(const sw_encoder *encoder, size_t n_rows, size_t n_lanes)
+{
+    const bool reads_file =
+        encoder->facts.precision == SW_PRECISION_F32 && !encoder->network->layers[0].expand.panels;
+
+    return sw_min_size(sw_pieces(n_rows, n_lanes), reads_file ? SIZE_MAX : FEWEST_BATCH_ROWS);
+}
+
+/* Batches shrink towards the end, so that the threads finish together. The cuts cannot change a
+ * result, since no kernel lets one sequence's rows affect another's. Returns their number. */
+static size_t cut_batches(const sw_encoder *encoder, const sw_sequences *sequences, size_t n_lanes,
+                          size_t *cuts)
+{
+    const size_t *starts = sequences->starts, count = sequences->count;
+    const size_t most = sw_min_size(TOTAL_ROWS / n_lanes, MOST_BATCH_ROWS);
+    const size_t fewest = fewest_rows(encoder, starts[count] - starts[0], n_lanes);
+    size_t n_batches = 0;
+
+    for (size_t first = 0, end; first < count; first = end) {
+        const size_t share = (starts[count] - starts[first]) / (2 * n_lanes - 1);
+        const size_t wanted = sw_min_size(sw_max_size(share, fewest), most);
+        const size_t last = sw_min_size(first + MOST_SEQUENCES, count);
+
+        end = first + 1;
+        while (end < last && starts[end] - starts[first] < wanted &&
+               starts[end + 1] - starts[first] <= most)
+            end++;
+        cuts[++n_batches] = end;
+    }
+    return n_batches;
+}
+
+/* Points the batch's arrays into the thread's memory. */
+static bool make_room(const sw_readout *readout, scratch *memory, sw_token_batch *batch)
+{
+    const sw_network *network = batch->network;
+    const size_t width = network->facts.width, inner = network->layers[0].expand.n_out;
+    const size_t folded = network->n_whole_layers < network->facts.n_layers
+                              ? batch->count * (1 + network->n_heads) * width
+                              : 0;
+    const size_t narrow = sw_whole_lines(batch->n_rows * width);
+    const size_t wide = sw_whole_lines(sw_max_size(batch->n_rows * sw_max_size(3 * width, inner),
+                                                   sw_max_size(folded, readout->scratch)));
+    size_t longest = 0;
+
+    for (size_t s = 0; s < batch->count; s++)
+        longest = sw_max_size(longest, batch->starts[s + 1] - batch->starts[s]);
+
+    const size_t total = 2 * narrow + wide + sw_attention_scratch(longest, width);
+
+    if (total > memory->n_floats) {
+        sw_free(memory->floats);
+        memory->n_floats = total + total / 4; /* later batches are of about this size */
+        memory->floats = sw_aligned_alloc(memory->n_floats, sizeof *memory->floats);
+    }
+    if (!memory->floats)
+        return false;
+    batch->states = memory->floats;
+    batch->narrow = batch->states + narrow;
+    batch->wide = batch->narrow + narrow;
+    batch->attention = batch->wide + wide;
+    return true;
+}
+
+/* The last layer's attention for the first tokens alone, whose states are in `narrow`. It never
+ * forms keys or values. With q the first token's query in one head, and x a token's state, the
+ * score q . (K x + b) is (K' q) . x plus a constant, which softmax ignores. And since the attention
+ * weights w sum to 1, sum w (V x + c) is V (sum w x) + c. So K and V are applied once for each
+ * sequence, not once for each token. */
+static void attend_folded(sw_token_batch *batch, const sw_layer *layer)
+{
+    const sw_network *network = batch->network;
+    const size_t width = network->facts.width, part = sw_head_width(network);
+    const size_t count = batch->count, stride = network->n_heads * width;
+    float *queries = batch->wide, *folded = queries + count * width; /* [count][n_heads][width] */
+
+    sw_apply_linear(batch, &layer->query, SW_ACTIVATION_NONE, batch->narrow, count, queries);
+    for (size_t head = 0; head < network->n_heads; head++)
+        sw_run_linear(batch, &layer->head_keys[head],
+                      (sw_linear_pass){count, queries + head * part, width,
+                                       .y = {folded + head * width, stride}});
+    for (size_t s = 0; s < count && batch->status == SHAPWISE_OK; s++) {
+        const sw_strided states = {batch->states + (batch->starts[s] - batch->starts[0]) * width,
+                                   width};
+        const sw_attention attention = {.n_queries = network->n_heads,
+                                        .n_keys = batch->starts[s + 1] - batch->starts[s],
+                                        .width = width,
+                                        .queries = {folded + s * stride, width},
+                                        .keys = states,
+                                        .values = states,
+                                        .scale = 1 / sqrtf((float)part)};
+
+        network->kernels->attend(&attention, batch->attention);
+    }
+    for (size_t head = 0; head < network->n_heads; head++)
+        sw_run_linear(batch, &layer->head_values[head],
+                      (sw_linear_pass){count, folded + head * width, stride,
+                                       .y = {queries + head * part, width}});
+}
+
+/* Leaves the last layer's input in `states`, and its attention's results in `wide` if it is whole.
+ */
+static void run_whole_layers(const call *job, sw_token_batch *batch)
+{
+    static const sw_work unreported = {.threads = 1};
+    const sw_network *network = batch->network;
+    const sw_transformer_block *block = network->architecture->block;
+    const size_t width = network->facts.width;
+    const sw_projections projections = {batch->wide, batch->n_rows * width};
+
+    for (size_t row = 0; row < batch->n_rows && network->n_whole_layers == 0; row++)
+        block->embed(batch, batch->tokens[row], batch->states + row * width);
+    for (size_t i = 0; i < network->n_whole_layers && batch->status == SHAPWISE_OK; i++) {
+        batch->status = sw_work_report(&unreported, 0, batch->error); /* notices a cancellation */
+        if (i == 0)
+            sw_token_cache_start(&job->cache, batch, projections);
+        else
+            block->project(batch, &network->layers[i], batch->states, batch->n_rows, projections);
+        block->attend(batch, projections);
+        if (i + 1 < network->facts.n_layers)
+            block->finish(batch, &network->layers[i], batch->states, batch->n_rows);
+    }
+}
+
+static size_t places_before(const sw_readout *readout, size_t token)
+{
+    size_t low = 0, high = readout->n_places;
+
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+
+        if (readout->places[middle] < token)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void run_last_layer(const sw_readout *readout, sw_token_batch *batch)
+{
+    const sw_network *network = batch->network;
+    const sw_layer *layer = &network->layers[network->facts.n_layers - 1];
+    const size_t width = network->facts.width, size = width * sizeof(float);
+    const size_t first = places_before(readout, batch->starts[0]);
+    const size_t count = places_before(readout, batch->starts[batch->count]) - first;
+
+    for (size_t i = 0; i < count; i++) {
+        const size_t row = readout->places[first + i] - batch->starts[0];
+
+        memcpy(batch->narrow + i * width, batch->states + row * width, size);
+        if (!layer->head_keys)
+            memmove(batch->wide + i * width, batch->wide + row * width, size);
+    }
+    if (layer->head_keys)
+        attend_folded(batch, layer);
+    network->architecture->block->finish(batch, layer, batch->narrow, count);
+    if (batch->status == SHAPWISE_OK)
+        readout->score(batch, first, count, readout->context);
+}
+
+static shapwise_status run_batch(void *context, size_t task, size_t lane, shapwise_error *error)
+{
+    const call *job = context;
+    sw_token_batch batch = sw_empty_batch(job->encoder, error);
+
+    batch.count = job->cuts[task + 1] - job->cuts[task];
+    batch.starts = job->sequences->starts + job->cuts[task];
+    batch.n_rows = batch.starts[batch.count] - batch.starts[0];
+    batch.tokens = job->tokens + (batch.starts[0] - job->sequences->starts[0]);
+    if (!make_room(job->readout, &job->lanes[lane], &batch))
+        return sw_no_memory(error);
+    run_whole_layers(job, &batch);
+    if (batch.status == SHAPWISE_OK)
+        run_last_layer(job->readout, &batch);
+    return batch.status;
+}
+
+static shapwise_status run_call(call *job, size_t n_lanes, const sw_work *work,
+                                shapwise_error *error)
+{
+    const sw_encoder *encoder = job->encoder;
+    sw_network *network = encoder->network;
+    const size_t *starts = job->sequences->starts, count = job->sequences->count;
+    const size_t n_tokens = starts[count] - starts[0];
+    const sw_work preparation = sw_work_slice(work, 0, 0);
+    shapwise_status status = sw_linear_layers_begin_call(
+        &network->linear_layers, encoder == &network->in_f32, &preparation, error);
+
+    memcpy(job->tokens, job->sequences->tokens + starts[0], n_tokens * sizeof *job->tokens);
+    for (size_t s = 0; s < count && network->architecture->number_positions; s++)
+        network->architecture->number_positions(network, job->tokens + (starts[s] - starts[0]),
+                                                starts[s + 1] - starts[s]);
+    if (status == SHAPWISE_OK && count > 1 && network->n_whole_layers > 0)
+        status =
+            sw_token_cache_fill(encoder, job->tokens, n_tokens, &preparation, &job->cache, error);
+    return status ? status
+                  : sw_pool_run(work, cut_batches(encoder, job->sequences, n_lanes, job->cuts),
+                                run_batch, job, error);
+}
+
+shapwise_status sw_encoder_run(const sw_encoder *encoder, const sw_sequences *sequences,
+                               const sw_readout *readout, const sw_work *work,
+                               shapwise_error *error)
+{
+    const size_t count = sequences->count, n_lanes = sw_pool_lanes(work, count);
+
+    if (readout->head != encoder->network->head)
+        return sw_fail(error, SHAPWISE_USAGE, "this model was not loaded as a %s",
+                       readout->head->name);
+    if (readout->n_places == 0)
+        return SHAPWISE_OK;
+    if (check_sequences(&encoder->facts, sequences, error) != SHAPWISE_OK)
+        return SHAPWISE_INVALID;
+    if (!places_are_in_order(sequences, readout))
+        return sw_fail(error, SHAPWISE_USAGE, "places must increase, and lie in the sequences");
+
+    call job = {.encoder = encoder,
+                .sequences = sequences,
+                .readout = readout,
+                .tokens =
+                    sw_calloc(sequences->starts[count] - sequences->starts[0], sizeof *job.tokens),
+                .cuts = sw_calloc(count + 1, sizeof *job.cuts),
+                .lanes = sw_calloc(n_lanes, sizeof *job.lanes)};
+    const shapwise_status status = job.tokens && job.cuts && job.lanes
+                                       ? run_call(&job, n_lanes, work, error)
+                                       : sw_no_memory(error);
+
+    for (size_t i = 0; job.lanes && i < n_lanes; i++)
+        sw_free(job.lanes[i].floats);
+    sw_token_cache_free(&job.cache);
+    sw_free(job.lanes);
+    sw_free(job.cuts);
+    sw_free(job.tokens);
+
+    /* Last, so that it covers every read, and explains any failure that a change has caused. */
+    const shapwise_status unchanged =
+        sw_checkpoint_check_unchanged(&encoder->network->checkpoint, error);
+
+    return unchanged == SHAPWISE_OK ? status : unchanged;
+}
+
+double sw_encoder_cost(const sw_encoder *encoder, size_t n_tokens)
+{
+    const sw_network *network = encoder->network;
+    const double n = (double)n_tokens, width = (double)network->facts.width;
+    const double projections = 3 * width * width, n_whole = (double)network->n_whole_layers;
+    const double finish = width * width + 2 * width * (double)network->inner_width;
+    const double body =
+        n_whole * n * (projections + finish + 2 * n * width) - (n_whole > 0 ? n * projections : 0);
+    const double head = (double)network->head_cost;
+
+    if (network->n_whole_layers < network->facts.n_layers)
+        return 2 * (body + projections + finish + 2 * n * width * (double)network->n_heads + head);
+
+    const double n_read = network->head->reads_first_token ? 1 : n / 2;
+
+    return 2 * (body - (n - n_read) * finish + n_read * head);
+}
