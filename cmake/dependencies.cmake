@@ -1,7 +1,7 @@
 # Sets SHAPWISE_DEPENDENCIES and SHAPWISE_LINK_FLAGS, or stops and names what is missing.
 
 find_package(Threads REQUIRED)
-set(SHAPWISE_DEPENDENCIES Threads::Threads m ${CMAKE_DL_LIBS})
+set(SHAPWISE_DEPENDENCIES Threads::Threads m)
 set(missing "")
 
 macro(shapwise_depend name header debian_package)
@@ -16,7 +16,6 @@ macro(shapwise_depend name header debian_package)
     endif()
 endmacro()
 
-shapwise_depend(dnnl oneapi/dnnl/dnnl.h libdnnl-dev)
 shapwise_depend(json-c json-c/json.h libjson-c-dev)
 shapwise_depend(utf8proc utf8proc.h libutf8proc-dev)
 shapwise_depend(pcre2-8 pcre2.h libpcre2-dev)
