@@ -523,3 +523,33 @@ def test_one_expectile_is_read_and_several_are_refused():
     settings = {"objective": "reg:expectileerror", **XGB}
     check(xgb.XGBRegressor(expectile_alpha=0.3, **settings), "real")
     assert_refused(xgb.XGBRegressor(expectile_alpha=[0.2, 0.8], **settings), "into order")
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pd.IntervalIndex.from_breaks([0, 18, 30.5, 99]),
+        pd.date_range("2024-02-28", periods=3),
+        [b"Basel", b"Bern", b"Chur"],
+    ],
+)
+def test_a_booster_with_labels_that_lightgbm_cannot_write(labels):
+    codes = np.arange(300) % 3
+    frame = pd.DataFrame({"band": pd.Categorical.from_codes(codes, labels), "x": np.arange(300.0)})
+    data = lgb.Dataset(frame, codes**2)
+    booster = lgb.train({"verbose": -1, "num_threads": 1}, data, 3, keep_training_booster=True)
+    rows = frame.assign(band=frame.band.cat.reorder_categories(labels[::-1]))
+
+    np.testing.assert_allclose(shapwise.Explainer(booster)(rows).predictions, booster.predict(rows))
+    assert booster.pandas_categorical == [list(labels)]
+
+
+def test_a_lightgbm_that_stops_predicting_early_is_explained_as_it_predicts():
+    rows, signal = make_rows()
+    early = {"pred_early_stop": True, "pred_early_stop_freq": 1, "pred_early_stop_margin": 0.1}
+    model = lgb.LGBMClassifier(**early, **LGB).fit(rows, signal > 0)
+    theirs = model.predict_proba(rows[:5])[:, 1]
+
+    assert not np.allclose(theirs, model.booster_.predict(rows[:5]))
+    ours = shapwise.Explainer(model, rows[:2], target="True")(rows[:5]).predictions
+    np.testing.assert_allclose(ours, theirs)

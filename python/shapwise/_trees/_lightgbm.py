@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import json
 import re
+from types import SimpleNamespace
 from typing import Any
+
+import numpy as np
 
 from .. import _native
 from .._options import native_options
@@ -15,6 +18,7 @@ from ._common import (
     NeedsFrame,
     by_output,
     categories_in,
+    label_of,
     with_first_class,
 )
 
@@ -29,6 +33,24 @@ def _booster(model: Any) -> Any:
     return model.booster_ if _is_wrapper(model) else model
 
 
+def _accepts(model: Any) -> bool:
+    """A wrapper with pred_early_stop leaves out trees, and others for each row."""
+    return not (_is_wrapper(model) and model.get_params().get("pred_early_stop"))
+
+
+def _text(booster: Any, iterations: int | None = None) -> str:
+    """Its file. LightGBM cannot write labels such as intervals, so a stand-in has them spelled."""
+    import lightgbm
+
+    plain = str | int | float | np.integer | np.floating | np.bool_
+    lists = booster.pandas_categorical and [
+        [label if isinstance(label, plain) else label_of(label) for label in labels]
+        for labels in booster.pandas_categorical
+    ]
+    stand_in: Any = SimpleNamespace(**vars(booster) | {"pandas_categorical": lists})
+    return str(lightgbm.Booster.model_to_string(stand_in, iterations))
+
+
 def _category_columns(booster: Any, rows: Any) -> list[str]:
     """LightGBM gives its lists of labels to a frame's category columns, in order."""
     names = booster.feature_name()
@@ -40,7 +62,7 @@ def _category_columns(booster: Any, rows: Any) -> list[str]:
 def _doubt(booster: Any, options: dict[str, str]) -> str | None:
     """Why the reader cannot give the lists of labels to columns, if it cannot."""
     try:
-        first_trees = booster.model_to_string(num_iteration=1).encode()
+        first_trees = _text(booster, 1).encode()
         _native.parse("the model", first_trees, native_options(options))
     except ValueError as refusal:
         if re.search("category.columns", str(refusal)):
@@ -50,7 +72,7 @@ def _doubt(booster: Any, options: dict[str, str]) -> str | None:
 
 def _convert(model: Any, rows: Any) -> Converted:
     booster = _booster(model)
-    text = booster.model_to_string()  # up to the best iteration, as predictions are
+    text = _text(booster)  # up to the best iteration, as predictions are
     options = {}
     if booster.pandas_categorical:
         if columns := _category_columns(booster, rows):
@@ -78,7 +100,7 @@ def _scores(model: Any, rows: Any, iterations: str | None, raw: bool) -> Floats:
     scores = by_output(booster.predict(rows, raw_score=raw))
 
     # The parameters may spell the objective in several ways, or lack it.
-    header = booster.model_to_string(num_iteration=1).partition("\nfeature_names=")[0]
+    header = _text(booster, 1).partition("\nfeature_names=")[0]
     if raw and (slope := re.search(r" sigmoid:(\S+)", header)):
         scores = scores * float(slope[1])
     if raw and "\naverage_output" in header:
@@ -87,4 +109,4 @@ def _scores(model: Any, rows: Any, iterations: str | None, raw: bool) -> Floats:
     return with_first_class(scores, raw) if "\nobjective=binary " in header else scores
 
 
-LIBRARY = Library("lightgbm", ("Booster", "LGBMModel"), _convert, _scores)
+LIBRARY = Library("lightgbm", ("Booster", "LGBMModel"), _convert, _scores, _accepts)
