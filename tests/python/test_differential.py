@@ -16,12 +16,15 @@ import sys
 import tempfile
 import time
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import lightgbm as lgb
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import sklearn
 import xgboost as xgb
 from sklearn import compose, ensemble, impute, linear_model, pipeline, preprocessing, tree
@@ -33,6 +36,7 @@ N_TRAINING, N_NEW = 160, 40
 
 # What may be refused, and where. Anything else that is not the library's prediction is a fault.
 LABELS_IN_DOUBT = "LightGBM does not record whether the labels"
+READ_OTHERWISE = "its library reads a cell of the row in another way"
 GARBLED_LABELS = "before 3.4, XGBoost garbles labels"
 
 
@@ -408,6 +412,20 @@ def has_fragile_labels(frame):
     return any(isinstance(label, bytes) or not str(label).isascii() for label in labels)
 
 
+def in_other_frames(frame):
+    """By name, the same cells as polars and pyarrow hold them, where they can."""
+    try:
+        table = pa.Table.from_pandas(frame, preserve_index=False)
+        kinds = [getattr(kind, "value_type", kind) for kind in table.schema.types]
+    except pa.ArrowException:
+        return {}
+    if any(isinstance(kind, pa.ExtensionType) for kind in kinds):  # such as pandas' intervals
+        return {}
+    labels = [kind.value_type for kind in table.schema.types if pa.types.is_dictionary(kind)]
+    has_words = all(pa.types.is_string(kind) or pa.types.is_large_string(kind) for kind in labels)
+    return {"pyarrow": table} | ({"polars": pl.from_arrow(table)} if has_words else {})
+
+
 def draw_case(seed):
     """Draws again for as long as the library itself refuses the table."""
     families = [draw_xgboost, draw_lightgbm, draw_histogram, draw_pipeline]
@@ -456,6 +474,28 @@ def check_live(case, given):
     np.testing.assert_allclose(
         totals, result.predictions, rtol=0, atol=1e-4 * size, equal_nan=False
     )
+
+
+def check_other_frame(case, given, kind):
+    """scikit-learn reads some of their gaps and dates otherwise than pandas'. It is the judge."""
+    rows = in_other_frames(case.rows)[kind]
+    if type(case.model).__module__.startswith("sklearn") and reads_otherwise(case, rows):
+        try:
+            check_live(replace(case, rows=rows), given)
+        except ValueError as refusal:
+            if READ_OTHERWISE not in str(refusal):
+                raise
+            return "refused: the library reads that frame otherwise"
+    else:
+        check_live(case, given)
+    return "right"
+
+
+def reads_otherwise(case, rows):
+    try:
+        return not np.array_equal(case.predict(rows), case.predict(case.rows))
+    except (ValueError, TypeError):
+        return False
 
 
 def check_file(case, given, path, options):
@@ -529,16 +569,24 @@ def as_a_user_gives_it(dice, frame):
     return frame
 
 
+def has_none(frame):
+    """scikit-learn tells None from NaN, and other frames have only one kind of gap."""
+    return any(frame[name].dtype == object and frame[name].isna().any() for name in frame)
+
+
 def routes(dice, case, folder):
     """Yields each route's name, and a function that tries it."""
     given, is_frame = case.rows, isinstance(case.rows, pd.DataFrame)
     if is_frame:
         given = as_a_user_gives_it(dice, given)
     yield "live", lambda: check_live(case, given) or "right"
+    others = in_other_frames(given) if is_frame and not has_none(given) else {}
+    for kind, other in others.items():
+        yield f"live from {kind}", partial(check_other_frame, case, other, kind)
     if isinstance(case.model, pipeline.Pipeline):
         return
 
-    def through(check, name, save, options):
+    def through(check, name, save, options, given=given):
         save(folder / name)
         return check_or_settle(check, case, given, folder / name, options)
 
@@ -547,6 +595,8 @@ def routes(dice, case, folder):
     has_labels = not (case.files.keys() & {"model.json"} and release(xgb) < (3, 1))
     for file in files:
         yield f"{file[0]} in Python", lambda file=file: through(check_file, *file)
+        for kind, other in others.items() if has_labels and file is files[0] else ():
+            yield f"{file[0]} from {kind}", partial(through, check_file, *file, given=other)
         if is_frame and has_labels and file is files[0]:
             yield f"{file[0]} with plain labels", lambda file=file: through(check_plain, *file)
         if has_labels or not is_frame or not any(is_category(given[name]) for name in given):
