@@ -19,7 +19,6 @@ from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
 import shapwise
-from shapwise._trees import reference
 from shapwise._trees.pipeline import split
 
 pytestmark = pytest.mark.filterwarnings("ignore:Skipping features without any observed values")
@@ -80,7 +79,7 @@ def test_a_source_column_moves_its_own_group_and_no_other(name):
             (after != before).any(axis=0), np.equal(parts.origins, position)
         )
     np.testing.assert_array_equal(
-        reference(parts.trees, parts.transform(FRAME)), model.predict_proba(FRAME)
+        parts.trees.predict_proba(parts.transform(FRAME)), model.predict_proba(FRAME)
     )
 
 

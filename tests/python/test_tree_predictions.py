@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import sklearn
 import xgboost as xgb
-from scipy import sparse
+from scipy import sparse, special
 from sklearn import ensemble, tree
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression
@@ -107,9 +107,42 @@ def predict(model, rows, **options):
     return np.asarray(shapwise.Explainer(model, **options).predict(rows)).reshape(rows.shape[0], -1)
 
 
+def xgboost_responses(model, rows):
+    """For some objectives it predicts a label or a margin, where shapwise gives scores."""
+    booster = model.get_booster() if isinstance(model, xgb.XGBModel) else model
+    objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
+    margin = objective in ("multi:softmax", "binary:logitraw", "binary:hinge")
+    if booster is model:
+        matrix = xgb.DMatrix(rows, feature_types=model.feature_types, enable_categorical=True)
+        scores = model.predict(matrix, output_margin=margin).astype(float)
+    else:
+        scores = xgb.XGBModel.predict(model, rows, output_margin=margin).astype(float)
+    if objective == "multi:softmax":
+        return special.softmax(scores, axis=1)
+    if objective == "binary:hinge":
+        return np.c_[-scores, scores]
+    scores = special.expit(scores) if margin else scores
+    is_binary = objective.startswith("binary:") and scores.ndim == 1
+    return np.c_[1 - scores, scores] if is_binary else scores
+
+
+def responses(model, rows):
+    """The library's own, [rows, outputs]."""
+    if isinstance(model, xgb.XGBModel | xgb.Booster):
+        scores = xgboost_responses(model, rows)
+    elif isinstance(model, lgb.LGBMModel | lgb.Booster):
+        booster = getattr(model, "booster_", model)
+        scores = booster.predict(rows)
+        if "\nobjective=binary " in booster.model_to_string():
+            scores = np.c_[1 - scores, scores]
+    else:
+        scores = getattr(model, "predict_proba", model.predict)(rows)
+    return (np.hstack(scores) if isinstance(scores, list) else scores).reshape(rows.shape[0], -1)
+
+
 def assert_agrees(model, rows):
     tolerance = 2e-6 if isinstance(model, xgb.XGBModel | xgb.Booster) else 1e-12
-    expected = _trees.reference(model, rows)
+    expected = responses(model, rows)
     np.testing.assert_allclose(predict(model, rows), expected, rtol=tolerance, atol=tolerance)
 
 
@@ -117,7 +150,7 @@ def assert_raw_scores_agree(model, rows):
     explainer = shapwise.Explainer(model, rows[:1], scale="raw", target="all")
     np.testing.assert_allclose(
         explainer(rows).predictions.reshape(len(rows), -1),
-        _trees.reference(model, rows, raw=True),
+        _trees.raw_scorer(model)(rows),
         atol=2e-6,
     )
 

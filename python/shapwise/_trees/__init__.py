@@ -6,13 +6,16 @@ No library is imported here before the caller has shown one of its models.
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from . import _lightgbm, _sklearn, _xgboost
-from ._common import NONE_LABEL, Converted, Floats, Library, NeedsFrame, is_stock, label_of
+from ._common import NONE_LABEL, Converted, Floats, Library, NeedsFrame, is_stock
 
-__all__ = ["NONE_LABEL", "Converted", "NeedsFrame", "convert", "is_trees", "label_of", "reference"]
+__all__ = ["NONE_LABEL", "Converted", "NeedsFrame", "convert", "is_trees", "raw_scorer"]
 
+# To add a library, write a module like these, and list it.
 _LIBRARIES = (_xgboost.LIBRARY, _lightgbm.LIBRARY, _sklearn.LIBRARY)
 
 
@@ -38,14 +41,22 @@ def convert(model: Any, rows: Any = None) -> Converted | None:
     return library.convert(model, rows) if library else None
 
 
-def reference(model: Any, rows: Any, iterations: str | None = None, raw: bool = False) -> Floats:
-    """The library's own responses or raw scores, [rows, outputs], for a model that `convert` takes.
+def _quietly(score: Callable[[Any], Floats], rows: Any) -> Floats:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "X (has|does not have valid) feature names")
+        return score(rows)
 
-    `rows` are as the library takes them, with the model's columns in the model's order.
+
+def raw_scorer(model: Any, iterations: str | None = None) -> Callable[[Any], Floats]:
+    """From rows as the library takes them to its own raw scores [rows, outputs], on our scale.
+
+    It calls the model as it is then, but reads the objective now.
     """
     library = _library_of(model)
     if library is None:
         raise TypeError(f"{type(model).__name__} is not a tree model")
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "X (has|does not have valid) feature names")
-        return library.scores(model, rows, iterations, raw)
+    return partial(_quietly, library.scorer(model, iterations))
+
+
+def reference(model: Any, rows: Any, iterations: str | None = None, raw: bool = True) -> Floats:
+    return raw_scorer(model, iterations)(rows)

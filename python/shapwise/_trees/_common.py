@@ -57,8 +57,8 @@ class Library:
     classes: Collection[str]
     convert: Callable[[Any, Any], Converted]
     """Of a model, and rows or None."""
-    scores: Callable[[Any, Any, str | None, bool], Floats]
-    """With the arguments of `reference`."""
+    scorer: Callable[[Any, str | None], Callable[[Any], Floats]]
+    """As `raw_scorer`."""
     accepts: Callable[[Any], bool] = lambda model: True
 
 
@@ -99,12 +99,8 @@ def categories_in(rows: Any, names: Sequence[str]) -> list[list[Any] | None] | N
     return [list(dtype.categories) if hasattr(dtype, "categories") else None for dtype in found]
 
 
-def by_output(scores: Any) -> Floats:
-    """[rows] or [rows, outputs] as [rows, outputs]."""
+def by_output(scores: Any, two_classes: bool = False) -> Floats:
+    """As [rows, outputs]. Of two classes, a lone margin is the second's."""
     table: Floats = np.asarray(scores, dtype=np.float64)
-    return table[:, None] if table.ndim == 1 else table
-
-
-def with_first_class(second: Floats, raw: bool) -> Floats:
-    """Both classes' margins or probabilities, if there is just the second's."""
-    return np.hstack([-second if raw else 1 - second, second]) if second.shape[1] == 1 else second
+    table = table[:, None] if table.ndim == 1 else table
+    return np.hstack([-table, table]) if two_classes and table.shape[1] == 1 else table

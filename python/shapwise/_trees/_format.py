@@ -1,4 +1,4 @@
-"""Writing the safetensors format of docs/tree-models.md."""
+"""The safetensors format of saved tree models."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import json
 import struct
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -78,36 +79,32 @@ def _pack(header: dict[str, Any]) -> bytes:
     return struct.pack("<Q", len(text)) + text
 
 
-def _header(description: dict[str, Any], pieces: dict[str, list[NDArray[Any]]]) -> bytes:
-    metadata = {
-        "format": "shapwise-forest",
-        "format_version": "1",
-        "model": json.dumps(description),
-    }
-    header: dict[str, Any] = {"__metadata__": metadata}
+def write(description: dict[str, Any], base: ArrayLike, trees: Iterable[Tree]) -> bytes:
+    """A whole file. `description` is the "model" entry of its metadata."""
+    pieces: dict[str, list[NDArray[Any]]] = {name: [] for name in _TENSORS}
+    for tensors in chain([{"base": base}], map(_tensors_of, trees)):
+        for name, items in tensors.items():
+            pieces[name].append(np.ascontiguousarray(items, dtype=_DTYPES[_TENSORS[name]]))
+
+    version = {"format": "shapwise-forest", "format_version": "1"}
+    header: dict[str, Any] = {"__metadata__": version | {"model": json.dumps(description)}}
     end = 0
     for name, arrays in pieces.items():
         start, end = end, end + sum(array.nbytes for array in arrays)
         shape = [sum(array.size for array in arrays)]
         header[name] = {"dtype": _TENSORS[name], "shape": shape, "data_offsets": [start, end]}
-    return _pack(header)
+    return b"".join([_pack(header), *(array.data for array in chain(*pieces.values()))])
 
 
-def write(
-    description: dict[str, Any], base: Sequence[float] | Floats, trees: Iterable[Tree]
-) -> bytes:
-    """A whole file. `description` is the "model" entry of its metadata."""
-    pieces: dict[str, list[NDArray[Any]]] = {name: [] for name in _TENSORS}
+def _unpack(file: bytes | bytearray) -> tuple[dict[str, Any], memoryview]:
+    (size,) = struct.unpack_from("<Q", file)
+    return json.loads(file[8 : 8 + size]), memoryview(file)[8 + size :]
 
-    def add(name: str, items: ArrayLike) -> None:
-        pieces[name].append(np.ascontiguousarray(items, dtype=_DTYPES[_TENSORS[name]]))
 
-    add("base", base)
-    for tree in trees:
-        for name, items in _tensors_of(tree).items():
-            add(name, items)
-    data = (array.data for arrays in pieces.values() for array in arrays)
-    return b"".join([_header(description, pieces), *data])
+def tensor(file: bytes | bytearray, name: str) -> NDArray[Any]:
+    """A view of one of a file's tensors."""
+    header, data = _unpack(file)
+    return np.frombuffer(data[slice(*header[name]["data_offsets"])], _DTYPES[_TENSORS[name]])
 
 
 def with_sources(file: bytes, names: Sequence[str], origins: Sequence[int], steps: str) -> bytes:
@@ -115,12 +112,8 @@ def with_sources(file: bytes, names: Sequence[str], origins: Sequence[int], step
 
     `steps` identifies how it does.
     """
-    (size,) = struct.unpack_from("<Q", file)
-    header, data = json.loads(file[8 : 8 + size]), bytearray(memoryview(file)[8 + size :])
-    start, end = header["node_column"]["data_offsets"]
-    tested = np.frombuffer(memoryview(data)[start:end], _DTYPES["I32"])
-    tested += len(names)
-
+    tensor(changed := bytearray(file), "node_column")[:] += len(names)
+    header, data = _unpack(changed)
     model = json.loads(header["__metadata__"]["model"])
     derived = [
         column | {"name": f"{names[origin]} (transformed, {j})", "source": origin}

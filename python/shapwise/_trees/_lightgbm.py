@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Callable
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,16 +13,7 @@ import numpy as np
 
 from .. import _native
 from .._options import native_options
-from ._common import (
-    Converted,
-    Floats,
-    Library,
-    NeedsFrame,
-    by_output,
-    categories_in,
-    label_of,
-    with_first_class,
-)
+from ._common import Converted, Floats, Library, NeedsFrame, by_output, categories_in, label_of
 
 _LABELS = "\npandas_categorical:"
 
@@ -95,18 +88,19 @@ def _convert(model: Any, rows: Any) -> Converted:
     )
 
 
-def _scores(model: Any, rows: Any, iterations: str | None, raw: bool) -> Floats:
-    booster = _booster(model)
-    scores = by_output(booster.predict(rows, raw_score=raw))
+def _margins(model: Any, factor: float, two_classes: bool, rows: Any) -> Floats:
+    return factor * by_output(_booster(model).predict(rows, raw_score=True), two_classes)
 
+
+def _scorer(model: Any, iterations: str | None) -> Callable[[Any], Floats]:
     # The parameters may spell the objective in several ways, or lack it.
+    booster = _booster(model)
     header = _text(booster, 1).partition("\nfeature_names=")[0]
-    if raw and (slope := re.search(r" sigmoid:(\S+)", header)):
-        scores = scores * float(slope[1])
-    if raw and "\naverage_output" in header:
+    factor = float(slope[1]) if (slope := re.search(r" sigmoid:(\S+)", header)) else 1
+    if "\naverage_output" in header:
         best = booster.best_iteration
-        scores = scores / (best if best > 0 else booster.current_iteration())
-    return with_first_class(scores, raw) if "\nobjective=binary " in header else scores
+        factor /= best if best > 0 else booster.current_iteration()
+    return partial(_margins, model, factor, "\nobjective=binary " in header)
 
 
-LIBRARY = Library("lightgbm", ("Booster", "LGBMModel"), _convert, _scores, _accepts)
+LIBRARY = Library("lightgbm", ("Booster", "LGBMModel"), _convert, _scorer, _accepts)

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from . import _format
-from ._common import Converted, Floats, Library, by_output, with_first_class
-from ._sklearn_trees import Categories, categories_of, histogram_tree, plain_tree
+from ._common import Converted, Floats, Library, by_output, label_of
+from ._format import Tree, write
 
 _CLASSES = (
     "DecisionTreeClassifier",
@@ -29,6 +33,135 @@ _LINKS = {
     "MultinomialLogit": ("softmax", 1),
 }
 
+# Values of Tree.split_kind, from scikit-learn 1.10.
+_SPLIT_BITSET, _SPLIT_HASH = 1, 2
+
+_PANDAS_GAPS = ("NaTType", "NAType")
+
+
+@dataclass(frozen=True)
+class _Categories:
+    """One column's known categories, by scikit-learn's code."""
+
+    cells: Floats
+    """What our rows hold: the category, rounded as cells are, if all are numbers, else its code."""
+    labels: list[str] | None
+    gap: int | None = None
+    """The code of pandas' NaT or NA, which are missing cells to us but a category to it."""
+
+    @staticmethod
+    def of(categories: NDArray[Any], precision: str) -> _Categories:
+        known = categories.tolist()
+        if categories.dtype.kind in "mM":  # spelled as the cells of the frame that they came from
+            import pandas as pd
+
+            known = list(pd.Index(categories).dropna())  # here NaT equals no category
+        if known and isinstance(known[-1], Real) and math.isnan(known[-1]):  # always the last
+            known.pop()
+        if all(isinstance(item, Real) and not isinstance(item, bool) for item in known):
+            return _Categories(np.array(known, dtype=precision).astype(np.float64), None)
+        gaps = [code for code, item in enumerate(known) if type(item).__name__ in _PANDAS_GAPS]
+        codes = np.arange(len(known), dtype=np.float64)
+        return _Categories(codes, list(map(label_of, known)), gaps[0] if gaps else None)
+
+
+_Columns = dict[int, _Categories]
+_Flags = NDArray[np.bool_]
+
+
+def _categories_of(model: Any) -> _Columns:
+    """The model's category columns."""
+    mask = getattr(model, "is_categorical_", None)
+    if mask is None:
+        return {}
+    lists = model._preprocessor.transformers_[0][1].categories_
+    found = [_Categories.of(items, _precision(model)) for items in lists]
+    return dict(zip(np.flatnonzero(mask).tolist(), found, strict=True))
+
+
+def _in_bitset(words: NDArray[np.uint32], count: int) -> _Flags:
+    codes = np.arange(count)
+    return np.asarray((words[codes // 32] >> (codes % 32)) & 1, dtype=np.bool_)
+
+
+def _hashes_left(seed: np.uint32, count: int) -> _Flags:
+    """Extra trees route a category by a bit of its hash (Wellons' lowbias32)."""
+    mixed = np.arange(count, dtype=np.uint32) ^ seed
+    mixed = (mixed ^ (mixed >> 16)) * np.uint32(0x7FEB352D)
+    mixed = (mixed ^ (mixed >> 15)) * np.uint32(0x846CA68B)
+    return np.asarray((mixed ^ (mixed >> 16)) & 1, dtype=np.bool_)
+
+
+def _give_sets(tree: Tree, goes_left: dict[int, _Flags], categories: _Columns) -> None:
+    """An unknown category goes where a missing one does, so a set must hold the other side."""
+    if not goes_left:
+        return
+    tree.left, tree.right = tree.left.copy(), tree.right.copy()
+    tree.missing_left = tree.missing_left.copy()
+    for node, members in goes_left.items():
+        if tree.missing_left[node]:
+            tree.left[node], tree.right[node] = tree.right[node], tree.left[node]
+            tree.missing_left[node], members = False, ~members
+        known = categories[tree.column[node]]
+        tree.sets[node] = known.cells[members]
+        if known.gap is not None:
+            tree.missing_left[node] = members[known.gap]
+
+
+def _plain_sets(nodes: Any, categories: _Columns) -> dict[int, _Flags]:
+    kinds = getattr(nodes, "split_kind", np.zeros(nodes.node_count))
+    sets = {}
+    for node in np.flatnonzero((kinds > 0) & (nodes.children_left != -1)).tolist():
+        words, count = nodes._left_cat_bitset[node], len(categories[nodes.feature[node]].cells)
+        if kinds[node] == _SPLIT_BITSET:
+            sets[node] = _in_bitset(words, count)
+        elif kinds[node] == _SPLIT_HASH:
+            sets[node] = _hashes_left(words[0], count)
+        else:
+            raise ValueError("this scikit-learn has a new kind of split; upgrade shapwise")
+    return sets
+
+
+def _plain_tree(nodes: Any, values: Floats, score: int, categories: _Columns) -> Tree:
+    """From an estimator's `tree_`, and its leaves' values."""
+    tree = Tree(
+        left=nodes.children_left,
+        right=nodes.children_right,
+        column=nodes.feature,
+        threshold=nodes.threshold,
+        missing_left=getattr(nodes, "missing_go_to_left", np.zeros(nodes.node_count, np.uint8)),
+        cover=nodes.weighted_n_node_samples,
+        values=values,
+        score=score,
+    )
+    _give_sets(tree, _plain_sets(nodes, categories), categories)
+    return tree
+
+
+def _histogram_tree(
+    predictor: Any, factor: int, score: int, categories: _Columns, n_columns: int
+) -> Tree:
+    """From one of `_predictors`, which see the category columns first."""
+    columns = np.argsort([column not in categories for column in range(n_columns)], kind="stable")
+    nodes = predictor.nodes
+    is_leaf = nodes["is_leaf"] != 0
+    tree = Tree(
+        left=np.where(is_leaf, -1, nodes["left"].astype(np.int64)),
+        right=np.where(is_leaf, -1, nodes["right"].astype(np.int64)),
+        column=columns[nodes["feature_idx"]],
+        threshold=nodes["num_threshold"],
+        missing_left=nodes["missing_go_to_left"],
+        cover=nodes["count"],
+        values=factor * nodes["value"][is_leaf, None],
+        score=score,
+    )
+    goes_left = {}
+    for node in np.flatnonzero((nodes["is_categorical"] != 0) & ~is_leaf).tolist():
+        words = predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]]
+        goes_left[node] = _in_bitset(words, len(categories[tree.column[node]].cells))
+    _give_sets(tree, goes_left, categories)
+    return tree
+
 
 def _is_boosted(model: Any) -> bool:
     return hasattr(model, "_loss")
@@ -38,29 +171,22 @@ def _is_histogram(model: Any) -> bool:
     return hasattr(model, "_predictors")
 
 
+def _precision(model: Any) -> str:
+    return "float64" if _is_histogram(model) else "float32"
+
+
 def _starts_from_a_constant(model: Any) -> bool:
     start = getattr(model, "init_", "zero")
     is_dummy = type(start).__module__ == "sklearn.dummy"
     return isinstance(start, str) or (is_dummy and start.strategy != "stratified")
 
 
-def _categories_survive_float32(model: Any) -> bool:
-    return all(
-        len(np.unique(items.cells.astype(np.float32))) == len(items.cells)
-        for items in categories_of(model).values()
-    )
-
-
-def _labels_are_distinct(model: Any) -> bool:
-    lists = [items.labels for items in categories_of(model).values() if items.labels]
-    return all(len(set(labels)) == len(labels) for labels in lists)
-
-
 def _accepts(model: Any) -> bool:
-    if not _labels_are_distinct(model):
-        return False
+    for known in _categories_of(model).values():
+        if len(set(known.labels or known.cells)) < len(known.cells):  # we could not tell them apart
+            return False
     if not _is_boosted(model):
-        return _categories_survive_float32(model)
+        return True
     link = getattr(model._loss, "link", None)
     return type(link).__name__ in _LINKS and _starts_from_a_constant(model)
 
@@ -78,7 +204,7 @@ def _has_two_classes(model: Any) -> bool:
     return getattr(model, "n_outputs_", 1) == 1 and len(getattr(model, "classes_", ())) == 2
 
 
-def _describe(model: Any, categories: dict[int, Categories], **facts: Any) -> dict[str, Any]:
+def _describe(model: Any, categories: _Columns, **facts: Any) -> dict[str, Any]:
     names = getattr(model, "feature_names_in_", None)
     columns: list[dict[str, Any]] = [
         {"name": f"x{i}" if names is None else str(names[i])} for i in range(model.n_features_in_)
@@ -92,7 +218,7 @@ def _describe(model: Any, categories: dict[int, Categories], **facts: Any) -> di
         "library": "scikit-learn",
         "outputs": _outputs(model),
         "two_classes": _has_two_classes(model),
-        "precision": "float64" if _is_histogram(model) else "float32",
+        "precision": _precision(model),
         "codes": "exact",
         "sparse_absent": "zero",
         "unnamed": names is None,
@@ -101,10 +227,9 @@ def _describe(model: Any, categories: dict[int, Categories], **facts: Any) -> di
     }
 
 
-def _leaves(nodes: Any) -> Floats:
+def _leaves(nodes: Any) -> Any:
     """[leaves, targets, classes]"""
-    values: Floats = nodes.value[nodes.children_left == -1]
-    return values
+    return nodes.value[nodes.children_left == -1]
 
 
 def _class_shares(model: Any, leaves: Floats) -> Floats:
@@ -119,78 +244,58 @@ def _class_shares(model: Any, leaves: Floats) -> Floats:
 def _write_forest(model: Any) -> bytes:
     estimators = getattr(model, "estimators_", [model])
     is_classifier = hasattr(model, "classes_")
-    categories = categories_of(model)
+    categories = _categories_of(model)
 
-    def trees() -> Iterator[_format.Tree]:
+    def trees() -> Iterator[Tree]:
         for estimator in estimators:
             leaves = _leaves(estimator.tree_)
             values = _class_shares(model, leaves) if is_classifier else leaves[:, :, 0]
-            yield plain_tree(estimator.tree_, values / len(estimators), 0, categories)
+            yield _plain_tree(estimator.tree_, values / len(estimators), 0, categories)
 
     link = "probability" if is_classifier else "identity"
     base = np.zeros(1 if _has_two_classes(model) else len(_outputs(model)))
     description = _describe(model, categories, link=link, members=len(estimators))
-    return _format.write(description, base, trees())
+    return write(description, base, trees())
 
 
 def _write_boosted(model: Any) -> bytes:
     link, factor = _LINKS[type(model._loss.link).__name__]
-    scale = factor * model.learning_rate
-    base = factor * model._raw_predict_init(np.zeros((1, model.n_features_in_)))[0]
-    categories = categories_of(model)
-    trees = (
-        plain_tree(stage.tree_, scale * _leaves(stage.tree_)[:, :, 0], score, categories)
-        for stages in model.estimators_
-        for score, stage in enumerate(stages)
-    )
-    return _format.write(_describe(model, categories, link=link), base, trees)
-
-
-def _write_histogram(model: Any) -> bytes:
-    link, factor = _LINKS[type(model._loss.link).__name__]
-    categories = categories_of(model)
-
-    # Its trees see the category columns first.
-    is_number = [column not in categories for column in range(model.n_features_in_)]
-    columns = np.argsort(is_number, kind="stable")
-
-    def trees() -> Iterator[_format.Tree]:
-        for predictors in model._predictors:
-            for score, predictor in enumerate(predictors):
-                tree = histogram_tree(predictor, score, columns, categories)
-                tree.values = factor * tree.values
-                yield tree
-
-    base = factor * np.ravel(model._baseline_prediction)
-    return _format.write(_describe(model, categories, link=link), base, trees())
+    categories, n_columns = _categories_of(model), model.n_features_in_
+    if _is_histogram(model):
+        base = np.ravel(model._baseline_prediction)
+        trees = (
+            _histogram_tree(predictor, factor, score, categories, n_columns)
+            for predictors in model._predictors
+            for score, predictor in enumerate(predictors)
+        )
+    else:
+        base = model._raw_predict_init(np.zeros((1, n_columns)))[0]
+        scale = factor * model.learning_rate
+        trees = (
+            _plain_tree(stage.tree_, scale * _leaves(stage.tree_)[:, :, 0], score, categories)
+            for stages in model.estimators_
+            for score, stage in enumerate(stages)
+        )
+    return write(_describe(model, categories, link=link), factor * base, trees)
 
 
 def _convert(model: Any, rows: Any) -> Converted:
     from sklearn.utils.validation import check_is_fitted
 
     check_is_fitted(model)
-    if _is_histogram(model):
-        data = _write_histogram(model)
-    else:
-        data = _write_boosted(model) if _is_boosted(model) else _write_forest(model)
+    data = _write_boosted(model) if _is_boosted(model) else _write_forest(model)
     return Converted(data, type(model).__name__)
 
 
 def _raw_scores(model: Any, rows: Any) -> Floats:
-    link, factor = _LINKS[type(model._loss.link).__name__]
-    if hasattr(model, "classes_"):
-        return with_first_class(factor * by_output(model.decision_function(rows)), raw=True)
-    responses = by_output(model.predict(rows))
-    return np.log(responses) if link == "exp" else responses
-
-
-def _scores(model: Any, rows: Any, iterations: str | None, raw: bool) -> Floats:
-    if raw and _is_boosted(model):
-        return _raw_scores(model, rows)
+    link, factor = _LINKS[type(model._loss.link).__name__] if _is_boosted(model) else (None, 1)
     if not hasattr(model, "classes_"):
-        return by_output(model.predict(rows))
+        responses = by_output(model.predict(rows))
+        return np.log(responses) if link == "exp" else responses
+    if link:
+        return factor * by_output(model.decision_function(rows), two_classes=True)
     shares = model.predict_proba(rows)
     return by_output(np.hstack(shares) if isinstance(shares, list) else shares)
 
 
-LIBRARY = Library("sklearn", _CLASSES, _convert, _scores, _accepts)
+LIBRARY = Library("sklearn", _CLASSES, _convert, lambda m, _: partial(_raw_scores, m), _accepts)

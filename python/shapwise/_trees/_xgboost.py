@@ -5,20 +5,13 @@ from __future__ import annotations
 import json
 import math
 import struct
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ._common import (
-    Converted,
-    Floats,
-    Library,
-    NeedsFrame,
-    by_output,
-    categories_in,
-    label_of,
-    with_first_class,
-)
+from ._common import Converted, Floats, Library, NeedsFrame, by_output, categories_in, label_of
 
 
 def _is_wrapper(model: Any) -> bool:
@@ -96,36 +89,27 @@ def _convert(model: Any, rows: Any) -> Converted:
     )
 
 
-def _predict(model: Any, rows: Any, iterations: str | None, *, margin: bool) -> Floats:
+def _margins(model: Any, iterations: str | None, two_classes: bool, rows: Any) -> Floats:
     import xgboost
 
     booster = _booster(model)
     best = None if iterations == "all" else booster.attr("best_iteration")
-    options: dict[str, Any] = {"output_margin": margin, "validate_features": False}
+    options: dict[str, Any] = {"output_margin": True, "validate_features": False}
     if best is not None:
         options["iteration_range"] = (0, int(best) + 1)
     elif iterations == "all":
         options["iteration_range"] = (0, booster.num_boosted_rounds())
     if _is_wrapper(model):
-        # A classifier's own predict would turn the responses into labels.
-        return by_output(xgboost.XGBModel.predict(model, rows, **options))
+        # A classifier's own predict would turn the margins into labels.
+        return by_output(xgboost.XGBModel.predict(model, rows, **options), two_classes)
     types = None if hasattr(rows, "columns") else booster.feature_types
     matrix = xgboost.DMatrix(rows, feature_types=types, enable_categorical=True)
-    return by_output(model.predict(matrix, **options))
+    return by_output(model.predict(matrix, **options), two_classes)
 
 
-def _scores(model: Any, rows: Any, iterations: str | None, raw: bool) -> Floats:
+def _scorer(model: Any, iterations: str | None) -> Callable[[Any], Floats]:
     objective = json.loads(_booster(model).save_config())["learner"]["objective"]["name"]
-    raw = raw or objective == "binary:hinge"
-
-    # For these XGBoost predicts a label or a margin, where shapwise gives probabilities.
-    gives_no_scores = objective in ("multi:softmax", "binary:logitraw")
-    scores = _predict(model, rows, iterations, margin=raw or gives_no_scores)
-    if objective == "multi:softmax" and not raw:
-        scores = np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))
-    elif objective == "binary:logitraw" and not raw:
-        scores = np.exp(-np.logaddexp(0, -scores))
-    return with_first_class(scores, raw) if objective.startswith("binary:") else scores
+    return partial(_margins, model, iterations, objective.startswith("binary:"))
 
 
-LIBRARY = Library("xgboost", ("Booster", "XGBModel"), _convert, _scores)
+LIBRARY = Library("xgboost", ("Booster", "XGBModel"), _convert, _scorer)

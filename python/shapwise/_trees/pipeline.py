@@ -6,7 +6,8 @@ hiding its group of transformed columns, and the trees' exact values by group ar
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import hashlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,6 @@ import numpy as np
 
 from . import is_trees
 from ._common import is_stock
-from ._fingerprint import fingerprint
 
 # For each column at some stage, the source column that it comes from.
 Origins = list[int]
@@ -176,6 +176,40 @@ def unread(model: Any) -> list[int]:
     return sorted(set(sources) - set(origins))
 
 
+def _members(value: Any) -> dict[str, Any]:
+    """An estimator's private members are caches and addresses; its state is public."""
+    members = getattr(value, "__dict__", {})
+    if hasattr(value, "get_params"):
+        return {name: member for name, member in members.items() if not name.startswith("_")}
+    return dict(members)
+
+
+def _pieces(value: Any, outer: tuple[int, ...]) -> Iterator[str]:
+    """`outer` has the objects that hold this one, which ends a cycle."""
+    yield type(value).__name__
+    if value is None or isinstance(value, str | bytes | int | float | slice | range):
+        yield str(value)
+    elif hasattr(value, "__name__"):  # a function or a class
+        yield str(value.__name__)
+    elif isinstance(value, set | frozenset):
+        yield from sorted(map(_fingerprint, value))
+    elif hasattr(value, "tolist"):
+        yield from _pieces(np.asarray(value).tolist(), outer)
+    elif isinstance(value, list | tuple) and id(value) not in outer:
+        yield str(len(value))
+        for item in value:
+            yield from _pieces(item, (*outer, id(value)))
+    elif id(value) not in outer:
+        members = value if isinstance(value, Mapping) else _members(value)
+        for name in sorted(members, key=str):
+            yield from _pieces([name, members[name]], (*outer, id(value)))
+
+
+def _fingerprint(value: Any) -> str:
+    """Unlike a pickle's hash, it depends on content alone. Of a function it covers the name."""
+    return hashlib.sha256("\0".join(_pieces(value, ())).encode(errors="replace")).hexdigest()
+
+
 def split(model: Any) -> Split | None:
     """None unless `model` is a pipeline of known column-wise steps that ends in trees."""
     steps = _steps(model) if _is(model, "Pipeline") else []
@@ -195,4 +229,4 @@ def split(model: Any) -> Split | None:
 
     known = getattr(steps[0], "feature_names_in_", None)
     names = None if known is None else [str(name) for name in known]
-    return Split(tuple(steps[:-1]), steps[-1], names, n_sources, origins, fingerprint(steps[:-1]))
+    return Split(tuple(steps[:-1]), steps[-1], names, n_sources, origins, _fingerprint(steps[:-1]))
