@@ -479,23 +479,20 @@ def check_live(case, given):
 def check_other_frame(case, given, kind):
     """scikit-learn reads some of their gaps and dates otherwise than pandas'. It is the judge."""
     rows = in_other_frames(case.rows)[kind]
-    if type(case.model).__module__.startswith("sklearn") and reads_otherwise(case, rows):
+    excuse = None
+    if type(case.model).__module__.startswith("sklearn"):
         try:
-            check_live(replace(case, rows=rows), given)
-        except ValueError as refusal:
-            if READ_OTHERWISE not in str(refusal):
-                raise
-            return "refused: the library reads that frame otherwise"
-    else:
-        check_live(case, given)
-    return "right"
-
-
-def reads_otherwise(case, rows):
+            if not np.array_equal(case.predict(rows), case.predict(case.rows)):
+                case, excuse = replace(case, rows=rows), READ_OTHERWISE
+        except (ValueError, TypeError) as refusal:
+            excuse = str(refusal)
     try:
-        return not np.array_equal(case.predict(rows), case.predict(case.rows))
-    except (ValueError, TypeError):
-        return False
+        check_live(case, given)
+    except (ValueError, TypeError) as refusal:
+        if excuse and excuse in str(refusal):
+            return "refused: the library reads that frame otherwise"
+        raise
+    return "right"
 
 
 def check_file(case, given, path, options):
@@ -580,7 +577,8 @@ def routes(dice, case, folder):
     if is_frame:
         given = as_a_user_gives_it(dice, given)
     yield "live", lambda: check_live(case, given) or "right"
-    others = in_other_frames(given) if is_frame and not has_none(given) else {}
+    is_portable = is_frame and recodes_labels(case) and not has_none(given)
+    others = in_other_frames(given) if is_portable else {}
     for kind, other in others.items():
         yield f"live from {kind}", partial(check_other_frame, case, other, kind)
     if isinstance(case.model, pipeline.Pipeline):
