@@ -1,8 +1,6 @@
 /* The long calls: explaining, predicting, evaluating and training. */
 #include "native.h"
 
-#include <math.h>
-
 static PyObject *make_explainer(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     shapwise_model *model;
@@ -38,62 +36,21 @@ static PyObject *run(PyObject *Py_UNUSED(module), PyObject *arguments)
     return handle_new(RESULTS, results, NULL);
 }
 
-static void add_text(PyObject *list, const shapwise_record *record, const char *text)
-{
-    PyObject *item = Py_BuildValue("Ks", (unsigned long long)record->index, text);
-
-    if (item)
-        PyList_Append(list, item);
-    Py_DecRef(item);
-}
-
-/* Takes over `results`. */
-static PyObject *scores_of(shapwise_results *results, size_t n_outputs)
-{
-    const size_t count = shapwise_results_count(results);
-    PyObject *bytes =
-        PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)(count * n_outputs * sizeof(double)));
-    PyObject *errors = PyList_New(0), *notes = PyList_New(0);
-
-    for (size_t i = 0; !PyErr_Occurred() && i < count; i++) {
-        const shapwise_record *record = shapwise_results_get(results, i);
-        double *scores = (double *)PyByteArray_AsString(bytes) + i * n_outputs;
-
-        for (size_t k = 0; k < n_outputs; k++)
-            scores[k] = k < record->n_features ? record->values[k] : NAN;
-        if (record->error)
-            add_text(errors, record, record->error);
-        else if (record->n_notes)
-            add_text(notes, record, record->notes[0]);
-    }
-    shapwise_results_free(results);
-
-    PyObject *answer = PyErr_Occurred() ? NULL : PyTuple_Pack(3, bytes, errors, notes);
-
-    Py_DecRef(bytes);
-    Py_DecRef(errors);
-    Py_DecRef(notes);
-    return answer;
-}
-
 static PyObject *predict(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     shapwise_model *model;
     shapwise_rows *rows;
     shapwise_options *options;
     shapwise_results *results = NULL;
-    Py_ssize_t n_outputs;
     PyObject *progress;
     native_call call;
 
-    if (!PyArg_ParseTuple(arguments, "O&nO&O&O", as_model, &model, &n_outputs, as_rows, &rows,
-                          as_options, &options, &progress))
+    if (!PyArg_ParseTuple(arguments, "O&O&O&O", as_model, &model, as_rows, &rows, as_options,
+                          &options, &progress))
         return NULL;
     call_begin(&call, progress);
-    if (call_end(&call, shapwise_predict(model, rows, options, &results, &call.error)))
-        return scores_of(results, (size_t)n_outputs);
-    shapwise_results_free(results);
-    return NULL;
+    call_end(&call, shapwise_predict(model, rows, options, &results, &call.error));
+    return handle_new(RESULTS, results, NULL);
 }
 
 static PyObject *train(PyObject *Py_UNUSED(module), PyObject *arguments)
@@ -109,9 +66,7 @@ static PyObject *train(PyObject *Py_UNUSED(module), PyObject *arguments)
                           &options, &path, &progress))
         return NULL;
     call_begin(&call, progress);
-    if (!call_end(&call, shapwise_model_train(model, rows, options, path, &call.error)))
-        return NULL;
-    return Py_NewRef(Py_None);
+    return none_if(call_end(&call, shapwise_model_train(model, rows, options, path, &call.error)));
 }
 
 static PyObject *evaluate(PyObject *Py_UNUSED(module), PyObject *arguments)
@@ -141,35 +96,26 @@ static PyObject *evaluate(PyObject *Py_UNUSED(module), PyObject *arguments)
     return handle_new(RESULTS, scores, NULL);
 }
 
-typedef struct {
-    PyObject *function;
-    Py_ssize_t n_players, n_outputs;
-} python_game;
-
-static int play_in_python(void *context, const uint8_t *masks, size_t count, double *scores)
+static int play_in_python(void *scorer, const uint8_t *masks, size_t count, double *scores)
 {
-    const python_game *game = context;
-
-    return call_with_bytes(game->function, masks, count * (size_t)game->n_players, scores,
-                           count * (size_t)game->n_outputs * sizeof *scores);
+    return call_scorer(scorer, masks, count, scores);
 }
 
 static PyObject *shapley(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    python_game game;
+    python_scorer game;
     int task;
     shapwise_options *options;
     shapwise_results *results = NULL;
     PyObject *progress;
     native_call call;
 
-    if (!PyArg_ParseTuple(arguments, "OnniO&O", &game.function, &game.n_players, &game.n_outputs,
-                          &task, as_options, &options, &progress))
+    if (!PyArg_ParseTuple(arguments, "OnniO&O", &game.function, &game.size, &game.n_scores, &task,
+                          as_options, &options, &progress))
         return NULL;
     call_begin(&call, progress);
-    call_end(&call,
-             shapwise_shapley(play_in_python, &game, (size_t)game.n_players, (size_t)game.n_outputs,
-                              (shapwise_task)task, options, &results, &call.error));
+    call_end(&call, shapwise_shapley(play_in_python, &game, game.size, game.n_scores,
+                                     (shapwise_task)task, options, &results, &call.error));
     return handle_new(RESULTS, results, NULL);
 }
 

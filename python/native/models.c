@@ -66,6 +66,59 @@ static PyObject *ensemble(PyObject *Py_UNUSED(module), PyObject *arguments)
     return handle_new(MODEL, model, members);
 }
 
+static int predict_in_python(void *scorer, const double *cells, size_t count, double *scores)
+{
+    return call_scorer(scorer, cells, count, scores);
+}
+
+static PyObject *table_function(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    shapwise_table_function f = {.size = sizeof f, .predict = predict_in_python};
+    PyObject *columns, *labels, *outputs, *predict, *needed = NULL;
+    Py_ssize_t counts_size;
+    size_t n_labels, n_named;
+    int probabilities, separate, exclusive;
+    shapwise_model *model = NULL;
+    shapwise_error error;
+
+    if (!PyArg_ParseTuple(arguments, "sOOy#Onpppy#O&zO", &f.name, &columns, &labels, &f.n_labels,
+                          &counts_size, &outputs, &f.n_members, &probabilities, &separate,
+                          &exclusive, &f.unused, &f.n_columns, as_model, &f.replaces, &f.reason,
+                          &predict))
+        return NULL;
+    f.probabilities = (uint64_t)probabilities;
+    f.separate = (uint64_t)separate;
+    f.exclusive = (uint64_t)exclusive;
+
+    const char **all = pointers_of(labels, as_text, &n_labels);
+    const char *const **by_column = PyMem_Calloc(f.n_columns + 1, sizeof *by_column);
+
+    f.labels = by_column;
+    f.outputs = all ? pointers_of(outputs, as_text, &f.n_outputs) : NULL;
+    f.columns = f.outputs && columns != Py_None ? pointers_of(columns, as_text, &n_named) : NULL;
+    if (!by_column) {
+        PyErr_NoMemory();
+    } else if (!PyErr_Occurred()) {
+        const python_scorer scorer = {predict, f.n_columns * sizeof(double),
+                                      f.n_members * f.n_outputs};
+
+        for (size_t j = 0, first = 0; j < f.n_columns; first += f.n_labels[j++])
+            by_column[j] = all + first;
+        needed = context_new(&scorer, sizeof scorer, predict, &f.context);
+    }
+    if (needed)
+        succeeded(shapwise_model_from_table_function(&f, &model, &error), &error);
+    PyMem_Free(all);
+    PyMem_Free((void *)by_column);
+    PyMem_Free((void *)f.columns);
+    PyMem_Free((void *)f.outputs);
+
+    PyObject *handle = handle_new(MODEL, model, needed);
+
+    Py_DecRef(needed);
+    return handle;
+}
+
 static PyObject *save(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     shapwise_model *model;
@@ -75,8 +128,7 @@ static PyObject *save(PyObject *Py_UNUSED(module), PyObject *arguments)
     if (!PyArg_ParseTuple(arguments, "O&s", as_model, &model, &path))
         return NULL;
     call_begin(&call, Py_None);
-    return call_end(&call, shapwise_model_save(model, path, &call.error)) ? Py_NewRef(Py_None)
-                                                                          : NULL;
+    return none_if(call_end(&call, shapwise_model_save(model, path, &call.error)));
 }
 
 static PyObject *describe(PyObject *Py_UNUSED(module), PyObject *capsule)
@@ -118,20 +170,7 @@ static PyObject *find_columns(PyObject *Py_UNUSED(module), PyObject *arguments)
     return positions;
 }
 
-static PyObject *encode_label(PyObject *Py_UNUSED(module), PyObject *arguments)
-{
-    shapwise_model *model;
-    Py_ssize_t column;
-    const char *label;
-    double cell;
-    shapwise_error error;
-
-    if (!PyArg_ParseTuple(arguments, "O&ns", as_model, &model, &column, &label) ||
-        !succeeded(shapwise_model_encode_label(model, (size_t)column, label, &cell, &error),
-                   &error))
-        return NULL;
-    return PyFloat_FromDouble(cell);
-}
+/* ---- Files ---- */
 
 #define FILE_NAME "shapwise.file"
 
@@ -174,7 +213,7 @@ static PyObject *write_file(PyObject *Py_UNUSED(module), PyObject *arguments)
                                              : SHAPWISE_OK);
 
     PyBuffer_Release(&bytes);
-    return written ? Py_NewRef(Py_None) : NULL;
+    return none_if(written);
 }
 
 static PyObject *close_file(PyObject *Py_UNUSED(module), PyObject *arguments)
@@ -192,7 +231,7 @@ static PyObject *close_file(PyObject *Py_UNUSED(module), PyObject *arguments)
     const shapwise_status status = complete ? shapwise_file_finish(file, &call.error) : SHAPWISE_OK;
 
     shapwise_file_free(file);
-    return call_end(&call, status) ? Py_NewRef(Py_None) : NULL;
+    return none_if(call_end(&call, status));
 }
 
 PyMethodDef model_functions[] = {{"load", load, METH_VARARGS, NULL},
@@ -205,5 +244,5 @@ PyMethodDef model_functions[] = {{"load", load, METH_VARARGS, NULL},
                                  {"save", save, METH_VARARGS, NULL},
                                  {"describe", describe, METH_O, NULL},
                                  {"find_columns", find_columns, METH_VARARGS, NULL},
-                                 {"encode_label", encode_label, METH_VARARGS, NULL},
+                                 {"table_function", table_function, METH_VARARGS, NULL},
                                  {0}};

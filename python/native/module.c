@@ -1,8 +1,230 @@
+/* The module, and what all of its functions use: calls without the GIL, handles and options. */
 #include "native.h"
+
+#include <time.h>
+
+/* ---- Calls ---- */
+
+/* The library calls back only on the thread that called it. */
+static _Thread_local native_call *current;
+
+static double seconds_now(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+void call_begin(native_call *call, PyObject *progress)
+{
+    call->outer = current;
+    call->progress = progress;
+    call->reported_at = seconds_now();
+    current = call;
+    call->thread = PyEval_SaveThread();
+}
+
+bool call_end(native_call *call, shapwise_status status)
+{
+    PyEval_RestoreThread(call->thread);
+    current = call->outer;
+    return succeeded(status, &call->error);
+}
+
+bool succeeded(shapwise_status status, const shapwise_error *error)
+{
+    if (PyErr_Occurred())
+        return false;
+    if (status != SHAPWISE_OK)
+        PyErr_SetString(status == SHAPWISE_NO_MEMORY ? PyExc_MemoryError
+                        : status == SHAPWISE_IO      ? PyExc_OSError
+                                                     : PyExc_ValueError,
+                        error->message);
+    return status == SHAPWISE_OK;
+}
+
+PyObject *none_if(bool ok)
+{
+    return ok ? Py_NewRef(Py_None) : NULL;
+}
+
+bool callback_enter(void)
+{
+    PyEval_RestoreThread(current->thread);
+    return !PyErr_Occurred() && PyErr_CheckSignals() == 0;
+}
+
+int callback_leave(void)
+{
+    const bool failed = PyErr_Occurred() != NULL;
+
+    current->thread = PyEval_SaveThread();
+    return failed;
+}
+
+static int report_progress(void *unused, const char *stage, double fraction)
+{
+    const double now = seconds_now();
+
+    (void)unused;
+    if (!current || now - current->reported_at < 0.1) /* taking the GIL can mean a wait */
+        return 0;
+    current->reported_at = now;
+    if (callback_enter() && current->progress != Py_None)
+        Py_DecRef(PyObject_CallFunction(current->progress, "sd", stage, fraction));
+    return callback_leave();
+}
+
+size_t copy_answer(PyObject *answer, void *output, size_t least, size_t most)
+{
+    Py_buffer view;
+    size_t size = 0;
+
+    if (answer && PyObject_GetBuffer(answer, &view, PyBUF_SIMPLE) == 0) {
+        size = (size_t)view.len;
+        if (size >= least && size <= most)
+            memcpy(output, view.buf, size);
+        else
+            PyErr_Format(PyExc_ValueError, "the function gave %zu bytes, not %zu", size, most);
+        PyBuffer_Release(&view);
+    }
+    Py_DecRef(answer);
+    return PyErr_Occurred() ? 0 : size;
+}
+
+int call_scorer(const python_scorer *scorer, const void *inputs, size_t count, double *scores)
+{
+    const size_t size = count * scorer->n_scores * sizeof *scores;
+
+    if (callback_enter()) {
+        /* A copy, since the function may keep or change what it is given. */
+        PyObject *copy = PyByteArray_FromStringAndSize(inputs, (Py_ssize_t)(count * scorer->size));
+
+        copy_answer(PyObject_CallFunction(scorer->function, "N", copy), scores, size, size);
+    }
+    return callback_leave();
+}
+
+/* ---- Handles ---- */
+
+static const char *const names[] = {"shapwise.options", "shapwise.model",     "shapwise.rows",
+                                    "shapwise.reader",  "shapwise.explainer", "shapwise.results"};
+
+static void free_object(const char *name, void *object)
+{
+    if (name == names[OPTIONS])
+        shapwise_options_free(object);
+    else if (name == names[MODEL])
+        shapwise_model_free(object);
+    else if (name == names[ROWS])
+        shapwise_rows_free(object);
+    else if (name == names[READER])
+        shapwise_reader_free(object);
+    else if (name == names[EXPLAINER])
+        shapwise_explainer_free(object);
+    else
+        shapwise_results_free(object);
+}
+
+static void destroy(PyObject *capsule)
+{
+    const char *name = PyCapsule_GetName(capsule);
+
+    free_object(name, PyCapsule_GetPointer(capsule, name));
+    Py_DecRef(PyCapsule_GetContext(capsule));
+}
+
+PyObject *handle_new(handle_kind kind, void *object, PyObject *needed)
+{
+    PyObject *capsule = PyErr_Occurred() ? NULL : PyCapsule_New(object, names[kind], destroy);
+
+    if (capsule)
+        PyCapsule_SetContext(capsule, Py_XNewRef(needed));
+    else
+        free_object(names[kind], object);
+    return capsule;
+}
+
+PyObject *context_new(const void *callback, size_t size, PyObject *callee, void **context)
+{
+    PyObject *store = PyByteArray_FromStringAndSize(callback, (Py_ssize_t)size);
+
+    if (!store)
+        return NULL;
+    *context = PyByteArray_AsString(store);
+    return Py_BuildValue("(NO)", store, callee);
+}
+
+static int unwrap(PyObject *capsule, handle_kind kind, void *out)
+{
+    void *object = capsule == Py_None ? NULL : PyCapsule_GetPointer(capsule, names[kind]);
+
+    memcpy(out, (const void *)&object, sizeof object);
+    return object || capsule == Py_None;
+}
+
+int as_options(PyObject *capsule, void *out)
+{
+    return unwrap(capsule, OPTIONS, out);
+}
+
+int as_model(PyObject *capsule, void *out)
+{
+    return unwrap(capsule, MODEL, out);
+}
+
+int as_rows(PyObject *capsule, void *out)
+{
+    return unwrap(capsule, ROWS, out);
+}
+
+int as_reader(PyObject *capsule, void *out)
+{
+    return unwrap(capsule, READER, out);
+}
+
+int as_explainer(PyObject *capsule, void *out)
+{
+    return unwrap(capsule, EXPLAINER, out);
+}
+
+int as_results(PyObject *capsule, void *out)
+{
+    return unwrap(capsule, RESULTS, out);
+}
+
+int as_text(PyObject *string, void *out)
+{
+    return PyArg_Parse(string, "s", out);
+}
+
+void *pointers_of(PyObject *tuple, int (*convert)(PyObject *, void *), size_t *count)
+{
+    const Py_ssize_t size = PyTuple_Size(tuple);
+
+    if (size < 0)
+        return NULL;
+
+    void **pointers = PyMem_Calloc((size_t)size + 1, sizeof *pointers);
+
+    if (!pointers)
+        return PyErr_NoMemory();
+    for (Py_ssize_t i = 0; i < size; i++) {
+        if (!convert(PyTuple_GetItem(tuple, i), &pointers[i])) {
+            PyMem_Free(pointers);
+            return NULL;
+        }
+    }
+    *count = (size_t)size;
+    return pointers;
+}
+
+/* ---- Options ---- */
 
 static PyObject *make_options(PyObject *Py_UNUSED(module), PyObject *settings)
 {
-    size_t count;
+    size_t count = 0;
     const char **words = pointers_of(settings, as_text, &count);
     shapwise_options *options = NULL;
     shapwise_error error;
@@ -47,7 +269,6 @@ PyMODINIT_FUNC PyInit__native(void)
     PyObject *module = PyModule_Create(&definition);
 
     if (module && (PyModule_AddFunctions(module, model_functions) ||
-                   PyModule_AddFunctions(module, table_function_functions) ||
                    PyModule_AddFunctions(module, text_function_functions) ||
                    PyModule_AddFunctions(module, row_functions) ||
                    PyModule_AddFunctions(module, explain_functions) ||

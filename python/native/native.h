@@ -10,7 +10,7 @@
 
 #include "shapwise.h"
 
-/* ---- call.c: a call into the library, with the GIL released ---- */
+/* ---- module.c: a call into the library, with the GIL released ---- */
 
 typedef struct native_call {
     struct native_call *outer; /* a callback may call the library again */
@@ -27,24 +27,27 @@ bool call_end(native_call *call, shapwise_status status);
 
 /* The same, for a quick call that kept the GIL. */
 bool succeeded(shapwise_status status, const shapwise_error *error);
+PyObject *none_if(bool ok);
 
 /* The library's callbacks run between these. `enter` is false if an earlier one failed. */
 bool callback_enter(void);
 int callback_leave(void);
 
-int report_progress(void *unused, const char *stage, double fraction);
-
 /* Copies a buffer of `least` to `most` bytes, and returns its size. Takes over `answer`, which may
  * be NULL. On failure an exception is set. */
 size_t copy_answer(PyObject *answer, void *output, size_t least, size_t most);
 
-/* Calls function(a copy of `input`), which must return a buffer of exactly `output_size` bytes. */
-int call_with_bytes(PyObject *function, const void *input, size_t input_size, void *output,
-                    size_t output_size);
+/* A function from the bytes of some inputs, each of `size` bytes, to a buffer of their scores. */
+typedef struct {
+    PyObject *function;
+    size_t size, n_scores;
+} python_scorer;
 
-/* ---- handle.c: the library's objects, as capsules ---- */
+int call_scorer(const python_scorer *scorer, const void *inputs, size_t count, double *scores);
 
-typedef enum { OPTIONS, MODEL, ROWS, EXPLAINER, RESULTS } handle_kind;
+/* ---- module.c: the library's objects, as capsules ---- */
+
+typedef enum { OPTIONS, MODEL, ROWS, READER, EXPLAINER, RESULTS } handle_kind;
 
 /* Takes over `object`, and keeps `needed`, which may be NULL, alive as long. */
 PyObject *handle_new(handle_kind kind, void *object, PyObject *needed);
@@ -56,6 +59,7 @@ PyObject *context_new(const void *callback, size_t size, PyObject *callee, void 
 int as_options(PyObject *capsule, void *out);
 int as_model(PyObject *capsule, void *out);
 int as_rows(PyObject *capsule, void *out);
+int as_reader(PyObject *capsule, void *out);
 int as_explainer(PyObject *capsule, void *out);
 int as_results(PyObject *capsule, void *out);
 int as_text(PyObject *string, void *out);
@@ -65,7 +69,7 @@ int as_text(PyObject *string, void *out);
 void *pointers_of(PyObject *tuple, int (*convert)(PyObject *, void *), size_t *count);
 
 /* Each file's functions, ending with an empty entry. */
-extern PyMethodDef model_functions[], table_function_functions[], text_function_functions[],
-    row_functions[], explain_functions[], result_functions[];
+extern PyMethodDef model_functions[], text_function_functions[], row_functions[],
+    explain_functions[], result_functions[];
 
 #endif

@@ -1,10 +1,5 @@
-/* Building batches of rows. */
+/* Batches of rows: building them, reading them from a file, and looking into them. */
 #include "native.h"
-
-static PyObject *none_if(bool ok)
-{
-    return ok ? Py_NewRef(Py_None) : NULL;
-}
 
 /* Takes over `item`, which is NULL after a failure. */
 static void append(PyObject *list, PyObject *item)
@@ -192,7 +187,7 @@ static PyObject *renumber(PyObject *Py_UNUSED(module), PyObject *arguments)
     if (!PyArg_ParseTuple(arguments, "O&K", as_rows, &rows, &first))
         return NULL;
     shapwise_rows_renumber(rows, first);
-    return none_if(true);
+    Py_RETURN_NONE;
 }
 
 static PyObject *count_rows(PyObject *Py_UNUSED(module), PyObject *capsule)
@@ -200,13 +195,6 @@ static PyObject *count_rows(PyObject *Py_UNUSED(module), PyObject *capsule)
     shapwise_rows *rows;
 
     return as_rows(capsule, &rows) ? PyLong_FromSize_t(shapwise_rows_count(rows)) : NULL;
-}
-
-static const char reader_name[] = "shapwise.reader";
-
-static void free_reader(PyObject *capsule)
-{
-    shapwise_reader_free(PyCapsule_GetPointer(capsule, reader_name));
 }
 
 static PyObject *open_reader(PyObject *Py_UNUSED(module), PyObject *arguments)
@@ -220,26 +208,18 @@ static PyObject *open_reader(PyObject *Py_UNUSED(module), PyObject *arguments)
     if (!PyArg_ParseTuple(arguments, "O&yO&", as_model, &model, &path, as_options, &options))
         return NULL;
     call_begin(&call, Py_None);
-
-    const bool ok =
-        call_end(&call, shapwise_reader_open(model, path, options, &reader, &call.error));
-    PyObject *capsule = ok ? PyCapsule_New(reader, reader_name, free_reader) : NULL;
-
-    if (!capsule)
-        shapwise_reader_free(reader);
-    return capsule;
+    call_end(&call, shapwise_reader_open(model, path, options, &reader, &call.error));
+    return handle_new(READER, reader, NULL);
 }
 
 static PyObject *next_rows(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    PyObject *capsule;
     Py_ssize_t most;
     shapwise_reader *reader;
     shapwise_rows *rows = NULL;
     native_call call;
 
-    if (!PyArg_ParseTuple(arguments, "On", &capsule, &most) ||
-        !(reader = PyCapsule_GetPointer(capsule, reader_name)))
+    if (!PyArg_ParseTuple(arguments, "O&n", as_reader, &reader, &most))
         return NULL;
     call_begin(&call, Py_None);
     call_end(&call, shapwise_reader_next(reader, (size_t)most, &rows, &call.error));

@@ -14,11 +14,11 @@ import numpy as np
 
 from . import _native
 from . import _tables as tables
+from ._composite import open_trained
 from ._explanation import Explanation
 from ._files import writing
-from ._frames import is_instance
-from ._model import warn
-from ._open import Model, open_model, open_pipeline, open_trained
+from ._model import Model, warn
+from ._open import open_model
 from ._options import Use, is_path, native_options, refuse_others
 from ._progress import Callback, Choice, Progress
 from ._records import Floats, Records
@@ -26,6 +26,7 @@ from ._report import Report
 from ._routes import Route, batches
 from ._row import Row
 from ._trees import NeedsFrame
+from ._trees.live import open_pipeline
 
 _USES = Use.LOAD | Use.READ | Use.EXPLAIN | Use.INTERACTIONS | Use.DIAGNOSE
 _SOURCES = ("tokenizer", "language_model")  # options that may name a folder
@@ -46,7 +47,7 @@ def explanation_of(records: Records, n_rows: int) -> Explanation:
 
 def settled(given: Any) -> Any:
     """Rows that can be read more than once."""
-    if is_instance(given, "polars", "LazyFrame"):
+    if tables.is_instance(given, "polars", "LazyFrame"):
         return given.collect()
     return list(given) if isinstance(given, Iterator) else given
 
@@ -171,7 +172,21 @@ class Explainer:
 
     def predict(self, inputs: Any) -> Floats:
         """The model's responses, [rows, outputs], on the `scale` if one was given."""
-        return self._predict(inputs)
+        errors: dict[int, str] = {}
+        scores, cut = bytearray(), []
+        with Progress(self._progress) as report:
+            for route, rows, part in self._pieces(inputs, report, explains=False):
+                data, results = route.model.predict(rows, self._settings, part)
+                scores += data.tobytes()
+                if route.model.takes_texts or np.isnan(data).any():
+                    errors |= (records := Records(results)).errors
+                    noted = np.flatnonzero(records.integers("n_notes") * route.model.takes_texts)
+                    cut += [Row(records, number) for number in noted[:, None]]
+        table = np.frombuffer(scores).reshape(-1, len(self.outputs))
+        report_bad_rows(errors, len(table))
+        if cut:
+            warn(f"{len(cut)} texts were cut; row {cut[0].index}: {cut[0].notes[0]}")
+        return table
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Saves a trained explainer, for `explainer=` and the command's `--explainer`."""
@@ -228,22 +243,6 @@ class Explainer:
             records = Records.join(results(report))
         report_bad_rows(records.errors, records.count)
         return records, sum(counts)
-
-    def _predict(self, inputs: Any) -> Floats:
-        errors: dict[int, str] = {}
-        scores, notes = bytearray(), []
-        with Progress(self._progress) as report:
-            for route, rows, part in self._pieces(inputs, report, explains=False):
-                data, bad, noted = route.model.predict(rows, self._settings, part)
-                scores += data.tobytes()
-                errors.update(bad)
-                notes += noted if route.model.takes_texts else []
-        table = np.frombuffer(scores).reshape(-1, len(self.outputs))
-        report_bad_rows(errors, len(table))
-        if notes:
-            note = "row {}: {}".format(*notes[0])
-            warn(f"{len(notes)} texts were cut; {note}")
-        return table
 
     def _stream(self, inputs: Any) -> Iterator[Explanation]:
         for route, rows, _ in self._pieces(inputs, None, streams=True):

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from . import _native, _trees
 from ._explainer import Explainer, explanation_of, report_bad_rows, settled
 from ._explanation import Explanation, load
-from ._open import Mismatch, Model, open_model
+from ._model import Mismatch, Model
+from ._open import open_model
 from ._options import Use, is_path, native_options, refuse_loading, refuse_others
 from ._progress import Choice, Progress
 from ._records import Floats, Records
@@ -23,17 +24,9 @@ from ._report import Report
 from ._routes import checked_rows, stand_ins_of
 from ._scores import as_scores
 
-# What an explainer shares with the run that trained it.
-_SERVING_OPTIONS = (
-    "threads",
-    "keep",
-    "missing",
-    "decimal",
-    "encoding",
-    "outputs",
-    "probabilities",
-    "iterations",
-)
+# What an explainer shares with the run that trained it: how it reads rows, and loads the model.
+_READING_OPTIONS = ("keep", "missing", "decimal", "encoding")
+_SERVING_OPTIONS = (*_READING_OPTIONS, "threads", "outputs", "probabilities", "iterations")
 
 
 def info() -> dict[str, Any]:
@@ -93,9 +86,8 @@ def _agreeing(
     model: Model, sets: Iterable[Explanation], corpus: Any, options: Mapping[str, Any]
 ) -> Model:
     """A route on which a live text model gives its own scores for all of the explained texts."""
-    lines = (line for one in sets for line in one.lines if line.get("text") is not None)
-    pairs = dict.fromkeys((line["text"], line.get("text_pair")) for line in lines)
-    texts = [{"text": text, "text_pair": pair} for text, pair in pairs]
+    pairs = dict.fromkeys((row.text, row.text_pair) for one in sets for row in one)
+    texts = [{"text": text, "text_pair": pair} for text, pair in pairs if text is not None]
     while model.takes_texts:
         try:
             checked_rows(model, texts, {})

@@ -45,6 +45,7 @@ class Model(ABC):
     """`source` is what `open_model` needs to make it again in another process."""
 
     routes_each_text = False  # whether `check` may send some of a batch's texts elsewhere
+    reads_files = True
     needs_sample = False  # whether it learns its columns from some rows
 
     def __init__(self, handle: _native.Model, source: Any) -> None:
@@ -59,11 +60,14 @@ class Model(ABC):
 
     def predict(
         self, rows: _native.Rows, settings: _native.Options, report: Callback | None = None
-    ) -> tuple[Floats, list[tuple[int, str]], list[tuple[int, str]]]:
-        """[rows, outputs], with NaN for a bad row; then the errors and the notes, by index."""
-        count = len(self.facts["labels"])
-        data, errors, notes = _native.predict(self.handle, count, rows, settings, report)
-        return np.frombuffer(data).reshape(-1, count), errors, notes
+    ) -> tuple[Floats, _native.Results]:
+        """[rows, outputs], with NaN for a bad row; and the records, which have errors and notes."""
+        results = _native.predict(self.handle, rows, settings, report)
+        sizes, values = (_native.gather(results, name, {}) for name in ("n_features", "values"))
+        good, count = np.frombuffer(sizes) > 0, len(self.facts["labels"])
+        scores = np.full((len(good), count), np.nan)
+        scores[good] = np.frombuffer(values).reshape(-1, count)
+        return scores, results
 
     @abstractmethod
     def rows(self, inputs: Any, options: Mapping[str, Any]) -> _native.Rows:

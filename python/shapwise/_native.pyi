@@ -32,11 +32,13 @@ def ensemble(members: tuple[Model, ...], options: Options, /) -> Model: ...
 def table_function(
     name: str,
     columns: tuple[str, ...] | None,
-    labels: tuple[tuple[str, ...], ...],
+    labels: tuple[str, ...],  # of all columns
+    n_labels: bytes,  # a size_t for each column
     outputs: tuple[str, ...],
     n_members: int,
     probabilities: bool,
-    relation: str | None,  # "exclusive" or "separate"
+    separate: bool,
+    exclusive: bool,
     unused: bytes,
     replaces: Model | None,
     reason: str | None,
@@ -44,7 +46,7 @@ def table_function(
     /,
 ) -> Model: ...
 def text_function(
-    scorer: object,  # a _models.tokens.TokenScorer
+    scorer: object,  # a _text.tokens.TokenScorer
     name: str,
     model_id: str | None,
     route: str,
@@ -93,9 +95,7 @@ def explainer(
     model: Model, stand_ins: Rows | None, options: Options, progress: Progress, /
 ) -> Explainer: ...
 def run(explainer: Explainer, task: int, rows: Rows, progress: Progress, /) -> Results: ...
-def predict(  # float64 [rows, outputs], NaN for a bad row; (index, error); (index, first note)
-    model: Model, n_outputs: int, rows: Rows, options: Options, progress: Progress, /
-) -> tuple[bytearray, list[tuple[int, str]], list[tuple[int, str]]]: ...
+def predict(model: Model, rows: Rows, options: Options, progress: Progress, /) -> Results: ...
 def train(model: Model, rows: Rows, options: Options, path: str, progress: Progress, /) -> None: ...
 def evaluate(
     model: Model,

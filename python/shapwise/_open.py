@@ -7,27 +7,18 @@ from collections.abc import Mapping
 from typing import Any
 
 from . import _native, _trees
-from ._ensemble import Ensemble
-from ._frames import is_instance
-from ._model import Mismatch, Model
+from ._composite import Ensemble
+from ._model import Model
 from ._options import is_path
 from ._progress import Callback
+from ._tables import is_instance
+from ._tabular import TableModel
 from ._tabular.function import FunctionModel
-from ._tabular.model import TableModel
 from ._text import routes
 from ._text.strings import open_strings
 from ._text.texts import TextModel
-from ._trained import open_trained
-from ._trees.live import LiveTrees, TreePipeline, open_pipeline
-
-__all__ = [
-    "Mismatch",
-    "Model",
-    "TreePipeline",
-    "open_model",
-    "open_pipeline",
-    "open_trained",
-]
+from ._trees.live import LiveTrees
+from ._trees.pipeline import unread
 
 
 def _from_library(handle: _native.Model, source: Any) -> Model:
@@ -72,4 +63,4 @@ def open_model(
         return LiveTrees(model, sample, options)
     if _takes_texts(model, sample):
         return open_strings(model, options)
-    return FunctionModel(model, sample, options)
+    return FunctionModel(model, sample, options, unread(getattr(model, "__self__", model)))

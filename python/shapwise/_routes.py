@@ -12,10 +12,10 @@ import numpy as np
 
 from . import _native
 from . import _tables as tables
-from ._frames import as_pandas, is_frame
-from ._open import Mismatch, Model, TreePipeline
+from ._model import Mismatch, Model
 from ._options import is_path, native_options
 from ._progress import Callback
+from ._tables import as_pandas, is_frame
 from ._text.texts import as_texts
 
 _CELLS_A_BATCH = 250_000
@@ -37,7 +37,7 @@ def names_file(model: Model, inputs: Any) -> bool:
 def _read(
     model: Model, path: Any, options: Mapping[str, Any], size: int
 ) -> Iterator[tuple[FromFile, float]]:
-    if isinstance(model, TreePipeline):
+    if not model.reads_files:
         raise ValueError("a pipeline takes a data frame or an array; read the file first")
     reader = _native.open_reader(model.handle, os.fsencode(path), native_options(options))
     for number in itertools.count():

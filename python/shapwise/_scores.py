@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _tables as tables
-from ._frames import is_frame, is_instance
 from ._options import listed
 from ._records import Floats
 
@@ -58,7 +57,7 @@ def _classes(function: Any) -> list[Any]:
 
 
 def _output_names(function: Any, answer: Any, count: int) -> Sequence[Any]:
-    if is_frame(answer) or is_instance(answer, "polars", "DataFrame"):
+    if tables.is_frame(answer) or tables.is_instance(answer, "polars", "DataFrame"):
         return list(answer.columns)
     classes = _classes(function) if name_of(function) != "predict" else []
     if classes and np.ndim(classes[0]):  # a list for each target
@@ -121,21 +120,3 @@ def probe(
         relation = "exclusive" if np.ndim(function.__self__.predict(rows)) == 1 else None
     joined = (lambda table: np.hstack(function(table))) if by_target else function
     return joined, scores, Outputs(names, probabilities, relation)
-
-
-def encoded_labels(estimator: Any, columns: Sequence[int] | None = None) -> dict[int, list[Any]]:
-    """The labels that a pipeline's encoders know, by the source column that they come from."""
-    estimator = getattr(estimator, "best_estimator_", estimator)
-    if is_instance(estimator, "sklearn.pipeline", "Pipeline"):
-        steps = (step for _, step in estimator.steps if type(step).__name__ != "SimpleImputer")
-        return encoded_labels(next(steps, None), columns)
-    if is_instance(estimator, "sklearn.compose", "ColumnTransformer") and columns is None:
-        inputs = getattr(estimator, "_transformer_to_input_indices", {})
-        return {
-            column: labels
-            for name, part, _ in getattr(estimator, "transformers_", ())
-            for column, labels in encoded_labels(part, inputs[name]).items()
-        }
-    known = [list(labels) for labels in getattr(estimator, "categories_", ())]
-    columns = range(len(known)) if columns is None else columns
-    return dict(zip(columns, known, strict=True)) if len(columns) == len(known) else {}

@@ -7,6 +7,8 @@ polars or pyarrow. A column is a flat NumPy array, or a series of pandas or narw
 from __future__ import annotations
 
 import contextlib
+import json
+import math
 import sys
 from collections.abc import Iterator, Mapping, Sequence, ValuesView
 from typing import Any, TypeAlias
@@ -14,7 +16,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ._frames import as_pandas, is_frame, is_instance, is_missing
+from . import _native
+from ._options import listed
 from ._records import Floats
 
 Positions: TypeAlias = NDArray[np.int64]
@@ -33,6 +36,26 @@ _REMEDIES = {
     ("dask", "DataFrame"): "use shapwise.dask.explain, or compute() it",
     ("pyspark", "DataFrame"): "use shapwise.spark.explain, or toPandas()",
 }
+
+
+def is_instance(value: Any, module: str, name: str) -> bool:
+    """An isinstance that imports nothing: without the module, nobody has its objects."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def is_frame(value: Any) -> bool:
+    return is_instance(value, "pandas", "DataFrame")
+
+
+def as_pandas(inputs: Any) -> Any:
+    """Another library's frame or series through its `to_pandas`; anything else unchanged."""
+    return inputs.to_pandas() if hasattr(inputs, "to_pandas") else inputs
+
+
+def is_missing(cell: Any) -> bool:
+    if isinstance(cell, float | np.floating | np.datetime64 | np.timedelta64):
+        return bool(cell != cell)
+    return cell is None or type(cell).__name__ in ("NAType", "NaTType")
 
 
 def is_sparse(value: Any) -> bool:
@@ -71,7 +94,7 @@ def as_table(inputs: Any) -> Any:
 def _convert(inputs: Any) -> Any:
     if is_instance(inputs, "shap.maskers", "Independent"):
         names = getattr(inputs, "feature_names", None)
-        return inputs.data if names is None else _frame(inputs.data, columns=names).infer_objects()
+        return inputs.data if names is None else frame(inputs.data, columns=names).infer_objects()
     for ancestor in type(inputs).__mro__:
         if remedy := _REMEDIES.get((ancestor.__module__.partition(".")[0], ancestor.__name__)):
             raise TypeError(f"shapwise takes no {type(inputs).__name__} as rows; {remedy}")
@@ -103,7 +126,7 @@ def _convert(inputs: Any) -> Any:
 def _of_objects(inputs: Any) -> Any:
     """Dicts, series, named tuples and records have names; lists of cells do not."""
     if isinstance(inputs, Mapping):
-        return _frame([inputs] if all(np.ndim(cell) == 0 for cell in inputs.values()) else inputs)
+        return frame([inputs] if all(np.ndim(cell) == 0 for cell in inputs.values()) else inputs)
     inputs = [inputs] if hasattr(inputs, "_fields") else inputs
     first = inputs[0] if isinstance(inputs, Sequence) and inputs else None
     if is_chunk(first):
@@ -112,20 +135,20 @@ def _of_objects(inputs: Any) -> Any:
         if odd := sorted(map(str, set(cells) ^ set(inputs[0]))):
             raise ValueError(f"rows 0 and {row} differ in {odd}; give None for a missing cell")
     if hasattr(first, "keys") or hasattr(first, "_fields"):
-        return _frame(inputs).infer_objects()
+        return frame(inputs).infer_objects()
     try:
         array = np.asarray(inputs)
     except ValueError:
         raise ValueError("the rows differ in length; give None for a missing cell") from None
     if array.dtype.names:
-        return _frame(np.atleast_1d(array))
+        return frame(np.atleast_1d(array))
     if array.ndim == 0:
         raise TypeError(f"{type(inputs).__name__} holds no rows; give an array or a data frame")
     changed = array.dtype.kind == "U" or (array.dtype.kind == "f" and has_huge(array))
     return np.array(inputs, object) if changed and isinstance(inputs, Sequence) else array
 
 
-def _frame(cells: Any, **options: Any) -> Any:
+def frame(cells: Any, **options: Any) -> Any:
     import pandas as pd
 
     return pd.DataFrame(cells, **options)
@@ -142,9 +165,7 @@ def take_rows(table: Any, rows: Any) -> Any:
 
 
 def take_columns(table: Any, positions: list[int]) -> Any:
-    if positions == list(range(table.shape[1])):
-        return table
-    return table.iloc[:, positions] if is_frame(table) else table[:, positions]
+    return table if positions == list(range(table.shape[1])) else column_of(table, positions)
 
 
 def copy_of(table: Any) -> Any:
@@ -169,7 +190,7 @@ def plain(table: Any, absent: float = 0.0) -> Any:
     return cells
 
 
-def column_of(table: Any, position: int) -> Any:
+def column_of(table: Any, position: int | list[int]) -> Any:
     return table.iloc[:, position] if is_frame(table) else table[:, position]
 
 
@@ -279,3 +300,42 @@ def without_markers(table: Any, markers: Sequence[Sequence[str]]) -> Any:
         return table.select(nw.when(other).then(nw.col(name)).alias(name) for name, other in pairs)
     cells = np.where(found, np.nan, cells if holds_numbers(cells) else cells.astype(object))
     return table.new_tensor(cells, dtype=(table / 1).dtype) if is_tensor(table) else cells
+
+
+def keep_columns(rows: _native.Rows, inputs: Any, keep: Any) -> None:
+    """Copies what the option "keep" names: a frame's columns or index, or the keys of dicts."""
+    names = listed(keep)
+    for row, cells in enumerate(zip(*(_kept(inputs, name) for name in names), strict=True)):
+        kept = dict(zip(map(str, names), map(_exact, cells), strict=True))
+        _native.set_keep(rows, row, json.dumps(kept, default=_exact))
+
+
+def _kept(inputs: Any, name: Any) -> Any:
+    """Column by column, since a whole row would pass through one type."""
+    columns = list(getattr(inputs, "columns", ()))
+    if columns.count(name) > 1:
+        raise ValueError(f"keep names {name!r}, which the rows have twice; rename one")
+    if name in columns:
+        return inputs[name].to_list()
+    if is_frame(inputs) and name in inputs.index.names:
+        return inputs.index.get_level_values(name).to_list()
+    if is_frame(inputs) and name == "index":
+        return inputs.index.to_list()
+    if isinstance(inputs, list) and all(isinstance(i, Mapping) and name in i for i in inputs):
+        return [item[name] for item in inputs]
+    raise ValueError(
+        f"keep names {name!r}; give a data frame that has this column or index, or dicts"
+    )
+
+
+def _exact(cell: Any) -> Any:
+    """A cell as JSON can hold it: as text, where its numbers would change it."""
+    if is_missing(cell):
+        return None
+    if isinstance(cell, np.number | np.bool_ | np.ndarray):
+        cell = cell.tolist()
+    if isinstance(cell, int):
+        return cell if -(2**63) <= cell < 2**64 else str(cell)
+    if isinstance(cell, float):
+        return cell if math.isfinite(cell) else str(cell)
+    return cell if isinstance(cell, str | list | tuple | dict) else str(cell)

@@ -1,1 +1,168 @@
-"""Models of table rows: those that the library holds, and the user's own functions."""
+"""Models of table rows: matching their columns by name, and reading their cells."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from .. import _native
+from .. import _tables as tables
+from .._model import Model, warn
+from .._options import listed, native_options
+from .._records import Floats
+from .._tables import is_instance
+
+
+def markers_of(options: Mapping[str, Any]) -> list[str]:
+    return [str(marker) for marker in listed(options.get("missing"))]
+
+
+def without_missing(table: Any, options: Mapping[str, Any]) -> Any:
+    return tables.without_markers(table, [markers_of(options)] * table.shape[1])
+
+
+def warn_unseen(notes: Sequence[str]) -> None:
+    if notes:
+        more = f" {len(notes) - 3} more labels are unseen." if len(notes) > 3 else ""
+        warn(" ".join(notes[:3]) + more)
+
+
+def encoded_labels(estimator: Any, columns: Sequence[int] | None = None) -> dict[int, list[Any]]:
+    """The labels that a pipeline's encoders know, by the source column that they come from."""
+    estimator = getattr(estimator, "best_estimator_", estimator)
+    if is_instance(estimator, "sklearn.pipeline", "Pipeline"):
+        steps = (step for _, step in estimator.steps if type(step).__name__ != "SimpleImputer")
+        return encoded_labels(next(steps, None), columns)
+    if is_instance(estimator, "sklearn.compose", "ColumnTransformer") and columns is None:
+        inputs = getattr(estimator, "_transformer_to_input_indices", {})
+        return {
+            column: labels
+            for name, part, _ in getattr(estimator, "transformers_", ())
+            for column, labels in encoded_labels(part, inputs[name]).items()
+        }
+    known = [list(labels) for labels in getattr(estimator, "categories_", ())]
+    columns = range(len(known)) if columns is None else columns
+    return dict(zip(columns, known, strict=True)) if len(columns) == len(known) else {}
+
+
+class CellBatch:
+    """A batch of table rows, on its way into the library."""
+
+    def __init__(self, numbers: Floats) -> None:
+        self.numbers = numbers
+        self.labels: dict[int, tuple[list[str], tables.Positions]] = {}  # as tables.distinct
+        self.errors: dict[int, str] = {}  # each bad row's first bad cell
+        self.unseen: list[str] = []  # a sentence for each label that is new to the model
+
+    def note_unseen(self, table: Any, names: Sequence[str], known: Mapping[int, Any]) -> None:
+        """For labels that an estimator's own encoders know, by column."""
+        for j, levels in known.items():
+            labels, seen = list(map(tables.text_of, levels)), set(levels)
+            for cell in tables.distinct(tables.column_of(table, j))[0]:
+                if cell not in seen:
+                    text = tables.text_of(cell)
+                    nearest = difflib.get_close_matches(text, labels, 1, 0)[0]
+                    self.unseen.append(
+                        f'The model has not seen "{text}" in {names[j]}; the nearest label that '
+                        f'it knows is "{nearest}".'
+                    )
+
+    def to_rows(self, given: Any, options: Mapping[str, Any]) -> _native.Rows:
+        """The library's rows, with what the options keep of `given`."""
+        rows = _native.cell_rows(self.numbers)
+        for j, (labels, positions) in self.labels.items():
+            _native.set_labels(rows, j, tuple(labels), positions)
+        for row, message in self.errors.items():
+            _native.set_error(rows, row, message)
+        if options.get("keep") is not None and len(self.numbers):
+            tables.keep_columns(rows, given, options["keep"])
+        warn_unseen(self.unseen)
+        return rows
+
+
+class TableModel(Model):
+    def __init__(self, handle: _native.Model, source: Any) -> None:
+        super().__init__(handle, source)
+        self.columns: list[str] = self.facts["features"]
+        self.labels: dict[str, list[str]] = self.facts["categories"]
+
+    def rows(self, inputs: Any, options: Mapping[str, Any]) -> _native.Rows:
+        given = tables.as_table(inputs)
+        return self.cells(self.select(given, options), options).to_rows(given, options)
+
+    def adopt(self, rows: _native.Rows) -> None:
+        unseen = dict.fromkeys((j, label) for _, j, label in _native.unpack_rows(rows)[1])
+        remarks = (
+            _native.read_cells(self.handle, j, (label,), native_options({}))[1]
+            for j, label in unseen
+        )
+        warn_unseen([message for some in remarks for _, bad, message in some if not bad])
+
+    def select(self, table: Any, options: Mapping[str, Any]) -> Any:
+        """The model's columns, in its order."""
+        names = tables.names_of(table)
+        if names is None:
+            if table.shape[1] != len(self.columns):
+                raise ValueError(
+                    f"the model takes {len(self.columns)} columns, but the rows have "
+                    f"{table.shape[1]}; give them in the model's order, or as a data frame"
+                )
+            return table
+        spare = not self.facts["named_features"] and len(names) > len(self.columns)
+        kept = list(map(str, listed(options.get("keep")))) if spare else []
+        places = [j for j, name in enumerate(names) if name not in kept]
+        found = _native.find_columns(self.handle, tuple(names[j] for j in places))
+        return tables.take_columns(table, [places[j] for j in np.frombuffer(found, np.uintp)])
+
+    def cells(self, table: Any, options: Mapping[str, Any]) -> CellBatch:
+        """Reads the model's columns. An array of numbers holds categories as their codes."""
+        table = tables.plain(table, np.nan if self.facts.get("sparse_absent") == "missing" else 0)
+        as_codes = isinstance(table, np.ndarray) or not any(self.labels.values())
+        if as_codes and tables.all_plain_numbers(table):
+            whole = table if isinstance(table, np.ndarray) else table.to_numpy(float)
+            cells = CellBatch(np.array(whole, float, order="C"))
+        else:
+            cells = CellBatch(np.empty(table.shape))
+            for j in range(table.shape[1]):
+                cells.numbers[:, j] = self.read(j, tables.column_of(table, j), options, cells)
+        markers = markers_of(options)
+        for j, name in enumerate(self.columns if markers else ()):
+            if not self.labels.get(name):
+                cells.numbers[tables.marked(tables.column_of(table, j), markers), j] = np.nan
+        return cells
+
+    def read(self, j: int, column: Any, options: Mapping[str, Any], cells: CellBatch) -> Floats:
+        """Column j as numbers. Its labels and its bad cells go to `cells`."""
+        known = self.labels.get(self.columns[j])
+        if not known and tables.holds_numbers(column):
+            return tables.numbers_of(column)
+        found, positions = tables.distinct(column)
+        texts = list(map(tables.text_of, found))
+        if known and tables.NONE_LABEL in known:  # which scikit-learn learns as a category
+            positions[[cell is None for cell in tables.cells_of(column)]] = len(texts)
+            texts.append(tables.NONE_LABEL)
+        boosted = self.facts.get("library", "").lower() in ("xgboost", "lightgbm")
+        if known == [] and boosted and (categories := tables.categories_of(column)) is not None:
+            codes = {category: code for code, category in enumerate(categories)}  # as they do
+            cells.labels[j] = texts, positions
+            return np.array([*(codes[cell] for cell in found), np.nan])[positions]
+
+        reading = {name: options.get(name) for name in ("missing", "decimal")}
+        data, remarks = _native.read_cells(self.handle, j, tuple(texts), native_options(reading))
+        numbers = np.append(np.frombuffer(data), np.nan)
+        plain = {i for i, cell in enumerate(found) if isinstance(cell, Real | Decimal | np.bool_)}
+        for i in () if known else plain:  # whatever the decimal mark of text is
+            with np.errstate(over="ignore"):
+                numbers[i] = np.longdouble(found[i] + 0)
+        faults = {i: message for i, bad, message in remarks if bad and (known or i not in plain)}
+        for row in np.flatnonzero(np.isin(positions, list(faults))).tolist():
+            cells.errors.setdefault(row, faults[positions[row]])
+        if unseen := {i: message for i, bad, message in remarks if not bad}:
+            cells.unseen += unseen.values()
+            cells.labels[j] = texts, np.where(np.isin(positions, list(unseen)), positions, -1)
+        return np.asarray(numbers[positions])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,11 @@ from .. import _native
 from .. import _scores as scores
 from .. import _tables as tables
 from .._cells import FIRST_HASH
-from .._frames import is_instance
 from .._model import Mismatch, Model
 from .._options import is_path, native_options
 from .._records import Floats
-from .._trees import pipeline
-from . import mixing
-from .model import Cells, TableModel, markers_of
+from .._tables import is_instance
+from . import CellBatch, TableModel, encoded_labels, mixing, without_missing
 
 _ROWS_PROBED = 16
 
@@ -38,7 +36,7 @@ def _as_fitted(estimator: Any, sample: Any) -> Any:
         made_up = all(re.fullmatch(r"Column_\d+", name) for name in fitted)
         if made_up or len(fitted) != sample.shape[1] or "pandas" not in sys.modules:
             return sample
-        return sys.modules["pandas"].DataFrame(tables.plain(sample), columns=fitted).infer_objects()
+        return tables.frame(tables.plain(sample), columns=fitted).infer_objects()
     places = {re.sub(r"\s", "_", name): j for j, name in enumerate(names)}  # as LightGBM spells
     places |= {name: j for j, name in enumerate(names)}
     if not set(fitted) <= set(places) or len(set(names)) < len(names):
@@ -104,7 +102,10 @@ class _Caller:
 
 
 class FunctionModel(TableModel):
-    """`stored` imposes the labels' codes. `replaces` is a model whose raw scores it gives."""
+    """`unread` lists the columns that it surely ignores, and `stored` imposes the labels' codes.
+
+    `replaces` is a model whose raw scores it gives, with the reason.
+    """
 
     needs_sample = True
 
@@ -113,6 +114,7 @@ class FunctionModel(TableModel):
         model: Any,
         sample: Any,
         options: Mapping[str, Any],
+        unread: Sequence[int] = (),
         *,
         stored: Mapping[str, list[str]] | None = None,
         replaces: tuple[Model, str] | None = None,
@@ -129,11 +131,11 @@ class FunctionModel(TableModel):
         sample = _as_fitted(estimator, tables.as_table(sample))
         if 0 in sample.shape:
             raise ValueError("the background is empty; give it at least one row and column")
-        self.given = model, sample, options
+        self.given = model, sample, options, unread
         self._sample = sample
-        sample = tables.without_markers(sample, [markers_of(options)] * sample.shape[1])
+        sample = without_missing(sample, options)
         self._dense = tables.plain(sample)
-        self._known = scores.encoded_labels(estimator)
+        self._known = encoded_labels(estimator)
         width, names = sample.shape[1], tables.names_of(sample)
         if replaces:
             names = replaces[0].facts["features"] if replaces[0].facts["named_features"] else None
@@ -148,12 +150,14 @@ class FunctionModel(TableModel):
         handle = _native.table_function(
             name,
             tuple(names) if names else None,
-            tuple(tuple(map(tables.text_of, column.levels)) for column in self._own),
+            tuple(tables.text_of(level) for column in self._own for level in column.levels),
+            np.array([len(column.levels) for column in self._own], np.uintp).tobytes(),
             outputs.names,
-            shape[0] if len(shape) == 2 else 1,
+            max((1, *shape[:-1])),
             outputs.probabilities,
-            outputs.relation,
-            np.isin(np.arange(width), pipeline.unread(estimator)).tobytes(),
+            outputs.relation == "separate",
+            outputs.relation == "exclusive",
+            np.isin(np.arange(width), unread).tobytes(),
             replaces[0].handle if replaces else None,
             replaces[1] if replaces else None,
             self._caller,
@@ -167,26 +171,28 @@ class FunctionModel(TableModel):
             return False
         return table.itemsize <= 8 and (table.dtype.kind == "f" or not tables.has_huge(table))
 
-    def cells(self, table: Any, options: Mapping[str, Any]) -> Cells:
+    def cells(self, table: Any, options: Mapping[str, Any]) -> CellBatch:
         if tables.is_sparse(table) and (table.data == 0).any():
             raise ValueError(
                 "the sparse rows store zeros, which the function would get as absent entries; "
                 "call eliminate_zeros() if they mean the same, or give dense rows"
             )
-        batch, markers = self._caller.batch, markers_of(options)
+        batch = self._caller.batch
         vars(batch).clear()
         batch.contain = mixing.container(self._sample, table)
-        table = tables.plain(tables.without_markers(table, [markers] * table.shape[1]))
+        table = tables.plain(without_missing(table, options))
         if self._is_plain and self._are_keys(table):
             batch.dtype = np.result_type(self._dense, table)
-            cells = Cells(np.array(table, float, order="C"))
+            cells = CellBatch(np.array(table, float, order="C"))
         else:
-            cells = Cells(np.empty(table.shape))
+            cells = CellBatch(np.empty(table.shape))
             batch.pools = [self._pool(j, table, options, cells) for j in range(table.shape[1])]
         cells.note_unseen(table, self.columns, self._known)
         return cells
 
-    def _pool(self, j: int, table: Any, options: Mapping[str, Any], cells: Cells) -> mixing.Pool:
+    def _pool(
+        self, j: int, table: Any, options: Mapping[str, Any], cells: CellBatch
+    ) -> mixing.Pool:
         own, column = self._own[j], tables.column_of(table, j)
         if not own.is_like(column):
             loose = tables.cells_of(column)
@@ -223,8 +229,7 @@ class FunctionModel(TableModel):
         """Rows may have other categories than the background, unless the function reads codes."""
         if inputs is None or not vars(self._caller.batch).pop("recoded", False):
             return
-        table = self.select(tables.as_table(inputs), options)
-        table = tables.without_markers(table, [markers_of(options)] * self.width)
+        table = without_missing(self.select(inputs, options), options)
         try:
             theirs = self._caller.score(tables.copy_of(table))
         except Exception:  # then only the background's categories suit it

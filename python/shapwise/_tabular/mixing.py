@@ -19,8 +19,8 @@ import numpy as np
 
 from .. import _tables as tables
 from .._cells import FIRST_HASH
-from .._frames import is_frame, is_missing
 from .._records import Floats
+from .._tables import is_frame, is_missing
 
 _NANS = (np.array(np.nan).view(np.int64) + np.arange(1, 4)).view(float).tolist()
 _MISSING_KEYS = dict(zip(("NoneType", "NAType", "NaTType"), _NANS, strict=True))

@@ -23,13 +23,12 @@ import numpy as np
 
 from .. import _native, _trees
 from .. import _tables as tables
-from .._frames import as_pandas, is_instance
 from .._model import Mismatch, Model, warn
 from .._options import is_path, native_options
 from .._records import Floats
-from .._scores import encoded_labels
+from .._tables import as_pandas, is_instance
+from .._tabular import CellBatch, TableModel, encoded_labels, markers_of, without_missing
 from .._tabular.function import FunctionModel
-from .._tabular.model import Cells, TableModel, markers_of
 from . import pipeline
 from ._format import with_sources
 
@@ -69,7 +68,7 @@ class _Live(TableModel):
         """The user's own object's, [rows, outputs], for the model's columns."""
 
     @abstractmethod
-    def reopened(self, sample: Any) -> Model | None:
+    def reopened(self, sample: Any) -> _Live | None:
         """A copy of the object as it is now."""
 
     def as_read(self, rows: _native.Rows) -> Any:
@@ -134,8 +133,7 @@ class _Live(TableModel):
         if inputs is not None:
             markers = markers_of(options)
             own = [[m for m in markers if m not in self.labels.get(c, ())] for c in self.columns]
-            table = self.select(tables.as_table(inputs), options)
-            table = of_good(tables.without_markers(table, own))
+            table = of_good(tables.without_markers(self.select(inputs, options), own))
             try:
                 return self.raw_scores(table)
             except Exception as error:
@@ -159,7 +157,7 @@ class _Live(TableModel):
             return f"the model has changed since this Explainer was made{into}; make a new one"
         return (
             "its library reads a cell of the row in another way, most likely a category or a "
-            "missing cell; with a background, such rows in memory are explained by calling it"
+            "missing cell; with a background, such rows are explained by calling it"
         )
 
     def fallback(self, reason: str, background: Any, options: Mapping[str, Any]) -> Model | None:
@@ -168,14 +166,12 @@ class _Live(TableModel):
         now = self.reopened(background)
         if now is None or any(now.facts[key] != self.facts[key] for key in ("labels", "features")):
             return None
+        why = f"shapwise's copy of the trees predicts otherwise: {reason.split(';')[0]}"
         return FunctionModel(
-            lambda table: self.raw_scores(tables.as_table(table)),
+            lambda table: now.raw_scores(tables.as_table(table)),
             self.select(tables.as_table(background), options),
             {**options, "model_name": self.facts["model"], "outputs": None},
-            replaces=(
-                now,
-                f"shapwise's copy of the trees predicts otherwise: {reason.split(';')[0]}",
-            ),
+            replaces=(now, why),
         )
 
 
@@ -189,24 +185,18 @@ class LiveTrees(_Live):
             converted = _trees.convert(model, as_pandas(_first_row(sample)))
         assert converted is not None
         self.iterations = options.get("iterations")
-        loading = {
-            **converted.options,
-            **({"iterations": self.iterations} if self.iterations else {}),
-        }
+        loading = converted.options | ({"iterations": self.iterations} if self.iterations else {})
         name = options.get("model_name") or converted.name
         super().__init__(_native.parse(name, converted.data, native_options(loading)), model)
         self._integers_as_float32 = converted.integers_as_float32
-        if (
-            converted.name == "xgboost.Booster"
-            and self.facts.get("iterations")
-            and not self.iterations
-        ):
+        stopped_early = converted.name == "xgboost.Booster" and self.facts.get("iterations")
+        if stopped_early and not self.iterations:
             warn(
                 "this Booster stopped early, so it is explained up to its best iteration, though "
                 "its own predict uses all; choose with iterations='best' or 'all'"
             )
 
-    def cells(self, table: Any, options: Mapping[str, Any]) -> Cells:
+    def cells(self, table: Any, options: Mapping[str, Any]) -> CellBatch:
         cells = super().cells(table, options)
         is_array = tables.names_of(table) is None
         if self._integers_as_float32 and is_array and tables.plain(table[:0]).dtype.kind in "iu":
@@ -219,7 +209,7 @@ class LiveTrees(_Live):
             rows = as_pandas(rows)  # it takes labels from no other frame, and prints its refusal
         return _trees.reference(self.source, rows, self.iterations, raw=True)
 
-    def reopened(self, sample: Any) -> Model | None:
+    def reopened(self, sample: Any) -> _Live | None:
         return LiveTrees(self.source, sample, {"iterations": self.iterations})
 
     def as_read(self, rows: _native.Rows) -> Any:
@@ -235,7 +225,7 @@ class LiveTrees(_Live):
         return table
 
 
-def _shown(column: Any, j: int, cells: Cells) -> Floats:
+def _shown(column: Any, j: int, cells: CellBatch) -> Floats:
     """A source column's numbers. Whatever is not one gets a label, and its category's code."""
     if tables.holds_numbers(column):
         return tables.numbers_of(column)
@@ -257,6 +247,8 @@ class TreePipeline(_Live):
     The library's rows hold the source cells, which results show, and then the transformed ones,
     which the trees test. Each transformed column belongs to the player of its source.
     """
+
+    reads_files = False
 
     def __init__(
         self, model: Any, parts: pipeline.Split, sample: Any, options: Mapping[str, Any]
@@ -295,17 +287,15 @@ class TreePipeline(_Live):
             )
         table = tables.plain(table) if tables.is_tensor(table) else table
         if names and not tables.is_sparse(table):
-            import pandas as pd
-
-            return pd.DataFrame(table, columns=names, dtype=table.dtype)
+            return tables.frame(table, columns=names, dtype=table.dtype)
         return table
 
-    def cells(self, table: Any, options: Mapping[str, Any]) -> Cells:
+    def cells(self, table: Any, options: Mapping[str, Any]) -> CellBatch:
         count = table.shape[1]
-        cells = Cells(np.empty((table.shape[0], self.width)))
+        cells = CellBatch(np.empty((table.shape[0], self.width)))
         if table.shape[0] == 0:  # which scikit-learn refuses to transform
             return cells
-        table = tables.without_markers(table, [markers_of(options)] * count)
+        table = without_missing(table, options)
         transformed = tables.as_table(self._parts.transform(tables.copy_of(table)))
         tested = self._trees.cells(self._trees.select(transformed, {}), {})
         cells.numbers[:, count:], cells.errors = tested.numbers, tested.errors
@@ -322,7 +312,7 @@ class TreePipeline(_Live):
             model = model[-1]
         return _trees.reference(model, rows, self.iterations, raw=True)
 
-    def reopened(self, sample: Any) -> Model | None:
+    def reopened(self, sample: Any) -> _Live | None:
         return open_pipeline(self.source, sample, {"iterations": self.iterations})
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 try:
     import matplotlib.pyplot as plt
-    from matplotlib.axes import Axes
+    from matplotlib.axes import Axes as Axes
     from matplotlib.colors import LinearSegmentedColormap
 except ImportError as missing:
     raise ImportError('plots need matplotlib; run pip install "shapwise[plots]"') from missing
@@ -18,6 +18,8 @@ from .._explanation import Explanation
 from .._records import Floats
 from .._row import Row
 from . import _labels
+
+Result: TypeAlias = Explanation | Row
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 RAISES, LOWERS, INK, FAINT = "#D55E00", "#0072B2", "#333333", "#BBBBBB"
@@ -65,7 +67,7 @@ def share(shown: int, total: int, noun: str) -> str:
     return f"{shown:,} {noun}" if shown == total else f"{shown:,} of {total:,} {noun}"
 
 
-def one_row(result: Explanation | Row, output: object) -> Row:
+def one_row(result: Result, output: object) -> Row:
     if not isinstance(result, Explanation | Row):
         raise TypeError(f"a plot takes a result or its row, not a {type(result).__name__}")
     if isinstance(result, Explanation) and len(result) != 1:

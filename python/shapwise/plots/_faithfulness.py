@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from .._report import Report
 from . import _common as common
 from . import _labels
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from ._common import Axes
 
 _LOWER_IS_BETTER = ("log_odds", "sufficiency")
 _YARDSTICK_STYLES = {"floor": ":", "ceiling": "--"}

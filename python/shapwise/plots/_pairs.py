@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
-from .._explanation import Explanation
 from .._row import Pair, Row
 from . import _common as common
 from . import _labels
+from ._common import Axes, Result
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+_CENTRED: dict[str, Any] = {"ha": "center", "va": "center", "zorder": 4}
 
 
 def _pairs_of(row: Row) -> tuple[list[Pair], bool]:
@@ -33,11 +32,7 @@ def _title(row: Row, directed: bool) -> str:
 
 
 def heatmap(
-    result: Explanation | Row,
-    max_display: int = 20,
-    *,
-    output: object = None,
-    ax: Axes | None = None,
+    result: Result, max_display: int = 20, *, output: object = None, ax: Axes | None = None
 ) -> Axes:
     """One row's interactions, from each line's feature to each column's."""
     row = common.one_row(result, output)
@@ -67,11 +62,7 @@ def heatmap(
 
 
 def graph(
-    result: Explanation | Row,
-    max_display: int = 8,
-    *,
-    output: object = None,
-    ax: Axes | None = None,
+    result: Result, max_display: int = 8, *, output: object = None, ax: Axes | None = None
 ) -> Axes:
     """One row's strongest pairs, as arcs between its features; arrows if they are directed."""
     row = common.one_row(result, output)
@@ -82,8 +73,8 @@ def graph(
     spots = {i: (np.cos(a), np.sin(a)) for i, a in zip(features, angles, strict=True)}
     ax = common.axes(ax, 5.5, 6.5)
     box = {"boxstyle": "round,pad=0.4", "facecolor": "white", "edgecolor": common.INK}
-    for name, spot in zip(_labels.features(row, spots), spots.values(), strict=True):
-        ax.text(*spot, name, ha="center", va="center", bbox=box, zorder=4, **common.PLAIN)
+    for name, (x, y) in zip(_labels.features(row, spots), spots.values(), strict=True):
+        ax.text(x, y, name, bbox=box, **_CENTRED, **common.PLAIN)
     bend = 0.18
     for pair, value in zip(pairs, _labels.numbers([p.value for p in pairs], 2, "+"), strict=True):
         start, end = np.array(spots[pair.source]), np.array(spots[pair.target])
@@ -103,17 +94,7 @@ def graph(
         half = 0 if pair.high is None else pair.high - pair.value
         text = value + (f" ± {half:.1g}" if half else "")
         paper = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-        ax.text(
-            middle[0],
-            middle[1],
-            text,
-            ha="center",
-            va="center",
-            color=colour,
-            bbox=paper,
-            fontsize="small",
-            zorder=4,
-        )
+        ax.text(middle[0], middle[1], text, color=colour, bbox=paper, size="small", **_CENTRED)
     ax.set(xlim=(-1.3, 1.3), ylim=(-1.2, 1.2), aspect="equal")
     ax.set_axis_off()
     ax.set_title(_title(row, directed), fontsize="medium", **common.PLAIN)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +10,7 @@ from .._explanation import Explanation
 from .._row import Row
 from . import _common as common
 from . import _labels
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from ._common import Axes, Result
 
 
 def _strongest(row: Row, count: int) -> tuple[list[str], Any, Any, Any]:
@@ -55,11 +53,7 @@ def _means(
 
 
 def bar(
-    result: Explanation | Row,
-    max_display: int = 15,
-    *,
-    output: object = None,
-    ax: Axes | None = None,
+    result: Result, max_display: int = 15, *, output: object = None, ax: Axes | None = None
 ) -> Axes:
     """One row's values or, for many rows, each feature's mean absolute value."""
     if isinstance(result, Explanation) and len(result) != 1:
@@ -81,11 +75,7 @@ def bar(
 
 
 def waterfall(
-    result: Explanation | Row,
-    max_display: int = 12,
-    *,
-    output: object = None,
-    ax: Axes | None = None,
+    result: Result, max_display: int = 12, *, output: object = None, ax: Axes | None = None
 ) -> Axes:
     """How one row's values lead from the base, at the bottom, to the prediction."""
     row = common.one_row(result, output)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +11,7 @@ from .._explanation import Explanation
 from .._records import Floats
 from . import _common as common
 from . import _labels
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.collections import PathCollection
+from ._common import Axes
 
 _BINS = 80
 _MOST_LEVELS = 60
@@ -63,18 +60,8 @@ def beeswarm(
             ax.hlines(heights, result.low[:, j], result.high[:, j], common.FAINT, lw=0.4, alpha=0.5)
         axis = cells.axis(j)
         shades = _shades(axis.places) * (np.nan if axis.levels else 1)
-        dots = ax.scatter(
-            values,
-            heights,
-            9,
-            shades,
-            cmap=common.CELLS,
-            vmin=0,
-            vmax=1,
-            lw=0,
-            zorder=3,
-            plotnonfinite=True,
-        )
+        dots = ax.scatter(values, heights, 9, shades, lw=0, zorder=3, plotnonfinite=True)
+        dots.set(cmap=common.CELLS, clim=(0, 1))
     scale = ax.figure.colorbar(dots, ax=ax, aspect=40, label="The feature's cell")
     scale.set_ticks([0, 1], labels=["low", "high"])
     row = result[0]
@@ -124,7 +111,7 @@ def _place_at_edges(ax: Axes, places: Floats, least_step: float) -> None:
             ax.text(ends[side], 1.05, name, ha="center", va="bottom", transform=spot)
 
 
-def _colour(ax: Axes, dots: PathCollection, axis: Axis, name: str) -> None:
+def _colour(ax: Axes, dots: Any, axis: Axis, name: str) -> None:
     count = len(axis.levels)
     dots.set_array(np.ma.masked_invalid(axis.places))
     dots.set_cmap(common.CELLS.resampled(max(count, 2)) if count else common.CELLS)

@@ -1,8 +1,11 @@
-"""Several models as one."""
+"""Models that are made of others: ensembles, and trained explainers beside their originals."""
 
 from __future__ import annotations
 
+import os
+import tempfile
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,16 +14,16 @@ from . import _native
 from ._model import Mismatch, Model
 from ._options import native_options
 from ._tables import is_sparse
+from ._tabular import TableModel
 from ._tabular.function import FunctionModel
 
 
-class Ensemble(Model):
-    def __init__(self, members: list[Model], name: str | None) -> None:
-        handle = _native.ensemble(
-            tuple(member.handle for member in members), native_options({"model_name": name})
-        )
-        super().__init__(handle, [member.source for member in members])
-        self._members, self._name = members, name
+class Composite(Model):
+    """Its members read its rows, and judge them."""
+
+    def __init__(self, handle: _native.Model, source: Any, members: list[Model]) -> None:
+        super().__init__(handle, source)
+        self._members = members
         self._differing: dict[str, Model] = {}  # by the reason that it gave
         self.routes_each_text = any(member.routes_each_text for member in members)
         self.needs_sample = any(member.needs_sample for member in members)
@@ -44,12 +47,20 @@ class Ensemble(Model):
             try:
                 member.check(inputs, rows, options)
             except Mismatch as mismatch:
-                mismatch.reason += f" (member {number})"
+                mismatch.reason += f" (member {number})" * (len(self._members) > 1)
                 self._differing[mismatch.reason] = member
                 raise
 
     def state(self) -> object:
         return [member.state() for member in self._members]
+
+
+class Ensemble(Composite):
+    def __init__(self, members: list[Model], name: str | None) -> None:
+        handles = tuple(member.handle for member in members)
+        handle = _native.ensemble(handles, native_options({"model_name": name}))
+        super().__init__(handle, [member.source for member in members], members)
+        self._name = name
 
     def fallback(self, reason: str, background: Any, options: Mapping[str, Any]) -> Model | None:
         member = self._differing[reason]
@@ -65,3 +76,16 @@ def _require_same(*batches: _native.Rows) -> None:
             "the models read these rows differently, such as a label that is new to them; give "
             "them as one function that returns [rows, members, outputs]"
         )
+
+
+def open_trained(file: bytes | str | os.PathLike[str], original: Model | None) -> Model:
+    if isinstance(file, bytes):
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "explainer.safetensors")
+            path.write_bytes(file)
+            return open_trained(path, original)
+    if isinstance(original, FunctionModel):  # its labels must have the codes that were learnt
+        stored = open_trained(file, None).facts["categories"]
+        original = FunctionModel(*original.given, stored=stored)
+    handle = _native.load_trained(os.fspath(file), original.handle if original else None)
+    return Composite(handle, original.source, [original]) if original else TableModel(handle, None)
