@@ -105,6 +105,13 @@ bool sw_span_is_like(sw_span span, const char *lower_case)
     return !lower_case[span.size];
 }
 
+bool sw_span_is_among(sw_span span, const char *const *lower_case)
+{
+    while (*lower_case && !sw_span_is_like(span, *lower_case))
+        lower_case++;
+    return *lower_case != NULL;
+}
+
 bool sw_span_opens(sw_span span, const char *start)
 {
     return strlen(start) <= span.size &&

@@ -43,4 +43,7 @@ bool sw_span_opens(sw_span span, const char *start);
 /* Whether it equals a text, whatever the case of its ASCII letters. */
 bool sw_span_is_like(sw_span span, const char *lower_case);
 
+/* The same, for any of a list that ends in NULL. */
+bool sw_span_is_among(sw_span span, const char *const *lower_case);
+
 #endif

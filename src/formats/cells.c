@@ -167,16 +167,10 @@ static shapwise_status settle_number(const sw_cell_reader *reader, sw_span cell,
 
 bool sw_cell_is_missing(sw_span text)
 {
-    static const char *const markers[] = {"",     "?",   "na",   "n/a",  "#n/a",
-                                          "<na>", "nan", "null", "none", "\\n"};
+    static const char *const markers[] = {"",    "?",    "na",   "n/a", "#n/a", "<na>",
+                                          "nan", "null", "none", "\\n", NULL};
 
-    if (is_digit(text, 0))
-        return false;
-    text = sw_span_trim(text);
-    for (size_t i = 0; i < SW_LENGTH(markers); i++)
-        if (sw_span_is_like(text, markers[i]))
-            return true;
-    return false;
+    return !is_digit(text, 0) && sw_span_is_among(sw_span_trim(text), markers);
 }
 
 static bool is_named_missing(const sw_notation *notation, sw_span cell, double number)

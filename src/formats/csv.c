@@ -1,8 +1,9 @@
-#include "formats/csv.h"
-
+/* Splitting the lines of a CSV or TSV file into fields (RFC 4180, and what people make of it).
+ * No packaged parser serves. Debian's only one for C, libcsv, is under the LGPL, which would bind
+ * the static library and the wheel; and it cannot step back from an unclosed quote. */
 #include <string.h>
 
-#include "base/memory.h"
+#include "formats/table.h"
 
 enum { LONGEST_RECORD = 16 << 20 }; /* of several lines; past it, a quote counts as unclosed */
 

@@ -4,36 +4,77 @@
 
 #include "base/json_read.h"
 #include "core/options.h"
-#include "core/signature.h"
-#include "formats/layout.h"
+#include "formats/lines.h"
+#include "formats/names.h"
 
-#define SW_NO_COLUMN SIZE_MAX
+/* ---- csv.c: lines to records ---- */
 
-typedef enum { SW_TABLE_TEXT, SW_TABLE_CSV, SW_TABLE_JSON } sw_table_kind;
+enum { SW_MOST_FIELDS = 1 << 23 }; /* a wider record is cut to one more than this */
+
+/* Set the first group, and zero the rest. */
+typedef struct {
+    sw_lines *lines;
+    char separator; /* NUL for a file of one column */
+    bool sparing;   /* quotes wrap a field only if it needs them: many TSV files have no quoting */
+
+    /* The last record, which lives until the next. */
+    size_t count; /* 0 at the end of the input */
+    sw_span *fields;
+    uint64_t line;
+    bool after_blank;  /* a blank one stood above it */
+    bool damaged;      /* it is not valid UTF-8 */
+    bool wrapped;      /* some field stood between quotes */
+    bool needed;       /* and held a comma, a tab, a quote or a line end */
+    bool stray_quotes; /* some quote wrapped nothing */
+
+    size_t capacity;
+    sw_buffer text;
+    uint64_t failed_from, failed_to; /* the lines of the last long record that did not hold up */
+} sw_csv;
+
+/* Reads the next record that is not blank. A quote that is never properly closed is taken as an
+ * ordinary character, so that it cannot swallow the lines after it. */
+shapwise_status sw_csv_next(sw_csv *csv, shapwise_error *error);
+void sw_csv_free(sw_csv *csv);
+
+/* ---- header.c: what kind of table a file is ---- */
 
 typedef struct {
-    sw_table_kind kind;
+    enum { SW_TABLE_TEXT, SW_TABLE_CSV, SW_TABLE_JSON } kind;
     sw_lines *lines;
     sw_arena arena;
     sw_names columns; /* the header's; "1", "2" without one; for JSON, the first rows' members */
-    sw_layout layout;
+
+    /* Of a CSV file. */
     bool headless;
-    bool texts_first; /* set by the caller: a lone first cell may be a whole row */
+    bool padded;         /* a space follows each separator */
+    bool row_names;      /* each row starts with one more field, as R writes them */
+    bool texts_first;    /* set by the caller: a lone first cell may be a whole row */
+    size_t width;        /* of most rows, which a separator at the line's end may set off */
+    uint64_t units_line; /* of a first row that has no number, above one that has; or 0 */
 
     /* The current row. */
     bool ended;
     uint64_t line;
     const char *fault; /* NULL, or why it cannot be read */
-    size_t totals_at;  /* a cell that says "Total" or the like, or SW_NO_COLUMN */
     sw_arena scratch;  /* emptied with each row */
     sw_csv csv;
-    sw_place start;
-    bool apart; /* a blank line or a row of totals stands above it, as none did above the last */
-    bool in_footer;
     sw_line text;
     json_object *object;
     shapwise_error message;
 } sw_table;
+
+/* Start from `{0}` with open `lines`, and free it also after a failure. A background or corpus
+ * (`stand_ins`) follows the input's options only where it needs them. */
+shapwise_status sw_table_open(sw_table *table, const sw_signature *signature,
+                              const shapwise_options *options, bool stand_ins,
+                              shapwise_error *error);
+
+/* ---- table.c: its rows and fields ---- */
+
+enum { SW_SAMPLE_ROWS = 50 }; /* those that show a file's members, or its decimal mark */
+
+#define SW_NO_COLUMN SIZE_MAX
 
 /* A column to read. A JSON row may have a member that the first rows lacked. */
 typedef struct {
@@ -47,25 +88,17 @@ typedef struct {
     json_object *json; /* NULL for a cell, and for JSON's null */
 } sw_field;
 
-/* Start from `{0}` with open `lines`, and free it also after a failure. A background or corpus
- * (`stand_ins`) follows the input's options only where it needs them. */
-shapwise_status sw_table_open(sw_table *table, const sw_signature *signature,
-                              const shapwise_options *options, bool stand_ins,
-                              shapwise_error *error);
-
-/* Moves to the next row, past blank lines, comments and a footer; or sets `ended`. */
+/* Moves to the next row, past blank lines and comments; or sets `ended`. */
 shapwise_status sw_table_next(sw_table *table, shapwise_error *error);
 
-/* Whether only totals and a footer follow the current row of a CSV file. */
-shapwise_status sw_table_is_last(sw_table *table, bool *last, shapwise_error *error);
+/* Comes back from a look ahead that began with sw_lines_hold. The current row is gone. */
+void sw_table_return(sw_table *table, sw_place start);
+
+/* Whether the current CSV row is words alone on their line, as in a comment or a footer. */
+bool sw_table_is_note(const sw_table *table);
 
 /* A field of the current row, which lives until the next. A faulty row may have some. */
 sw_field sw_table_field(sw_table *table, sw_table_column column);
-
-/* Calls `visit` with each field of the first good rows, and comes back to where it was. */
-typedef void (*sw_visit_fn)(void *context, size_t position, sw_span text);
-shapwise_status sw_table_sample(sw_table *table, sw_visit_fn visit, void *context,
-                                shapwise_error *error);
 
 /* Refuses a doubled column and, if an `option` named it, a missing one. */
 shapwise_status sw_table_find(sw_table *table, const char *name, const char *option,

@@ -179,8 +179,8 @@ static void texts_and_corpora(void **state)
         {"a.tsv", "Year\t2024\n\ttext\n0\ta café\n1\tso so\n", "a café<>so so<>"},
         {"a.txt", "# ours; new\nid;text\n0;a café\n1;so so\n", "a café<>so so<>"},
         {"a.txt", "Reviews\nText ,id\na café,0\n", "a café<>"},
-        {"a.csv", "Reviews,\n,Review\n0,a café\n1,so so\n", "a café<>so so<>"},
-        {"a.csv", "id,review\n1,text\n2,a café\n3,so so\n", "text<>a café<>so so<>"},
+        {"a.csv", "Reviews,\n,Text\n0,a café\n1,so so\n", "a café<>so so<>"},
+        {"a.csv", "id,text\n1,text\n2,a café\n3,so so\n", "text<>a café<>so so<>"},
         {"a.tsv",
          "Reviews\n\n\t Text\tTEXT PAIR\n0\tit’s a café, no\tyes; sure\n\t\t\n"
          "1\t\"Jaws\" is 5€\t\n",
@@ -199,16 +199,18 @@ static void texts_and_corpora(void **state)
 
 static void a_doubtful_header_is_refused(void **state)
 {
-    static const char *const files[] = {
-        "great film,yes\nbad plot,no\nso much fun,yes\n", "这部电影非常好看\n我不喜欢这个故事\n",
-        "Made on,2024-01-02\nreview,label\na café,yes\nso so,no\n",
-        "Reviews\nid, Text\n0, a café\n", "Reviews, 2024\n\nreview\na café\nso so\n"};
+    static const char *const files[] = {"great film,yes\nbad plot,no\nso much fun,yes\n",
+                                        "这部电影非常好看\n我不喜欢这个故事\n",
+                                        "Made on,2024-01-02\nreview,label\na café,yes\nso so,no\n",
+                                        "Reviews\nid, Text\n0, a café\n",
+                                        "id,review\n1,text\n2,a café\n3,so so\n",
+                                        "Reviews, 2024\n\nreview\na café\nso so\n"};
     sw_buffer out = {0};
 
     (void)state;
     for (size_t i = 0; i < SW_LENGTH(files); i++)
         assert_fails(read_texts(scratch_text("a.csv", files[i]), &out), SHAPWISE_INVALID,
-                     "may be a header or a row");
+                     "--header no");
 }
 
 #define OURS                                                                                       \

@@ -1,0 +1,515 @@
+/* What kind of table a file is. The header is the line that names the columns which the model or
+ * the options ask for; that gives the separator too, and what lies above it is titles. Without such
+ * a line, only plain lines of text and plain tables of numbers are taken. The rest is a question.
+ */
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "formats/cells.h"
+#include "formats/table.h"
+
+enum {
+    HEAD_RECORDS = SW_MOST_TITLES + 24,
+    LONGEST_NAME = 500 /* a longer field is not worth normalising */
+};
+
+/* What matters of a record near the top of the file. Data are numbers and missing markers. */
+typedef struct {
+    sw_place start;
+    uint64_t line;
+    size_t width, n_filled, n_data, n_known;
+    size_t n_spaced; /* fields that follow a separator and a space */
+    bool after_blank, comment, wrapped, damaged, has_digit, opens_empty, ends_empty;
+    bool counts;     /* 0, 1, 2 and so on, as pandas heads a frame without names */
+    bool one_word;   /* and nothing else */
+    bool usual_name; /* of a column of texts */
+} outline;
+
+/* The top of the file, under one separator. */
+typedef struct {
+    char separator;
+    size_t count;
+    outline records[HEAD_RECORDS + 1]; /* an empty one follows the last */
+    size_t width, n_alike;             /* the commonest width, and how many records have it */
+} head;
+
+typedef struct {
+    const sw_signature *signature;
+    const shapwise_options *options;
+    bool stand_ins;
+    sw_names expected;
+} request;
+
+static void outline_field(const request *wanted, sw_span field, outline *record, sw_arena *scratch)
+{
+    static const char *const usual[] = {
+        "text",    "texts", "review",   "reviews", "comment", "comments",    "sentence",
+        "message", "tweet", "feedback", "content", "body",    "review text", NULL};
+    bool data = sw_cell_is_missing(field) || sw_cell_marks(field);
+    double number;
+
+    for (size_t i = 0; i < wanted->options->missing.count; i++)
+        data |= sw_span_equals(field, wanted->options->missing.items[i]);
+    for (const unsigned char *at = (const void *)field.bytes, *end = at + field.size; at < end;
+         at++) {
+        record->has_digit |= isdigit(*at) != 0;
+        record->one_word &= !data && (*at >= 0x80 || *at == '_' || isalnum(*at));
+    }
+    record->counts &= sw_number_parse(field.bytes, field.size, &number) &&
+                      number == (double)record->n_filled && !memchr(field.bytes, '.', field.size);
+    record->n_filled++;
+    record->usual_name = record->width == 1 && sw_span_is_among(field, usual);
+    record->n_data += data;
+    record->n_known +=
+        (data || field.size > LONGEST_NAME ? sw_names_find_exact(&wanted->expected, field)
+                                           : sw_names_find(&wanted->expected, field, scratch))
+            .count > 0;
+}
+
+static shapwise_status outline_record(const request *wanted, const sw_csv *csv, outline *record,
+                                      shapwise_error *error)
+{
+    sw_arena scratch = {0};
+
+    if (csv->count > SW_MOST_FIELDS)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "line %" PRIu64 " has over %d fields; give one row a line", csv->line,
+                       SW_MOST_FIELDS);
+    *record = (outline){.start = record->start,
+                        .line = csv->line,
+                        .width = csv->count,
+                        .after_blank = csv->after_blank,
+                        .comment = sw_span_opens(csv->fields[0], "# ") ||
+                                   sw_span_opens(csv->fields[0], "```"),
+                        .wrapped = csv->wrapped && !csv->stray_quotes,
+                        .damaged = csv->damaged,
+                        .opens_empty = !sw_span_trim(csv->fields[0]).size,
+                        .counts = true,
+                        .one_word = csv->count == 1};
+    for (size_t i = 0; i < csv->count; i++) {
+        const sw_span field = sw_span_trim(csv->fields[i]);
+
+        record->n_spaced += i && sw_span_opens(csv->fields[i], " ");
+        record->ends_empty = !field.size;
+        record->counts &= field.size || i == 0;
+        if (field.size)
+            outline_field(wanted, field, record, &scratch);
+    }
+
+    const bool failed = scratch.failed;
+
+    sw_arena_free(&scratch);
+    return failed ? sw_no_memory(error) : SHAPWISE_OK;
+}
+
+static size_t count_as_wide(const head *top, const outline *from, size_t width)
+{
+    size_t count = 0;
+
+    for (; from < top->records + top->count; from++)
+        count += from->width == width;
+    return count;
+}
+
+static shapwise_status read_head(sw_lines *lines, const request *wanted, head *top,
+                                 shapwise_error *error)
+{
+    const sw_place start = sw_lines_place(lines);
+    sw_csv csv = {.lines = lines, .separator = top->separator};
+    shapwise_status status = SHAPWISE_OK;
+
+    for (; status == SHAPWISE_OK && top->count < HEAD_RECORDS; top->count++) {
+        top->records[top->count].start = sw_lines_place(lines);
+        if ((status = sw_csv_next(&csv, error)) != SHAPWISE_OK || !csv.count)
+            break;
+        status = outline_record(wanted, &csv, &top->records[top->count], error);
+    }
+    for (size_t i = 0; i < top->count; i++) {
+        const size_t width = top->records[i].width, count = count_as_wide(top, top->records, width);
+
+        if ((width > 1 || !top->separator) && count >= top->n_alike) {
+            top->n_alike = count;
+            top->width = width;
+        }
+    }
+    sw_csv_free(&csv);
+    sw_lines_return(lines, start);
+    return status;
+}
+
+/* Sets the table up to start at `first`, which is its header unless it is headless. */
+static shapwise_status open_csv(sw_table *table, const request *wanted, const head *top,
+                                const outline *first, shapwise_error *error)
+{
+    const size_t width = first->width, n_fitting = count_as_wide(top, first + 1, width);
+    const bool tabs = top->separator == '\t' ||
+                      (!top->separator && sw_chosen(wanted->options->input_format, "tsv"));
+    size_t n_wider = 0, n_overhanging = 0;
+
+    if (first->damaged && !table->headless)
+        return sw_fail(error, SHAPWISE_INVALID, "line %" PRIu64 ": " SW_NOT_UTF8, first->line);
+    for (const outline *row = first + 1; row->width; row++) {
+        n_wider += row->width == width + 1;
+        n_overhanging += row->width == width + 1 && row->ends_empty;
+    }
+    table->kind = SW_TABLE_CSV;
+    table->padded = width > 1 && first->n_spaced + 1 == width;
+    table->row_names = first->wrapped && !n_fitting && n_overhanging < n_wider;
+    table->width = width;
+    if (table->row_names || n_overhanging > n_fitting)
+        table->width++;
+    else if (first->ends_empty && count_as_wide(top, first + 1, width - 1) > n_fitting)
+        table->width--;
+    if (first[1].width && !first[1].n_data && first[2].n_data)
+        table->units_line = first[1].line;
+    table->csv = (sw_csv){
+        .lines = table->lines, .separator = top->separator, .sparing = tabs && !first->wrapped};
+    sw_lines_return(table->lines, first->start);
+
+    const shapwise_status status = sw_csv_next(&table->csv, error);
+    const size_t count = table->row_names + table->csv.count;
+    const char **names = sw_arena_alloc(&table->arena, count, sizeof *names);
+
+    for (size_t i = 0; names && i < count; i++) {
+        const sw_span name =
+            i < table->row_names ? sw_span_of("") : table->csv.fields[i - table->row_names];
+
+        names[i] = table->headless && (name.size || i + 1 < count)
+                       ? sw_arena_printf(&table->arena, "%zu", i + 1)
+                       : sw_arena_strndup(&table->arena, name.bytes, name.size);
+    }
+    table->columns = sw_names_index(names, count, &table->arena);
+    if (table->headless)
+        sw_lines_return(table->lines, first->start);
+    return status;
+}
+
+static shapwise_status open_text(sw_table *table)
+{
+    static const char *const names[] = {"text"};
+
+    table->columns = sw_names_index(names, 1, &table->arena);
+    return SHAPWISE_OK;
+}
+
+/* ---- A line that names the columns ---- */
+
+/* One name below the first line may be a cell that happens to read so. The default "text" may also
+ * be a whole line, or the end of a sentence. */
+static bool is_by_chance(const request *wanted, const head *top, const outline *record)
+{
+    if (record == top->records || record->n_known > 1)
+        return false;
+
+    const outline *above = record - 1;
+    const size_t width = record->width, n_below = (size_t)(top->records + top->count - record) - 1;
+    const bool among_rows = !record->after_blank && !above->comment && above->width == width &&
+                            above->n_filled >= record->n_filled + record->opens_empty;
+
+    if (record->comment || (among_rows && record->n_data))
+        return true;
+    if (wanted->signature->n_columns || (wanted->options->text_column && !wanted->stand_ins))
+        return false;
+    if (width == 1)
+        return among_rows || record[1].after_blank || !n_below;
+    return (among_rows && (record->has_digit || !above->has_digit)) || record->n_spaced ||
+           2 * (count_as_wide(top, record + 1, width) +
+                count_as_wide(top, record + 1, width + 1)) <=
+               n_below;
+}
+
+/* A title such as "Age" or "Text" may name a column too, but it has fewer cells. */
+static bool is_better(const outline *record, const outline *best)
+{
+    if (!best || record->n_known != best->n_known)
+        return record->n_known > (best ? best->n_known : 0);
+    if (record->line == best->line)
+        return record->width > best->width;
+    return best->n_filled + best->opens_empty == 1 && record->n_filled + record->opens_empty > 1;
+}
+
+static shapwise_status open_named(sw_table *table, const request *wanted, const head *top,
+                                  const outline *header, shapwise_error *error)
+{
+    for (const outline *row = top->records; row < header; row++)
+        if (row->width == header->width && !row->comment && row->n_data &&
+            (row->n_filled > 2 || row->n_data == 2) && !sw_chosen(wanted->options->header, "yes"))
+            return sw_fail(error, SHAPWISE_INVALID,
+                           "line %" PRIu64 " may be a title, or a row above the header on line "
+                           "%" PRIu64 "; move the header up, or give --header yes to start there",
+                           row->line, header->line);
+    return open_csv(table, wanted, top, header, error);
+}
+
+/* ---- No such line ---- */
+
+/* A title holds no data, and has too few cells for a header. */
+static const outline *skip_titles(const head *top, bool numbers)
+{
+    const outline *line = top->records;
+
+    for (; line[1].width; line++) {
+        const bool lone = line->n_filled == 1 && (line->width == 1 || line->ends_empty);
+        const bool too_few = top->width > 1
+                                 ? lone || line->width + 1 < top->width
+                                 : line[1].after_blank && (numbers || line[1].usual_name);
+
+        if (!line->comment && (line->n_data || !too_few))
+            break;
+    }
+    return line;
+}
+
+static shapwise_status ask_for_header(const head *top, const outline *line, const char *more,
+                                      shapwise_error *error)
+{
+    for (size_t i = 0; i < top->count; i++)
+        if (top->records[i].damaged)
+            return sw_fail(error, SHAPWISE_INVALID, "line %" PRIu64 ": " SW_NOT_UTF8,
+                           top->records[i].line);
+    return sw_fail(error, SHAPWISE_INVALID,
+                   "line %" PRIu64 " may be a header or a row; give --header yes or --header no%s",
+                   line->line, more);
+}
+
+/* Words above numbers are a header, and so is pandas' count beside its index. */
+static shapwise_status open_numbers(sw_table *table, const request *wanted, const head *top,
+                                    shapwise_error *error)
+{
+    const outline *first = skip_titles(top, true);
+    const bool unnamed = wanted->signature->unnamed, is_row = first->n_data && !first->counts;
+    const bool is_header =
+        first->counts ? first->opens_empty : !is_row && (first[1].n_data || !first[1].width);
+    const bool evident = is_header || (is_row && unnamed);
+    const char *answer = wanted->stand_ins && evident ? NULL : wanted->options->header;
+
+    if (!answer && is_row && !unnamed)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "it has no header; start it with the columns' names, such as \"%s\", or "
+                       "give --header no if they stand in the model's order",
+                       wanted->signature->columns[0].name);
+    if (!answer && !evident && unnamed)
+        return ask_for_header(top, first, "", error);
+    table->headless = answer ? sw_chosen(answer, "no") : is_row;
+    return open_csv(table, wanted, top, first, error);
+}
+
+/* Sentences have commas too, but seldom as many in each, with no space or number beside them. */
+static bool is_tabular(const head *top)
+{
+    const bool tabs = top->separator == '\t';
+    size_t count = 0;
+
+    for (const outline *row = top->records; row->width; row++)
+        count +=
+            row->width == top->width && (row->n_spaced + 1 < row->width || row->n_data || tabs);
+    return top->width > 1 && count > (top->width == 2 && !tabs) &&
+           2 * count >= top->count + (count < 2);
+}
+
+/* A usual name near the top, or the only lone word above several texts, may head a column. */
+static bool has_heading(const head *top)
+{
+    size_t n_words = 0;
+
+    for (size_t i = 0; i < top->count; i++) {
+        if (i < 4 && top->records[i].usual_name)
+            return true;
+        n_words += top->records[i].one_word;
+    }
+    return n_words == 1 && top->count > 3 &&
+           top->records[top->records[1].after_blank && top->records[1].one_word].one_word;
+}
+
+/* A file's name never chooses between two readings, so that a pipe cannot give other rows. It can
+ * only raise a doubt. */
+static shapwise_status open_texts(sw_table *table, const request *wanted, const head *top,
+                                  shapwise_error *error)
+{
+    static const char *const extensions[] = {".csv",   ".tsv",    ".tab", ".json",
+                                             ".jsonl", ".ndjson", NULL};
+    const shapwise_options *options = wanted->options;
+    const char *extension = strrchr(sw_lines_name(table->lines), '.');
+    const bool names_columns = !wanted->stand_ins && (options->text_column || options->pair_column);
+    const outline *first = skip_titles(top, false);
+
+    if (!top->separator && !options->input_format && !names_columns && !has_heading(top) &&
+        !(extension && sw_span_is_among(sw_span_of(extension), extensions)) &&
+        (wanted->stand_ins || !options->header))
+        return open_text(table);
+    if (!options->header && !names_columns && first->n_filled < 2) /* else the reader asks */
+        return ask_for_header(top, first,
+                              wanted->stand_ins
+                                  ? ", or name its column of texts \"text\""
+                                  : ", name the column of texts in --text-column, or give "
+                                    "--input-format text if each whole line is a text",
+                              error);
+    table->headless = sw_chosen(options->header, "no");
+    return open_csv(table, wanted, top, table->headless ? top->records : first, error);
+}
+
+static shapwise_status open_separated(sw_table *table, const request *wanted, shapwise_error *error)
+{
+    /* Commas also stand in numbers and sentences, so a later separator wins a tie of widths. */
+    static const char separators[] = {'\0', ',', '|', ';', '\t'};
+    const size_t n_columns = wanted->signature->n_columns;
+    head heads[sizeof separators] = {0};
+    const head *named = NULL, *even = heads; /* the latter gives most lines one width */
+    const outline *header = NULL;
+
+    for (head *top = heads; top < heads + sizeof separators; top++) {
+        top->separator = separators[top - heads];
+
+        const shapwise_status status = read_head(table->lines, wanted, top, error);
+        const size_t to_beat = even->separator || n_columns == 1 ? even->n_alike : 1;
+
+        if (status != SHAPWISE_OK)
+            return status;
+        for (size_t i = 0; i < top->count && i <= SW_MOST_TITLES; i++) {
+            if (is_better(&top->records[i], header) &&
+                !is_by_chance(wanted, top, &top->records[i])) {
+                header = &top->records[i];
+                named = top;
+            }
+        }
+        if (top->n_alike >= to_beat && (n_columns || is_tabular(top)))
+            even = top;
+    }
+    return header      ? open_named(table, wanted, named, header, error)
+           : n_columns ? open_numbers(table, wanted, even, error)
+                       : open_texts(table, wanted, even, error);
+}
+
+/* ---- JSON Lines ---- */
+
+/* Adds the row's members to the columns, but for other spellings of those that are there. */
+static void add_members(sw_table *table)
+{
+    const sw_names known = table->columns;
+    const size_t most = known.count + (size_t)json_object_object_length(table->object);
+    const char **names = sw_arena_alloc(&table->scratch, most, sizeof *names);
+    size_t count = 0;
+
+    for (; names && count < known.count; count++)
+        names[count] = known.names[count];
+    for (sw_json_member at = {0}; names && sw_json_each(table->object, &at);)
+        if (!sw_names_find(&known, sw_span_of(at.key), &table->scratch).count)
+            names[count++] = at.key;
+    if (count > known.count)
+        table->columns =
+            sw_names_index(sw_arena_strings(&table->arena, names, count), count, &table->arena);
+}
+
+/* Unless it is `sure`, lines above the first object might be texts or CSV. They are titles only if
+ * that object has an expected column; otherwise the table's kind stays open. */
+static shapwise_status open_json(sw_table *table, const sw_names *expected, bool sure,
+                                 shapwise_error *error)
+{
+    const sw_place start = sw_lines_hold(table->lines);
+    shapwise_status status = SHAPWISE_OK;
+    bool damaged = false;
+
+    table->kind = SW_TABLE_JSON;
+    for (size_t n_rows = 0; status == SHAPWISE_OK && n_rows < (sure ? SW_SAMPLE_ROWS : 1);
+         n_rows++) {
+        status = sw_table_next(table, error);
+        damaged |= table->text.damaged;
+        for (sw_json_member at = {0}; !sure && sw_json_each(table->object, &at);)
+            sure = sw_names_find(expected, sw_span_of(at.key), &table->scratch).count;
+        if (sure && table->object)
+            add_members(table);
+    }
+    sw_table_return(table, start);
+    if (!sure)
+        table->kind = SW_TABLE_TEXT;
+    else if (status == SHAPWISE_OK && !table->columns.count)
+        return sw_fail(error, SHAPWISE_INVALID, "%s",
+                       damaged ? SW_NOT_UTF8
+                               : "it is not JSON Lines; write one object on each line, as pandas "
+                                 "does with orient=\"records\", lines=True");
+    return status;
+}
+
+/* Whether `text` starts with `opening` and then, after any space, ends or has one of `next`. */
+static bool opens_with(sw_span text, char opening, const char *next)
+{
+    const sw_span rest = sw_span_trim((sw_span){text.bytes + 1, text.size - 1});
+
+    return text.bytes[0] == opening && (rest.size == 0 || strchr(next, rest.bytes[0]));
+}
+
+/* ---- The whole ---- */
+
+/* Refuses an empty file, and says whether it opens as JSON does. */
+static shapwise_status preview(sw_table *table, size_t n_columns, bool *json, shapwise_error *error)
+{
+    enum { WIDE = 1 << 12 };
+    const sw_place start = sw_lines_hold(table->lines);
+    shapwise_status status;
+    size_t longest = 0;
+
+    while ((status = sw_table_next(table, error)) == SHAPWISE_OK && !table->ended &&
+           (!longest || table->line <= HEAD_RECORDS)) {
+        const sw_span text = sw_span_trim(table->text.text);
+
+        *json |= !longest && (opens_with(text, '{', "\"}") || opens_with(text, '[', "{") ||
+                              sw_span_opens(text, "```json"));
+        longest = sw_max_size(longest, text.size);
+    }
+    sw_table_return(table, start);
+    if (status == SHAPWISE_OK && !longest)
+        return sw_fail(error, SHAPWISE_INVALID, "it is empty; give it at least one row");
+
+    /* A tiny file may declare millions of columns, which are not worth indexing for a short row. */
+    if (status == SHAPWISE_OK && n_columns > longest + WIDE)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "its lines are too short for the model's %zu columns; give a cell for each",
+                       n_columns);
+    return status;
+}
+
+static sw_names index_expected(const request *wanted, sw_arena *arena)
+{
+    const shapwise_options *options = wanted->options;
+    const sw_signature *signature = wanted->signature;
+    const char *const texts[] = {options->text_column ? options->text_column : "text",
+                                 options->pair_column ? options->pair_column : "text_pair", "text"};
+    const size_t first = signature->n_columns ? signature->n_columns : 2U + wanted->stand_ins;
+    const size_t count = first + options->keep.count;
+    const char **names = sw_arena_alloc(arena, count, sizeof *names);
+
+    for (size_t i = 0; names && i < count; i++)
+        names[i] = i >= first             ? options->keep.items[i - first]
+                   : signature->n_columns ? signature->columns[i].name
+                                          : texts[i];
+    return sw_names_index(names, count, arena);
+}
+
+shapwise_status sw_table_open(sw_table *table, const sw_signature *signature,
+                              const shapwise_options *options, bool stand_ins,
+                              shapwise_error *error)
+{
+    const char *format = options->input_format;
+    const bool numbered = sw_chosen(options->header, "no") && !stand_ins &&
+                          (!signature->n_columns || signature->unnamed);
+    request wanted = {signature, options, stand_ins, {0}};
+    bool json = sw_chosen(format, "jsonl");
+    shapwise_status status = preview(table, signature->n_columns, &json, error);
+
+    if (status != SHAPWISE_OK || sw_chosen(format, "text"))
+        return status == SHAPWISE_OK ? open_text(table) : status;
+    if (!numbered)
+        wanted.expected = index_expected(&wanted, &table->arena);
+    if (!format || sw_chosen(format, "jsonl"))
+        status = open_json(table, &wanted.expected, json, error);
+    if (table->arena.failed || table->scratch.failed)
+        return sw_no_memory(error);
+    if (status != SHAPWISE_OK || table->kind == SW_TABLE_JSON)
+        return status;
+    sw_lines_hold(table->lines);
+    status = open_separated(table, &wanted, error);
+    sw_lines_release(table->lines);
+    return status;
+}

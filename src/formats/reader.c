@@ -1,0 +1,566 @@
+#include "formats/reader.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/json_write.h"
+#include "base/number.h"
+#include "core/model.h"
+
+/* ---- Cells ---- */
+
+/* Notes which decimal marks each column shows in the first rows. */
+static shapwise_status sample_marks(sw_table *table, unsigned *evidence, shapwise_error *error)
+{
+    enum { SAMPLE_BYTES = 1 << 17 };
+    const sw_place start = sw_lines_hold(table->lines);
+    shapwise_status status = SHAPWISE_OK;
+
+    for (size_t n_rows = 0; status == SHAPWISE_OK && !table->ended &&
+                            (n_rows < SW_SAMPLE_ROWS ||
+                             sw_lines_place(table->lines).offset - start.offset < SAMPLE_BYTES);
+         n_rows++) {
+        status = sw_table_next(table, error);
+        for (size_t i = 0; !status && !table->ended && !table->fault && i < table->columns.count;
+             i++)
+            evidence[i] |= sw_cell_evidence(
+                sw_table_field(table, (sw_table_column){table->columns.names[i], i}).text);
+    }
+    sw_table_return(table, start);
+    return status;
+}
+
+static shapwise_status find_cells(sw_reader *reader, const shapwise_options *options,
+                                  const bool *kept, shapwise_error *error)
+{
+    sw_signature signature = *reader->signature;
+    sw_table *table = &reader->table;
+    sw_arena *arena = &table->arena;
+    size_t *positions = sw_arena_alloc(arena, signature.n_columns, sizeof *positions);
+    unsigned *evidence = sw_arena_alloc(arena, table->columns.count, sizeof *evidence);
+
+    reader->cells = sw_arena_alloc(arena, signature.n_columns, sizeof *reader->cells);
+    reader->sources = sw_arena_alloc(arena, signature.n_columns, sizeof *reader->sources);
+    reader->notation = sw_notation_of(options, arena);
+    reader->notation.separator = table->csv.separator;
+    reader->notation.padded = table->padded;
+    signature.unnamed |= table->headless;
+    if (arena->failed)
+        return sw_no_memory(error);
+
+    const sw_names *names = &table->columns;
+    shapwise_status status = sw_columns_find(&signature, names, kept, positions, error);
+
+    if (status == SHAPWISE_OK)
+        status = sample_marks(table, evidence, error);
+    for (size_t c = 0; status == SHAPWISE_OK && c < signature.n_columns; c++) {
+        const sw_column *column = &signature.columns[c];
+        const size_t at = positions[c];
+
+        reader->sources[c] =
+            (sw_table_column){table->headless ? column->name : names->names[at], at};
+        reader->cells[c] = sw_cell_reader_of(column, &reader->notation, arena);
+        if (!column->n_labels)
+            reader->notation.read |= reader->cells[c].evidence = evidence[at];
+        evidence[at] = 0;
+    }
+    for (size_t i = 0; i < names->count; i++)
+        reader->notation.unread |= evidence[i];
+    return status;
+}
+
+static void note_unseen(shapwise_rows *rows, size_t column, sw_span label)
+{
+    sw_row *row = &rows->items[rows->count - 1];
+    const char **labels = (const char **)row->labels;
+
+    if (!labels)
+        row->labels = labels = sw_arena_alloc(&rows->arena, rows->n_columns, sizeof *labels);
+    if (labels)
+        labels[column] = sw_arena_strndup(&rows->arena, label.bytes, label.size);
+}
+
+static shapwise_status read_cell(sw_reader *reader, size_t c, shapwise_rows *rows,
+                                 shapwise_error *error)
+{
+    double *cell = &rows->cells[(rows->count - 1) * rows->n_columns + c];
+    sw_field field = sw_table_field(&reader->table, reader->sources[c]);
+    bool unseen;
+
+    if (!field.present)
+        return sw_fail(error, SHAPWISE_INVALID, "the row lacks it; write null for a missing cell");
+    if (!field.text.bytes) {
+        if (!field.json)
+            return SHAPWISE_OK;
+        if (!sw_json_is_number(field.json) && !json_object_is_type(field.json, json_type_boolean))
+            return sw_fail(error, SHAPWISE_INVALID,
+                           "it is a list or an object; give a number or a label");
+        if (!reader->cells[c].model->n_labels) {
+            *cell = sw_cell_of_number(&reader->notation, json_object_get_double(field.json));
+            return SHAPWISE_OK;
+        }
+
+        const char *text = sw_json_text(field.json, &reader->table.scratch);
+
+        field.text = sw_span_of(text ? text : "");
+    }
+
+    const shapwise_status status =
+        sw_cell_read(&reader->cells[c], field.text, cell, &unseen, error);
+
+    if (unseen)
+        note_unseen(rows, c, field.text);
+    return status;
+}
+
+/* Reads on past a bad cell, which may be the label of a row of totals. */
+static shapwise_status read_cells(sw_reader *reader, shapwise_rows *rows, shapwise_error *error)
+{
+    shapwise_status status = SHAPWISE_OK;
+
+    for (size_t c = 0; c < rows->n_columns && (!status || reader->n_sums); c++) {
+        if (read_cell(reader, c, rows, status ? NULL : error) != SHAPWISE_OK && !status) {
+            sw_error_prefix(error, "column \"%s\"", reader->sources[c].name);
+            status = SHAPWISE_INVALID;
+        }
+    }
+    return status;
+}
+
+/* ---- Texts ---- */
+
+/* A corpus need not have the input's columns. */
+static shapwise_status find_text_column(sw_table *table, const char *given, const char *usual,
+                                        const char *option, sw_table_column *column,
+                                        shapwise_error *error)
+{
+    const shapwise_status status =
+        given ? sw_table_find(table, given, option, column, error) : SHAPWISE_OK;
+
+    return status == SHAPWISE_OK && (!given || column->position == SW_NO_COLUMN)
+               ? sw_table_find(table, usual, NULL, column, error)
+               : status;
+}
+
+/* Where no name says which, only a table's one column is taken, beside an index or the pair. */
+static shapwise_status find_only_column(sw_reader *reader, shapwise_error *error)
+{
+    const sw_names *columns = &reader->table.columns;
+    size_t count = 0;
+
+    for (size_t i = 0; i < columns->count; i++) {
+        if (i != reader->pair.position && (columns->count == 1 || columns->names[i][0])) {
+            reader->text = (sw_table_column){columns->names[i], i};
+            count++;
+        }
+    }
+    if (count == 1)
+        return SHAPWISE_OK;
+    return sw_fail(
+        error, SHAPWISE_INVALID,
+        "no column is named \"text\"; give --text-column, one of %s%s; or --input-format "
+        "text if each whole line is a text",
+        sw_names_list(columns->names, columns->count, &reader->table.arena),
+        reader->table.kind != SW_TABLE_CSV || reader->table.headless
+            ? ""
+            : "; or if that is a row, --header no and the column's number");
+}
+
+static shapwise_status find_texts(sw_reader *reader, const shapwise_options *options, bool corpus,
+                                  shapwise_error *error)
+{
+    sw_table *table = &reader->table;
+    shapwise_status status = find_text_column(
+        table, options->text_column, "text", corpus ? NULL : "--text-column", &reader->text, error);
+
+    if (status == SHAPWISE_OK)
+        status = find_text_column(table, options->pair_column, "text_pair",
+                                  corpus ? NULL : "--pair-column", &reader->pair, error);
+    if (status == SHAPWISE_OK && reader->text.position == SW_NO_COLUMN)
+        status = find_only_column(reader, error);
+    if (!options->pair_column && reader->pair.position == reader->text.position)
+        reader->pair = (sw_table_column){NULL, SW_NO_COLUMN};
+    table->texts_first = reader->text.position == 0;
+    return status;
+}
+
+static shapwise_status read_words(const json_object *list, shapwise_rows *rows, sw_row *row,
+                                  shapwise_error *error)
+{
+    const size_t count = sw_json_length(list);
+    const char **words = sw_arena_alloc(&rows->arena, count, sizeof *words);
+
+    for (size_t i = 0; words && i < count; i++) {
+        json_object *word = json_object_array_get_idx(list, i);
+
+        if (!json_object_is_type(word, json_type_string))
+            return sw_fail(error, SHAPWISE_INVALID, "\"words\" must be a list of strings");
+        words[i] = sw_arena_strdup(&rows->arena, json_object_get_string(word));
+    }
+    row->words = words;
+    row->n_words = count;
+    return SHAPWISE_OK;
+}
+
+static sw_field text_field(sw_table *table, sw_table_column column)
+{
+    sw_field field = column.name ? sw_table_field(table, column) : (sw_field){0};
+
+    if (table->padded && column.position && sw_span_opens(field.text, " "))
+        field.text = (sw_span){field.text.bytes + 1, field.text.size - 1};
+    return field;
+}
+
+static shapwise_status read_texts(sw_reader *reader, shapwise_rows *rows, shapwise_error *error)
+{
+    enum { LONGEST_UNIT = 16 };
+    sw_table *table = &reader->table;
+    sw_row *row = &rows->items[rows->count - 1];
+    const sw_field text = text_field(table, reader->text), pair = text_field(table, reader->pair);
+    const sw_field words = sw_table_field(table, (sw_table_column){"words", SW_NO_COLUMN});
+
+    if (!text.text.bytes || (pair.json && !pair.text.bytes))
+        return sw_fail(error, SHAPWISE_INVALID, "\"%s\" is %s; give each row its text as a string",
+                       text.text.bytes ? reader->pair.name : reader->text.name,
+                       text.json ? "not a string" : "missing");
+    if (table->line == table->units_line &&
+        (!text.text.size || strchr("-([", text.text.bytes[0])) && text.text.size < LONGEST_UNIT)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "it looks like a row of units; remove it or, if it is real, move it down");
+    sw_rows_set_text(rows, row, text.text.bytes, text.text.size,
+                     pair.text.size ? pair.text.bytes : NULL, pair.text.size);
+    if (row->error)
+        return sw_fail(error, SHAPWISE_INVALID, "%s", row->error);
+
+    /* A "words" that is no list is some other column, such as a count. */
+    return json_object_is_type(words.json, json_type_array)
+               ? read_words(words.json, rows, row, error)
+               : SHAPWISE_OK;
+}
+
+/* ---- Totals and footers ---- */
+
+/* What may be no row, but may also be real, is doubtful: a bad row, neither explained nor lost. */
+typedef enum { A_ROW, DOUBTFUL_IF_LAST, DOUBTFUL, LEFT_OUT_IF_LAST } verdict;
+
+/* The cell that says "Total:", "Sum of all" or "East Total": the first that holds anything, or one
+ * behind an index. */
+static size_t find_totals_label(const sw_csv *row)
+{
+    static const char *const words[] = {"total", "totals", "subtotal", "sum",   "average",
+                                        "mean",  "totale", "totaal",   "summe", "gesamt",
+                                        "合计",  "合計",   NULL};
+
+    for (size_t i = 0; row->count > 1 && i < row->count; i++) {
+        const sw_span text = sw_span_trim(row->fields[i]);
+        size_t size = 0;
+
+        if (!text.size || (i == 0 && isdigit((unsigned char)text.bytes[0])))
+            continue;
+        while (size < text.size && text.bytes[size] != ' ' && text.bytes[size] != ':')
+            size++;
+
+        const char *end = text.bytes + text.size - (text.bytes[text.size - 1] == ':');
+        const bool ends_so =
+            end - text.bytes > 6 && sw_span_is_like((sw_span){end - 6, 6}, " total");
+
+        return ends_so || sw_span_is_among((sw_span){text.bytes, size}, words) ? i : SW_NO_COLUMN;
+    }
+    return SW_NO_COLUMN;
+}
+
+/* A word such as "Average" may also be a text, or a label that the model knows. */
+static bool means_totals(const sw_reader *reader, const sw_row *row, size_t at)
+{
+    static const char *const texts[] = {"total", "total:", "grand total", NULL};
+
+    for (size_t c = 0; c < reader->signature->n_columns; c++)
+        if (reader->sources[c].position == at && reader->cells[c].model->n_labels)
+            return row->labels && row->labels[c];
+    return reader->signature->n_columns || at != reader->text.position ||
+           sw_span_is_among(reader->table.csv.fields[at], texts);
+}
+
+/* Adds the row to the running sums. Returns how many of its numbers are the sums of several above
+ * them, or 0 if any number is not its column's sum. */
+static size_t count_sums(sw_reader *reader, const shapwise_rows *rows)
+{
+    const sw_csv *csv = &reader->table.csv;
+    size_t count = 0;
+    bool all = true;
+
+    for (size_t i = 0; i < reader->n_sums; i++) {
+        sw_running_sum *column = &reader->sums[i];
+        double number = NAN;
+
+        if (rows->n_columns && !reader->cells[i].model->n_labels)
+            number = rows->cells[(rows->count - 1) * rows->n_columns + i];
+        else if (!rows->n_columns && i < csv->count && *reader->table.columns.names[i])
+            (void)sw_number_parse(csv->fields[i].bytes, csv->fields[i].size, &number);
+        if (isnan(number))
+            continue;
+        all = all && fabs(number - column->sum) <= 1e-6 * fabs(number);
+        if (fabs(number) > column->largest) {
+            column->largest = fabs(number);
+            count++;
+        }
+        column->sum += number;
+    }
+    return all ? count : 0;
+}
+
+/* Whether no ordinary row follows the current one, which is gone afterwards. */
+static shapwise_status is_last(sw_table *table, bool *last, shapwise_error *error)
+{
+    const sw_place start = sw_lines_hold(table->lines);
+    shapwise_status status;
+    size_t n_below = 0;
+
+    do
+        status = sw_table_next(table, error);
+    while (status == SHAPWISE_OK && !table->ended && n_below++ < SW_MOST_TITLES &&
+           (table->fault || sw_table_is_note(table) ||
+            find_totals_label(&table->csv) != SW_NO_COLUMN));
+    *last = table->ended;
+    sw_table_return(table, start);
+    return status;
+}
+
+/* Totals are left out only if they say so, add up, and hold no text to explain. */
+static verdict judge_totals(sw_reader *reader, const shapwise_rows *rows)
+{
+    enum { BEYOND_CHANCE = 6 };
+    const sw_row *row = &rows->items[rows->count - 1];
+    const size_t at = find_totals_label(&reader->table.csv), n_sums = count_sums(reader, rows);
+
+    if (at == SW_NO_COLUMN || !means_totals(reader, row, at))
+        return n_sums > 1 && n_sums + reader->next_index >= BEYOND_CHANCE ? DOUBTFUL_IF_LAST
+                                                                          : A_ROW;
+    if (n_sums)
+        return row->text && *row->text && at != reader->text.position ? DOUBTFUL : LEFT_OUT_IF_LAST;
+
+    const sw_span label = sw_span_trim(reader->table.csv.fields[at]);
+
+    return label.bytes[label.size - 1] == ':' || sw_span_is_like(label, "subtotal")
+               ? DOUBTFUL
+               : DOUBTFUL_IF_LAST;
+}
+
+/* Words are left out only if they stand apart, have too few fields for a row, and are no text. */
+static verdict judge_footer(const sw_table *table, bool apart)
+{
+    const sw_span words = table->csv.fields[0];
+
+    if (!sw_table_is_note(table))
+        return A_ROW;
+    if (apart)
+        return table->fault && !table->texts_first ? LEFT_OUT_IF_LAST : DOUBTFUL_IF_LAST;
+    return !table->texts_first && memchr(words.bytes, ' ', words.size) ? DOUBTFUL_IF_LAST : A_ROW;
+}
+
+static shapwise_status judge_row(sw_reader *reader, const shapwise_rows *rows, bool *left_out,
+                                 const char **fault, shapwise_error *error)
+{
+    sw_table *table = &reader->table;
+    const bool apart = reader->in_footer || (table->csv.after_blank && !reader->spaced);
+    const verdict totals = table->fault ? A_ROW : judge_totals(reader, rows);
+    const verdict found = totals != A_ROW ? totals : judge_footer(table, apart);
+
+    reader->spaced = table->csv.after_blank;
+    reader->in_footer = false;
+
+    const shapwise_status status = found ? is_last(table, &reader->in_footer, error) : SHAPWISE_OK;
+
+    if (!reader->in_footer && totals < DOUBTFUL)
+        return status;
+    *left_out = reader->in_footer && found == LEFT_OUT_IF_LAST;
+    *fault =
+        totals != A_ROW
+            ? "it looks like a row of totals; remove it or, if it is real, rename or move it"
+            : "it may be a footer, or a row that lacks its other cells; remove it, or write NA "
+              "in one of them";
+    memset(reader->sums, 0, reader->n_sums * sizeof *reader->sums);
+    return status;
+}
+
+/* ---- Rows ---- */
+
+/* Marks the kept columns in is_kept[table's columns]. */
+static shapwise_status find_kept(sw_reader *reader, const sw_strings *names, bool *is_kept,
+                                 shapwise_error *error)
+{
+    sw_table *table = &reader->table;
+
+    reader->kept = sw_arena_alloc(&table->arena, names->count, sizeof *reader->kept);
+    reader->kept_names = sw_arena_alloc(&table->arena, names->count, sizeof *reader->kept_names);
+    if (table->arena.failed)
+        return sw_no_memory(error);
+    for (size_t i = 0; i < names->count; i++) {
+        sw_table_column *column = &reader->kept[reader->n_kept];
+        const shapwise_status status =
+            sw_table_find(table, names->items[i], "--keep", column, error);
+
+        if (status != SHAPWISE_OK)
+            return status;
+        if (!is_kept[column->position])
+            reader->kept_names[reader->n_kept++] = sw_arena_strdup(&table->arena, names->items[i]);
+        is_kept[column->position] = true;
+    }
+    return table->arena.failed ? sw_no_memory(error) : SHAPWISE_OK;
+}
+
+shapwise_status sw_reader_open(sw_reader *reader, const sw_signature *signature, const char *path,
+                               const shapwise_options *options, bool stand_ins,
+                               shapwise_error *error)
+{
+    sw_table *table = &reader->table;
+    shapwise_status status = sw_lines_open(path, options->encoding, &table->lines, error);
+
+    if (status != SHAPWISE_OK)
+        return status;
+    reader->signature = signature;
+    reader->work = sw_options_work(options, "Reading");
+    status = sw_table_open(table, signature, options, stand_ins, error);
+
+    bool *is_kept = sw_arena_alloc(&table->arena, table->columns.count, sizeof *is_kept);
+
+    if (status == SHAPWISE_OK)
+        status = find_kept(reader, &options->keep, is_kept, error);
+    if (status == SHAPWISE_OK)
+        status = signature->n_columns ? find_cells(reader, options, is_kept, error)
+                                      : find_texts(reader, options, stand_ins, error);
+    if (status == SHAPWISE_OK && table->kind == SW_TABLE_CSV) {
+        reader->n_sums = signature->n_columns ? signature->n_columns : table->columns.count;
+        reader->sums = sw_arena_alloc(&table->arena, reader->n_sums, sizeof *reader->sums);
+    }
+    if (status == SHAPWISE_INVALID)
+        sw_error_prefix(error, "%s", sw_lines_name(table->lines));
+    return table->arena.failed ? sw_no_memory(error) : status;
+}
+
+/* A cell stays a string, so that an id keeps its leading zeros. */
+static const char *kept_object(sw_reader *reader, sw_arena *arena)
+{
+    sw_table *table = &reader->table;
+    sw_buffer json = {0};
+
+    sw_buffer_add_char(&json, '{');
+    for (size_t i = 0; i < reader->n_kept; i++) {
+        const sw_field field = sw_table_field(table, reader->kept[i]);
+        json_object *cell =
+            field.json || !field.text.bytes
+                ? NULL
+                : json_object_new_string_len(field.text.bytes, (int)field.text.size);
+        const char *value = sw_json_text(cell ? cell : field.json, &table->scratch);
+
+        json.failed |= !value || (field.text.bytes && !field.json && !cell);
+        sw_json_key(&json, reader->kept_names[i]);
+        sw_buffer_add_text(&json, value ? value : "");
+        json_object_put(cell);
+    }
+    sw_buffer_add_char(&json, '}');
+    return sw_buffer_move(&json, arena);
+}
+
+static shapwise_status add_row(sw_reader *reader, shapwise_rows *rows, shapwise_error *error)
+{
+    sw_table *table = &reader->table;
+    sw_row *row = sw_rows_add(rows, 1);
+    const uint64_t line = table->line;
+    shapwise_status status = SHAPWISE_OK;
+    shapwise_error reason;
+    const char *fault = NULL;
+    bool left_out = false;
+
+    if (!row)
+        return sw_no_memory(error);
+    if (table->fault)
+        sw_error_set(&reason, "%s", table->fault);
+    if (table->fault || (rows->n_columns ? read_cells : read_texts)(reader, rows, &reason))
+        fault = reason.message;
+    if (reader->n_kept)
+        row->keep = kept_object(reader, &rows->arena);
+    if (reader->n_sums)
+        status = judge_row(reader, rows, &left_out, &fault, error);
+    if (fault) {
+        *row = (sw_row){.error = sw_arena_printf(&rows->arena, "line %" PRIu64 ": %s", line, fault),
+                        .keep = row->keep};
+        for (size_t c = 0; c < rows->n_columns; c++)
+            rows->cells[(rows->count - 1) * rows->n_columns + c] = NAN;
+    }
+    if (left_out)
+        rows->count--;
+    else
+        row->index = reader->next_index++;
+    return rows->arena.failed || table->scratch.failed ? sw_no_memory(error) : status;
+}
+
+shapwise_status sw_reader_read(sw_reader *reader, size_t max_rows, shapwise_rows *rows,
+                               shapwise_error *error)
+{
+    /* A small batch reports nothing: its caller knows better how far the whole work is. */
+    enum { CELLS_A_REPORT = 1 << 20, CELLS_LIKE_A_ROW = 64 };
+    const size_t n_columns = rows->n_columns = reader->signature->n_columns;
+    const size_t rows_a_report = sw_pieces(CELLS_A_REPORT, n_columns + CELLS_LIKE_A_ROW);
+    sw_table *table = &reader->table;
+    shapwise_status status = SHAPWISE_OK;
+
+    while (status == SHAPWISE_OK && rows->count < max_rows && !table->ended) {
+        if (rows->count && rows->count % rows_a_report == 0)
+            status = sw_work_report(&reader->work, fmax(sw_lines_fraction(table->lines), 0), error);
+        if (status == SHAPWISE_OK)
+            status = sw_table_next(table, error);
+        if (status == SHAPWISE_OK && !table->ended)
+            status = add_row(reader, rows, error);
+    }
+    return status;
+}
+
+/* ---- A background or a corpus ---- */
+
+shapwise_status sw_check_stand_ins(const shapwise_model *model, const shapwise_rows *rows,
+                                   shapwise_error *error)
+{
+    const char *role = model->signature.n_columns ? "background" : "corpus";
+
+    if (rows->count == 0)
+        return sw_fail(error, SHAPWISE_INVALID, "the %s is empty; give it at least one row", role);
+    for (size_t i = 0; i < rows->count; i++)
+        if (rows->items[i].error)
+            return sw_fail(error, SHAPWISE_INVALID,
+                           "the %s has a bad row, at index %" PRIu64 ": %s", role,
+                           rows->items[i].index, rows->items[i].error);
+    return sw_model_check_rows(model, rows, error);
+}
+
+shapwise_status sw_read_stand_ins(const shapwise_model *model, const char *path,
+                                  const shapwise_options *options, shapwise_rows **rows,
+                                  shapwise_error *error)
+{
+    shapwise_options reading = *sw_default_options(options);
+    sw_reader reader = {0};
+    shapwise_rows *all = NULL;
+
+    /* These two describe the rows to be explained. */
+    reading.keep = (sw_strings){0};
+    reading.input_format = NULL;
+
+    shapwise_status status = shapwise_rows_create(&all, error);
+
+    if (status == SHAPWISE_OK)
+        status = sw_reader_open(&reader, &model->signature, path, &reading, true, error);
+    if (status == SHAPWISE_OK)
+        status = sw_reader_read(&reader, SIZE_MAX, all, error);
+    if (status == SHAPWISE_OK)
+        status = sw_check_stand_ins(model, all, error);
+    sw_table_free(&reader.table);
+    if (status == SHAPWISE_OK) {
+        *rows = all;
+    } else {
+        sw_error_prefix(error, "--%s", model->signature.n_columns ? "background" : "corpus");
+        shapwise_rows_free(all);
+    }
+    return status;
+}

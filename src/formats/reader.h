@@ -1,0 +1,45 @@
+/* A file's rows, read into what a model takes: cells, or texts. */
+#ifndef SW_FORMATS_READER_H
+#define SW_FORMATS_READER_H
+
+#include "core/rows.h"
+#include "formats/cells.h"
+#include "formats/table.h"
+
+/* A column's numbers since the last row of totals. */
+typedef struct {
+    double sum, largest;
+} sw_running_sum;
+
+typedef struct {
+    const sw_signature *signature;
+    sw_work work;
+    sw_table table;
+    uint64_t next_index;
+
+    sw_notation notation;
+    sw_cell_reader *cells;    /* [the model's columns] */
+    sw_table_column *sources; /* the same */
+    sw_table_column text, pair;
+
+    size_t n_kept;
+    sw_table_column *kept;
+    const char **kept_names; /* as the option spells them */
+
+    size_t n_sums;
+    sw_running_sum *sums; /* of a table model's columns, or of all beside texts */
+    bool spaced;          /* a blank line stood above the last row */
+    bool in_footer;       /* the last row was left out, or may be no row */
+} sw_reader;
+
+/* Start from `{0}`, and free its table also after a failure. It borrows `signature`. */
+shapwise_status sw_reader_open(sw_reader *reader, const sw_signature *signature, const char *path,
+                               const shapwise_options *options, bool stand_ins,
+                               shapwise_error *error);
+
+/* Adds rows until there are `max_rows`, or the file ends. After a failure, the earlier ones stay.
+ */
+shapwise_status sw_reader_read(sw_reader *reader, size_t max_rows, shapwise_rows *rows,
+                               shapwise_error *error);
+
+#endif
