@@ -1,6 +1,8 @@
 /* A Python object that tokenises and scores, as a text model; and what any text model reads. */
 #include "native.h"
 
+#include <stdio.h>
+
 typedef struct {
     PyObject *scorer;
     size_t n_outputs, max_tokens;
@@ -43,15 +45,23 @@ static int score(void *context, const int64_t (*tokens)[3], const int64_t *start
     return callback_leave();
 }
 
+/* Takes over `answer`, a string or NULL, and writes as much of it as fits. */
+static void copy_text(PyObject *answer, char *text, size_t size)
+{
+    const char *bytes = answer ? PyUnicode_AsUTF8AndSize(answer, NULL) : NULL;
+
+    snprintf(text, size, "%s", bytes ? bytes : "");
+    Py_DecRef(answer);
+}
+
 static int decode(void *context, const int64_t *ids, size_t count, char *text, size_t size)
 {
     const text_callback *callback = context;
 
     if (callback_enter())
-        text[copy_answer(PyObject_CallMethod(
-                             callback->scorer, "decode_bytes", "y#n", ids ? (const char *)ids : "",
-                             (Py_ssize_t)(count * sizeof *ids), (Py_ssize_t)size - 1),
-                         text, 0, size - 1)] = '\0';
+        copy_text(PyObject_CallMethod(callback->scorer, "decode_bytes", "y#", (const char *)ids,
+                                      (Py_ssize_t)(count * sizeof *ids)),
+                  text, size);
     return callback_leave();
 }
 
@@ -60,9 +70,7 @@ static int spell(void *context, const char *word, char *text, size_t size)
     const text_callback *callback = context;
 
     if (callback_enter())
-        text[copy_answer(
-            PyObject_CallMethod(callback->scorer, "spell_bytes", "sn", word, (Py_ssize_t)size - 1),
-            text, 0, size - 1)] = '\0';
+        copy_text(PyObject_CallMethod(callback->scorer, "spell", "s", word), text, size);
     return callback_leave();
 }
 

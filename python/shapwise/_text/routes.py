@@ -11,6 +11,7 @@ import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -21,10 +22,10 @@ from .._model import Mismatch, Model
 from .._options import is_path, native_options
 from .._progress import Callback
 from .._records import Floats
-from .live_texts import LiveCrossEncoder, LiveModel, LivePipeline
+from .live import LiveCrossEncoder, LiveModel, LivePipeline
+from .scorer import TOKEN_FIELDS
 from .strings import open_live_strings
 from .texts import TextModel
-from .tokens import TOKEN_FIELDS
 from .torch_route import open_torch, tolerance
 
 _ROUTES = ("native", "torch", "function")
@@ -72,7 +73,7 @@ class LiveRoute(TextModel):
             )
         if self._state is not None and self._live.state() != self._state:
             raise Mismatch(list(range(_native.count_rows(rows))), _CHANGED)
-        reasons = {} if self.facts["route"] == "function" else self.disputes(rows, options)
+        reasons = self.disputes(rows, options)
         if reasons:  # rows with another reason are asked about again
             first = next(iter(reasons.values()))
             raise Mismatch([row for row, reason in reasons.items() if reason == first], first)
@@ -87,6 +88,8 @@ class LiveRoute(TextModel):
 
     def disputes(self, rows: _native.Rows, options: Mapping[str, Any]) -> dict[int, str]:
         """The rows on which the user's own object differs, each with the likely cause."""
+        if self.facts["route"] == "function":  # it is that object
+            return {}
         raw = native_options({"scale": "raw", "threads": options.get("threads")})
         limit, reasons = self._live.limit(options.get("max_length")), {}
         for row, (text, pair, logits) in enumerate(_native.score_texts(self.handle, rows, raw)):
@@ -181,11 +184,8 @@ def _load_natively(
             raise ValueError(f"it cannot be copied ({str(error).strip():.80})") from None
         for name, content in files.items():
             Path(folder, name).write_text(json.dumps(content, sort_keys=True))
-        settings = {
-            **options,
-            "max_length": live.limit(options.get("max_length")),
-            "revision": None,
-        }
+        limit = live.limit(options.get("max_length"))
+        settings = {**options, "max_length": limit, "revision": None}
         try:
             return _native.load(folder, native_options(settings), progress)
         except ValueError as error:
@@ -228,8 +228,7 @@ def _open_first(
             opener = open_torch if route == "torch" else open_live_strings
             handle = opener(live, model_id, reason, options)
         opened = LiveRoute(handle, live, follows)
-        probes = _native.text_rows([*_PROBES])
-        disputes = {} if route == "function" else opened.disputes(probes, options)
+        disputes = opened.disputes(_native.text_rows([*_PROBES]), options)
         if not disputes:
             return opened
         reason = next(iter(disputes.values()))
@@ -246,10 +245,19 @@ def _has_file(name: str, file: str, revision: str | None) -> bool:
         return False
 
 
-def _load_tokenizer(name: str, revision: str | None = None) -> Any:
-    """transformers makes up an empty tokenizer for a checkpoint that has none."""
-    from transformers import AutoTokenizer
+def _find_tokenizer(given: Any, name: str, revision: str | None) -> Any:
+    """The one given, or else the checkpoint's: transformers makes up one where there is none."""
+    from transformers import AutoTokenizer, PreTrainedTokenizerBase
 
+    if isinstance(given, PreTrainedTokenizerBase):
+        return given
+    if is_path(given):
+        name, revision = str(given), None
+    elif given is not None:
+        raise TypeError(
+            f"tokenizer= takes a transformers tokenizer or its name, not a {type(given).__name__}; "
+            "wrap one of the tokenizers library in PreTrainedTokenizerFast"
+        )
     remedy = "save it there with save_pretrained, or give one as tokenizer="
     try:
         tokenizer = AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
@@ -259,17 +267,6 @@ def _load_tokenizer(name: str, revision: str | None = None) -> Any:
     if files and not any(_has_file(name, file, revision) for file in ["tokenizer.json", *files]):
         raise ValueError(f"{name} has no tokenizer; {remedy}")
     return tokenizer
-
-
-def _given_tokenizer(given: Any) -> Any:
-    if is_path(given):
-        return _load_tokenizer(str(given))
-    if not is_instance(given, "transformers.tokenization_utils_base", "PreTrainedTokenizerBase"):
-        raise TypeError(
-            f"tokenizer= takes a transformers tokenizer or its name, not a {type(given).__name__}; "
-            "wrap one of the tokenizers library in PreTrainedTokenizerFast"
-        )
-    return given
 
 
 def find_in_memory(model: Any, options: Mapping[str, Any]) -> LiveModel | None:
@@ -295,10 +292,9 @@ def find_in_memory(model: Any, options: Mapping[str, Any]) -> LiveModel | None:
     elif is_instance(model, "torch.nn", "Module") and hasattr(model, "get_input_embeddings"):
         if given is None and not model.name_or_path:  # adapters and compiled models pass this on
             raise ValueError("the model names no checkpoint; give its tokenizer as tokenizer=")
-        if given is not None:
-            return LiveModel(model, _given_tokenizer(given))
         commit = getattr(model.config, "_commit_hash", None)
-        return LiveModel(model, _load_tokenizer(model.name_or_path, commit))
+        tokenizer = _find_tokenizer(given, model.name_or_path, commit)
+        return LiveModel(SimpleNamespace(model=model, tokenizer=tokenizer))
     else:
         return None
     if given is not None and given is not live.tokenizer:
@@ -331,7 +327,7 @@ def _load_live(name: str, options: Mapping[str, Any]) -> LiveModel:
                 f"{name} is a {kind}, which is not known to classify whole texts; use a sequence "
                 "classifier, or explain a function of strings"
             )
-    tokenizer = _load_tokenizer(name, revision) if given is None else _given_tokenizer(given)
+    tokenizer = _find_tokenizer(given, name, revision)
     model, report = AutoModelForSequenceClassification.from_pretrained(
         name, use_safetensors=True, output_loading_info=True, **safely
     )
@@ -341,7 +337,7 @@ def _load_live(name: str, options: Mapping[str, Any]) -> LiveModel:
             "classifier; choose a fine-tuned checkpoint"
         )
     if not _has_file(name, "modules.json", revision):
-        return LiveModel(model, tokenizer)
+        return LiveModel(SimpleNamespace(model=model, tokenizer=tokenizer))
     if given is not None or not importlib.util.find_spec("sentence_transformers"):
         raise ValueError(
             f"{name} has settings of sentence-transformers; install that, and leave out tokenizer="

@@ -12,11 +12,10 @@ import numpy as np
 from .. import _native
 from .._records import Floats, Numbers
 from .._scores import Outputs, as_scores, could_be_probabilities, function_of, name_of, probe
-from .live_texts import LiveModel
+from .live import LiveModel
+from .scorer import INSERTED, MOST_TOKENS, UNCUT, TokenScorer
 from .texts import TextModel
-from .tokens import INSERTED, MOST_TOKENS, UNCUT, TokenScorer, check_precision, spell_with
 
-_OPERATIONS_PER_CHARACTER = 2e7  # as for a small transformer: we cannot know
 _PROBE = ("This is a text.", "So is this.")
 
 # An id is a code point with these flags, or the boundary that opens each side.
@@ -46,10 +45,8 @@ def _text_of(ids: Numbers) -> str:
 class _Strings(TokenScorer):
     bounded = False  # whether its scores must be probabilities
 
-    def __init__(self, function: Callable[[Any], Any], n_outputs: int, most_tokens: int) -> None:
-        self._function = function
-        self._n_outputs = n_outputs
-        self.most_tokens = most_tokens
+    def __init__(self, function: Callable[[Any], Any], n_outputs: int) -> None:
+        self._function, self._n_outputs = function, n_outputs
 
     def unknown(self, text: str) -> Numbers:
         """For each character, whether it is outside the vocabulary."""
@@ -60,20 +57,17 @@ class _Strings(TokenScorer):
         room = self.most_tokens // len(sides) - 1
         parts, cuts = [], [UNCUT, UNCUT]
         for side, whole in enumerate(sides):
-            ids = _ids_of(whole[:room])
-            places, sameness = np.arange(len(ids)), np.full(len(ids), side)
-            parts += [[[_BOUNDARY, side, INSERTED, 0, 0, 0]]]
-            columns = [ids, sameness, sameness, places, places + 1, self.unknown(whole[:room])]
-            parts += [np.column_stack(columns).tolist()]
+            read, at = whole[:room], np.arange(min(len(whole), room))
+            fields = np.broadcast_arrays(_ids_of(read), side, side, at, at + 1, self.unknown(read))
+            parts += [np.array([_BOUNDARY, side, INSERTED, 0, 0, 0]), np.column_stack(fields)]
             cuts[side] = room if len(whole) > room else UNCUT
-        return np.array([token for part in parts for token in part], np.int64), cuts[0], cuts[1]
+        return np.vstack(parts).astype(np.int64, "C"), cuts[0], cuts[1]
 
     def score(self, sequences: list[Numbers]) -> Floats:
         inputs = []
         for ids in (sequence[:, 0] for sequence in sequences):
-            sides = [
-                _text_of(part[1:]) for part in np.split(ids, np.flatnonzero(ids == _BOUNDARY)[1:])
-            ]
+            parts = np.split(ids, np.flatnonzero(ids == _BOUNDARY)[1:])
+            sides = [_text_of(part[1:]) for part in parts]
             inputs.append(sides[0] if len(sides) == 1 else tuple(sides))
         scores = as_scores(self._function(inputs), len(inputs))
         if scores.shape[1:] != (self._n_outputs,):
@@ -91,17 +85,13 @@ class _Strings(TokenScorer):
     def decode(self, ids: Numbers) -> str:
         return _text_of(ids)
 
-    def spell(self, word: str) -> str:
-        return word
-
 
 class _LiveStrings(_Strings):
     """The function is a live model, whose tokenizer tells of spellings and unknown words."""
 
     def __init__(self, live: LiveModel, max_length: int | None) -> None:
-        super().__init__(self.answer, len(live.labels), MOST_TOKENS)
-        self._live = live
-        self._max_length = max_length
+        super().__init__(self.answer, len(live.labels))
+        self._live, self._max_length = live, max_length
 
     def answer(self, rows: Sequence[Any]) -> Floats:
         limit, scores = self._live.limit(self._max_length), []
@@ -112,7 +102,7 @@ class _LiveStrings(_Strings):
         return np.array(scores)
 
     def spell(self, word: str) -> str:
-        return spell_with(self._live.tokenizer, word)
+        return self._live.spell(word)
 
     def unknown(self, text: str) -> Numbers:
         flags, tokenizer = super().unknown(text), self._live.tokenizer
@@ -121,32 +111,6 @@ class _LiveStrings(_Strings):
                 pieces = set(tokenizer.tokenize(word[0])) - {"\N{LOWER ONE EIGHTH BLOCK}"}
                 flags[word.start() : word.end()] = pieces == {tokenizer.unk_token}
         return flags
-
-
-def _open(
-    scorer: _Strings,
-    outputs: Outputs,
-    model_id: str | None,
-    reason: str | None,
-    options: Mapping[str, Any],
-) -> _native.Model:
-    return _native.text_function(
-        scorer,
-        options["model_name"],
-        model_id,
-        "function",
-        None,
-        outputs.names,
-        options["activation"],
-        scorer.most_tokens,
-        -1,
-        False,
-        _OPERATIONS_PER_CHARACTER,
-        outputs.relation == "separate",
-        outputs.relation == "exclusive" and options["activation"] == "none",
-        False,
-        reason,
-    )
 
 
 def _learn_outputs(
@@ -163,7 +127,7 @@ def _learn_outputs(
         return probe(function, [*_PROBE], options)[::2]
     except Exception as error:
         error.add_note(
-            "shapwise tried this function on two texts, to learn its outputs. A function of "
+            "shapwise tried this function on a list of two texts, to learn its outputs. One of "
             "table rows needs a background; one of text pairs, outputs= and probabilities=."
         )
         raise
@@ -171,7 +135,6 @@ def _learn_outputs(
 
 def open_strings(model: Any, options: Mapping[str, Any]) -> TextModel:
     """The function gets a list of strings, or of (text, pair) tuples."""
-    check_precision(options, "f32")
     if options.get("tokenizer") is not None:
         raise ValueError("a function gets whole strings; leave out tokenizer=, or give the model")
     function, outputs = _learn_outputs(function_of(model), options)
@@ -182,9 +145,10 @@ def open_strings(model: Any, options: Mapping[str, Any]) -> TextModel:
     if activation in (None, "auto"):
         activation = "applied" if outputs.probabilities else "none"
     chosen = {"model_name": options.get("model_name") or name_of(model), "activation": activation}
-    scorer = _Strings(function, len(outputs.names), options.get("max_length") or MOST_TOKENS)
+    scorer = _Strings(function, len(outputs.names))
+    scorer.most_tokens = options.get("max_length") or MOST_TOKENS
     scorer.bounded = activation == "applied"
-    opened = TextModel(_open(scorer, outputs, None, None, chosen), model)
+    opened = TextModel(scorer.open(outputs, None, None, {**options, **chosen}), model)
     opened.keeps_empty = True
     return opened
 
@@ -193,7 +157,6 @@ def open_live_strings(
     live: LiveModel, model_id: str | None, reason: str | None, options: Mapping[str, Any]
 ) -> _native.Model:
     """Every text goes through the user's own object, alone. The options hold its name."""
-    check_precision(options, "f32", reason)
     scorer = _LiveStrings(live, options.get("max_length"))
     scores = scorer.answer(_PROBE if live.takes_single_texts else [_PROBE])
     activation, relation = options["activation"], "exclusive" if live.has_rival_classes else None
@@ -206,6 +169,5 @@ def open_live_strings(
         if are_shares and not np.allclose(scores.sum(-1), 1, atol=1e-2):
             relation = "separate"
         activation = "applied" if are_shares else "none"
-    chosen = {**options, "activation": activation}
     outputs = Outputs(live.labels, activation != "none", relation)
-    return _open(scorer, outputs, model_id, reason, chosen)
+    return scorer.open(outputs, model_id, reason, {**options, "activation": activation})

@@ -12,10 +12,6 @@ from .._frames import as_pandas, is_frame, is_missing, keep_columns
 from .._model import Model
 
 
-def _is_pair(value: Any) -> bool:
-    return isinstance(value, tuple) and len(value) == 2 and all(isinstance(t, str) for t in value)
-
-
 def _key(name: Any) -> str:
     """What the file readers compare, where no name matches exactly."""
     return "_".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
@@ -52,13 +48,6 @@ def _frame_items(frame: Any, text: Any, pair: Any) -> list[dict[str, Any]]:
     return [dict(zip(sources, cells, strict=True)) for cells in zip(*columns, strict=True)]
 
 
-def _renamed(item: Any, text: Any, pair: Any) -> Any:
-    """A dict with its parts under the usual names; anything else unchanged."""
-    if not isinstance(item, Mapping):
-        return item
-    return {part: item[name] for part, name in _sources(list(item), text, pair).items()}
-
-
 def _encode(text: Any) -> bytes:
     if not isinstance(text, str):
         raise ValueError(f"{text!r:.40} is not a text; give a string")
@@ -67,12 +56,15 @@ def _encode(text: Any) -> bytes:
     return text.encode(errors="surrogatepass")  # the library names an invalid one
 
 
-def _parts(item: Any, keeps_empty: bool) -> tuple[bytes, bytes | None, tuple[str, ...] | None]:
+def _parts(
+    item: Any, names: tuple[Any, Any], keeps_empty: bool
+) -> tuple[bytes, bytes | None, tuple[str, ...] | None]:
     pair = words = None
     if isinstance(item, Mapping):
-        if "text" not in item:
+        found = {part: item[name] for part, name in _sources(list(item), *names).items()}
+        if "text" not in found:
             raise ValueError('the dict has no key "text"; name the texts\' key with text_column')
-        item, pair, words = item["text"], item.get("text_pair"), item.get("words")
+        item, pair, words = found["text"], found.get("text_pair"), found.get("words")
     elif isinstance(item, Iterable) and not isinstance(item, str | bytes | Set):
         item = list(item)
         if len(item) == 2:
@@ -107,11 +99,9 @@ def _as_items(columns: Mapping[Any, Any], text: Any, pair: Any) -> list[Any]:
     texts = columns[sources["text"]] if "text" in sources else None
     if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
         return [columns]
-    names = list(columns)
     try:
-        return [
-            dict(zip(names, cells, strict=True)) for cells in zip(*columns.values(), strict=True)
-        ]
+        rows = zip(*columns.values(), strict=True)
+        return [dict(zip(columns, cells, strict=True)) for cells in rows]
     except (TypeError, ValueError):
         raise ValueError("a dict of texts must hold one row, or columns of one length") from None
 
@@ -122,35 +112,30 @@ def as_texts(inputs: Any, options: Mapping[str, Any]) -> Any:
     _refuse_other_things(inputs)
     if isinstance(inputs, Mapping):
         return _as_items(inputs, options.get("text_column"), options.get("pair_column"))
-    if isinstance(inputs, str) or _is_pair(inputs):
+    is_pair = isinstance(inputs, tuple) and [isinstance(t, str) for t in inputs] == [True, True]
+    if isinstance(inputs, str) or is_pair:
         return [inputs]
     return inputs if is_frame(inputs) else list(inputs)
-
-
-def text_rows(inputs: Any, options: Mapping[str, Any], keeps_empty: bool) -> _native.Rows:
-    inputs = as_texts(inputs, options)
-    names = options.get("text_column"), options.get("pair_column")
-    if is_frame(inputs):
-        items = _frame_items(inputs, *names)
-    else:
-        items = [_renamed(item, *names) for item in inputs]
-    parts, errors = [], {}
-    for row, item in enumerate(items):
-        try:
-            parts.append(_parts(item, keeps_empty))
-        except ValueError as error:
-            parts.append((b"", None, None))
-            errors[row] = str(error)
-    rows = _native.text_rows(parts)
-    for row, message in errors.items():
-        _native.set_error(rows, row, message)
-    if options.get("keep"):
-        keep_columns(rows, inputs, options["keep"])
-    return rows
 
 
 class TextModel(Model):
     keeps_empty = False  # whether it tells an empty second text from none, as the library does not
 
     def rows(self, inputs: Any, options: Mapping[str, Any]) -> _native.Rows:
-        return text_rows(inputs, options, self.keeps_empty)
+        items = inputs = as_texts(inputs, options)
+        names = options.get("text_column"), options.get("pair_column")
+        if is_frame(inputs):
+            items, names = _frame_items(inputs, *names), (None, None)
+        parts, errors = [], {}
+        for row, item in enumerate(items):
+            try:
+                parts.append(_parts(item, names, self.keeps_empty))
+            except ValueError as error:
+                parts.append((b"", None, None))
+                errors[row] = str(error)
+        rows = _native.text_rows(parts)
+        for row, message in errors.items():
+            _native.set_error(rows, row, message)
+        if options.get("keep"):
+            keep_columns(rows, inputs, options["keep"])
+        return rows

@@ -9,11 +9,10 @@ import numpy as np
 
 from .. import _native
 from .._records import Floats, Numbers
-from .live_texts import LiveModel
-from .tokens import INSERTED, UNCUT, TokenScorer, check_precision, spell_with
+from .._scores import Outputs
+from .live import LiveModel
+from .scorer import INSERTED, UNCUT, TokenScorer
 
-_TOKENS_A_BATCH = {"cpu": 1024}
-_TOKENS_A_BATCH_ELSEWHERE = 16384
 _ACCELERATOR_GAIN = 30  # a guess, which only widens the default budget
 _TOKENIZER_SETTINGS = ("add_special_tokens", "split_special_tokens", "return_token_type_ids")
 _PROBE = "the plot is fun, but not new"
@@ -30,15 +29,23 @@ def tolerance(model: Any) -> float:
 
 
 class _Torch(TokenScorer):
+    route = "torch"
+
     def __init__(self, live: LiveModel, most_tokens: int) -> None:
-        self._live = live
-        self._most_tokens = most_tokens
+        model, tokenizer = live.model, live.tokenizer
+        self._live, self.most_tokens = live, most_tokens
         self._settings = {k: v for k, v in live.settings.items() if k in _TOKENIZER_SETTINGS}
         with live.borrowed_tokenizer():
-            self._inputs = set(live.tokenizer(_PROBE, verbose=False, **self._settings))
-        self._cuts_start = live.tokenizer.truncation_side == "left"
+            self._inputs = set(tokenizer(_PROBE, verbose=False, **self._settings))
         self._hidden_id: int | None = None  # by default, the first token's
         self._room = 0  # tokens a batch
+        self.precision = str(model.dtype).replace("torch.", "").replace("float", "f")
+        self.mask_id = -1 if tokenizer.mask_token_id is None else tokenizer.mask_token_id
+        self.cuts_start = tokenizer.truncation_side == "left"
+        gain = 1 if model.device.type == "cpu" else _ACCELERATOR_GAIN
+        self.operations_per_token = 2 * model.num_parameters(exclude_embeddings=True) / gain
+        self.hides_tokens = self._mask_hides_tokens()
+        self._allow_batches()
 
     def _tokens(self, text: str, pair: str | None, **cut: Any) -> Numbers:
         tokenizer = self._live.tokenizer
@@ -59,24 +66,23 @@ class _Torch(TokenScorer):
     def encode(self, text: str, pair: str | None) -> tuple[Numbers, int, int]:
         tokens = whole = self._tokens(text, pair)
         cuts = [UNCUT, UNCUT]
-        if len(whole) > self._most_tokens:
+        if len(whole) > self.most_tokens:
             strategy = self._live.settings["truncation"] or True
-            tokens = self._tokens(text, pair, truncation=strategy, max_length=self._most_tokens)
-            if len(tokens) > self._most_tokens:
-                raise ValueError(f"{self._most_tokens} tokens leave no room; raise max_length")
+            tokens = self._tokens(text, pair, truncation=strategy, max_length=self.most_tokens)
+            if len(tokens) > self.most_tokens:
+                raise ValueError(f"{self.most_tokens} tokens leave no room; raise max_length")
             for side in (0, 1):
                 read = tokens[tokens[:, 2] == side]
                 if len(read) < (whole[:, 2] == side).sum():
-                    cuts[side] = (
-                        int(read[0, 3] if self._cuts_start else read[-1, 4]) if len(read) else 0
-                    )
+                    edge = (0, 3) if self.cuts_start else (-1, 4)
+                    cuts[side] = int(read[edge]) if len(read) else 0
         return tokens, cuts[0], cuts[1]
 
     def decode(self, ids: Numbers) -> str:
         return str(self._live.tokenizer.decode(ids.tolist()))
 
     def spell(self, word: str) -> str:
-        return spell_with(self._live.tokenizer, word)
+        return self._live.spell(word)
 
     def score(self, sequences: list[Numbers]) -> Floats:
         # A model without [CLS] has nothing to read once all words are gone.
@@ -125,7 +131,7 @@ class _Torch(TokenScorer):
     def _probe(self) -> tuple[Numbers, Numbers]:
         """A short text as a sequence, and which of its tokens are inserted."""
         tokens = self._tokens(
-            _PROBE, None, truncation=True, max_length=max(min(self._most_tokens, 16), 4)
+            _PROBE, None, truncation=True, max_length=max(min(self.most_tokens, 16), 4)
         )
         ids, types = tokens[:, :2].T
         if (ids < 0).any():
@@ -135,7 +141,7 @@ class _Torch(TokenScorer):
             )
         return np.column_stack([ids, np.arange(len(ids)), types]), tokens[:, 2] == INSERTED
 
-    def allow_batches(self) -> None:
+    def _allow_batches(self) -> None:
         """Unless batch mates move a score: by half precision, or by scales that they share."""
         import torch
 
@@ -147,11 +153,11 @@ class _Torch(TokenScorer):
         mates = [sequence.copy() for _ in range(3)]
         mates[1][~inserted, 0], mates[2][~inserted, 0] = sequence[~inserted, 0][-1], sequence[0, 0]
         alone = self.score(mates)
-        self._room = _TOKENS_A_BATCH.get(model.device.type, _TOKENS_A_BATCH_ELSEWHERE)
+        self._room = 1024 if model.device.type == "cpu" else 16384
         if np.abs(self.score(mates) - alone).max() > tolerance(model) / 10 * np.abs(alone).max():
             self._room = 0
 
-    def hides_tokens(self) -> bool:
+    def _mask_hides_tokens(self) -> bool:
         """Whether the attention mask alone keeps tokens from the logits, tried on a short text.
 
         A decoder pools a last token that may be hidden; a convolution reads hidden neighbours.
@@ -173,28 +179,6 @@ class _Torch(TokenScorer):
 def open_torch(
     live: LiveModel, model_id: str | None, reason: str | None, options: Mapping[str, Any]
 ) -> _native.Model:
-    """The options hold the model's name and activation."""
-    model, tokenizer, limit = live.model, live.tokenizer, live.limit(options.get("max_length"))
-    precision = str(model.dtype).replace("torch.", "").replace("float", "f")
-    check_precision(options, precision, reason)
-    scorer = _Torch(live, limit)
-    hides_tokens = scorer.hides_tokens()
-    scorer.allow_batches()
-    gain = 1 if model.device.type == "cpu" else _ACCELERATOR_GAIN
-    return _native.text_function(
-        scorer,
-        options["model_name"],
-        model_id,
-        "torch",
-        precision,
-        live.labels,
-        options["activation"],
-        limit,
-        -1 if tokenizer.mask_token_id is None else tokenizer.mask_token_id,
-        hides_tokens,
-        2 * model.num_parameters(exclude_embeddings=True) / gain,
-        False,
-        live.has_rival_classes and options["activation"] == "none",
-        tokenizer.truncation_side == "left",
-        reason,
-    )
+    outputs = Outputs(live.labels, False, "exclusive" if live.has_rival_classes else None)
+    scorer = _Torch(live, live.limit(options.get("max_length")))
+    return scorer.open(outputs, model_id, reason, options)

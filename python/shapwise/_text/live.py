@@ -10,16 +10,15 @@ import inspect
 import json
 import sys
 import threading
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from .._model import warn
 from .._records import Floats
-from .tokens import MOST_TOKENS
+from .scorer import MOST_TOKENS
 
 _ACTIVATIONS = {"Identity": "none", "Sigmoid": "sigmoid", "Softmax": "softmax"}
 _CALLS = ("__call__", "preprocess", "forward", "_forward", "postprocess", "run_single", "predict")
@@ -27,7 +26,8 @@ _CALLS = ("__call__", "preprocess", "forward", "_forward", "postprocess", "run_s
 _borrowing = threading.RLock()
 
 
-def _is_overridden(instance: Any, stock: type) -> bool:
+def _is_overridden(instance: Any, module: str, kind: str) -> bool:
+    stock = getattr(sys.modules[module], kind)
     return any(
         inspect.getattr_static(instance, name, None)
         is not inspect.getattr_static(stock, name, None)
@@ -64,16 +64,16 @@ class LiveModel:
     kind = "model"
     takes_single_texts = True
 
-    def __init__(self, model: Any, tokenizer: Any) -> None:
-        self._parts = SimpleNamespace(model=model, tokenizer=tokenizer)
+    def __init__(self, holder: Any) -> None:
+        self.holder = holder  # the user may give it another model or tokenizer
 
     @property
     def model(self) -> Any:
-        return self._parts.model
+        return self.holder.model
 
     @property
     def tokenizer(self) -> Any:
-        return self._parts.tokenizer
+        return self.holder.tokenizer
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -100,7 +100,7 @@ class LiveModel:
     @property
     def applied(self) -> str | None:
         """The activation that `answer` has applied."""
-        return "none"
+        return "none" if self.kind == "model" else self.activation
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -110,6 +110,13 @@ class LiveModel:
     def obstacle(self) -> str | None:
         """Why it can only be explained as a function of strings."""
         return None if self.tokenizer.is_fast else "its tokenizer gives no offsets"
+
+    def spell(self, word: str) -> str:
+        if not self.tokenizer.is_fast:
+            return word.lower() if getattr(self.tokenizer, "do_lower_case", False) else word
+        normalizer = self.tokenizer.backend_tokenizer.normalizer
+        normal = word if normalizer is None else str(normalizer.normalize_str(word))
+        return normal.replace("\N{LOWER ONE EIGHTH BLOCK}", " ").strip()  # SentencePiece's space
 
     def positions(self) -> int:
         """The most tokens that the network can read: any number, without a table of positions."""
@@ -156,7 +163,7 @@ class LiveModel:
         return np.asarray(logits.cpu().double().numpy())
 
     def _modules(self) -> list[Any]:
-        return list(self.model.modules())
+        return list((self.holder if hasattr(self.holder, "modules") else self.model).modules())
 
     @contextmanager
     def borrowed_tokenizer(self) -> Iterator[None]:
@@ -266,44 +273,30 @@ class LiveModel:
         weights = layers[-1].weight.detach().float()
         spread = float(weights.std()) / getattr(self.model.config, "initializer_range", 0.02)
         if abs(spread - 1) < 3 / np.sqrt(weights.numel()):
-            warnings.warn(
+            warn(
                 f"the head of this {name} looks as it would before training; if the model was not "
-                "fine-tuned, its scores are random",
-                stacklevel=2,
+                "fine-tuned, its scores are random"
             )
 
 
 class LivePipeline(LiveModel):
     kind = "pipeline"
 
-    def __init__(self, pipeline: Any) -> None:
-        self._parts = self._pipeline = pipeline
-
     @property
     def activation(self) -> str | None:
-        chosen = self._pipeline._postprocess_params.get("function_to_apply")
+        chosen = self.holder._postprocess_params.get("function_to_apply")
         return str(chosen.value) if chosen else _activation_by_problem(self.model.config)
 
     @property
-    def applied(self) -> str | None:
-        return self.activation
-
-    @property
     def settings(self) -> dict[str, Any]:
-        settings = dict(self._pipeline._preprocess_params)
-        if settings.get("truncation") is None:  # as the tokenizer reads a lone max_length
-            settings["truncation"] = bool(settings.get("max_length")) and not settings.get(
-                "padding"
-            )
-        settings["truncation"] = (
-            settings["truncation"] != "do_not_truncate" and settings["truncation"]
-        )
-        return settings
+        settings = dict(self.holder._preprocess_params)
+        chosen = settings.get("truncation")
+        if chosen is None:  # as the tokenizer reads a lone max_length
+            chosen = bool(settings.get("max_length")) and not settings.get("padding")
+        return settings | {"truncation": chosen != "do_not_truncate" and chosen}
 
     def _is_custom(self) -> bool:
-        return _is_overridden(
-            self._pipeline, sys.modules["transformers"].TextClassificationPipeline
-        )
+        return _is_overridden(self.holder, "transformers", "TextClassificationPipeline")
 
     def obstacle(self) -> str | None:
         return "the pipeline has code of its own" if self._is_custom() else super().obstacle()
@@ -314,7 +307,7 @@ class LivePipeline(LiveModel):
         return int(self.settings.get("max_length") or self.tokenizer.model_max_length)
 
     def answer(self, text: str, pair: str | None, limit: int) -> tuple[Mapping[str, Any], Floats]:
-        pipeline, row = self._pipeline, text if pair is None else {"text": text, "text_pair": pair}
+        pipeline, row = self.holder, text if pair is None else {"text": text, "text_pair": pair}
         whole = self.tokenizer([text], None if pair is None else [pair], verbose=False).input_ids[0]
         cut = {}
         if min(len(whole), self._own_limit()) != min(len(whole), limit):  # max_length=, or too long
@@ -343,28 +336,21 @@ class LiveCrossEncoder(LiveModel):
     kind = "cross-encoder"
     takes_single_texts = False
 
-    def __init__(self, encoder: Any) -> None:
-        self._parts = self._encoder = encoder
-
     @property
     def labels(self) -> tuple[str, ...]:
-        count = self._encoder.num_labels
+        count = self.holder.num_labels
         named = super().labels
         return named if len(named) == count else tuple(f"LABEL_{k}" for k in range(count))
 
     @property
     def activation(self) -> str | None:
-        kind = type(self._encoder.activation_fn)
+        kind = type(self.holder.activation_fn)
         return _ACTIVATIONS.get(kind.__name__) if kind.__module__.startswith("torch.") else None
 
-    @property
-    def applied(self) -> str | None:
-        return self.activation
-
     def obstacle(self) -> str | None:
-        if _is_overridden(self._encoder, sys.modules["sentence_transformers"].CrossEncoder):
+        if _is_overridden(self.holder, "sentence_transformers", "CrossEncoder"):
             return "the cross-encoder has code of its own"
-        if len(list(self._encoder.children())) > 1:
+        if len(list(self.holder.children())) > 1:
             return "the cross-encoder has further modules"
         if self.activation is None:
             return "the cross-encoder's activation is not sigmoid, softmax or none"
@@ -373,19 +359,14 @@ class LiveCrossEncoder(LiveModel):
     def _own_limit(self) -> int:
         return int(self.tokenizer.model_max_length)
 
-    def _modules(self) -> list[Any]:
-        return list(self._encoder.modules())
-
     def answer(self, text: str, pair: str | None, limit: int) -> tuple[Mapping[str, Any], Floats]:
         if pair is None:
             raise ValueError("a CrossEncoder scores pairs; give a (text, pair) tuple")
         self.tokenizer.model_max_length = limit
-        scores = self._encoder.predict([(text, pair)], show_progress_bar=False)
-        inputs = (
-            self._encoder.preprocess([(text, pair)]) if hasattr(self._encoder, "preprocess") else {}
-        )
+        scores = self.holder.predict([(text, pair)], show_progress_bar=False)
+        inputs: Any = getattr(self.holder, "preprocess", lambda _: {})([(text, pair)])
         return inputs, np.asarray(scores, float).reshape(-1)
 
     def refuse_other_heads(self) -> None:
-        if len(list(self._encoder.children())) == 1:  # otherwise those make the scores
+        if len(list(self.holder.children())) == 1:  # otherwise those make the scores
             super().refuse_other_heads()
