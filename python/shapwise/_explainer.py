@@ -20,7 +20,7 @@ from ._files import writing
 from ._model import Model, warn
 from ._open import open_model
 from ._options import Use, is_path, native_options, refuse_others
-from ._progress import Callback, Choice, Progress
+from ._progress import Callback, Choice, reporting
 from ._records import Floats, Records
 from ._report import Report
 from ._routes import Route, batches
@@ -122,7 +122,7 @@ class Explainer:
         if self._route is not None:
             return self._route
         source, options, background = self._source, self._options, self._background
-        with self._opening, Progress(self._progress) as report:
+        with self._opening, reporting(self._progress) as report:
             model: Model | None = None if trained else open_pipeline(source, sample, options)
             if model is None and source is not None:
                 model = open_model(source, sample, options, report)
@@ -174,7 +174,7 @@ class Explainer:
         """The model's responses, [rows, outputs], on the `scale` if one was given."""
         errors: dict[int, str] = {}
         scores, cut = bytearray(), []
-        with Progress(self._progress) as report:
+        with reporting(self._progress) as report:
             for route, rows, part in self._pieces(inputs, report, explains=False):
                 data, results = route.model.predict(rows, self._settings, part)
                 scores += data.tobytes()
@@ -239,14 +239,14 @@ class Explainer:
                 counts.append(_native.count_rows(rows))
                 yield Records(_native.run(route.handle, task, rows, part))
 
-        with Progress(self._progress) as report:
+        with reporting(self._progress) as report:
             records = Records.join(results(report))
         report_bad_rows(records.errors, records.count)
         return records, sum(counts)
 
     def _stream(self, inputs: Any) -> Iterator[Explanation]:
         for route, rows, _ in self._pieces(inputs, None, streams=True):
-            with Progress(self._progress) as report:
+            with reporting(self._progress) as report:
                 records = Records(_native.run(route.handle, _native.EXPLAIN, rows, report))
             yield Explanation(records)
 

@@ -18,7 +18,7 @@ from ._explanation import Explanation, load
 from ._model import Mismatch, Model
 from ._open import open_model
 from ._options import Use, is_path, native_options, refuse_loading, refuse_others
-from ._progress import Choice, Progress
+from ._progress import Choice, reporting
 from ._records import Floats, Records
 from ._report import Report
 from ._routes import checked_rows, stand_ins_of
@@ -68,7 +68,7 @@ def shapley(
 
     n_outputs = play(bytearray([1] * n_players)).size
     task = _native.INTERACTIONS if interactions else _native.EXPLAIN
-    with Progress(progress) as report:
+    with reporting(progress) as report:
         handle = _native.shapley(play, n_players, n_outputs, task, native_options(options), report)
     records = Records(handle)
     report_bad_rows(records.errors, records.count)
@@ -109,7 +109,7 @@ def evaluate(
     """
     refuse_others(options, Use.LOAD | Use.READ | Use.EVALUATE, "evaluate")
     sets = {str(k): load(s) if is_path(s) else s for k, s in _named_sets(results).items()}
-    with Progress(progress) as report:
+    with reporting(progress) as report:
         if isinstance(model, Explainer):
             refuse_loading(options)
             opened = model._model
@@ -140,7 +140,7 @@ def train(
     # A pipe cannot be read back.
     target = Path(output or ".")
     piped = target.exists() and not (target.is_file() or target.is_dir())
-    with tempfile.TemporaryDirectory() as folder, Progress(progress) as report:
+    with tempfile.TemporaryDirectory() as folder, reporting(progress) as report:
         path = Path(folder, "explainer.safetensors") if output is None or piped else output
         opened = open_model(model, rows, options, report)
         table = checked_rows(opened, rows, options)

@@ -47,6 +47,8 @@ def open_model(
     if isinstance(model, list | tuple):
         members = [open_model(one, sample, options, progress, member=True) for one in model]
         return members[0] if len(members) == 1 else Ensemble(members, options.get("model_name"))
+    if is_instance(model, "lightgbm", "CVBooster"):
+        raise TypeError("a CVBooster has no one prediction; give its .boosters, for their mean")
     in_memory = routes.find_in_memory(model, options)
     trees = _trees.is_trees(model)
     named = [name for name in ("outputs", "probabilities") if options.get(name) is not None]

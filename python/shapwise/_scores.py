@@ -67,25 +67,11 @@ def _output_names(function: Any, answer: Any, count: int) -> Sequence[Any]:
     return classes if len(classes) == count else range(count) if count > 1 else ["output"]
 
 
-def interpret(
-    function: Any, answer: Any, n_rows: int, options: Mapping[str, Any]
-) -> tuple[tuple[str, ...], bool]:
-    """The outputs' names, and whether they are probabilities: from the options, or one answer."""
-    scores = as_scores(answer, n_rows)
-    count = scores.shape[-1]
-    outputs, probabilities = options.get("outputs"), options.get("probabilities")
-    outputs = _output_names(function, answer, count) if outputs is None else listed(outputs)
-    if len(set(map(str, outputs))) < len(outputs):
-        raise ValueError(f"the outputs {list(outputs)} share a name; give each its own in outputs=")
-    if len(outputs) != count:
-        raise ValueError(f"outputs names {len(outputs)}, but the function gives {count}")
-    if probabilities is None:
-        regresses = hasattr(getattr(function, "__self__", None), "fit") and not _classes(function)
-        margins = count == 1 and len(_classes(function)) == 2  # as from a custom objective
-        claimed = name_of(function) == "predict_proba" and not margins
-        claimed = claimed or (_are_shares(scores) and not regresses)
-        probabilities = claimed and could_be_probabilities(scores)
-    return tuple(map(str, outputs)), bool(probabilities)
+def _claims_probabilities(function: Any, scores: Floats) -> bool:
+    regresses = hasattr(getattr(function, "__self__", None), "fit") and not _classes(function)
+    margins = scores.shape[-1] == 1 and len(_classes(function)) == 2  # as from a custom objective
+    by_name = name_of(function) == "predict_proba" and not margins
+    return by_name or (_are_shares(scores) and not regresses)
 
 
 def could_be_probabilities(scores: Floats) -> bool:
@@ -112,11 +98,20 @@ def probe(
     by_target = by_target and (len(answer) != count or name_of(function) == "predict_proba")
     answer = np.hstack(answer) if by_target else answer
     scores = as_scores(answer, count)
-    names, probabilities = interpret(function, answer, count, options)
+    width, probabilities = scores.shape[-1], options.get("probabilities")
+    names = tuple(
+        map(str, listed(options.get("outputs")) or _output_names(function, answer, width))
+    )
+    if len(names) != width:
+        raise ValueError(f"outputs names {len(names)}, but the function gives {width}")
+    if len(set(names)) < width:
+        raise ValueError(f"the outputs {list(names)} share a name; give each its own in outputs=")
+    if probabilities is None:
+        probabilities = _claims_probabilities(function, scores) and could_be_probabilities(scores)
     relation = None
     if probabilities and not _are_shares(scores) and len(names) > 1:
         relation = "separate"
     elif name_of(function) == "decision_function" and len(_classes(function)) == len(names):
         relation = "exclusive" if np.ndim(function.__self__.predict(rows)) == 1 else None
     joined = (lambda table: np.hstack(function(table))) if by_target else function
-    return joined, scores, Outputs(names, probabilities, relation)
+    return joined, scores, Outputs(names, bool(probabilities), relation)

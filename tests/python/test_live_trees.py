@@ -240,3 +240,15 @@ def test_a_change_that_only_one_background_row_meets_is_caught():
     explainer(ROWS[:1])
     model.tree_.value[model.apply(ROWS[77:78])] += 120
     np.testing.assert_allclose(explainer(ROWS[:1]).base_values, TARGET.mean() + 1)
+
+
+def test_columns_of_several_levels_match_as_xgboost_stores_them():
+    rows = ROWS.set_axis(pd.MultiIndex.from_tuples([("a", "x"), ("a", 2), ("b", "x")]), axis=1)
+    model = xgboost.XGBRegressor(n_estimators=3, n_jobs=1).fit(rows, TARGET)
+    result = shapwise.Explainer(model)(rows.iloc[:, ::-1])
+    np.testing.assert_allclose(result.predictions, model.predict(rows), atol=1e-5)
+
+
+def test_the_boosters_of_a_cross_validation_are_refused_with_the_remedy():
+    with pytest.raises(TypeError, match=r"give its \.boosters"):
+        shapwise.Explainer(lightgbm.CVBooster(), ROWS)

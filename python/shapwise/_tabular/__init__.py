@@ -113,6 +113,9 @@ class TableModel(Model):
                     f"{table.shape[1]}; give them in the model's order, or as a data frame"
                 )
             return table
+        if getattr(table.columns, "nlevels", 1) > 1:  # XGBoost joins the levels with spaces
+            joined = [" ".join(map(str, levels)) for levels in table.columns]
+            names = joined if set(self.columns) <= set(joined) else names
         spare = not self.facts["named_features"] and len(names) > len(self.columns)
         kept = list(map(str, listed(options.get("keep")))) if spare else []
         places = [j for j, name in enumerate(names) if name not in kept]

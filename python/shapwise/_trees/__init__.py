@@ -11,9 +11,9 @@ from functools import partial
 from typing import Any
 
 from . import _lightgbm, _sklearn, _xgboost
-from ._common import NONE_LABEL, Converted, Floats, Library, NeedsFrame, is_stock
+from ._common import Converted, Floats, Library, NeedsFrame, is_stock
 
-__all__ = ["NONE_LABEL", "Converted", "NeedsFrame", "convert", "is_trees", "raw_scorer"]
+__all__ = ["Converted", "NeedsFrame", "convert", "is_trees", "raw_scorer"]
 
 # To add a library, write a module like these, and list it.
 _LIBRARIES = (_xgboost.LIBRARY, _lightgbm.LIBRARY, _sklearn.LIBRARY)
@@ -56,7 +56,3 @@ def raw_scorer(model: Any, iterations: str | None = None) -> Callable[[Any], Flo
     if library is None:
         raise TypeError(f"{type(model).__name__} is not a tree model")
     return partial(_quietly, library.scorer(model, iterations))
-
-
-def reference(model: Any, rows: Any, iterations: str | None = None, raw: bool = True) -> Floats:
-    return raw_scorer(model, iterations)(rows)

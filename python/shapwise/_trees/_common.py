@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._tables import NONE_LABEL
+
 Floats = NDArray[np.float64]
 
 # A subclass that defines one of these may predict something other than its trees do.
@@ -25,10 +27,6 @@ _PREDICTING = frozenset(
         "_preprocess_X",
     }
 )
-
-
-# scikit-learn learns None as a category, which is neither a missing cell nor the word.
-NONE_LABEL = "<None>"
 
 
 class NeedsFrame(ValueError):

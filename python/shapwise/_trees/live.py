@@ -8,7 +8,6 @@ from __future__ import annotations
 import copy
 import dataclasses
 import hashlib
-import json
 import math
 import pickle
 import tempfile
@@ -30,7 +29,7 @@ from .._tables import as_pandas, is_instance
 from .._tabular import CellBatch, TableModel, encoded_labels, markers_of, without_missing
 from .._tabular.function import FunctionModel
 from . import pipeline
-from ._format import with_sources
+from ._format import tensor, with_sources
 
 
 def _first_row(sample: Any) -> Any:
@@ -114,13 +113,8 @@ class _Live(TableModel):
     def _sums(self) -> tuple[float, float]:
         """The root of the number of trees, and how far a partial sum may stray from the whole."""
         file = _saved(self.handle)
-        start = 8 + int.from_bytes(file[:8], "little")
-        header = json.loads(file[8:start])
-        base, leaves = (
-            np.abs(np.frombuffer(memoryview(file)[start:][slice(*header[name]["data_offsets"])]))
-            for name in ("base", "leaf_values")
-        )
-        steps = math.sqrt(header["tree_nodes"]["shape"][0])
+        base, leaves = (np.abs(tensor(file, name)) for name in ("base", "leaf_values"))
+        steps = math.sqrt(len(tensor(file, "tree_nodes")))
         return steps, base.max() + steps * leaves.max(initial=0)
 
     def _judge(self, inputs: Any, rows: _native.Rows, good: Any, options: Mapping[str, Any]) -> Any:
@@ -188,6 +182,7 @@ class LiveTrees(_Live):
         loading = converted.options | ({"iterations": self.iterations} if self.iterations else {})
         name = options.get("model_name") or converted.name
         super().__init__(_native.parse(name, converted.data, native_options(loading)), model)
+        self.scorer = _trees.raw_scorer(model, self.iterations)
         self._integers_as_float32 = converted.integers_as_float32
         stopped_early = converted.name == "xgboost.Booster" and self.facts.get("iterations")
         if stopped_early and not self.iterations:
@@ -207,7 +202,7 @@ class LiveTrees(_Live):
         rows = tables.plain(table) if tables.is_tensor(table) else tables.unwrapped(table)
         if tables.is_wrapped(table) and self.facts["library"].lower() == "lightgbm" and self.labels:
             rows = as_pandas(rows)  # it takes labels from no other frame, and prints its refusal
-        return _trees.reference(self.source, rows, self.iterations, raw=True)
+        return self.scorer(rows)
 
     def reopened(self, sample: Any) -> _Live | None:
         return LiveTrees(self.source, sample, {"iterations": self.iterations})
@@ -310,7 +305,8 @@ class TreePipeline(_Live):
         while is_instance(model, "sklearn.pipeline", "Pipeline"):
             rows = model[:-1].transform(rows) if len(model) > 1 else rows
             model = model[-1]
-        return _trees.reference(model, rows, self.iterations, raw=True)
+        is_same = model is self._trees.source
+        return (self._trees.scorer if is_same else _trees.raw_scorer(model, self.iterations))(rows)
 
     def reopened(self, sample: Any) -> _Live | None:
         return open_pipeline(self.source, sample, {"iterations": self.iterations})

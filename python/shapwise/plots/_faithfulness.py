@@ -6,7 +6,6 @@ import numpy as np
 
 from .._report import Report
 from . import _common as common
-from . import _labels
 from ._common import Axes
 
 _LOWER_IS_BETTER = ("log_odds", "sufficiency")
@@ -39,7 +38,7 @@ def faithfulness(
         curves.append(
             ax.errorbar(tops, means, errors, fmt=f"o{style}", color=colour, ms=4, capsize=2)
         )
-    legend = ax.legend(curves, [f" {name}" for name in _labels.short(names)], frameon=False)
+    legend = ax.legend(curves, [f" {name}" for name in common.short(names)], frameon=False)
     for text in legend.get_texts():
         text.update(common.PLAIN)
     better = "lower" if metric in _LOWER_IS_BETTER else "higher"

@@ -8,7 +8,6 @@ import numpy as np
 
 from .._row import Pair, Row
 from . import _common as common
-from . import _labels
 from ._common import Axes, Result
 
 _CENTRED: dict[str, Any] = {"ha": "center", "va": "center", "zorder": 4}
@@ -27,7 +26,7 @@ def _spans_zero(pair: Pair) -> bool:
 
 def _title(row: Row, directed: bool) -> str:
     if directed:
-        return f"Asymmetric interaction for {_labels.whole(row.outputs[0])} (log-probability)"
+        return f"Asymmetric interaction for {common.whole(row.outputs[0])} (log-probability)"
     return common.value_title(row, "Interaction")
 
 
@@ -40,7 +39,7 @@ def heatmap(
     involved = dict.fromkeys(i for pair in pairs for i in (pair.source, pair.target))
     place = {feature: i for i, feature in enumerate(sorted(list(involved)[:max_display]))}
     matrix = np.full((len(place), len(place)), np.nan)
-    labels = _labels.features(row, place)
+    labels = common.feature_labels(row, place)
     margin = min(max(map(len, labels)), 40) / 16
     side = max(4.5, 0.25 * len(labels) * (1 + max(label.count("\n") for label in labels)))
     ax = common.axes(ax, side + 0.5 + margin, side + 1.5 + margin)
@@ -73,10 +72,10 @@ def graph(
     spots = {i: (np.cos(a), np.sin(a)) for i, a in zip(features, angles, strict=True)}
     ax = common.axes(ax, 5.5, 6.5)
     box = {"boxstyle": "round,pad=0.4", "facecolor": "white", "edgecolor": common.INK}
-    for name, (x, y) in zip(_labels.features(row, spots), spots.values(), strict=True):
+    for name, (x, y) in zip(common.feature_labels(row, spots), spots.values(), strict=True):
         ax.text(x, y, name, bbox=box, **_CENTRED, **common.PLAIN)
     bend = 0.18
-    for pair, value in zip(pairs, _labels.numbers([p.value for p in pairs], 2, "+"), strict=True):
+    for pair, value in zip(pairs, common.numbers([p.value for p in pairs], 2, "+"), strict=True):
         start, end = np.array(spots[pair.source]), np.array(spots[pair.target])
         colour = common.LOWERS if pair.value < 0 else common.RAISES
         arrow = {

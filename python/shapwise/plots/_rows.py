@@ -9,7 +9,6 @@ import numpy as np
 from .._explanation import Explanation
 from .._row import Row
 from . import _common as common
-from . import _labels
 from ._common import Axes, Result
 
 
@@ -17,7 +16,7 @@ def _strongest(row: Row, count: int) -> tuple[list[str], Any, Any, Any]:
     """Labels, values and interval ends, strongest first. One last line sums the others."""
     order = np.argsort(-np.abs(row.values), kind="stable")
     shown, rest = (order, order[:0]) if len(order) <= count else np.split(order, [count - 1])
-    labels = _labels.features(row, shown, with_cells=True)
+    labels = common.feature_labels(row, shown, with_cells=True)
     values = row.values[shown]
     low, high = (None if ends is None else ends[shown] for ends in (row.low, row.high))
     if len(rest):
@@ -41,8 +40,8 @@ def _means(
         raise ValueError(f"no feature occurs {least_count} times; explain more rows")
     features = sorted(features, key=lambda feature: -feature["mean_abs"])[:count]
     features.sort(key=lambda feature: -feature[order])
-    names = _labels.short(feature["name"] for feature in features)
-    labels = [n + _labels.UNKNOWN * ("unknown" in f) for n, f in zip(names, features, strict=True)]
+    names = common.short(feature["name"] for feature in features)
+    labels = [n + common.UNKNOWN * ("unknown" in f) for n, f in zip(names, features, strict=True)]
     coverage = [
         common.share(len(features), len(group["features"]), f"{group['unit']}s"),
         common.share(group["rows"], len(result), "rows"),
@@ -88,11 +87,11 @@ def waterfall(
     common.draw_bars(ax, values, low, high, starts)
     lines = np.arange(len(values) - 1)
     ax.vlines(starts[:-1], lines, lines + 1, color=common.FAINT, linewidth=1, zorder=0)
-    for line, text in enumerate(_labels.numbers(values.tolist(), sign="+")):
+    for line, text in enumerate(common.numbers(values.tolist(), sign="+")):
         ax.text(1.01, line, text, va="center", transform=ax.get_yaxis_transform())
     for place, style in [(base, ":"), (prediction, "--")]:
         ax.axvline(place, color=common.INK, linestyle=style, linewidth=0.8, zorder=0)
-    ends = _labels.numbers([base, prediction])
+    ends = common.numbers([base, prediction])
     ax.set_title(f"From the base, {ends[0]}, to the prediction, {ends[1]}", fontsize="medium")
     ax.set_xlabel(f"{common.value_title(row)}\n{common.interval_title(row)}", **common.PLAIN)
     return ax

@@ -10,7 +10,6 @@ from .._cells import Axis, Cells
 from .._explanation import Explanation
 from .._records import Floats
 from . import _common as common
-from . import _labels
 from ._common import Axes
 
 _BINS = 80
@@ -51,7 +50,7 @@ def beeswarm(
     """Every row's value for each feature, coloured by its cell; grey for labels and gaps."""
     given, (result, cells) = result, _table(result, output)
     order = np.argsort(-np.abs(result.values).mean(axis=0), kind="stable")[:max_display]
-    ax = common.listing(ax, _labels.short(result.feature_names[j] for j in order))
+    ax = common.listing(ax, common.short(result.feature_names[j] for j in order))
     ax.axvline(0, color=common.FAINT, linewidth=1, zorder=0)
     for line, j in enumerate(order):
         values = result.values[:, j]
@@ -87,7 +86,7 @@ def _mark(ticks: Any, axis: Axis) -> None:
     if axis.levels:
         step = -(-len(axis.levels) // _MOST_LEVELS)
         places = range(0, len(axis.levels), step)
-        ticks.set_ticks(places, _labels.short(axis.levels[::step]), **common.PLAIN)
+        ticks.set_ticks(places, common.short(axis.levels[::step]), **common.PLAIN)
     elif axis.zone:
         locator = dates.AutoDateLocator(axis.zone)  # type: ignore[no-untyped-call]
         ticks.set_major_locator(locator)
@@ -119,7 +118,7 @@ def _colour(ax: Axes, dots: Any, axis: Axis, name: str) -> None:
         dots.set_clim(-0.5, count - 0.5)
     scale = ax.figure.colorbar(dots, ax=ax, aspect=40)
     _mark(scale.ax.yaxis, axis)
-    scale.set_label(_labels.whole(name), **common.PLAIN)
+    scale.set_label(common.whole(name), **common.PLAIN)
 
 
 def dependence(
@@ -157,6 +156,6 @@ def dependence(
         other = _column(result, color)
         _colour(ax, dots, cells.axis(other), result.feature_names[other])
     rows = f"\n{common.share(len(result), len(given), 'rows')}" * (len(result) < len(given))
-    ax.set_xlabel(_labels.whole(result.feature_names[j]) + rows, **common.PLAIN)
+    ax.set_xlabel(common.whole(result.feature_names[j]) + rows, **common.PLAIN)
     ax.set_ylabel(f"{common.value_title(row)}\n{common.interval_title(row)}", **common.PLAIN)
     return ax
