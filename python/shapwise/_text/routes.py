@@ -17,11 +17,11 @@ from typing import Any
 import numpy as np
 
 from .. import _native
-from .._frames import is_instance
 from .._model import Mismatch, Model
 from .._options import is_path, native_options
 from .._progress import Callback
 from .._records import Floats
+from .._tables import is_instance
 from .live import LiveCrossEncoder, LiveModel, LivePipeline
 from .scorer import TOKEN_FIELDS
 from .strings import open_live_strings

@@ -8,8 +8,8 @@ from numbers import Number
 from typing import Any
 
 from .. import _native
-from .._frames import as_pandas, is_frame, is_missing, keep_columns
 from .._model import Model
+from .._tables import as_pandas, is_frame, is_missing, keep_columns
 
 
 def _key(name: Any) -> str:
