@@ -46,7 +46,7 @@ def table_function(
     /,
 ) -> Model: ...
 def text_function(
-    scorer: object,  # a _text.tokens.TokenScorer
+    scorer: object,  # a _text.scorer.TokenScorer
     name: str,
     model_id: str | None,
     route: str,
