@@ -6,7 +6,7 @@
 #include <time.h>
 
 #include "base/pool.h"
-#include "kernels/dense/quantized.h"
+#include "kernels/dense/dense.h"
 
 enum { ROUNDS = 1000 * 1000, CHAINS = 12, TASKS_A_THREAD = 100 };
 
@@ -56,7 +56,7 @@ static instructions choose(sw_isa isa, sw_precision precision)
     if (precision == SW_PRECISION_F32)
         return isa == SW_ISA_AVX2 ? F32_AVX2 : F32_AVX512;
 #if SW_BUILD_X86
-    const sw_quantized_kernels *kernels = sw_quantized_kernels_for(isa, precision);
+    const sw_matmul_kernels *kernels = sw_matmul_kernels_for(isa, precision);
 
     if (kernels != &sw_int8_avx2)
         return kernels == &sw_int8_vnni ? INT8_VNNI : INT8_AVX512;

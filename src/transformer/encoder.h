@@ -8,7 +8,7 @@
 
 #include "base/pool.h"
 #include "core/scale.h"
-#include "kernels/dense/quantized.h"
+#include "kernels/dense/dense.h"
 
 typedef struct sw_encoder sw_encoder;
 

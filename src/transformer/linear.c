@@ -13,27 +13,36 @@ enum {
     HUGE_PAGE = 2 << 20
 };
 
-static sw_linear plain(const sw_linear_layer *layer, float *panels)
+static sw_linear view(const sw_linear_layer *layer, bool quantized, float *panels)
 {
-    return (sw_linear){layer->kernels, layer->n_out, layer->n_in, panels, layer->bias};
+    return (sw_linear){quantized ? layer->quantizer : layer->f32_kernels,
+                       layer->n_out,
+                       layer->n_in,
+                       panels,
+                       quantized ? layer->factors : NULL,
+                       layer->bias};
 }
 
-static sw_quantized_linear quantized(const sw_linear_layer *layer)
-{
-    sw_quantized_linear linear = {layer->quantizer, layer->n_out, layer->n_in,
-                                  layer->quantized, NULL,         layer->bias};
-
-    if (linear.panels)
-        linear.factors = (float *)linear.panels + sw_quantized_size(&linear);
-    return linear;
-}
-
+/* Fills weights[count][n_in], for at most a piece. */
 static shapwise_status read_outputs(const sw_linear_layer *layer, size_t first, size_t count,
                                     float *weights, shapwise_error *error)
 {
-    return sw_safetensors_read_floats(layer->stored.file, layer->stored.tensor,
-                                      layer->first + first * layer->n_in, count * layer->n_in,
-                                      weights, error);
+    const sw_stored_tensor from = layer->stored;
+    const size_t n_in = layer->n_in;
+    shapwise_status status = SHAPWISE_OK;
+
+    if (!layer->transposed)
+        return sw_safetensors_read_floats(from.file, from.tensor, layer->first + first * n_in,
+                                          count * n_in, weights, error);
+    for (size_t i = 0; i < n_in && status == SHAPWISE_OK; i++) {
+        float column[PIECE];
+
+        status = sw_safetensors_read_floats(
+            from.file, from.tensor, layer->first + i * layer->n_out + first, count, column, error);
+        for (size_t output = 0; output < count && status == SHAPWISE_OK; output++)
+            weights[output * n_in + i] = column[output];
+    }
+    return status;
 }
 
 /* Replaces each square by its root, after adding a little of their mean to each. */
@@ -72,85 +81,59 @@ static void balance(const sw_linear_layer *layer, const float *sample, size_t n_
     }
 }
 
-/* The outputs that pack_plain reads at once. A transposed layer's lie scattered. */
-static size_t plain_piece(const sw_linear_layer *layer)
+/* Packs the outputs from `first` as `linear`'s. `weights` has room for a piece and one more output.
+ */
+static shapwise_status pack(const sw_linear_layer *layer, size_t first, const sw_linear *linear,
+                            float *weights, shapwise_error *error)
 {
-    return layer->transposed ? layer->n_out : layer->kernels->panel_width;
-}
+    const size_t step = linear->factors || layer->transposed ? PIECE : linear->kernels->panel_width;
+    float *inverses = weights + PIECE * layer->n_in;
 
-/* Packs the outputs from `first` as `linear`'s. `weights` has room for a piece. */
-static shapwise_status pack_plain(const sw_linear_layer *layer, size_t first,
-                                  const sw_linear *linear, float *weights, shapwise_error *error)
-{
-    shapwise_status status = SHAPWISE_OK;
-
-    for (size_t done = 0, count; done < linear->n_out && status == SHAPWISE_OK; done += count) {
-        count = sw_min_size(linear->n_out - done, plain_piece(layer));
-        status = read_outputs(layer, first + done, count, weights, error);
-        if (status == SHAPWISE_OK)
-            sw_linear_pack(linear, done, count, weights, layer->transposed ? 1 : layer->n_in,
-                           layer->transposed ? layer->n_out : 1);
-    }
-    return status;
-}
-
-/* `weights` has room for a piece, and one more output. */
-static shapwise_status pack_quantized(const sw_linear_layer *layer, float *weights,
-                                      shapwise_error *error)
-{
-    const sw_quantized_linear linear = quantized(layer);
-    float *inverses = weights + PIECE * linear.n_in;
-
-    for (size_t done = 0; done < linear.n_out; done += PIECE) {
-        const size_t count = sw_min_size(linear.n_out - done, PIECE);
-        const shapwise_status status = read_outputs(layer, done, count, weights, error);
+    for (size_t done = 0; done < linear->n_out; done += step) {
+        const size_t count = sw_min_size(linear->n_out - done, step);
+        const shapwise_status status = read_outputs(layer, first + done, count, weights, error);
 
         if (status != SHAPWISE_OK)
             return status;
-        if (done == 0)
-            balance(layer, weights, count, layer->place + sw_quantized_size(&linear), inverses);
-        sw_quantized_pack(&linear, done, count, weights, inverses);
+        if (done == 0 && linear->factors)
+            balance(layer, weights, count, layer->factors, inverses);
+        sw_linear_pack(linear, done, count, weights, inverses);
     }
     return SHAPWISE_OK;
 }
 
-/* A layer that may be quantized is packed that way first, and in f32 the second time. */
+/* What is packed next. A layer with a quantizer is packed that way first, and then in f32. */
+static sw_linear next_form(const sw_linear_layer *layer)
+{
+    return view(layer, layer->quantizer && !layer->quantized, layer->place);
+}
+
 static shapwise_status pack_layer(void *layers, size_t task, size_t lane, shapwise_error *error)
 {
     sw_linear_layer *layer = ((sw_linear_layer **)layers)[task];
+    const sw_linear linear = next_form(layer);
 
     (void)lane;
     if (layer->panels)
         return SHAPWISE_OK;
 
-    const sw_linear linear = plain(layer, layer->place);
-    float *weights =
-        sw_aligned_alloc(sw_max_size(plain_piece(layer), PIECE + 1), layer->n_in * sizeof *weights);
-    shapwise_status status;
+    float *weights = sw_aligned_alloc(PIECE + 1, layer->n_in * sizeof *weights);
+    const shapwise_status status =
+        weights ? pack(layer, 0, &linear, weights, error) : sw_no_memory(error);
 
-    if (!weights)
-        return sw_no_memory(error);
-    if (layer->quantizer && !layer->quantized) {
-        layer->quantized = (uint32_t *)layer->place;
-        status = pack_quantized(layer, weights, error);
-    } else if ((status = pack_plain(layer, 0, &linear, weights, error)) == SHAPWISE_OK) {
+    if (linear.factors)
+        layer->quantized = layer->place;
+    else if (status == SHAPWISE_OK)
         layer->panels = layer->place;
-    }
     sw_free(weights);
     return status;
 }
 
-/* The floats that pack_layer will fill. */
 static size_t packed_size(const sw_linear_layer *layer)
 {
-    const sw_quantized_linear small = quantized(layer);
-    const sw_linear large = plain(layer, NULL);
+    const sw_linear linear = next_form(layer);
 
-    if (layer->panels)
-        return 0;
-    return sw_whole_lines(layer->quantizer && !layer->quantized
-                              ? sw_quantized_size(&small) + layer->n_in
-                              : sw_linear_size(&large));
+    return layer->panels ? 0 : sw_whole_lines(sw_linear_size(&linear));
 }
 
 /* Huge pages spare the load most of its page faults. The system may ignore the advice. */
@@ -229,11 +212,11 @@ static shapwise_status run_stored(const sw_linear_layer *layer, sw_linear_pass p
                                   shapwise_error *error)
 {
     const size_t step = outputs_a_pass(pass.n_rows, layer->n_in);
-    sw_linear part = {layer->kernels, step, layer->n_in, NULL, NULL};
+    sw_linear part = {layer->f32_kernels, step, .n_in = layer->n_in};
     const size_t size = sw_linear_size(&part);
     shapwise_status status = SHAPWISE_OK;
 
-    part.panels = sw_aligned_alloc(size + PIECE * part.n_in, sizeof(float));
+    part.panels = sw_aligned_alloc(size + (PIECE + 1) * part.n_in, sizeof(float));
     if (!part.panels)
         return sw_no_memory(error);
     for (size_t done = 0; done < layer->n_out && status == SHAPWISE_OK; done += part.n_out) {
@@ -242,7 +225,7 @@ static shapwise_status run_stored(const sw_linear_layer *layer, sw_linear_pass p
         part.n_out = sw_min_size(layer->n_out - done, step);
         part.bias = layer->bias + done;
         some.y.data += done;
-        status = pack_plain(layer, done, &part, part.panels + size, error);
+        status = pack(layer, done, &part, (float *)part.panels + size, error);
         if (status == SHAPWISE_OK)
             sw_linear_run(&part, some);
     }
@@ -250,29 +233,14 @@ static shapwise_status run_stored(const sw_linear_layer *layer, sw_linear_pass p
     return status;
 }
 
-static shapwise_status run_quantized(const sw_linear_layer *layer, sw_linear_pass pass,
-                                     shapwise_error *error)
-{
-    const sw_quantized_linear linear = quantized(layer);
-    uint32_t *scratch =
-        sw_aligned_alloc(sw_quantized_scratch(&linear, pass.n_rows), sizeof *scratch);
-
-    if (!scratch)
-        return sw_no_memory(error);
-    sw_quantized_run(&linear, pass, scratch);
-    sw_free(scratch);
-    return SHAPWISE_OK;
-}
-
 shapwise_status sw_linear_layer_run(const sw_linear_layer *layer, bool in_f32, sw_linear_pass pass,
                                     shapwise_error *error)
 {
-    const sw_linear linear = plain(layer, layer->panels);
+    const bool quantized = layer->quantizer && !in_f32;
+    const sw_linear linear = view(layer, quantized, quantized ? layer->quantized : layer->panels);
 
     if (pass.n_rows == 0)
         return SHAPWISE_OK;
-    if (layer->quantizer && !in_f32)
-        return run_quantized(layer, pass, error);
     if (!linear.panels)
         return run_stored(layer, pass, error);
     sw_linear_run(&linear, pass);

@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 
 #include "base/pool.h"
-#include "kernels/dense/quantized.h"
+#include "kernels/dense/dense.h"
 #include "transformer/checkpoint.h"
 
 typedef struct {
@@ -23,11 +23,12 @@ typedef struct {
     bool transposed;
     const float *bias;
     const sw_norm *input_norm; /* what makes its inputs, if a LayerNorm does */
-    const sw_dense_kernels *kernels;
-    const sw_quantized_kernels *quantizer; /* NULL if it is always in f32 */
+    const sw_matmul_kernels *f32_kernels,
+        *quantizer; /* the second is NULL if it is always in f32 */
+    float *factors; /* [n_in], if it has a quantizer */
 
-    float *place;            /* of the weights that are being packed */
-    uint32_t *quantized;     /* panels, and then the inputs' factors */
+    float *place; /* of the weights that are being packed */
+    float *quantized;
     _Atomic(float *) panels; /* in f32; NULL while those weights stay in the checkpoint */
 } sw_linear_layer;
 

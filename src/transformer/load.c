@@ -210,7 +210,9 @@ static void read_weights(sw_loader *loader, sw_precision precision, const sw_wor
     const sw_transformer_block *block = network->architecture->block;
 
     network->kernels = sw_dense_kernels_for(facts->isa);
-    network->quantizer = sw_quantized_kernels_for(facts->isa, precision);
+    network->f32_kernels = sw_matmul_kernels_for(facts->isa, SW_PRECISION_F32);
+    if (precision != SW_PRECISION_F32)
+        network->quantizer = sw_matmul_kernels_for(facts->isa, precision);
     network->n_whole_layers =
         facts->n_layers - (network->head->reads_first_token && block->plain_attention);
     network->layers = sw_load_alloc(loader, facts->n_layers, sizeof *network->layers);
@@ -222,7 +224,7 @@ static void read_weights(sw_loader *loader, sw_precision precision, const sw_wor
         loader->status = sw_linear_layers_pack(&network->linear_layers, work, loader->error);
     facts->n_weight_files = network->checkpoint.n_files;
     facts->weight_files = network->checkpoint.paths;
-    facts->kernels = sw_isa_name(facts->isa);
+    facts->kernels = network->f32_kernels->name;
     network->as_loaded = network->in_f32 = (sw_encoder){network, *facts};
     network->as_loaded.facts.precision = precision;
     if (network->quantizer)

@@ -32,7 +32,7 @@ struct sw_network {
     sw_checkpoint checkpoint;
     sw_linear_layers linear_layers;
     const sw_dense_kernels *kernels;
-    const sw_quantized_kernels *quantizer; /* NULL for f32 */
+    const sw_matmul_kernels *f32_kernels, *quantizer; /* the second is NULL in f32 */
 
     const sw_architecture *architecture;
     sw_encoder_facts facts;

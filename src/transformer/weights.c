@@ -91,9 +91,11 @@ void sw_load_add_linear(sw_loader *loader, sw_linear_layer *layer)
         loader->status = sw_no_memory(loader->error);
         return;
     }
-    layer->kernels = loader->network->kernels;
     all->items = items;
     items[all->count++] = layer;
+    layer->f32_kernels = loader->network->f32_kernels;
+    if (layer->quantizer)
+        layer->factors = sw_load_alloc(loader, layer->n_in, sizeof *layer->factors);
 }
 
 static void find_linear(sw_loader *loader, const char *module, sw_linear_layer *layer)

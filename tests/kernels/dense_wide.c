@@ -2,6 +2,9 @@
 #pragma GCC diagnostic ignored "-Wpsabi" /* no vector is passed between files */
 
 #define SW_LANES 16
-#include "kernels/dense/matmul.h"
+#include "kernels/dense/attention.h"
+#include "kernels/dense/f32_matmul.h"
 
-const sw_dense_kernels dense_wide = SW_DENSE_KERNELS;
+const sw_dense_kernels dense_wide = {layer_norm, softmax, attend};
+
+SW_F32_KERNELS(f32_wide, "wide");

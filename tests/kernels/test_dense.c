@@ -9,6 +9,7 @@
 #include "support/check.h"
 
 extern const sw_dense_kernels dense_wide;
+extern const sw_matmul_kernels f32_wide;
 
 static const size_t widths[] = {1, 3, 4, 5, 7, 8, 9, 15, 16, 17, 23, 24, 25, 31, 32, 33, 70};
 static sw_random random_stream = {1};
@@ -34,19 +35,26 @@ static void for_each_set(void (*check)(const sw_dense_kernels *kernels))
     check(&dense_wide);
 }
 
-static sw_linear packed(const sw_dense_kernels *kernels, const float *weights, size_t n_out,
+static void for_each_matmul(void (*check)(const sw_matmul_kernels *kernels))
+{
+    for (sw_isa isa = 0; isa < SW_ISA_COUNT && sw_isa_runs(isa); isa++)
+        check(sw_matmul_kernels_for(isa, SW_PRECISION_F32));
+    check(&f32_wide);
+}
+
+static sw_linear packed(const sw_matmul_kernels *kernels, const float *weights, size_t n_out,
                         size_t n_in)
 {
     sw_linear linear = {.kernels = kernels, .n_out = n_out, .n_in = n_in};
 
     linear.panels = sw_calloc(sw_linear_size(&linear), sizeof(float));
     memset(linear.panels, 0xFF, sw_linear_size(&linear) * sizeof(float)); /* NaN */
-    sw_linear_pack(&linear, 0, n_out, weights, n_in, 1);
+    sw_linear_pack(&linear, 0, n_out, weights, NULL);
     return linear;
 }
 
 /* Rows have a gap after them, which must stay as it is. */
-static void check_matmul(const sw_dense_kernels *kernels, size_t n_rows, size_t n_out, size_t n_in,
+static void check_matmul(const sw_matmul_kernels *kernels, size_t n_rows, size_t n_out, size_t n_in,
                          bool fused)
 {
     const size_t x_stride = n_in + 2, y_stride = n_out + 1, y_size = n_rows * y_stride - 1;
@@ -79,7 +87,7 @@ static void check_matmul(const sw_dense_kernels *kernels, size_t n_rows, size_t 
         sw_free(y);
 }
 
-static void check_matmuls(const sw_dense_kernels *kernels)
+static void check_matmuls(const sw_matmul_kernels *kernels)
 {
     static const size_t depths[] = {1, 7, 8, 9, 159, 160, 161, 255, 256, 257, 530};
 
@@ -89,14 +97,14 @@ static void check_matmuls(const sw_dense_kernels *kernels)
                 check_matmul(kernels, n_rows, widths[w], 11, fused);
         for (size_t d = 0; d < SW_LENGTH(depths); d++)
             check_matmul(kernels, 13, 35, depths[d], fused);
-        for (size_t n_rows = 239; n_rows <= 241; n_rows++)
+        for (size_t n_rows = 407; n_rows <= 409; n_rows++)
             check_matmul(kernels, n_rows, 5, 260, fused);
     }
 }
 
-static void check_row_independence(const sw_dense_kernels *kernels)
+static void check_row_independence(const sw_matmul_kernels *kernels)
 {
-    enum { ROWS = 245, OUT = 37, IN = 270 };
+    enum { ROWS = 415, OUT = 37, IN = 270 };
     float *x = random_floats(ROWS * IN, 1), *weights = random_floats(OUT * IN, 1);
     float together[ROWS][OUT], alone[OUT];
     const sw_linear linear = packed(kernels, weights, OUT, IN);
@@ -109,7 +117,7 @@ static void check_row_independence(const sw_dense_kernels *kernels)
     sw_free(linear.panels), sw_free(x), sw_free(weights);
 }
 
-static void check_activations(const sw_dense_kernels *kernels)
+static void check_activations(const sw_matmul_kernels *kernels)
 {
     enum { COUNT = 2003 };
     static const float one = 1;
@@ -221,19 +229,19 @@ static void check_attention(const sw_dense_kernels *kernels)
     check_attention_of(kernels, 20, 20, 8, 100); /* exp would overflow in f32 */
 }
 
-#define TEST_EACH_SET(name, check)                                                                 \
+#define TEST_EACH_SET(name, for_each, check)                                                       \
     static void name(void **state)                                                                 \
     {                                                                                              \
         (void)state;                                                                               \
-        for_each_set(check);                                                                       \
+        for_each(check);                                                                           \
     }
 
-TEST_EACH_SET(matmuls_of_any_size, check_matmuls)
-TEST_EACH_SET(a_row_gives_the_same_bits_alone, check_row_independence)
-TEST_EACH_SET(both_forms_of_gelu, check_activations)
-TEST_EACH_SET(layer_norm_of_any_width, check_layer_norm)
-TEST_EACH_SET(softmax_of_any_width, check_softmax)
-TEST_EACH_SET(attention_of_any_size, check_attention)
+TEST_EACH_SET(matmuls_of_any_size, for_each_matmul, check_matmuls)
+TEST_EACH_SET(a_row_gives_the_same_bits_alone, for_each_matmul, check_row_independence)
+TEST_EACH_SET(both_forms_of_gelu, for_each_matmul, check_activations)
+TEST_EACH_SET(layer_norm_of_any_width, for_each_set, check_layer_norm)
+TEST_EACH_SET(softmax_of_any_width, for_each_set, check_softmax)
+TEST_EACH_SET(attention_of_any_size, for_each_set, check_attention)
 
 int main(void)
 {

@@ -5,12 +5,12 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "kernels/dense/quantized.h"
+#include "kernels/dense/dense.h"
 #include "support/check.h"
 
-extern const sw_quantized_kernels int8_wide, int8_wide_vnni, bf16_wide;
+extern const sw_matmul_kernels int8_wide, int8_wide_vnni, bf16_wide;
 
-enum { BLOCK = 64, MOST_INPUTS = 1600 };
+enum { BLOCK = 64, MOST_INPUTS = 41000 };
 
 static sw_random random_stream = {1};
 
@@ -23,46 +23,45 @@ static float *random_floats(size_t count, double offset)
     return values;
 }
 
-static void for_each_set(sw_precision precision, void (*check)(const sw_quantized_kernels *kernels))
+static void for_each_set(sw_precision precision, void (*check)(const sw_matmul_kernels *kernels))
 {
     for (sw_isa isa = 0; isa < SW_ISA_COUNT && sw_isa_runs(isa); isa++)
-        check(sw_quantized_kernels_for(isa, precision));
+        check(sw_matmul_kernels_for(isa, precision));
     check(precision == SW_PRECISION_INT8 ? &int8_wide : &bf16_wide);
     if (precision == SW_PRECISION_INT8)
         check(&int8_wide_vnni);
 }
 
 /* `linear` needs only its kernels and sizes; its bias is 0 and its factors 1 unless given. */
-static void multiply(sw_quantized_linear linear, const float *weights, sw_linear_pass pass)
+static void multiply(sw_linear linear, const float *weights, sw_linear_pass pass)
 {
     static const float zeros[MOST_INPUTS];
     float *inverses = sw_calloc(linear.n_in, sizeof *inverses);
-    uint32_t *scratch = sw_calloc(sw_quantized_scratch(&linear, pass.n_rows), sizeof *scratch);
 
     for (size_t i = 0; i < linear.n_in; i++)
         inverses[i] = linear.factors ? 1 / linear.factors[i] : 1;
     linear.factors = linear.factors ? linear.factors : inverses;
     linear.bias = linear.bias ? linear.bias : zeros;
-    linear.panels = sw_calloc(sw_quantized_size(&linear), sizeof *linear.panels);
-    memset(linear.panels, 0xFF, sw_quantized_size(&linear) * sizeof *linear.panels);
-    sw_quantized_pack(&linear, 0, linear.n_out, weights, inverses);
-    sw_quantized_run(&linear, pass, scratch);
-    sw_free(linear.panels), sw_free(scratch), sw_free(inverses);
+    linear.panels = sw_calloc(sw_linear_size(&linear), sizeof(uint32_t));
+    memset(linear.panels, 0xFF, sw_linear_size(&linear) * sizeof(uint32_t));
+    sw_linear_pack(&linear, 0, linear.n_out, weights, inverses);
+    sw_linear_run(&linear, pass);
+    sw_free(linear.panels), sw_free(inverses);
 }
 
-static float dot(const sw_quantized_kernels *kernels, const float *x, const float *weights,
+static float dot(const sw_matmul_kernels *kernels, const float *x, const float *weights,
                  size_t n_in)
 {
     float y = 0;
 
-    multiply((sw_quantized_linear){.kernels = kernels, .n_out = 1, .n_in = n_in}, weights,
+    multiply((sw_linear){.kernels = kernels, .n_out = 1, .n_in = n_in}, weights,
              (sw_linear_pass){.n_rows = 1, .x = x, .y = {&y, 1}});
     return y;
 }
 
 /* Rows have a gap after them, which must stay as it is. Rounding errors add up like noise. */
-static void check_matmul(const sw_quantized_kernels *kernels, size_t n_rows, size_t n_out,
-                         size_t n_in, bool fused)
+static void check_matmul(const sw_matmul_kernels *kernels, size_t n_rows, size_t n_out, size_t n_in,
+                         bool fused)
 {
     const size_t x_stride = n_in + 2, y_stride = n_out + 1, y_size = n_rows * y_stride - 1;
     const double tolerance = (kernels->block_inputs == BLOCK ? 0.03 : 0.006) * sqrt((double)n_in);
@@ -71,7 +70,7 @@ static void check_matmul(const sw_quantized_kernels *kernels, size_t n_rows, siz
     float *before = random_floats(y_size, 0);
     float *y = memcpy(sw_calloc(y_size, sizeof *y), before, y_size * sizeof *y);
 
-    multiply((sw_quantized_linear){kernels, n_out, n_in, NULL, factors, bias}, weights,
+    multiply((sw_linear){kernels, n_out, n_in, NULL, factors, bias}, weights,
              (sw_linear_pass){n_rows,
                               x,
                               x_stride,
@@ -95,7 +94,7 @@ static void check_matmul(const sw_quantized_kernels *kernels, size_t n_rows, siz
     sw_free(x), sw_free(weights), sw_free(bias), sw_free(factors), sw_free(before), sw_free(y);
 }
 
-static void check_matmuls(const sw_quantized_kernels *kernels)
+static void check_matmuls(const sw_matmul_kernels *kernels)
 {
     static const size_t sizes[] = {1, 7, 8, 9, 16, 17, 31, 32, 33, 63, 64, 65, 130};
 
@@ -105,13 +104,14 @@ static void check_matmuls(const sw_quantized_kernels *kernels)
             check_matmul(kernels, 7, 33, sizes[i], fused);
         }
     }
-    check_matmul(kernels, 170, 3, MOST_INPUTS, true); /* several groups of rows */
+    check_matmul(kernels, 170, 3, 1600, true);      /* several groups of rows */
+    check_matmul(kernels, 2, 3, MOST_INPUTS, true); /* several slices */
 }
 
-static void check_row_independence(const sw_quantized_kernels *kernels)
+static void check_row_independence(const sw_matmul_kernels *kernels)
 {
     enum { ROWS = 15, OUT = 37, IN = 70 };
-    const sw_quantized_linear linear = {.kernels = kernels, .n_out = OUT, .n_in = IN};
+    const sw_linear linear = {.kernels = kernels, .n_out = OUT, .n_in = IN};
     float *x = random_floats(ROWS * IN, 0), *weights = random_floats(OUT * IN, 0);
     float together[ROWS][OUT], alone[OUT];
 
@@ -128,7 +128,7 @@ static void check_row_independence(const sw_quantized_kernels *kernels)
 
 /* The sums are largest where a row is parallel to the weights. An overflow, or a saturated pair,
  * would be far more than rounding. */
-static void check_largest_sums(const sw_quantized_kernels *kernels)
+static void check_largest_sums(const sw_matmul_kernels *kernels)
 {
     for (size_t trial = 0; trial < 4 * BLOCK; trial++) {
         float weights[BLOCK] = {0}, x[BLOCK];
@@ -146,7 +146,7 @@ static void check_largest_sums(const sw_quantized_kernels *kernels)
     }
 }
 
-static void check_outliers(const sw_quantized_kernels *kernels)
+static void check_outliers(const sw_matmul_kernels *kernels)
 {
     float x[3 * BLOCK] = {0}, weights[3 * BLOCK] = {0};
 
@@ -155,7 +155,7 @@ static void check_outliers(const sw_quantized_kernels *kernels)
     assert_near(dot(kernels, x, weights, 3 * BLOCK), 0.125, 1e-3);
 }
 
-static void check_damage(const sw_quantized_kernels *kernels)
+static void check_damage(const sw_matmul_kernels *kernels)
 {
     static const uint32_t patterns[] = {0x7F800000, 0xFF800000, 0x7F800001, 0xFFFFFFFF};
     static const float zeros[2 * BLOCK];
@@ -172,7 +172,7 @@ static void check_damage(const sw_quantized_kernels *kernels)
     }
 }
 
-static void check_bf16_rounding(const sw_quantized_kernels *kernels)
+static void check_bf16_rounding(const sw_matmul_kernels *kernels)
 {
     static const float one = 1, cases[][2] = {{0x1.01p0F, 1}, /* halfway, to even */
                                               {0x1.03p0F, 0x1.04p0F},
@@ -185,7 +185,7 @@ static void check_bf16_rounding(const sw_quantized_kernels *kernels)
     }
 }
 
-static void check_gelu(const sw_quantized_kernels *kernels)
+static void check_gelu(const sw_matmul_kernels *kernels)
 {
     enum { COUNT = 1201 };
     static const float zeros[COUNT];
@@ -194,18 +194,18 @@ static void check_gelu(const sw_quantized_kernels *kernels)
     for (size_t i = 0; i < COUNT; i++)
         bias[i] = (float)i / 50 - 12;
     bias[0] = -1e9F, bias[1] = 1e9F;
-    multiply((sw_quantized_linear){.kernels = kernels, .n_out = COUNT, .n_in = 1, .bias = bias},
-             zeros, (sw_linear_pass){1, zeros, 1, {y, COUNT}, false, SW_ACTIVATION_GELU});
+    multiply((sw_linear){.kernels = kernels, .n_out = COUNT, .n_in = 1, .bias = bias}, zeros,
+             (sw_linear_pass){1, zeros, 1, {y, COUNT}, false, SW_ACTIVATION_GELU});
     for (size_t i = 0; i < COUNT; i++)
         assert_near(y[i], bias[i] * erfc(-bias[i] / sqrt(2)) / 2, 2e-4);
 }
 
-static void check_agreement(const sw_quantized_kernels *kernels)
+static void check_agreement(const sw_matmul_kernels *kernels)
 {
     const bool int8 = kernels->block_inputs == BLOCK;
 
-    assert_int_equal(sw_quantized_kernels_agree(kernels, &sw_int8_scalar), int8);
-    assert_int_equal(sw_quantized_kernels_agree(kernels, &sw_bf16_scalar), !int8);
+    assert_int_equal(sw_matmul_kernels_agree(kernels, &sw_int8_scalar), int8);
+    assert_int_equal(sw_matmul_kernels_agree(kernels, &sw_bf16_scalar), !int8);
 }
 
 #define TEST_EACH_SET(name, in_int8, in_bf16, check)                                               \

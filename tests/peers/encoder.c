@@ -1,5 +1,5 @@
 /* Runs an encoder on token ids: peers_encoder FOLDER THREADS [PRECISION] < REQUEST.
- * PRECISION is f32, bf16, int8, or "twin" for the f32 twin of an int8 encoder.
+ * PRECISION is f32, bf16, int8, or "fallback" for the f32 fallback of an int8 encoder.
  *
  * The request is {"sequences": [[[id, position, type], ...], ...]}, with "places" (indices into
  * all the tokens) for a language model. The answer is {"logits", "seconds", "load_seconds",
@@ -116,11 +116,11 @@ int main(int n_arguments, char **arguments)
     sw_buffer answer = {0};
 
     const char *name = n_arguments > 3 ? arguments[3] : "f32";
-    const bool twin = strcmp(name, "twin") == 0;
-    const sw_precision precision = twin ? SW_PRECISION_INT8 : sw_precision_named(name);
+    const bool fallback = strcmp(name, "fallback") == 0;
+    const sw_precision precision = fallback ? SW_PRECISION_INT8 : sw_precision_named(name);
 
     if (n_arguments < 3 || n_arguments > 4 ||
-        (!twin && strcmp(name, sw_precision_name(precision)) != 0))
+        (!fallback && strcmp(name, sw_precision_name(precision)) != 0))
         require(sw_fail(&error, SHAPWISE_USAGE,
                         "usage: peers_encoder FOLDER THREADS [PRECISION] < REQUEST"));
     require(sw_json_load("-", &request, &error));
@@ -135,7 +135,7 @@ int main(int n_arguments, char **arguments)
     sw_buffer_add_char(&answer, '{');
     sw_json_put_number(&answer, "load_seconds", now() - start);
     describe(encoder, &sequences, &answer);
-    score(twin ? sw_encoder_in_f32(encoder) : encoder, &sequences, places, &work, &answer);
+    score(fallback ? sw_encoder_in_f32(encoder) : encoder, &sequences, places, &work, &answer);
     printf("%s}\n", sw_buffer_text(&answer));
     sw_buffer_free(&answer);
     sw_encoder_free(encoder);

@@ -3,10 +3,23 @@
 #ifndef SW_KERNELS_DENSE_DENSE_H
 #define SW_KERNELS_DENSE_DENSE_H
 
+#include <stdint.h>
+
 #include "kernels/isa.h"
 
-/* A dense layer, with its weights packed for one set of kernels. */
-typedef struct sw_linear sw_linear;
+/* The arithmetic of large matmuls. */
+typedef enum {
+    SW_PRECISION_F32,
+    SW_PRECISION_BF16,
+    SW_PRECISION_INT8,
+    SW_PRECISION_COUNT
+} sw_precision;
+
+/* NULL beyond the last. */
+const char *sw_precision_name(sw_precision precision);
+
+/* F32 for NULL, or for a name that is none of theirs. */
+sw_precision sw_precision_named(const char *name);
 
 typedef enum {
     SW_ACTIVATION_NONE,
@@ -45,12 +58,6 @@ enum { SW_ATTENTION_STRIP = 4, SW_MOST_QUERY_TILE = 32 };
 size_t sw_attention_scratch(size_t n_keys, size_t width);
 
 typedef struct {
-    size_t panel_width;
-
-    /* Each result is summed in one fixed order, so it does not depend on the other rows.
-     * Takes up to 256 kB of stack. */
-    void (*multiply)(const sw_linear *linear, const sw_linear_pass *pass);
-
     /* In place: (row - mean) / sqrt(variance + epsilon) * gain + bias. */
     void (*layer_norm)(float *row, size_t width, const float *gain, const float *bias,
                        float epsilon);
@@ -65,27 +72,69 @@ extern const sw_dense_kernels sw_dense_scalar, sw_dense_avx2, sw_dense_avx512;
 
 const sw_dense_kernels *sw_dense_kernels_for(sw_isa isa);
 
-/* Inputs are padded with zeros to a multiple of this. */
-enum { SW_DEPTH_STEP = 8 };
+/* One tile of rows, times one slice of a panel. */
+typedef struct {
+    size_t n_rows, n_blocks;
+    const void *rows, *lines;
+    const void *upcoming; /* weights to fetch meanwhile */
+    const void *scales;   /* the panel's first line */
+    const float *bias;    /* [panel_width] */
+    bool accumulate;
+    sw_activation activation;
+} sw_matmul_tile;
 
-/* Outputs are cut into panels of `panel_width`, each stored as [input][output]. */
-struct sw_linear {
-    const sw_dense_kernels *kernels;
+/* A matmul at one precision. Its outputs are cut into panels, its rows into tiles, and its inputs
+ * into blocks. A panel is lines of one 32-bit word an output: one of scales, and then each block's.
+ * Quantized kernels multiply each input by its factor as they pack it. */
+typedef struct {
+    const char *name;
+    size_t panel_width, tile_rows, block_inputs;
+    size_t block_lines, block_words; /* of a panel, and of a tile */
+    size_t slice_blocks;             /* at most so many are summed in one go */
+    size_t fetched_words;            /* of `upcoming`, for each block */
+
+    /* Packs weights[count][n_in] into a panel of zeros. */
+    void (*pack_panel)(const float *weights, size_t count, const float *factors, size_t n_in,
+                       void *panel);
+    void (*pack_row)(const float *x, const float *factors, size_t n_in, size_t row, void *tile);
+
+    /* May write the whole tile. */
+    void (*multiply)(const sw_matmul_tile *tile, float *y, size_t stride);
+} sw_matmul_kernels;
+
+enum { SW_MOST_PANEL_WIDTH = 32, SW_MOST_TILE_ROWS = 12 };
+
+/* The packed rows that stay in the second cache while the panels pass by. */
+enum { SW_GROUP_WORDS = 64 * 1024 };
+
+extern const sw_matmul_kernels sw_f32_scalar, sw_f32_avx2, sw_f32_avx512;
+extern const sw_matmul_kernels sw_int8_scalar, sw_int8_avx2, sw_int8_avx512, sw_int8_vnni;
+extern const sw_matmul_kernels sw_bf16_scalar, sw_bf16_avx2, sw_bf16_avx512, sw_bf16_native;
+
+/* The fastest that run within `isa`, and that agree with the portable ones. */
+const sw_matmul_kernels *sw_matmul_kernels_for(sw_isa isa, sw_precision precision);
+
+/* Whether two sets of one precision give the same small matmul, up to f32's rounding. */
+bool sw_matmul_kernels_agree(const sw_matmul_kernels *one, const sw_matmul_kernels *other);
+
+/* A linear layer, with its weights packed for one set of kernels. */
+typedef struct {
+    const sw_matmul_kernels *kernels;
     size_t n_out, n_in;
-    float *panels;     /* sw_linear_size floats */
-    const float *bias; /* NULL, or [n_out] */
-};
+    void *panels;         /* sw_linear_size words */
+    const float *factors; /* NULL in f32; else [n_in], which the weights were divided by */
+    const float *bias;    /* NULL, or [n_out] */
+} sw_linear;
 
 size_t sw_linear_size(const sw_linear *linear);
 
-/* Packs the weights of `count` outputs from `first`, which starts a panel; the last must end a
- * panel or the layer. Output first + o takes weights[o * out_stride + i * in_stride] of input i. */
+/* Packs weights[count][n_in], for the outputs from `first`, which starts a panel; the last must
+ * end a panel or the layer. `inverses` are those of the layer's factors. */
 void sw_linear_pack(const sw_linear *linear, size_t first, size_t count, const float *weights,
-                    size_t out_stride, size_t in_stride);
+                    const float *inverses);
 
-static inline void sw_linear_run(const sw_linear *linear, sw_linear_pass pass)
-{
-    linear->kernels->multiply(linear, &pass);
-}
+/* Each result is summed in one fixed order, so it does not depend on the other rows. Takes 256 kB
+ * of stack. */
+void sw_linear_run(const sw_linear *linear, sw_linear_pass pass);
 
 #endif

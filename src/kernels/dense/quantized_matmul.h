@@ -1,12 +1,31 @@
-/* A tile of a quantized matmul, in four ways, for each vector width. Where the file's flags lack an
- * instruction, plain vector arithmetic does the same. */
+/* A tile of a matmul whose weights and inputs are quantized to int8 or bf16, for each vector width.
+ * Sums and results are f32. Where the file's flags lack an instruction, plain vector arithmetic
+ * does the same.
+ *
+ * Inputs are cut into blocks of 16 words of 32 bits, and a word holds four int8 or two bf16
+ * numbers. In int8, each block of a row, and of an output's weights, has a scale of its own: an
+ * outlier then coarsens only its block. */
 #ifndef SW_KERNELS_DENSE_QUANTIZED_MATMUL_H
 #define SW_KERNELS_DENSE_QUANTIZED_MATMUL_H
 
-#include "kernels/dense/quantized.h"
 #include "kernels/dense/rowwise.h"
 
-enum { LINE_VECTORS = 2, LINE_WORDS = LINE_VECTORS * SW_LANES };
+enum {
+    BLOCK_WORDS = 16,
+    QUANTIZED_ROWS = 6, /* in a tile */
+    LINE_VECTORS = 2,   /* of a panel */
+    LINE_WORDS = LINE_VECTORS * SW_LANES,
+
+    /* A block of a tile is [row][word], then each row's scale, and padding. */
+    ROW_SCALES = QUANTIZED_ROWS * BLOCK_WORDS,
+    TILE_BLOCK_WORDS = ROW_SCALES + 8,
+
+    /* A block of a panel is its words' lines, one that its sums start from, and one with the
+     * multiples of the panel's scales that it uses. */
+    STARTS_LINE = BLOCK_WORDS,
+    MULTIPLES_LINE,
+    PANEL_BLOCK_LINES
+};
 
 typedef enum {
     INT8_SHORT_SUMS, /* each half of a lane sums the products of two bytes, modulo 2^16 */
@@ -119,33 +138,33 @@ SW_INLINE uint32_t stored_multiple(method way, uint32_t multiple)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names to declare */
 #define EACH_OF_TILE(r, v)                                                                         \
-    SW_UNROLLED for (int r = 0; r < SW_QUANTIZED_ROWS; r++)                                        \
+    SW_UNROLLED for (int r = 0; r < QUANTIZED_ROWS; r++)                                           \
         SW_UNROLLED for (int v = 0; v < LINE_VECTORS; v++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 SW_INLINE void add_block(method way, const uint32_t *rows, const uint32_t *lines,
-                         vec totals[SW_QUANTIZED_ROWS][LINE_VECTORS])
+                         vec totals[QUANTIZED_ROWS][LINE_VECTORS])
 {
-    const uint32_t *starts = lines + SW_STARTS_LINE * LINE_WORDS;
-    const uint32_t *multiples = lines + SW_MULTIPLES_LINE * LINE_WORDS;
-    vec_words sums[SW_QUANTIZED_ROWS][LINE_VECTORS];
+    const uint32_t *starts = lines + STARTS_LINE * LINE_WORDS;
+    const uint32_t *multiples = lines + MULTIPLES_LINE * LINE_WORDS;
+    vec_words sums[QUANTIZED_ROWS][LINE_VECTORS];
 
     EACH_OF_TILE(r, v)
     sums[r][v] = is_int8(way) ? words_load(starts + v * SW_LANES) : (vec_words)totals[r][v];
     SW_UNROLLED
-    for (int w = 0; w < SW_BLOCK_WORDS; w++) {
+    for (int w = 0; w < BLOCK_WORDS; w++) {
         const vec_words weights[] = {words_load(lines + w * LINE_WORDS),
                                      words_load(lines + w * LINE_WORDS + SW_LANES)};
 
         SW_UNROLLED
-        for (int r = 0; r < SW_QUANTIZED_ROWS; r++)
-            add_products(way, rows + r * SW_BLOCK_WORDS + w, weights, sums[r]);
+        for (int r = 0; r < QUANTIZED_ROWS; r++)
+            add_products(way, rows + r * BLOCK_WORDS + w, weights, sums[r]);
     }
     EACH_OF_TILE(r, v)
     {
         float scale;
 
-        memcpy(&scale, rows + SW_ROW_SCALES + r, sizeof scale);
+        memcpy(&scale, rows + ROW_SCALES + r, sizeof scale);
         totals[r][v] = is_int8(way)
                            ? vec_fma(value_of_sums(way, sums[r][v], multiples + v * SW_LANES),
                                      vec_of(scale), totals[r][v])
@@ -153,11 +172,11 @@ SW_INLINE void add_block(method way, const uint32_t *rows, const uint32_t *lines
     }
 }
 
-SW_INLINE void finish_tile(const sw_quantized_tile *tile,
-                           vec totals[SW_QUANTIZED_ROWS][LINE_VECTORS], float *y, size_t stride)
+SW_INLINE void finish_tile(const sw_matmul_tile *tile, vec totals[QUANTIZED_ROWS][LINE_VECTORS],
+                           float *y, size_t stride)
 {
     const bool accumulates = tile->accumulate, is_gelu = tile->activation == SW_ACTIVATION_GELU;
-    const vec scales[] = {(vec)words_load(tile->panel), (vec)words_load(tile->panel + SW_LANES)};
+    const vec scales[] = {vec_load(tile->scales), vec_load((const float *)tile->scales + SW_LANES)};
     const vec biases[] = {vec_load(tile->bias), vec_load(tile->bias + SW_LANES)};
 
     EACH_OF_TILE(r, v)
@@ -169,16 +188,15 @@ SW_INLINE void finish_tile(const sw_quantized_tile *tile,
             sum += vec_load(result);
         vec_store(result, is_gelu ? coarse_gelu(sum) : sum);
     }
-    for (size_t r = 0; r < SW_QUANTIZED_ROWS && tile->activation && !is_gelu; r++)
+    for (size_t r = 0; r < QUANTIZED_ROWS && tile->activation && !is_gelu; r++)
         activate(tile->activation, y + r * stride, LINE_WORDS);
 }
 
-SW_INLINE void multiply_quantized(method way, const sw_quantized_tile *tile, float *y,
-                                  size_t stride)
+SW_INLINE void multiply_quantized(method way, const sw_matmul_tile *tile, float *y, size_t stride)
 {
-    const uint32_t *rows = tile->rows, *lines = tile->panel + LINE_WORDS;
+    const uint32_t *rows = tile->rows, *lines = tile->lines;
     const uint32_t *upcoming = tile->upcoming;
-    vec totals[SW_QUANTIZED_ROWS][LINE_VECTORS];
+    vec totals[QUANTIZED_ROWS][LINE_VECTORS];
 
     EACH_OF_TILE(r, v)
     {
@@ -190,8 +208,8 @@ SW_INLINE void multiply_quantized(method way, const sw_quantized_tile *tile, flo
         for (int i = 0; i < 2 * LINE_WORDS; i += 16)
             __builtin_prefetch(upcoming + i, 0, 2);
         add_block(way, rows, lines, totals);
-        rows += SW_TILE_BLOCK_WORDS;
-        lines += SW_PANEL_BLOCK_LINES * LINE_WORDS;
+        rows += TILE_BLOCK_WORDS;
+        lines += PANEL_BLOCK_LINES * LINE_WORDS;
         upcoming += 2 * LINE_WORDS;
     }
     finish_tile(tile, totals, y, stride);

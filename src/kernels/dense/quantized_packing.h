@@ -13,9 +13,9 @@
 #include "kernels/dense/quantized_matmul.h"
 
 enum {
-    INT8_INPUTS = 4 * SW_BLOCK_WORDS,
-    BF16_INPUTS = 2 * SW_BLOCK_WORDS,
-    WORD_VECTORS = SW_BLOCK_WORDS / SW_LANES,
+    INT8_INPUTS = 4 * BLOCK_WORDS,
+    BF16_INPUTS = 2 * BLOCK_WORDS,
+    WORD_VECTORS = BLOCK_WORDS / SW_LANES,
     MOST_MULTIPLE = 32000,
     MOST_SIZE = 127,
     MOST_LENGTH = 178 /* before rounding, which adds at most sqrt(32) / 2 */
@@ -46,7 +46,7 @@ SW_INLINE input_block load_block(method way, const float *x, const float *factor
     }
     SW_UNROLLED
     for (size_t i = 0; i < block_inputs(way); i += SW_LANES)
-        loaded.parts[i / SW_BLOCK_WORDS][i % SW_BLOCK_WORDS / SW_LANES] =
+        loaded.parts[i / BLOCK_WORDS][i % BLOCK_WORDS / SW_LANES] =
             vec_load(x + i) * vec_load(factors + i);
     return loaded;
 }
@@ -112,12 +112,12 @@ SW_INLINE void quantize_block(method way, const input_block *inputs, float scale
 SW_INLINE void pack_row(method way, const float *x, const float *factors, size_t n_in, size_t row,
                         uint32_t *tile)
 {
-    for (size_t i = 0; i < n_in; i += block_inputs(way), tile += SW_TILE_BLOCK_WORDS) {
+    for (size_t i = 0; i < n_in; i += block_inputs(way), tile += TILE_BLOCK_WORDS) {
         const input_block inputs = load_block(way, x + i, factors + i, n_in - i);
         const float scale = is_int8(way) ? least_scale(&inputs, false) : 1;
 
-        quantize_block(way, &inputs, scale, tile + row * SW_BLOCK_WORDS);
-        memcpy(tile + SW_ROW_SCALES + row, &scale, sizeof scale);
+        quantize_block(way, &inputs, scale, tile + row * BLOCK_WORDS);
+        memcpy(tile + ROW_SCALES + row, &scale, sizeof scale);
     }
 }
 
@@ -128,11 +128,11 @@ SW_INLINE float choose_scale(method way, const float *weights, const float *fact
 {
     float largest = 0;
 
-    for (size_t i = 0; i < n_in; i += INT8_INPUTS, column += SW_PANEL_BLOCK_LINES * LINE_WORDS) {
+    for (size_t i = 0; i < n_in; i += INT8_INPUTS, column += PANEL_BLOCK_LINES * LINE_WORDS) {
         const input_block inputs = load_block(way, weights + i, factors + i, n_in - i);
         const float least = least_scale(&inputs, true);
 
-        memcpy(column + (1 + SW_MULTIPLES_LINE) * LINE_WORDS, &least, sizeof least);
+        memcpy(column + (1 + MULTIPLES_LINE) * LINE_WORDS, &least, sizeof least);
         largest = least > largest || isnan(least) ? least : largest;
     }
     return largest / MOST_MULTIPLE;
@@ -147,18 +147,18 @@ SW_INLINE void pack_output(method way, const float *weights, const float *factor
     memcpy(column, &scale, sizeof scale);
     for (size_t i = 0; i < n_in && isfinite(scale); i += block_inputs(way)) {
         const input_block inputs = load_block(way, weights + i, factors + i, n_in - i);
-        uint32_t words[SW_BLOCK_WORDS];
+        uint32_t words[BLOCK_WORDS];
         float least;
 
-        memcpy(&least, lines + SW_MULTIPLES_LINE * LINE_WORDS, sizeof least);
+        memcpy(&least, lines + MULTIPLES_LINE * LINE_WORDS, sizeof least);
 
         const uint32_t multiple = (uint32_t)(least / scale) + 1;
 
         quantize_block(way, &inputs, (float)multiple * scale, words);
-        for (size_t w = 0; w < SW_BLOCK_WORDS; w++)
+        for (size_t w = 0; w < BLOCK_WORDS; w++)
             lines[w * LINE_WORDS] = is_int8(way) ? words[w] ^ ZERO_BYTES : words[w];
-        lines[SW_MULTIPLES_LINE * LINE_WORDS] = stored_multiple(way, multiple);
-        lines += SW_PANEL_BLOCK_LINES * LINE_WORDS;
+        lines[MULTIPLES_LINE * LINE_WORDS] = stored_multiple(way, multiple);
+        lines += PANEL_BLOCK_LINES * LINE_WORDS;
     }
 }
 
@@ -168,14 +168,14 @@ SW_INLINE void set_starts(method way, uint32_t *lines)
     const uint32_t zeros = ZERO_BYTES;
     vec_words sums[LINE_VECTORS] = {{0}, {0}};
 
-    for (size_t line = 0; line < SW_BLOCK_WORDS; line++) {
+    for (size_t line = 0; line < BLOCK_WORDS; line++) {
         const vec_words weights[] = {words_load(lines + line * LINE_WORDS),
                                      words_load(lines + line * LINE_WORDS + SW_LANES)};
 
         add_products(way, &zeros, weights, sums);
     }
     for (int v = 0; v < LINE_VECTORS; v++)
-        ((vec_words_u *)(lines + SW_STARTS_LINE * LINE_WORDS))[v] =
+        ((vec_words_u *)(lines + STARTS_LINE * LINE_WORDS))[v] =
             way == INT8_SHORT_SUMS ? (vec_words)(0 - (vec_halves)sums[v]) : 0 - sums[v];
 }
 
@@ -184,31 +184,38 @@ SW_INLINE void pack_panel(method way, const float *weights, size_t count, const 
 {
     const size_t n_blocks = (n_in + block_inputs(way) - 1) / block_inputs(way);
 
-    memset(panel, 0, (1 + n_blocks * SW_PANEL_BLOCK_LINES) * LINE_WORDS * sizeof *panel);
     for (size_t output = 0; output < count; output++)
         pack_output(way, weights + output * n_in, factors, n_in, panel + output);
     for (size_t b = 0; b < n_blocks && is_int8(way); b++)
-        set_starts(way, panel + (1 + b * SW_PANEL_BLOCK_LINES) * LINE_WORDS);
+        set_starts(way, panel + (1 + b * PANEL_BLOCK_LINES) * LINE_WORDS);
 }
 
 /* Defines a table of kernels. */
 #define SW_QUANTIZED_KERNELS(table, name, way)                                                     \
     static void table##_panel(const float *weights, size_t count, const float *factors,            \
-                              size_t n_in, uint32_t *panel)                                        \
+                              size_t n_in, void *panel)                                            \
     {                                                                                              \
         pack_panel(way, weights, count, factors, n_in, panel);                                     \
     }                                                                                              \
     static void table##_row(const float *x, const float *factors, size_t n_in, size_t row,         \
-                            uint32_t *tile)                                                        \
+                            void *tile)                                                            \
     {                                                                                              \
         pack_row(way, x, factors, n_in, row, tile);                                                \
     }                                                                                              \
-    static void table##_multiply(const sw_quantized_tile *tile, float *y, size_t stride)           \
+    static void table##_multiply(const sw_matmul_tile *tile, float *y, size_t stride)              \
     {                                                                                              \
         multiply_quantized(way, tile, y, stride);                                                  \
     }                                                                                              \
-    const sw_quantized_kernels table = {                                                           \
-        name,          LINE_WORDS,  (way) <= INT8_LONG_SUMS ? INT8_INPUTS : BF16_INPUTS,           \
-        table##_panel, table##_row, table##_multiply}
+    const sw_matmul_kernels table = {name,                                                         \
+                                     LINE_WORDS,                                                   \
+                                     QUANTIZED_ROWS,                                               \
+                                     (way) <= INT8_LONG_SUMS ? INT8_INPUTS : BF16_INPUTS,          \
+                                     PANEL_BLOCK_LINES,                                            \
+                                     TILE_BLOCK_WORDS,                                             \
+                                     SW_GROUP_WORDS / TILE_BLOCK_WORDS,                            \
+                                     2 * LINE_WORDS,                                               \
+                                     table##_panel,                                                \
+                                     table##_row,                                                  \
+                                     table##_multiply}
 
 #endif

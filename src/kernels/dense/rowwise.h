@@ -52,16 +52,11 @@ SW_INLINE vec coarse_gelu(vec x)
     return vec_fma(minus * tail, tail, vec_max(vec_of(0), x));
 }
 
+/* `count` is a multiple of SW_LANES. */
 static inline void activate(sw_activation activation, float *values, size_t count)
 {
-    for (size_t i = 0; i + SW_LANES <= count; i += SW_LANES)
+    for (size_t i = 0; i < count; i += SW_LANES)
         vec_store(values + i, activated(activation, vec_load(values + i)));
-    if (count % SW_LANES) {
-        float *tail = values + count - count % SW_LANES;
-
-        vec_store_some(tail, count % SW_LANES,
-                       activated(activation, vec_load_some(tail, count % SW_LANES, 0)));
-    }
 }
 
 static inline void layer_norm(float *row, size_t width, const float *gain, const float *bias,
