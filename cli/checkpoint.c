@@ -123,7 +123,8 @@ static void add_description(checkpoint *point, const char *name, const shapwise_
         shapwise_model_describe(model, options, &facts, NULL))
         point->unknown = true;
     else
-        add_text(&sum, shapwise_results_get(facts, 0)->details);
+        digest_add(&sum, (const char *)shapwise_results_get(facts, 0)->details,
+                   shapwise_value_size(shapwise_results_get(facts, 0)->details));
     add_line(point, "", name, sum);
     shapwise_results_free(facts);
     shapwise_options_free(options);

@@ -52,6 +52,7 @@ typedef struct shapwise_explainer shapwise_explainer;
 typedef struct shapwise_results shapwise_results;
 typedef struct shapwise_writer shapwise_writer;
 typedef struct shapwise_file shapwise_file;
+typedef struct shapwise_value shapwise_value;
 
 /* ---- Errors ---- */
 
@@ -119,6 +120,45 @@ typedef int (*shapwise_progress_fn)(void *context, const char *stage, double fra
 SHAPWISE_API void shapwise_options_set_progress(shapwise_options *options,
                                                 shapwise_progress_fn progress, void *context);
 
+/* ---- Values: the parts of a record that have no fixed shape ----
+ * These functions accept NULL, and a value of any type. */
+
+typedef enum {
+    SHAPWISE_TYPE_NULL = 0,
+    SHAPWISE_TYPE_BOOL = 1,
+    SHAPWISE_TYPE_NUMBER = 2,
+    SHAPWISE_TYPE_STRING = 3,
+    SHAPWISE_TYPE_LIST = 4,
+    SHAPWISE_TYPE_OBJECT = 5
+} shapwise_type;
+
+SHAPWISE_API shapwise_type shapwise_value_type(const shapwise_value *value);
+
+/* A number, or a bool as 0 or 1; else NaN. */
+SHAPWISE_API double shapwise_value_number(const shapwise_value *value);
+
+/* A string, or a number's exact digits; else NULL. `size` may be NULL. */
+SHAPWISE_API const char *shapwise_value_text(const shapwise_value *value, size_t *size);
+
+/* NULL if there is no such member. */
+SHAPWISE_API const shapwise_value *shapwise_value_get(const shapwise_value *object,
+                                                      const char *key);
+
+typedef struct {
+    const char *key; /* NULL for a list's item */
+    const shapwise_value *value;
+} shapwise_member;
+
+/* Steps through an object or a list, in order:
+ * for (shapwise_member at = {0}; shapwise_value_next(value, &at);) */
+SHAPWISE_API int shapwise_value_next(const shapwise_value *value, shapwise_member *member);
+
+/* A value is these bytes and no more. Within one process, a copy of them is the same value. */
+SHAPWISE_API size_t shapwise_value_size(const shapwise_value *value);
+
+/* Writes it as JSON, as snprintf would, and returns the whole length; 0 if memory ran out. */
+SHAPWISE_API size_t shapwise_value_json(const shapwise_value *value, char *text, size_t size);
+
 /* ---- Results ---- */
 
 typedef enum {
@@ -149,22 +189,23 @@ typedef struct {
     const uint8_t *side;         /* text pairs: 1 for a word of `text_pair` */
     const double *data;          /* tables: the cell, or its category code; NaN where missing */
     const char *const *labels;   /* tables: a category's label; NULL entries for numbers */
-    const char *const *feature_details; /* JSON objects of further members; entries may be NULL */
+    const shapwise_value *const
+        *feature_details; /* objects of further members; entries may be NULL */
 
     size_t n_pairs; /* the length of the arrays in this group */
     const uint32_t *pair_from, *pair_to;
     const double *pair_values, *pair_low, *pair_high;
-    const char *const *pair_details; /* as `feature_details` */
+    const shapwise_value *const *pair_details; /* as `feature_details` */
 
     const char *interval; /* "sampling", "ensemble", "bounds" or "learned" */
     double level;
-    const char *interval_details; /* a JSON object of further members of "interval" */
+    const shapwise_value *interval_details; /* an object of further members of "interval" */
 
     size_t n_notes;
-    const char *const *notes; /* warnings for the reader, each a sentence */
-    const char *method;       /* a JSON object: all that is needed to repeat the run */
-    const char *keep;         /* a JSON object: the input columns that "keep" names */
-    const char *details;      /* a JSON object of further members of the line */
+    const char *const *notes;      /* warnings for the reader, each a sentence */
+    const shapwise_value *method;  /* an object: all that is needed to repeat the run */
+    const shapwise_value *keep;    /* an object: the input columns that "keep" names */
+    const shapwise_value *details; /* an object of further members of the line */
 } shapwise_record;
 
 /* Records are in input order; one row's outputs are neighbours. */
@@ -210,6 +251,12 @@ SHAPWISE_API shapwise_status shapwise_writer_create(const shapwise_options *opti
                                                     shapwise_sink_fn sink, void *context,
                                                     shapwise_writer **writer,
                                                     shapwise_error *error);
+
+/* The same for the lines of "jsonl" as values: the sink gets whole objects, one after another. */
+SHAPWISE_API shapwise_status shapwise_writer_create_values(const shapwise_options *options,
+                                                           shapwise_sink_fn sink, void *context,
+                                                           shapwise_writer **writer,
+                                                           shapwise_error *error);
 
 /* Writes `count` records, starting at `first`. */
 SHAPWISE_API shapwise_status shapwise_writer_write(shapwise_writer *writer,

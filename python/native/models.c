@@ -141,10 +141,10 @@ static PyObject *describe(PyObject *Py_UNUSED(module), PyObject *capsule)
         !succeeded(shapwise_model_describe(model, NULL, &facts, &error), &error))
         return NULL;
 
-    PyObject *json = PyUnicode_FromString(shapwise_results_get(facts, 0)->details);
+    PyObject *dict = value_to_python(shapwise_results_get(facts, 0)->details);
 
     shapwise_results_free(facts);
-    return json;
+    return dict;
 }
 
 static PyObject *find_columns(PyObject *Py_UNUSED(module), PyObject *arguments)

@@ -68,6 +68,10 @@ int as_text(PyObject *string, void *out);
  * NULL on failure; free with PyMem_Free. */
 void *pointers_of(PyObject *tuple, int (*convert)(PyObject *, void *), size_t *count);
 
+/* ---- results.c ---- */
+
+PyObject *value_to_python(const shapwise_value *value);
+
 /* Each file's functions, ending with an empty entry. */
 extern PyMethodDef model_functions[], text_function_functions[], row_functions[],
     explain_functions[], result_functions[];

@@ -3,9 +3,9 @@
 
 #include <math.h>
 
-typedef enum { U8, U32, I64, F64, TEXT } item_type;
+typedef enum { U8, U32, I64, F64, TEXT, VALUE } item_type;
 
-static const size_t item_sizes[] = {1, 4, 8, 8, sizeof(char *)};
+static const size_t item_sizes[] = {1, 4, 8, 8, sizeof(char *), sizeof(void *)};
 
 typedef struct {
     const char *name;
@@ -50,22 +50,22 @@ static const member members[] = {
     MANY(side, U8, n_features),
     MANY(data, F64, n_features),
     MANY(labels, TEXT, n_features),
-    MANY(feature_details, TEXT, n_features),
+    MANY(feature_details, VALUE, n_features),
     ONE(n_pairs, SIZE),
     MANY(pair_from, U32, n_pairs),
     MANY(pair_to, U32, n_pairs),
     MANY(pair_values, F64, n_pairs),
     MANY(pair_low, F64, n_pairs),
     MANY(pair_high, F64, n_pairs),
-    MANY(pair_details, TEXT, n_pairs),
+    MANY(pair_details, VALUE, n_pairs),
     ONE(interval, TEXT),
     ONE(level, F64),
-    ONE(interval_details, TEXT),
+    ONE(interval_details, VALUE),
     ONE(n_notes, SIZE),
     MANY(notes, TEXT, n_notes),
-    ONE(method, TEXT),
-    ONE(keep, TEXT),
-    ONE(details, TEXT),
+    ONE(method, VALUE),
+    ONE(keep, VALUE),
+    ONE(details, VALUE),
 };
 
 enum { N_MEMBERS = sizeof members / sizeof *members };
@@ -76,7 +76,12 @@ _Static_assert(offsetof(shapwise_record, details) + sizeof(char *) == sizeof(sha
 
 static bool is_pointer(const member *m)
 {
-    return m->length || m->type == TEXT;
+    return m->length || m->type >= TEXT;
+}
+
+static size_t size_of(const void *pointer, item_type type)
+{
+    return type == TEXT ? strlen(pointer) + 1 : shapwise_value_size(pointer);
 }
 
 static const void *pointer_at(const void *base, size_t offset)
@@ -152,13 +157,13 @@ static uint64_t append_once(const packer *p, const void *bytes, size_t size)
 
 static uint64_t store(packer *p, const void *pointer, item_type type, size_t count, bool many);
 
-static uint64_t append_texts(packer *p, const char *const *texts, size_t count)
+static uint64_t append_texts(packer *p, const char *const *texts, item_type type, size_t count)
 {
     uint32_t *places = PyMem_Calloc(count + 1, sizeof *places);
     uint64_t place = 0;
 
     for (size_t i = 0; places && i < count && !PyErr_Occurred(); i++)
-        places[i] = (uint32_t)store(p, texts[i], TEXT, 1, false);
+        places[i] = (uint32_t)store(p, texts[i], type, 1, false);
     if (!places || PyByteArray_Size(p->block) / 8 > UINT32_MAX)
         PyErr_NoMemory();
     else if (!PyErr_Occurred())
@@ -176,9 +181,9 @@ static uint64_t store(packer *p, const void *pointer, item_type type, size_t cou
     const size_t size = many ? count * item_sizes[type] : SIZE_MAX;
 
     if (seen->pointer != pointer || seen->size != size) {
-        const uint64_t place = type != TEXT ? append(p, pointer, size)
-                               : many       ? append_texts(p, (const char *const *)pointer, count)
-                                            : append_once(p, pointer, strlen(pointer) + 1);
+        const uint64_t place = type < TEXT ? append(p, pointer, size)
+                               : many ? append_texts(p, (const char *const *)pointer, type, count)
+                                      : append_once(p, pointer, size_of(pointer, type));
 
         *seen = (memo){pointer, size, place};
     }
@@ -289,7 +294,7 @@ static size_t restore(const uint64_t *block, size_t number, shapwise_record *rec
             const void *pointer = block + word;
 
             memcpy((char *)record + m->offset, (const void *)&pointer, sizeof pointer);
-            n_texts += m->length && m->type == TEXT ? length_of(record, m) : 0;
+            n_texts += m->length && m->type >= TEXT ? length_of(record, m) : 0;
         }
     }
     return n_texts;
@@ -299,7 +304,7 @@ static const char **point_to_texts(const uint64_t *block, shapwise_record *recor
                                    const char **room)
 {
     for (const member *m = members; m < members + N_MEMBERS; m++) {
-        const uint32_t *places = m->length && m->type == TEXT ? items_of(record, m) : NULL;
+        const uint32_t *places = m->length && m->type >= TEXT ? items_of(record, m) : NULL;
 
         if (!places)
             continue;
@@ -358,13 +363,15 @@ static PyObject *unpack(PyObject *Py_UNUSED(module), PyObject *arguments)
 
 /* ---- Arrays ---- */
 
-/* The text's number in the dict `codes`, which gains it if need be. */
-static double code_of(const char *text, PyObject *codes, memo memos[N_MEMOS])
+/* The number of a text, or of a value's bytes, in the dict `codes`, which gains it if need be. */
+static double code_of(const char *text, item_type type, PyObject *codes, memo memos[N_MEMOS])
 {
     memo *seen = &memos[(uintptr_t)text % N_MEMOS];
 
     if (seen->pointer != text && !PyErr_Occurred()) {
-        PyObject *code = PyObject_CallMethod(codes, "setdefault", "sn", text, PyDict_Size(codes));
+        PyObject *code = PyObject_CallMethod(codes, "setdefault", type == TEXT ? "s#n" : "y#n",
+                                             text, (Py_ssize_t)size_of(text, type) - (type == TEXT),
+                                             PyDict_Size(codes));
 
         *seen = (memo){.pointer = text, .place = code ? PyLong_AsUnsignedLongLong(code) : 0};
         Py_DecRef(code);
@@ -375,13 +382,13 @@ static double code_of(const char *text, PyObject *codes, memo memos[N_MEMOS])
 static double item_at(const void *items, size_t i, item_type type, PyObject *codes,
                       memo memos[N_MEMOS])
 {
-    const char *text = type == TEXT ? ((const char *const *)items)[i] : NULL;
+    const char *text = type >= TEXT ? ((const char *const *)items)[i] : NULL;
 
     return type == F64   ? ((const double *)items)[i]
            : type == I64 ? (double)((const int64_t *)items)[i]
            : type == U32 ? (double)((const uint32_t *)items)[i]
            : type == U8  ? (double)((const uint8_t *)items)[i]
-           : text        ? code_of(text, codes, memos)
+           : text        ? code_of(text, type, codes, memos)
                          : NAN;
 }
 
@@ -418,6 +425,60 @@ static PyObject *gather(PyObject *Py_UNUSED(module), PyObject *arguments)
     if (PyErr_Occurred())
         Py_CLEAR(bytes);
     return bytes;
+}
+
+/* ---- Values ---- */
+
+static PyObject *container_to_python(const shapwise_value *value, bool list)
+{
+    PyObject *made = list ? PyList_New(0) : PyDict_New();
+
+    for (shapwise_member at = {0}; made && shapwise_value_next(value, &at);) {
+        PyObject *item = value_to_python(at.value);
+
+        if (!item || (list ? PyList_Append(made, item) : PyDict_SetItemString(made, at.key, item)))
+            Py_CLEAR(made);
+        Py_DecRef(item);
+    }
+    return made;
+}
+
+PyObject *value_to_python(const shapwise_value *value)
+{
+    const shapwise_type type = shapwise_value_type(value);
+    size_t size;
+    const char *text = shapwise_value_text(value, &size);
+
+    switch (type) {
+    case SHAPWISE_TYPE_NULL:
+        return Py_NewRef(Py_None);
+    case SHAPWISE_TYPE_BOOL:
+        return PyBool_FromLong(shapwise_value_number(value) != 0);
+    case SHAPWISE_TYPE_NUMBER:
+        return strpbrk(text, ".eE") ? PyFloat_FromDouble(shapwise_value_number(value))
+                                    : PyLong_FromString(text, NULL, 10);
+    case SHAPWISE_TYPE_STRING:
+        return PyUnicode_FromStringAndSize(text, (Py_ssize_t)size);
+    default:
+        return container_to_python(value, type == SHAPWISE_TYPE_LIST);
+    }
+}
+
+static PyObject *values(PyObject *Py_UNUSED(module), PyObject *bytes)
+{
+    const char *start = PyBytes_AsString(bytes);
+    PyObject *list = start ? PyList_New(0) : NULL;
+
+    for (size_t at = 0; list && at < (size_t)PyBytes_Size(bytes);) {
+        const shapwise_value *value = (const shapwise_value *)(start + at);
+        PyObject *item = value_to_python(value);
+
+        if (!item || PyList_Append(list, item) != 0)
+            Py_CLEAR(list);
+        Py_DecRef(item);
+        at += shapwise_value_size(value);
+    }
+    return list;
 }
 
 /* ---- Files ---- */
@@ -490,14 +551,15 @@ static PyObject *write_results(PyObject *Py_UNUSED(module), PyObject *arguments)
     shapwise_options *options;
     shapwise_results *results = NULL;
     shapwise_writer *writer = NULL;
+    int as_values = 0;
     native_call call;
 
-    if (!PyArg_ParseTuple(arguments, "OO&O", &batches, as_options, &options, &sink))
+    if (!PyArg_ParseTuple(arguments, "OO&O|p", &batches, as_options, &options, &sink, &as_values))
         return NULL;
     call_begin(&call, Py_None);
 
-    shapwise_status status =
-        shapwise_writer_create(options, write_in_python, sink, &writer, &call.error);
+    shapwise_status status = (as_values ? shapwise_writer_create_values : shapwise_writer_create)(
+        options, write_in_python, sink, &writer, &call.error);
 
     while (status == SHAPWISE_OK && next_batch(batches, &batch, &results))
         status =
@@ -515,6 +577,7 @@ static PyObject *write_results(PyObject *Py_UNUSED(module), PyObject *arguments)
 PyMethodDef result_functions[] = {{"pack", pack, METH_O, NULL},
                                   {"unpack", unpack, METH_VARARGS, NULL},
                                   {"gather", gather, METH_VARARGS, NULL},
+                                  {"values", values, METH_O, NULL},
                                   {"parse_results", parse_results, METH_VARARGS, NULL},
                                   {"load_results", load_results, METH_VARARGS, NULL},
                                   {"write", write_results, METH_VARARGS, NULL},

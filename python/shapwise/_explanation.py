@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+
 import os
 from collections.abc import Iterator
 from functools import cached_property
@@ -287,8 +287,8 @@ class Explanation:
             owners = np.repeat(np.arange(len(numbers)), records.integers("n_pairs", numbers))
             source, target = (records.integers(end, numbers) for end in ("pair_from", "pair_to"))
             values = records.floats("pair_values", numbers)
-            codes, methods = records.texts("method", numbers)
-            symmetric = [json.loads(method).get("index") != "asymmetric" for method in methods]
+            codes, methods = records.objects("method", numbers)
+            symmetric = [method.get("index") != "asymmetric" for method in methods]
             both = np.array([*symmetric, True])[codes][owners]
             matrices[first + owners, source, target] = values
             matrices[first + owners[both], target[both], source[both]] = values[both]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,15 +26,15 @@ def _column(cells: list[Any], codes: Any) -> Any:
     return pd.Series(cells, dtype=object if exact else None).take(codes).reset_index(drop=True)
 
 
-def _members(objects: Texts) -> dict[str, Any]:
-    """A column for each member of these JSON objects."""
+def _members(codes: Any, objects: list[dict[str, Any]]) -> dict[str, Any]:
+    """A column for each member of these objects."""
     cells: dict[str, list[Any]] = {}
-    for code, text in enumerate(objects.distinct):
-        for name, cell in json.loads(text).items():
+    for code, members in enumerate(objects):
+        for name, cell in members.items():
             if name not in cells:
-                cells[name] = [None] * len(objects.distinct)
+                cells[name] = [None] * len(objects)
             cells[name][code] = cell
-    return {name: _column(column, objects.codes) for name, column in cells.items()}
+    return {name: _column(column, codes) for name, column in cells.items()}
 
 
 def to_frame(records: Records, numbers: Numbers) -> Any:
@@ -60,7 +60,10 @@ def to_frame(records: Records, numbers: Numbers) -> Any:
         return _column(texts.distinct, texts.codes)
 
     has = records.members
-    kept = _members(of_rows("keep")) if "keep" in has else {}
+    kept = {}
+    if "keep" in has:
+        codes, objects = records.objects("keep", numbers)
+        kept = _members(np.repeat(codes, repeats), objects)
     columns = {
         "index": np.repeat(records.integers("index", numbers), repeats),
         "output": strings(of_rows("output")),
@@ -83,7 +86,8 @@ def to_frame(records: Records, numbers: Numbers) -> Any:
     if "reversed" in has:
         columns["reversed"] = floats("reversed") == 1
     if "feature_details" in has:
-        details = _members(of_features("feature_details"))
+        codes, objects = records.objects("feature_details", numbers)
+        details = _members(np.insert(codes, gaps, -1), objects)
         columns |= {name: column for name, column in details.items() if name not in columns}
     if "error" in has:
         columns["error"] = strings(of_rows("error"))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
@@ -31,7 +31,7 @@ _SERVING_OPTIONS = (*_READING_OPTIONS, "threads", "outputs", "probabilities", "i
 
 def info() -> dict[str, Any]:
     """The library's version, kernels and threads."""
-    return dict(json.loads(_native.describe(None)))
+    return _native.describe(None)
 
 
 def save_model(model: Any, path: str | os.PathLike[str], rows: Any = None) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+
 import sys
 import traceback
 import warnings
@@ -51,7 +51,7 @@ class Model(ABC):
     def __init__(self, handle: _native.Model, source: Any) -> None:
         self.handle = handle
         self.source = source
-        self.facts: dict[str, Any] = json.loads(_native.describe(handle))
+        self.facts: dict[str, Any] = _native.describe(handle)
         self.width = len(self.facts.get("features", ()))  # the cells in one of the library's rows
 
     @property

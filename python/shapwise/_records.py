@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import html
 import io
-import json
 import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
@@ -99,13 +98,23 @@ class Records:
     def integers(self, member: str, numbers: Numbers | None = None) -> Numbers:
         return self.floats(member, numbers).astype(np.int64)
 
-    def texts(self, member: str, numbers: Numbers | None = None) -> Texts:
-        known: dict[str, int] = {}
+    def _codes(self, member: str, numbers: Numbers | None) -> tuple[NDArray[np.int32], list[Any]]:
+        known: dict[Any, int] = {}
         joined = bytearray()
         for batch in self._batches(numbers):
             codes = np.frombuffer(_native.gather(batch, member, known))
             joined += np.fmax(codes, -1).astype(np.int32).data
-        return Texts(np.frombuffer(joined, np.int32), list(known))
+        return np.frombuffer(joined, np.int32), list(known)
+
+    def texts(self, member: str, numbers: Numbers | None = None) -> Texts:
+        return Texts(*self._codes(member, numbers))
+
+    def objects(
+        self, member: str, numbers: Numbers | None = None
+    ) -> tuple[NDArray[np.int32], list[dict[str, Any]]]:
+        """As `texts`, for a member that holds values, such as "method"."""
+        codes, distinct = self._codes(member, numbers)
+        return codes, _native.values(b"".join(distinct))
 
     def field(self, member: str, numbers: Numbers | None = None) -> Floats | None:
         """As `floats` for a member of the features; None if no feature has it."""
@@ -147,8 +156,9 @@ class Records:
         return buffer.getvalue()
 
     def lines(self, numbers: Numbers, **options: Any) -> list[dict[str, Any]]:
-        rendered = self.render(numbers, format="jsonl", **options)
-        return [json.loads(line) for line in rendered.splitlines()]
+        pieces: list[bytes] = []
+        _native.write(self._batches(numbers), native_options(options), pieces.append, True)
+        return _native.values(b"".join(pieces))
 
     def pretty(self, numbers: Numbers) -> str:
         return self.render(numbers, format="pretty").decode().rstrip("\n")

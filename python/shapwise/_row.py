@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -68,12 +67,12 @@ class Row:
 
     @property
     def keep(self) -> dict[str, Any]:
-        return _members(self._text("keep"))
+        return self._object("keep")
 
     @property
     def method(self) -> dict[str, Any]:
         """All that is needed to repeat the run."""
-        return _members(self._text("method"))
+        return self._object("method")
 
     @property
     def scale(self) -> str | None:
@@ -90,7 +89,7 @@ class Row:
         if (kind := self._text("interval")) is None:
             return None
         (level,) = _or_none(self._records.floats("level", self._numbers[:1]))
-        return {"kind": kind, "level": level} | _members(self._text("interval_details"))
+        return {"kind": kind, "level": level} | self._object("interval_details")
 
     @property
     def notes(self) -> list[str]:
@@ -214,8 +213,15 @@ class Row:
     def _text(self, member: str) -> str | None:
         return next(iter(self._records.texts(member, self._numbers[:1]).distinct), None)
 
+    def _objects(self, member: str) -> list[dict[str, Any]]:
+        codes, distinct = self._records.objects(member, self._numbers[:1])
+        return [distinct[code] if code >= 0 else {} for code in codes]
+
     def _feature_details(self) -> list[dict[str, Any]]:
-        return [_members(details) for details in self._texts("feature_details")]
+        return self._objects("feature_details")
+
+    def _object(self, member: str) -> dict[str, Any]:
+        return self._objects(member)[0]
 
     def _by_feature(self, member: str) -> Floats:
         joined = self._records.floats(member, self._numbers)
@@ -228,10 +234,6 @@ class Row:
 
 def _without_single_output(array: Floats) -> Floats:
     return array[..., 0][()] if array.shape[-1] == 1 else array
-
-
-def _members(text: str | None) -> dict[str, Any]:
-    return dict(json.loads(text)) if text else {}
 
 
 def _or_none(numbers: Floats) -> list[Any]:

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "amortized/labels.h"
-#include "base/json_write.h"
 #include "base/memory.h"
 #include "base/stats.h"
+#include "core/value.h"
 
 enum { MAX_CHECKED = 500 };
 
@@ -178,63 +178,63 @@ static const char *warn(const findings *f, sw_arena *arena)
     return sw_buffer_move(&text, arena);
 }
 
-static void put_figure(sw_buffer *json, const char *key, double figure)
+static void put_figure(sw_builder *object, const char *key, double figure)
 {
-    sw_json_key(json, key);
+    sw_buffer digits = {0};
+
     if (isfinite(figure))
-        sw_buffer_printf(json, "%.4g", figure);
-    else
-        sw_buffer_add_text(json, "null");
+        sw_buffer_printf(&digits, "%.4g", figure);
+    sw_put_digits(object, key, sw_buffer_text(&digits));
+    object->bytes.failed |= digits.failed;
+    sw_buffer_free(&digits);
 }
 
-static void put_fit(sw_buffer *json, const char *epochs_key, const char *loss_key,
+static void put_fit(sw_builder *object, const char *epochs_key, const char *loss_key,
                     const sw_fit *fit)
 {
     double loss = 0;
 
     for (size_t i = 0; i < fit->n_learners; i++)
         loss += fit->clock.standings[i].best_loss / (double)fit->n_learners;
-    sw_json_put_number(json, epochs_key, fit->clock.epoch);
-    put_figure(json, loss_key, loss);
+    sw_put_number(object, epochs_key, fit->clock.epoch);
+    put_figure(object, loss_key, loss);
 }
 
-static void put_settings(sw_buffer *json, const sw_recipe *recipe, const sw_examples *e)
+static void put_settings(sw_builder *object, const sw_recipe *recipe, const sw_examples *e)
 {
-    sw_json_put_string(json, "version", SHAPWISE_VERSION);
-    sw_json_put_string(json, "preset", recipe->preset);
-    sw_json_put_count(json, "seed", recipe->seed);
-    sw_json_put_count(json, "training_rows", e->n_given - e->training.first);
-    sw_json_put_count(json, "mixed_rows", e->n_rows - e->n_given);
-    sw_json_put_count(json, "validation_rows", e->validation.count);
-    sw_json_put_count(json, "calibration_rows", e->calibration.count);
-    sw_json_put_count(json, "batch_size", recipe->surrogate.batch);
-    sw_json_put_number(json, "surrogate_rate", recipe->surrogate.rate);
-    sw_json_put_number(json, "explainer_rate", recipe->explainer.rate);
+    sw_put_string(object, "version", SHAPWISE_VERSION);
+    sw_put_string(object, "preset", recipe->preset);
+    sw_put_count(object, "seed", recipe->seed);
+    sw_put_count(object, "training_rows", e->n_given - e->training.first);
+    sw_put_count(object, "mixed_rows", e->n_rows - e->n_given);
+    sw_put_count(object, "validation_rows", e->validation.count);
+    sw_put_count(object, "calibration_rows", e->calibration.count);
+    sw_put_count(object, "batch_size", recipe->surrogate.batch);
+    sw_put_number(object, "surrogate_rate", recipe->surrogate.rate);
+    sw_put_number(object, "explainer_rate", recipe->explainer.rate);
 }
 
-static const char *report(const findings *f, const sw_fit *fits, sw_trained *t)
+static const shapwise_value *report(const findings *f, const sw_fit *fits, sw_trained *t)
 {
     const sw_recipe *recipe = f->material->recipe;
     const bool exact = sw_labels_are_exact(t->encoding.n_columns, recipe->reference_budget);
-    sw_buffer json = {0};
+    sw_builder object = {0};
 
-    sw_buffer_add_char(&json, '{');
-    put_settings(&json, recipe, f->material->examples);
-    put_fit(&json, "surrogate_epochs", "surrogate_loss", &fits[SW_SURROGATE_FIT]);
-    put_fit(&json, "explainer_epochs", "explainer_loss", &fits[SW_EXPLAINER_FIT]);
-    put_figure(&json, "surrogate_r2", f->r2);
-    put_figure(&json, "surrogate_r2_mixed", f->novel_r2);
-    sw_json_put_string(&json, "reference", exact ? "exact" : "sampled");
-    put_figure(&json, "error", f->error);
-    put_figure(&json, "relative_error", f->relative_error);
+    put_settings(&object, recipe, f->material->examples);
+    put_fit(&object, "surrogate_epochs", "surrogate_loss", &fits[SW_SURROGATE_FIT]);
+    put_fit(&object, "explainer_epochs", "explainer_loss", &fits[SW_EXPLAINER_FIT]);
+    put_figure(&object, "surrogate_r2", f->r2);
+    put_figure(&object, "surrogate_r2_mixed", f->novel_r2);
+    sw_put_string(&object, "reference", exact ? "exact" : "sampled");
+    put_figure(&object, "error", f->error);
+    put_figure(&object, "relative_error", f->relative_error);
     if (t->heads.n_vectors == 2)
-        put_figure(&json, "half_width_error", f->half_width_error);
-    sw_json_put_number(&json, "level", t->level);
-    put_figure(&json, "learned_half_width", f->bar);
-    put_figure(&json, "coverage", f->coverage);
-    put_figure(&json, "least_coverage", f->least_coverage);
-    sw_buffer_add_char(&json, '}');
-    return sw_buffer_move(&json, &t->arena);
+        put_figure(&object, "half_width_error", f->half_width_error);
+    sw_put_number(&object, "level", t->level);
+    put_figure(&object, "learned_half_width", f->bar);
+    put_figure(&object, "coverage", f->coverage);
+    put_figure(&object, "least_coverage", f->least_coverage);
+    return sw_build(&object, &t->arena);
 }
 
 shapwise_status sw_assess(const sw_material *material, const sw_fit fits[SW_FITS],

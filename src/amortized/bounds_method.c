@@ -4,7 +4,6 @@
 #include "amortized/bounds.h"
 #include "amortized/bounds_records.h"
 #include "amortized/trained_methods.h"
-#include "base/json_write.h"
 #include "base/memory.h"
 #include "tabular/game.h"
 
@@ -31,15 +30,15 @@ static void free_state(void *state)
 static shapwise_status write_method(const sw_setup *setup, bounds_state *self,
                                     shapwise_error *error)
 {
-    sw_buffer json = {0};
+    sw_builder object = {0};
 
-    sw_method_open(&json, setup->model);
-    sw_json_put_string(&json, "prediction_interval", self->bounds.range ? "range" : "t");
-    sw_json_put_count(&json, "members", setup->model->predictor.n_members);
+    sw_method_open(&object, setup->model);
+    sw_put_string(&object, "prediction_interval", self->bounds.range ? "range" : "t");
+    sw_put_count(&object, "members", setup->model->predictor.n_members);
 
-    const shapwise_status status = sw_method_put_background(&json, setup->stand_ins, error);
+    const shapwise_status status = sw_method_put_background(&object, setup->stand_ins, error);
 
-    self->estimation.method = sw_buffer_move(&json, &self->arena);
+    self->estimation.method = sw_build(&object, &self->arena);
     return status == SHAPWISE_OK && self->arena.failed ? sw_no_memory(error) : status;
 }
 
@@ -99,12 +98,10 @@ static shapwise_status prepare(const sw_setup *setup, void **state, shapwise_err
 /* A record's own prediction is the midpoint of the bounds, which need not be the model's. */
 static void add_model_prediction(shapwise_record *record, double response, sw_arena *arena)
 {
-    sw_buffer json = {0};
+    sw_builder object = {0};
 
-    sw_buffer_add_char(&json, '{');
-    sw_json_put_number(&json, "model_prediction", response);
-    sw_buffer_add_char(&json, '}');
-    record->details = sw_buffer_move(&json, arena);
+    sw_put_number(&object, "model_prediction", response);
+    record->details = sw_build(&object, arena);
 }
 
 static shapwise_status explain_row(const bounds_state *self, const sw_call *call, size_t row,

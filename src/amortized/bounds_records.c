@@ -1,16 +1,13 @@
 #include "amortized/bounds_records.h"
 
 #include "amortized/bounds.h"
-#include "base/json_write.h"
 
-static void put_pair(sw_buffer *json, const char *key, double lower, double upper)
+static void put_pair(sw_builder *object, const char *key, double lower, double upper)
 {
-    sw_json_key(json, key);
-    sw_buffer_add_char(json, '[');
-    sw_json_number(json, lower);
-    sw_json_next(json);
-    sw_json_number(json, upper);
-    sw_buffer_add_char(json, ']');
+    sw_open_list(object, key);
+    sw_put_number(object, NULL, lower);
+    sw_put_number(object, NULL, upper);
+    sw_close(object);
 }
 
 void sw_record_set_bounds(shapwise_record *record, sw_bound lower, sw_bound upper, double level,
@@ -19,7 +16,7 @@ void sw_record_set_bounds(shapwise_record *record, sw_bound lower, sw_bound uppe
     const size_t n = record->n_features;
     double *values = sw_arena_alloc(arena, n, 3 * sizeof *values);
     uint8_t *reversed = sw_arena_alloc(arena, n, 1);
-    sw_buffer json = {0};
+    sw_builder object = {0};
 
     if (arena->failed)
         return;
@@ -29,10 +26,8 @@ void sw_record_set_bounds(shapwise_record *record, sw_bound lower, sw_bound uppe
         values[n + i] = reversed[i] ? upper.values[i] : lower.values[i];
         values[2 * n + i] = reversed[i] ? lower.values[i] : upper.values[i];
     }
-    sw_buffer_add_char(&json, '{');
-    put_pair(&json, "base", lower.base, upper.base);
-    put_pair(&json, "prediction", lower.prediction, upper.prediction);
-    sw_buffer_add_char(&json, '}');
+    put_pair(&object, "base", lower.base, upper.base);
+    put_pair(&object, "prediction", lower.prediction, upper.prediction);
     record->base = (lower.base + upper.base) / 2;
     record->prediction = (lower.prediction + upper.prediction) / 2;
     record->values = values;
@@ -41,7 +36,7 @@ void sw_record_set_bounds(shapwise_record *record, sw_bound lower, sw_bound uppe
     record->reversed = reversed;
     record->interval = "bounds";
     record->level = level;
-    record->interval_details = sw_buffer_move(&json, arena);
+    record->interval_details = sw_build(&object, arena);
 }
 
 static sw_bound bound_of(const sw_target_estimate *target)
@@ -53,14 +48,13 @@ static void add_records(const sw_part_estimation *estimation, const sw_estimate 
                         size_t n_targets, size_t row, const sw_table_records *records)
 {
     sw_arena *arena = &records->results->arena;
-    sw_buffer json = {0};
+    sw_builder object = {0};
 
-    sw_buffer_add_text(&json, estimation->method);
-    sw_estimate_put_method(estimate, &json);
-    sw_json_put_count(&json, "seed", estimation->request.seed);
-    sw_buffer_add_char(&json, '}');
+    sw_put_members(&object, estimation->method);
+    sw_estimate_put_method(estimate, &object);
+    sw_put_count(&object, "seed", estimation->request.seed);
 
-    const char *method = sw_buffer_move(&json, arena);
+    const shapwise_value *method = sw_build(&object, arena);
 
     for (size_t t = 0; t < n_targets; t++) {
         const sw_target_estimate *parts = estimate->targets + t;

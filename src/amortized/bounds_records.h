@@ -22,7 +22,7 @@ typedef struct {
     double level;         /* of the bounds */
     sw_used_players used; /* who play the games */
     const char *scale;
-    const char *method; /* an open JSON object */
+    const shapwise_value *method; /* the start of "method" */
 } sw_part_estimation;
 
 /* Adds a record for each of the call's targets, or one error if a score is not finite.

@@ -5,6 +5,7 @@
 #include "base/json_read.h"
 #include "base/json_write.h"
 #include "base/utf8.h"
+#include "core/value.h"
 
 const char *const sw_head_names[] = {"linear", "sigmoid", "softmax", NULL};
 const char *const sw_activation_names[] = {"relu", "smooth", NULL};
@@ -57,7 +58,7 @@ void sw_description_write(const sw_trained *trained, sw_buffer *json)
                        sw_activation_names[trained->explainers[0].activation]);
     sw_json_put_string(json, "warning", trained->warning);
     sw_json_key(json, "report");
-    sw_buffer_add_text(json, trained->report);
+    sw_value_write(trained->report, json);
     sw_buffer_add_char(json, '}');
 }
 
@@ -172,7 +173,7 @@ shapwise_status sw_description_read(const char *json, sw_trained *trained, const
         (sw_activation)choice(&in, root, "explainer_activation", sw_activation_names);
     trained->warning = optional_text(&in, root, "warning");
     if (member(&in, root, "report", json_type_object))
-        trained->report = sw_json_text(sw_json_get(root, "report"), in.arena);
+        trained->report = sw_value_from_json(sw_json_get(root, "report"), in.arena);
     json_object_put(root);
     *fault = in.sound ? NULL : "its description is not valid";
     return trained->arena.failed ? sw_no_memory(error) : SHAPWISE_OK;

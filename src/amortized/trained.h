@@ -37,8 +37,8 @@ typedef struct {
     size_t n_calibration;
     const float *errors; /* [n_outputs][n_columns][n_calibration], ascending */
 
-    const char *report;  /* a JSON object */
-    const char *warning; /* NULL, or why it is too poor to use */
+    const shapwise_value *report; /* how the training went */
+    const char *warning;          /* NULL, or why it is too poor to use */
 } sw_trained;
 
 void sw_trained_free(sw_trained *trained);

@@ -4,7 +4,6 @@
 #include "amortized/surrogate_game.h"
 #include "amortized/trained_methods.h"
 #include "amortized/trained_plan.h"
-#include "base/json_write.h"
 #include "base/memory.h"
 #include "base/pool.h"
 
@@ -200,9 +199,9 @@ static void note_distance(const job *j, size_t row, size_t output, double respon
 static void annotate(const job *j, size_t row, size_t output, shapwise_record *record)
 {
     shapwise_results *results = j->records.results;
-    sw_buffer json = {0};
+    sw_builder object = {0};
 
-    record->details = "{\"explains\": \"surrogate\"}";
+    sw_put_string(&object, "explains", "surrogate");
     if (j->trained->warning)
         sw_results_add_note(results, record, j->trained->warning);
     note_unfamiliar(j, row, record);
@@ -212,11 +211,10 @@ static void annotate(const job *j, size_t row, size_t output, shapwise_record *r
             j->responses[(row - j->first) * j->trained->heads.n_outputs + output];
 
         note_distance(j, row, output, response, record);
-        sw_buffer_add_text(&json, "{\"explains\": \"surrogate\", \"model_prediction\": ");
-        sw_json_number(&json, response);
-        sw_buffer_add_char(&json, '}');
-        record->details = sw_buffer_move(&json, &results->arena);
+        sw_put_number(&object, "model_prediction", response);
     }
+    record->details = sw_build_shared(
+        &object, record > results->records ? record[-1].details : NULL, &results->arena);
 }
 
 static shapwise_status add_row(const job *j, size_t row, shapwise_error *error)

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "amortized/file.h"
-#include "base/json_write.h"
 #include "base/memory.h"
 
 static void free_state(void *state)
@@ -16,7 +15,7 @@ static void free_state(void *state)
     sw_free(self);
 }
 
-static void put_constant_columns(const sw_trained *trained, sw_buffer *json)
+static void put_constant_columns(const sw_trained *trained, sw_builder *object)
 {
     size_t count = 0;
     sw_buffer note = {0};
@@ -31,28 +30,25 @@ static void put_constant_columns(const sw_trained *trained, sw_buffer *json)
                      " %s constant in the training rows, and will always get the value 0. If the "
                      "model uses %s, train on more varied rows.",
                      count > 1 ? "are" : "is", count > 1 ? "them" : "it");
-    sw_json_next(json);
-    sw_json_string(json, sw_buffer_text(&note));
-    json->failed |= note.failed;
+    sw_put_string(object, NULL, sw_buffer_text(&note));
+    object->bytes.failed |= note.failed;
     sw_buffer_free(&note);
 }
 
-static void describe(const shapwise_model *model, sw_buffer *json)
+static void describe(const shapwise_model *model, sw_builder *object)
 {
     const sw_trained *trained = &sw_trained_model_of(model)->trained;
 
-    sw_json_put_string(json, "imitates", trained->model_name);
-    sw_json_put_string(json, "imitates_id", trained->model_id);
+    sw_put_string(object, "imitates", trained->model_name);
+    sw_put_string(object, "imitates_id", trained->model_id);
     if (trained->heads.n_vectors == 2)
-        sw_json_put_string(json, "prediction_interval", trained->range ? "range" : "t");
-    sw_json_key(json, "training");
-    sw_buffer_add_text(json, trained->report);
-    sw_json_key(json, "notes");
-    sw_buffer_add_char(json, '[');
+        sw_put_string(object, "prediction_interval", trained->range ? "range" : "t");
+    sw_put_value(object, "training", trained->report);
+    sw_open_list(object, "notes");
     if (trained->warning)
-        sw_json_string(json, trained->warning);
-    put_constant_columns(trained, json);
-    sw_buffer_add_char(json, ']');
+        sw_put_string(object, NULL, trained->warning);
+    put_constant_columns(trained, object);
+    sw_close(object);
 }
 
 static const sw_model_kind kind = {

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "base/json_write.h"
-
 static bool was_given(const shapwise_options *options, const char *name)
 {
     for (size_t i = 0; i < options->given.count; i += 2)
@@ -70,20 +68,19 @@ static shapwise_status set_bars(const sw_trained *trained, sw_trained_plan *plan
     return SHAPWISE_OK;
 }
 
-static const char *write_method(const sw_setup *setup, const sw_trained *trained, sw_arena *arena)
+static const shapwise_value *write_method(const sw_setup *setup, const sw_trained *trained,
+                                          sw_arena *arena)
 {
-    sw_buffer json = {0};
+    sw_builder object = {0};
 
-    sw_method_open(&json, setup->model);
-    sw_json_put_string(&json, "imitates", trained->model_name);
-    sw_json_put_string(&json, "imitates_id", trained->model_id);
+    sw_method_open(&object, setup->model);
+    sw_put_string(&object, "imitates", trained->model_name);
+    sw_put_string(&object, "imitates_id", trained->model_id);
     if (trained->heads.n_vectors == 2)
-        sw_json_put_string(&json, "prediction_interval", trained->range ? "range" : "t");
-    if (!setup->options->estimator) {
-        sw_json_put_string(&json, "estimator", "fastshap");
-        sw_buffer_add_char(&json, '}');
-    }
-    return sw_buffer_move(&json, arena);
+        sw_put_string(&object, "prediction_interval", trained->range ? "range" : "t");
+    if (!setup->options->estimator)
+        sw_put_string(&object, "estimator", "fastshap");
+    return sw_build(&object, arena);
 }
 
 shapwise_status sw_trained_plan_make(const sw_setup *setup, sw_trained_plan *plan,

@@ -3,8 +3,7 @@
 #include <string.h>
 
 #include "api/options.h"
-#include "base/json_read.h"
-#include "base/json_write.h"
+
 #include "text/evaluate/evaluation.h"
 #include "text/model.h"
 
@@ -118,62 +117,56 @@ static shapwise_status plan_reference(planning *job, shapwise_error *error)
                   : sw_catalog_make(path, job->ratings, &job->arena, &job->reference, error);
 }
 
-static const char *describe_method(planning *job)
+static const shapwise_value *describe_method(planning *job)
 {
-    sw_buffer json = {0};
+    sw_builder object = {0};
 
-    sw_method_open(&json, job->model);
-    sw_json_put_string(&json, "precision", job->plan.classifier->precision);
-    sw_json_put_string(&json, "activation", sw_activation_name(job->plan.classifier->link));
-    sw_json_put_count(&json, "max_length", job->plan.classifier->max_tokens);
-    sw_json_put_count(&json, "seed", job->plan.seed);
+    sw_method_open(&object, job->model);
+    sw_put_string(&object, "precision", job->plan.classifier->precision);
+    sw_put_string(&object, "activation", sw_activation_name(job->plan.classifier->link));
+    sw_put_count(&object, "max_length", job->plan.classifier->max_tokens);
+    sw_put_count(&object, "seed", job->plan.seed);
     if (job->corpus) {
-        sw_json_key(&json, "corpus");
-        sw_buffer_add_char(&json, '{');
-        sw_json_put_count(&json, "rows", job->corpus->n_rows);
-        sw_json_put_string(&json, "hash", job->corpus->digest);
-        sw_buffer_add_char(&json, '}');
-        sw_json_put_count(&json, "samples", job->plan.samples);
+        sw_open_object(&object, "corpus");
+        sw_put_count(&object, "rows", job->corpus->n_rows);
+        sw_put_string(&object, "hash", job->corpus->digest);
+        sw_close(&object);
+        sw_put_count(&object, "samples", job->plan.samples);
     }
     if (job->options->reference)
-        sw_json_put_string(&json, "reference", job->options->reference);
-    sw_buffer_add_char(&json, '}');
-    return sw_buffer_move(&json, &job->arena);
+        sw_put_string(&object, "reference", job->options->reference);
+    return sw_build(&object, &job->arena);
 }
 
 /* A note if the set says that it explained another model, or this one set up otherwise. */
-static const char *compare_methods(const sw_catalog *set, json_object *ours, sw_arena *arena)
+static const char *compare_methods(const sw_catalog *set, const shapwise_value *ours,
+                                   sw_arena *arena)
 {
     static const char *const keys[] = {"model_id", "activation", "max_length"};
-    const char *method = set->by_text.count ? set->by_text.items[0]->method : NULL, *note = NULL;
-    json_object *theirs = NULL;
+    const shapwise_value *theirs = set->by_text.count ? set->by_text.items[0]->method : NULL;
 
-    if (!method || sw_json_parse(method, strlen(method), &theirs, NULL) != SHAPWISE_OK)
-        return NULL;
-    for (size_t i = 0; !note && i < SW_LENGTH(keys); i++) {
-        json_object *then = sw_json_get(theirs, keys[i]), *now = sw_json_get(ours, keys[i]);
+    for (size_t i = 0; i < SW_LENGTH(keys); i++) {
+        const char *then = shapwise_value_text(sw_get(theirs, keys[i]), NULL);
+        const char *now = shapwise_value_text(sw_get(ours, keys[i]), NULL);
 
-        if (then && now && !json_object_equal(then, now))
-            note = sw_arena_printf(arena,
+        if (then && now && strcmp(then, now) != 0)
+            return sw_arena_printf(arena,
                                    "%s was made with the %s %s, and is judged with %s. Give the "
                                    "same model and options, unless that is meant.",
-                                   set->name, keys[i], json_object_get_string(then),
-                                   json_object_get_string(now));
+                                   set->name, keys[i], then, now);
     }
-    json_object_put(theirs);
-    return note;
+    return NULL;
 }
 
-static bool plan_warnings(planning *job, const char *method)
+static bool plan_warnings(planning *job, const shapwise_value *method)
 {
     const char **warnings = sw_arena_alloc(&job->arena, job->plan.n_sets, sizeof *warnings);
-    json_object *ours = NULL;
 
-    if (!warnings || sw_json_parse(method, strlen(method), &ours, NULL) != SHAPWISE_OK)
+    if (!warnings)
         return false;
     for (size_t i = 0; i < job->plan.n_sets; i++)
-        warnings[i] = compare_methods(&job->plan.sets[i], ours, &job->arena);
-    json_object_put(ours);
+        warnings[i] = compare_methods(&job->plan.sets[i], method, &job->arena);
+
     job->plan.warnings = warnings;
     return !job->arena.failed;
 }
@@ -181,7 +174,7 @@ static bool plan_warnings(planning *job, const char *method)
 static shapwise_status run(planning *job, shapwise_results **scores, shapwise_error *error)
 {
     const sw_work work = sw_options_work(job->options, "Evaluating");
-    const char *method = describe_method(job);
+    const shapwise_value *method = describe_method(job);
     shapwise_results *made = sw_results_create();
     const shapwise_status status =
         made && method && plan_warnings(job, method)

@@ -160,7 +160,7 @@ shapwise_status shapwise_rows_set_keep(shapwise_rows *rows, size_t row, const ch
     if (status == SHAPWISE_OK && !json_object_is_type(parsed, json_type_object))
         status = sw_fail(error, SHAPWISE_USAGE, "what a row keeps must be a JSON object");
     if (status == SHAPWISE_OK) {
-        const char *keep = sw_json_text(parsed, &rows->arena);
+        const shapwise_value *keep = sw_value_from_json(parsed, &rows->arena);
 
         status = check_copies(rows, error);
         if (status == SHAPWISE_OK)

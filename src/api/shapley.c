@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "api/option_table.h"
-#include "base/json_write.h"
 #include "base/memory.h"
 #include "core/targets.h"
 #include "core/top_pairs.h"
@@ -94,29 +93,27 @@ static sw_request make_request(const bare_game *bare)
     return request;
 }
 
-static const char *describe_method(const bare_game *bare, const sw_interactions *found,
-                                   sw_arena *arena)
+static const shapwise_value *describe_method(const bare_game *bare, const sw_interactions *found,
+                                             sw_arena *arena)
 {
-    sw_buffer json = {0};
+    sw_builder object = {0};
 
-    sw_buffer_add_char(&json, '{');
-    sw_json_put_string(&json, "version", SHAPWISE_VERSION);
+    sw_put_string(&object, "version", SHAPWISE_VERSION);
     if (bare->task == SHAPWISE_INTERACTIONS)
-        sw_interactions_put_method(found, &json);
+        sw_interactions_put_method(found, &object);
     else
-        sw_estimate_put_method(&found->estimate, &json);
+        sw_estimate_put_method(&found->estimate, &object);
     if (bare->options->samples)
-        sw_json_put_count(&json, "samples", bare->options->samples);
-    sw_json_put_count(&json, "seed", bare->options->seed);
-    sw_buffer_add_char(&json, '}');
-    return sw_buffer_move(&json, arena);
+        sw_put_count(&object, "samples", bare->options->samples);
+    sw_put_count(&object, "seed", bare->options->seed);
+    return sw_build(&object, arena);
 }
 
 static void add_records(const bare_game *bare, const sw_interactions *found,
                         const char *const *outputs, shapwise_results *results)
 {
     const char *const *names = numbers_as_names(bare->game.n_players, &results->arena);
-    const char *method = describe_method(bare, found, &results->arena);
+    const shapwise_value *method = describe_method(bare, found, &results->arena);
 
     for (size_t t = 0; t < found->estimate.n_targets; t++) {
         shapwise_record *record = sw_results_add(results, SHAPWISE_RECORD_EXPLANATION, NULL);

@@ -64,6 +64,21 @@ shapwise_status shapwise_writer_create(const shapwise_options *options, shapwise
     return SHAPWISE_OK;
 }
 
+shapwise_status shapwise_writer_create_values(const shapwise_options *options,
+                                              shapwise_sink_fn sink, void *context,
+                                              shapwise_writer **writer, shapwise_error *error)
+{
+    shapwise_options own = *sw_default_options(options);
+
+    own.format = NULL;
+
+    const shapwise_status status = shapwise_writer_create(&own, sink, context, writer, error);
+
+    if (status == SHAPWISE_OK)
+        (*writer)->output.as_values = true;
+    return status;
+}
+
 static shapwise_status pass_on(const shapwise_writer *writer, const sw_buffer *text,
                                shapwise_error *error)
 {

@@ -20,26 +20,24 @@ void sw_json_key(sw_buffer *json, const char *key)
 }
 
 /* DEL and the C1 controls are legal in JSON, but a terminal would act on them. */
-static bool needs_escape(const unsigned char *at)
+static bool needs_escape(const unsigned char *at, const unsigned char *end)
 {
     return *at < 0x20 || *at == '"' || *at == '\\' || *at == 0x7F ||
-           (*at == 0xC2 && at[1] >= 0x80 && at[1] < 0xA0);
+           (*at == 0xC2 && at + 1 < end && at[1] >= 0x80 && at[1] < 0xA0);
 }
 
-void sw_json_string(sw_buffer *json, const char *text)
+void sw_json_bytes(sw_buffer *json, const char *text, size_t size)
 {
-    if (!text) {
-        sw_buffer_add_text(json, "null");
-        return;
-    }
+    const unsigned char *end = (const unsigned char *)text + size;
+
     sw_buffer_add_char(json, '"');
     for (const unsigned char *at = (const unsigned char *)text;; at++) {
         const unsigned char *plain = at;
 
-        while (!needs_escape(at))
+        while (at < end && !needs_escape(at, end))
             at++;
         sw_buffer_add(json, plain, (size_t)(at - plain));
-        if (!*at)
+        if (at == end)
             break;
         if (*at == '"' || *at == '\\' || *at == '\n')
             sw_buffer_printf(json, "\\%c", *at == '\n' ? 'n' : *at);
@@ -47,6 +45,14 @@ void sw_json_string(sw_buffer *json, const char *text)
             sw_buffer_printf(json, "\\u%04x", *at == 0xC2 ? *++at : *at);
     }
     sw_buffer_add_char(json, '"');
+}
+
+void sw_json_string(sw_buffer *json, const char *text)
+{
+    if (text)
+        sw_json_bytes(json, text, strlen(text));
+    else
+        sw_buffer_add_text(json, "null");
 }
 
 void sw_json_number(sw_buffer *json, double number)

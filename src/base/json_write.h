@@ -13,6 +13,7 @@ void sw_json_key(sw_buffer *json, const char *key);
 
 /* Values. NULL and numbers that are not finite become null. */
 void sw_json_string(sw_buffer *json, const char *text);
+void sw_json_bytes(sw_buffer *json, const char *text, size_t size);
 void sw_json_number(sw_buffer *json, double number);
 
 /* A key and its value. */

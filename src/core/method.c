@@ -1,7 +1,5 @@
 #include "core/method.h"
 
-#include "base/json_write.h"
-
 size_t sw_target_output(const sw_targets *targets, size_t target, size_t row, const double *raw,
                         size_t n_outputs)
 {
@@ -25,14 +23,13 @@ shapwise_status sw_choose_scale(const sw_setup *setup, sw_scale fallback, sw_sca
     return SHAPWISE_OK;
 }
 
-void sw_method_open(sw_buffer *json, const shapwise_model *model)
+void sw_method_open(sw_builder *object, const shapwise_model *model)
 {
-    sw_buffer_add_char(json, '{');
-    sw_json_put_string(json, "version", SHAPWISE_VERSION);
-    sw_json_put_string(json, "model", model->name);
-    sw_json_put_string(json, "model_id", model->id);
+    sw_put_string(object, "version", SHAPWISE_VERSION);
+    sw_put_string(object, "model", model->name);
+    sw_put_string(object, "model_id", model->id);
     if (model->route)
-        sw_json_put_string(json, "route", model->route);
+        sw_put_string(object, "route", model->route);
     if (model->reason)
-        sw_json_put_string(json, "route_reason", model->reason);
+        sw_put_string(object, "route_reason", model->reason);
 }

@@ -57,8 +57,7 @@ size_t sw_target_output(const sw_targets *targets, size_t target, size_t row, co
 shapwise_status sw_choose_scale(const sw_setup *setup, sw_scale fallback, sw_scale *scale,
                                 shapwise_error *error);
 
-/* Opens a record's "method" object with the version and the model. The caller adds its own members
- * and the closing brace. */
-void sw_method_open(sw_buffer *json, const shapwise_model *model);
+/* Starts a record's "method" with the version and the model. */
+void sw_method_open(sw_builder *object, const shapwise_model *model);
 
 #endif

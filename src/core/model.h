@@ -4,7 +4,6 @@
 
 #include <stdatomic.h>
 
-#include "base/memory.h"
 #include "core/options.h"
 #include "core/predictor.h"
 #include "core/rows.h"
@@ -19,8 +18,8 @@ typedef struct {
                                    const sw_work *work, double *raw, sw_outcome *outcomes,
                                    sw_arena *arena, shapwise_error *error);
 
-    /* Adds its own members to the open JSON object that `info` shows. May be NULL. */
-    void (*describe)(const shapwise_model *model, sw_buffer *json);
+    /* Adds its own members to the object that `info` shows. May be NULL. */
+    void (*describe)(const shapwise_model *model, sw_builder *object);
     void (*free)(void *state);
 } sw_model_kind;
 
@@ -30,9 +29,10 @@ struct shapwise_model {
     void *state;    /* the kind's own */
     sw_arena arena; /* for the fields below */
     const char *name;
-    const char *id;     /* a revision or a hash; NULL for the caller's function */
-    const char *route;  /* text models: what computes them, such as "native" */
-    const char *reason; /* why this route replaces the usual one, or NULL */
+    const char *id;         /* a revision or a hash; NULL for the caller's function */
+    const char *route;      /* text models: what computes them, such as "native" */
+    const char *reason;     /* why this route replaces the usual one, or NULL */
+    const char *iterations; /* a boosted model that stopped early: "best" or "all"; else NULL */
     sw_signature signature;
     sw_predictor predictor; /* table models; its signature is the one above */
 };

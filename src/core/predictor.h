@@ -18,6 +18,8 @@ typedef struct {
     size_t n_members;
     sw_score_rows_fn score_members; /* responses[n_rows][n_members][n_outputs] */
     const void *context;
+    bool native;   /* it is our own code, so pool threads may call it, several at once */
+    bool additive; /* its raw scores are a sum of parts, such as leaves, with exact values */
 } sw_predictor;
 
 #endif

@@ -65,7 +65,7 @@ shapwise_record *sw_results_add(shapwise_results *results, shapwise_record_kind 
         .kind = kind, .truncated_at = -1, .pair_truncated_at = -1, .prediction = NAN, .base = NAN};
     if (row) {
         record->index = row->index;
-        record->keep = sw_arena_strdup(&results->arena, row->keep);
+        record->keep = sw_value_copy(row->keep, &results->arena);
         record->text = sw_arena_strdup(&results->arena, row->text);
         record->text_pair = sw_arena_strdup(&results->arena, row->text_pair);
     }

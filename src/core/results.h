@@ -10,6 +10,18 @@ struct shapwise_results {
     shapwise_record *records;
 };
 
+/* Whether it is about one row of the input. */
+static inline bool sw_is_row(const shapwise_record *record)
+{
+    return record->kind != SHAPWISE_RECORD_EVALUATION &&
+           record->kind != SHAPWISE_RECORD_DESCRIPTION;
+}
+
+static inline const shapwise_value *sw_feature_details(const shapwise_record *record, size_t i)
+{
+    return record->feature_details ? record->feature_details[i] : NULL;
+}
+
 /* NULL if memory ran out. Free with shapwise_results_free. */
 shapwise_results *sw_results_create(void);
 

@@ -2,13 +2,13 @@
 #ifndef SW_CORE_ROWS_H
 #define SW_CORE_ROWS_H
 
-#include "base/memory.h"
+#include "core/value.h"
 
 /* Its strings are valid UTF-8, and live in the batch's arena. */
 typedef struct {
     uint64_t index;
-    const char *error; /* why the row is bad, or NULL */
-    const char *keep;  /* a JSON object, or NULL */
+    const char *error;          /* why the row is bad, or NULL */
+    const shapwise_value *keep; /* an object, or NULL */
 
     const char *text, *text_pair;
     const char *const *words; /* the row's own players, or NULL */

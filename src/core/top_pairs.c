@@ -84,16 +84,18 @@ static void copy_members(shapwise_record *record, const char *const *names, sw_a
     const size_t n = record->n_features;
     const double **numbers[] = {&record->values, &record->se, &record->low, &record->high,
                                 &record->data};
-    const char **texts[] = {&record->error,  &record->output, &record->interval_details,
-                            &record->method, &record->keep,   &record->details};
+    const shapwise_value **objects[] = {&record->interval_details, &record->method, &record->keep,
+                                        &record->details};
 
     for (size_t i = 0; i < SW_LENGTH(numbers); i++)
         *numbers[i] = sw_arena_copy(arena, *numbers[i], n, sizeof(double));
-    for (size_t i = 0; i < SW_LENGTH(texts); i++)
-        *texts[i] = sw_arena_strdup(arena, *texts[i]);
+    for (size_t i = 0; i < SW_LENGTH(objects); i++)
+        *objects[i] = sw_value_copy(*objects[i], arena);
+    record->error = sw_arena_strdup(arena, record->error);
+    record->output = sw_arena_strdup(arena, record->output);
     record->names = record->names ? names : NULL;
     record->labels = sw_arena_strings(arena, record->labels, n);
-    record->feature_details = sw_arena_strings(arena, record->feature_details, n);
+    record->feature_details = sw_values_copy(record->feature_details, n, arena);
     record->notes = sw_arena_strings(arena, record->notes, record->n_notes);
 }
 

@@ -2,26 +2,20 @@
 
 #include <math.h>
 
-#include "base/json_write.h"
-
-static const char *marked(const char *details, sw_arena *arena)
+static const shapwise_value *marked(const shapwise_value *details, sw_arena *arena)
 {
-    sw_buffer json = {0};
+    sw_builder object = {0};
 
-    if (!details)
-        return "{\"unused\": true}";
-    sw_buffer_add_char(&json, '{');
-    sw_json_put_members(&json, details);
-    sw_json_put_bool(&json, "unused", true);
-    sw_buffer_add_char(&json, '}');
-    return sw_buffer_move(&json, arena);
+    sw_put_members(&object, details);
+    sw_put_bool(&object, "unused", true);
+    return sw_build(&object, arena);
 }
 
 sw_used_players sw_find_used_players(sw_table_players *players, sw_arena *arena)
 {
     const sw_groups all = players->groups;
     bool *is_used = sw_arena_alloc(arena, all.n_players, sizeof *is_used);
-    const char **details = sw_arena_alloc(arena, all.n_players, sizeof *details);
+    const shapwise_value **details = sw_arena_alloc(arena, all.n_players, sizeof *details);
     uint32_t *among_all = sw_arena_alloc(arena, all.n_players, sizeof *among_all);
     uint32_t *among_used = sw_arena_alloc(arena, all.n_players, sizeof *among_used);
     uint32_t *player_of = sw_arena_alloc(arena, all.n_columns, sizeof *player_of), count = 0;

@@ -194,9 +194,9 @@ static shapwise_status run(const void *state, const sw_call *asked, shapwise_res
     shapwise_results *parts = sw_arena_alloc(&scratch, count, sizeof *parts);
     const shapwise_record **cursors = sw_arena_alloc(&scratch, count, sizeof *cursors);
 
-    averaging.last_own_methods = sw_arena_alloc(&scratch, count, sizeof(const char *));
-    averaging.player_details = sw_arena_strings(&results->arena, explainer->players.details,
-                                                explainer->players.groups.n_players);
+    averaging.last_own_methods = sw_arena_alloc(&scratch, count, sizeof(void *));
+    averaging.player_details = sw_values_copy(explainer->players.details,
+                                              explainer->players.groups.n_players, &results->arena);
 
     shapwise_status status = scratch.failed
                                  ? sw_no_memory(error)

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "base/json_write.h"
 #include "base/memory.h"
 #include "ensemble/ensemble.h"
 
@@ -74,9 +73,9 @@ static shapwise_status score_texts(const shapwise_model *model, const shapwise_r
     return status;
 }
 
-static void describe(const shapwise_model *model, sw_buffer *json)
+static void describe(const shapwise_model *model, sw_builder *object)
 {
-    sw_json_put_count(json, "members", ((const sw_members *)model->state)->count);
+    sw_put_count(object, "members", ((const sw_members *)model->state)->count);
 }
 
 static void free_members(void *state)
@@ -219,7 +218,7 @@ shapwise_status shapwise_model_ensemble(const shapwise_model *const *members, si
     made->signature = join_signatures(kept, &made->arena);
     if (made->signature.n_columns)
         made->predictor =
-            (sw_predictor){&made->signature, score_mean, n_members, score_apart, kept};
+            (sw_predictor){&made->signature, score_mean, n_members, score_apart, .context = kept};
 
     const char *name = sw_default_options(options)->model_name;
 

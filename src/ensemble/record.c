@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/json_read.h"
-#include "base/json_write.h"
 #include "base/stats.h"
 
 static bool same_items(const void *a, const void *b, size_t size)
@@ -79,46 +77,39 @@ static series average_series(const sw_averaging *averaging, const shapwise_recor
 }
 
 /* A feature's details hold for the mean only if they are the same for every member. */
-static const char *const *shared_details(const shapwise_record *const *members, size_t count)
+static const shapwise_value *const *shared_details(const shapwise_record *const *members,
+                                                   size_t count)
 {
-    const char *const *first = members[0]->feature_details;
+    const shapwise_value *const *first = members[0]->feature_details;
 
     for (size_t m = 1; first && m < count; m++) {
-        const char *const *other = members[m]->feature_details;
+        const shapwise_value *const *other = members[m]->feature_details;
 
         for (size_t i = 0; i < members[0]->n_features; i++)
-            if (!other || (first[i] != other[i] && !(other[i] && sw_chosen(first[i], other[i]))))
+            if (!other || !sw_values_equal(first[i], other[i]))
                 return NULL;
     }
     return first;
 }
 
 /* The settings, which the members share, then each member's own "method". */
-static const char *join_methods(const sw_averaging *averaging,
-                                const shapwise_record *const *members, sw_arena *arena)
+static const shapwise_value *join_methods(const sw_averaging *averaging,
+                                          const shapwise_record *const *members, sw_arena *arena)
 {
     static const char *const personal[] = {"version", "model", "model_id", "calls", "members"};
-    json_object *settings = NULL;
-    sw_buffer json = {0};
+    sw_builder object = {0};
 
-    if (sw_json_parse(members[0]->method, strlen(members[0]->method), &settings, NULL)) {
-        arena->failed = true;
-        return NULL;
-    }
-    for (size_t i = 0; i < SW_LENGTH(personal); i++)
-        json_object_object_del(settings, personal[i]);
-    sw_method_open(&json, averaging->model);
-    sw_json_put_members(&json, sw_json_text(settings, arena));
-    json_object_put(settings);
-    sw_json_key(&json, "members");
+    sw_method_open(&object, averaging->model);
+    sw_put_members_except(&object, members[0]->method, personal, SW_LENGTH(personal));
+    sw_open_list(&object, "members");
     for (size_t m = 0; m < averaging->n_members; m++)
-        sw_buffer_printf(&json, "%s%s", m ? ", " : "[", members[m]->method);
-    sw_buffer_add_text(&json, "]}");
-    return sw_buffer_move(&json, arena);
+        sw_put_value(&object, NULL, members[m]->method);
+    sw_close(&object);
+    return sw_build(&object, arena);
 }
 
-static const char *method_of(sw_averaging *averaging, const shapwise_record *const *members,
-                             sw_arena *arena)
+static const shapwise_value *method_of(sw_averaging *averaging,
+                                       const shapwise_record *const *members, sw_arena *arena)
 {
     bool changed = false;
 
@@ -189,7 +180,7 @@ void sw_average_records(sw_averaging *averaging, const shapwise_record *const *m
     mean->method = method_of(averaging, members, &results->arena);
     for (size_t m = 1; m < averaging->n_members; m++) {
         add_new_notes(members[m], results, mean);
-        if (mean->details && !sw_chosen(members[m]->details, mean->details))
+        if (!sw_values_equal(members[m]->details, mean->details))
             mean->details = NULL;
     }
 }

@@ -9,11 +9,11 @@ typedef struct {
     size_t n_members;
     const char *interval; /* "ensemble", "sampling" or NULL */
     double level, t;
-    const char *const *player_details; /* a table's, in the results' arena; may be NULL */
+    const shapwise_value *const *player_details; /* a table's, in the results' arena; may be NULL */
 
     /* Table rows share their "method", so the last one is kept, and what it was joined from. */
-    const char *last_method;
-    const char **last_own_methods; /* [n_members] */
+    const shapwise_value *last_method;
+    const shapwise_value **last_own_methods; /* [n_members] */
 } sw_averaging;
 
 /* Whether the members split the row into the same features and pairs. */

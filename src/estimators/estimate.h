@@ -81,6 +81,6 @@ void sw_estimate_to_record(const sw_estimate *estimate, size_t target, shapwise_
 
 /* Adds "estimator", "calls" and, where they apply, "budget",  "draws" and "tolerance" to
  * an open "method" object. The caller adds "seed": the user's, not the row's. */
-void sw_estimate_put_method(const sw_estimate *estimate, sw_buffer *json);
+void sw_estimate_put_method(const sw_estimate *estimate, sw_builder *object);
 
 #endif

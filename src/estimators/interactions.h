@@ -43,6 +43,6 @@ void sw_interactions_to_record(const sw_interactions *interactions, size_t targe
                                shapwise_results *results, shapwise_record *record);
 
 /* As sw_estimate_put_method, with "index" too. */
-void sw_interactions_put_method(const sw_interactions *interactions, sw_buffer *json);
+void sw_interactions_put_method(const sw_interactions *interactions, sw_builder *object);
 
 #endif

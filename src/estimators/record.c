@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/json_write.h"
 #include "estimators/interactions.h"
 
 static const double *copy(const double *numbers, size_t count, shapwise_results *results)
@@ -87,24 +86,24 @@ void sw_estimate_to_record(const sw_estimate *estimate, size_t target, shapwise_
                        record);
 }
 
-void sw_estimate_put_method(const sw_estimate *estimate, sw_buffer *json)
+void sw_estimate_put_method(const sw_estimate *estimate, sw_builder *object)
 {
-    sw_json_put_string(json, "estimator", estimate->estimator);
-    sw_json_put_count(json, "calls", estimate->calls);
-    sw_json_put_count(json, "budget", estimate->budget);
+    sw_put_string(object, "estimator", estimate->estimator);
+    sw_put_count(object, "calls", estimate->calls);
+    sw_put_count(object, "budget", estimate->budget);
     if (estimate->draws)
-        sw_json_put_count(json, "draws", estimate->draws);
+        sw_put_count(object, "draws", estimate->draws);
     if (estimate->tolerance > 0)
-        sw_json_put_number(json, "tolerance", estimate->tolerance);
+        sw_put_number(object, "tolerance", estimate->tolerance);
 }
 
-static void put_figure(sw_buffer *json, const char *const keys[3], const sw_series *series,
+static void put_figure(sw_builder *object, const char *const keys[3], const sw_series *series,
                        size_t player)
 {
-    sw_json_put_number(json, keys[0], series->values[player]);
+    sw_put_number(object, keys[0], series->values[player]);
     if (series->low) {
-        sw_json_put_number(json, keys[1], series->low[player]);
-        sw_json_put_number(json, keys[2], series->high[player]);
+        sw_put_number(object, keys[1], series->low[player]);
+        sw_put_number(object, keys[2], series->high[player]);
     }
 }
 
@@ -113,17 +112,16 @@ static void add_feature_details(const sw_target_interactions *own, shapwise_resu
 {
     static const char *const importance[] = {"importance", "importance_low", "importance_high"};
     static const char *const influence[] = {"influence", "influence_low", "influence_high"};
-    const char **details = sw_arena_alloc(&results->arena, record->n_features, sizeof *details);
+    const shapwise_value **details =
+        sw_arena_alloc(&results->arena, record->n_features, sizeof *details);
 
     for (size_t i = 0; details && i < record->n_features; i++) {
-        sw_buffer json = {0};
+        sw_builder object = {0};
 
-        sw_buffer_add_char(&json, '{');
-        sw_json_put_members(&json, record->feature_details ? record->feature_details[i] : NULL);
-        put_figure(&json, importance, &own->importance, i);
-        put_figure(&json, influence, &own->influence, i);
-        sw_buffer_add_char(&json, '}');
-        details[i] = sw_buffer_move(&json, &results->arena);
+        sw_put_members(&object, sw_feature_details(record, i));
+        put_figure(&object, importance, &own->importance, i);
+        put_figure(&object, influence, &own->influence, i);
+        details[i] = sw_build(&object, &results->arena);
     }
     record->feature_details = details;
 }
@@ -148,12 +146,12 @@ void sw_interactions_to_record(const sw_interactions *interactions, size_t targe
                        results, record);
 }
 
-void sw_interactions_put_method(const sw_interactions *interactions, sw_buffer *json)
+void sw_interactions_put_method(const sw_interactions *interactions, sw_builder *object)
 {
     const bool directed = interactions->index == SW_INTERACTION_ASYMMETRIC;
 
-    sw_json_put_string(json, "index", directed ? "asymmetric" : "shapley");
+    sw_put_string(object, "index", directed ? "asymmetric" : "shapley");
     if (directed)
-        sw_json_put_string(json, "pair_scale", sw_scale_name(SW_SCALE_LOG_PROBABILITY));
-    sw_estimate_put_method(&interactions->estimate, json);
+        sw_put_string(object, "pair_scale", sw_scale_name(SW_SCALE_LOG_PROBABILITY));
+    sw_estimate_put_method(&interactions->estimate, object);
 }

@@ -5,7 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/json_write.h"
 #include "base/number.h"
 #include "core/model.h"
 
@@ -441,27 +440,19 @@ shapwise_status sw_reader_open(sw_reader *reader, const sw_signature *signature,
 }
 
 /* A cell stays a string, so that an id keeps its leading zeros. */
-static const char *kept_object(sw_reader *reader, sw_arena *arena)
+static const shapwise_value *kept_object(sw_reader *reader, sw_arena *arena)
 {
-    sw_table *table = &reader->table;
-    sw_buffer json = {0};
+    sw_builder object = {0};
 
-    sw_buffer_add_char(&json, '{');
     for (size_t i = 0; i < reader->n_kept; i++) {
-        const sw_field field = sw_table_field(table, reader->kept[i]);
-        json_object *cell =
-            field.json || !field.text.bytes
-                ? NULL
-                : json_object_new_string_len(field.text.bytes, (int)field.text.size);
-        const char *value = sw_json_text(cell ? cell : field.json, &table->scratch);
+        const sw_field field = sw_table_field(&reader->table, reader->kept[i]);
 
-        json.failed |= !value || (field.text.bytes && !field.json && !cell);
-        sw_json_key(&json, reader->kept_names[i]);
-        sw_buffer_add_text(&json, value ? value : "");
-        json_object_put(cell);
+        if (field.json || !field.text.bytes)
+            sw_put_json(&object, reader->kept_names[i], field.json);
+        else
+            sw_put_bytes(&object, reader->kept_names[i], field.text.bytes, field.text.size);
     }
-    sw_buffer_add_char(&json, '}');
-    return sw_buffer_move(&json, arena);
+    return sw_build(&object, arena);
 }
 
 static shapwise_status add_row(sw_reader *reader, shapwise_rows *rows, shapwise_error *error)

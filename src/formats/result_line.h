@@ -3,13 +3,14 @@
 #define SW_FORMATS_RESULT_LINE_H
 
 #include "base/json_read.h"
-#include "base/memory.h"
+
 #include "core/results.h"
 
 #define SW_RESULT_FORMAT "shapwise/1"
 
-/* Appends the record's object, without a line end. */
-void sw_result_write(const shapwise_record *record, sw_buffer *json);
+/* The members of the record's line; and just its "interval". */
+void sw_put_record(sw_builder *line, const shapwise_record *record);
+void sw_put_interval(sw_builder *line, const shapwise_record *record);
 
 /* Whether a line names a format that this version cannot read. */
 shapwise_status sw_result_check_format(const json_object *line, shapwise_error *error);

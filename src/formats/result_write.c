@@ -1,159 +1,142 @@
+/* From a record to its line. */
 #include <math.h>
-#include <string.h>
 
-#include "base/json_write.h"
 #include "formats/result_line.h"
 
-/* These run for every feature of every row, so each takes its key ready-made, comma included. */
-static void put_number(sw_buffer *json, const char *key, double number)
-{
-    sw_buffer_add_text(json, key);
-    sw_json_number(json, number);
-}
-
-static void put_known(sw_buffer *json, const char *key, const double *numbers, size_t at)
+static void put_known(sw_builder *line, const char *key, const double *numbers, size_t at)
 {
     if (numbers && !isnan(numbers[at]))
-        put_number(json, key, numbers[at]);
+        sw_put_number(line, key, numbers[at]);
 }
 
-static void put_text(sw_buffer *json, const char *key, const char *text)
+static void put_text(sw_builder *line, const char *key, const char *text)
 {
-    if (text) {
-        sw_buffer_add_text(json, key);
-        sw_json_string(json, text);
-    }
+    if (text)
+        sw_put_string(line, key, text);
 }
 
-static void put_object(sw_buffer *json, const char *key, const char *object)
+static void put_cell(sw_builder *line, const shapwise_record *record, size_t i)
 {
-    if (object) {
-        sw_buffer_add_text(json, key);
-        sw_buffer_add_text(json, object);
-    }
-}
-
-static void put_cell(sw_buffer *json, const shapwise_record *record, size_t i)
-{
-    const char *details = record->feature_details ? record->feature_details[i] : NULL;
     const double cell = record->data[i];
 
     if (record->labels && record->labels[i]) {
-        put_text(json, ", \"data\": ", record->labels[i]);
-        put_known(json, ", \"code\": ", record->data, i);
+        sw_put_string(line, "data", record->labels[i]);
+        put_known(line, "code", record->data, i);
     } else if (isinf(cell)) { /* null would say that it is missing; JSON readers overflow this */
-        sw_buffer_add_text(json, cell > 0 ? ", \"data\": 1e999" : ", \"data\": -1e999");
-    } else if (!isnan(cell) || !details || !strstr(details, "\"columns\":")) {
-        put_number(json, ", \"data\": ", cell);
+        sw_put_digits(line, "data", cell > 0 ? "1e999" : "-1e999");
+    } else if (!isnan(cell) || !sw_get(sw_feature_details(record, i), "columns")) {
+        sw_put_number(line, "data", cell);
     }
 }
 
-static void put_feature(sw_buffer *json, const shapwise_record *record, size_t i)
+static void put_feature(sw_builder *line, const shapwise_record *record, size_t i)
 {
-    sw_buffer_add_text(json, i ? ", {\"name\": " : "{\"name\": ");
-    sw_json_string(json, record->names[i]);
+    sw_open_object(line, NULL);
+    sw_put_string(line, "name", record->names[i]);
     if (record->start) {
-        put_number(json, ", \"start\": ", (double)record->start[i]);
-        put_number(json, ", \"end\": ", (double)record->end[i]);
+        sw_put_number(line, "start", (double)record->start[i]);
+        sw_put_number(line, "end", (double)record->end[i]);
     }
     if (record->side && record->side[i])
-        sw_buffer_add_text(json, ", \"side\": 1");
+        sw_put_number(line, "side", 1);
     if (record->data)
-        put_cell(json, record, i);
+        put_cell(line, record, i);
     if (record->values)
-        put_number(json, ", \"value\": ", record->values[i]);
-    put_known(json, ", \"se\": ", record->se, i);
-    put_known(json, ", \"low\": ", record->low, i);
-    put_known(json, ", \"high\": ", record->high, i);
+        sw_put_number(line, "value", record->values[i]);
+    put_known(line, "se", record->se, i);
+    put_known(line, "low", record->low, i);
+    put_known(line, "high", record->high, i);
     if (record->reversed && record->reversed[i])
-        sw_buffer_add_text(json, ", \"reversed\": true");
+        sw_put_bool(line, "reversed", true);
     if (record->feature_details)
-        sw_json_put_members(json, record->feature_details[i]);
-    sw_buffer_add_char(json, '}');
+        sw_put_members(line, record->feature_details[i]);
+    sw_close(line);
 }
 
-static void put_pairs(sw_buffer *json, const shapwise_record *record)
+static void put_pairs(sw_builder *line, const shapwise_record *record)
 {
-    sw_buffer_add_text(json, ", \"pairs\": [");
+    sw_open_list(line, "pairs");
     for (size_t i = 0; i < record->n_pairs; i++) {
-        put_number(json, i ? ", {\"from\": " : "{\"from\": ", record->pair_from[i]);
-        put_number(json, ", \"to\": ", record->pair_to[i]);
-        put_number(json, ", \"value\": ", record->pair_values[i]);
-        put_known(json, ", \"low\": ", record->pair_low, i);
-        put_known(json, ", \"high\": ", record->pair_high, i);
+        sw_open_object(line, NULL);
+        sw_put_number(line, "from", record->pair_from[i]);
+        sw_put_number(line, "to", record->pair_to[i]);
+        sw_put_number(line, "value", record->pair_values[i]);
+        put_known(line, "low", record->pair_low, i);
+        put_known(line, "high", record->pair_high, i);
         if (record->pair_details)
-            sw_json_put_members(json, record->pair_details[i]);
-        sw_buffer_add_char(json, '}');
+            sw_put_members(line, record->pair_details[i]);
+        sw_close(line);
     }
-    sw_buffer_add_char(json, ']');
+    sw_close(line);
 }
 
-static void put_interval(sw_buffer *json, const shapwise_record *record)
+void sw_put_interval(sw_builder *line, const shapwise_record *record)
 {
     if (!record->interval) {
-        sw_buffer_add_text(json, ", \"interval\": null");
+        sw_put_value(line, "interval", NULL);
         return;
     }
-    put_text(json, ", \"interval\": {\"kind\": ", record->interval);
-    put_number(json, ", \"level\": ", record->level);
-    sw_json_put_members(json, record->interval_details);
-    sw_buffer_add_char(json, '}');
+    sw_open_object(line, "interval");
+    sw_put_string(line, "kind", record->interval);
+    sw_put_number(line, "level", record->level);
+    sw_put_members(line, record->interval_details);
+    sw_close(line);
 }
 
-static void put_explanation(sw_buffer *json, const shapwise_record *record)
+static void put_explanation(sw_builder *line, const shapwise_record *record)
 {
-    put_text(json, ", \"text\": ", record->text);
-    put_text(json, ", \"text_pair\": ", record->text_pair);
-    put_text(json, ", \"output\": ", record->output);
-    put_text(json, ", \"scale\": ", record->scale);
-    put_known(json, ", \"prediction\": ", &record->prediction, 0);
-    put_known(json, ", \"base\": ", &record->base, 0);
-    sw_buffer_add_text(json, record->additive ? ", \"additive\": true" : ", \"additive\": false");
-    sw_buffer_add_text(json, ", \"features\": [");
+    put_text(line, "text", record->text);
+    put_text(line, "text_pair", record->text_pair);
+    put_text(line, "output", record->output);
+    put_text(line, "scale", record->scale);
+    put_known(line, "prediction", &record->prediction, 0);
+    put_known(line, "base", &record->base, 0);
+    sw_put_bool(line, "additive", record->additive);
+    sw_open_list(line, "features");
     for (size_t i = 0; i < record->n_features; i++)
-        put_feature(json, record, i);
-    sw_buffer_add_char(json, ']');
+        put_feature(line, record, i);
+    sw_close(line);
     if (record->pair_values)
-        put_pairs(json, record);
-    put_interval(json, record);
+        put_pairs(line, record);
+    sw_put_interval(line, record);
 }
 
-static void put_outputs(sw_buffer *json, const shapwise_record *record)
+static void put_outputs(sw_builder *line, const shapwise_record *record)
 {
-    sw_buffer_add_text(json, ", \"outputs\": {");
+    sw_open_object(line, "outputs");
     for (size_t i = 0; i < record->n_features; i++)
-        sw_json_put_number(json, record->names[i], record->values[i]);
-    sw_buffer_add_char(json, '}');
+        sw_put_number(line, record->names[i], record->values[i]);
+    sw_close(line);
 }
 
-static void put_row(sw_buffer *json, const shapwise_record *record)
+static void put_row(sw_builder *line, const shapwise_record *record)
 {
     if (record->kind == SHAPWISE_RECORD_EXPLANATION || record->kind == SHAPWISE_RECORD_DIAGNOSIS)
-        sw_buffer_add_text(json, "\"format\": \"" SW_RESULT_FORMAT "\", ");
+        sw_put_string(line, "format", SW_RESULT_FORMAT);
     if (record->kind == SHAPWISE_RECORD_DIAGNOSIS)
-        sw_buffer_add_text(json, "\"kind\": \"diagnosis\", ");
-    put_number(json, "\"index\": ", (double)record->index);
-    put_object(json, ", \"keep\": ", record->keep);
+        sw_put_string(line, "kind", "diagnosis");
+    sw_put_number(line, "index", (double)record->index);
+    if (record->keep)
+        sw_put_value(line, "keep", record->keep);
     if (record->kind == SHAPWISE_RECORD_ERROR)
-        sw_json_put_string(json, "error", record->error);
+        sw_put_string(line, "error", record->error);
     else if (record->kind == SHAPWISE_RECORD_PREDICTION)
-        put_outputs(json, record);
+        put_outputs(line, record);
     else
-        put_explanation(json, record);
+        put_explanation(line, record);
     if (record->truncated_at >= 0)
-        put_number(json, ", \"truncated_at\": ", (double)record->truncated_at);
+        sw_put_number(line, "truncated_at", (double)record->truncated_at);
     if (record->pair_truncated_at >= 0)
-        put_number(json, ", \"pair_truncated_at\": ", (double)record->pair_truncated_at);
+        sw_put_number(line, "pair_truncated_at", (double)record->pair_truncated_at);
     if (record->n_notes)
-        sw_json_put_strings(json, "notes", record->notes, record->n_notes);
-    put_object(json, ", \"method\": ", record->method);
+        sw_put_strings(line, "notes", record->notes, record->n_notes);
+    if (record->method)
+        sw_put_value(line, "method", record->method);
 }
 
-void sw_result_write(const shapwise_record *record, sw_buffer *json)
+void sw_put_record(sw_builder *line, const shapwise_record *record)
 {
-    sw_buffer_add_char(json, '{');
-    if (record->kind != SHAPWISE_RECORD_EVALUATION && record->kind != SHAPWISE_RECORD_DESCRIPTION)
-        put_row(json, record);
-    sw_json_put_members(json, record->details);
-    sw_buffer_add_char(json, '}');
+    if (sw_is_row(record))
+        put_row(line, record);
+    sw_put_members(line, record->details);
 }

@@ -22,7 +22,7 @@ static void put_aside(csv_state *state, const shapwise_record *record)
 
     if (copy) {
         copy->error = sw_arena_strdup(&waiting->arena, record->error);
-        copy->details = sw_arena_strdup(&waiting->arena, record->details);
+        copy->details = sw_value_copy(record->details, &waiting->arena);
     }
 }
 
@@ -40,7 +40,7 @@ static shapwise_status start_rows(sw_output *output, const shapwise_record *firs
     shapwise_status status = SHAPWISE_OK;
 
     state->started = true;
-    sw_csv_rows_start(first, &state->columns, &output->text);
+    sw_csv_rows_start(first, &state->columns, &state->waiting.arena, &output->text);
     for (size_t i = 0; status == SHAPWISE_OK && i < state->waiting.count; i++) {
         const shapwise_record *record = &state->waiting.records[i];
 
@@ -74,8 +74,7 @@ static shapwise_status add(sw_output *output, const shapwise_record *record, siz
                            size_t *taken, shapwise_error *error)
 {
     csv_state *state = output->state;
-    const bool is_row =
-        record->kind != SHAPWISE_RECORD_EVALUATION && record->kind != SHAPWISE_RECORD_DESCRIPTION;
+    const bool is_row = sw_is_row(record);
 
     (void)count;
     *taken = 1;
@@ -97,45 +96,32 @@ static shapwise_status add(sw_output *output, const shapwise_record *record, siz
                                  : status;
 }
 
-/* A record's members; for a bad row, its index and error. */
-static json_object *members_of(const shapwise_record *record, sw_arena *arena)
-{
-    sw_buffer json = {0};
-
-    sw_result_write(record, &json);
-
-    json_object *members = json.failed ? NULL : sw_report_parse(json.bytes, arena);
-
-    arena->failed |= json.failed;
-    sw_buffer_free(&json);
-    return members;
-}
-
 /* A line for each record, and a column for each member that any of them has. */
 static void write_members(shapwise_results *waiting, sw_buffer *csv)
 {
-    json_object *keys = json_object_new_object();
+    sw_arena *arena = &waiting->arena;
+    const shapwise_value *keys = NULL;
 
-    for (size_t i = 0; keys && i < waiting->count; i++) {
-        json_object *members = members_of(&waiting->records[i], &waiting->arena);
+    for (shapwise_record *at = waiting->records; at < waiting->records + waiting->count; at++) {
+        sw_builder line = {0}, all = {0};
 
-        for (sw_json_member at = {0}; sw_json_each(members, &at);)
-            csv->failed |= json_object_object_add(keys, at.key, NULL) != 0;
-        json_object_put(members);
+        sw_put_record(&line, at);
+        at->details = sw_build_shared(&line, at->details, arena);
+        sw_put_members(&all, keys);
+        for (shapwise_member member = {0}; shapwise_value_next(at->details, &member);)
+            if (!shapwise_value_get(keys, member.key))
+                sw_put_value(&all, member.key, NULL);
+        keys = sw_build_shared(&all, keys, arena);
     }
-    for (sw_json_member at = {0}; sw_json_each(keys, &at);)
+    for (shapwise_member at = {0}; shapwise_value_next(keys, &at);)
         sw_csv_text(csv, at.key);
     sw_csv_end_line(csv);
     for (size_t i = 0; i < waiting->count; i++) {
-        json_object *members = members_of(&waiting->records[i], &waiting->arena);
-
-        for (sw_json_member at = {0}; sw_json_each(keys, &at);)
-            sw_csv_json(csv, sw_json_get(members, at.key));
+        for (shapwise_member at = {0}; shapwise_value_next(keys, &at);)
+            sw_csv_value(csv, sw_get(waiting->records[i].details, at.key));
         sw_csv_end_line(csv);
-        json_object_put(members);
     }
-    csv->failed |= !keys || waiting->arena.failed;
-    json_object_put(keys);
+    csv->failed |= arena->failed;
 }
 
 static void write_summary_line(const sw_summary_group *group, const sw_summary_feature *feature,
@@ -207,7 +193,6 @@ static void clear(void *context)
 {
     csv_state *state = context;
 
-    json_object_put(state->columns.keep);
     sw_arena_free(&state->waiting.arena);
     sw_free(state->waiting.records);
 }

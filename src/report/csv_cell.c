@@ -65,16 +65,16 @@ void sw_csv_number(sw_buffer *csv, double number)
     sw_buffer_add(csv, text, size + 1);
 }
 
-void sw_csv_json(sw_buffer *csv, json_object *value)
+void sw_csv_value(sw_buffer *csv, const shapwise_value *value)
 {
-    sw_arena arena = {0};
+    const shapwise_type type = shapwise_value_type(value);
+    sw_buffer json = {0};
 
-    if (json_object_is_type(value, json_type_string))
-        sw_csv_text(csv, json_object_get_string(value));
-    else
-        sw_csv_text(csv, value ? sw_json_text(value, &arena) : NULL);
-    csv->failed |= arena.failed;
-    sw_arena_free(&arena);
+    if (type != SHAPWISE_TYPE_NULL && type != SHAPWISE_TYPE_STRING)
+        sw_value_write(value, &json);
+    sw_csv_text(csv, json.bytes ? json.bytes : shapwise_value_text(value, NULL));
+    csv->failed |= json.failed;
+    sw_buffer_free(&json);
 }
 
 void sw_csv_end_line(sw_buffer *csv)

@@ -2,13 +2,12 @@
 #ifndef SW_REPORT_CSV_CELL_H
 #define SW_REPORT_CSV_CELL_H
 
-#include "base/json_read.h"
-#include "base/memory.h"
+#include "core/value.h"
 
 /* Each adds a cell and a comma. NULL and NaN are empty cells. */
 void sw_csv_text(sw_buffer *csv, const char *text);
 void sw_csv_number(sw_buffer *csv, double number);
-void sw_csv_json(sw_buffer *csv, json_object *value);
+void sw_csv_value(sw_buffer *csv, const shapwise_value *value);
 
 /* Turns the last comma into a line end. */
 void sw_csv_end_line(sw_buffer *csv);

@@ -31,7 +31,7 @@ typedef struct {
 
 static bool is_directed(const shapwise_record *record)
 {
-    return record->method && strstr(record->method, "\"index\": \"asymmetric\"");
+    return strcmp(sw_get_string(record->method, "index", ""), "asymmetric") == 0;
 }
 
 static unsigned groups_of(const shapwise_record *record)
@@ -51,40 +51,38 @@ static bool is_taken(const char *name)
     return strcmp(name, "index") == 0;
 }
 
-void sw_csv_rows_start(const shapwise_record *first, sw_csv_columns *columns, sw_buffer *csv)
+void sw_csv_rows_start(const shapwise_record *first, sw_csv_columns *columns, sw_arena *arena,
+                       sw_buffer *csv)
 {
-    sw_arena arena = {0};
 
-    *columns = (sw_csv_columns){groups_of(first), sw_report_parse(first->keep, &arena)};
+    *columns = (sw_csv_columns){groups_of(first), sw_value_copy(first->keep, arena)};
 
     /* An empty text has no pairs, and may come first. */
-    if (first->method && strstr(first->method, "\"index\":"))
+    if (sw_get(first->method, "index"))
         columns->groups |= PAIRS;
     sw_csv_text(csv, "index");
-    for (sw_json_member at = {0}; sw_json_each(columns->keep, &at);)
-        sw_csv_text(csv, is_taken(at.key) ? sw_arena_printf(&arena, "keep_%s", at.key) : at.key);
+    for (shapwise_member at = {0}; shapwise_value_next(columns->keep, &at);)
+        sw_csv_text(csv, is_taken(at.key) ? sw_arena_printf(arena, "keep_%s", at.key) : at.key);
     for (size_t i = 0; i < SW_LENGTH(header); i++)
         if (header[i].group & columns->groups)
             sw_csv_text(csv, header[i].name);
     sw_csv_end_line(csv);
-    csv->failed |= arena.failed;
-    sw_arena_free(&arena);
+    csv->failed |= arena->failed;
 }
 
 /* Adds the index and the kept cells; false if the record keeps a column that the header lacks. */
-static bool add_row_cells(const shapwise_record *record, json_object *kept_columns, sw_buffer *csv)
+static bool add_row_cells(const shapwise_record *record, const shapwise_value *kept_columns,
+                          sw_buffer *csv)
 {
-    sw_arena arena = {0};
-    json_object *keep = sw_report_parse(record->keep, &arena);
+    const shapwise_value *keep = record->keep;
     bool fits = true;
 
     sw_csv_number(csv, (double)record->index);
-    for (sw_json_member at = {0}; sw_json_each(kept_columns, &at);)
-        sw_csv_json(csv, sw_json_get(keep, at.key));
-    for (sw_json_member at = {0}; sw_json_each(keep, &at);)
-        fits &= json_object_object_get_ex(kept_columns, at.key, NULL) != 0;
-    json_object_put(keep);
-    csv->failed |= arena.failed;
+    for (shapwise_member at = {0}; shapwise_value_next(kept_columns, &at);)
+        sw_csv_value(csv, sw_get(keep, at.key));
+    for (shapwise_member at = {0}; shapwise_value_next(keep, &at);)
+        fits &= shapwise_value_get(kept_columns, at.key) != NULL;
+
     return fits;
 }
 
@@ -113,7 +111,6 @@ static double number_at(const double *numbers, size_t at)
 static void add_feature_cells(const lines *out, size_t i)
 {
     const shapwise_record *record = out->record;
-    sw_arena scratch = {0};
 
     sw_buffer_add(out->csv, out->before.bytes, out->before.size);
     sw_csv_text(out->csv, record->names[i]);
@@ -122,14 +119,12 @@ static void add_feature_cells(const lines *out, size_t i)
         sw_csv_number(out->csv, record->side ? record->side[i] : 0);
         sw_csv_number(out->csv, record->start ? (double)record->start[i] : NAN);
         sw_csv_number(out->csv, record->start ? (double)record->end[i] : NAN);
-        sw_csv_text(out->csv, sw_word_reading_of(record, i, &scratch).unknown ? "true" : NULL);
+        sw_csv_text(out->csv, sw_word_reading_of(record, i).unknown ? "true" : NULL);
     } else if (record->labels && record->labels[i]) {
         sw_csv_text(out->csv, record->labels[i]);
     } else {
         sw_csv_number(out->csv, number_at(record->data, i));
     }
-    out->csv->failed |= scratch.failed;
-    sw_arena_free(&scratch);
 }
 
 static void add_feature(const lines *out, size_t i)
@@ -145,7 +140,7 @@ static void add_feature(const lines *out, size_t i)
     if (out->groups & BOUNDS)
         sw_csv_text(out->csv, record->reversed && record->reversed[i] ? "true" : "false");
     if (out->groups & DETAILS)
-        sw_csv_text(out->csv, record->feature_details ? record->feature_details[i] : NULL);
+        sw_csv_value(out->csv, sw_feature_details(record, i));
     sw_buffer_add(out->csv, out->after.bytes, out->after.size);
 }
 

@@ -9,6 +9,7 @@ typedef struct {
     sw_buffer text; /* the writer passes it on and empties it; its failure fails the write */
     size_t width;
     bool color;
+    bool as_values;    /* "jsonl" gives values, not text */
     bool summary_only; /* the only records that arrive are bad rows */
     size_t group;      /* the summary's group of the explanation being added, if it is shown */
     void *state;       /* the format's own: zeroed at first */

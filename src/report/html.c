@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "base/json_write.h"
 #include "base/memory.h"
 #include "formats/result_line.h"
 #include "report/format.h"
@@ -69,40 +68,40 @@ static void trim(page *state)
         sw_free(state->entries[--state->count].json);
 }
 
-static void put_wording(const sw_wording *wording, sw_buffer *json)
+static void put_wording(const sw_wording *wording, sw_builder *object)
 {
-    sw_json_key(json, "wording");
-    sw_buffer_add_char(json, '{');
-    sw_json_put_string(json, "unit", wording->unit);
-    sw_json_put_string(json, "values", wording->values);
-    sw_json_put_string(json, "intervals", wording->intervals);
-    sw_json_put_string(json, "pairs", wording->pairs);
-    sw_json_put_bool(json, "exact", wording->exact);
-    sw_json_put_bool(json, "surrogate", wording->surrogate);
-    sw_json_put_bool(json, "directed", wording->directed);
-    sw_buffer_add_char(json, '}');
+    sw_open_object(object, "wording");
+    sw_put_string(object, "unit", wording->unit);
+    sw_put_string(object, "values", wording->values);
+    sw_put_string(object, "intervals", wording->intervals);
+    sw_put_string(object, "pairs", wording->pairs);
+    sw_put_bool(object, "exact", wording->exact);
+    sw_put_bool(object, "surrogate", wording->surrogate);
+    sw_put_bool(object, "directed", wording->directed);
+    sw_close(object);
 }
 
-static void write_entry(const shapwise_record *record, size_t group, sw_buffer *json)
+static void write_entry(const shapwise_record *record, size_t group, sw_builder *object)
 {
     static const char *const kinds[] = {"error",     "explanation", "prediction",
                                         "diagnosis", "evaluation",  "description"};
     sw_arena arena = {0};
 
-    sw_buffer_add_char(json, '{');
-    sw_json_put_string(json, "kind", kinds[record->kind]);
+    sw_open_object(object, NULL);
+    sw_put_string(object, "kind", kinds[record->kind]);
     if (record->kind == SHAPWISE_RECORD_EXPLANATION) {
         const sw_wording wording = sw_wording_of(record, &arena);
 
-        put_wording(&wording, json);
-        sw_json_put_count(json, "group", group);
+        put_wording(&wording, object);
+        sw_put_count(object, "group", group);
     }
     if (record->keep) /* as text, since the script's numbers would round a 64-bit id */
-        sw_json_put_string(json, "kept", sw_report_kept(record, &arena));
-    sw_json_key(json, "record");
-    sw_result_write(record, json);
-    sw_buffer_add_char(json, '}');
-    json->failed |= arena.failed;
+        sw_put_string(object, "kept", sw_report_kept(record, &arena));
+    sw_open_object(object, "record");
+    sw_put_record(object, record);
+    sw_close(object);
+    sw_close(object);
+    object->bytes.failed |= arena.failed;
     sw_arena_free(&arena);
 }
 
@@ -111,18 +110,18 @@ static shapwise_status keep_entry(sw_output *output, const shapwise_record *reco
 {
     page *state = output->state;
     entry *entries = sw_grow(state->entries, &state->capacity, state->count + 1, sizeof *entries);
-    sw_buffer json = {0};
+    sw_builder object = {.json = true};
 
     if (!entries)
         return sw_no_memory(error);
     state->entries = entries;
-    write_entry(record, output->group, &json);
-    if (json.failed) {
-        sw_buffer_free(&json);
+    write_entry(record, output->group, &object);
+    if (object.bytes.failed) {
+        sw_buffer_free(&object.bytes);
         return sw_no_memory(error);
     }
-    entries[state->count++] = (entry){lot, state->n_records, json.size, json.bytes};
-    state->n_bytes += json.size;
+    entries[state->count++] = (entry){lot, state->n_records, object.bytes.size, object.bytes.bytes};
+    state->n_bytes += object.bytes.size;
     return SHAPWISE_OK;
 }
 
@@ -130,8 +129,7 @@ static shapwise_status add(sw_output *output, const shapwise_record *record, siz
                            size_t *taken, shapwise_error *error)
 {
     page *state = output->state;
-    const bool is_row =
-        record->kind != SHAPWISE_RECORD_EVALUATION && record->kind != SHAPWISE_RECORD_DESCRIPTION;
+    const bool is_row = sw_is_row(record);
 
     (void)count;
     *taken = 1;
@@ -161,36 +159,36 @@ static void add_inert(sw_buffer *html, const char *json)
     sw_buffer_add_text(html, json);
 }
 
-static void write_overview(const sw_output *output, const sw_summary *summary, sw_buffer *json)
+static void write_overview(const sw_output *output, const sw_summary *summary, sw_builder *object)
 {
     const page *state = output->state;
     sw_arena arena = {0};
 
-    sw_buffer_add_char(json, '{');
-    sw_json_put_count(json, "rows", state->n_rows);
-    sw_json_put_count(json, "shown", state->n_shown_rows);
-    sw_json_put_count(json, "bad", state->n_bad_rows);
-    sw_json_put_bool(json, "summaryOnly", output->summary_only);
-    sw_buffer_add_text(json, ", \"summaries\": [");
+    sw_open_object(object, NULL);
+    sw_put_count(object, "rows", state->n_rows);
+    sw_put_count(object, "shown", state->n_shown_rows);
+    sw_put_count(object, "bad", state->n_bad_rows);
+    sw_put_bool(object, "summaryOnly", output->summary_only);
+    sw_open_list(object, "summaries");
     for (size_t i = 0; i < summary->count; i++) {
         const sw_wording wording = sw_summary_wording(&summary->groups[i], &arena);
 
-        sw_json_next(json);
-        sw_buffer_add_char(json, '{');
-        sw_summary_put(&summary->groups[i], MOST_SUMMARY_FEATURES, json);
-        sw_json_put_count(json, "total", summary->groups[i].count);
-        put_wording(&wording, json);
-        sw_buffer_add_char(json, '}');
+        sw_open_object(object, NULL);
+        sw_summary_put(&summary->groups[i], MOST_SUMMARY_FEATURES, object);
+        sw_put_count(object, "total", summary->groups[i].count);
+        put_wording(&wording, object);
+        sw_close(object);
     }
-    sw_buffer_add_char(json, ']');
-    json->failed |= arena.failed;
+    sw_close(object);
+    object->bytes.failed |= arena.failed;
     sw_arena_free(&arena);
 }
 
 static shapwise_status finish(sw_output *output, const sw_summary *summary, shapwise_error *error)
 {
     page *state = output->state;
-    sw_buffer *html = &output->text, overview = {0};
+    sw_buffer *html = &output->text;
+    sw_builder overview = {.json = true};
 
     (void)error;
     if (state->count) {
@@ -203,7 +201,7 @@ static shapwise_status finish(sw_output *output, const sw_summary *summary, shap
         "%s%s</style>\n</head>\n<body>\n<noscript>This report needs JavaScript.</noscript>\n"
         "<script id=\"data\" type=\"application/json\">\n",
         opening, sw_page_style);
-    add_inert(html, sw_buffer_text(&overview));
+    add_inert(html, sw_buffer_text(&overview.bytes));
     sw_buffer_add_text(html, ", \"entries\": [");
     for (size_t i = 0; i < state->count; i++) {
         sw_buffer_add_text(html, i ? ",\n" : "\n");
@@ -211,8 +209,8 @@ static shapwise_status finish(sw_output *output, const sw_summary *summary, shap
     }
     sw_buffer_printf(html, "]}\n</script>\n<script>\n%s</script>\n</body>\n</html>\n",
                      sw_page_script);
-    html->failed |= overview.failed;
-    sw_buffer_free(&overview);
+    html->failed |= overview.bytes.failed;
+    sw_buffer_free(&overview.bytes);
     return SHAPWISE_OK;
 }
 

@@ -1,12 +1,30 @@
+/* A line for each record or summary: as JSON Lines, or as values for a caller's own language. */
 #include "formats/result_line.h"
 #include "report/format.h"
+
+static sw_builder open_line(const sw_output *output)
+{
+    sw_builder line = {.bytes = output->text, .json = !output->as_values};
+
+    sw_open_object(&line, NULL);
+    return line;
+}
+
+static void close_line(sw_builder *line, sw_output *output)
+{
+    sw_close(line);
+    sw_buffer_add(&line->bytes, "\n", line->json);
+    output->text = line->bytes;
+}
 
 static shapwise_status add(sw_output *output, const shapwise_record *records, size_t count,
                            size_t *taken, shapwise_error *error)
 {
+    sw_builder line = open_line(output);
+
     (void)count, (void)error;
-    sw_result_write(records, &output->text);
-    sw_buffer_add_char(&output->text, '\n');
+    sw_put_record(&line, records);
+    close_line(&line, output);
     *taken = 1;
     return SHAPWISE_OK;
 }
@@ -15,9 +33,10 @@ static shapwise_status finish(sw_output *output, const sw_summary *summary, shap
 {
     (void)error;
     for (size_t i = 0; i < summary->count; i++) {
-        sw_buffer_add_char(&output->text, '{');
-        sw_summary_put(&summary->groups[i], SIZE_MAX, &output->text);
-        sw_buffer_add_text(&output->text, "}\n");
+        sw_builder line = open_line(output);
+
+        sw_summary_put(&summary->groups[i], SIZE_MAX, &line);
+        close_line(&line, output);
     }
     return SHAPWISE_OK;
 }

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "base/json_write.h"
 #include "base/memory.h"
 #include "formats/result_line.h"
 
@@ -26,58 +25,38 @@ static bool belongs(const sw_summary_group *group, const shapwise_record *record
 }
 
 /* The method, without the count of calls, which is one row's. */
-static const char *shared_method(const char *method, sw_arena *arena)
+static const shapwise_value *shared_method(const shapwise_value *method, sw_arena *arena)
 {
-    json_object *parsed = NULL;
+    sw_builder object = {0};
 
-    if (!method)
-        return NULL;
-    if (sw_json_parse(method, strlen(method), &parsed, NULL) != SHAPWISE_OK)
-        return sw_arena_strdup(arena, method);
-    json_object_object_del(parsed, "calls");
-    method = sw_json_text(parsed, arena);
-    json_object_put(parsed);
-    return method;
+    sw_put_members_except(&object, method, (const char *[]){"calls"}, 1);
+    return method ? sw_build(&object, arena) : NULL;
 }
 
-static uint64_t game_of(sw_summary *summary, const char *method)
+/* A hash of the model, and of what stands in for absent features. */
+static uint64_t game_of(const shapwise_value *method)
 {
     static const char *const keys[] = {"activation", "baseline",           "background",
                                        "corpus",     "language_model_id",  "reweight",
                                        "candidates", "prediction_interval"};
-    sw_arena scratch = {0};
-
-    if (!method)
-        method = "{}";
-    if (strcmp(method, sw_buffer_text(&summary->last_method)) == 0)
-        return summary->last_game;
-
-    json_object *parsed = sw_report_parse(method, &scratch);
 
     /* A function has no id, so its name must do. */
-    const char *model =
-        sw_json_get_string(parsed, "model_id", sw_json_get_string(parsed, "model", ""));
+    const char *model = sw_get_string(method, "model_id", sw_get_string(method, "model", ""));
+    uint64_t game = sw_hash(0, model, strlen(model));
 
-    summary->last_game = sw_hash(0, model, strlen(model));
     for (size_t i = 0; i < SW_LENGTH(keys); i++) {
-        const char *value = sw_report_value(sw_json_get(parsed, keys[i]), &scratch);
+        const shapwise_value *value = sw_get(method, keys[i]);
 
-        summary->last_game = sw_hash(summary->last_game, value, strlen(value));
+        game = sw_hash(game, value ? (const void *)value : "", shapwise_value_size(value));
     }
-    summary->last_unit = sw_report_unit(true, parsed);
-    json_object_put(parsed);
-    sw_buffer_truncate(&summary->last_method, 0);
-    sw_buffer_add_text(&summary->last_method, method);
-    summary->arena.failed |= scratch.failed || summary->last_method.failed;
-    sw_arena_free(&scratch);
-    return summary->last_game;
+    return game;
 }
 
 static sw_summary_group *find_group(sw_summary *summary, const shapwise_record *record)
 {
     sw_arena *arena = &summary->arena;
-    const uint64_t game = game_of(summary, record->method);
-    const char *unit = record->text ? summary->last_unit : sw_report_unit(false, NULL);
+    const uint64_t game = game_of(record->method);
+    const char *unit = sw_report_unit(record->text != NULL, record->method);
 
     for (size_t i = 0; i < summary->count; i++)
         if (summary->groups[i].game == game && same_text(summary->groups[i].unit, unit) &&
@@ -100,7 +79,7 @@ static sw_summary_group *find_group(sw_summary *summary, const shapwise_record *
                                     .interval = sw_arena_strdup(arena, record->interval),
                                     .level = record->level,
                                     .method = shared_method(record->method, arena),
-                                    .details = sw_arena_strdup(arena, record->details)}};
+                                    .details = sw_value_copy(record->details, arena)}};
     return &groups[summary->count++];
 }
 
@@ -176,19 +155,17 @@ static void close_row(sw_summary_feature *feature)
     feature->row_count = 0;
 }
 
-static bool is_cut(const shapwise_record *record, sw_arena *scratch)
+static bool is_cut(const shapwise_record *record)
 {
-    json_object *details = sw_report_parse(record->text ? record->details : NULL, scratch);
-    const bool late = sw_json_get(details, "read_from") || sw_json_get(details, "pair_read_from");
+    const shapwise_value *details = record->text ? record->details : NULL;
+    const bool late = sw_get(details, "read_from") || sw_get(details, "pair_read_from");
 
-    json_object_put(details);
     return late || record->truncated_at >= 0 || record->pair_truncated_at >= 0;
 }
 
-static void count_row(sw_summary *summary, sw_summary_group *group, const shapwise_record *record,
-                      sw_arena *scratch)
+static void count_row(sw_summary *summary, sw_summary_group *group, const shapwise_record *record)
 {
-    const bool cut = is_cut(record, scratch);
+    const bool cut = is_cut(record);
 
     /* A row's outputs are neighbours, and each is in a group of its own. */
     summary->n_rows += !summary->n_rows || record->index != summary->last_index ||
@@ -209,7 +186,7 @@ static void add_features(sw_summary *summary, sw_summary_group *group,
     sw_summary_feature **found = sw_arena_alloc(scratch, record->n_features, sizeof(void *));
 
     for (size_t i = 0; found && i < record->n_features; i++) {
-        const sw_word_reading word = sw_word_reading_of(record, i, scratch);
+        const sw_word_reading word = sw_word_reading_of(record, i);
         sw_summary_feature *feature = find_feature(group, word.spelling, i, &summary->arena);
         const bool reversed = record->reversed && record->reversed[i];
 
@@ -241,7 +218,7 @@ size_t sw_summary_add(sw_summary *summary, const shapwise_record *record)
         summary->arena.failed = true;
         return 0;
     }
-    count_row(summary, group, record, &scratch);
+    count_row(summary, group, record);
     add_features(summary, group, record, &scratch);
     summary->arena.failed |= scratch.failed;
     sw_arena_free(&scratch);
@@ -249,7 +226,7 @@ size_t sw_summary_add(sw_summary *summary, const shapwise_record *record)
 }
 
 static void note_other_rows(const sw_summary *summary, const sw_summary_group *group,
-                            sw_buffer *notes, sw_arena *arena)
+                            sw_buffer *notes)
 {
     const char *other_unit = NULL;
     bool other_output = false, other_run = false;
@@ -273,14 +250,13 @@ static void note_other_rows(const sw_summary *summary, const sw_summary_group *g
         sw_buffer_printf(notes, " Rows that were explained by %ss have their own summary.",
                          other_unit);
     if (other_run) {
-        json_object *method = sw_report_parse(group->like.method, arena);
-        const char *baseline = sw_json_get_string(method, "baseline", NULL);
+        const shapwise_value *method = group->like.method;
+        const char *baseline = sw_get_string(method, "baseline", NULL);
 
         sw_buffer_printf(notes, " Other runs have their own summary; this is of %s%s%s%s%s.",
-                         sw_json_get_string(method, "model", "an unnamed model"),
+                         sw_get_string(method, "model", "an unnamed model"),
                          group->like.scale ? ", " : "", group->like.scale ? group->like.scale : "",
                          baseline ? ", baseline " : "", baseline ? baseline : "");
-        json_object_put(method);
     }
 }
 
@@ -288,7 +264,7 @@ static const char *notes_of(sw_summary *summary, const sw_summary_group *group)
 {
     sw_buffer notes = {0};
 
-    note_other_rows(summary, group, &notes, &summary->arena);
+    note_other_rows(summary, group, &notes);
     if (group->n_cut)
         sw_buffer_printf(&notes,
                          " %" PRIu64 " of the texts %s cut, and what the model did not read is "
@@ -354,60 +330,53 @@ sw_summary_ends sw_summary_mean_ends(const sw_summary_feature *feature)
     return (sw_summary_ends){fmin(lower, upper), fmax(lower, upper), lower > upper};
 }
 
-static void put_feature(const sw_summary_feature *feature, sw_buffer *json)
+static void put_feature(const sw_summary_feature *feature, sw_builder *object)
 {
     const sw_summary_ends ends = sw_summary_mean_ends(feature);
 
-    sw_json_next(json);
-    sw_buffer_add_char(json, '{');
-    sw_json_put_string(json, "name", feature->name);
-    sw_json_put_number(json, "rows", feature->value.count);
-    sw_json_put_count(json, "count", feature->count);
-    sw_json_put_number(json, "mean", sw_summary_mean(&feature->value));
-    sw_json_put_number(json, "mean_se", sw_moments_se(&feature->value));
-    sw_json_put_number(json, "mean_abs", sw_summary_mean(&feature->size));
-    sw_json_put_number(json, "mean_abs_se", sw_moments_se(&feature->size));
+    sw_open_object(object, NULL);
+    sw_put_string(object, "name", feature->name);
+    sw_put_number(object, "rows", feature->value.count);
+    sw_put_count(object, "count", feature->count);
+    sw_put_number(object, "mean", sw_summary_mean(&feature->value));
+    sw_put_number(object, "mean_se", sw_moments_se(&feature->value));
+    sw_put_number(object, "mean_abs", sw_summary_mean(&feature->size));
+    sw_put_number(object, "mean_abs_se", sw_moments_se(&feature->size));
     if (!isnan(ends.low)) {
-        sw_json_put_number(json, "mean_low", ends.low);
-        sw_json_put_number(json, "mean_high", ends.high);
+        sw_put_number(object, "mean_low", ends.low);
+        sw_put_number(object, "mean_high", ends.high);
     }
     if (feature->unknown)
-        sw_json_put_bool(json, "unknown", true);
+        sw_put_bool(object, "unknown", true);
     if (ends.reversed)
-        sw_json_put_bool(json, "reversed", true);
-    sw_buffer_add_char(json, '}');
+        sw_put_bool(object, "reversed", true);
+    sw_close(object);
 }
 
-void sw_summary_put(const sw_summary_group *group, size_t limit, sw_buffer *json)
+void sw_summary_put(const sw_summary_group *group, size_t limit, sw_builder *object)
 {
     const shapwise_record *like = &group->like;
 
-    sw_json_put_string(json, "format", SW_RESULT_FORMAT);
-    sw_json_put_string(json, "kind", "summary");
-    sw_json_put_string(json, "output", like->output);
-    sw_json_put_string(json, "scale", like->scale);
-    sw_json_put_string(json, "unit", group->unit);
-    sw_json_put_count(json, "rows", group->n_rows);
+    sw_put_string(object, "format", SW_RESULT_FORMAT);
+    sw_put_string(object, "kind", "summary");
+    sw_put_string(object, "output", like->output);
+    sw_put_string(object, "scale", like->scale);
+    sw_put_string(object, "unit", group->unit);
+    sw_put_count(object, "rows", group->n_rows);
     if (group->n_cut)
-        sw_json_put_count(json, "cut", group->n_cut);
+        sw_put_count(object, "cut", group->n_cut);
     if (group->notes)
-        sw_json_put_strings(json, "notes", &group->notes, 1);
-    sw_json_put_number(json, "mean_prediction", sw_summary_mean(&group->prediction));
-    sw_json_put_number(json, "mean_base", sw_summary_mean(&group->base));
-    sw_json_put_bool(json, "additive", like->additive);
-    sw_buffer_add_text(json, ", \"features\": [");
+        sw_put_strings(object, "notes", &group->notes, 1);
+    sw_put_number(object, "mean_prediction", sw_summary_mean(&group->prediction));
+    sw_put_number(object, "mean_base", sw_summary_mean(&group->base));
+    sw_put_bool(object, "additive", like->additive);
+    sw_open_list(object, "features");
     for (size_t i = 0; i < sw_min_size(group->count, limit); i++)
-        put_feature(&group->features[i], json);
-    sw_buffer_add_text(json, like->interval ? "], \"interval\": {" : "], \"interval\": null");
-    if (like->interval) {
-        sw_json_put_string(json, "kind", like->interval);
-        sw_json_put_number(json, "level", like->level);
-        sw_buffer_add_char(json, '}');
-    }
-    if (like->method) {
-        sw_json_key(json, "method");
-        sw_buffer_add_text(json, like->method);
-    }
+        put_feature(&group->features[i], object);
+    sw_close(object);
+    sw_put_interval(object, like);
+    if (like->method)
+        sw_put_value(object, "method", like->method);
 }
 
 void sw_summary_free(sw_summary *summary)
@@ -417,7 +386,7 @@ void sw_summary_free(sw_summary *summary)
         sw_free(summary->groups[i].slots);
     }
     sw_free(summary->groups);
-    sw_buffer_free(&summary->last_method);
+
     sw_arena_free(&summary->arena);
     *summary = (sw_summary){0};
 }

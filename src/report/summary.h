@@ -2,7 +2,6 @@
 #ifndef SW_REPORT_SUMMARY_H
 #define SW_REPORT_SUMMARY_H
 
-#include "base/memory.h"
 #include "base/stats.h"
 #include "report/wording.h"
 
@@ -39,10 +38,6 @@ typedef struct {
     sw_summary_group *groups;
     uint64_t n_rows, n_bad_rows, last_index;
 
-    /* Table rows share their method, so the last one's game is kept. */
-    sw_buffer last_method;
-    uint64_t last_game;
-    const char *last_unit;
 } sw_summary;
 
 /* Takes an explanation, and returns the number of its group; or counts a bad row. */
@@ -65,8 +60,8 @@ sw_summary_ends sw_summary_mean_ends(const sw_summary_feature *feature);
 /* NaN for no values. */
 double sw_summary_mean(const sw_moments *moments);
 
-/* Adds the group's members, with at most `limit` features, to an open JSON object. */
-void sw_summary_put(const sw_summary_group *group, size_t limit, sw_buffer *json);
+/* Adds the group's members, with at most `limit` features. */
+void sw_summary_put(const sw_summary_group *group, size_t limit, sw_builder *object);
 void sw_summary_free(sw_summary *summary);
 
 #endif

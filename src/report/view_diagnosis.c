@@ -1,7 +1,6 @@
 /* One diagnosis: each word, its commonest stand-ins, and how far each of them leans. */
 #include <math.h>
 
-#include "base/json_read.h"
 #include "report/view.h"
 #include "report/wording.h"
 
@@ -38,38 +37,36 @@ static void put_bias(sw_terminal *terminal, sw_cell *row, double own, double bia
             (sw_cell){sw_terminal_format(terminal, "± %.2f", (high - low) / 2), SW_STYLE_DIM};
 }
 
-static void add_replacement(findings_table *table, double own, const json_object *replacement)
+static void add_replacement(findings_table *table, double own, const shapwise_value *replacement)
 {
     sw_terminal *terminal = table->terminal;
     sw_cell *row = add_row(table);
-    const double count = sw_json_get_number(replacement, "count", NAN);
+    const double count = sw_get_number(replacement, "count", NAN);
 
-    row[STAND_IN].text =
-        sw_terminal_format(terminal, "%s", sw_json_get_string(replacement, "word", ""));
+    row[STAND_IN].text = sw_terminal_format(terminal, "%s", sw_get_string(replacement, "word", ""));
     row[SHARE].text = decimals(terminal, "%.0f%%", 100 * count / table->n_draws);
-    row[ENTROPY].text = decimals(terminal, "%.2f", sw_json_get_number(replacement, "entropy", NAN));
+    row[ENTROPY].text = decimals(terminal, "%.2f", sw_get_number(replacement, "entropy", NAN));
     row[IMPORTANCE].text =
-        decimals(terminal, "%+.2f", sw_json_get_number(replacement, "importance", NAN));
-    put_bias(terminal, row, own, sw_json_get_number(replacement, "bias", NAN),
-             sw_json_get_number(replacement, "low", NAN),
-             sw_json_get_number(replacement, "high", NAN));
+        decimals(terminal, "%+.2f", sw_get_number(replacement, "importance", NAN));
+    put_bias(terminal, row, own, sw_get_number(replacement, "bias", NAN),
+             sw_get_number(replacement, "low", NAN), sw_get_number(replacement, "high", NAN));
 }
 
 static void add_word(findings_table *table, const shapwise_record *record, size_t i,
-                     const json_object *details)
+                     const shapwise_value *details)
 {
-    const json_object *replacements = sw_json_get(details, "replacements");
+    const shapwise_value *replacements = sw_get(details, "replacements");
     const double own = record->values ? record->values[i] : NAN;
     sw_cell *row = add_row(table);
 
     row[WORD] = (sw_cell){record->names[i], SW_STYLE_BOLD};
     row[STAND_IN] = (sw_cell){"(itself)", SW_STYLE_DIM};
     row[IMPORTANCE].text =
-        decimals(table->terminal, "%+.2f", sw_json_get_number(details, "importance", NAN));
+        decimals(table->terminal, "%+.2f", sw_get_number(details, "importance", NAN));
     put_bias(table->terminal, row, own, own, record->low ? record->low[i] : NAN,
              record->high ? record->high[i] : NAN);
-    for (size_t k = 0; k < sw_json_length(replacements); k++)
-        add_replacement(table, own, json_object_array_get_idx(replacements, k));
+    for (shapwise_member at = {0}; shapwise_value_next(replacements, &at);)
+        add_replacement(table, own, at.value);
 }
 
 static void add_titles(findings_table *table)
@@ -85,23 +82,21 @@ static void add_titles(findings_table *table)
 static void draw_findings(sw_terminal *terminal, const shapwise_record *record, double n_draws)
 {
     const size_t n = record->n_features;
-    json_object **details = sw_arena_alloc(&terminal->arena, n, sizeof *details);
+
     findings_table table = {.terminal = terminal, .n_draws = n_draws};
     size_t n_rows = 1 + n;
 
-    for (size_t i = 0; details && record->feature_details && i < n; i++) {
-        details[i] = sw_report_parse(record->feature_details[i], &terminal->arena);
-        n_rows += sw_json_length(sw_json_get(details[i], "replacements"));
-    }
+    for (size_t i = 0; i < n; i++)
+        for (shapwise_member at = {0};
+             shapwise_value_next(sw_get(sw_feature_details(record, i), "replacements"), &at);)
+            n_rows++;
     table.cells = sw_arena_alloc(&terminal->arena, n_rows, N_COLUMNS * sizeof *table.cells);
-    if (details && table.cells) {
+    if (table.cells) {
         add_titles(&table);
         for (size_t i = 0; i < n; i++)
-            add_word(&table, record, i, details[i]);
+            add_word(&table, record, i, sw_feature_details(record, i));
         sw_terminal_table(terminal, "wwrrrrl", table.cells, table.n_rows);
     }
-    for (size_t i = 0; details && i < n; i++)
-        json_object_put(details[i]);
 }
 
 static const char *key(sw_terminal *terminal, const shapwise_record *record)
@@ -119,22 +114,21 @@ static const char *key(sw_terminal *terminal, const shapwise_record *record)
 
 void sw_view_diagnosis(sw_terminal *terminal, const shapwise_record *record, size_t count)
 {
-    json_object *method = sw_report_parse(record->method, &terminal->arena);
+    const shapwise_value *method = record->method;
 
     (void)count;
     sw_view_heading(terminal, record);
     sw_terminal_paragraph(terminal, SW_STYLE_BOLD, SW_INDENT,
                           sw_terminal_format(terminal, "Stand-ins of the %s baseline, for %s",
-                                             sw_json_get_string(method, "baseline", "chosen"),
+                                             sw_get_string(method, "baseline", "chosen"),
                                              record->output ? record->output : "the output"));
     sw_terminal_newline(terminal);
     if (record->n_features) {
-        draw_findings(terminal, record, sw_json_get_number(method, "draws", NAN));
+        draw_findings(terminal, record, sw_get_number(method, "draws", NAN));
         sw_terminal_newline(terminal);
     }
     sw_terminal_paragraph(terminal, SW_STYLE_DIM, SW_INDENT,
                           record->n_features ? key(terminal, record)
                                              : "There is nothing to diagnose.");
     sw_view_notes(terminal, record);
-    json_object_put(method);
 }

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/json_read.h"
 #include "base/stats.h"
 #include "report/view.h"
 
@@ -36,23 +35,23 @@ static const section sections[] = {
 
 /* Neighbouring lines that share a table. */
 typedef struct {
-    json_object *const *lines;
+    const shapwise_value *const *lines;
     size_t count;
 } run;
 
-static double number_of(sw_terminal *terminal, const json_object *line, const char *key,
+static double number_of(sw_terminal *terminal, const shapwise_value *line, const char *key,
                         const char *suffix)
 {
-    return sw_json_get_number(line, sw_terminal_format(terminal, "%s%s", key, suffix), NAN);
+    return sw_get_number(line, sw_terminal_format(terminal, "%s%s", key, suffix), NAN);
 }
 
-static sw_cell metric_cell(sw_terminal *terminal, const json_object *line, const char *metric,
+static sw_cell metric_cell(sw_terminal *terminal, const shapwise_value *line, const char *metric,
                            bool difference)
 {
     const double value = number_of(terminal, line, metric, difference ? "_diff" : "");
     const double se = number_of(terminal, line, metric, difference ? "_diff_se" : "_se");
     const double texts =
-        fmin(sw_json_get_number(line, "texts", 0), number_of(terminal, line, metric, "_texts"));
+        fmin(sw_get_number(line, "texts", 0), number_of(terminal, line, metric, "_texts"));
     const bool clear =
         difference && texts >= 2 && fabs(value) > sw_t_critical(CLEAR_LEVEL, texts - 1) * se;
     const char *text =
@@ -62,10 +61,10 @@ static sw_cell metric_cell(sw_terminal *terminal, const json_object *line, const
         text = sw_terminal_format(terminal, "%s%s ±%.3f", clear ? "*" : "", text, se);
     if (clear)
         return (sw_cell){text, SW_STYLE_BOLD};
-    return (sw_cell){text, sw_json_get(line, "yardstick") ? SW_STYLE_DIM : SW_STYLE_PLAIN};
+    return (sw_cell){text, sw_get(line, "yardstick") ? SW_STYLE_DIM : SW_STYLE_PLAIN};
 }
 
-static bool has_metrics(sw_terminal *terminal, const section *part, const json_object *line,
+static bool has_metrics(sw_terminal *terminal, const section *part, const shapwise_value *line,
                         bool difference)
 {
     for (size_t i = 0; i < part->n_metrics; i++)
@@ -74,37 +73,36 @@ static bool has_metrics(sw_terminal *terminal, const section *part, const json_o
     return false;
 }
 
-static void fill_row(sw_terminal *terminal, const section *part, const json_object *line,
-                     const json_object *above, bool difference, sw_cell *cells)
+static void fill_row(sw_terminal *terminal, const section *part, const shapwise_value *line,
+                     const shapwise_value *above, bool difference, sw_cell *cells)
 {
-    const double top = sw_json_get_number(line, "top", NAN);
+    const double top = sw_get_number(line, "top", NAN);
 
-    if (top != sw_json_get_number(above, "top", NAN))
+    if (top != sw_get_number(above, "top", NAN))
         cells[0].text = sw_terminal_format(terminal, "%g%%", top);
-    cells[1] = (sw_cell){sw_json_get_string(line, "file", ""),
-                         sw_json_get(line, "yardstick") ? SW_STYLE_DIM : SW_STYLE_PLAIN};
+    cells[1] = (sw_cell){sw_get_string(line, "file", ""),
+                         sw_get(line, "yardstick") ? SW_STYLE_DIM : SW_STYLE_PLAIN};
     for (size_t i = 0; i < part->n_metrics; i++)
         cells[2 + i] = metric_cell(terminal, line, part->metrics[i].key, difference);
 }
 
-static const char *title_of(sw_terminal *terminal, const section *part, const json_object *line,
+static const char *title_of(sw_terminal *terminal, const section *part, const shapwise_value *line,
                             bool difference)
 {
     const char *title = part->title;
 
     if (difference)
         return sw_terminal_format(terminal, "Difference from %s, text by text",
-                                  sw_json_get_string(line, "versus", ""));
+                                  sw_get_string(line, "versus", ""));
     if (part->by_removal)
         title = sw_terminal_format(terminal, "%s, removing words by %s", title,
-                                   sw_json_get_string(line, "remove", ""));
-    if (sw_json_get(line, "index"))
-        return sw_terminal_format(terminal, "Row %.0f (%s): %s",
-                                  sw_json_get_number(line, "index", NAN),
-                                  sw_json_get_string(line, "output", ""), title);
+                                   sw_get_string(line, "remove", ""));
+    if (sw_get(line, "index"))
+        return sw_terminal_format(terminal, "Row %.0f (%s): %s", sw_get_number(line, "index", NAN),
+                                  sw_get_string(line, "output", ""), title);
 
     const double texts =
-        fmin(sw_json_get_number(line, "texts", NAN),
+        fmin(sw_get_number(line, "texts", NAN),
              number_of(terminal, line, part->metrics[part->n_metrics - 1].key, "_texts"));
 
     return sw_terminal_format(terminal, "%s (%.0f text%s)", title, texts, texts == 1 ? "" : "s");
@@ -114,11 +112,11 @@ static void draw_table(sw_terminal *terminal, const section *part, run table, bo
 {
     const size_t n_columns = 2 + part->n_metrics;
     sw_cell *cells = sw_arena_alloc(&terminal->arena, table.count + 1, n_columns * sizeof *cells);
-    const json_object *first = NULL, *above = NULL;
+    const shapwise_value *first = NULL, *above = NULL;
     size_t n_rows = 1;
 
     for (size_t i = 0; cells && i < table.count; i++) {
-        const json_object *line = table.lines[i];
+        const shapwise_value *line = table.lines[i];
 
         if (!has_metrics(terminal, part, line, difference))
             continue;
@@ -139,18 +137,18 @@ static void draw_table(sw_terminal *terminal, const section *part, run table, bo
     sw_terminal_newline(terminal);
 }
 
-static bool share_row(const json_object *a, const json_object *b)
+static bool share_row(const shapwise_value *a, const shapwise_value *b)
 {
-    return sw_json_get_integer(a, "index", -1) == sw_json_get_integer(b, "index", -1);
+    return sw_get_number(a, "index", -1) == sw_get_number(b, "index", -1);
 }
 
-static bool share_table(const json_object *a, const json_object *b)
+static bool share_table(const shapwise_value *a, const shapwise_value *b)
 {
     return share_row(a, b) &&
-           strcmp(sw_json_get_string(a, "remove", ""), sw_json_get_string(b, "remove", "")) == 0;
+           strcmp(sw_get_string(a, "remove", ""), sw_get_string(b, "remove", "")) == 0;
 }
 
-static void draw_tables(sw_terminal *terminal, json_object *const *lines, size_t count)
+static void draw_tables(sw_terminal *terminal, const shapwise_value *const *lines, size_t count)
 {
     for (size_t first = 0, end = 1; first < count; first = end++) {
         while (end < count && share_table(lines[first], lines[end]))
@@ -163,13 +161,13 @@ static void draw_tables(sw_terminal *terminal, json_object *const *lines, size_t
             if (!sections[i].by_removal && !last_of_row)
                 continue;
             draw_table(terminal, &sections[i], table, false);
-            if (!sw_json_get(lines[first], "index"))
+            if (!sw_get(lines[first], "index"))
                 draw_table(terminal, &sections[i], table, true);
         }
     }
 }
 
-static void draw_key(sw_terminal *terminal, json_object *const *lines, size_t count)
+static void draw_key(sw_terminal *terminal, const shapwise_value *const *lines, size_t count)
 {
     static const char metrics[] =
         "Arrows point to the better. Log-odds and comprehensiveness show how far the prediction "
@@ -179,30 +177,26 @@ static void draw_key(sw_terminal *terminal, json_object *const *lines, size_t co
                                  "95% interval leaves out zero.";
 
     sw_terminal_paragraph(terminal, SW_STYLE_DIM, SW_INDENT, metrics);
-    if (sw_json_get_number(lines[0], "texts", 0) >= 2)
+    if (sw_get_number(lines[0], "texts", 0) >= 2)
         sw_terminal_paragraph(terminal, SW_STYLE_DIM, SW_INDENT, errors);
     for (size_t i = 0; i < count; i++) {
-        const json_object *notes = sw_json_get(lines[i], "notes");
+        const shapwise_value *notes = sw_get(lines[i], "notes");
 
-        for (size_t k = 0; k < sw_json_length(notes); k++)
-            if (json_object_array_get_idx(notes, k))
+        for (shapwise_member at = {0}; shapwise_value_next(notes, &at);)
+            if (shapwise_value_text(at.value, NULL))
                 sw_terminal_paragraph(terminal, SW_STYLE_WARNING, SW_INDENT,
-                                      json_object_get_string(json_object_array_get_idx(notes, k)));
+                                      shapwise_value_text(at.value, NULL));
     }
 }
 
 void sw_view_evaluation(sw_terminal *terminal, const shapwise_record *records, size_t count)
 {
-    json_object **lines = sw_arena_alloc(&terminal->arena, count, sizeof *lines);
+    const shapwise_value **lines = sw_arena_alloc(&terminal->arena, count, sizeof *lines);
 
     if (!lines)
         return;
     for (size_t i = 0; i < count; i++)
-        if (records[i].details && sw_json_parse(records[i].details, strlen(records[i].details),
-                                                &lines[i], NULL) == SHAPWISE_NO_MEMORY)
-            terminal->arena.failed = true;
+        lines[i] = records[i].details;
     draw_tables(terminal, lines, count);
     draw_key(terminal, lines, count);
-    for (size_t i = 0; i < count; i++)
-        json_object_put(lines[i]);
 }

@@ -55,7 +55,7 @@ static void add_fact(sw_terminal *terminal, sw_buffer *facts, const char *name, 
 static void draw_prediction(sw_terminal *terminal, const shapwise_record *record,
                             const sw_wording *wording)
 {
-    json_object *details = sw_report_parse(record->details, &terminal->arena);
+    const shapwise_value *details = record->details;
     const double gap = record->prediction - record->base;
     sw_buffer facts = {0};
 
@@ -64,8 +64,8 @@ static void draw_prediction(sw_terminal *terminal, const shapwise_record *record
                          record->scale);
     if (record->additive)
         add_fact(terminal, &facts, "from a base of", record->base, gap);
-    add_fact(terminal, &facts, "the model gives",
-             sw_json_get_number(details, "model_prediction", NAN), gap);
+    add_fact(terminal, &facts, "the model gives", sw_get_number(details, "model_prediction", NAN),
+             gap);
     sw_terminal_pad_to(terminal, SW_INDENT);
     if (record->output)
         sw_terminal_text(
@@ -79,7 +79,6 @@ static void draw_prediction(sw_terminal *terminal, const shapwise_record *record
                           sw_buffer_text(&facts));
     terminal->arena.failed |= facts.failed;
     sw_buffer_free(&facts);
-    json_object_put(details);
 }
 
 /* A word that occurs several times is told apart by its number among them. */
@@ -92,7 +91,7 @@ static const char *feature_name(sw_terminal *terminal, const shapwise_record *re
         if (i != feature && strcmp(record->names[i], record->names[feature]) == 0)
             ++*(i < feature ? &before : &after);
 
-    const bool unknown = sw_word_reading_of(record, feature, &terminal->arena).unknown;
+    const bool unknown = sw_word_reading_of(record, feature).unknown;
 
     return sw_terminal_format(terminal, "%s%s%s", record->names[feature],
                               before || after ? sw_terminal_format(terminal, " (%zu)", before + 1)
@@ -118,14 +117,12 @@ static const char *feature_cell(sw_terminal *terminal, const shapwise_record *re
     if (record->data && !isnan(record->data[i]))
         return number_cell(terminal, record->data[i]);
 
-    json_object *details = sw_report_parse(
-        record->feature_details ? record->feature_details[i] : NULL, &terminal->arena);
-    json_object *columns = sw_json_get(details, "columns");
+    const shapwise_value *details = sw_feature_details(record, i);
+    const shapwise_value *columns = sw_get(details, "columns");
     const char *cell = columns        ? sw_report_value(columns, &terminal->arena)
                        : record->data ? "missing"
                                       : NULL;
 
-    json_object_put(details);
     return cell;
 }
 
@@ -210,11 +207,11 @@ static void draw_pairs(sw_terminal *terminal, const shapwise_record *record,
                  bars, shown);
 }
 
-static sw_cell detail_cell(sw_terminal *terminal, const json_object *details, const char *key,
+static sw_cell detail_cell(sw_terminal *terminal, const shapwise_value *details, const char *key,
                            const char *high_key)
 {
-    const double value = sw_json_get_number(details, key, NAN);
-    const double half = sw_json_get_number(details, high_key, NAN) - value;
+    const double value = sw_get_number(details, key, NAN);
+    const double half = sw_get_number(details, high_key, NAN) - value;
 
     const char *text = sw_terminal_number(terminal, value, 0.1, true);
 
@@ -237,13 +234,12 @@ static void draw_influences(sw_terminal *terminal, const shapwise_record *record
         return;
     for (size_t k = 0; k < shown; k++) {
         const size_t i = order[k].number;
-        json_object *details = sw_report_parse(record->feature_details[i], &terminal->arena);
+        const shapwise_value *details = record->feature_details[i];
         sw_cell *line = cells + 3 * (k + 1);
 
         line[0].text = feature_name(terminal, record, i);
         line[1] = detail_cell(terminal, details, "importance", "importance_high");
         line[2] = detail_cell(terminal, details, "influence", "influence_high");
-        json_object_put(details);
     }
     sw_terminal_newline(terminal);
     sw_terminal_paragraph(terminal, SW_STYLE_BOLD, SW_INDENT,

@@ -62,15 +62,15 @@ void sw_view_error(sw_terminal *terminal, const shapwise_record *record, size_t 
     sw_view_remark(terminal, "Error:", record->error);
 }
 
-static void draw_members(sw_terminal *terminal, json_object *object, size_t indent)
+static void draw_members(sw_terminal *terminal, const shapwise_value *object, size_t indent)
 {
     size_t widest = 0;
 
-    for (sw_json_member at = {0}; sw_json_each(object, &at);) {
+    for (shapwise_member at = {0}; shapwise_value_next(object, &at);) {
         widest = sw_max_size(widest, sw_min_size(sw_terminal_width(at.key), terminal->width / 3));
     }
-    for (sw_json_member at = {0}; sw_json_each(object, &at);) {
-        const bool nested = json_object_is_type(at.value, json_type_object);
+    for (shapwise_member at = {0}; shapwise_value_next(object, &at);) {
+        const bool nested = shapwise_value_type(at.value) == SHAPWISE_TYPE_OBJECT;
 
         sw_terminal_pad_to(terminal, indent);
         sw_terminal_cell(terminal, SW_STYLE_DIM, at.key, widest, false);
@@ -83,13 +83,8 @@ static void draw_members(sw_terminal *terminal, json_object *object, size_t inde
 
 void sw_view_description(sw_terminal *terminal, const shapwise_record *records, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        json_object *details = sw_report_parse(records[i].details, &terminal->arena);
-
-        if (details)
-            draw_members(terminal, details, 0);
-        json_object_put(details);
-    }
+    for (size_t i = 0; i < count; i++)
+        draw_members(terminal, records[i].details, 0);
 }
 
 /* Rows arrive in batches, so their columns must not depend on their neighbours. */

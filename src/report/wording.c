@@ -40,63 +40,57 @@ static const char *look_up(const phrase *phrases, const char *name)
     return phrases->words;
 }
 
-json_object *sw_report_parse(const char *object, sw_arena *arena)
-{
-    json_object *parsed = NULL;
-
-    if (object && sw_json_parse(object, strlen(object), &parsed, NULL) == SHAPWISE_NO_MEMORY)
-        arena->failed = true;
-    return parsed;
-}
-
 static const char *or_empty(const char *text)
 {
     return text ? text : "";
 }
 
-const char *sw_report_value(json_object *value, sw_arena *arena)
+static void add_value(const shapwise_value *value, sw_buffer *text)
+{
+    const shapwise_type type = shapwise_value_type(value);
+    size_t count = 0;
+
+    if (type == SHAPWISE_TYPE_STRING)
+        sw_buffer_add_text(text, shapwise_value_text(value, NULL));
+    else if (type != SHAPWISE_TYPE_LIST && type != SHAPWISE_TYPE_NULL)
+        sw_value_write(value, text);
+    for (shapwise_member at = {0}; type == SHAPWISE_TYPE_LIST && shapwise_value_next(value, &at);) {
+        sw_buffer_add_text(text, count++ ? ", " : "");
+        add_value(at.value, text);
+    }
+}
+
+const char *sw_report_value(const shapwise_value *value, sw_arena *arena)
 {
     sw_buffer text = {0};
 
-    if (json_object_is_type(value, json_type_string)) {
-        sw_buffer_add_text(&text, json_object_get_string(value));
-    } else if (json_object_is_type(value, json_type_array)) {
-        for (size_t i = 0; i < sw_json_length(value); i++) {
-            sw_buffer_add_text(&text, i ? ", " : "");
-            sw_buffer_add_text(&text, sw_report_value(json_object_array_get_idx(value, i), arena));
-        }
-    } else if (value) {
-        return or_empty(sw_json_text(value, arena));
-    }
+    add_value(value, &text);
     return or_empty(sw_buffer_move(&text, arena));
 }
 
 const char *sw_report_kept(const shapwise_record *record, sw_arena *arena)
 {
-    json_object *keep = sw_report_parse(record->keep, arena);
+    const shapwise_value *keep = record->keep;
     sw_buffer text = {0};
 
-    for (sw_json_member at = {0}; sw_json_each(keep, &at);)
+    for (shapwise_member at = {0}; shapwise_value_next(keep, &at);)
         sw_buffer_printf(&text, "%s%s %s", text.size ? " · " : "", at.key,
                          sw_report_value(at.value, arena));
-    json_object_put(keep);
     return or_empty(sw_buffer_move(&text, arena));
 }
 
-sw_word_reading sw_word_reading_of(const shapwise_record *record, size_t word, sw_arena *arena)
+sw_word_reading sw_word_reading_of(const shapwise_record *record, size_t word)
 {
-    const bool detailed = record->text && record->feature_details;
-    json_object *details = sw_report_parse(detailed ? record->feature_details[word] : NULL, arena);
-    const char *spelling = sw_arena_strdup(arena, sw_json_get_string(details, "spelling", NULL));
-    const bool unknown = sw_json_get_bool(details, "unknown", false);
+    const shapwise_value *details = record->text ? sw_feature_details(record, word) : NULL;
+    const char *spelling = sw_get_string(details, "spelling", "");
 
-    json_object_put(details);
-    return (sw_word_reading){spelling && *spelling ? spelling : record->names[word], unknown};
+    return (sw_word_reading){*spelling ? spelling : record->names[word],
+                             sw_get_flag(details, "unknown")};
 }
 
-const char *sw_report_unit(bool of_text, const json_object *method)
+const char *sw_report_unit(bool of_text, const shapwise_value *method)
 {
-    return of_text ? look_up(units, sw_json_get_string(method, "unit", NULL)) : "feature";
+    return of_text ? look_up(units, sw_get_string(method, "unit", NULL)) : "feature";
 }
 
 static bool is_exact(const shapwise_record *record)
@@ -146,13 +140,12 @@ static const char *describe_intervals(const shapwise_record *record, bool exact,
 
 sw_wording sw_wording_of(const shapwise_record *record, sw_arena *arena)
 {
-    json_object *method = sw_report_parse(record->method, arena);
-    json_object *details = sw_report_parse(record->details, arena);
+    const shapwise_value *method = record->method;
+    const shapwise_value *details = record->details;
     const char *explains =
-        sw_json_get_string(details, "explains", sw_json_get_string(method, "explains", NULL));
+        sw_get_string(details, "explains", sw_get_string(method, "explains", NULL));
     sw_wording wording = {.surrogate = sw_chosen(explains, "surrogate"),
-                          .directed =
-                              sw_chosen(sw_json_get_string(method, "index", NULL), "asymmetric"),
+                          .directed = sw_chosen(sw_get_string(method, "index", NULL), "asymmetric"),
                           .exact = is_exact(record),
                           .unit = sw_report_unit(record->text != NULL, method)};
 
@@ -165,7 +158,5 @@ sw_wording sw_wording_of(const shapwise_record *record, sw_arena *arena)
                 ? "A directed pair's value is how much the first changes the second's effect on "
                   "the log-probability."
                 : "A pair's value is what the two do together, beyond their separate effects.";
-    json_object_put(method);
-    json_object_put(details);
     return wording;
 }

@@ -2,14 +2,10 @@
 #ifndef SW_REPORT_WORDING_H
 #define SW_REPORT_WORDING_H
 
-#include "base/json_read.h"
-#include "base/memory.h"
+#include "core/results.h"
 
-/* One of a record's JSON objects, parsed; NULL for NULL. Free it with json_object_put. */
-json_object *sw_report_parse(const char *object, sw_arena *arena);
-
-/* A JSON value for people: a string without its quotes, a list with commas. Never NULL. */
-const char *sw_report_value(json_object *value, sw_arena *arena);
+/* A value for people: a string without its quotes, a list with commas. Never NULL. */
+const char *sw_report_value(const shapwise_value *value, sw_arena *arena);
 
 /* The kept columns as "id 17 · name Ada"; empty if there are none. */
 const char *sw_report_kept(const shapwise_record *record, sw_arena *arena);
@@ -20,10 +16,10 @@ typedef struct {
     bool unknown;         /* it sees only its unknown token */
 } sw_word_reading;
 
-sw_word_reading sw_word_reading_of(const shapwise_record *record, size_t word, sw_arena *arena);
+sw_word_reading sw_word_reading_of(const shapwise_record *record, size_t word);
 
 /* What a feature is: "word", "feature", ... The text is static. */
-const char *sw_report_unit(bool of_text, const json_object *method);
+const char *sw_report_unit(bool of_text, const shapwise_value *method);
 
 typedef struct {
     bool surrogate;   /* it explains a trained imitation of the model */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/json_read.h"
-#include "base/json_write.h"
+
 #include "formats/lines.h"
 #include "formats/names.h"
 
@@ -96,21 +96,21 @@ static shapwise_status read_groups(const sw_signature *signature, json_object *j
 }
 
 /* Makes `player` of the group whose first column is `first`, and returns its details. */
-static const char *gather_group(const sw_signature *signature, const group_name *group_of,
-                                size_t first, uint32_t player, uint32_t *player_of, sw_arena *arena)
+static const shapwise_value *gather_group(const sw_signature *signature, const group_name *group_of,
+                                          size_t first, uint32_t player, uint32_t *player_of,
+                                          sw_arena *arena)
 {
-    sw_buffer json = {0};
+    sw_builder object = {0};
 
-    sw_buffer_add_text(&json, "{\"columns\":[");
+    sw_open_list(&object, "columns");
     for (size_t column = first; column < signature->n_columns; column++) {
         if (group_of[column] != group_of[first])
             continue;
         player_of[column] = player;
-        sw_json_next(&json);
-        sw_json_string(&json, signature->columns[column].name);
+        sw_put_string(&object, NULL, signature->columns[column].name);
     }
-    sw_buffer_add_text(&json, "]}");
-    return sw_buffer_move(&json, arena);
+    sw_close(&object);
+    return sw_build(&object, arena);
 }
 
 static void number_players(const sw_signature *signature, const group_name *group_of,
@@ -119,7 +119,7 @@ static void number_players(const sw_signature *signature, const group_name *grou
     const size_t n_columns = signature->n_columns;
     uint32_t *player_of = sw_arena_alloc(arena, n_columns, sizeof *player_of), count = 0;
     const char **names = sw_arena_alloc(arena, n_columns, sizeof *names);
-    const char **details = sw_arena_alloc(arena, n_columns, sizeof *details);
+    const shapwise_value **details = sw_arena_alloc(arena, n_columns, sizeof *details);
     size_t *columns = sw_arena_alloc(arena, n_columns, sizeof *columns);
     bool grouped = false;
 

@@ -1,6 +1,5 @@
 #include "tabular/options.h"
 
-#include "base/json_write.h"
 #include "trees/model.h"
 
 /* A softmax's raw scores are not log-odds: those of one class depend on all the scores. */
@@ -25,20 +24,20 @@ bool sw_table_scale_is_sum(const sw_setup *setup)
            setup->model->signature.link == SW_LINK_IDENTITY;
 }
 
-static shapwise_status describe_method(const sw_setup *setup, sw_arena *arena, const char **method,
-                                       shapwise_error *error)
+static shapwise_status describe_method(const sw_setup *setup, sw_arena *arena,
+                                       const shapwise_value **method, shapwise_error *error)
 {
     const sw_forest *forest = sw_forest_of(setup->model);
     shapwise_status status = SHAPWISE_OK;
-    sw_buffer json = {0};
+    sw_builder object = {0};
 
-    sw_method_open(&json, setup->model);
+    sw_method_open(&object, setup->model);
     if (forest && forest->iterations)
-        sw_json_put_string(&json, "iterations", forest->iterations);
-    sw_json_put_string(&json, "baseline", setup->stand_ins ? "background" : "path-dependent");
+        sw_put_string(&object, "iterations", forest->iterations);
+    sw_put_string(&object, "baseline", setup->stand_ins ? "background" : "path-dependent");
     if (setup->stand_ins)
-        status = sw_method_put_background(&json, setup->stand_ins, error);
-    *method = sw_buffer_move(&json, arena);
+        status = sw_method_put_background(&object, setup->stand_ins, error);
+    *method = sw_build(&object, arena);
     return status == SHAPWISE_OK && arena->failed ? sw_no_memory(error) : status;
 }
 

@@ -7,7 +7,7 @@
 typedef struct {
     sw_scale scale;
     sw_table_players players;
-    const char *method; /* the "method" object, still open for the algorithm's own members */
+    const shapwise_value *method; /* the start of "method", before the algorithm's own members */
 } sw_table_options;
 
 /* Whether the chosen scale, or the default, is a tree model's sum of leaves. */

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/hash.h"
-#include "base/json_write.h"
 #include "core/notes.h"
 
 static const double *copy_data(const sw_table_players *players, const shapwise_rows *rows,
@@ -77,7 +76,7 @@ static const char *const *copy_labels(const sw_table_players *players, const sha
 }
 
 shapwise_status sw_table_records_begin(const sw_table_players *players, const shapwise_rows *rows,
-                                       const char *method, shapwise_results *results,
+                                       const shapwise_value *method, shapwise_results *results,
                                        sw_table_records *records, shapwise_error *error)
 {
     const sw_signature *signature = players->signature;
@@ -85,9 +84,9 @@ shapwise_status sw_table_records_begin(const sw_table_players *players, const sh
 
     *records = (sw_table_records){.players = players, .rows = rows, .results = results};
     records->names = sw_arena_strings(arena, players->names, players->groups.n_players);
-    records->details = sw_arena_strings(arena, players->details, players->groups.n_players);
+    records->details = sw_values_copy(players->details, players->groups.n_players, arena);
     records->outputs = sw_arena_strings(arena, signature->outputs, signature->n_outputs);
-    records->method = sw_arena_strdup(arena, method);
+    records->method = sw_value_copy(method, arena);
     records->data = copy_data(players, rows, arena);
     records->labels = copy_labels(players, rows, arena);
     return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
@@ -123,7 +122,7 @@ uint64_t sw_table_row_seed(uint64_t seed, const double *cells, size_t n_columns)
     return seed;
 }
 
-shapwise_status sw_method_put_background(sw_buffer *json, const shapwise_rows *background,
+shapwise_status sw_method_put_background(sw_builder *object, const shapwise_rows *background,
                                          shapwise_error *error)
 {
     const size_t size = background->count * background->n_columns * sizeof *background->cells;
@@ -132,10 +131,9 @@ shapwise_status sw_method_put_background(sw_buffer *json, const shapwise_rows *b
 
     if (status != SHAPWISE_OK)
         return status;
-    sw_json_key(json, "background");
-    sw_buffer_add_char(json, '{');
-    sw_json_put_count(json, "rows", background->count);
-    sw_json_put_string(json, "hash", digest);
-    sw_buffer_add_char(json, '}');
+    sw_open_object(object, "background");
+    sw_put_count(object, "rows", background->count);
+    sw_put_string(object, "hash", digest);
+    sw_close(object);
     return SHAPWISE_OK;
 }

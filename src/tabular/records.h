@@ -9,9 +9,10 @@
 typedef struct {
     const sw_signature *signature;
     sw_groups groups;
-    const char *const *names;   /* [n_players] */
-    const size_t *columns;      /* [n_players]: the player's column, or SW_GROUP */
-    const char *const *details; /* [n_players]: a group's {"columns": [...]}; NULL without groups */
+    const char *const *names; /* [n_players] */
+    const size_t *columns;    /* [n_players]: the player's column, or SW_GROUP */
+    const shapwise_value *const
+        *details; /* [n_players]: a group's {"columns": [...]}; NULL without groups */
 } sw_table_players;
 
 #define SW_GROUP SIZE_MAX
@@ -27,15 +28,16 @@ typedef struct {
     const sw_table_players *players;
     const shapwise_rows *rows;
     shapwise_results *results;
-    const char *const *names, *const *details, *const *outputs;
-    const char *method;
+    const char *const *names, *const *outputs;
+    const shapwise_value *const *details;
+    const shapwise_value *method;
     const double *data;        /* [rows][n_players] */
     const char *const *labels; /* the same, or NULL if no column has labels */
 } sw_table_records;
 
-/* Copies `method`, a JSON object, and whatever else the records of `rows` will point to. */
+/* Copies `method`, and whatever else the records of `rows` will point to. */
 shapwise_status sw_table_records_begin(const sw_table_players *players, const shapwise_rows *rows,
-                                       const char *method, shapwise_results *results,
+                                       const shapwise_value *method, shapwise_results *results,
                                        sw_table_records *records, shapwise_error *error);
 
 /* Adds an explanation of `output` for the batch's good row `row`, with its names, data, labels,
@@ -45,8 +47,8 @@ shapwise_record *sw_table_records_add(const sw_table_records *records, size_t ro
 /* Mixes a row's cells into `seed`. All NaNs are one missing cell, and the two zeros one number. */
 uint64_t sw_table_row_seed(uint64_t seed, const double *cells, size_t n_columns);
 
-/* Adds "background": {"rows", "hash"} to an open "method" object. */
-shapwise_status sw_method_put_background(sw_buffer *json, const shapwise_rows *background,
+/* Adds "background": {"rows", "hash"} to a "method". */
+shapwise_status sw_method_put_background(sw_builder *object, const shapwise_rows *background,
                                          shapwise_error *error);
 
 #endif

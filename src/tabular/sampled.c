@@ -1,5 +1,4 @@
 /* Any table model, by sampling its game against a background. */
-#include "base/json_write.h"
 #include "base/memory.h"
 #include "base/pool.h"
 #include "base/stats.h"
@@ -178,21 +177,18 @@ static shapwise_status estimate_row(void *context, size_t task, size_t lane, sha
     return sw_fail(error, status, "%s", result->reason.message);
 }
 
-/* Shares the previous row's text where it is the same. */
+/* Shares the previous row's method where it is the same. */
 static void describe_method(batch *b, const sw_interactions *found)
 {
-    sw_buffer json = {0};
+    sw_builder object = {0};
 
-    sw_buffer_add_text(&json, b->explainer->options.method);
+    sw_put_members(&object, b->explainer->options.method);
     if (b->call->task == SHAPWISE_INTERACTIONS)
-        sw_interactions_put_method(found, &json);
+        sw_interactions_put_method(found, &object);
     else
-        sw_estimate_put_method(&found->estimate, &json);
-    sw_json_put_count(&json, "seed", b->explainer->request.seed);
-    sw_buffer_add_char(&json, '}');
-    if (json.failed || !sw_chosen(b->records.method, json.bytes))
-        b->records.method = sw_buffer_move(&json, &b->records.results->arena);
-    sw_buffer_free(&json);
+        sw_estimate_put_method(&found->estimate, &object);
+    sw_put_count(&object, "seed", b->explainer->request.seed);
+    b->records.method = sw_build_shared(&object, b->records.method, &b->records.results->arena);
 }
 
 static void add_row(batch *b, size_t row, const row_result *result)

@@ -1,5 +1,4 @@
 /* Explanations, interactions and diagnoses of texts, a row at a time. */
-#include "base/json_write.h"
 #include "text/entropy.h"
 #include "text/model.h"
 #include "text/precision.h"
@@ -14,21 +13,20 @@ typedef struct {
     sw_text_plan plan;
     sw_text_game *game;
     sw_request request;
-    sw_buffer method; /* an open object, for the task to add to */
+    sw_builder method; /* for the task to add to */
 } row_job;
 
-/* Closes the method, and gives it to the row's records, which are the last ones. */
+/* Completes the method, and gives it to the row's records, which are the last ones. */
 static void sign_records(row_job *job, const sw_estimate *estimate, uint64_t n_scored)
 {
     shapwise_results *results = job->results;
 
-    sw_json_put_count(&job->method, "sequences", n_scored + job->game->rounded.n_scored);
+    sw_put_count(&job->method, "sequences", n_scored + job->game->rounded.n_scored);
     if (job->request.samples)
-        sw_json_put_count(&job->method, "samples", job->request.samples);
-    sw_json_put_count(&job->method, "seed", job->setup->options->seed);
-    sw_buffer_add_char(&job->method, '}');
+        sw_put_count(&job->method, "samples", job->request.samples);
+    sw_put_count(&job->method, "seed", job->setup->options->seed);
 
-    const char *method = sw_buffer_move(&job->method, &results->arena);
+    const shapwise_value *method = sw_build(&job->method, &results->arena);
 
     for (size_t t = 0; !results->arena.failed && t < estimate->n_targets; t++) {
         shapwise_record *record = &results->records[results->count - estimate->n_targets + t];
@@ -145,9 +143,9 @@ static shapwise_status start_row(row_job *job, const sw_call *call, size_t numbe
     const bool in_int8 = sw_chosen(sw_text_game_precision(job->game), "int8");
 
     job->request.default_cap = job->plan.affordable * (in_int8 ? 2 : 1);
-    sw_buffer_add_text(&job->method, setup->method);
-    sw_json_put_string(&job->method, "precision", sw_text_game_precision(job->game));
-    sw_json_put_string(&job->method, "unit", job->plan.unit);
+    sw_put_members(&job->method, setup->method);
+    sw_put_string(&job->method, "precision", sw_text_game_precision(job->game));
+    sw_put_string(&job->method, "unit", job->plan.unit);
     return SHAPWISE_OK;
 }
 
@@ -165,7 +163,7 @@ static shapwise_status run_row(const sw_text_setup *setup, const sw_call *call, 
     if (status == SHAPWISE_OK)
         status = tasks[call->task](&job, &reason);
     sw_text_game_free(job.game);
-    sw_buffer_free(&job.method);
+    sw_buffer_free(&job.method.bytes);
     sw_arena_free(&job.arena);
     if (status == SHAPWISE_INVALID || status == SHAPWISE_USAGE)
         sw_results_add_error(results, &call->rows->items[number], reason.message);

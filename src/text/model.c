@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/json_write.h"
 #include "base/memory.h"
 #include "base/utf8.h"
 #include "text/baselines/baseline.h"
@@ -18,43 +17,41 @@ static shapwise_status score_texts(const shapwise_model *model, const shapwise_r
                            error);
 }
 
-static void describe_baselines(const sw_classifier *classifier, sw_buffer *json)
+static void describe_baselines(const sw_classifier *classifier, sw_builder *object)
 {
     const sw_baseline *baseline;
 
-    sw_json_key(json, "baselines");
-    sw_buffer_add_char(json, '[');
+    sw_open_list(object, "baselines");
     for (size_t i = 0; sw_baseline_choice(i); i++)
         if (sw_baseline_find(sw_baseline_choice(i), classifier, &baseline, NULL) == SHAPWISE_OK) {
-            sw_json_next(json);
-            sw_json_string(json, baseline->name);
+            sw_put_string(object, NULL, baseline->name);
         }
-    sw_buffer_add_char(json, ']');
+    sw_close(object);
 }
 
-static void describe(const shapwise_model *model, sw_buffer *json)
+static void describe(const shapwise_model *model, sw_builder *object)
 {
     const sw_classifier *classifier = model->state;
     const sw_encoder_facts *facts = sw_native_classifier_facts(classifier);
     const char *language_model = sw_language_model_default(classifier);
 
-    sw_json_put_string(json, "activation", sw_activation_name(classifier->link));
-    sw_json_put_count(json, "max_length", classifier->max_tokens);
-    sw_json_put_string(json, "precision",
-                       classifier->rounds_by_default ? "auto" : classifier->precision);
+    sw_put_string(object, "activation", sw_activation_name(classifier->link));
+    sw_put_count(object, "max_length", classifier->max_tokens);
+    sw_put_string(object, "precision",
+                  classifier->rounds_by_default ? "auto" : classifier->precision);
     if (facts) {
-        sw_json_put_string(json, "family", facts->family);
-        sw_json_put_count(json, "layers", facts->n_layers);
-        sw_json_put_count(json, "width", facts->width);
-        sw_json_put_count(json, "parameters", facts->n_parameters);
+        sw_put_string(object, "family", facts->family);
+        sw_put_count(object, "layers", facts->n_layers);
+        sw_put_count(object, "width", facts->width);
+        sw_put_count(object, "parameters", facts->n_parameters);
     }
     if (classifier->vocabulary) {
-        sw_json_put_string(json, "tokenizer", classifier->vocabulary->kind);
-        sw_json_put_count(json, "vocabulary", classifier->vocabulary->vocabulary_size);
+        sw_put_string(object, "tokenizer", classifier->vocabulary->kind);
+        sw_put_count(object, "vocabulary", classifier->vocabulary->vocabulary_size);
     }
-    describe_baselines(classifier, json);
+    describe_baselines(classifier, object);
     if (language_model)
-        sw_json_put_string(json, "language_model", language_model);
+        sw_put_string(object, "language_model", language_model);
 }
 
 static void free_classifier(void *state)

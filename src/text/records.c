@@ -1,6 +1,5 @@
 #include "text/records.h"
 
-#include "base/json_write.h"
 #include "base/memory.h"
 #include "base/utf8.h"
 #include "core/notes.h"
@@ -9,26 +8,17 @@
 enum { MOST_UNKNOWN_SHOWN = 5, LONGEST_UNKNOWN_SHOWN = 40 };
 
 /* NULL if the player has no mark. */
-static const char *marks_of(const sw_player *player, sw_arena *arena)
+static const shapwise_value *marks_of(const sw_player *player, sw_arena *arena)
 {
-    sw_buffer json = {0};
+    sw_builder object = {0};
 
     if (!player->unknown && !player->spelling)
         return NULL;
-    sw_buffer_add_char(&json, '{');
     if (player->spelling)
-        sw_json_put_string(&json, "spelling", player->spelling);
+        sw_put_string(&object, "spelling", player->spelling);
     if (player->unknown)
-        sw_json_put_bool(&json, "unknown", true);
-    sw_buffer_add_char(&json, '}');
-    return sw_buffer_move(&json, arena);
-}
-
-/* Opens a player's details, with what the record has there already. */
-static void open_details(const shapwise_record *record, size_t player, sw_buffer *json)
-{
-    sw_buffer_add_char(json, '{');
-    sw_json_put_members(json, record->feature_details ? record->feature_details[player] : NULL);
+        sw_put_bool(&object, "unknown", true);
+    return sw_build(&object, arena);
 }
 
 static void copy_players(const sw_text *text, sw_arena *arena, shapwise_record *record)
@@ -38,7 +28,7 @@ static void copy_players(const sw_text *text, sw_arena *arena, shapwise_record *
     uint64_t *start = sw_arena_alloc(arena, n, sizeof *start);
     uint64_t *end = sw_arena_alloc(arena, n, sizeof *end);
     uint8_t *side = sw_arena_alloc(arena, n, sizeof *side);
-    const char **marks = sw_arena_alloc(arena, n, sizeof *marks);
+    const shapwise_value **marks = sw_arena_alloc(arena, n, sizeof *marks);
 
     for (size_t i = 0; !arena->failed && i < n; i++) {
         const sw_player *player = &text->players.items[i];
@@ -115,11 +105,10 @@ void sw_note_cut_starts(const size_t read_from[2], size_t n_tokens, shapwise_res
 {
     static const char *const sides[] = {"first ", "second "};
     static const char *const keys[] = {"read_from", "pair_read_from"};
-    sw_buffer json = {0};
+    sw_builder object = {0};
 
     if (!read_from[0] && !read_from[1])
         return;
-    sw_buffer_add_char(&json, '{');
     for (size_t side = 0; side < 2; side++) {
         if (!read_from[side])
             continue;
@@ -132,10 +121,9 @@ void sw_note_cut_starts(const size_t read_from[2], size_t n_tokens, shapwise_res
 
         if (note)
             sw_results_add_note(results, record, note);
-        sw_json_put_count(&json, keys[side], read_from[side]);
+        sw_put_count(&object, keys[side], read_from[side]);
     }
-    sw_buffer_add_char(&json, '}');
-    record->details = sw_buffer_move(&json, &results->arena);
+    record->details = sw_build(&object, &results->arena);
 }
 
 shapwise_record *sw_text_record_add(const sw_text_plan *plan, shapwise_record_kind kind,
@@ -158,17 +146,17 @@ shapwise_record *sw_text_record_add(const sw_text_plan *plan, shapwise_record_ki
 void sw_text_record_mark_reweighted(const sw_series *plain, shapwise_results *results,
                                     shapwise_record *record)
 {
-    const char **details = sw_arena_alloc(&results->arena, record->n_features, sizeof *details);
+    const shapwise_value **details =
+        sw_arena_alloc(&results->arena, record->n_features, sizeof *details);
 
     for (size_t i = 0; details && i < record->n_features; i++) {
-        sw_buffer json = {0};
+        sw_builder object = {0};
 
-        open_details(record, i, &json);
-        sw_json_put_number(&json, "plain", plain->values[i]);
+        sw_put_members(&object, sw_feature_details(record, i));
+        sw_put_number(&object, "plain", plain->values[i]);
         if (plain->se)
-            sw_json_put_number(&json, "plain_se", plain->se[i]);
-        sw_buffer_add_char(&json, '}');
-        details[i] = sw_buffer_move(&json, &results->arena);
+            sw_put_number(&object, "plain_se", plain->se[i]);
+        details[i] = sw_build(&object, &results->arena);
     }
     record->feature_details = details;
     record->additive = false;
@@ -178,50 +166,48 @@ void sw_text_record_mark_reweighted(const sw_series *plain, shapwise_results *re
 }
 
 static void put_finding(const sw_finding *finding, const sw_classifier *classifier, size_t target,
-                        sw_buffer *json)
+                        sw_builder *object)
 {
     const sw_stand_in stand_in = finding->replacement.stand_in;
     sw_buffer word = {0};
 
     classifier->kind->decode(classifier->state, stand_in.ids, stand_in.count, &word);
-    sw_json_next(json);
-    sw_buffer_add_char(json, '{');
-    sw_json_put_string(json, "word", sw_buffer_text(&word));
-    sw_json_put_count(json, "count", finding->replacement.count);
-    sw_json_put_number(json, "entropy", finding->entropy);
-    sw_json_put_number(json, "importance", finding->importances[target]);
+    sw_open_object(object, NULL);
+    sw_put_string(object, "word", sw_buffer_text(&word));
+    sw_put_count(object, "count", finding->replacement.count);
+    sw_put_number(object, "entropy", finding->entropy);
+    sw_put_number(object, "importance", finding->importances[target]);
     if (finding->biases) {
         const sw_bias_change *bias = &finding->biases[target];
 
-        sw_json_put_number(json, "bias", bias->bias);
-        sw_json_put_number(json, "se", bias->se);
-        sw_json_put_number(json, "low", bias->bias - bias->half_width);
-        sw_json_put_number(json, "high", bias->bias + bias->half_width);
+        sw_put_number(object, "bias", bias->bias);
+        sw_put_number(object, "se", bias->se);
+        sw_put_number(object, "low", bias->bias - bias->half_width);
+        sw_put_number(object, "high", bias->bias + bias->half_width);
     }
-    sw_buffer_add_char(json, '}');
-    json->failed |= word.failed;
+    sw_close(object);
+    object->bytes.failed |= word.failed;
     sw_buffer_free(&word);
 }
 
-static const char **list_findings(const sw_diagnosis *diagnosis, const sw_classifier *classifier,
-                                  size_t target, const shapwise_record *record, sw_arena *arena)
+static const shapwise_value **list_findings(const sw_diagnosis *diagnosis,
+                                            const sw_classifier *classifier, size_t target,
+                                            const shapwise_record *record, sw_arena *arena)
 {
     const size_t n = diagnosis->own.estimate.n_players;
-    const char **details = sw_arena_alloc(arena, n, sizeof *details);
+    const shapwise_value **details = sw_arena_alloc(arena, n, sizeof *details);
     size_t next = 0;
 
     for (size_t i = 0; details && i < n; i++) {
-        sw_buffer json = {0};
+        sw_builder object = {0};
 
-        open_details(record, i, &json);
-        sw_json_put_number(&json, "importance",
-                           diagnosis->own.targets[target].importance.values[i]);
-        sw_json_key(&json, "replacements");
-        sw_buffer_add_char(&json, '[');
+        sw_put_members(&object, sw_feature_details(record, i));
+        sw_put_number(&object, "importance", diagnosis->own.targets[target].importance.values[i]);
+        sw_open_list(&object, "replacements");
         for (; next < diagnosis->n_findings && diagnosis->findings[next].player == i; next++)
-            put_finding(&diagnosis->findings[next], classifier, target, &json);
-        sw_buffer_add_text(&json, "]}");
-        details[i] = sw_buffer_move(&json, arena);
+            put_finding(&diagnosis->findings[next], classifier, target, &object);
+        sw_close(&object);
+        details[i] = sw_build(&object, arena);
     }
     return details;
 }
@@ -250,11 +236,11 @@ void sw_diagnosis_to_record(const sw_diagnosis *diagnosis, const sw_classifier *
                             "or give a shorter text.");
 }
 
-void sw_diagnosis_put_method(const sw_diagnosis *diagnosis, sw_buffer *json)
+void sw_diagnosis_put_method(const sw_diagnosis *diagnosis, sw_builder *object)
 {
-    sw_json_put_string(json, "measured_with", diagnosis->absent);
-    sw_json_put_string(json, "estimator", diagnosis->exact ? "exact" : "stratified");
-    sw_json_put_count(json, "draws", diagnosis->n_walks);
-    sw_json_put_count(json, "calls", diagnosis->calls);
-    sw_json_put_count(json, "budget", diagnosis->budget);
+    sw_put_string(object, "measured_with", diagnosis->absent);
+    sw_put_string(object, "estimator", diagnosis->exact ? "exact" : "stratified");
+    sw_put_count(object, "draws", diagnosis->n_walks);
+    sw_put_count(object, "calls", diagnosis->calls);
+    sw_put_count(object, "budget", diagnosis->budget);
 }

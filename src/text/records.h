@@ -24,7 +24,7 @@ void sw_text_record_mark_reweighted(const sw_series *plain, shapwise_results *re
 void sw_diagnosis_to_record(const sw_diagnosis *diagnosis, const sw_classifier *classifier,
                             size_t target, shapwise_results *results, shapwise_record *record);
 
-/* Adds the diagnosis's members to an open "method" object. */
-void sw_diagnosis_put_method(const sw_diagnosis *diagnosis, sw_buffer *json);
+/* Adds the diagnosis's members to a "method". */
+void sw_diagnosis_put_method(const sw_diagnosis *diagnosis, sw_builder *object);
 
 #endif

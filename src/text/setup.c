@@ -1,6 +1,5 @@
 #include "text/setup.h"
 
-#include "base/json_write.h"
 #include "base/memory.h"
 #include "text/checkpoint.h"
 #include "text/model.h"
@@ -186,46 +185,43 @@ static void share_probes(sw_text_setup *setup)
     setup->rules.probes = &setup->probes;
 }
 
-static void put_corpus(const sw_text_setup *setup, sw_buffer *json)
+static void put_corpus(const sw_text_setup *setup, sw_builder *object)
 {
     const sw_text_rules *rules = &setup->rules;
 
-    sw_json_key(json, "corpus");
-    sw_buffer_add_char(json, '{');
-    sw_json_put_count(json, "rows", setup->corpus->n_rows);
-    sw_json_put_string(json, "hash", setup->corpus->digest);
-    sw_buffer_add_char(json, '}');
+    sw_open_object(object, "corpus");
+    sw_put_count(object, "rows", setup->corpus->n_rows);
+    sw_put_string(object, "hash", setup->corpus->digest);
+    sw_close(object);
     if (!rules->prior)
         return;
-    sw_json_key(json, "prior");
-    sw_buffer_add_char(json, '[');
+    sw_open_list(object, "prior");
     for (size_t k = 0; k < rules->classifier->n_outputs; k++) {
-        sw_json_next(json);
-        sw_json_number(json, rules->prior[k]);
+        sw_put_number(object, NULL, rules->prior[k]);
     }
-    sw_buffer_add_char(json, ']');
+    sw_close(object);
 }
 
-static const char *open_method(sw_text_setup *setup)
+static const shapwise_value *open_method(sw_text_setup *setup)
 {
     const sw_text_rules *rules = &setup->rules;
-    sw_buffer json = {0};
+    sw_builder object = {0};
 
-    sw_method_open(&json, setup->model);
-    sw_json_put_string(&json, "activation", sw_activation_name(rules->classifier->link));
-    sw_json_put_count(&json, "max_length", rules->classifier->max_tokens);
-    sw_json_put_string(&json, "baseline", rules->baseline->name);
+    sw_method_open(&object, setup->model);
+    sw_put_string(&object, "activation", sw_activation_name(rules->classifier->link));
+    sw_put_count(&object, "max_length", rules->classifier->max_tokens);
+    sw_put_string(&object, "baseline", rules->baseline->name);
     if (reweights(setup))
-        sw_json_put_string(&json, "reweight", setup->options->reweight);
+        sw_put_string(&object, "reweight", setup->options->reweight);
     if (rules->n_candidates)
-        sw_json_put_count(&json, "candidates", rules->n_candidates);
+        sw_put_count(&object, "candidates", rules->n_candidates);
     if (setup->corpus)
-        put_corpus(setup, &json);
+        put_corpus(setup, &object);
     if (setup->language_model) {
-        sw_json_put_string(&json, "language_model", setup->language_model_name);
-        sw_json_put_string(&json, "language_model_id", setup->language_model_id);
+        sw_put_string(&object, "language_model", setup->language_model_name);
+        sw_put_string(&object, "language_model_id", setup->language_model_id);
     }
-    return sw_buffer_move(&json, &setup->arena);
+    return sw_build(&object, &setup->arena);
 }
 
 shapwise_status sw_text_setup_create(const sw_setup *given, sw_text_setup **setup,

@@ -12,8 +12,8 @@ typedef struct {
     sw_scale scale;
     bool by_entropy; /* the reweighted walk takes the estimator's place */
 
-    /* The start of each record's "method": an open JSON object, with all that rows share. */
-    const char *method;
+    /* The start of each record's "method": all that rows share. */
+    const shapwise_value *method;
 
     sw_arena arena;
     sw_shared_scorer probes;

@@ -5,7 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/json_write.h"
 #include "base/memory.h"
 #include "base/number.h"
 
@@ -36,7 +35,7 @@ typedef struct {
     sw_table_records records;
     const uint32_t *pair_from, *pair_to;
     const double *zeros;
-    const char *interval_details;
+    const shapwise_value *interval_details;
 } batch;
 
 static answer *answers_of(const batch *b, size_t row)
@@ -287,23 +286,23 @@ static void list_pairs(batch *b)
         sw_groups_list_pairs(b->explainer->plan.groups, from, to);
 }
 
-static const char *describe_method(batch *b)
+static const shapwise_value *describe_method(batch *b)
 {
-    sw_buffer json = {0};
+    sw_builder object = {0};
 
-    sw_buffer_add_text(&json, b->explainer->options.method);
-    sw_json_put_string(&json, "estimator", "exact");
-    sw_json_put_string(&json, "algorithm", b->explainer->paths ? "quadrature" : "failure-patterns");
+    sw_put_members(&object, b->explainer->options.method);
+    sw_put_string(&object, "estimator", "exact");
+    sw_put_string(&object, "algorithm", b->explainer->paths ? "quadrature" : "failure-patterns");
     if (b->pairs)
-        sw_json_put_string(&json, "index", "shapley");
-    sw_buffer_add_char(&json, '}');
-    return sw_buffer_move(&json, &b->scratch);
+        sw_put_string(&object, "index", "shapley");
+    return sw_build(&object, &b->scratch);
 }
 
 static shapwise_status begin(batch *b, shapwise_error *error)
 {
     const size_t n_rows = b->call->rows->count;
-    const char *method = describe_method(b);
+    const shapwise_value *method = describe_method(b);
+    sw_builder interval = {0};
     sw_arena *arena = &b->results->arena;
 
     b->raw = sw_arena_alloc(&b->scratch, n_rows, b->forest->signature.n_outputs * sizeof *b->raw);
@@ -313,7 +312,8 @@ static shapwise_status begin(batch *b, shapwise_error *error)
     if (b->scratch.failed)
         return sw_no_memory(error);
     b->zeros = sw_arena_alloc(arena, b->n_players, sizeof *b->zeros);
-    b->interval_details = sw_arena_printf(arena, "{\"members\": %zu}", b->forest->n_members);
+    sw_put_count(&interval, "members", b->forest->n_members);
+    b->interval_details = sw_build(&interval, arena);
     if (b->pairs)
         list_pairs(b);
     return sw_table_records_begin(&b->explainer->options.players, b->call->rows, method, b->results,

@@ -1,25 +1,24 @@
 #include "trees/model.h"
 
 #include "base/file.h"
-#include "base/json_write.h"
 #include "trees/forest/digest.h"
 #include "trees/forest/format.h"
 #include "trees/readers/read.h"
 
-static void describe(const shapwise_model *model, sw_buffer *json)
+static void describe(const shapwise_model *model, sw_builder *object)
 {
     const sw_forest *forest = model->state;
 
-    sw_json_put_string(json, "library", forest->library);
-    sw_json_put_count(json, "trees", forest->n_trees);
-    sw_json_put_count(json, "depth", forest->depth);
-    sw_json_put_string(json, "sparse_absent", forest->input.absent_is_missing ? "missing" : "zero");
+    sw_put_string(object, "library", forest->library);
+    sw_put_count(object, "trees", forest->n_trees);
+    sw_put_count(object, "depth", forest->depth);
+    sw_put_string(object, "sparse_absent", forest->input.absent_is_missing ? "missing" : "zero");
     if (forest->input.has_marker)
-        sw_json_put_number(json, "missing", forest->input.marker);
+        sw_put_number(object, "missing", forest->input.marker);
     if (forest->iterations)
-        sw_json_put_string(json, "iterations", forest->iterations);
+        sw_put_string(object, "iterations", forest->iterations);
     if (forest->note)
-        sw_json_put_strings(json, "notes", &forest->note, 1);
+        sw_put_strings(object, "notes", &forest->note, 1);
 }
 
 static void free_forest(void *state)

@@ -160,8 +160,8 @@ void assert_pupil_adds_up(const shapwise_record *record)
     assert_near(sum, record->prediction, 1e-9);
     if (!record->reversed)
         return;
-    assert_ok(sw_json_parse(record->interval_details, strlen(record->interval_details), &details,
-                            &test_error));
+    assert_ok(sw_json_parse(json_of(record->interval_details),
+                            strlen(json_of(record->interval_details)), &details, &test_error));
     for (size_t game = 0; game < 2; game++) {
         sum = game_number(details, "base", game);
         for (size_t i = 0; i < record->n_features; i++) {

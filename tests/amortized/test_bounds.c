@@ -60,7 +60,7 @@ static void check_against_brute_force(const char *settings, double tolerance)
         const shapwise_record *record = shapwise_results_get(results, r);
 
         assert_string_equal(record->interval, "bounds");
-        assert_contains(record->details, "model_prediction");
+        assert_contains(json_of(record->details), "model_prediction");
         assert_pupil_adds_up(record);
         for (size_t i = 0; i < 2 * PUPIL_COLUMNS; i++) {
             assert_near(pupil_end(record, i / 2, i % 2),

@@ -145,7 +145,7 @@ static void each_estimator_converges_to_enumeration(void **state)
 
         shapwise_results *sampled = pupil_explain(voters_pupil, rows, settings);
 
-        assert_contains(shapwise_results_get(sampled, 0)->method, names[i]);
+        assert_contains(json_of(shapwise_results_get(sampled, 0)->method), names[i]);
         assert_near(distance(sampled, exact), 0, 0.004);
         shapwise_results_free(sampled);
     }
@@ -190,8 +190,8 @@ static void a_rows_values_do_not_depend_on_its_batch(void **state)
     const shapwise_record *a = shapwise_results_get(all, 8900), *b = shapwise_results_get(alone, 0);
 
     assert_memory_equal(a->low, b->low, PUPIL_COLUMNS * sizeof(double));
-    assert_string_equal(a->details, b->details);
-    assert_contains(a->details, "\"explains\": \"surrogate\", \"model_prediction\": 0.");
+    assert_string_equal(json_of(a->details), json_of(b->details));
+    assert_contains(json_of(a->details), "\"explains\": \"surrogate\", \"model_prediction\": 0.");
     shapwise_results_free(all);
     shapwise_results_free(alone);
     shapwise_rows_free(rows);

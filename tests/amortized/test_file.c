@@ -91,7 +91,7 @@ static void spoil(sw_trained *t, int how)
         t->level = 1;
         break;
     case 12:
-        t->report = "7";
+        t->report = NULL;
         break;
     default:
         t->model_name = NULL;

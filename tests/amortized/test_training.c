@@ -166,8 +166,8 @@ static void a_poor_explainer_and_a_constant_column_are_reported(void **state)
     assert_ok(sw_train(&training, &test_error));
     assert_ok(shapwise_model_load_trained(training.path, NULL, &trained, &test_error));
     assert_ok(shapwise_model_describe(trained, NULL, &facts, &test_error));
-    assert_contains(shapwise_results_get(facts, 0)->details, "too poor to use");
-    assert_contains(shapwise_results_get(facts, 0)->details, "\\\"b\\\" is constant");
+    assert_contains(json_of(shapwise_results_get(facts, 0)->details), "too poor to use");
+    assert_contains(json_of(shapwise_results_get(facts, 0)->details), "\\\"b\\\" is constant");
 
     shapwise_results *results = pupil_explain(trained, flat, "");
     const shapwise_record *record = shapwise_results_get(results, 0);

@@ -3,6 +3,7 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "core/value.h"
 #include "support/check.h"
 
 typedef struct {
@@ -106,7 +107,7 @@ static void gives_the_strongest_pairs(void **state)
     assert_true(record->pair_from[0] == 0 && record->pair_to[0] == 1);
     assert_near(record->pair_values[0], 6, 1e-12);
     assert_near(record->pair_values[1], 0, 1e-12);
-    assert_contains(record->method, "\"shapley\"");
+    assert_contains(json_of(record->method), "\"shapley\"");
     shapwise_results_free(results);
 }
 
@@ -129,8 +130,9 @@ static shapwise_status explain_doubling(void *options)
         const shapwise_record *record = shapwise_results_get(results, 0);
 
         assert_int_equal(record->n_pairs, 2);
-        assert_contains(record->feature_details[1], "0.693147180559");
-        assert_contains(record->feature_details[1], "\"influence_high\"");
+        assert_near(sw_get_number(record->feature_details[1], "importance", 0), 0.693147180559,
+                    1e-12);
+        assert_non_null(sw_get(record->feature_details[1], "influence_high"));
     }
     shapwise_results_free(results);
     return status;

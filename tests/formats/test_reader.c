@@ -40,7 +40,7 @@ static void describe(const shapwise_rows *rows, sw_buffer *out, sw_buffer *messa
             sw_buffer_printf(out, "|%s", row->labels ? row->labels[2] : row->text_pair);
         for (size_t w = 0; w < row->n_words; w++)
             sw_buffer_printf(out, "[%s]", row->words[w]);
-        sw_buffer_printf(out, "%s;", row->keep ? row->keep : "");
+        sw_buffer_printf(out, "%s;", row->keep ? json_of(row->keep) : "");
     }
 }
 

@@ -61,6 +61,7 @@ static void require_text(const char *text)
 static void check_row(const sw_row *row, size_t n_columns)
 {
     json_object *kept = NULL;
+    sw_buffer json = {0};
 
     fuzz_require(row->error || n_columns || row->text);
     require_text(row->error);
@@ -70,7 +71,9 @@ static void check_row(const sw_row *row, size_t n_columns)
         require_text(row->words[i]);
     for (size_t i = 0; row->labels && i < n_columns; i++)
         require_text(row->labels[i]);
-    fuzz_require(!row->keep || !sw_json_parse(row->keep, strlen(row->keep), &kept, &fuzz_error));
+    sw_value_write(row->keep, &json);
+    fuzz_require(!row->keep || !sw_json_parse(json.bytes, json.size, &kept, &fuzz_error));
+    sw_buffer_free(&json);
     json_object_put(kept);
 }
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/memory.h"
+#include "core/value.h"
 
 shapwise_error test_error;
 
@@ -83,6 +83,16 @@ const char *scratch_path(const char *name)
         assert_int_equal(atexit(remove_scratch), 0);
     }
     return sw_arena_printf(&scratch.paths, "%s/%s", scratch.folder, name);
+}
+
+const char *json_of(const shapwise_value *value)
+{
+    static sw_arena texts;
+    const size_t size = shapwise_value_json(value, NULL, 0) + 1;
+    char *text = sw_arena_alloc(&texts, size, 1);
+
+    assert_int_equal(shapwise_value_json(value, text, size), size - 1);
+    return value ? text : NULL;
 }
 
 const char *scratch_file(const char *name, const void *bytes, size_t size)

@@ -30,6 +30,9 @@ void check_status(shapwise_status actual, shapwise_status expected, const char *
 void check_near(double actual, double expected, double tolerance, const char *file, int line);
 void check_contains(const char *text, const char *words, const char *file, int line);
 
+/* A value as JSON, or NULL for NULL. It lives until the program ends. */
+const char *json_of(const shapwise_value *value);
+
 /* Options from "name=value" words: "budget=100 seed=3". Free with shapwise_options_free. */
 shapwise_options *test_options(const char *settings);
 

@@ -181,8 +181,8 @@ static void two_classes_mirror_each_other(void **state)
     (void)state;
     assert_record_solves(&s, &game, yes);
     assert_string_equal(yes->scale, "log-odds");
-    assert_contains(yes->method, "sha256:");
-    assert_contains(yes->method, "failure-patterns");
+    assert_contains(json_of(yes->method), "sha256:");
+    assert_contains(json_of(yes->method), "failure-patterns");
     assert_near(no->base, -yes->base, 0);
     for (size_t i = 0; i < COLUMNS; i++)
         assert_near(no->values[i], -yes->values[i], 0);
@@ -253,8 +253,8 @@ static void groups_are_players_in_every_method(void **state)
         assert_record_solves(&s, &game, record);
         assert_string_equal(record->names[1], "far");
         assert_string_equal(record->names[3], "x3");
-        assert_contains(record->feature_details[1], "\"x1\"");
-        assert_contains(record->feature_details[1], "\"x4\"");
+        assert_contains(json_of(record->feature_details[1]), "\"x1\"");
+        assert_contains(json_of(record->feature_details[1]), "\"x4\"");
         assert_null(record->feature_details[0]);
         assert_true(isnan(record->data[1]));
         assert_memory_equal(&record->data[3], &cells_of(&s, record)[3], sizeof(double));
@@ -480,7 +480,7 @@ static void a_function_in_the_place_of_trees_keeps_their_scale(void **state)
 
         assert_string_equal(got->scale, want->scale);
         assert_string_equal(got->output, want->output);
-        assert_non_null(strstr(got->method, "to test it"));
+        assert_non_null(strstr(json_of(got->method), "to test it"));
         for (size_t j = 0; j < COLUMNS; j++)
             assert_near(got->values[j], want->values[j], 1e-4);
     }

@@ -126,7 +126,7 @@ static void short_diagnoses_are_exact(void **state)
         assert_int_equal(record->kind, SHAPWISE_RECORD_DIAGNOSIS);
         assert_near(method_number(record, "draws"), 5, 0);
         for (size_t i = 0; i < text.count; i++) {
-            json_object *details = parsed(record->feature_details[i]);
+            json_object *details = parsed(json_of(record->feature_details[i]));
             const size_t count = sw_json_length(sw_json_get(details, "replacements"));
 
             assert_near(record->values[i], directional_bias(text.count, i, g), 1e-9);
@@ -135,7 +135,7 @@ static void short_diagnoses_are_exact(void **state)
                 check_replacement(&text, i, replacement(details, rank));
             json_object_put(details);
         }
-        assert_contains(record->feature_details[0], "[{\"word\": \"the\", \"count\": 2,");
+        assert_contains(json_of(record->feature_details[0]), "[{\"word\": \"the\", \"count\": 2,");
         shapwise_results_free(results);
     }
 }
@@ -164,7 +164,7 @@ static void sampled_biases_cover_the_exact_ones(void **state)
 
         assert_true(method_number(record, "calls") <= 700);
         for (size_t i = 0; i < N; i++) {
-            json_object *details = parsed(record->feature_details[i]);
+            json_object *details = parsed(json_of(record->feature_details[i]));
             const json_object *found = replacement(details, 0);
 
             covered += number(found, "low") <= exact[i] && exact[i] <= number(found, "high");
@@ -181,7 +181,7 @@ static void a_small_budget_measures_the_commonest_and_says_so(void **state)
     shapwise_results *results =
         run(SHAPWISE_DIAGNOSE, "baseline=random budget=150", corpus, &review);
     const shapwise_record *record = shapwise_results_get(results, 0);
-    json_object *details = parsed(record->feature_details[0]);
+    json_object *details = parsed(json_of(record->feature_details[0]));
 
     (void)state;
     assert_non_null(sw_json_get(replacement(details, 0), "bias"));
@@ -204,7 +204,7 @@ static void the_terminal_shows_each_stand_in_with_its_numbers(void **state)
     const char *const corpus[] = {"dull film", "dull dogs", "sad film", "dull end", NULL};
     shapwise_results *results =
         run(SHAPWISE_DIAGNOSE, "baseline=random", corpus, &(word_list){2, 0, {"fun", "plot"}});
-    json_object *details = parsed(shapwise_results_get(results, 0)->feature_details[0]);
+    json_object *details = parsed(json_of(shapwise_results_get(results, 0)->feature_details[0]));
     const json_object *dull = replacement(details, 0);
     shapwise_options *options = test_options("format=pretty width=80");
     shapwise_writer *writer = NULL;
@@ -230,7 +230,7 @@ static void the_mask_token_is_a_stand_in_too(void **state)
 {
     const word_list text = {3, 0, {"plot", "is", "fun"}};
     shapwise_results *results = run(SHAPWISE_DIAGNOSE, "baseline=mask", NULL, &text);
-    json_object *details = parsed(shapwise_results_get(results, 0)->feature_details[1]);
+    json_object *details = parsed(json_of(shapwise_results_get(results, 0)->feature_details[1]));
 
     (void)state;
     assert_string_equal(sw_json_get_string(replacement(details, 0), "word", ""), "[MASK]");

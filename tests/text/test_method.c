@@ -150,7 +150,7 @@ static void a_small_budget_coarsens_or_fails_its_own_row_only(void **state)
     (void)state;
     assert_int_equal(record->n_features, 5);
     assert_contains(record->notes[0], "5 spans");
-    assert_contains(record->method, "\"span\"");
+    assert_contains(json_of(record->method), "\"span\"");
     assert_contains(shapwise_results_get(failed, 0)->error, "--budget");
     assert_int_equal(shapwise_results_get(failed, 1)->n_features, 1);
     shapwise_results_free(spans);
@@ -196,7 +196,7 @@ static void the_method_identifies_the_models_and_the_corpus(void **state)
         assert_ok(sw_file_read(path, &bytes[1 + i % 2], &test_error));
     }
     for (size_t i = 0; i < SW_LENGTH(bytes); i++) {
-        assert_holds_digest(record->method, &bytes[i]);
+        assert_holds_digest(json_of(record->method), &bytes[i]);
         sw_buffer_free(&bytes[i]);
     }
     assert_near(method_number(record, "candidates"), 16, 0);

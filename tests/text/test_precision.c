@@ -30,7 +30,7 @@ static int unload(void **state)
 
 static void assert_precision(const shapwise_record *record, const char *name)
 {
-    json_object *method = parsed(record->method);
+    json_object *method = parsed(json_of(record->method));
 
     assert_string_equal(json_object_get_string(sw_json_get(method, "precision")), name);
     json_object_put(method);

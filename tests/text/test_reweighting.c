@@ -67,7 +67,7 @@ static void assert_plain_values(const shapwise_record *record, const double *pla
     double sum = record->base;
 
     for (size_t i = 0; i < N; i++) {
-        json_object *details = parsed(record->feature_details[i]);
+        json_object *details = parsed(json_of(record->feature_details[i]));
         const double value = sw_json_get_number(details, "plain", NAN);
         const double se = sw_json_get_number(details, "plain_se", NAN);
 

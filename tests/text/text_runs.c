@@ -85,7 +85,7 @@ json_object *parsed(const char *json)
 
 double method_number(const shapwise_record *record, const char *key)
 {
-    json_object *method = parsed(record->method);
+    json_object *method = parsed(json_of(record->method));
     const double number = sw_json_get_number(method, key, NAN);
 
     json_object_put(method);

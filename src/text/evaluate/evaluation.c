@@ -165,7 +165,7 @@ static void finish_with_notes(sw_scoreboard *board, sw_explanations texts, sw_ar
     sw_scoreboard_finish(board, notes, count);
 }
 
-shapwise_status sw_evaluate(const sw_trial_plan *plan, const char *method, bool per_row,
+shapwise_status sw_evaluate(const sw_trial_plan *plan, const shapwise_value *method, bool per_row,
                             const sw_work *work, shapwise_results *results, shapwise_error *error)
 {
     sw_arena arena = {0};

@@ -5,9 +5,9 @@
 #include "text/evaluate/trial.h"
 
 /* Adds an error record for each bad line of a set and each text that cannot be evaluated, and the
- * evaluation records, which carry the JSON object `method`. Fails if no text is left, or if the
+ * evaluation records, which carry  `method`. Fails if no text is left, or if the
  * reference has a bad line or shares no text. Check the results' arena afterwards. */
-shapwise_status sw_evaluate(const sw_trial_plan *plan, const char *method, bool per_row,
+shapwise_status sw_evaluate(const sw_trial_plan *plan, const shapwise_value *method, bool per_row,
                             const sw_work *work, shapwise_results *results, shapwise_error *error);
 
 #endif

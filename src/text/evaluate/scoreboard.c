@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/json_write.h"
-
 static const char *const metric_names[SW_N_METRICS] = {"log_odds", "comprehensiveness",
                                                        "sufficiency", "spearman", "overlap"};
 static const struct {
@@ -16,42 +14,39 @@ static size_t count_metrics(const sw_trial_plan *plan)
     return plan->reference ? SW_N_METRICS : SW_SPEARMAN;
 }
 
-static void put_metric(sw_buffer *json, size_t metric, const char *suffix, double number)
+static void put_metric(sw_builder *object, size_t metric, const char *suffix, double number)
 {
     char key[sizeof "comprehensiveness_diff_se"];
 
     snprintf(key, sizeof key, "%s%s", metric_names[metric], suffix);
-    sw_json_put_number(json, key, number);
+    sw_put_number(object, key, number);
 }
 
-static sw_buffer open_line(const sw_trial_plan *plan, size_t line)
+static sw_builder open_line(const sw_trial_plan *plan, size_t line)
 {
     const size_t entry = line % sw_trial_entries(plan), setting = line / sw_trial_entries(plan);
-    sw_buffer json = {0};
+    sw_builder object = {0};
 
-    sw_buffer_add_char(&json, '{');
     if (entry < plan->n_sets) {
-        sw_json_put_string(&json, "file", plan->sets[entry].name);
+        sw_put_string(&object, "file", plan->sets[entry].name);
     } else {
-        sw_json_put_string(&json, "file", yardsticks[entry - plan->n_sets].file);
-        sw_json_put_string(&json, "yardstick", yardsticks[entry - plan->n_sets].yardstick);
+        sw_put_string(&object, "file", yardsticks[entry - plan->n_sets].file);
+        sw_put_string(&object, "yardstick", yardsticks[entry - plan->n_sets].yardstick);
     }
-    sw_json_put_count(&json, "top", plan->percents[setting % plan->n_tops]);
-    sw_json_put_string(&json, "remove", plan->removals[setting / plan->n_tops].baseline->name);
+    sw_put_count(&object, "top", plan->percents[setting % plan->n_tops]);
+    sw_put_string(&object, "remove", plan->removals[setting / plan->n_tops].baseline->name);
     if (entry > 0)
-        sw_json_put_string(&json, "versus", plan->sets[0].name);
-    return json;
+        sw_put_string(&object, "versus", plan->sets[0].name);
+    return object;
 }
 
-static void close_line(const sw_scoreboard *board, sw_buffer *json, uint64_t index)
+static void close_line(const sw_scoreboard *board, sw_builder *object, uint64_t index)
 {
     shapwise_record *record = sw_results_add(board->results, SHAPWISE_RECORD_EVALUATION, NULL);
 
-    sw_json_key(json, "method");
-    sw_buffer_add_text(json, board->method);
-    sw_buffer_add_char(json, '}');
+    sw_put_value(object, "method", board->method);
 
-    const char *details = sw_buffer_move(json, &board->results->arena);
+    const shapwise_value *details = sw_build(object, &board->results->arena);
 
     if (record) {
         record->index = index;
@@ -65,21 +60,19 @@ static void add_row_line(const sw_scoreboard *board, const shapwise_record *reco
     const sw_trial_plan *plan = board->plan;
     const size_t entry = line % sw_trial_entries(plan);
     const double *metrics = trial->lines[line].metrics, *first = trial->lines[line - entry].metrics;
-    sw_buffer json = open_line(plan, line);
+    sw_builder object = open_line(plan, line);
 
-    sw_json_put_count(&json, "index", record->index);
-    if (record->keep) {
-        sw_json_key(&json, "keep");
-        sw_buffer_add_text(&json, record->keep);
-    }
-    sw_json_put_string(&json, "output", plan->signature->outputs[trial->output]);
-    sw_json_put_count(&json, "words", trial->lines[line].n_words);
+    sw_put_count(&object, "index", record->index);
+    if (record->keep)
+        sw_put_value(&object, "keep", record->keep);
+    sw_put_string(&object, "output", plan->signature->outputs[trial->output]);
+    sw_put_count(&object, "words", trial->lines[line].n_words);
     for (size_t metric = 0; metric < count_metrics(plan); metric++) {
-        put_metric(&json, metric, "", metrics[metric]);
+        put_metric(&object, metric, "", metrics[metric]);
         if (entry > 0)
-            put_metric(&json, metric, "_diff", metrics[metric] - first[metric]);
+            put_metric(&object, metric, "_diff", metrics[metric] - first[metric]);
     }
-    close_line(board, &json, record->index);
+    close_line(board, &object, record->index);
 }
 
 void sw_scoreboard_add(sw_scoreboard *board, const shapwise_record *record, const sw_trial *trial)
@@ -112,26 +105,26 @@ static double mean_of(const sw_moments *moments)
 static void add_mean_line(const sw_scoreboard *board, size_t line)
 {
     const sw_tally *tally = &board->tallies[line];
-    sw_buffer json = open_line(board->plan, line);
+    sw_builder object = open_line(board->plan, line);
 
-    sw_json_put_count(&json, "texts", board->n_texts);
+    sw_put_count(&object, "texts", board->n_texts);
     for (size_t metric = 0; metric < count_metrics(board->plan); metric++) {
-        put_metric(&json, metric, "", mean_of(&tally->values[metric]));
-        put_metric(&json, metric, "_se", sw_moments_se(&tally->values[metric]));
+        put_metric(&object, metric, "", mean_of(&tally->values[metric]));
+        put_metric(&object, metric, "_se", sw_moments_se(&tally->values[metric]));
         if (metric >= SW_SPEARMAN)
-            put_metric(&json, metric, "_texts", tally->values[metric].count);
+            put_metric(&object, metric, "_texts", tally->values[metric].count);
         if (line % sw_trial_entries(board->plan) == 0)
             continue;
-        put_metric(&json, metric, "_diff", mean_of(&tally->differences[metric]));
-        put_metric(&json, metric, "_diff_se", sw_moments_se(&tally->differences[metric]));
+        put_metric(&object, metric, "_diff", mean_of(&tally->differences[metric]));
+        put_metric(&object, metric, "_diff_se", sw_moments_se(&tally->differences[metric]));
     }
-    close_line(board, &json, 0);
+    close_line(board, &object, 0);
 }
 
 void sw_scoreboard_finish(sw_scoreboard *board, const char *const *notes, size_t n_notes)
 {
     shapwise_results *results = board->results;
-    sw_buffer json = {0};
+    sw_builder object = {0};
 
     for (size_t line = 0; !board->per_row && line < sw_trial_lines(board->plan); line++)
         add_mean_line(board, line);
@@ -142,9 +135,7 @@ void sw_scoreboard_finish(sw_scoreboard *board, const char *const *notes, size_t
 
     while (last->kind != SHAPWISE_RECORD_EVALUATION)
         last--;
-    sw_buffer_add_char(&json, '{');
-    sw_json_put_members(&json, last->details);
-    sw_json_put_strings(&json, "notes", notes, n_notes);
-    sw_buffer_add_char(&json, '}');
-    last->details = sw_buffer_move(&json, &results->arena);
+    sw_put_members(&object, last->details);
+    sw_put_strings(&object, "notes", notes, n_notes);
+    last->details = sw_build(&object, &results->arena);
 }

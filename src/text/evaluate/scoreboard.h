@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     const sw_trial_plan *plan;
-    const char *method; /* a JSON object, for every line */
+    const shapwise_value *method; /* for every line */
     bool per_row;
     sw_tally *tallies; /* [sw_trial_lines], at first zero */
     size_t n_texts;

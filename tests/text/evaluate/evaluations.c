@@ -43,7 +43,7 @@ double line_number(const shapwise_results *scores, size_t line, const char *key)
 
     assert_int_equal(record->kind, SHAPWISE_RECORD_EVALUATION);
 
-    json_object *details = parsed(record->details);
+    json_object *details = parsed(json_of(record->details));
     const double number = sw_json_get_number(details, key, NAN);
 
     json_object_put(details);

@@ -13,7 +13,7 @@ static shapwise_model *model;
 
 static const char *details(const shapwise_results *scores, size_t line)
 {
-    return shapwise_results_get(scores, line)->details;
+    return json_of(shapwise_results_get(scores, line)->details);
 }
 
 static void defaults_give_five_tops_by_pad_with_both_yardsticks(void **state)

@@ -217,8 +217,9 @@ static void leaving_out_the_ceiling_changes_no_other_line(void **state)
 
     assert_int_equal(shapwise_results_count(without), N_TOPS * (N_ENTRIES - 1));
     for (size_t line = 0; line < shapwise_results_count(without); line++)
-        assert_string_equal(shapwise_results_get(without, line)->details,
-                            shapwise_results_get(with, line + line / (N_ENTRIES - 1))->details);
+        assert_string_equal(
+            json_of(shapwise_results_get(without, line)->details),
+            json_of(shapwise_results_get(with, line + line / (N_ENTRIES - 1))->details));
     shapwise_results_free(with);
     shapwise_results_free(without);
     sw_buffer_free(&files[0]);
