@@ -5,10 +5,7 @@
 #include "base/memory.h"
 #include "core/model.h"
 
-enum {
-    FUNCTION_V1_SIZE = offsetof(shapwise_table_function, context) + sizeof(void *),
-    MOST_NUMBERS_A_CALL = 1 << 21
-};
+enum { MOST_NUMBERS_A_CALL = 1 << 21 };
 
 static size_t scores_a_row(const shapwise_table_function *function)
 {
@@ -116,22 +113,19 @@ shapwise_status shapwise_model_from_table_function(const shapwise_table_function
 {
     if (!function || !model)
         return sw_fail(error, SHAPWISE_USAGE, "function and model must not be NULL");
-    if (function->size < FUNCTION_V1_SIZE || function->size > sizeof *function)
+    if (function->size != sizeof *function)
         return sw_fail(error, SHAPWISE_USAGE,
-                       "set function.size to sizeof(shapwise_table_function), from this "
-                       "library's header or an older one");
+                       "set function.size to sizeof(shapwise_table_function)");
     if (!function->predict || function->n_columns == 0 || function->n_outputs == 0)
         return sw_fail(error, SHAPWISE_USAGE, "give the function, and its columns and outputs");
+    if (function->replaces && function->replaces->signature.n_outputs != function->n_outputs)
+        return sw_fail(error, SHAPWISE_USAGE, "give as many outputs as the replaced model has");
 
     shapwise_table_function *kept = sw_calloc(1, sizeof *kept);
 
     if (!kept)
         return sw_no_memory(error);
-    memcpy(kept, function, function->size);
-    if (kept->replaces && kept->replaces->signature.n_outputs != kept->n_outputs) {
-        sw_free(kept);
-        return sw_fail(error, SHAPWISE_USAGE, "give as many outputs as the replaced model has");
-    }
+    *kept = *function;
 
     shapwise_model *made = sw_model_create(&kind, kept, kept->name ? kept->name : "function");
 

@@ -1,3 +1,4 @@
+/* Mixes a row with the background's rows, and scores the mixtures in batches. */
 #include "tabular/game.h"
 
 #include <string.h>
@@ -82,4 +83,30 @@ sw_game sw_table_game_view(const sw_table_game *table)
                      .n_draws = table->n_background > 1 ? table->n_background : 0,
                      .score = score,
                      .context = (void *)table};
+}
+
+shapwise_status sw_background_means(const sw_predictor *predictor, sw_scale scale,
+                                    const double *cells, size_t n_rows, const sw_work *work,
+                                    double *means, shapwise_error *error)
+{
+    const sw_signature *signature = predictor->signature;
+    const size_t n = signature->n_outputs, batch = sw_min_size(n_rows, sw_pieces(MOST_CELLS, n));
+    double *raw = sw_calloc(batch, n * sizeof *raw);
+    shapwise_status status = raw ? SHAPWISE_OK : sw_no_memory(error);
+
+    memset(means, 0, n * sizeof *means);
+    for (size_t first = 0; status == SHAPWISE_OK && first < n_rows; first += batch) {
+        const size_t count = sw_min_size(batch, n_rows - first);
+        const sw_work part = sw_work_part(work, first / batch, sw_pieces(n_rows, batch));
+
+        status = predictor->score(predictor->context, cells + first * signature->n_columns, count,
+                                  &part, raw, error);
+        for (size_t row = 0; status == SHAPWISE_OK && row < count; row++)
+            for (size_t k = 0; k < n; k++)
+                means[k] +=
+                    (sw_scale_score(signature->link, scale, raw + row * n, n, k) - means[k]) /
+                    (double)(first + row + 1);
+    }
+    sw_free(raw);
+    return status;
 }

@@ -19,4 +19,10 @@ typedef struct {
  * of rows at a time. */
 sw_game sw_table_game_view(const sw_table_game *table);
 
+/* Fills means[n_outputs] with each output's mean on `scale` over cells[n_rows][n_columns]: what the
+ * empty coalition is worth against that background. */
+shapwise_status sw_background_means(const sw_predictor *predictor, sw_scale scale,
+                                    const double *cells, size_t n_rows, const sw_work *work,
+                                    double *means, shapwise_error *error);
+
 #endif

@@ -1,94 +1,83 @@
 /* The option "groups": which columns act as one player. */
-#include "tabular/records.h"
+#include "tabular/groups.h"
 
 #include <string.h>
 
 #include "base/json_read.h"
-
+#include "core/method.h"
 #include "formats/lines.h"
 #include "formats/names.h"
 
-/* The group of each column, as its name in the parsed JSON; NULL for a column in none. */
-typedef const char *group_name;
+typedef struct {
+    const sw_signature *signature;
+    sw_arena *arena;
+    sw_names columns;
+    const char **group_of; /* by column: its group's name in the parsed JSON, or NULL */
+} grouping;
 
-/* Users write the table's own names, and a table without names has "3" for our "x3". */
-static size_t find_column(const sw_signature *signature, const sw_names *columns, const char *name,
-                          sw_arena *arena)
+/* By its position from 0, or by the table's own name: without names, that has "3" for our "x3". */
+static size_t find_column(const grouping *g, json_object *item)
 {
-    sw_match match = sw_names_find(columns, sw_span_of(name), arena);
-    const char *ours =
-        !match.count && signature->unnamed ? sw_arena_printf(arena, "x%s", name) : NULL;
+    if (!json_object_is_type(item, json_type_string))
+        return json_object_is_type(item, json_type_int) ? (size_t)json_object_get_int64(item)
+                                                        : SIZE_MAX;
 
-    if (ours)
-        match = sw_names_find_exact(columns, sw_span_of(ours));
+    const char *name = json_object_get_string(item);
+    sw_match match = sw_names_find(&g->columns, sw_span_of(name), g->arena);
+
+    if (!match.count && g->signature->unnamed && (name = sw_arena_printf(g->arena, "x%s", name)))
+        match = sw_names_find_exact(&g->columns, sw_span_of(name));
     return match.exact || match.count == 1 ? match.position : SIZE_MAX;
 }
 
-/* A column is given by its name, or by its position from 0. */
-static shapwise_status read_column(const sw_signature *signature, const sw_names *columns,
-                                   json_object *item, sw_arena *arena, size_t *column,
-                                   shapwise_error *error)
+/* Puts a column into the group `name`. */
+static shapwise_status join(const grouping *g, const char *name, json_object *item,
+                            shapwise_error *error)
 {
-    *column = SIZE_MAX;
-    if (json_object_is_type(item, json_type_string))
-        *column = find_column(signature, columns, json_object_get_string(item), arena);
-    else if (json_object_is_type(item, json_type_int) && json_object_get_int64(item) >= 0)
-        *column = (size_t)json_object_get_int64(item);
-    if (*column < signature->n_columns && !signature->columns[*column].derived)
-        return SHAPWISE_OK;
+    const sw_signature *signature = g->signature;
+    const size_t column = find_column(g, item);
+    const char *text = item ? sw_json_text(item, g->arena) : "null";
 
-    const char *text = item ? sw_json_text(item, arena) : "null";
-
-    if (arena->failed)
+    if (g->arena->failed)
         return sw_no_memory(error);
-    return sw_fail(error, SHAPWISE_USAGE,
-                   "the model has no column %s; give a name such as \"%s\", or a position from 0 "
-                   "to %zu",
-                   text, signature->columns[0].name, signature->n_columns - 1);
-}
-
-static shapwise_status read_group(const sw_signature *signature, const sw_names *columns,
-                                  group_name name, json_object *members, sw_arena *arena,
-                                  group_name *group_of, shapwise_error *error)
-{
-    if (sw_json_length(members) == 0)
-        return sw_fail(error, SHAPWISE_USAGE, "it needs a list of at least one column");
-    for (size_t i = 0; i < sw_json_length(members); i++) {
-        size_t column;
-        const shapwise_status status = read_column(
-            signature, columns, json_object_array_get_idx(members, i), arena, &column, error);
-
-        if (status != SHAPWISE_OK)
-            return status;
-        if (group_of[column])
-            return sw_fail(error, SHAPWISE_USAGE,
-                           "column \"%s\" is already in group \"%s\"; name each column once",
-                           signature->columns[column].name, group_of[column]);
-        group_of[column] = name;
-    }
+    if (column >= signature->n_columns || signature->columns[column].derived)
+        return sw_fail(
+            error, SHAPWISE_USAGE,
+            "the model has no column %s; give a name such as \"%s\", or a position from 0 "
+            "to %zu",
+            text, signature->columns[0].name, signature->n_columns - 1);
+    if (g->group_of[column])
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "column \"%s\" is already in group \"%s\"; name each column once",
+                       signature->columns[column].name, g->group_of[column]);
+    g->group_of[column] = name;
     return SHAPWISE_OK;
 }
 
-static shapwise_status read_groups(const sw_signature *signature, json_object *json,
-                                   sw_arena *arena, group_name *group_of, shapwise_error *error)
+static shapwise_status read_groups(grouping *g, json_object *json, shapwise_error *error)
 {
-    const sw_names columns = sw_columns_index(signature, arena);
+    const sw_signature *signature = g->signature;
 
-    if (arena->failed)
+    g->columns = sw_columns_index(signature, g->arena);
+    if (g->arena->failed)
         return sw_no_memory(error);
     if (!json_object_is_type(json, json_type_object))
         return sw_fail(error, SHAPWISE_USAGE, "--groups takes JSON like {\"name\": [columns]}");
     for (sw_json_member entry = {0}; sw_json_each(json, &entry);) {
-        const shapwise_status status =
-            read_group(signature, &columns, entry.key, entry.value, arena, group_of, error);
+        const size_t count = sw_json_length(entry.value);
+        shapwise_status status =
+            count ? SHAPWISE_OK
+                  : sw_fail(error, SHAPWISE_USAGE, "it needs a list of at least one column");
 
+        for (size_t i = 0; status == SHAPWISE_OK && i < count; i++)
+            status = join(g, entry.key, json_object_array_get_idx(entry.value, i), error);
         if (status != SHAPWISE_OK) {
             sw_error_prefix(error, "group \"%s\"", entry.key);
             return status;
         }
     }
     for (size_t column = 0; column < signature->n_columns; column++)
-        if (!group_of[column] && sw_json_get(json, signature->columns[column].name))
+        if (!g->group_of[column] && sw_json_get(json, signature->columns[column].name))
             return sw_fail(error, SHAPWISE_USAGE,
                            "group \"%s\" has the name of a column that is in no group; rename it",
                            signature->columns[column].name);
@@ -96,9 +85,9 @@ static shapwise_status read_groups(const sw_signature *signature, json_object *j
 }
 
 /* Makes `player` of the group whose first column is `first`, and returns its details. */
-static const shapwise_value *gather_group(const sw_signature *signature, const group_name *group_of,
-                                          size_t first, uint32_t player, uint32_t *player_of,
-                                          sw_arena *arena)
+static const shapwise_value *gather_group(const sw_signature *signature,
+                                          const char *const *group_of, size_t first,
+                                          uint32_t player, uint32_t *player_of, sw_arena *arena)
 {
     sw_builder object = {0};
 
@@ -113,7 +102,7 @@ static const shapwise_value *gather_group(const sw_signature *signature, const g
     return sw_build(&object, arena);
 }
 
-static void number_players(const sw_signature *signature, const group_name *group_of,
+static void number_players(const sw_signature *signature, const char *const *group_of,
                            sw_arena *arena, sw_table_players *players)
 {
     const size_t n_columns = signature->n_columns;
@@ -170,16 +159,17 @@ shapwise_status sw_table_players_read(const sw_signature *signature, const char 
                                       sw_arena *arena, sw_table_players *players,
                                       shapwise_error *error)
 {
-    group_name *group_of = sw_arena_alloc(arena, signature->n_columns, sizeof *group_of);
-    shapwise_status status = group_of ? SHAPWISE_OK : sw_no_memory(error);
+    grouping g = {signature, arena,
+                  .group_of = sw_arena_alloc(arena, signature->n_columns, sizeof(char *))};
+    shapwise_status status = g.group_of ? SHAPWISE_OK : sw_no_memory(error);
     json_object *json = NULL;
 
     if (status == SHAPWISE_OK && groups)
         status = parse_groups(groups, &json, error);
     if (status == SHAPWISE_OK && groups)
-        status = read_groups(signature, json, arena, group_of, error);
+        status = read_groups(&g, json, error);
     if (status == SHAPWISE_OK)
-        number_players(signature, group_of, arena, players);
+        number_players(signature, g.group_of, arena, players);
     json_object_put(json);
     return status == SHAPWISE_OK && arena->failed ? sw_no_memory(error) : status;
 }

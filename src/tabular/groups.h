@@ -1,10 +1,9 @@
-/* The players of a table game. Each is a column, or a group of columns that come and go together.
- */
+/* A table's players. Each is a column, or a group of columns that come and go together. */
 #ifndef SW_TABULAR_GROUPS_H
 #define SW_TABULAR_GROUPS_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "base/memory.h"
+#include "core/signature.h"
 
 typedef struct {
     size_t n_columns, n_players;
@@ -29,5 +28,24 @@ static inline void sw_groups_list_pairs(const sw_groups *groups, uint32_t *from,
         }
     }
 }
+
+/* Players are in the order of their first columns. */
+typedef struct {
+    const sw_signature *signature;
+    sw_groups groups;
+    const char *const *names; /* [n_players] */
+    const size_t *columns;    /* [n_players]: the player's column, or SW_GROUP */
+
+    /* [n_players]: a group's {"columns": [...]}; NULL without groups */
+    const shapwise_value *const *details;
+} sw_table_players;
+
+#define SW_GROUP SIZE_MAX
+
+/* Reads the option "groups": NULL, a file, or the JSON itself if it starts with `{`. A column that
+ * no group names is a player of its own. The result borrows `signature`, and lives in `arena`. */
+shapwise_status sw_table_players_read(const sw_signature *signature, const char *groups,
+                                      sw_arena *arena, sw_table_players *players,
+                                      shapwise_error *error);
 
 #endif

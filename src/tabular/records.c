@@ -1,3 +1,4 @@
+/* A table row's names, cells and labels, as its records show them. */
 #include "tabular/records.h"
 
 #include <math.h>

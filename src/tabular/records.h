@@ -1,27 +1,9 @@
-/* A table model's players, and the parts of a record that every table method fills alike. */
+/* The parts of a record that every table method fills alike. */
 #ifndef SW_TABULAR_RECORDS_H
 #define SW_TABULAR_RECORDS_H
 
 #include "core/method.h"
 #include "tabular/groups.h"
-
-/* Players are in the order of their first columns. */
-typedef struct {
-    const sw_signature *signature;
-    sw_groups groups;
-    const char *const *names; /* [n_players] */
-    const size_t *columns;    /* [n_players]: the player's column, or SW_GROUP */
-    const shapwise_value *const
-        *details; /* [n_players]: a group's {"columns": [...]}; NULL without groups */
-} sw_table_players;
-
-#define SW_GROUP SIZE_MAX
-
-/* Reads the option "groups": NULL, a file, or the JSON itself if it starts with `{`. A column that
- * no group names is a player of its own. The result borrows `signature`, and lives in `arena`. */
-shapwise_status sw_table_players_read(const sw_signature *signature, const char *groups,
-                                      sw_arena *arena, sw_table_players *players,
-                                      shapwise_error *error);
 
 /* What the records of one call share. It lives in the results' arena. */
 typedef struct {

@@ -1,21 +1,14 @@
 /* Any table model, by sampling its game against a background. */
 #include "base/memory.h"
 #include "base/pool.h"
-#include "base/stats.h"
-#include "core/used_players.h"
 #include "estimators/interactions.h"
 #include "tabular/game.h"
 #include "tabular/methods.h"
-#include "tabular/options.h"
-#include "trees/model.h"
 
 enum { ROWS_PER_THREAD = 4 };
 
 typedef struct {
-    sw_arena arena;
-    const shapwise_model *model;
-    sw_table_options options;
-    sw_used_players used;
+    sw_table_explainer table;
     sw_request request;
     sw_interaction_index index;
     const double *background;
@@ -34,7 +27,7 @@ typedef struct {
     const explainer *explainer;
     const sw_call *call;
     sw_table_records records;
-    const double *bases; /* [n_outputs] */
+    double *bases; /* [n_outputs]; NULL for a background of one row */
     size_t first;
     row_result *wave;
     sw_work work;
@@ -44,7 +37,7 @@ static shapwise_status ask_for_background(const sw_setup *setup, shapwise_error 
 {
     const char *name = setup->model->name;
 
-    if (!sw_forest_of(setup->model))
+    if (!setup->model->predictor.additive)
         return sw_fail(error, SHAPWISE_USAGE,
                        "%s needs a background: rows whose cells stand in for absent ones; give "
                        "one, such as the training rows",
@@ -59,9 +52,12 @@ static shapwise_status ask_for_background(const sw_setup *setup, shapwise_error 
                                                                   : "that estimator");
 }
 
-static shapwise_status check_options(const sw_setup *setup, shapwise_error *error)
+static shapwise_status finish(const sw_setup *setup, void *state, shapwise_error *error)
 {
-    if (!setup->stand_ins)
+    const shapwise_rows *rows = setup->stand_ins;
+    explainer *made = state;
+
+    if (!rows)
         return ask_for_background(setup, error);
     if (sw_chosen(setup->options->interval, "ensemble"))
         return sw_fail(error, SHAPWISE_USAGE,
@@ -69,44 +65,19 @@ static shapwise_status check_options(const sw_setup *setup, shapwise_error *erro
                        "an ensemble interval needs a bagged forest's exact values, or several "
                        "models",
                        setup->model->name);
-    return SHAPWISE_OK;
-}
-
-static void free_explainer(void *state)
-{
-    sw_arena_free(&((explainer *)state)->arena);
-    sw_free(state);
+    made->request = sw_request_from_options(setup->options);
+    made->request.scale = made->table.scale;
+    made->request.cheap_calls = true;
+    made->index = sw_interaction_index_from_options(setup->options);
+    made->n_background = rows->count;
+    made->background = sw_arena_copy(&made->table.arena, rows->cells, rows->count,
+                                     rows->n_columns * sizeof(double));
+    return made->background ? SHAPWISE_OK : sw_no_memory(error);
 }
 
 static shapwise_status prepare(const sw_setup *setup, void **state, shapwise_error *error)
 {
-    const shapwise_rows *rows = setup->stand_ins;
-    explainer *made = sw_calloc(1, sizeof *made);
-
-    if (!made)
-        return sw_no_memory(error);
-
-    shapwise_status status = sw_table_options_read(setup, &made->arena, &made->options, error);
-
-    if (status == SHAPWISE_OK)
-        status = check_options(setup, error);
-    if (status == SHAPWISE_OK) {
-        made->model = setup->model;
-        made->request = sw_request_from_options(setup->options);
-        made->request.scale = made->options.scale;
-        made->request.cheap_calls = true;
-        made->index = sw_interaction_index_from_options(setup->options);
-        made->used = sw_find_used_players(&made->options.players, &made->arena);
-        made->n_background = rows->count;
-        made->background =
-            sw_arena_copy(&made->arena, rows->cells, rows->count, rows->n_columns * sizeof(double));
-        status = made->arena.failed ? sw_no_memory(error) : SHAPWISE_OK;
-    }
-    if (status == SHAPWISE_OK)
-        *state = made;
-    else
-        free_explainer(made);
-    return status;
+    return sw_table_explainer_make(setup, sizeof(explainer), finish, state, error);
 }
 
 static const size_t *choose_outputs(const sw_targets *targets, size_t row, sw_arena *arena)
@@ -128,8 +99,7 @@ static bool is_directed(const batch *b)
            b->explainer->index == SW_INTERACTION_ASYMMETRIC;
 }
 
-/* A pipeline's source cells come first. Their codes may vary with the batch, so they seed nothing.
- */
+/* A pipeline's source cells come first. Their codes vary with the batch, so they seed nothing. */
 static size_t columns_only_shown(const sw_signature *signature)
 {
     for (size_t j = 0; j < signature->n_columns; j++)
@@ -144,12 +114,13 @@ static shapwise_status estimate_row(void *context, size_t task, size_t lane, sha
     const explainer *e = b->explainer;
     const shapwise_rows *rows = b->call->rows;
     const size_t row = b->first + task;
-    const sw_table_game table = {
-        &e->model->predictor, is_directed(b) ? &e->options.players.groups : &e->used.groups,
-        rows->cells + row * rows->n_columns, e->background, e->n_background};
+    const sw_table_game table = {&e->table.model->predictor,
+                                 is_directed(b) ? &e->table.players.groups : &e->table.used.groups,
+                                 rows->cells + row * rows->n_columns, e->background,
+                                 e->n_background};
     const sw_game game = sw_table_game_view(&table);
     row_result *result = &b->wave[task];
-    const size_t shown = columns_only_shown(&e->model->signature);
+    const size_t shown = columns_only_shown(&e->table.model->signature);
     sw_request request = e->request;
 
     (void)lane;
@@ -182,7 +153,7 @@ static void describe_method(batch *b, const sw_interactions *found)
 {
     sw_builder object = {0};
 
-    sw_put_members(&object, b->explainer->options.method);
+    sw_put_members(&object, b->explainer->table.method);
     if (b->call->task == SHAPWISE_INTERACTIONS)
         sw_interactions_put_method(found, &object);
     else
@@ -211,9 +182,9 @@ static void add_row(batch *b, size_t row, const row_result *result)
         else if (record)
             sw_estimate_to_record(estimate, i, results, record);
         if (record && is_directed(b))
-            sw_zero_unused_players(&b->explainer->used, record, &results->arena);
+            sw_zero_unused_players(&b->explainer->table.used, record, &results->arena);
         else if (record)
-            sw_add_unused_players(&b->explainer->used, b->call->task == SHAPWISE_INTERACTIONS,
+            sw_add_unused_players(&b->explainer->table.used, b->call->task == SHAPWISE_INTERACTIONS,
                                   record, &results->arena);
     }
 }
@@ -237,58 +208,38 @@ static shapwise_status run_wave(batch *b, size_t count, shapwise_error *error)
     return status == SHAPWISE_OK ? sw_work_report(&b->work, 1, error) : status;
 }
 
-/* Each output's mean over the background. It is taken for each run, since the caller's function
- * may have changed. */
-static shapwise_status find_bases(batch *b, sw_arena *arena, shapwise_error *error)
-{
-    const explainer *e = b->explainer;
-    const sw_predictor *predictor = &e->model->predictor;
-    const sw_signature *signature = &e->model->signature;
-    const size_t n = signature->n_outputs;
-    const sw_work work = sw_work_slice(&b->call->work, 0, 0);
-    double *raw = sw_arena_alloc(arena, e->n_background, n * sizeof *raw);
-    sw_moments *means = sw_arena_alloc(arena, n, sizeof *means);
-    double *bases = sw_arena_alloc(arena, n, sizeof *bases);
-
-    if (arena->failed)
-        return sw_no_memory(error);
-
-    const shapwise_status status =
-        predictor->score(predictor->context, e->background, e->n_background, &work, raw, error);
-
-    for (size_t k = 0; status == SHAPWISE_OK && k < n; k++) {
-        for (size_t row = 0; row < e->n_background; row++)
-            sw_moments_add(&means[k],
-                           sw_scale_score(signature->link, e->request.scale, raw + row * n, n, k));
-        bases[k] = means[k].mean;
-    }
-    b->bases = bases;
-    return status;
-}
-
 static shapwise_status run(const void *state, const sw_call *call, shapwise_results *results,
                            shapwise_error *error)
 {
-    batch b = {.explainer = state, .call = call};
+    const explainer *e = state;
+    const sw_predictor *predictor = &e->table.model->predictor;
     const size_t n_rows = call->rows->count, threads = call->work.threads;
+    const sw_work starting = sw_work_slice(&call->work, 0, 0);
 
     /* A wave of one row stays on this thread, as the caller's own function must. */
-    const bool by_rows = sw_forest_of(b.explainer->model) && threads > 1 && n_rows >= threads;
+    const bool by_rows = predictor->native && threads > 1 && n_rows >= threads;
     const size_t wave_size = by_rows ? ROWS_PER_THREAD * threads : 1;
     sw_arena scratch = {0};
-    shapwise_status status = sw_table_check_task(call->task, error);
+    batch b = {e, call, .wave = sw_arena_alloc(&scratch, wave_size, sizeof *b.wave)};
 
-    if (status == SHAPWISE_OK && b.explainer->n_background > 1)
-        status = find_bases(&b, &scratch, error);
+    if (e->n_background > 1)
+        b.bases = sw_arena_alloc(&scratch, predictor->signature->n_outputs, sizeof *b.bases);
+
+    shapwise_status status =
+        scratch.failed ? sw_no_memory(error) : sw_table_check_task(call->task, error);
+
+    /* They are found for each run, since the caller's function may have changed. */
+    if (status == SHAPWISE_OK && b.bases)
+        status = sw_background_means(predictor, e->table.scale, e->background, e->n_background,
+                                     &starting, b.bases, error);
     if (status == SHAPWISE_OK)
-        status = sw_table_records_begin(&b.explainer->options.players, call->rows, NULL, results,
-                                        &b.records, error);
-    if (status == SHAPWISE_OK && !(b.wave = sw_arena_alloc(&scratch, wave_size, sizeof *b.wave)))
-        status = sw_no_memory(error);
+        status =
+            sw_table_records_begin(&e->table.players, call->rows, NULL, results, &b.records, error);
     for (; status == SHAPWISE_OK && b.first < n_rows; b.first += wave_size)
         status = run_wave(&b, sw_min_size(wave_size, n_rows - b.first), error);
     sw_arena_free(&scratch);
     return status;
 }
 
-const sw_method sw_sampled_table_method = {.prepare = prepare, .run = run, .free = free_explainer};
+const sw_method sw_sampled_table_method = {
+    .prepare = prepare, .run = run, .free = sw_table_explainer_free};

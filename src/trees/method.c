@@ -1,10 +1,24 @@
-#include "trees/method.h"
+/* The exact tree method: values of a forest's sum of leaves, as records. */
+#include <math.h>
+#include <string.h>
 
-#include "base/memory.h"
+#include "base/number.h"
 #include "base/stats.h"
-#include "core/used_players.h"
+#include "tabular/game.h"
 #include "tabular/methods.h"
+#include "trees/exact/values.h"
 #include "trees/model.h"
+
+typedef struct {
+    sw_table_explainer table;
+    sw_forest_plan plan;
+    const sw_tree_values *values;
+    const char *algorithm;
+    double *bases; /* [n_outputs] */
+
+    enum { NO_INTERVAL, ENSEMBLE, SAMPLING } interval;
+    double level, t;
+} explainer;
 
 static bool applies(const sw_setup *setup)
 {
@@ -33,18 +47,19 @@ static bool members_are_single_trees(const sw_forest *forest, sw_arena *arena)
     return true;
 }
 
-static shapwise_status choose_interval(const sw_setup *setup, sw_exact_explainer *made,
+static shapwise_status choose_interval(const sw_setup *setup, explainer *made,
                                        shapwise_error *error)
 {
     const sw_forest *forest = sw_forest_of(setup->model);
     const char *asked = setup->options->interval;
-    const bool bagged = forest->n_members > 1 && members_are_single_trees(forest, &made->arena);
+    const bool bagged =
+        forest->n_members > 1 && members_are_single_trees(forest, &made->table.arena);
 
     made->level = setup->options->level;
     if (sw_chosen(asked, "sampling")) {
-        made->interval = SW_EXACT_SAMPLING;
+        made->interval = SAMPLING;
     } else if (bagged && !sw_chosen(asked, "none")) {
-        made->interval = SW_EXACT_ENSEMBLE;
+        made->interval = ENSEMBLE;
         made->t = sw_t_critical(made->level, (double)forest->n_members - 1);
     } else if (sw_chosen(asked, "ensemble")) {
         return sw_fail(error, SHAPWISE_USAGE,
@@ -58,78 +73,329 @@ static shapwise_status choose_interval(const sw_setup *setup, sw_exact_explainer
     return SHAPWISE_OK;
 }
 
-static shapwise_status check_options(const sw_setup *setup, shapwise_error *error)
-{
-    if (setup->options->samples)
-        return sw_fail(error, SHAPWISE_USAGE,
-                       "exact tree values draw no samples; drop --samples, or name a sampling "
-                       "--estimator");
-    if (!setup->stand_ins && !sw_forest_of(setup->model)->covers)
-        return sw_fail(error, SHAPWISE_USAGE,
-                       "%s does not record how its training rows were split, which path-dependent "
-                       "values need; give rows with --background",
-                       setup->model->name);
-    return SHAPWISE_OK;
-}
-
-static shapwise_status prepare_values(const sw_setup *setup, sw_exact_explainer *made,
-                                      shapwise_error *error)
+static shapwise_status prepare_values(const sw_setup *setup, explainer *made, shapwise_error *error)
 {
     const shapwise_rows *rows = setup->stand_ins;
     const sw_work work =
         sw_options_work(setup->options, rows ? "Reading the background" : "Preparing");
+    const sw_work averaging = sw_work_slice(&work, 0, 0.2), walking = sw_work_slice(&work, 0.2, 1);
+    sw_arena *arena = &made->table.arena;
 
-    if (!rows) {
-        made->means = made->plan.means;
-        return sw_path_values_prepare(&made->plan, SW_TABLE_BYTES, &work, &made->arena,
-                                      &made->paths, error);
+    made->algorithm = rows ? "failure-patterns" : "quadrature";
+    for (size_t k = 0; !rows && k < setup->model->signature.n_outputs; k++) {
+        const sw_output_score output = sw_forest_output(made->plan.forest, k);
+
+        made->bases[k] = output.offset + output.sign * made->plan.means[output.score];
     }
+    if (!rows)
+        return sw_path_values_prepare(&made->plan, SW_TABLE_BYTES, &work, arena, &made->values,
+                                      error);
 
     const shapwise_status status =
-        sw_background_create(&made->plan, rows->cells, rows->count, SW_KEPT_PATTERN_BYTES,
-                             SW_TABLE_BYTES, &work, &made->background, error);
+        sw_background_means(&setup->model->predictor, SW_SCALE_RAW, rows->cells, rows->count,
+                            &averaging, made->bases, error);
 
-    if (status == SHAPWISE_OK)
-        made->means = made->background->means;
-    return status;
+    if (status != SHAPWISE_OK)
+        return status;
+    return sw_background_values_prepare(&made->plan, rows->cells, rows->count,
+                                        SW_KEPT_PATTERN_BYTES, SW_TABLE_BYTES, &walking, arena,
+                                        &made->values, error);
 }
 
-static void free_explainer(void *state)
+static shapwise_status finish(const sw_setup *setup, void *state, shapwise_error *error)
 {
-    sw_exact_explainer *explainer = state;
+    const sw_forest *forest = sw_forest_of(setup->model);
+    explainer *made = state;
+    sw_arena *arena = &made->table.arena;
+    shapwise_status status;
 
-    sw_background_free(explainer->background);
-    sw_arena_free(&explainer->arena);
-    sw_free(explainer);
+    if (setup->options->samples)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "exact tree values draw no samples; drop --samples, or name a sampling "
+                       "--estimator");
+    if (!setup->stand_ins && !forest->covers)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "%s does not record how its training rows were split, which path-dependent "
+                       "values need; give rows with --background",
+                       setup->model->name);
+    if (!(made->bases = sw_arena_alloc(arena, forest->signature.n_outputs, sizeof *made->bases)))
+        return sw_no_memory(error);
+    if ((status = choose_interval(setup, made, error)) ||
+        (status = sw_forest_plan_make(forest, &made->table.players.groups,
+                                      sw_tree_kernels_for(forest->isa), arena, &made->plan, error)))
+        return status;
+    return prepare_values(setup, made, error);
 }
 
 static shapwise_status prepare(const sw_setup *setup, void **state, shapwise_error *error)
 {
-    sw_exact_explainer *made = sw_calloc(1, sizeof *made);
-    const sw_forest *forest = sw_forest_of(setup->model);
+    return sw_table_explainer_make(setup, sizeof(explainer), finish, state, error);
+}
 
-    if (!made)
-        return sw_no_memory(error);
+/* ---- A batch. Each score is computed once, for the rows that need it, in the results' memory. */
 
-    shapwise_status status = sw_table_options_read(setup, &made->arena, &made->options, error);
+/* How far a row's sum may be from its prediction, as a share of all that its trees can add. */
+static const double sum_tolerance = 1e-5;
 
-    if (status == SHAPWISE_OK) {
-        /* For the marks alone: no tree adds to an unused player. */
-        sw_find_used_players(&made->options.players, &made->arena);
-        status = made->arena.failed ? sw_no_memory(error) : check_options(setup, error);
+/* One row and target. */
+typedef struct {
+    size_t output;
+    const double *totals, *squares; /* [n_terms] of its score, as in sw_values_job */
+} answer;
+
+typedef struct {
+    const explainer *explainer;
+    const sw_forest *forest;
+    const sw_call *call;
+    shapwise_results *results;
+    bool pairs;
+    size_t n_players, n_terms;
+
+    sw_arena scratch;
+    double *raw;     /* [rows][n_outputs] */
+    answer *answers; /* [rows][targets] */
+    size_t *chosen;  /* the rows that want the current score */
+
+    /* What the records share. */
+    sw_table_records records;
+    uint32_t *pair_from, *pair_to;
+    const double *zeros;
+    const shapwise_value *interval_details;
+} batch;
+
+static answer *answers_of(const batch *b, size_t row)
+{
+    return b->answers + row * b->call->targets.count;
+}
+
+/* Lists the rows that want the job's score. Once it has totals, this also hands them out. */
+static size_t match_rows(const batch *b, const sw_values_job *job)
+{
+    const shapwise_rows *rows = b->call->rows;
+    size_t count = 0;
+
+    for (size_t row = 0; row < rows->count; row++) {
+        bool wanted = false;
+
+        for (size_t i = 0; !rows->items[row].error && i < b->call->targets.count; i++) {
+            answer *own = &answers_of(b, row)[i];
+
+            if (sw_forest_output(b->forest, own->output).score != job->score)
+                continue;
+            own->totals = job->totals ? job->totals + count * b->n_terms : NULL;
+            own->squares = job->squares ? job->squares + count * b->n_terms : NULL;
+            wanted = true;
+        }
+        if (wanted)
+            b->chosen[count++] = row;
     }
-    if (status == SHAPWISE_OK)
-        status = choose_interval(setup, made, error);
-    if (status == SHAPWISE_OK)
-        status = sw_plan_make(forest, &made->options.players.groups,
-                              sw_tree_kernels_for(forest->isa), &made->arena, &made->plan, error);
-    if (status == SHAPWISE_OK)
-        status = prepare_values(setup, made, error);
-    if (status == SHAPWISE_OK)
-        *state = made;
-    else
-        free_explainer(made);
+    return count;
+}
+
+static shapwise_status explain_score(batch *b, size_t score, const sw_work *work,
+                                     shapwise_error *error)
+{
+    const shapwise_rows *rows = b->call->rows;
+    const size_t n = rows->n_columns;
+    sw_values_job job = {.score = score, .pairs = b->pairs, .cells = rows->cells};
+    double *gathered = NULL;
+
+    if ((job.n_rows = match_rows(b, &job)) == 0)
+        return SHAPWISE_OK;
+    if (job.n_rows < rows->count)
+        job.cells = gathered = sw_aligned_alloc(job.n_rows, n * sizeof *gathered);
+    for (size_t i = 0; gathered && i < job.n_rows; i++)
+        memcpy(gathered + i * n, rows->cells + b->chosen[i] * n, n * sizeof *gathered);
+    job.totals = sw_arena_alloc(&b->results->arena, job.n_rows, b->n_terms * sizeof(double));
+    if (b->explainer->interval == ENSEMBLE)
+        job.squares = sw_arena_alloc(&b->scratch, job.n_rows, b->n_terms * sizeof(double));
+    match_rows(b, &job);
+
+    const shapwise_status status = job.cells && job.totals && !b->scratch.failed
+                                       ? sw_tree_values_run(b->explainer->values, &job, work, error)
+                                       : sw_no_memory(error);
+
+    sw_free(gathered);
     return status;
 }
 
-const sw_method sw_exact_tree_method = {applies, prepare, sw_exact_run, free_explainer};
+static shapwise_status explain_scores(batch *b, shapwise_error *error)
+{
+    const shapwise_rows *rows = b->call->rows;
+    const sw_targets *targets = &b->call->targets;
+    const sw_predictor *predictor = &b->explainer->table.model->predictor;
+    const size_t n = b->forest->signature.n_outputs, n_scores = b->forest->n_scores;
+    const sw_work predicting = sw_work_slice(&b->call->work, 0, 0.05);
+    const sw_work explaining = sw_work_slice(&b->call->work, 0.05, 1);
+    shapwise_status status =
+        predictor->score(predictor->context, rows->cells, rows->count, &predicting, b->raw, error);
+
+    for (size_t row = 0; status == SHAPWISE_OK && row < rows->count; row++)
+        for (size_t i = 0; !rows->items[row].error && i < targets->count; i++)
+            answers_of(b, row)[i].output = sw_target_output(targets, i, row, b->raw + row * n, n);
+    for (size_t score = 0; status == SHAPWISE_OK && score < n_scores; score++) {
+        const sw_work part = sw_work_part(&explaining, score, n_scores);
+
+        status = explain_score(b, score, &part, error);
+    }
+    return status == SHAPWISE_OK ? sw_work_report(&explaining, 1, error) : status;
+}
+
+/* The prediction comes from a walk that shares no code with the values. Returns NULL if they add
+ * up to it, or else a message. */
+static const char *check_sum(batch *b, size_t row, const answer *given)
+{
+    const sw_output_score view = sw_forest_output(b->forest, given->output);
+    const double prediction = b->raw[row * b->forest->signature.n_outputs + given->output];
+    const double rounding = 1e-11 * (fabs(prediction) + fabs(b->forest->base[view.score]) + 1e-300);
+    double sum = b->explainer->bases[given->output];
+    char texts[2][SW_NUMBER_SIZE];
+
+    for (size_t player = 0; player < b->n_players; player++)
+        sum += view.sign * given->totals[player];
+    if (fabs(sum - prediction) <= sum_tolerance * b->explainer->plan.scales[view.score] + rounding)
+        return NULL;
+    sw_number_format(sum, texts[0]);
+    sw_number_format(prediction, texts[1]);
+
+    const char *message = sw_arena_printf(
+        &b->scratch,
+        "the values of row %llu add up to %s, but its prediction is %s; unless the model's numbers "
+        "overflow, this is a fault in shapwise, so please report it",
+        (unsigned long long)b->call->rows->items[row].index, texts[0], texts[1]);
+
+    return message ? message : "";
+}
+
+/* The members' values are n times their trees' parts, so their mean's variance follows from the
+ * parts' sum and sum of squares. */
+static void set_ensemble_interval(const batch *b, const double *squares, shapwise_record *record)
+{
+    const double n = (double)b->forest->n_members, *values = record->values;
+    double *se = sw_arena_alloc(&b->results->arena, b->n_terms, 3 * sizeof *se);
+
+    if (!se)
+        return;
+
+    double *low = se + b->n_terms, *high = low + b->n_terms;
+
+    for (size_t i = 0; i < b->n_terms; i++) {
+        se[i] = sqrt(fmax(n * squares[i] - values[i] * values[i], 0) / (n - 1));
+        low[i] = values[i] - b->explainer->t * se[i];
+        high[i] = values[i] + b->explainer->t * se[i];
+    }
+    record->se = se;
+    record->low = low;
+    record->high = high;
+    record->interval = "ensemble";
+    record->interval_details = b->interval_details;
+}
+
+static void set_interval(const batch *b, const answer *given, shapwise_record *record)
+{
+    if (b->explainer->interval == ENSEMBLE) {
+        set_ensemble_interval(b, given->squares, record);
+    } else if (b->explainer->interval == SAMPLING) {
+        record->se = b->zeros;
+        record->low = record->high = record->values;
+        record->interval = "sampling";
+    }
+    record->level = record->interval ? b->explainer->level : 0;
+}
+
+static const double *signed_values(const batch *b, const answer *given)
+{
+    if (sw_forest_output(b->forest, given->output).sign > 0)
+        return given->totals;
+
+    double *values = sw_arena_alloc(&b->results->arena, b->n_terms, sizeof *values);
+
+    for (size_t i = 0; values && i < b->n_terms; i++)
+        values[i] = 0 - given->totals[i]; /* never -0 */
+    return values;
+}
+
+static void add_record(const batch *b, size_t row, const answer *given)
+{
+    shapwise_record *record = sw_table_records_add(&b->records, row, given->output);
+
+    if (!record || !(record->values = signed_values(b, given)))
+        return;
+    record->scale = sw_scale_name(b->explainer->table.scale);
+    record->prediction = b->raw[row * b->forest->signature.n_outputs + given->output];
+    record->base = b->explainer->bases[given->output];
+    set_interval(b, given, record);
+    if (!b->pairs)
+        return;
+    record->n_pairs = b->n_terms - b->n_players;
+    record->pair_from = b->pair_from;
+    record->pair_to = b->pair_to;
+    record->pair_values = record->values + b->n_players;
+    record->pair_low = record->low ? record->low + b->n_players : NULL;
+    record->pair_high = record->high ? record->high + b->n_players : NULL;
+}
+
+static void add_row(batch *b, size_t row)
+{
+    const sw_row *item = &b->call->rows->items[row];
+    const char *failure = item->error;
+
+    for (size_t i = 0; !failure && i < b->call->targets.count; i++)
+        failure = check_sum(b, row, &answers_of(b, row)[i]);
+    if (failure)
+        sw_results_add_error(b->results, item, failure);
+    for (size_t i = 0; !failure && i < b->call->targets.count; i++)
+        add_record(b, row, &answers_of(b, row)[i]);
+}
+
+static shapwise_status begin(batch *b, shapwise_error *error)
+{
+    const sw_table_explainer *table = &b->explainer->table;
+    const size_t n_rows = b->call->rows->count, n_pairs = b->n_terms - b->n_players;
+    sw_builder method = {0}, interval = {0};
+    sw_arena *arena = &b->results->arena;
+
+    b->raw = sw_arena_alloc(&b->scratch, n_rows, b->forest->signature.n_outputs * sizeof *b->raw);
+    b->answers = sw_arena_alloc(&b->scratch, n_rows, b->call->targets.count * sizeof *b->answers);
+    b->chosen = sw_arena_alloc(&b->scratch, n_rows, sizeof *b->chosen);
+    b->zeros = sw_arena_alloc(arena, b->n_players, sizeof *b->zeros);
+    b->pair_from = sw_arena_alloc(arena, n_pairs, sizeof *b->pair_from);
+    b->pair_to = sw_arena_alloc(arena, n_pairs, sizeof *b->pair_to);
+    if (b->scratch.failed || arena->failed)
+        return sw_no_memory(error);
+    sw_put_members(&method, table->method);
+    sw_put_string(&method, "estimator", "exact");
+    sw_put_string(&method, "algorithm", b->explainer->algorithm);
+    if (b->pairs) {
+        sw_put_string(&method, "index", "shapley");
+        sw_groups_list_pairs(&table->players.groups, b->pair_from, b->pair_to);
+    }
+    sw_put_count(&interval, "members", b->forest->n_members);
+    b->interval_details = sw_build(&interval, arena);
+    return sw_table_records_begin(&table->players, b->call->rows, sw_build(&method, &b->scratch),
+                                  b->results, &b->records, error);
+}
+
+static shapwise_status run(const void *state, const sw_call *call, shapwise_results *results,
+                           shapwise_error *error)
+{
+    batch b = {.explainer = state, .call = call, .results = results};
+    shapwise_status status = sw_table_check_task(call->task, error);
+
+    b.forest = b.explainer->plan.forest;
+    b.pairs = call->task == SHAPWISE_INTERACTIONS;
+    b.n_players = b.explainer->plan.groups->n_players;
+    b.n_terms = sw_term_count(b.n_players, b.pairs);
+    if (status == SHAPWISE_OK)
+        status = begin(&b, error);
+    if (status == SHAPWISE_OK)
+        status = explain_scores(&b, error);
+    for (size_t row = 0; status == SHAPWISE_OK && row < call->rows->count; row++)
+        add_row(&b, row);
+    if (status == SHAPWISE_OK && b.scratch.failed)
+        status = sw_no_memory(error);
+    sw_arena_free(&b.scratch);
+    return status;
+}
+
+const sw_method sw_exact_tree_method = {applies, prepare, run, sw_table_explainer_free};

@@ -1,9 +1,72 @@
+/* A forest as a model: its identity, its facts, and opening and saving it. */
 #include "trees/model.h"
 
 #include "base/file.h"
-#include "trees/forest/digest.h"
-#include "trees/forest/format.h"
-#include "trees/readers/read.h"
+#include "base/hash.h"
+#include "base/json_write.h"
+#include "trees/readers/reader.h"
+
+/* Trained explainers store this identity, so a change to these layouts must keep it somehow. */
+_Static_assert(sizeof(sw_node) == 16 && sizeof(sw_tree) == 20, "hashed whole, with no padding");
+
+static void add_facts(sw_buffer *summary, const sw_forest *forest)
+{
+    const sw_signature *signature = &forest->signature;
+    const sw_input_rules *input = &forest->input;
+
+    sw_buffer_printf(summary, "%zu %zu %d %d %zu %d %d %d %d", signature->n_columns,
+                     signature->n_outputs, (int)signature->link, signature->two_classes,
+                     forest->n_members, input->single, (int)input->codes, input->has_marker,
+                     input->absent_is_missing);
+    if (forest->steps)
+        sw_json_put_string(summary, "steps", forest->steps);
+    sw_buffer_add(summary, &input->marker, sizeof input->marker);
+    sw_buffer_add(summary, forest->base, forest->n_scores * sizeof *forest->base);
+    for (size_t i = 0; i < signature->n_columns; i++) {
+        const sw_key_rule *rule = &forest->rules[i];
+        const sw_column *column = &signature->columns[i];
+
+        sw_buffer_printf(summary, " %d %zu", rule->zero_is_missing, rule->n_levels);
+        if (rule->n_levels > 0)
+            sw_buffer_add(summary, rule->levels, rule->n_levels * sizeof *rule->levels);
+        if (column->derived)
+            sw_json_put_count(summary, "source", column->source);
+        if (column->n_labels > 0) {
+            sw_json_put_strings(summary, "labels", column->labels, column->n_labels);
+            sw_json_put_number(summary, "unseen", column->unseen);
+        }
+    }
+}
+
+/* Hashes all that decides a forest's numbers: its trees, its rules for input and its categories'
+ * labels. The names of its columns and outputs are left out, since not every file keeps them. */
+static shapwise_status identify(const sw_forest *forest, char digest[SW_DIGEST_SIZE],
+                                shapwise_error *error)
+{
+    const struct {
+        const void *bytes;
+        size_t size;
+    } arrays[] = {{forest->trees, forest->n_trees * sizeof *forest->trees},
+                  {forest->nodes, forest->n_nodes * sizeof *forest->nodes},
+                  {forest->covers, forest->covers ? forest->n_nodes * sizeof *forest->covers : 0},
+                  {forest->values, forest->n_values * sizeof *forest->values},
+                  {forest->sets, forest->n_set_words * sizeof *forest->sets}};
+    sw_buffer summary = {0};
+    shapwise_status status = SHAPWISE_OK;
+
+    add_facts(&summary, forest);
+    for (size_t i = 0; status == SHAPWISE_OK && i < SW_LENGTH(arrays); i++) {
+        char part[SW_DIGEST_SIZE] = "";
+
+        status = sw_digest(arrays[i].bytes, arrays[i].size, part, error);
+        sw_buffer_add_text(&summary, part);
+    }
+    if (status == SHAPWISE_OK)
+        status = summary.failed ? sw_no_memory(error)
+                                : sw_digest(summary.bytes, summary.size, digest, error);
+    sw_buffer_free(&summary);
+    return status;
+}
 
 static void describe(const shapwise_model *model, sw_builder *object)
 {
@@ -29,18 +92,6 @@ static void free_forest(void *state)
 static const sw_model_kind forest_kind = {
     .name = "trees", .describe = describe, .free = free_forest};
 
-static shapwise_status score(const void *forest, const double *cells, size_t n_rows,
-                             const sw_work *work, double *raw, shapwise_error *error)
-{
-    return sw_forest_predict(forest, cells, n_rows, work, raw, error);
-}
-
-static shapwise_status score_members(const void *forest, const double *cells, size_t n_rows,
-                                     const sw_work *work, double *responses, shapwise_error *error)
-{
-    return sw_forest_predict_members(forest, cells, n_rows, work, responses, error);
-}
-
 shapwise_status sw_forest_model_create(const char *name, sw_forest *forest, shapwise_model **model,
                                        shapwise_error *error)
 {
@@ -51,20 +102,13 @@ shapwise_status sw_forest_model_create(const char *name, sw_forest *forest, shap
         return sw_no_memory(error);
 
     shapwise_status status = sw_isa_choose(&forest->isa, error);
-    const sw_link link = forest->signature.link;
 
     if (status == SHAPWISE_OK)
-        status = sw_forest_digest(forest, digest, error);
+        status = identify(forest, digest, error);
     made->id = sw_arena_strdup(&made->arena, digest);
     made->signature = forest->signature;
-    made->predictor.context = forest;
-    made->predictor.score = score;
-
-    /* Under any other link, the members' scores average to the model's, but not their responses. */
-    if (forest->n_members > 0 && (link == SW_LINK_IDENTITY || link == SW_LINK_PROBABILITY)) {
-        made->predictor.n_members = forest->n_members;
-        made->predictor.score_members = score_members;
-    }
+    made->iterations = forest->iterations;
+    made->predictor = sw_forest_predictor(forest);
     return sw_model_hand_over(made, status, model, error);
 }
 

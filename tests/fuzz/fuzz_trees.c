@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "fuzz/harness.h"
-#include "trees/forest/format.h"
+#include "trees/readers/reader.h"
 #include "trees/model.h"
 
 #define SAVED "shapwise-1-forest.safetensors"

@@ -87,15 +87,24 @@ test_drafts test_drafts_make(const test_forest_shape *shape)
     return drafts;
 }
 
+static shapwise_status copy_draft(void *trees, size_t number, sw_arena *arena, sw_draft_tree *tree,
+                                  shapwise_error *error)
+{
+    (void)arena;
+    (void)error;
+    *tree = ((const sw_draft_tree *)trees)[number];
+    return SHAPWISE_OK;
+}
+
 shapwise_status test_forest_build(const sw_forest_spec *spec, const sw_draft_tree *trees,
                                   size_t n_trees, sw_forest **forest, shapwise_error *error)
 {
-    sw_forest_builder *builder = NULL;
-    shapwise_status status = sw_forest_begin(spec, &builder, error);
+    sw_forest_spec whole = *spec;
 
-    for (size_t t = 0; status == SHAPWISE_OK && t < n_trees; t++)
-        status = sw_forest_add_tree(builder, &trees[t], error);
-    return sw_forest_finish(builder, status, forest, error);
+    whole.n_trees = n_trees;
+    whole.draft = copy_draft;
+    whole.context = (void *)trees;
+    return sw_forest_build(&whole, forest, error);
 }
 
 sw_forest *test_drafts_build(const test_drafts *drafts)

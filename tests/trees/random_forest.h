@@ -24,7 +24,6 @@ typedef struct {
     size_t n_trees;
 } test_drafts;
 
-/* The builder's three steps. */
 shapwise_status test_forest_build(const sw_forest_spec *spec, const sw_draft_tree *trees,
                                   size_t n_trees, sw_forest **forest, shapwise_error *error);
 

@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "support/check.h"
 #include "support/normal.h"
-#include "trees/forest/keys.h"
 #include "trees/random_forest.h"
 
 static const double zero = 0, one = 1;
@@ -25,7 +24,8 @@ static double predict_one(const sw_forest *forest, double cell)
 {
     double raw = NAN;
 
-    assert_ok(sw_forest_predict(forest, &cell, 1, &(sw_work){.threads = 1}, &raw, &test_error));
+    assert_ok(sw_forest_predictor(forest).score(forest, &cell, 1, &(sw_work){.threads = 1}, &raw,
+                                                &test_error));
     return raw;
 }
 
@@ -166,10 +166,10 @@ static void compare_with_a_plain_walk(bool sets, sw_isa isa)
         cells[i / 2][i % 2] = i % 7 ? (double)sw_random_below(&random, N_CODES + 9) - 3 : NAN;
     assert_ok(test_forest_build(&spec, drafts, N_TREES, &forest, &test_error));
     forest->isa = isa;
-    assert_ok(
-        sw_forest_predict(forest, (double *)cells, N_ROWS, &work, (double *)raw, &test_error));
-    assert_ok(sw_forest_predict_members(forest, (double *)cells, N_ROWS, &work, (double *)members,
-                                        &test_error));
+    assert_ok(sw_forest_predictor(forest).score(forest, (double *)cells, N_ROWS, &work,
+                                                (double *)raw, &test_error));
+    assert_ok(sw_forest_predictor(forest).score_members(forest, (double *)cells, N_ROWS, &work,
+                                                        (double *)members, &test_error));
     for (size_t row = 0; row < N_ROWS; row++) {
         double total = 1;
 
@@ -240,13 +240,13 @@ static void bad_drafts_are_refused(void **state)
     for (size_t i = 0; i < SW_LENGTH(cases); i++) {
         const sw_draft_node nodes[] = {{.left = 1, .right = 2}, cases[i].node, leaf, leaf, leaf};
 
-        assert_fails(
-            test_forest_build(&spec, &(sw_draft_tree){nodes, 5, 0, 1}, 1, &forest, &test_error),
-            SHAPWISE_INVALID, cases[i].words);
+        assert_fails(test_forest_build(&spec, &(sw_draft_tree){(sw_draft_node *)nodes, 5, 0, 1}, 1,
+                                       &forest, &test_error),
+                     SHAPWISE_INVALID, cases[i].words);
     }
-    assert_fails(
-        test_forest_build(&spec, &(sw_draft_tree){&leaf, 1, 1, 1}, 1, &forest, &test_error),
-        SHAPWISE_INVALID, "an output that the model lacks");
+    assert_fails(test_forest_build(&spec, &(sw_draft_tree){(sw_draft_node *)&leaf, 1, 1, 1}, 1,
+                                   &forest, &test_error),
+                 SHAPWISE_INVALID, "an output that the model lacks");
     assert_fails(test_forest_build(&spec, NULL, 0, &forest, &test_error), SHAPWISE_INVALID,
                  "no trees");
     assert_null(forest);

@@ -36,8 +36,8 @@ static shapwise_status try_bytes(const void *bytes, size_t size)
 
     sw_free(copy);
     if (model && model->signature.n_columns <= 64 && model->signature.n_outputs <= 64)
-        assert_ok(sw_forest_predict(sw_forest_of(model), cells, 1, &(sw_work){.threads = 1}, raw,
-                                    &test_error));
+        assert_ok(model->predictor.score(sw_forest_of(model), cells, 1, &(sw_work){.threads = 1},
+                                         raw, &test_error));
     shapwise_model_free(model);
     return status;
 }

@@ -3,9 +3,8 @@
 #include <string.h>
 
 #include "support/check.h"
-#include "trees/exact/background_values.h"
-#include "trees/exact/path_values.h"
-#include "trees/exact/quadrature.h"
+#include "tabular/game.h"
+#include "trees/exact/values.h"
 #include "trees/random_forest.h"
 
 extern const sw_tree_kernels trees_wide;
@@ -37,30 +36,36 @@ typedef struct {
     double mean, *totals, *squares;
 } solution;
 
+static double background_mean(const problem *p, sw_arena *arena)
+{
+    const sw_predictor predictor = sw_forest_predictor(p->forest);
+    double *means = sw_arena_alloc(arena, p->forest->n_scores, sizeof *means);
+
+    assert_ok(sw_background_means(&predictor, SW_SCALE_RAW, p->background, p->n_background,
+                                  &(sw_work){.threads = 1}, means, &test_error));
+    return means[p->job.score];
+}
+
 static solution solve(const problem *p, sw_arena *arena)
 {
     const sw_work work = {.threads = p->threads ? p->threads : 1};
     solution s = {.n_terms = sw_term_count(p->groups->n_players, p->job.pairs)};
     sw_values_job job = p->job;
-    const sw_path_values *paths;
-    sw_background *background;
-    sw_plan plan;
+    const sw_tree_values *values;
+    sw_forest_plan plan;
 
     s.totals = job.totals = sw_arena_alloc(arena, job.n_rows, s.n_terms * sizeof(double));
     s.squares = job.squares = sw_arena_alloc(arena, job.n_rows, s.n_terms * sizeof(double));
-    assert_ok(sw_plan_make(p->forest, p->groups, p->kernels, arena, &plan, &test_error));
-    if (p->background) {
-        assert_ok(sw_background_create(&plan, p->background, p->n_background,
-                                       p->keep_nothing ? 0 : SW_KEPT_PATTERN_BYTES, p->table_bytes,
-                                       &work, &background, &test_error));
-        assert_ok(sw_background_values_run(background, &job, &work, &test_error));
-        s.mean = background->means[job.score];
-        sw_background_free(background);
-    } else {
-        assert_ok(sw_path_values_prepare(&plan, p->table_bytes, &work, arena, &paths, &test_error));
-        assert_ok(sw_path_values_run(paths, &job, &work, &test_error));
-        s.mean = plan.means[job.score];
-    }
+    assert_ok(sw_forest_plan_make(p->forest, p->groups, p->kernels, arena, &plan, &test_error));
+    if (p->background)
+        assert_ok(sw_background_values_prepare(&plan, p->background, p->n_background,
+                                               p->keep_nothing ? 0 : SW_KEPT_PATTERN_BYTES,
+                                               p->table_bytes, &work, arena, &values, &test_error));
+    else
+        assert_ok(
+            sw_path_values_prepare(&plan, p->table_bytes, &work, arena, &values, &test_error));
+    assert_ok(sw_tree_values_run(values, &job, &work, &test_error));
+    s.mean = p->background ? background_mean(p, arena) : plan.means[job.score];
     return s;
 }
 
@@ -165,10 +170,10 @@ static void dense_tables_match_brute_force(void **state)
 static size_t count_tables(const sw_forest *forest, size_t n_players, size_t bytes, sw_arena *arena)
 {
     const sw_groups groups = deal_columns(forest->signature.n_columns, n_players, arena);
-    sw_plan plan;
+    sw_forest_plan plan;
 
-    assert_ok(sw_plan_make(forest, &groups, kernels_at(0), arena, &plan, &test_error));
-    return sw_tables_make(&plan, bytes, arena).count;
+    assert_ok(sw_forest_plan_make(forest, &groups, kernels_at(0), arena, &plan, &test_error));
+    return sw_tree_values_make(&plan, bytes, arena).n_tables;
 }
 
 /* The forest that the test of batches takes. */

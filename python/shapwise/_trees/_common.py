@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._tables import NONE_LABEL
+from .._tables import NONE_LABEL, is_frame, text_of
 
 Floats = NDArray[np.float64]
 
@@ -75,9 +75,7 @@ def is_stock(model: Any, package: str, classes: Collection[str]) -> bool:
 
 def label_of(category: Any) -> str:
     """How a converted model spells a category."""
-    if isinstance(category, bytes):
-        return category.decode(errors="backslashreplace")
-    return NONE_LABEL if category is None else str(category)
+    return NONE_LABEL if category is None else text_of(category)
 
 
 def categories_in(rows: Any, names: Sequence[str]) -> list[list[Any] | None] | None:
@@ -85,7 +83,7 @@ def categories_in(rows: Any, names: Sequence[str]) -> list[list[Any] | None] | N
 
     Without those names, position decides. None if `rows` is no frame, or does not fit.
     """
-    if not hasattr(rows, "iloc") or rows.ndim != 2:
+    if not is_frame(rows):
         return None
     # LightGBM stores spaces as underscores.
     dtypes = {str(name).replace(" ", "_"): dtype for name, dtype in rows.dtypes.items()}

@@ -1,25 +1,28 @@
+/* Preparing a background: the patterns that are kept, and the tables of shallow trees. */
 #include "trees/exact/background.h"
 
-#include <string.h>
-
+#include "base/buffer.h"
 #include "base/memory.h"
 #include "base/pool.h"
-#include "trees/exact/background_tables.h"
 
-enum { READER_BYTES = 192 << 20, PREDICTED_NUMBERS = 1 << 16 };
+enum { READER_BYTES = 192 << 20 };
 
+/* One thread's part in preparing the trees. */
 typedef struct {
     sw_background *background;
-    sw_background_reader *readers;
-    size_t tree_words; /* the most that one tree may keep */
-} keeping;
+    size_t tree_bytes; /* the most that one tree may keep */
+    sw_background_reader reader;
+    sw_leaf_game game;
+    sw_buffer packed;
+    sw_arena kept;
+} preparer;
 
 sw_work sw_background_work(const sw_background *background, const sw_work *work)
 {
     const size_t n_rows = background->rows.n_rows;
-    const size_t own_bytes = n_rows * background->plan->groups->n_columns * sizeof(double);
-    const size_t readers =
-        sw_max_size(READER_BYTES, own_bytes) / (n_rows * sw_pattern_row_bytes(background->plan));
+    const size_t own_bytes = n_rows * background->base.plan->groups->n_columns * sizeof(double);
+    const size_t readers = sw_max_size(READER_BYTES, own_bytes) /
+                           (n_rows * sw_pattern_row_bytes(background->base.plan));
     sw_work bounded = *work;
 
     if (!background->all_kept)
@@ -32,8 +35,9 @@ sw_background_reader sw_background_reader_make(const sw_background *background, 
     sw_background_reader reader = {.background = background};
 
     if (!background->all_kept) {
-        reader.walk = sw_pattern_walk_make(background->plan, &background->rows, arena);
-        reader.tally = sw_pattern_tally_make(background->plan, background->rows.stride, arena);
+        reader.walk = sw_pattern_walk_make(background->base.plan, &background->rows, arena);
+        reader.counter =
+            sw_pattern_counter_make(background->base.plan, background->rows.stride, arena);
     }
     return reader;
 }
@@ -42,7 +46,7 @@ void sw_background_reader_start(sw_background_reader *reader, size_t tree)
 {
     reader->kept = reader->background->kept[tree];
     if (!reader->kept)
-        sw_pattern_walk_start(&reader->walk, &reader->background->plan->trees[tree]);
+        sw_pattern_walk_start(&reader->walk, &reader->background->base.plan->trees[tree]);
 }
 
 sw_patterns sw_background_reader_next(sw_background_reader *reader, const sw_split *split)
@@ -58,21 +62,21 @@ sw_patterns sw_background_reader_next(sw_background_reader *reader, const sw_spl
     } else if (split->n_inner < 2) {
         const sw_patterns rows = sw_pattern_walk_at(&reader->walk, split);
 
-        patterns = sw_patterns_distinct(&reader->tally, &rows, split->n_above + 1, NULL);
+        patterns = sw_patterns_distinct(&reader->counter, &rows, split->n_above + 1, NULL);
     }
     if (!reader->kept)
         sw_pattern_walk_leave(&reader->walk, split);
     return patterns;
 }
 
-static void pack(const sw_patterns *patterns, uint32_t *words)
+static void pack(const sw_patterns *patterns, sw_buffer *packed)
 {
-    const size_t size = patterns->count * sizeof *words;
+    const uint32_t count = (uint32_t)patterns->count;
 
-    *words++ = (uint32_t)patterns->count;
-    for (size_t word = 0; word < patterns->n_words; word++, words += patterns->count)
-        memcpy(words, patterns->words + word * patterns->stride, size);
-    memcpy(words, patterns->counts, size);
+    sw_buffer_add(packed, &count, sizeof count);
+    for (size_t word = 0; word < patterns->n_words; word++)
+        sw_buffer_add(packed, patterns->words + word * patterns->stride, count * sizeof count);
+    sw_buffer_add(packed, patterns->counts, count * sizeof count);
 }
 
 /* Gives up early on a tree whose first splits show that it is too large. */
@@ -81,138 +85,113 @@ static bool may_fit(size_t size, double done, size_t most)
     return size <= most && (double)size <= (double)most * (0.05 + 2 * done);
 }
 
-static shapwise_status keep_tree(void *context, size_t number, size_t lane, shapwise_error *error)
+static void keep_patterns(preparer *own, size_t number)
 {
-    const keeping *k = context;
-    const sw_plan_tree *tree = &k->background->plan->trees[number];
-    uint32_t *words = NULL;
-    size_t size = 0, capacity = 0;
-    bool fits = true;
+    static const uint32_t padding[SW_MOST_LANES] = {0};
+    const sw_tree_plan *tree = &own->background->base.plan->trees[number];
+    sw_buffer *packed = &own->packed;
 
-    sw_background_reader_start(&k->readers[lane], number);
-    for (size_t i = 0; i < tree->n_splits && fits; i++) {
-        const sw_patterns patterns = sw_background_reader_next(&k->readers[lane], &tree->splits[i]);
-        const size_t added = patterns.count ? 1 + (patterns.n_words + 1) * patterns.count : 0;
-        uint32_t *grown = sw_grow(words, &capacity, size + added + SW_MOST_LANES, sizeof *words);
+    sw_buffer_truncate(packed, 0);
+    sw_background_reader_start(&own->reader, number);
+    for (size_t i = 0; i < tree->n_splits; i++) {
+        const sw_patterns patterns = sw_background_reader_next(&own->reader, &tree->splits[i]);
 
-        if (!grown || sw_pool_job_stopped()) {
-            sw_free(grown ? grown : words);
-            return grown ? sw_fail(error, SHAPWISE_CANCELLED, "cancelled") : sw_no_memory(error);
-        }
-        words = grown;
-        if (added)
-            pack(&patterns, words + size);
-        size += added;
-        fits = may_fit(size, (double)(i + 1) / (double)tree->n_splits, k->tree_words);
+        if (patterns.count > 0)
+            pack(&patterns, packed);
+        if (sw_pool_job_stopped() ||
+            !may_fit(packed->size, (double)(i + 1) / (double)tree->n_splits, own->tree_bytes))
+            return;
     }
-
-    /* An exact copy, since a grown array may be half empty. */
-    uint32_t *kept = fits ? sw_calloc(size + SW_MOST_LANES, sizeof *kept) : NULL;
-
-    if (kept && words)
-        memcpy(kept, words, size * sizeof *kept);
-    k->background->kept[number] = kept;
-    sw_free(words);
-    return fits && !kept ? sw_no_memory(error) : SHAPWISE_OK;
+    sw_buffer_add(packed, padding, sizeof padding);
+    if (!packed->failed)
+        own->background->kept[number] = sw_arena_copy(&own->kept, packed->bytes, packed->size, 1);
 }
 
-static shapwise_status keep_patterns(sw_background *background, size_t kept_bytes,
-                                     const sw_work *work, shapwise_error *error)
+static void fill_table(preparer *own, size_t number)
 {
-    const size_t n_trees = background->plan->forest->n_trees;
+    const sw_background *background = own->background;
+    const sw_tree_plan *tree = &background->base.plan->trees[number];
+    const double share = 1 / (double)background->rows.n_rows;
+    sw_table_writer writer = {.tree = tree, .table = &background->base.tables[number]};
+
+    sw_background_reader_start(&own->reader, number);
+    for (size_t i = 0; i < tree->n_splits; i++) {
+        const uint32_t n_patterns = sw_split_patterns(&tree->splits[i]);
+
+        sw_table_writer_next(&writer, &tree->splits[i]);
+        own->game.split = &tree->splits[i];
+        own->game.background = sw_background_reader_next(&own->reader, &tree->splits[i]);
+        for (size_t offset = 0; offset < tree->width; offset++) {
+            own->game.leaves[0] = share * tree->scores[offset].leaves[2 * i];
+            own->game.leaves[1] = share * tree->scores[offset].leaves[2 * i + 1];
+            for (uint32_t pattern = 0; pattern < n_patterns; pattern++)
+                if (sw_leaf_game_solve(&own->game, &(sw_patterns){1, 1, 1, &pattern, NULL}, 0))
+                    sw_table_writer_put(&writer, offset, pattern, own->game.terms);
+        }
+    }
+}
+
+static shapwise_status prepare_tree(void *context, size_t number, size_t lane,
+                                    shapwise_error *error)
+{
+    preparer *own = (preparer *)context + lane;
+
+    keep_patterns(own, number);
+    if (sw_pool_job_stopped())
+        return sw_fail(error, SHAPWISE_CANCELLED, "cancelled");
+    if (own->background->base.tables[number].n_entries > 0)
+        fill_table(own, number);
+    return own->packed.failed || own->kept.failed ? sw_no_memory(error) : SHAPWISE_OK;
+}
+
+static shapwise_status prepare_trees(sw_background *background, size_t kept_bytes,
+                                     const sw_work *work, sw_arena *arena, shapwise_error *error)
+{
+    const sw_forest_plan *plan = background->base.plan;
     const sw_work bounded = sw_background_work(background, work);
-    const size_t n_lanes = sw_pool_lanes(&bounded, n_trees);
-    sw_arena arena = {0};
-    keeping k = {background, sw_arena_alloc(&arena, n_lanes, sizeof *k.readers),
-                 kept_bytes / sizeof(uint32_t) / sw_max_size(n_trees, 1)};
+    const size_t n_trees = plan->forest->n_trees, n_lanes = sw_pool_lanes(&bounded, n_trees);
+    sw_arena scratch = {0};
+    preparer *lanes = sw_arena_alloc(&scratch, n_lanes, sizeof *lanes);
 
-    for (size_t lane = 0; k.readers && lane < n_lanes; lane++)
-        k.readers[lane] = sw_background_reader_make(background, &arena);
+    for (size_t lane = 0; lanes && lane < n_lanes; lane++)
+        lanes[lane] = (preparer){background, kept_bytes / n_trees,
+                                 sw_background_reader_make(background, &scratch),
+                                 .game = sw_leaf_game_make(background, false, &scratch)};
 
-    const shapwise_status status =
-        arena.failed ? sw_no_memory(error) : sw_pool_run(&bounded, n_trees, keep_tree, &k, error);
+    const shapwise_status status = scratch.failed
+                                       ? sw_no_memory(error)
+                                       : sw_pool_run(&bounded, n_trees, prepare_tree, lanes, error);
 
+    for (size_t lane = 0; lanes && lane < n_lanes; lane++) {
+        sw_buffer_free(&lanes[lane].packed);
+        sw_arena_adopt(arena, &lanes[lane].kept);
+    }
     background->all_kept = true;
     for (size_t t = 0; t < n_trees; t++)
         background->all_kept &= background->kept[t] != NULL;
-    sw_arena_free(&arena);
+    sw_arena_free(&scratch);
     return status;
 }
 
-static shapwise_status find_means(const sw_forest *forest, const double *cells, size_t n_rows,
-                                  const sw_work *work, double *means, shapwise_error *error)
+shapwise_status sw_background_values_prepare(const sw_forest_plan *plan, const double *cells,
+                                             size_t n_rows, size_t kept_bytes, size_t table_bytes,
+                                             const sw_work *work, sw_arena *arena,
+                                             const sw_tree_values **values, shapwise_error *error)
 {
-    const size_t n_outputs = forest->signature.n_outputs;
-    const size_t batch = sw_min_size(n_rows, sw_pieces(PREDICTED_NUMBERS, n_outputs));
-    const size_t first_score = n_outputs - forest->n_scores; /* of two classes, the second */
-    double *raw = sw_calloc(batch, n_outputs * sizeof *raw);
-    shapwise_status status = raw ? SHAPWISE_OK : sw_no_memory(error);
-
-    for (size_t first = 0; status == SHAPWISE_OK && first < n_rows; first += batch) {
-        const size_t count = sw_min_size(batch, n_rows - first);
-        const sw_work part = sw_work_part(work, first / batch, sw_pieces(n_rows, batch));
-
-        status = sw_forest_predict(forest, cells + first * forest->signature.n_columns, count,
-                                   &part, raw, error);
-        for (size_t row = 0; row < count; row++)
-            for (size_t score = 0; score < forest->n_scores; score++)
-                means[score] += raw[row * n_outputs + first_score + score];
-    }
-    for (size_t score = 0; score < forest->n_scores; score++)
-        means[score] /= (double)n_rows;
-    sw_free(raw);
-    return status;
-}
-
-static shapwise_status read_rows(sw_background *made, const double *cells, size_t n_rows,
-                                 const sw_work *work, shapwise_error *error)
-{
-    const sw_forest *forest = made->plan->forest;
-    double *means = sw_arena_alloc(&made->arena, forest->n_scores, sizeof *means);
+    sw_background *made = sw_arena_alloc(arena, 1, sizeof *made);
 
     if (n_rows > INT32_MAX)
         return sw_fail(error, SHAPWISE_USAGE, "the background has over 2^31 rows; give a sample");
-    made->means = means;
-    made->rows = sw_key_table_make(made->plan, n_rows, &made->arena);
-    made->weights = sw_shapley_weights_make(made->plan->n_places, &made->arena);
-    made->kept = sw_arena_alloc(&made->arena, forest->n_trees, sizeof *made->kept);
-    if (made->arena.failed)
-        return sw_no_memory(error);
-    sw_forest_prepare(forest, cells, n_rows, made->rows.keys, 1, made->rows.stride);
-    return find_means(forest, cells, n_rows, work, means, error);
-}
-
-shapwise_status sw_background_create(const sw_plan *plan, const double *cells, size_t n_rows,
-                                     size_t kept_bytes, size_t table_bytes, const sw_work *work,
-                                     sw_background **background, shapwise_error *error)
-{
-    const sw_work reading = sw_work_slice(work, 0, 0.2), walking = sw_work_slice(work, 0.2, 0.9);
-    const sw_work solving = sw_work_slice(work, 0.9, 1);
-    sw_background *made = sw_calloc(1, sizeof *made);
-
     if (!made)
         return sw_no_memory(error);
-    made->plan = plan;
-
-    shapwise_status status = read_rows(made, cells, n_rows, &reading, error);
-
-    if (status == SHAPWISE_OK)
-        status = keep_patterns(made, kept_bytes, &walking, error);
-    if (status == SHAPWISE_OK)
-        status = sw_background_tables_make(made, table_bytes, &solving, error);
-    if (status == SHAPWISE_OK)
-        *background = made;
-    else
-        sw_background_free(made);
-    return status;
-}
-
-void sw_background_free(sw_background *background)
-{
-    if (!background)
-        return;
-    for (size_t t = 0; background->kept && t < background->plan->forest->n_trees; t++)
-        sw_free(background->kept[t]);
-    sw_arena_free(&background->arena);
-    sw_free(background);
+    made->base = sw_tree_values_make(plan, table_bytes, arena);
+    made->base.walk = sw_background_walk;
+    made->rows = sw_key_table_make(plan, n_rows, arena);
+    made->weights = sw_shapley_weights_make(plan->n_places, arena);
+    made->kept = sw_arena_alloc(arena, plan->forest->n_trees, sizeof *made->kept);
+    if (arena->failed)
+        return sw_no_memory(error);
+    sw_forest_prepare(plan->forest, cells, n_rows, made->rows.keys, 1, made->rows.stride);
+    *values = &made->base;
+    return prepare_trees(made, kept_bytes, work, arena, error);
 }

@@ -1,7 +1,14 @@
-#include "trees/exact/leaf_game.h"
-
+/* What the leaves of one split give a row, against a background.
+ *
+ * A mix of the row and a background row reaches a leaf if it takes from the row each player that
+ * the background row fails (the set R), and from the background row each that the row fails (X).
+ * If the two overlap it never does. Otherwise, with p = |R|, q = |X| and the weight
+ * W(p, q) = (p-1)! q! / (p+q)!, a player gains the leaf times W(p, q) if in R, and -W(q, p) if in
+ * X. A pair gains W(p-1, q) in R, W(q-1, p) in X, and -W(p, q-1) across. */
 #include <math.h>
 #include <string.h>
+
+#include "trees/exact/background.h"
 
 /* One of some patterns. */
 typedef struct {
@@ -40,12 +47,12 @@ const sw_shapley_weights *sw_shapley_weights_make(size_t n_places, sw_arena *are
     return weights;
 }
 
-sw_leaf_game sw_leaf_game_make(const sw_plan *plan, const sw_shapley_weights *weights,
-                               size_t n_background, bool pairs, sw_arena *arena)
+sw_leaf_game sw_leaf_game_make(const sw_background *background, bool pairs, sw_arena *arena)
 {
-    sw_leaf_game game = {.kernels = plan->kernels, .weights = weights, .pairs = pairs};
+    const sw_forest_plan *plan = background->base.plan;
+    sw_leaf_game game = {.kernels = plan->kernels, .weights = background->weights, .pairs = pairs};
 
-    game.found = sw_arena_alloc(arena, n_background, sizeof *game.found);
+    game.found = sw_arena_alloc(arena, background->rows.n_rows, sizeof *game.found);
     game.row_places = sw_arena_alloc(arena, plan->n_places, sizeof *game.row_places);
     game.background_places = sw_arena_alloc(arena, plan->n_places, sizeof *game.background_places);
     game.terms = sw_arena_alloc(arena, sw_term_count(plan->n_places, pairs), sizeof *game.terms);

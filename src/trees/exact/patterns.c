@@ -1,4 +1,5 @@
-#include "trees/exact/patterns.h"
+/* Finding rows' failure patterns down a tree, and counting the distinct ones. */
+#include "trees/exact/background.h"
 
 #include <string.h>
 
@@ -18,14 +19,15 @@ static size_t whole_lines(size_t n_rows)
     return sw_pieces(n_rows, SW_MOST_LANES) * SW_MOST_LANES;
 }
 
-sw_key_table sw_key_table_make(const sw_plan *plan, size_t n_rows, sw_arena *arena)
+sw_key_table sw_key_table_make(const sw_forest_plan *plan, size_t n_rows, sw_arena *arena)
 {
     const size_t stride = whole_lines(n_rows);
 
     return (sw_key_table){sw_alloc_lanes(arena, plan->groups->n_columns, stride), n_rows, stride};
 }
 
-sw_pattern_walk sw_pattern_walk_make(const sw_plan *plan, const sw_key_table *rows, sw_arena *arena)
+sw_pattern_walk sw_pattern_walk_make(const sw_forest_plan *plan, const sw_key_table *rows,
+                                     sw_arena *arena)
 {
     const size_t n_words = (plan->n_waiting + 1) * sw_pattern_words(plan->n_places);
 
@@ -43,21 +45,23 @@ static size_t hash_table_size(size_t n_rows)
     return size;
 }
 
-sw_pattern_tally sw_pattern_tally_make(const sw_plan *plan, size_t stride, sw_arena *arena)
+sw_pattern_counter sw_pattern_counter_make(const sw_forest_plan *plan, size_t stride,
+                                           sw_arena *arena)
 {
     const size_t n_bits = plan->n_places + 1;
-    sw_pattern_tally tally = {.stride = stride + SW_MOST_LANES};
+    sw_pattern_counter counter = {.stride = stride + SW_MOST_LANES};
 
-    tally.words = sw_alloc_lanes(arena, sw_pattern_words(plan->n_places), tally.stride);
-    tally.counts = sw_alloc_lanes(arena, 1, stride);
-    tally.direct = sw_alloc_lanes(arena, 1,
-                                  sw_max_size((size_t)1 << sw_min_size(n_bits, DIRECT_BITS),
-                                              (size_t)COPIES << sw_min_size(n_bits, COPIED_BITS)));
-    tally.hashed = sw_alloc_lanes(arena, n_bits > DIRECT_BITS, hash_table_size(stride));
-    return tally;
+    counter.words = sw_alloc_lanes(arena, sw_pattern_words(plan->n_places), counter.stride);
+    counter.counts = sw_alloc_lanes(arena, 1, stride);
+    counter.direct =
+        sw_alloc_lanes(arena, 1,
+                       sw_max_size((size_t)1 << sw_min_size(n_bits, DIRECT_BITS),
+                                   (size_t)COPIES << sw_min_size(n_bits, COPIED_BITS)));
+    counter.hashed = sw_alloc_lanes(arena, n_bits > DIRECT_BITS, hash_table_size(stride));
+    return counter;
 }
 
-size_t sw_pattern_row_bytes(const sw_plan *plan)
+size_t sw_pattern_row_bytes(const sw_forest_plan *plan)
 {
     const size_t for_hashing = plan->n_places + 1 > DIRECT_BITS ? 4 : 0;
 
@@ -65,7 +69,7 @@ size_t sw_pattern_row_bytes(const sw_plan *plan)
            ((plan->n_waiting + 2) * sw_pattern_words(plan->n_places) + 1 + for_hashing);
 }
 
-void sw_pattern_walk_start(sw_pattern_walk *walk, const sw_plan_tree *tree)
+void sw_pattern_walk_start(sw_pattern_walk *walk, const sw_tree_plan *tree)
 {
     walk->n_words = sw_pattern_words(tree->n_places);
     walk->current = walk->stack;
@@ -145,9 +149,10 @@ static inline void count_in_copies(const sw_patterns *rows, size_t n_bits, size_
 }
 
 /* Counts the rows into the direct table, and lists the patterns met. */
-static size_t count_directly(const sw_pattern_tally *tally, const sw_patterns *rows, size_t n_bits)
+static size_t count_directly(const sw_pattern_counter *counter, const sw_patterns *rows,
+                             size_t n_bits)
 {
-    uint32_t *distinct = tally->words, *direct = tally->direct;
+    uint32_t *distinct = counter->words, *direct = counter->direct;
     size_t count = 0;
 
     if (rows->count >> n_bits == 0) {
@@ -169,15 +174,15 @@ static size_t count_directly(const sw_pattern_tally *tally, const sw_patterns *r
     return count;
 }
 
-static size_t tally_directly(const sw_pattern_tally *tally, const sw_patterns *rows, size_t n_bits,
-                             uint32_t *ids)
+static size_t distinct_directly(const sw_pattern_counter *counter, const sw_patterns *rows,
+                                size_t n_bits, uint32_t *ids)
 {
-    const size_t count = count_directly(tally, rows, n_bits);
-    const uint32_t *patterns = rows->words, *distinct = tally->words;
-    uint32_t *direct = tally->direct;
+    const size_t count = count_directly(counter, rows, n_bits);
+    const uint32_t *patterns = rows->words, *distinct = counter->words;
+    uint32_t *direct = counter->direct;
 
     for (size_t i = 0; i < count; i++) {
-        tally->counts[i] = direct[distinct[i]];
+        counter->counts[i] = direct[distinct[i]];
         direct[distinct[i]] = (uint32_t)i;
     }
     for (size_t row = 0; ids && row < rows->count; row++)
@@ -188,7 +193,7 @@ static size_t tally_directly(const sw_pattern_tally *tally, const sw_patterns *r
 }
 
 /* The entry that holds the row's number among the distinct patterns, plus 1; or else a free one. */
-static uint32_t *find_entry(const sw_pattern_tally *tally, size_t size, const sw_patterns *rows,
+static uint32_t *find_entry(const sw_pattern_counter *counter, size_t size, const sw_patterns *rows,
                             size_t row)
 {
     uint64_t hash = 0;
@@ -196,11 +201,11 @@ static uint32_t *find_entry(const sw_pattern_tally *tally, size_t size, const sw
     for (size_t word = 0; word < rows->n_words; word++)
         hash = sw_mix(hash ^ rows->words[word * rows->stride + row]);
     for (;; hash++) {
-        uint32_t *entry = &tally->hashed[hash & (size - 1)];
+        uint32_t *entry = &counter->hashed[hash & (size - 1)];
         size_t same = 0;
 
         while (*entry && same < rows->n_words &&
-               tally->words[same * tally->stride + *entry - 1] ==
+               counter->words[same * counter->stride + *entry - 1] ==
                    rows->words[same * rows->stride + row])
             same++;
         if (!*entry || same == rows->n_words)
@@ -208,42 +213,44 @@ static uint32_t *find_entry(const sw_pattern_tally *tally, size_t size, const sw
     }
 }
 
-static size_t tally_by_hash(const sw_pattern_tally *tally, const sw_patterns *rows, uint32_t *ids)
+static size_t distinct_by_hash(const sw_pattern_counter *counter, const sw_patterns *rows,
+                               uint32_t *ids)
 {
     const size_t size = hash_table_size(rows->count);
     uint32_t count = 0;
 
-    memset(tally->hashed, 0, size * sizeof *tally->hashed);
+    memset(counter->hashed, 0, size * sizeof *counter->hashed);
     for (size_t row = 0; row < rows->count; row++) {
-        uint32_t *entry = find_entry(tally, size, rows, row);
+        uint32_t *entry = find_entry(counter, size, rows, row);
 
         if (!*entry) {
             for (size_t word = 0; word < rows->n_words; word++)
-                tally->words[word * tally->stride + count] = rows->words[word * rows->stride + row];
-            tally->counts[count] = 0;
+                counter->words[word * counter->stride + count] =
+                    rows->words[word * rows->stride + row];
+            counter->counts[count] = 0;
             *entry = ++count;
         }
-        tally->counts[*entry - 1]++;
+        counter->counts[*entry - 1]++;
         if (ids)
             ids[row] = *entry - 1;
     }
     return count;
 }
 
-sw_patterns sw_patterns_distinct(const sw_pattern_tally *tally, const sw_patterns *rows,
+sw_patterns sw_patterns_distinct(const sw_pattern_counter *counter, const sw_patterns *rows,
                                  size_t n_bits, uint32_t *ids)
 {
-    const size_t count = n_bits <= DIRECT_BITS ? tally_directly(tally, rows, n_bits, ids)
-                                               : tally_by_hash(tally, rows, ids);
+    const size_t count = n_bits <= DIRECT_BITS ? distinct_directly(counter, rows, n_bits, ids)
+                                               : distinct_by_hash(counter, rows, ids);
 
-    return (sw_patterns){count, rows->n_words, tally->stride, tally->words, tally->counts};
+    return (sw_patterns){count, rows->n_words, counter->stride, counter->words, counter->counts};
 }
 
-sw_patterns sw_patterns_all(const sw_pattern_tally *tally, size_t n_bits)
+sw_patterns sw_patterns_all(const sw_pattern_counter *counter, size_t n_bits)
 {
     const size_t count = (size_t)1 << n_bits;
 
     for (size_t pattern = 0; pattern < count; pattern++)
-        tally->words[pattern] = (uint32_t)pattern;
-    return (sw_patterns){count, 1, tally->stride, tally->words, NULL};
+        counter->words[pattern] = (uint32_t)pattern;
+    return (sw_patterns){count, 1, counter->stride, counter->words, NULL};
 }

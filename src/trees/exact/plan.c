@@ -1,4 +1,5 @@
-#include "trees/exact/plan.h"
+/* Lays each tree's splits out in depth-first order, with their players and scaled leaves. */
+#include "trees/exact/values.h"
 
 #include <math.h>
 
@@ -22,7 +23,7 @@ typedef struct {
 } leaf;
 
 typedef struct {
-    sw_plan *plan;
+    sw_forest_plan *plan;
     sw_arena *arena;
     double *means, *scales;
 
@@ -103,7 +104,7 @@ static void order_children(const planner *p, const sw_node *node, sw_split *spli
     }
 }
 
-static void place_player(const planner *p, sw_plan_tree *tree, sw_split *split)
+static void place_player(const planner *p, sw_tree_plan *tree, sw_split *split)
 {
     const uint32_t player = p->plan->groups->player[split->column];
     const sw_split *parent = p->path[split->level - 1].split;
@@ -142,7 +143,7 @@ static uint32_t climb(planner *p, sw_split *split)
     }
 }
 
-static void lay_out_splits(planner *p, sw_plan_tree *tree, sw_split *splits)
+static void lay_out_splits(planner *p, sw_tree_plan *tree, sw_split *splits)
 {
     uint32_t level = 1;
 
@@ -186,7 +187,7 @@ static sw_plan_leaves scale_leaves(const planner *p, size_t n_splits, size_t off
     return (sw_plan_leaves){scaled, scale};
 }
 
-static void plan_tree(planner *p, const sw_tree *source, sw_plan_tree *tree)
+static void plan_tree(planner *p, const sw_tree *source, sw_tree_plan *tree)
 {
     p->source = source;
     count_splits(p);
@@ -196,7 +197,7 @@ static void plan_tree(planner *p, const sw_tree *source, sw_plan_tree *tree)
 
     if (!splits || !scores)
         return;
-    *tree = (sw_plan_tree){.splits = splits,
+    *tree = (sw_tree_plan){.splits = splits,
                            .n_splits = p->sizes[0],
                            .score = source->score,
                            .width = source->width,
@@ -227,22 +228,22 @@ static void allocate_scratch(planner *p, sw_arena *scratch)
     p->players = sw_arena_alloc(scratch, n_players, sizeof *p->players);
 }
 
-shapwise_status sw_plan_make(const sw_forest *forest, const sw_groups *groups,
-                             const sw_tree_kernels *kernels, sw_arena *arena, sw_plan *plan,
-                             shapwise_error *error)
+shapwise_status sw_forest_plan_make(const sw_forest *forest, const sw_groups *groups,
+                                    const sw_tree_kernels *kernels, sw_arena *arena,
+                                    sw_forest_plan *plan, shapwise_error *error)
 {
-    sw_plan_tree *trees = sw_arena_alloc(arena, forest->n_trees, sizeof *trees);
+    sw_tree_plan *trees = sw_arena_alloc(arena, forest->n_trees, sizeof *trees);
     planner p = {.plan = plan, .arena = arena};
     sw_arena scratch = {0};
 
     p.means = sw_arena_copy(arena, forest->base, forest->n_scores, sizeof *p.means);
     p.scales = sw_arena_alloc(arena, forest->n_scores, sizeof *p.scales);
-    *plan = (sw_plan){.forest = forest,
-                      .groups = groups,
-                      .kernels = kernels,
-                      .trees = trees,
-                      .means = p.means,
-                      .scales = p.scales};
+    *plan = (sw_forest_plan){.forest = forest,
+                             .groups = groups,
+                             .kernels = kernels,
+                             .trees = trees,
+                             .means = p.means,
+                             .scales = p.scales};
     allocate_scratch(&p, &scratch);
     for (size_t t = 0; t < forest->n_trees && !arena->failed && !scratch.failed; t++)
         plan_tree(&p, &forest->trees[t], &trees[t]);
@@ -253,14 +254,15 @@ shapwise_status sw_plan_make(const sw_forest *forest, const sw_groups *groups,
     return failed ? sw_no_memory(error) : SHAPWISE_OK;
 }
 
-const sw_plan_leaves *sw_plan_leaves_of(const sw_plan_tree *tree, size_t score)
+const sw_plan_leaves *sw_plan_leaves_of(const sw_tree_plan *tree, size_t score)
 {
     if (score < tree->score || score >= tree->score + tree->width)
         return NULL;
     return tree->scores[score - tree->score].scale > 0 ? &tree->scores[score - tree->score] : NULL;
 }
 
-void sw_plan_list_terms(const sw_plan *plan, const sw_plan_tree *tree, bool pairs, size_t *terms)
+void sw_plan_list_terms(const sw_forest_plan *plan, const sw_tree_plan *tree, bool pairs,
+                        size_t *terms)
 {
     for (size_t slot = 0; slot < tree->n_slots; slot++) {
         terms[slot] = tree->players[slot];
@@ -271,7 +273,8 @@ void sw_plan_list_terms(const sw_plan *plan, const sw_plan_tree *tree, bool pair
     }
 }
 
-void sw_plan_prepare_blocks(const sw_plan *plan, const double *cells, size_t n_rows, int32_t *keys)
+void sw_plan_prepare_blocks(const sw_forest_plan *plan, const double *cells, size_t n_rows,
+                            int32_t *keys)
 {
     const size_t block = plan->kernels->block, n_columns = plan->groups->n_columns;
 

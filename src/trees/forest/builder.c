@@ -1,3 +1,4 @@
+/* Checks a reader's drafts, and lays them out as a forest. */
 #include "trees/forest/builder.h"
 
 #include <inttypes.h>
@@ -7,30 +8,24 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "trees/forest/keys.h"
-#include "trees/forest/signature.h"
+#include "base/utf8.h"
 
 /* Every row costs memory for every output, so a file must back their number with leaves. */
 enum { MOST_IDLE_SCORES = 256 };
 
-struct sw_forest_builder {
-    const sw_forest_spec *spec;
+typedef struct {
     sw_forest *forest;
-    sw_key_rule *rules; /* the forest's own */
-    size_t tree_capacity, node_capacity, cover_capacity, value_capacity;
+    size_t node_capacity, cover_capacity, value_capacity;
     bool lacks_covers;
-
     double *pending; /* see sw_forest_assign_keys */
     size_t n_pending, pending_capacity;
-};
 
-/* A breadth-first walk over a draft, which queues its nodes in the order that the forest keeps. */
-typedef struct {
-    const sw_draft_tree *draft;
-    size_t root, count;
-    uint32_t *queue; /* [n_nodes]: places in the draft */
-    bool *queued;    /* [n_nodes] */
-} tree_walk;
+    /* A breadth-first walk over a draft queues its nodes in the order that the forest keeps. */
+    sw_draft_tree draft;
+    size_t n_queued;
+    uint32_t *queue; /* [draft.n_nodes]: places in the draft */
+    bool *queued;    /* [draft.n_nodes] */
+} forest_builder;
 
 void sw_describe_damage(shapwise_error *error, const char *format, ...)
 {
@@ -60,40 +55,6 @@ shapwise_status sw_forest_check_counts(size_t n_columns, size_t n_outputs, shapw
     return SHAPWISE_OK;
 }
 
-shapwise_status sw_forest_begin(const sw_forest_spec *spec, sw_forest_builder **builder,
-                                shapwise_error *error)
-{
-    const sw_signature *signature = &spec->signature;
-    const shapwise_status status =
-        sw_forest_check_counts(signature->n_columns, signature->n_outputs, error);
-
-    if (status != SHAPWISE_OK)
-        return status;
-    if (signature->two_classes && signature->n_outputs != 2)
-        return sw_damaged(error, "it has two classes but %zu outputs", signature->n_outputs);
-
-    sw_forest_builder *made = sw_calloc(1, sizeof *made);
-    sw_forest *forest = made ? sw_calloc(1, sizeof *forest) : NULL;
-    sw_key_rule *rules =
-        forest ? sw_arena_alloc(&forest->arena, signature->n_columns, sizeof *rules) : NULL;
-
-    if (!rules) {
-        sw_forest_free(forest);
-        sw_free(made);
-        return sw_no_memory(error);
-    }
-    forest->signature = spec->signature;
-    forest->input = spec->input;
-    forest->input.marker = !spec->input.has_marker ? 0
-                           : spec->input.single    ? (float)spec->input.marker
-                                                   : spec->input.marker;
-    forest->rules = rules;
-    forest->n_scores = spec->signature.two_classes ? 1 : spec->signature.n_outputs;
-    *made = (sw_forest_builder){.spec = spec, .forest = forest, .rules = rules};
-    *builder = made;
-    return SHAPWISE_OK;
-}
-
 static bool reserve_numbers(double **numbers, size_t *capacity, size_t needed)
 {
     double *grown = sw_grow(*numbers, capacity, needed, sizeof *grown);
@@ -103,26 +64,7 @@ static bool reserve_numbers(double **numbers, size_t *capacity, size_t needed)
     return grown != NULL;
 }
 
-static bool reserve_tree(sw_forest_builder *builder, size_t n_nodes)
-{
-    sw_forest *forest = builder->forest;
-    const size_t needed = forest->n_nodes + n_nodes;
-    sw_tree *trees =
-        sw_grow(forest->trees, &builder->tree_capacity, forest->n_trees + 1, sizeof *trees);
-
-    if (!trees)
-        return false;
-    forest->trees = trees;
-
-    sw_node *nodes = sw_grow(forest->nodes, &builder->node_capacity, needed, sizeof *nodes);
-
-    if (!nodes)
-        return false;
-    forest->nodes = nodes;
-    return reserve_numbers(&forest->covers, &builder->cover_capacity, needed);
-}
-
-static shapwise_status add_leaf(sw_forest_builder *builder, const double *values, size_t width,
+static shapwise_status add_leaf(forest_builder *builder, const double *values, size_t width,
                                 sw_node *node, shapwise_error *error)
 {
     sw_forest *forest = builder->forest;
@@ -142,7 +84,7 @@ static shapwise_status add_leaf(sw_forest_builder *builder, const double *values
     return SHAPWISE_OK;
 }
 
-static shapwise_status defer_test(sw_forest_builder *builder, const double *numbers, size_t count,
+static shapwise_status defer_test(forest_builder *builder, const double *numbers, size_t count,
                                   sw_node *node, shapwise_error *error)
 {
     const size_t needed = builder->n_pending + 1 + count;
@@ -155,11 +97,12 @@ static shapwise_status defer_test(sw_forest_builder *builder, const double *numb
     builder->pending[builder->n_pending++] = (double)count;
     memcpy(builder->pending + builder->n_pending, numbers, count * sizeof *numbers);
     builder->n_pending = needed;
+    builder->forest->rules[node->column].n_levels += count;
     return SHAPWISE_OK;
 }
 
-static shapwise_status add_test(sw_forest_builder *builder, const sw_draft_node *draft,
-                                sw_node *node, shapwise_error *error)
+static shapwise_status add_test(forest_builder *builder, const sw_draft_node *draft, sw_node *node,
+                                shapwise_error *error)
 {
     const double *numbers = draft->members ? draft->members : &draft->threshold;
     const size_t count = draft->members ? draft->n_members : 1;
@@ -172,7 +115,7 @@ static shapwise_status add_test(sw_forest_builder *builder, const sw_draft_node 
         if (isnan(numbers[i]))
             return sw_damaged(error, "a split compares with NaN");
 
-    sw_key_rule *rule = &builder->rules[draft->column];
+    sw_key_rule *rule = &builder->forest->rules[draft->column];
 
     if (rule->kind != SW_NODE_LEAF && rule->kind != kind)
         return sw_fail(error, SHAPWISE_INVALID,
@@ -189,138 +132,243 @@ static shapwise_status add_test(sw_forest_builder *builder, const sw_draft_node 
     return SHAPWISE_OK;
 }
 
-static shapwise_status enqueue(tree_walk *walk, int64_t child, shapwise_error *error)
+static shapwise_status enqueue(forest_builder *builder, int64_t child, shapwise_error *error)
 {
-    if (child < 0 || (uint64_t)child >= walk->draft->n_nodes)
+    if (child < 0 || (uint64_t)child >= builder->draft.n_nodes)
         return sw_damaged(error, "a split leads to a node that does not exist");
-    if (walk->queued[child])
+    if (builder->queued[child])
         return sw_damaged(error, "its nodes form a cycle, or share a child");
-    walk->queued[child] = true;
-    walk->queue[walk->count++] = (uint32_t)child;
+    builder->queued[child] = true;
+    builder->queue[builder->n_queued++] = (uint32_t)child;
     return SHAPWISE_OK;
 }
 
-static shapwise_status add_node(sw_forest_builder *builder, tree_walk *walk, size_t at,
-                                shapwise_error *error)
+static shapwise_status add_node(forest_builder *builder, size_t at, shapwise_error *error)
 {
-    const sw_draft_node *draft = &walk->draft->nodes[walk->queue[at]];
-    sw_node *node = &builder->forest->nodes[walk->root + at];
+    const sw_draft_node *draft = &builder->draft.nodes[builder->queue[at]];
+    const size_t root = builder->forest->n_nodes;
+    sw_node *node = &builder->forest->nodes[root + at];
     shapwise_status status;
 
-    builder->forest->covers[walk->root + at] = draft->cover;
+    builder->forest->covers[root + at] = draft->cover;
     builder->lacks_covers |= !(isfinite(draft->cover) && draft->cover >= 0);
     if (draft->values)
-        return add_leaf(builder, draft->values, walk->draft->width, node, error);
-    node->left = (uint32_t)(walk->root + walk->count);
-    if ((status = enqueue(walk, draft->left, error)) ||
-        (status = enqueue(walk, draft->right, error)))
+        return add_leaf(builder, draft->values, builder->draft.width, node, error);
+    node->left = (uint32_t)(root + builder->n_queued);
+    if ((status = enqueue(builder, draft->left, error)) ||
+        (status = enqueue(builder, draft->right, error)))
         return status;
     return add_test(builder, draft, node, error);
 }
 
-static shapwise_status add_nodes(sw_forest_builder *builder, tree_walk *walk, shapwise_error *error)
+static shapwise_status begin_tree(forest_builder *builder, sw_arena *arena, shapwise_error *error)
 {
     sw_forest *forest = builder->forest;
-    sw_tree tree = {.root = (uint32_t)walk->root,
-                    .score = (uint32_t)walk->draft->score,
-                    .width = (uint32_t)walk->draft->width};
-    shapwise_status status = enqueue(walk, 0, error);
+    const sw_draft_tree *draft = &builder->draft;
+    const size_t needed = forest->n_nodes + draft->n_nodes;
 
-    for (size_t at = 0, level_end = 1; status == SHAPWISE_OK && at < walk->count; at++) {
-        if (at == level_end) {
-            tree.depth++;
-            level_end = walk->count;
-        }
-        status = add_node(builder, walk, at, error);
-    }
-    if (status != SHAPWISE_OK)
-        return status;
-    tree.n_nodes = (uint32_t)walk->count;
-    forest->trees[forest->n_trees++] = tree;
-    forest->n_nodes += tree.n_nodes;
-    forest->depth = sw_max_size(forest->depth, tree.depth);
-    return SHAPWISE_OK;
-}
-
-shapwise_status sw_forest_add_tree(sw_forest_builder *builder, const sw_draft_tree *tree,
-                                   shapwise_error *error)
-{
-    const sw_forest *forest = builder->forest;
-    tree_walk walk = {.draft = tree, .root = forest->n_nodes};
-    shapwise_status status;
-
-    if (tree->n_nodes > INT32_MAX - forest->n_nodes)
+    if (draft->n_nodes > INT32_MAX - forest->n_nodes)
         return too_large(error);
-    if (tree->n_nodes == 0)
+    if (draft->n_nodes == 0)
         return sw_damaged(error, "it has no nodes");
-    if (tree->width == 0 || tree->width > forest->n_scores ||
-        tree->score > forest->n_scores - tree->width)
+    if (draft->width == 0 || draft->width > forest->n_scores ||
+        draft->score > forest->n_scores - draft->width)
         return sw_damaged(error, "its leaves are for an output that the model lacks");
 
-    walk.queue = sw_calloc(tree->n_nodes, sizeof *walk.queue);
-    walk.queued = sw_calloc(tree->n_nodes, sizeof *walk.queued);
-    status = walk.queue && walk.queued && reserve_tree(builder, tree->n_nodes)
-                 ? add_nodes(builder, &walk, error)
-                 : sw_no_memory(error);
-    sw_free(walk.queued);
-    sw_free(walk.queue);
+    sw_node *nodes = sw_grow(forest->nodes, &builder->node_capacity, needed, sizeof *nodes);
+
+    forest->nodes = nodes ? nodes : forest->nodes;
+    builder->queue = sw_arena_alloc(arena, draft->n_nodes, sizeof *builder->queue);
+    builder->queued = sw_arena_alloc(arena, draft->n_nodes, sizeof *builder->queued);
+    builder->n_queued = 0;
+    if (!nodes || arena->failed ||
+        !reserve_numbers(&forest->covers, &builder->cover_capacity, needed))
+        return sw_no_memory(error);
+    return enqueue(builder, 0, error);
+}
+
+static shapwise_status add_tree(forest_builder *builder, sw_arena *arena, shapwise_error *error)
+{
+    sw_forest *forest = builder->forest;
+    shapwise_status status = begin_tree(builder, arena, error);
+    uint32_t depth = 0;
+
+    for (size_t at = 0, level_end = 1; status == SHAPWISE_OK && at < builder->n_queued; at++) {
+        if (at == level_end) {
+            depth++;
+            level_end = builder->n_queued;
+        }
+        status = add_node(builder, at, error);
+    }
+    forest->trees[forest->n_trees++] =
+        (sw_tree){(uint32_t)forest->n_nodes, (uint32_t)builder->n_queued, depth,
+                  (uint32_t)builder->draft.score, (uint32_t)builder->draft.width};
+    forest->n_nodes += builder->n_queued;
+    forest->depth = sw_max_size(forest->depth, depth);
     return status;
 }
 
-static shapwise_status copy_spec(sw_forest_builder *builder, shapwise_error *error)
+/* Copies a name, or makes one up from its number. Clears `valid` for one that is not UTF-8. */
+static const char *copy_name(sw_arena *arena, const char *name, const char *prefix, size_t number,
+                             bool *valid)
 {
-    const sw_forest_spec *spec = builder->spec;
-    sw_forest *forest = builder->forest;
-    double *base = sw_arena_alloc(&forest->arena, forest->n_scores, sizeof *base);
-
-    for (size_t s = 0; base && spec->base && s < forest->n_scores; s++)
-        if (!isfinite(base[s] = spec->base[s]))
-            return sw_damaged(error, "its base score is not finite");
-    for (size_t i = 0; spec->zero_is_missing && i < spec->signature.n_columns; i++)
-        builder->rules[i].zero_is_missing = spec->zero_is_missing[i];
-    forest->base = base;
-    forest->library = sw_arena_strdup(&forest->arena, spec->library ? spec->library : "unknown");
-    forest->iterations = sw_arena_strdup(&forest->arena, spec->iterations);
-    forest->steps = sw_arena_strdup(&forest->arena, spec->steps);
-    forest->note = spec->note;
-    forest->n_members = spec->n_members > 1 ? spec->n_members : 0;
-    return sw_forest_set_signature(forest, &spec->signature, error);
+    if (!name)
+        return sw_arena_printf(arena, "%s%zu", prefix, number);
+    *valid &= sw_utf8_valid_size(name, strlen(name)) == strlen(name);
+    return sw_arena_strdup(arena, name);
 }
 
-static shapwise_status complete(sw_forest_builder *builder, shapwise_error *error)
+static const char **copy_names(sw_arena *arena, const char *const *names, size_t count, bool *valid)
 {
-    sw_forest *forest = builder->forest;
-    const shapwise_status status = copy_spec(builder, error);
+    const char **copies = sw_arena_alloc(arena, count, sizeof *copies);
+
+    for (size_t i = 0; copies && i < count; i++)
+        copies[i] = copy_name(arena, names ? names[i] : NULL, "", i, valid);
+    return copies;
+}
+
+/* The probabilities of rival classes add up to 1 in any row, such as one that always goes left.
+ * Those of several targets' classes add up to the number of targets. */
+static bool has_several_targets(const sw_forest *forest)
+{
+    double total = 0;
+
+    for (size_t t = 0; t < forest->n_trees; t++) {
+        const sw_node *node = &forest->nodes[forest->trees[t].root];
+
+        while (node->kind != SW_NODE_LEAF)
+            node = &forest->nodes[node->left];
+        for (size_t k = 0; k < forest->trees[t].width; k++)
+            total += forest->values[node->value + k];
+    }
+    return total > 1.5;
+}
+
+/* Makes up names that are lacking, and adds what the trees show, such as the unused columns. */
+static shapwise_status copy_signature(sw_forest *forest, const sw_signature *given,
+                                      shapwise_error *error)
+{
+    sw_arena *arena = &forest->arena;
+    sw_signature *copy = &forest->signature;
+    sw_column *columns = sw_arena_alloc(arena, given->n_columns, sizeof *columns);
+    bool valid = true;
+
+    copy->unnamed |= !given->columns || !given->columns[0].name;
+    if (given->link == SW_LINK_PROBABILITY && !given->two_classes && has_several_targets(forest))
+        copy->relation = SW_OUTPUTS_SEPARATE;
+    copy->columns = columns;
+    copy->outputs = copy_names(arena, given->outputs, given->n_outputs, &valid);
+    for (size_t i = 0; columns && i < given->n_columns; i++) {
+        sw_column *column = &columns[i];
+
+        if (given->columns)
+            *column = given->columns[i];
+        column->name = copy_name(arena, column->name, "x", i, &valid);
+        column->unused = forest->rules[i].kind == SW_NODE_LEAF;
+        if (column->derived)
+            columns[column->source].unused &= column->unused;
+        if (column->n_labels > 0) {
+            column->labels = copy_names(arena, column->labels, column->n_labels, &valid);
+        } else {
+            column->labels = NULL;
+            column->unseen = NAN;
+        }
+    }
+    if (!valid)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "a column's name or a label is not UTF-8; save the model again, as UTF-8");
+    return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
+}
+
+static shapwise_status begin(const sw_forest_spec *spec, sw_forest *forest, shapwise_error *error)
+{
+    const sw_signature *signature = &spec->signature;
+    const shapwise_status status =
+        sw_forest_check_counts(signature->n_columns, signature->n_outputs, error);
+    sw_arena *arena = &forest->arena;
 
     if (status != SHAPWISE_OK)
         return status;
-    if (forest->n_trees == 0)
+    if (signature->two_classes && signature->n_outputs != 2)
+        return sw_damaged(error, "it has two classes but %zu outputs", signature->n_outputs);
+    if (spec->n_trees == 0)
         return sw_fail(error, SHAPWISE_INVALID, "it has no trees; train it before saving it");
+    forest->library = sw_arena_strdup(arena, spec->library ? spec->library : "unknown");
+    forest->iterations = sw_arena_strdup(arena, spec->iterations);
+    forest->steps = sw_arena_strdup(arena, spec->steps);
+    forest->note = spec->note;
+    forest->signature = *signature;
+    forest->input = spec->input;
+    forest->input.marker = !spec->input.has_marker ? 0
+                           : spec->input.single    ? (float)spec->input.marker
+                                                   : spec->input.marker;
+    forest->rules = sw_arena_alloc(arena, signature->n_columns, sizeof *forest->rules);
+    forest->n_scores = signature->two_classes ? 1 : signature->n_outputs;
+    forest->base = spec->base ? sw_arena_copy(arena, spec->base, forest->n_scores, sizeof(double))
+                              : sw_arena_alloc(arena, forest->n_scores, sizeof(double));
+    forest->n_members = spec->n_members > 1 ? spec->n_members : 0;
+    forest->trees = sw_arena_alloc(arena, spec->n_trees, sizeof *forest->trees);
+    return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
+}
+
+static shapwise_status finish(const sw_forest_spec *spec, const forest_builder *builder,
+                              shapwise_error *error)
+{
+    sw_forest *forest = builder->forest;
+
+    for (size_t s = 0; s < forest->n_scores; s++)
+        if (!isfinite(forest->base[s]))
+            return sw_damaged(error, "its base score is not finite");
     if (forest->n_members > 0 && forest->n_trees % forest->n_members != 0)
         return sw_damaged(error, "%zu trees cannot form %zu equal members", forest->n_trees,
                           forest->n_members);
     if (forest->n_scores > forest->n_values && forest->n_scores > MOST_IDLE_SCORES)
         return sw_damaged(error, "it declares %zu outputs, but its leaves hold %zu values",
                           forest->n_scores, forest->n_values);
+    for (size_t i = 0; spec->zero_is_missing && i < spec->signature.n_columns; i++)
+        forest->rules[i].zero_is_missing = spec->zero_is_missing[i];
     if (builder->lacks_covers) {
         sw_free(forest->covers);
         forest->covers = NULL;
     }
-    return sw_forest_assign_keys(forest, builder->rules, builder->pending, error);
+
+    const shapwise_status status = copy_signature(forest, &spec->signature, error);
+
+    return status == SHAPWISE_OK ? sw_forest_assign_keys(forest, builder->pending, error) : status;
 }
 
-shapwise_status sw_forest_finish(sw_forest_builder *builder, shapwise_status status,
-                                 sw_forest **forest, shapwise_error *error)
+shapwise_status sw_forest_build(const sw_forest_spec *spec, sw_forest **forest,
+                                shapwise_error *error)
 {
-    if (!builder)
-        return status;
-    if (status == SHAPWISE_OK)
-        status = complete(builder, error);
-    if (status == SHAPWISE_OK)
-        *forest = builder->forest;
+    forest_builder builder = {.forest = sw_calloc(1, sizeof *builder.forest)};
+    shapwise_status status =
+        builder.forest ? begin(spec, builder.forest, error) : sw_no_memory(error);
+
+    for (size_t t = 0; status == SHAPWISE_OK && t < spec->n_trees; t++) {
+        sw_arena arena = {0};
+
+        if ((status = spec->draft(spec->context, t, &arena, &builder.draft, error)) == SHAPWISE_OK)
+            status = add_tree(&builder, &arena, error);
+        if (status == SHAPWISE_INVALID)
+            sw_error_prefix(error, "tree %zu", t);
+        sw_arena_free(&arena);
+    }
+    if (status == SHAPWISE_OK && (status = finish(spec, &builder, error)) == SHAPWISE_OK)
+        *forest = builder.forest;
     else
-        sw_forest_free(builder->forest);
-    sw_free(builder->pending);
-    sw_free(builder);
+        sw_forest_free(builder.forest);
+    sw_free(builder.pending);
     return status;
+}
+
+void sw_forest_free(sw_forest *forest)
+{
+    if (!forest)
+        return;
+    sw_free(forest->nodes);
+    sw_free(forest->covers);
+    sw_free(forest->values);
+    sw_free(forest->sets);
+    sw_arena_free(&forest->arena);
+    sw_free(forest);
 }

@@ -4,13 +4,13 @@
  *
  * Trees test keys, not cells. sw_forest_prepare turns each cell into a 32-bit key, and in doing so
  * applies the library's input precision and its rules for zeros and category codes. Keys keep the
- * outcome of every test exactly, float64 thresholds included. forest_builder.h makes a forest. */
+ * outcome of every test exactly, float64 thresholds included. builder.h makes a forest. */
 #ifndef SW_TREES_FOREST_FOREST_H
 #define SW_TREES_FOREST_FOREST_H
 
 #include "base/memory.h"
 #include "base/pool.h"
-#include "core/signature.h"
+#include "core/predictor.h"
 #include "kernels/isa.h"
 #include "kernels/trees/trees.h"
 
@@ -33,7 +33,7 @@ typedef struct {
      * In a column of sets, level i has key i, any other code has key n_levels, and a missing cell
      * n_levels + 1. Each set has a bit for all of these. */
     size_t n_levels;
-    const double *levels;
+    double *levels;
 } sw_key_rule;
 
 /* LightGBM's kZeroThreshold. */
@@ -60,7 +60,7 @@ typedef struct {
     sw_signature signature;
     sw_isa isa; /* of its kernels; no prediction depends on it */
     sw_input_rules input;
-    const sw_key_rule *rules; /* [n_columns] */
+    sw_key_rule *rules; /* [n_columns] */
 
     /* Scores are the raw outputs, except that `two_classes` has just one: see sw_forest_output. */
     size_t n_scores;
@@ -83,15 +83,15 @@ typedef struct {
 typedef struct {
     size_t score;
     double sign, offset;
-} sw_output;
+} sw_output_score;
 
-static inline sw_output sw_forest_output(const sw_forest *forest, size_t output)
+static inline sw_output_score sw_forest_output(const sw_forest *forest, size_t output)
 {
     if (!forest->signature.two_classes)
-        return (sw_output){output, 1, 0};
+        return (sw_output_score){output, 1, 0};
     if (output == 1)
-        return (sw_output){0, 1, 0};
-    return (sw_output){0, -1, forest->signature.link == SW_LINK_PROBABILITY ? 1 : 0};
+        return (sw_output_score){0, 1, 0};
+    return (sw_output_score){0, -1, forest->signature.link == SW_LINK_PROBABILITY ? 1 : 0};
 }
 
 /* The 32-bit words in each set of a column. With one, a set fits a register. */
@@ -116,17 +116,11 @@ static inline bool sw_goes_right(const sw_forest *forest, const sw_node *node, i
 void sw_forest_prepare(const sw_forest *forest, const double *cells, size_t n_rows, int32_t *keys,
                        size_t row_step, size_t column_step);
 
-/* Turns one row's scores[n_scores] into raw[n_outputs]. The two may be the same array. */
-void sw_forest_raw(const sw_forest *forest, const double *scores, double *raw);
+/* The largest cell that goes left at a number split. */
+double sw_node_threshold(const sw_forest *forest, const sw_node *node);
 
-/* Fills raw[n_rows][n_outputs], on all of the work's threads. */
-shapwise_status sw_forest_predict(const sw_forest *forest, const double *cells, size_t n_rows,
-                                  const sw_work *work, double *raw, shapwise_error *error);
-
-/* The same for each member of a bagged forest: raw[n_rows][n_members][n_outputs]. */
-shapwise_status sw_forest_predict_members(const sw_forest *forest, const double *cells,
-                                          size_t n_rows, const sw_work *work, double *raw,
-                                          shapwise_error *error);
+/* The forest's predictions, which borrow it. */
+sw_predictor sw_forest_predictor(const sw_forest *forest);
 
 void sw_forest_free(sw_forest *forest);
 

@@ -1,10 +1,10 @@
-#include "trees/forest/keys.h"
-
+/* The keys of forest.h: from cells to keys, and from thresholds and sets to tests on keys. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "trees/forest/builder.h"
 
 /* A float's bits as an integer that sorts as floats do, with one key for both zeros. */
 static int32_t key_of_float(float number)
@@ -120,54 +120,31 @@ static size_t sort_distinct(double *numbers, size_t count)
     return kept;
 }
 
-/* Returns all pending numbers, column after column, and sets where each column's end. */
-static double *group_by_column(const sw_forest *forest, const double *pending, size_t *ends)
+/* On entry, each rule's n_levels counts its pending numbers. */
+static bool find_levels(sw_forest *forest, const double *pending)
 {
-    const sw_node *const last = forest->nodes + forest->n_nodes;
-    size_t total = 0;
+    sw_key_rule *const end = forest->rules + forest->signature.n_columns;
+    sw_arena scratch = {0};
 
-    for (const sw_node *node = forest->nodes; node < last; node++)
-        if (is_pending(forest, node))
-            ends[node->column] += (size_t)pending[node->set];
-    for (size_t column = 0; column < forest->signature.n_columns; column++) {
-        const size_t count = ends[column];
-
-        ends[column] = total;
-        total += count;
+    for (sw_key_rule *rule = forest->rules; rule < end; rule++) {
+        if (rule->kind != SW_NODE_LEAF)
+            rule->levels = sw_arena_alloc(&scratch, rule->n_levels, sizeof(double));
+        rule->n_levels = 0;
     }
+    for (size_t i = 0; i < forest->n_nodes && !scratch.failed; i++) {
+        const sw_node *node = &forest->nodes[i];
+        sw_key_rule *rule = &forest->rules[node->column];
 
-    double *numbers = sw_calloc(total, sizeof *numbers);
-
-    for (const sw_node *node = forest->nodes; numbers && node < last; node++) {
-        if (!is_pending(forest, node))
-            continue;
-
-        const size_t count = (size_t)pending[node->set];
-
-        memcpy(numbers + ends[node->column], pending + node->set + 1, count * sizeof *numbers);
-        ends[node->column] += count;
+        for (size_t k = 1; is_pending(forest, node) && k <= (size_t)pending[node->set]; k++)
+            rule->levels[rule->n_levels++] = pending[node->set + k];
     }
-    return numbers;
-}
-
-static bool find_levels(sw_forest *forest, sw_key_rule *rules, const double *pending)
-{
-    size_t *ends = sw_calloc(forest->signature.n_columns, sizeof *ends);
-    double *numbers = ends ? group_by_column(forest, pending, ends) : NULL;
-    const bool grouped = numbers != NULL;
-
-    for (size_t column = 0, start = 0; grouped && column < forest->signature.n_columns; column++) {
-        sw_key_rule *rule = &rules[column];
-
-        rule->n_levels = sort_distinct(numbers + start, ends[column] - start);
-        if (rule->n_levels > 0)
-            rule->levels =
-                sw_arena_copy(&forest->arena, numbers + start, rule->n_levels, sizeof *numbers);
-        start = ends[column];
+    for (sw_key_rule *rule = forest->rules; rule < end; rule++) {
+        rule->n_levels = rule->levels ? sort_distinct(rule->levels, rule->n_levels) : 0;
+        rule->levels = sw_arena_copy(&forest->arena, rule->levels, rule->n_levels, sizeof(double));
     }
-    sw_free(numbers);
-    sw_free(ends);
-    return grouped && !forest->arena.failed;
+    forest->arena.failed |= scratch.failed;
+    sw_arena_free(&scratch);
+    return !forest->arena.failed;
 }
 
 static void send_left(uint32_t *set, size_t key)
@@ -185,17 +162,17 @@ static void fill_set(const sw_key_rule *rule, const sw_node *node, const double 
         send_left(set, rule->n_levels + 1);
 }
 
-shapwise_status sw_forest_assign_keys(sw_forest *forest, sw_key_rule *rules, const double *pending,
+shapwise_status sw_forest_assign_keys(sw_forest *forest, const double *pending,
                                       shapwise_error *error)
 {
     sw_node *const last = forest->nodes + forest->n_nodes;
     size_t words = 0;
 
-    if (!find_levels(forest, rules, pending))
+    if (!find_levels(forest, pending))
         return sw_no_memory(error);
     for (const sw_node *node = forest->nodes; node < last; node++)
         if (node->kind == SW_NODE_SET)
-            words += sw_set_words(&rules[node->column]);
+            words += sw_set_words(&forest->rules[node->column]);
     if (words > INT32_MAX / 8)
         return sw_fail(error, SHAPWISE_INVALID,
                        "its sets of categories need over 1 GB; train with fewer categories");
@@ -203,7 +180,7 @@ shapwise_status sw_forest_assign_keys(sw_forest *forest, sw_key_rule *rules, con
         return sw_no_memory(error);
 
     for (sw_node *node = forest->nodes; node < last; node++) {
-        const sw_key_rule *rule = &rules[node->column];
+        const sw_key_rule *rule = &forest->rules[node->column];
 
         if (node->kind == SW_NODE_SET) {
             fill_set(rule, node, pending + node->set, forest->sets + forest->n_set_words);

@@ -1,11 +1,11 @@
 /* A forest's predictions. They share no code with its values, which are checked against them. */
-#include "trees/forest/forest.h"
-
+#include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/pool.h"
 #include "kernels/trees/trees.h"
+#include "trees/forest/forest.h"
 
 /* Rows go through each tree a block at a time, so that the tree and the keys stay in cache. */
 enum { MOST_ROWS = 512, FEWEST_ROWS = 32, MOST_KEYS = UINT16_MAX };
@@ -17,18 +17,19 @@ enum { NODES_PER_WALK = 12 };
 typedef struct {
     const sw_forest *forest;
     const double *cells;
-    const sw_tree_kernels *kernels;
-    size_t n_rows, block_rows; /* the second is a multiple of the kernels' block, or below one */
+    size_t n_rows;
     size_t n_parts; /* the trees are summed in this many equal runs: 1, or one for each member */
-    int32_t *keys;  /* [lanes][block_rows][n_columns] */
     double *raw;    /* [n_rows][n_parts][n_outputs] */
+    const sw_tree_kernels *kernels;
+    size_t block_rows; /* a multiple of the kernels' block, or below one */
+    int32_t *keys;     /* [lanes][block_rows][n_columns] */
 } prediction;
 
 /* A row on its way down a tree. */
 typedef struct {
     uint32_t node;
     uint16_t row, keys; /* in the block: its number, and its first key's */
-} traveller;
+} walker;
 
 static inline uint32_t child_for(const sw_forest *forest, const sw_node *node, const int32_t *keys,
                                  bool has_sets)
@@ -45,7 +46,7 @@ static inline uint32_t child_for(const sw_forest *forest, const sw_node *node, c
 
 /* Takes a few rows down a few levels. No step waits for another row's, or branches on a side. */
 static inline void advance(const sw_forest *forest, const int32_t *keys, bool has_sets,
-                           traveller *group)
+                           walker *group)
 {
     for (size_t level = 0; level < STRIDE; level++)
         for (size_t i = 0; i < GROUP; i++)
@@ -57,18 +58,18 @@ static inline void advance(const sw_forest *forest, const int32_t *keys, bool ha
 static inline void find_leaves(const sw_forest *forest, const sw_tree *tree, const int32_t *keys,
                                size_t n_rows, bool has_sets, uint32_t *leaves)
 {
-    traveller moving[MOST_ROWS + GROUP];
+    walker moving[MOST_ROWS + GROUP];
 
     for (size_t row = 0; row < n_rows; row++)
         moving[row] =
-            (traveller){tree->root, (uint16_t)row, (uint16_t)(row * forest->signature.n_columns)};
+            (walker){tree->root, (uint16_t)row, (uint16_t)(row * forest->signature.n_columns)};
     for (size_t n_moving = n_rows, kept = 0; n_moving > 0; n_moving = kept, kept = 0) {
         for (size_t i = n_moving; i % GROUP != 0; i++)
             moving[i] = moving[0];
         for (size_t first = 0; first < n_moving; first += GROUP)
             advance(forest, keys, has_sets, moving + first);
         for (size_t i = 0; i < n_moving; i++) {
-            const traveller at = moving[i];
+            const walker at = moving[i];
 
             leaves[at.row] = at.node;
             moving[kept] = at;
@@ -139,6 +140,28 @@ static void add_trees(const prediction *job, const double *cells, size_t n_rows,
     }
 }
 
+/* A hundred hundredths add up to a little over 1. */
+static double without_overshoot(double probability)
+{
+    return fabs(probability - 1) < 1e-12 ? 1 : probability;
+}
+
+/* Turns one row's sums of leaves [n_scores] into its raw scores [n_outputs]. */
+static void finish_scores(const prediction *job, double *raw)
+{
+    const sw_forest *forest = job->forest;
+
+    for (size_t s = 0; s < forest->n_scores; s++) {
+        raw[s] = forest->base[s] + (double)job->n_parts * raw[s];
+        if (forest->signature.link == SW_LINK_PROBABILITY)
+            raw[s] = without_overshoot(raw[s]);
+    }
+    if (forest->signature.two_classes) {
+        raw[1] = raw[0];
+        raw[0] = sw_forest_output(forest, 0).offset - raw[1];
+    }
+}
+
 static shapwise_status predict_block(void *context, size_t block, size_t lane,
                                      shapwise_error *error)
 {
@@ -151,14 +174,10 @@ static shapwise_status predict_block(void *context, size_t block, size_t lane,
     double *raw = job->raw + first * row_step;
 
     (void)error;
-    for (size_t i = 0; i < n_rows * row_step; i++)
-        raw[i] = 0;
+    memset(raw, 0, n_rows * row_step * sizeof *raw);
     add_trees(job, job->cells + first * n_columns, n_rows, keys, raw);
-    for (double *scores = raw; scores < raw + n_rows * row_step; scores += n_outputs) {
-        for (size_t s = 0; s < forest->n_scores; s++)
-            scores[s] = forest->base[s] + (double)job->n_parts * scores[s];
-        sw_forest_raw(forest, scores, scores);
-    }
+    for (size_t at = 0; at < n_rows * row_step; at += n_outputs)
+        finish_scores(job, raw + at);
     return SHAPWISE_OK;
 }
 
@@ -192,22 +211,32 @@ static shapwise_status predict(prediction job, const sw_work *work, shapwise_err
     return status;
 }
 
-shapwise_status sw_forest_predict(const sw_forest *forest, const double *cells, size_t n_rows,
-                                  const sw_work *work, double *raw, shapwise_error *error)
+static shapwise_status score(const void *forest, const double *cells, size_t n_rows,
+                             const sw_work *work, double *raw, shapwise_error *error)
 {
-    return predict(
-        (prediction){.forest = forest, .cells = cells, .n_rows = n_rows, .n_parts = 1, .raw = raw},
-        work, error);
+    return predict((prediction){forest, cells, n_rows, .n_parts = 1, .raw = raw}, work, error);
 }
 
-shapwise_status sw_forest_predict_members(const sw_forest *forest, const double *cells,
-                                          size_t n_rows, const sw_work *work, double *raw,
-                                          shapwise_error *error)
+static shapwise_status score_members(const void *forest, const double *cells, size_t n_rows,
+                                     const sw_work *work, double *raw, shapwise_error *error)
 {
-    return predict((prediction){.forest = forest,
-                                .cells = cells,
-                                .n_rows = n_rows,
-                                .n_parts = sw_max_size(forest->n_members, 1),
-                                .raw = raw},
-                   work, error);
+    const size_t n_members = ((const sw_forest *)forest)->n_members;
+
+    return predict((prediction){forest, cells, n_rows, n_members, .raw = raw}, work, error);
+}
+
+sw_predictor sw_forest_predictor(const sw_forest *forest)
+{
+    /* Under any other link, the members' scores average to the model's, but not their responses. */
+    const sw_link link = forest->signature.link;
+    const bool bagged =
+        forest->n_members > 0 && (link == SW_LINK_IDENTITY || link == SW_LINK_PROBABILITY);
+
+    return (sw_predictor){.signature = &forest->signature,
+                          .score = score,
+                          .n_members = bagged ? forest->n_members : 0,
+                          .score_members = bagged ? score_members : NULL,
+                          .context = forest,
+                          .native = true,
+                          .additive = true};
 }

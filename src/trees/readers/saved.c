@@ -1,9 +1,210 @@
-#include "trees/readers/saved.h"
-
+/* Our own safetensors files, which the manual defines. Every version that was ever written must
+ * stay readable. */
 #include <math.h>
 #include <string.h>
 
-#include "base/memory.h"
+#include "base/json_write.h"
+#include "trees/readers/reader.h"
+
+#define FORMAT_VERSION "1"
+
+enum { FLAG_MISSING_LEFT = 1, FLAG_SET = 2 };
+
+typedef enum {
+    PART_BASE,
+    PART_TREE_NODES,
+    PART_TREE_SCORE,
+    PART_TREE_WIDTH,
+    PART_NODE_LEFT,
+    PART_NODE_RIGHT,
+    PART_NODE_COLUMN,
+    PART_NODE_FLAGS,
+    PART_NODE_THRESHOLD,
+    PART_NODE_COVER,
+    PART_LEAF_VALUES,
+    PART_SET_SIZES,
+    PART_SET_MEMBERS,
+    PART_MISSING_MARKER,
+    PART_COUNT
+} forest_part;
+
+/* Each is a tensor of one dimension. */
+static const struct {
+    const char *name;
+    sw_dtype dtype;
+} part_formats[PART_COUNT] = {
+    [PART_BASE] = {"base", SW_DTYPE_F64},
+    [PART_TREE_NODES] = {"tree_nodes", SW_DTYPE_I32},
+    [PART_TREE_SCORE] = {"tree_score", SW_DTYPE_I32},
+    [PART_TREE_WIDTH] = {"tree_width", SW_DTYPE_I32},
+    [PART_NODE_LEFT] = {"node_left", SW_DTYPE_I32},
+    [PART_NODE_RIGHT] = {"node_right", SW_DTYPE_I32},
+    [PART_NODE_COLUMN] = {"node_column", SW_DTYPE_I32},
+    [PART_NODE_FLAGS] = {"node_flags", SW_DTYPE_U8},
+    [PART_NODE_THRESHOLD] = {"node_threshold", SW_DTYPE_F64},
+    [PART_NODE_COVER] = {"node_cover", SW_DTYPE_F64},
+    [PART_LEAF_VALUES] = {"leaf_values", SW_DTYPE_F64},
+    [PART_SET_SIZES] = {"set_sizes", SW_DTYPE_I32},
+    [PART_SET_MEMBERS] = {"set_members", SW_DTYPE_F64},
+    [PART_MISSING_MARKER] = {"missing_marker", SW_DTYPE_F64},
+};
+
+static const char *const link_names[] = {[SW_LINK_IDENTITY] = "identity",
+                                         [SW_LINK_PROBABILITY] = "probability",
+                                         [SW_LINK_SIGMOID] = "sigmoid",
+                                         [SW_LINK_SOFTMAX] = "softmax",
+                                         [SW_LINK_EXP] = "exp",
+                                         [SW_LINK_SOFTPLUS] = "softplus",
+                                         [SW_LINK_SIGNED_SQUARE] = "signed-square",
+                                         NULL};
+
+static const char *const rounding_names[] = {
+    [SW_CODES_EXACT] = "exact", [SW_CODES_FLOOR] = "floor", [SW_CODES_TRUNCATE] = "truncate", NULL};
+
+static const char *const precision_names[] = {"float64", "float32", NULL};
+static const char *const absence_names[] = {"zero", "missing", NULL};
+
+/* ---- Writing ---- */
+
+static void describe_column(sw_buffer *json, const sw_column *column, const sw_key_rule *rule)
+{
+    sw_json_next(json);
+    sw_buffer_add_char(json, '{');
+    sw_json_put_string(json, "name", column->name);
+    if (column->categorical)
+        sw_json_put_bool(json, "categorical", true);
+    if (column->n_labels > 0) {
+        sw_json_put_strings(json, "labels", column->labels, column->n_labels);
+        sw_json_put_number(json, "unseen", column->unseen);
+    }
+    if (column->derived)
+        sw_json_put_count(json, "source", column->source);
+    if (rule->zero_is_missing)
+        sw_json_put_bool(json, "zero_is_missing", true);
+    sw_buffer_add_char(json, '}');
+}
+
+static void describe(sw_buffer *json, const sw_forest *forest)
+{
+    const sw_signature *signature = &forest->signature;
+
+    sw_buffer_add_char(json, '{');
+    sw_json_put_string(json, "library", forest->library);
+    if (forest->iterations)
+        sw_json_put_string(json, "iterations", forest->iterations);
+    if (forest->steps)
+        sw_json_put_string(json, "steps", forest->steps);
+    sw_json_put_strings(json, "outputs", signature->outputs, signature->n_outputs);
+    sw_json_put_bool(json, "two_classes", signature->two_classes);
+    if (signature->relation == SW_OUTPUTS_EXCLUSIVE)
+        sw_json_put_bool(json, "classes", true);
+    sw_json_put_string(json, "link", link_names[signature->link]);
+    sw_json_put_count(json, "members", forest->n_members);
+    sw_json_put_string(json, "precision", precision_names[forest->input.single]);
+    sw_json_put_string(json, "codes", rounding_names[forest->input.codes]);
+    sw_json_put_string(json, "sparse_absent", absence_names[forest->input.absent_is_missing]);
+    sw_json_put_bool(json, "unnamed", signature->unnamed);
+    sw_json_key(json, "columns");
+    sw_buffer_add_char(json, '[');
+    for (size_t i = 0; i < signature->n_columns; i++)
+        describe_column(json, &signature->columns[i], &forest->rules[i]);
+    sw_buffer_add_text(json, "]}");
+}
+
+static void add_integer(sw_buffer *part, int64_t number)
+{
+    const int32_t item = (int32_t)number;
+
+    sw_buffer_add(part, &item, sizeof item);
+}
+
+static void add_numbers(sw_buffer *part, const double *numbers, size_t count)
+{
+    sw_buffer_add(part, numbers, count * sizeof *numbers);
+}
+
+static void add_set(sw_buffer *parts, const sw_forest *forest, const sw_node *node)
+{
+    const sw_key_rule *rule = &forest->rules[node->column];
+    int64_t count = 0;
+
+    for (size_t key = 0; key < rule->n_levels; key++)
+        if (!sw_goes_right(forest, node, (int32_t)key)) {
+            add_numbers(&parts[PART_SET_MEMBERS], &rule->levels[key], 1);
+            count++;
+        }
+    add_integer(&parts[PART_SET_SIZES], count);
+}
+
+static void add_node(sw_buffer *parts, const sw_forest *forest, const sw_tree *tree,
+                     const sw_node *node)
+{
+    const bool is_leaf = node->kind == SW_NODE_LEAF, is_set = node->kind == SW_NODE_SET;
+    const int64_t left = node->left - tree->root;
+    const uint8_t flags = (node->missing_left ? FLAG_MISSING_LEFT : 0) | (is_set ? FLAG_SET : 0);
+    const double threshold = is_leaf || is_set ? 0 : sw_node_threshold(forest, node);
+
+    add_integer(&parts[PART_NODE_LEFT], is_leaf ? -1 : left);
+    add_integer(&parts[PART_NODE_RIGHT], is_leaf ? -1 : left + 1);
+    add_integer(&parts[PART_NODE_COLUMN], node->column);
+    sw_buffer_add(&parts[PART_NODE_FLAGS], &flags, sizeof flags);
+    add_numbers(&parts[PART_NODE_THRESHOLD], &threshold, 1);
+    if (is_leaf)
+        add_numbers(&parts[PART_LEAF_VALUES], forest->values + node->value, tree->width);
+    if (is_set)
+        add_set(parts, forest, node);
+}
+
+static void fill_parts(sw_buffer *parts, const sw_forest *forest)
+{
+    add_numbers(&parts[PART_BASE], forest->base, forest->n_scores);
+    add_numbers(&parts[PART_MISSING_MARKER], &forest->input.marker, forest->input.has_marker);
+    if (forest->covers)
+        add_numbers(&parts[PART_NODE_COVER], forest->covers, forest->n_nodes);
+    for (const sw_tree *tree = forest->trees; tree < forest->trees + forest->n_trees; tree++) {
+        add_integer(&parts[PART_TREE_NODES], tree->n_nodes);
+        add_integer(&parts[PART_TREE_SCORE], tree->score);
+        add_integer(&parts[PART_TREE_WIDTH], tree->width);
+        for (size_t i = 0; i < tree->n_nodes; i++)
+            add_node(parts, forest, tree, &forest->nodes[tree->root + i]);
+    }
+}
+
+shapwise_status sw_forest_write(const sw_forest *forest, sw_buffer *bytes, shapwise_error *error)
+{
+    sw_buffer description = {0}, parts[PART_COUNT] = {{0}};
+    sw_tensor_source tensors[PART_COUNT];
+
+    describe(&description, forest);
+    fill_parts(parts, forest);
+
+    const sw_metadata_entry metadata[] = {{"format", SW_FOREST_FORMAT},
+                                          {"format_version", FORMAT_VERSION},
+                                          {"model", sw_buffer_text(&description)}};
+    bool failed = description.failed;
+
+    for (size_t i = 0; i < PART_COUNT; i++) {
+
+        tensors[i] =
+            (sw_tensor_source){.name = part_formats[i].name,
+                               .dtype = part_formats[i].dtype,
+                               .n_dims = 1,
+                               .shape = {parts[i].size / sw_dtype_size(part_formats[i].dtype)},
+                               .items = sw_buffer_text(&parts[i])};
+        failed |= parts[i].failed;
+    }
+
+    const shapwise_status status = failed ? sw_no_memory(error)
+                                          : sw_safetensors_write(tensors, PART_COUNT, metadata,
+                                                                 SW_LENGTH(metadata), bytes, error);
+
+    for (size_t i = 0; i < PART_COUNT; i++)
+        sw_buffer_free(&parts[i]);
+    sw_buffer_free(&description);
+    return status;
+}
+
+/* ---- Reading ---- */
 
 /* The items of a tensor that are yet to be read. They need not be aligned. */
 typedef struct {
@@ -12,15 +213,111 @@ typedef struct {
 } stream;
 
 typedef struct {
-    stream parts[SW_PART_COUNT];
-    sw_forest_spec spec;
-    sw_arena arena;
-
-    /* Reused for each tree. */
-    sw_draft_node *nodes;
-    size_t capacity;
-    const double *values, *members; /* aligned copies, which advance as their streams do */
+    sw_arena *arena;
+    const char *fault; /* a bad member of the description; reads give harmless values after it */
+    stream parts[PART_COUNT];
 } reading;
+
+/* The place of a member's value among `names`, which end with NULL. */
+static size_t read_choice(reading *in, const json_object *object, const char *key,
+                          const char *const *names)
+{
+    const char *value = sw_json_get_string(object, key, "");
+
+    for (size_t i = 0; names[i]; i++)
+        if (strcmp(names[i], value) == 0)
+            return i;
+    in->fault = key;
+    return 0;
+}
+
+/* An optional member; NULL if it is absent, or of the wrong type. */
+static json_object *read_member(reading *in, const json_object *object, const char *key,
+                                json_type type)
+{
+    json_object *member = sw_json_get(object, key);
+
+    if (!member || json_object_is_type(member, type))
+        return member;
+    in->fault = key;
+    return NULL;
+}
+
+static bool read_flag(reading *in, const json_object *object, const char *key)
+{
+    return json_object_get_boolean(read_member(in, object, key, json_type_boolean));
+}
+
+static const char *read_string(reading *in, const json_object *object, const char *key)
+{
+    return json_object_get_string(read_member(in, object, key, json_type_string));
+}
+
+static const char **read_strings(reading *in, const json_object *object, const char *key,
+                                 size_t *count)
+{
+    const json_object *list = read_member(in, object, key, json_type_array);
+    const char **strings = sw_arena_alloc(in->arena, sw_json_length(list), sizeof *strings);
+
+    *count = sw_json_length(list);
+    for (size_t i = 0; strings && i < *count; i++) {
+        json_object *item = json_object_array_get_idx(list, i);
+
+        if (json_object_is_type(item, json_type_string))
+            strings[i] = json_object_get_string(item);
+        else
+            in->fault = key;
+    }
+    return strings;
+}
+
+static void read_columns(reading *in, const json_object *list, sw_forest_spec *spec)
+{
+    const size_t count = sw_json_length(list);
+    sw_column *columns = sw_arena_alloc(in->arena, count, sizeof *columns);
+    bool *zero_is_missing = sw_arena_alloc(in->arena, count, sizeof *zero_is_missing);
+
+    for (size_t i = 0; columns && zero_is_missing && i < count; i++) {
+        const json_object *entry = json_object_array_get_idx(list, i);
+        const json_object *source = read_member(in, entry, "source", json_type_int);
+
+        columns[i].name = read_string(in, entry, "name");
+        columns[i].categorical = read_flag(in, entry, "categorical");
+        columns[i].labels = read_strings(in, entry, "labels", &columns[i].n_labels);
+        columns[i].unseen = sw_json_get_number(entry, "unseen", NAN);
+        zero_is_missing[i] = read_flag(in, entry, "zero_is_missing");
+        columns[i].derived = source != NULL;
+        columns[i].source = (size_t)json_object_get_int64(source);
+
+        /* A source comes before the columns that are derived from it, and is not derived itself. */
+        if (source && (columns[i].source >= i || columns[columns[i].source].derived))
+            in->fault = "source";
+    }
+    spec->signature.n_columns = count;
+    spec->signature.columns = columns;
+    spec->zero_is_missing = zero_is_missing;
+}
+
+static void read_model(reading *in, const json_object *model, sw_forest_spec *spec)
+{
+    sw_signature *signature = &spec->signature;
+
+    spec->library = read_string(in, model, "library");
+    spec->iterations = read_string(in, model, "iterations");
+    spec->steps = read_string(in, model, "steps");
+    spec->n_members =
+        (size_t)json_object_get_int64(read_member(in, model, "members", json_type_int));
+    spec->input.single = read_choice(in, model, "precision", precision_names) == 1;
+    spec->input.codes = (sw_code_rounding)read_choice(in, model, "codes", rounding_names);
+    spec->input.absent_is_missing = read_choice(in, model, "sparse_absent", absence_names) == 1;
+    signature->outputs = read_strings(in, model, "outputs", &signature->n_outputs);
+    signature->two_classes = read_flag(in, model, "two_classes");
+    if (read_flag(in, model, "classes"))
+        signature->relation = SW_OUTPUTS_EXCLUSIVE;
+    signature->link = (sw_link)read_choice(in, model, "link", link_names);
+    signature->unnamed = read_flag(in, model, "unnamed");
+    read_columns(in, read_member(in, model, "columns", json_type_array), spec);
+}
 
 static void take(stream *part, void *item, size_t size)
 {
@@ -32,7 +329,7 @@ static void take(stream *part, void *item, size_t size)
 }
 
 /* These give -1 and NaN at the end. */
-static int32_t take_integer(reading *in, sw_forest_part part)
+static int32_t take_integer(reading *in, forest_part part)
 {
     int32_t item = -1;
 
@@ -40,7 +337,7 @@ static int32_t take_integer(reading *in, sw_forest_part part)
     return item;
 }
 
-static double take_number(reading *in, sw_forest_part part)
+static double take_number(reading *in, forest_part part)
 {
     double item = NAN;
 
@@ -48,19 +345,14 @@ static double take_number(reading *in, sw_forest_part part)
     return item;
 }
 
-/* The next `count` numbers of a part's copy; NULL if it has fewer. */
-static const double *take_run(stream *part, const double **copy, size_t count)
+/* The next `count` numbers of a part, in `arena`; NULL if it has fewer. */
+static const double *take_run(stream *part, size_t count, sw_arena *arena)
 {
     if (count > part->left)
         return NULL;
     part->left -= count;
-    *copy += count;
-    return *copy - count;
-}
-
-static const double *copy_part(reading *in, sw_forest_part part)
-{
-    return sw_arena_copy(&in->arena, in->parts[part].next, in->parts[part].left, sizeof(double));
+    part->next += count * sizeof(double);
+    return sw_arena_copy(arena, part->next - count * sizeof(double), count, sizeof(double));
 }
 
 static shapwise_status check_format(const sw_safetensors *file, shapwise_error *error)
@@ -77,128 +369,121 @@ static shapwise_status check_format(const sw_safetensors *file, shapwise_error *
                        "it is a trained explainer, not a model; give it with --explainer");
     if (!version || !sw_safetensors_metadata(file, "model"))
         return sw_damaged(error, "its metadata is incomplete");
-    if (strcmp(version, SW_FOREST_FORMAT_VERSION) != 0)
+    if (strcmp(version, FORMAT_VERSION) != 0)
         return sw_fail(error, SHAPWISE_INVALID,
                        "its format is version %.20s, and this shapwise reads version %s; upgrade "
                        "shapwise",
-                       version, SW_FOREST_FORMAT_VERSION);
+                       version, FORMAT_VERSION);
     return SHAPWISE_OK;
 }
 
 static shapwise_status find_parts(const sw_safetensors *file, const char *bytes, reading *in,
                                   shapwise_error *error)
 {
-    for (size_t i = 0; i < SW_PART_COUNT; i++) {
-        const sw_part_format *format = &sw_forest_parts[i];
-        const sw_tensor *tensor = sw_safetensors_find(file, format->name);
+    for (size_t i = 0; i < PART_COUNT; i++) {
 
-        if (!tensor || tensor->dtype != format->dtype || tensor->n_dims != 1)
-            return sw_damaged(error, "it has no %s vector \"%s\"", sw_dtype_name(format->dtype),
-                              format->name);
+        const sw_tensor *tensor = sw_safetensors_find(file, part_formats[i].name);
+
+        if (!tensor || tensor->dtype != part_formats[i].dtype || tensor->n_dims != 1)
+            return sw_damaged(error, "it has no %s vector \"%s\"",
+                              sw_dtype_name(part_formats[i].dtype), part_formats[i].name);
         in->parts[i] = (stream){bytes + tensor->offset, tensor->count};
     }
     return SHAPWISE_OK;
 }
 
-static shapwise_status check_lengths(const reading *in, shapwise_error *error)
+static shapwise_status check_lengths(const reading *in, const sw_signature *signature,
+                                     shapwise_error *error)
 {
     const stream *parts = in->parts;
-    const sw_signature *signature = &in->spec.signature;
-    const size_t n_nodes = parts[SW_PART_NODE_LEFT].left, n_covers = parts[SW_PART_NODE_COVER].left;
-    bool good = parts[SW_PART_BASE].left == (signature->two_classes ? 1 : signature->n_outputs) &&
-                parts[SW_PART_MISSING_MARKER].left <= 1 && (n_covers == 0 || n_covers == n_nodes);
+    const size_t n_nodes = parts[PART_NODE_LEFT].left, n_covers = parts[PART_NODE_COVER].left;
+    bool good = parts[PART_BASE].left == (signature->two_classes ? 1 : signature->n_outputs) &&
+                parts[PART_MISSING_MARKER].left <= 1 && (n_covers == 0 || n_covers == n_nodes);
 
-    for (size_t i = SW_PART_TREE_SCORE; i <= SW_PART_TREE_WIDTH; i++)
-        good &= parts[i].left == parts[SW_PART_TREE_NODES].left;
-    for (size_t i = SW_PART_NODE_RIGHT; i <= SW_PART_NODE_THRESHOLD; i++)
+    for (size_t i = PART_TREE_SCORE; i <= PART_TREE_WIDTH; i++)
+        good &= parts[i].left == parts[PART_TREE_NODES].left;
+    for (size_t i = PART_NODE_RIGHT; i <= PART_NODE_THRESHOLD; i++)
         good &= parts[i].left == n_nodes;
     return good ? SHAPWISE_OK : sw_damaged(error, "the lengths of its tensors do not agree");
 }
 
-static shapwise_status read_node(reading *in, size_t width, sw_draft_node *node,
+static shapwise_status read_node(reading *in, size_t width, sw_arena *arena, sw_draft_node *node,
                                  shapwise_error *error)
 {
     uint8_t flags = 0;
 
-    take(&in->parts[SW_PART_NODE_FLAGS], &flags, sizeof flags);
-    *node = (sw_draft_node){.left = take_integer(in, SW_PART_NODE_LEFT),
-                            .right = take_integer(in, SW_PART_NODE_RIGHT),
-                            .column = take_integer(in, SW_PART_NODE_COLUMN),
-                            .threshold = take_number(in, SW_PART_NODE_THRESHOLD),
-                            .cover = take_number(in, SW_PART_NODE_COVER),
-                            .missing_left = flags & SW_FLAG_MISSING_LEFT};
-    if (flags & ~(SW_FLAG_MISSING_LEFT | SW_FLAG_SET))
+    take(&in->parts[PART_NODE_FLAGS], &flags, sizeof flags);
+    *node = (sw_draft_node){.left = take_integer(in, PART_NODE_LEFT),
+                            .right = take_integer(in, PART_NODE_RIGHT),
+                            .column = take_integer(in, PART_NODE_COLUMN),
+                            .threshold = take_number(in, PART_NODE_THRESHOLD),
+                            .cover = take_number(in, PART_NODE_COVER),
+                            .missing_left = flags & FLAG_MISSING_LEFT};
+    if (flags & ~(FLAG_MISSING_LEFT | FLAG_SET))
         return sw_damaged(error, "a split is of an unknown kind");
     if (node->left == -1) {
-        if (!(node->values = take_run(&in->parts[SW_PART_LEAF_VALUES], &in->values, width)))
+        if (!(node->values = take_run(&in->parts[PART_LEAF_VALUES], width, arena)))
             return sw_damaged(error, "a leaf has no values");
-    } else if (flags & SW_FLAG_SET) {
-        node->n_members = (size_t)take_integer(in, SW_PART_SET_SIZES);
-        node->members = take_run(&in->parts[SW_PART_SET_MEMBERS], &in->members, node->n_members);
+    } else if (flags & FLAG_SET) {
+        node->n_members = (size_t)take_integer(in, PART_SET_SIZES);
+        node->members = take_run(&in->parts[PART_SET_MEMBERS], node->n_members, arena);
         if (!node->members)
             return sw_damaged(error, "a split has no set of categories");
     }
     return SHAPWISE_OK;
 }
 
-static shapwise_status add_tree(reading *in, sw_forest_builder *builder, shapwise_error *error)
+static shapwise_status draft_tree(void *context, size_t number, sw_arena *arena,
+                                  sw_draft_tree *tree, shapwise_error *error)
 {
-    sw_draft_tree tree = {.n_nodes = (size_t)take_integer(in, SW_PART_TREE_NODES),
-                          .score = (size_t)take_integer(in, SW_PART_TREE_SCORE),
-                          .width = (size_t)take_integer(in, SW_PART_TREE_WIDTH)};
-
-    if (tree.n_nodes > in->parts[SW_PART_NODE_LEFT].left)
-        return sw_damaged(error, "it has more nodes than the file");
-
-    sw_draft_node *nodes = sw_grow(in->nodes, &in->capacity, tree.n_nodes, sizeof *nodes);
+    reading *in = context;
     shapwise_status status = SHAPWISE_OK;
 
-    if (!nodes)
-        return sw_no_memory(error);
-    tree.nodes = in->nodes = nodes;
-    for (size_t i = 0; status == SHAPWISE_OK && i < tree.n_nodes; i++)
-        status = read_node(in, tree.width, &nodes[i], error);
-    return status == SHAPWISE_OK ? sw_forest_add_tree(builder, &tree, error) : status;
-}
-
-static shapwise_status build(reading *in, sw_forest **forest, shapwise_error *error)
-{
-    sw_forest_builder *builder = NULL;
-
-    in->spec.base = copy_part(in, SW_PART_BASE);
-    in->spec.input.marker = take_number(in, SW_PART_MISSING_MARKER);
-    in->spec.input.has_marker = !isnan(in->spec.input.marker);
-    in->values = copy_part(in, SW_PART_LEAF_VALUES);
-    in->members = copy_part(in, SW_PART_SET_MEMBERS);
-
-    shapwise_status status =
-        in->arena.failed ? sw_no_memory(error) : sw_forest_begin(&in->spec, &builder, error);
-
-    for (size_t t = 0; status == SHAPWISE_OK && in->parts[SW_PART_TREE_NODES].left > 0; t++)
-        if ((status = add_tree(in, builder, error)) == SHAPWISE_INVALID)
-            sw_error_prefix(error, "tree %zu", t);
-    for (size_t i = SW_PART_NODE_LEFT; status == SHAPWISE_OK && i < SW_PART_COUNT; i++)
+    (void)number;
+    tree->n_nodes = (size_t)take_integer(in, PART_TREE_NODES);
+    tree->score = (size_t)take_integer(in, PART_TREE_SCORE);
+    tree->width = (size_t)take_integer(in, PART_TREE_WIDTH);
+    if (tree->n_nodes > in->parts[PART_NODE_LEFT].left)
+        return sw_damaged(error, "it has more nodes than the file");
+    tree->nodes = sw_arena_alloc(arena, tree->n_nodes, sizeof *tree->nodes);
+    for (size_t i = 0; tree->nodes && status == SHAPWISE_OK && i < tree->n_nodes; i++)
+        status = read_node(in, tree->width, arena, &tree->nodes[i], error);
+    for (size_t i = 0; !status && in->parts[PART_TREE_NODES].left == 0 && i < PART_COUNT; i++)
         if (in->parts[i].left > 0)
-            status = sw_damaged(error, "%s has items that no tree uses", sw_forest_parts[i].name);
-    return sw_forest_finish(builder, status, forest, error);
+            status = sw_damaged(error, "%s has items that no tree uses", part_formats[i].name);
+    return arena->failed ? sw_no_memory(error) : status;
 }
 
-shapwise_status sw_saved_read(const sw_safetensors *file, const void *bytes, sw_forest **forest,
-                              shapwise_error *error)
+static shapwise_status read_saved(sw_tree_file *file, sw_forest_spec *spec, shapwise_error *error)
 {
-    reading in = {0};
-    shapwise_status status = check_format(file, error);
+    const char *description = sw_safetensors_metadata(file->tensors, "model");
+    reading *in = spec->context;
+    shapwise_status status = check_format(file->tensors, error);
 
-    if (status == SHAPWISE_OK)
-        status = sw_saved_read_description(sw_safetensors_metadata(file, "model"), &in.arena,
-                                           &in.spec, error);
-    if (status == SHAPWISE_OK)
-        status = find_parts(file, bytes, &in, error);
-    if (status == SHAPWISE_OK)
-        status = check_lengths(&in, error);
-    if (status == SHAPWISE_OK)
-        status = build(&in, forest, error);
-    sw_free(in.nodes);
-    sw_arena_free(&in.arena);
-    return status;
+    if (status != SHAPWISE_OK)
+        return status;
+    if ((status = sw_json_parse(description, strlen(description), &file->json, error))) {
+        sw_error_prefix(error, "its description");
+        return status;
+    }
+    in->arena = &file->arena;
+    read_model(in, file->json, spec);
+    if (in->fault)
+        return sw_damaged(error, "its description has no valid \"%s\"", in->fault);
+    if ((status = find_parts(file->tensors, file->bytes, in, error)) ||
+        (status = check_lengths(in, &spec->signature, error)))
+        return status;
+    spec->base = take_run(&in->parts[PART_BASE], in->parts[PART_BASE].left, in->arena);
+    spec->input.marker = take_number(in, PART_MISSING_MARKER);
+    spec->input.has_marker = !isnan(spec->input.marker);
+    spec->n_trees = in->parts[PART_TREE_NODES].left;
+    return in->arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
 }
+
+static bool recognises(const sw_tree_file *file)
+{
+    return file->tensors != NULL;
+}
+
+const sw_tree_format sw_saved_format = {recognises, read_saved, draft_tree,
+                                        .state_size = sizeof(reading)};

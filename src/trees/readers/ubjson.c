@@ -1,3 +1,4 @@
+/* UBJSON into json-c's values, so that one reader serves both of XGBoost's formats. */
 #include "trees/readers/ubjson.h"
 
 #include <limits.h>
@@ -17,26 +18,22 @@ typedef struct {
     shapwise_error *error;
 } cursor;
 
+typedef union {
+    uint64_t all;
+    uint32_t low;
+    double number;
+    float single;
+} number_bits;
+
 static shapwise_status parse_value(cursor *in, size_t depth, json_object **value);
 
 /* The bytes of a number of this type; 0 for any other marker. */
 static size_t number_size(char type)
 {
-    switch (type) {
-    case 'i':
-    case 'U':
-        return 1;
-    case 'I':
-        return 2;
-    case 'l':
-    case 'd':
-        return 4;
-    case 'L':
-    case 'D':
-        return 8;
-    default:
-        return 0;
-    }
+    static const uint8_t sizes[UCHAR_MAX + 1] = {
+        ['i'] = 1, ['U'] = 1, ['I'] = 2, ['l'] = 4, ['L'] = 8, ['d'] = 4, ['D'] = 8};
+
+    return sizes[(uint8_t)type];
 }
 
 static bool is_integer(char type)
@@ -63,23 +60,10 @@ static int64_t decode_integer(char type, const uint8_t *bytes)
 
 static double decode_number(char type, const uint8_t *bytes)
 {
-    if (type == 'd') {
-        const union {
-            uint32_t bits;
-            float number;
-        } word = {(uint32_t)big_endian(bytes, 4)};
-
-        return word.number;
-    }
-    if (type == 'D') {
-        const union {
-            uint64_t bits;
-            double number;
-        } word = {big_endian(bytes, 8)};
-
-        return word.number;
-    }
-    return (double)decode_integer(type, bytes);
+    if (type == 'd')
+        return (number_bits){.low = (uint32_t)big_endian(bytes, 4)}.single;
+    return type == 'D' ? (number_bits){.all = big_endian(bytes, 8)}.number
+                       : (double)decode_integer(type, bytes);
 }
 
 static shapwise_status cut_off(const cursor *in)
@@ -155,32 +139,23 @@ static shapwise_status parse_typed_items(cursor *in, json_object *array)
     return SHAPWISE_OK;
 }
 
-static shapwise_status read_key(cursor *in, sw_buffer *key)
-{
-    size_t size = 0;
-    const shapwise_status status = read_count(in, 1, &size);
-
-    if (status != SHAPWISE_OK)
-        return status;
-    sw_buffer_truncate(key, 0);
-    sw_buffer_add(key, in->at, size);
-    in->at += size;
-    return key->failed ? sw_no_memory(in->error) : SHAPWISE_OK;
-}
-
 /* Fills an array or an object, which either states its count or ends with a bracket. */
 static shapwise_status parse_items(cursor *in, size_t depth, json_object *container)
 {
     const bool keyed = json_object_is_type(container, json_type_object), counted = accept(in, '#');
-    size_t left = 0;
+    size_t left = 0, size = 0;
     sw_buffer key = {0};
     shapwise_status status = counted ? read_count(in, 1, &left) : SHAPWISE_OK;
 
     while (status == SHAPWISE_OK && (counted ? left-- > 0 : !accept(in, keyed ? '}' : ']'))) {
         json_object *item = NULL;
 
-        if (keyed)
-            status = read_key(in, &key);
+        if (keyed && (status = read_count(in, 1, &size)) == SHAPWISE_OK) {
+            sw_buffer_truncate(&key, 0);
+            sw_buffer_add(&key, in->at, size);
+            in->at += size;
+            status = key.failed ? sw_no_memory(in->error) : SHAPWISE_OK;
+        }
         if (status == SHAPWISE_OK)
             status = parse_value(in, depth + 1, &item);
         if (status == SHAPWISE_OK &&
@@ -198,15 +173,12 @@ static shapwise_status parse_scalar(cursor *in, char type, json_object **value)
 {
     const bool is_flag = type == 'T' || type == 'F';
     size_t size = number_size(type);
+    const shapwise_status status = type == 'S'       ? read_count(in, 1, &size)
+                                   : size || is_flag ? SHAPWISE_OK
+                                                     : malformed(in);
 
-    if (type == 'S') {
-        const shapwise_status status = read_count(in, 1, &size);
-
-        if (status != SHAPWISE_OK)
-            return status;
-    } else if (size == 0 && !is_flag) {
-        return malformed(in);
-    }
+    if (status != SHAPWISE_OK)
+        return status;
     if ((size_t)(in->end - in->at) < size)
         return cut_off(in);
     *value = type == 'S'        ? json_object_new_string_len((const char *)in->at, (int)size)

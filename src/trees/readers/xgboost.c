@@ -1,10 +1,15 @@
-#include "trees/readers/xgboost.h"
-
+/* XGBoost's models, from version 1.0, as save_model writes them in JSON or UBJSON.
+ *
+ * For a live model the Python package adds members to the document: "missing", its own marker;
+ * "classifier"; and "labels", for each column null or a list that overrides the stored one. */
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "trees/readers/reader.h"
+#include "trees/readers/ubjson.h"
 
 enum { NEWEST_MAJOR_VERSION = 3 };
 
@@ -46,10 +51,308 @@ typedef struct {
     const json_object *document, *learner, *parameters, *booster, *trees;
     sw_numbers scores, weights; /* of each tree */
     int64_t version;            /* 10301 for 1.3.1 */
-    size_t n_scores, n_trees;   /* the trees to use */
-    sw_forest_spec spec;
-    sw_arena arena;
+    size_t n_scores;
+    sw_forest_spec *spec;
+    sw_arena *arena;
 } reading;
+
+/* XGBoost treats a code from here on as no category. */
+enum { CODE_LIMIT = 1 << 24 };
+
+typedef struct {
+    sw_numbers left, right, columns, conditions, default_left, types, covers;
+} node_arrays;
+
+/* A parameter, which XGBoost writes as a string. SIZE_MAX if it is there but is not a count. */
+static size_t count_of(const json_object *parameters, const char *key, size_t fallback)
+{
+    const char *text = sw_json_get_string(parameters, key, "");
+
+    return sw_json_get(parameters, key) ? sw_span_count(sw_span_of(text)) : fallback;
+}
+
+/* ---- A tree ---- */
+
+static shapwise_status find_arrays(const json_object *tree, node_arrays *arrays,
+                                   shapwise_error *error)
+{
+    const struct {
+        const char *key;
+        sw_numbers *numbers;
+        bool optional;
+    } members[] = {{"left_children", &arrays->left, false},
+                   {"right_children", &arrays->right, false},
+                   {"split_indices", &arrays->columns, false},
+                   {"split_conditions", &arrays->conditions, false},
+                   {"default_left", &arrays->default_left, false},
+                   {"split_type", &arrays->types, true},
+                   {"sum_hessian", &arrays->covers, true}};
+
+    for (size_t i = 0; i < SW_LENGTH(members); i++) {
+        *members[i].numbers = sw_numbers_of(tree, members[i].key);
+
+        const size_t count = members[i].numbers->count;
+
+        if (count != arrays->left.count && !(members[i].optional && count == 0))
+            return sw_damaged(error, "%s has %zu items for %zu nodes", members[i].key, count,
+                              arrays->left.count);
+    }
+    return SHAPWISE_OK;
+}
+
+/* A split on categories gets a threshold of NaN, which the builder refuses unless a set follows. */
+static shapwise_status read_splits(const node_arrays *arrays, sw_draft_node *nodes,
+                                   shapwise_error *error)
+{
+    for (size_t i = 0; i < arrays->left.count; i++) {
+        const int64_t default_left = sw_integer_at(&arrays->default_left, i);
+        const int64_t type = arrays->types.count > 0 ? sw_integer_at(&arrays->types, i) : 0;
+        const float condition = (float)sw_number_at(&arrays->conditions, i);
+
+        if (default_left < 0 || default_left > 1 || type < 0 || type > 1)
+            return sw_damaged(error, "node %zu has an unknown kind of split", i);
+        nodes[i] = (sw_draft_node){
+            .cover = (float)sw_number_at(&arrays->covers, i),
+            .left = sw_integer_at(&arrays->left, i),
+            .right = sw_integer_at(&arrays->right, i),
+            .column = sw_integer_at(&arrays->columns, i),
+            .missing_left = default_left,
+            .threshold = type == 0 ? nextafterf(condition, -INFINITY) : NAN, /* it tests x < t */
+        };
+    }
+    return SHAPWISE_OK;
+}
+
+static shapwise_status read_sets(const json_object *tree, const node_arrays *arrays,
+                                 sw_arena *arena, sw_draft_node *nodes, shapwise_error *error)
+{
+    const sw_numbers owners = sw_numbers_of(tree, "categories_nodes"),
+                     starts = sw_numbers_of(tree, "categories_segments"),
+                     sizes = sw_numbers_of(tree, "categories_sizes"),
+                     codes = sw_numbers_of(tree, "categories");
+    double *members = sw_arena_alloc(arena, codes.count, sizeof *members);
+
+    if (!members)
+        return sw_no_memory(error);
+    for (size_t i = 0; i < codes.count; i++) {
+        const int64_t code = sw_integer_at(&codes, i);
+
+        if (code < 0 || code >= CODE_LIMIT)
+            return sw_damaged(error, "a category's code is out of range");
+        members[i] = (double)code;
+    }
+    for (size_t i = 0, used = 0; i < owners.count; i++) {
+        const uint64_t owner = (uint64_t)sw_integer_at(&owners, i),
+                       start = (uint64_t)sw_integer_at(&starts, i),
+                       size = (uint64_t)sw_integer_at(&sizes, i);
+
+        if (owner >= arrays->left.count || nodes[owner].members || start < used ||
+            start > codes.count || size > codes.count - start)
+            return sw_damaged(error, "its sets of categories do not match its nodes");
+        if (sw_integer_at(&arrays->types, owner) == 1) { /* XGBoost sends members right, we left */
+            nodes[owner].left = sw_integer_at(&arrays->right, owner);
+            nodes[owner].right = sw_integer_at(&arrays->left, owner);
+            nodes[owner].missing_left = !nodes[owner].missing_left;
+            nodes[owner].members = members + start;
+            nodes[owner].n_members = size;
+        }
+        used = start + size;
+    }
+    return SHAPWISE_OK;
+}
+
+/* A single value is a leaf's condition. Vectors are rows of `leaf_weights`, which a leaf's right
+ * child numbers, or before XGBoost 3.2 rows of `base_weights`, one for each node. */
+static shapwise_status read_leaves(const json_object *tree, const node_arrays *arrays, size_t width,
+                                   double weight, sw_arena *arena, sw_draft_node *nodes,
+                                   shapwise_error *error)
+{
+    const bool numbered = width > 1 && sw_json_get(tree, "leaf_weights");
+    const sw_numbers source = width == 1 ? arrays->conditions
+                              : numbered ? sw_numbers_of(tree, "leaf_weights")
+                                         : sw_numbers_of(tree, "base_weights");
+    const size_t n_rows = width > 1 ? source.count / width : source.count;
+    double *values = sw_arena_alloc(arena, source.count, sizeof *values);
+
+    if (!values)
+        return sw_no_memory(error);
+    for (size_t i = 0, n_leaves = 0; i < arrays->left.count; i++) {
+        if (sw_integer_at(&arrays->left, i) != -1)
+            continue;
+
+        const uint64_t row = numbered ? (uint64_t)sw_integer_at(&arrays->right, i) : i;
+
+        if (row >= n_rows || ++n_leaves > n_rows)
+            return sw_damaged(error, "leaf %zu has no values", i);
+        for (size_t at = row * width; at < (row + 1) * width; at++)
+            values[at] = weight * (float)sw_number_at(&source, at);
+        nodes[i].values = values + row * width;
+    }
+    return SHAPWISE_OK;
+}
+
+static shapwise_status draft_tree(void *context, size_t number, sw_arena *arena,
+                                  sw_draft_tree *draft, shapwise_error *error)
+{
+    /* A random forest's trees are stored score by score, and we keep them member by member. */
+    const reading *in = context;
+    const size_t n_members = sw_max_size(in->spec->n_members, 1),
+                 each = in->spec->n_trees / n_members;
+    const size_t t = number % each * n_members + number / each;
+    const json_object *tree = json_object_array_get_idx(in->trees, t);
+    const double weight = t < in->weights.count ? (float)sw_number_at(&in->weights, t) : 1;
+    node_arrays arrays;
+    shapwise_status status = find_arrays(tree, &arrays, error);
+
+    if (status != SHAPWISE_OK)
+        return status;
+    draft->n_nodes = arrays.left.count;
+    draft->score = (size_t)sw_integer_at(&in->scores, t);
+    draft->width = sw_max_size(count_of(sw_json_get(tree, "tree_param"), "size_leaf_vector", 1), 1);
+    if (!(draft->nodes = sw_arena_alloc(arena, draft->n_nodes, sizeof *draft->nodes)))
+        return sw_no_memory(error);
+    if ((status = read_splits(&arrays, draft->nodes, error)) ||
+        (status = read_sets(tree, &arrays, arena, draft->nodes, error)))
+        return status;
+    return read_leaves(tree, &arrays, draft->width, weight, arena, draft->nodes, error);
+}
+
+/* ---- The columns ---- */
+
+/* XGBoost's numbers for the types of labels that are not strings. */
+enum { TYPE_F32 = 7, TYPE_F64 = 8, TYPE_U8 = 10, TYPE_U64 = 16 };
+
+/* A column costs memory even if nothing in the file speaks of it. */
+enum { MOST_UNLISTED_COLUMNS = 1 << 18 };
+
+static json_object *item_at(const json_object *array, size_t at)
+{
+    return at < sw_json_length(array) ? json_object_array_get_idx(array, at) : NULL;
+}
+
+static const char *string_at(const json_object *array, size_t at)
+{
+    json_object *item = item_at(array, at);
+
+    return json_object_is_type(item, json_type_string) ? json_object_get_string(item) : NULL;
+}
+
+static const char *number_label(const sw_numbers *values, size_t code, int64_t type,
+                                sw_arena *arena)
+{
+    const int64_t integer = sw_integer_at(values, code);
+    char text[SW_NUMBER_SIZE];
+
+    if (type == TYPE_F32 || type == TYPE_F64) {
+        const double number = sw_number_at(values, code);
+
+        sw_number_format(type == TYPE_F32 ? (float)number : number, text);
+        return sw_arena_strdup(arena, text);
+    }
+
+    /* Unsigned labels, every other type from 8 to 64 bits, are written as signed numbers. */
+    if (type >= TYPE_U8 && type <= TYPE_U64 && type % 2 == 0)
+        return sw_arena_printf(arena, "%" PRIu64,
+                               (uint64_t)integer &
+                                   UINT64_MAX >> (64 - (8 << (type - TYPE_U8) / 2)));
+    return sw_arena_printf(arena, "%" PRId64, integer);
+}
+
+/* NULL if the offsets do not fit the bytes. */
+static const char *text_label(const sw_numbers *offsets, const sw_numbers *bytes, size_t code,
+                              sw_arena *arena)
+{
+    const uint64_t start = (uint64_t)sw_integer_at(offsets, code),
+                   end = (uint64_t)sw_integer_at(offsets, code + 1);
+    char *label =
+        start <= end && end <= bytes->count ? sw_arena_alloc(arena, end - start + 1, 1) : NULL;
+
+    for (size_t at = start; label && at < end; at++)
+        label[at - start] = (char)sw_integer_at(bytes, at);
+    return label;
+}
+
+/* Before 3.4, XGBoost measured a pandas label as it was, but cut the UTF-8 of its str(). That is
+ * longer beyond ASCII, and for bytes, which it spelled b'so'. The last labels were lost. */
+static bool survives_old_versions(const sw_numbers *bytes)
+{
+    const int64_t second = sw_integer_at(bytes, 1);
+
+    if (sw_integer_at(bytes, 0) == 'b' && (second == '\'' || second == '"'))
+        return false;
+    for (size_t at = 0; at < bytes->count; at++)
+        if ((uint64_t)sw_integer_at(bytes, at) > 127)
+            return false;
+    return true;
+}
+
+/* `given` is NULL, or the Python package's list, which overrides the stored `encoding`. */
+static shapwise_status read_labels(const reading *in, const json_object *given,
+                                   const json_object *encoding, sw_column *column,
+                                   shapwise_error *error)
+{
+    const sw_numbers offsets = sw_numbers_of(encoding, "offsets"),
+                     values = sw_numbers_of(encoding, "values");
+    const int64_t type = sw_json_get_integer(encoding, "type", 0);
+    const size_t count = given               ? sw_json_length(given)
+                         : offsets.count > 0 ? offsets.count - 1
+                                             : values.count;
+    const char **labels = sw_arena_alloc(in->arena, count, sizeof *labels);
+
+    if (!given && in->version < 30400 && offsets.count > 0 && !survives_old_versions(&values))
+        return sw_fail(
+            error, SHAPWISE_INVALID,
+            "before 3.4, XGBoost garbles labels of bytes or beyond ASCII, as column %.80s has; in "
+            "Python, call shapwise.save_model with the model and its data frame, or "
+            "train with XGBoost 3.4 or later",
+            column->name ? column->name : "without a name");
+    for (size_t code = 0; labels && code < count; code++) {
+        labels[code] = given               ? string_at(given, code)
+                       : offsets.count > 0 ? text_label(&offsets, &values, code, in->arena)
+                                           : number_label(&values, code, type, in->arena);
+        if (!labels[code] && !in->arena->failed)
+            return sw_damaged(error, "its categories' labels are cut short");
+    }
+    column->n_labels = count;
+    column->labels = labels;
+    column->unseen = (double)count;
+    column->categorical |= count > 0;
+    return in->arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
+}
+
+static shapwise_status read_columns(const reading *in, shapwise_error *error)
+{
+    const json_object *names = sw_json_get(in->learner, "feature_names"),
+                      *types = sw_json_get(in->learner, "feature_types"),
+                      *labels = sw_json_get(in->document, "labels"),
+                      *encodings = sw_json_get(sw_json_get(in->booster, "cats"), "enc");
+    const size_t count = in->spec->signature.n_columns;
+    const size_t listed = sw_max_size(sw_json_length(names), sw_json_length(labels));
+
+    if (sw_json_length(names) > 0 && sw_json_length(names) != count)
+        return sw_damaged(error, "it has %zu names for %zu columns", sw_json_length(names), count);
+    if (count > sw_max_size(listed, MOST_UNLISTED_COLUMNS))
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "it declares %zu columns without names, and a file may have %d; if that is "
+                       "right, load it in XGBoost and call shapwise.save_model",
+                       count, MOST_UNLISTED_COLUMNS);
+
+    sw_column *columns = sw_arena_alloc(in->arena, count, sizeof *columns);
+    shapwise_status status = columns ? SHAPWISE_OK : sw_no_memory(error);
+
+    for (size_t i = 0; status == SHAPWISE_OK && i < count; i++) {
+        const char *type = string_at(types, i);
+
+        columns[i].name = string_at(names, i);
+        columns[i].categorical = type && strcmp(type, "c") == 0;
+        if (item_at(labels, i) || item_at(encodings, i))
+            status = read_labels(in, item_at(labels, i), item_at(encodings, i), &columns[i], error);
+    }
+    in->spec->signature.columns = columns;
+    return status;
+}
+
+/* ---- The model ---- */
 
 /* A checkpoint, which pickles also hold, wraps the model with its training settings. */
 static const json_object *unwrap(const json_object *document)
@@ -59,9 +362,9 @@ static const json_object *unwrap(const json_object *document)
     return model ? model : document;
 }
 
-bool sw_xgboost_sniff(const json_object *document)
+static bool recognises(const sw_tree_file *file)
 {
-    return sw_json_get(unwrap(document), "learner") != NULL;
+    return sw_json_get(unwrap(file->json), "learner") != NULL;
 }
 
 static shapwise_status read_version(const json_object *model, reading *in, shapwise_error *error)
@@ -98,12 +401,12 @@ static shapwise_status find_trees(reading *in, shapwise_error *error)
         return sw_fail(error, SHAPWISE_INVALID,
                        "it holds XGBoost's settings but no trees; write it with save_model");
     in->trees = sw_json_get(in->booster, "trees");
-    in->n_trees = sw_json_length(in->trees);
+    in->spec->n_trees = sw_json_length(in->trees);
     in->scores = sw_numbers_of(in->booster, "tree_info");
     in->weights =
         sw_numbers_of(sw_json_get(outer, "weight_drop") ? outer : in->booster, "weight_drop");
-    if (in->scores.count != in->n_trees)
-        return sw_damaged(error, "it has %zu trees, but tree_info lists %zu", in->n_trees,
+    if (in->scores.count != in->spec->n_trees)
+        return sw_damaged(error, "it has %zu trees, but tree_info lists %zu", in->spec->n_trees,
                           in->scores.count);
     return SHAPWISE_OK;
 }
@@ -126,7 +429,7 @@ static shapwise_status read_base(reading *in, base_scale scale, shapwise_error *
 {
     const char *const separators = "[], ";
     const char *text = sw_json_get_string(in->parameters, "base_score", "");
-    double *base = sw_arena_alloc(&in->arena, in->n_scores, sizeof *base);
+    double *base = sw_arena_alloc(in->arena, in->n_scores, sizeof *base);
     size_t count = 0;
 
     if (!base)
@@ -144,7 +447,7 @@ static shapwise_status read_base(reading *in, base_scale scale, shapwise_error *
         return sw_damaged(error, "its base_score is not a number for each output");
     while (count < in->n_scores)
         base[count++] = base[0];
-    in->spec.base = base;
+    in->spec->base = base;
     return SHAPWISE_OK;
 }
 
@@ -167,15 +470,12 @@ static shapwise_status read_objective(reading *in, shapwise_error *error)
     static const char *const second_class[] = {"1"}; /* which a classifier's lone score is for */
     const char *name = sw_json_get_string(sw_json_get(in->learner, "objective"), "name", "");
     const objective *known = objectives;
-    sw_signature *signature = &in->spec.signature;
+    sw_signature *signature = &in->spec->signature;
 
     while (known < objectives + SW_LENGTH(objectives) && strcmp(known->name, name) != 0)
         known++;
     if (known == objectives + SW_LENGTH(objectives))
-        return sw_fail(error, SHAPWISE_INVALID,
-                       "its objective \"%.60s\" is unknown; upgrade shapwise, or in Python explain "
-                       "its predict function against a background",
-                       name);
+        return sw_refuse_objective(sw_span_of(name), error);
     if (in->n_scores > 1 && orders_outputs(in, name))
         return sw_fail(
             error, SHAPWISE_INVALID,
@@ -184,7 +484,7 @@ static shapwise_status read_objective(reading *in, shapwise_error *error)
     signature->link = known->link;
     signature->two_classes = known->binary && in->n_scores == 1;
     signature->n_outputs = signature->two_classes ? 2 : in->n_scores;
-    if (sw_xgboost_count(in->parameters, "num_class", 0) > 1)
+    if (count_of(in->parameters, "num_class", 0) > 1)
         signature->relation = SW_OUTPUTS_EXCLUSIVE;
     if (signature->n_outputs == 1 && (known->link == SW_LINK_SIGMOID || is_classifier(in)))
         signature->outputs = second_class;
@@ -198,8 +498,8 @@ static shapwise_status read_objective(reading *in, shapwise_error *error)
 static size_t parallel_trees(const reading *in)
 {
     const json_object *attributes = sw_json_get(in->learner, "attributes");
-    const size_t best = sw_xgboost_count(attributes, "best_iteration", SIZE_MAX);
-    const size_t limit = sw_xgboost_count(attributes, "best_ntree_limit", SIZE_MAX);
+    const size_t best = count_of(attributes, "best_iteration", SIZE_MAX);
+    const size_t limit = count_of(attributes, "best_ntree_limit", SIZE_MAX);
     size_t inferred = 1;
 
     if (in->n_scores > 1)
@@ -207,8 +507,7 @@ static size_t parallel_trees(const reading *in)
             inferred++;
     else if (best != SIZE_MAX && limit != SIZE_MAX)
         inferred = sw_max_size(limit / (best + 1), 1);
-    return sw_xgboost_count(sw_json_get(in->booster, "gbtree_model_param"), "num_parallel_tree",
-                            inferred);
+    return count_of(sw_json_get(in->booster, "gbtree_model_param"), "num_parallel_tree", inferred);
 }
 
 /* How many trees the first `rounds` grew; all, if there were fewer rounds. */
@@ -219,92 +518,70 @@ static size_t trees_after(const reading *in, size_t rounds)
                              ? sw_number_at(&ends, rounds)
                              : (double)rounds * (double)in->n_scores * (double)parallel_trees(in);
 
-    return count >= 0 && count < (double)in->n_trees ? (size_t)count : in->n_trees;
+    return count >= 0 && count < (double)in->spec->n_trees ? (size_t)count : in->spec->n_trees;
 }
 
 static shapwise_status choose_trees(reading *in, const char *iterations, shapwise_error *error)
 {
     const json_object *attributes = sw_json_get(in->learner, "attributes");
-    const size_t best = sw_xgboost_count(attributes, "best_iteration", INT32_MAX);
+    const size_t best = count_of(attributes, "best_iteration", INT32_MAX);
     const size_t parallel = parallel_trees(in);
 
     if (best == SIZE_MAX || parallel == 0 || parallel == SIZE_MAX)
         return sw_damaged(error, "its best_iteration or num_parallel_tree is not a count");
     if (!iterations)
         iterations = "best";
-    if (trees_after(in, best + 1) < in->n_trees) {
-        in->spec.iterations = iterations;
+    if (trees_after(in, best + 1) < in->spec->n_trees) {
+        in->spec->iterations = iterations;
         if (strcmp(iterations, "best") == 0)
-            in->n_trees = trees_after(in, best + 1);
+            in->spec->n_trees = trees_after(in, best + 1);
     }
 
     /* One round of parallel trees is a random forest. */
-    if (parallel > 1 && trees_after(in, 1) == in->n_trees && in->n_trees % parallel == 0)
-        in->spec.n_members = parallel;
+    if (parallel > 1 && trees_after(in, 1) == in->spec->n_trees &&
+        in->spec->n_trees % parallel == 0)
+        in->spec->n_members = parallel;
     return SHAPWISE_OK;
 }
 
 static shapwise_status read_spec(reading *in, shapwise_error *error)
 {
     const double marker = sw_json_get_number(in->document, "missing", NAN);
-    const json_object *labels = sw_json_get(in->document, "labels");
     shapwise_status status;
 
-    in->spec.library = "xgboost";
-    if (!labels)
-        in->spec.note = "XGBoost's files record neither a custom missing marker nor the use of "
-                        "base_margin. Give a marker with --missing; a base margin is left out.";
-    in->spec.input = (sw_input_rules){.single = true,
-                                      .codes = SW_CODES_FLOOR,
-                                      .has_marker = !isnan(marker),
-                                      .marker = marker,
-                                      .absent_is_missing = true};
-    in->spec.signature.n_columns = sw_xgboost_count(in->parameters, "num_feature", SIZE_MAX);
-    in->n_scores = sw_max_size(sw_xgboost_count(in->parameters, "num_class", 0),
-                               sw_xgboost_count(in->parameters, "num_target", 1));
-    if (in->spec.signature.n_columns == SIZE_MAX || in->n_scores == SIZE_MAX)
+    in->spec->library = "xgboost";
+    if (!sw_json_get(in->document, "labels"))
+        in->spec->note = "XGBoost's files record neither a custom missing marker nor the use of "
+                         "base_margin. Give a marker with --missing; a base margin is left out.";
+    in->spec->input = (sw_input_rules){.single = true,
+                                       .codes = SW_CODES_FLOOR,
+                                       .has_marker = !isnan(marker),
+                                       .marker = marker,
+                                       .absent_is_missing = true};
+    in->spec->signature.n_columns = count_of(in->parameters, "num_feature", SIZE_MAX);
+    in->n_scores = sw_max_size(count_of(in->parameters, "num_class", 0),
+                               count_of(in->parameters, "num_target", 1));
+    if (in->spec->signature.n_columns == SIZE_MAX || in->n_scores == SIZE_MAX)
         return sw_damaged(error, "it does not count its columns and outputs");
-    if ((status = sw_forest_check_counts(in->spec.signature.n_columns, in->n_scores, error)) ||
+    if ((status = sw_forest_check_counts(in->spec->signature.n_columns, in->n_scores, error)) ||
         (status = read_objective(in, error)))
         return status;
-    return sw_xgboost_read_columns(in->learner, in->booster, labels, in->version, &in->arena,
-                                   &in->spec.signature, error);
+    return read_columns(in, error);
 }
 
-static shapwise_status build(const reading *in, sw_forest **forest, shapwise_error *error)
+static shapwise_status read_xgboost(sw_tree_file *file, sw_forest_spec *spec, shapwise_error *error)
 {
-    /* A random forest's trees are stored score by score, and we keep them member by member. */
-    const size_t n_members = sw_max_size(in->spec.n_members, 1), each = in->n_trees / n_members;
-    sw_forest_builder *builder = NULL;
-    shapwise_status status = sw_forest_begin(&in->spec, &builder, error);
+    reading *in = spec->context;
+    shapwise_status status;
 
-    for (size_t i = 0; status == SHAPWISE_OK && i < in->n_trees; i++) {
-        const size_t t = i % each * n_members + i / each;
-        const double weight = t < in->weights.count ? (float)sw_number_at(&in->weights, t) : 1;
-
-        status = sw_xgboost_add_tree(builder, json_object_array_get_idx(in->trees, t),
-                                     (size_t)sw_integer_at(&in->scores, t), weight, error);
-        if (status == SHAPWISE_INVALID)
-            sw_error_prefix(error, "tree %zu", t);
-    }
-    return sw_forest_finish(builder, status, forest, error);
+    *in = (reading){.document = file->json, .spec = spec, .arena = &file->arena};
+    in->learner = sw_json_get(unwrap(file->json), "learner");
+    in->parameters = sw_json_get(in->learner, "learner_model_param");
+    if ((status = read_version(unwrap(file->json), in, error)) ||
+        (status = find_trees(in, error)) || (status = read_spec(in, error)))
+        return status;
+    return choose_trees(in, file->options->iterations, error);
 }
 
-shapwise_status sw_xgboost_read(const json_object *document, const char *iterations,
-                                sw_forest **forest, shapwise_error *error)
-{
-    reading in = {.document = document, .learner = sw_json_get(unwrap(document), "learner")};
-    shapwise_status status = read_version(unwrap(document), &in, error);
-
-    in.parameters = sw_json_get(in.learner, "learner_model_param");
-    if (status == SHAPWISE_OK)
-        status = find_trees(&in, error);
-    if (status == SHAPWISE_OK)
-        status = read_spec(&in, error);
-    if (status == SHAPWISE_OK)
-        status = choose_trees(&in, iterations, error);
-    if (status == SHAPWISE_OK)
-        status = build(&in, forest, error);
-    sw_arena_free(&in.arena);
-    return status;
-}
+const sw_tree_format sw_xgboost_format = {recognises, read_xgboost, draft_tree, sizeof(reading),
+                                          .takes_iterations = true};

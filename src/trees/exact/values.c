@@ -1,15 +1,69 @@
-#include "trees/exact/table_values.h"
+/* The tables of shallow trees: which trees get one, and the values that they give a batch. */
+#include "trees/exact/values.h"
 
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/pool.h"
 
+/* Look-ups beat the walks only while an entry is one cache line, and a table fits the second-level
+ * cache beside the rows. */
+enum { MOST_ENTRIES = 4096, ENTRY_BYTES = SW_MOST_LANES * sizeof(float) };
+
+/* 0 if the tree is better off without a table. */
+static size_t count_entries(const sw_forest_plan *plan, const sw_tree_plan *tree)
+{
+    size_t count = 0;
+
+    if (plan->groups->n_players > SW_MOST_LANES || tree->n_places > SW_MOST_TABLE_PLACES)
+        return 0;
+    for (size_t i = 0; i < tree->n_splits && count <= MOST_ENTRIES; i++)
+        count += sw_split_patterns(&tree->splits[i]);
+    return count <= MOST_ENTRIES ? count : 0;
+}
+
+sw_tree_values sw_tree_values_make(const sw_forest_plan *plan, size_t most_bytes, sw_arena *arena)
+{
+    sw_tree_table *trees = sw_arena_alloc(arena, plan->forest->n_trees, sizeof *trees);
+    sw_tree_values values = {.plan = plan, .tables = trees};
+    size_t room = most_bytes / ENTRY_BYTES;
+
+    for (size_t t = 0; t < plan->forest->n_trees && !arena->failed; t++) {
+        const sw_tree_plan *tree = &plan->trees[t];
+        const size_t n_entries = count_entries(plan, tree), size = tree->width * n_entries;
+
+        if (size == 0 || size > room)
+            continue;
+        room -= size;
+        trees[t] = (sw_tree_table){n_entries, sw_alloc_lanes(arena, size, SW_MOST_LANES)};
+        values.n_tables++;
+        values.n_splits = sw_max_size(values.n_splits, tree->n_splits);
+    }
+    return values;
+}
+
+void sw_table_writer_next(sw_table_writer *writer, const sw_split *split)
+{
+    writer->first_entry += writer->split ? sw_split_patterns(writer->split) : 0;
+    writer->split = split;
+    writer->players[split->place] = writer->tree->players[split->slot];
+}
+
+void sw_table_writer_put(const sw_table_writer *writer, size_t offset, uint32_t pattern,
+                         const double *terms)
+{
+    const size_t number = offset * writer->table->n_entries + writer->first_entry + pattern;
+    float *entry = writer->table->entries + number * SW_MOST_LANES;
+
+    for (size_t place = 0; place < sw_split_places(writer->split); place++)
+        entry[writer->players[place]] = (float)terms[place];
+}
+
 /* Each task fetches every table into its cache, so tasks are large. */
 enum { MOST_TASK_ROWS = 4096, TASK_KEYS = 1 << 17 };
 
 typedef struct {
-    const sw_tables *tables;
+    const sw_tree_values *values;
     const sw_values_job *job;
     size_t task_rows;    /* whole blocks */
     sw_table_sum *lanes; /* each with its own memory */
@@ -24,8 +78,8 @@ static void fetch(const float *entries, size_t n_entries)
 
 static void add_tree(const run *r, size_t number, sw_table_sum *sum)
 {
-    const sw_plan_tree *tree = &r->tables->plan->trees[number];
-    const sw_tree_table *table = &r->tables->trees[number];
+    const sw_tree_plan *tree = &r->values->plan->trees[number];
+    const sw_tree_table *table = &r->values->tables[number];
     const sw_plan_leaves *leaves = sw_plan_leaves_of(tree, r->job->score);
 
     if (!leaves || table->n_entries == 0)
@@ -37,13 +91,13 @@ static void add_tree(const run *r, size_t number, sw_table_sum *sum)
         table->entries + (r->job->score - tree->score) * table->n_entries * SW_MOST_LANES;
     if (sum->n_rows * tree->n_splits > 2 * table->n_entries)
         fetch(sum->entries, table->n_entries);
-    r->tables->plan->kernels->sum_entries(sum);
+    r->values->plan->kernels->sum_entries(sum);
 }
 
 /* Moves a task's numbers from lines[n_rows][SW_MOST_LANES] to the job's rows, leaving zeros. */
 static void move_out(const run *r, double *lines, size_t start, size_t n_rows, double *rows)
 {
-    const size_t n_players = r->tables->plan->groups->n_players;
+    const size_t n_players = r->values->plan->groups->n_players;
     const size_t n_terms = sw_term_count(n_players, r->job->pairs);
 
     for (size_t row = 0; row < n_rows; row++)
@@ -56,7 +110,7 @@ static shapwise_status run_task(void *context, size_t task, size_t lane, shapwis
 {
     const run *r = context;
     const sw_values_job *job = r->job;
-    const sw_plan *plan = r->tables->plan;
+    const sw_forest_plan *plan = r->values->plan;
     const size_t start = task * r->task_rows;
     sw_table_sum sum = r->lanes[lane];
 
@@ -75,7 +129,7 @@ static shapwise_status run_task(void *context, size_t task, size_t lane, shapwis
 
 static sw_table_sum allocate_lane(const run *r, sw_arena *arena)
 {
-    const sw_plan *plan = r->tables->plan;
+    const sw_forest_plan *plan = r->values->plan;
     const size_t block = plan->kernels->block;
     sw_table_sum sum = {.sets = plan->forest->sets, .n_columns = plan->groups->n_columns};
 
@@ -83,12 +137,12 @@ static sw_table_sum allocate_lane(const run *r, sw_arena *arena)
     sum.totals = sw_alloc_lanes(arena, 2 * r->task_rows, SW_MOST_LANES);
     sum.squares = r->job->squares ? sw_alloc_lanes(arena, 2 * r->task_rows, SW_MOST_LANES) : NULL;
     sum.frames = sw_alloc_lanes(arena, plan->forest->depth + 1, 2 * block);
-    sum.offsets = sw_alloc_lanes(arena, r->tables->n_splits, block);
+    sum.offsets = sw_alloc_lanes(arena, r->values->n_splits, block);
     return sum;
 }
 
 /* As few equal tasks as give each thread the same number. */
-static size_t choose_task_rows(const sw_plan *plan, size_t n_rows, size_t threads)
+static size_t choose_task_rows(const sw_forest_plan *plan, size_t n_rows, size_t threads)
 {
     const size_t most = sw_min_size(MOST_TASK_ROWS, sw_pieces(TASK_KEYS, plan->groups->n_columns));
     const size_t n_tasks = threads * sw_pieces(n_rows, most * threads);
@@ -96,13 +150,13 @@ static size_t choose_task_rows(const sw_plan *plan, size_t n_rows, size_t thread
     return sw_pieces(n_rows, n_tasks * plan->kernels->block) * plan->kernels->block;
 }
 
-static shapwise_status look_up(const sw_tables *tables, const sw_values_job *job,
+static shapwise_status look_up(const sw_tree_values *values, const sw_values_job *job,
                                const sw_work *work, shapwise_error *error)
 {
-    run r = {.tables = tables,
+    run r = {.values = values,
              .job = job,
              .task_rows =
-                 choose_task_rows(tables->plan, job->n_rows, sw_max_size(work->threads, 1))};
+                 choose_task_rows(values->plan, job->n_rows, sw_max_size(work->threads, 1))};
     const size_t n_tasks = sw_pieces(job->n_rows, r.task_rows);
     const size_t n_lanes = sw_pool_lanes(work, n_tasks);
     sw_arena arena = {0};
@@ -118,20 +172,19 @@ static shapwise_status look_up(const sw_tables *tables, const sw_values_job *job
     return status;
 }
 
-shapwise_status sw_table_values_run(const sw_tables *tables, sw_walk_fn walk, const void *walker,
-                                    const sw_values_job *job, const sw_work *work,
-                                    shapwise_error *error)
+shapwise_status sw_tree_values_run(const sw_tree_values *values, const sw_values_job *job,
+                                   const sw_work *work, shapwise_error *error)
 {
-    const size_t n_trees = tables->plan->forest->n_trees;
-    const double share = (double)tables->count / (double)n_trees * (job->pairs ? 0.1 : 1);
+    const size_t n_trees = values->plan->forest->n_trees;
+    const double share = (double)values->n_tables / (double)n_trees * (job->pairs ? 0.1 : 1);
     const sw_work looking = sw_work_slice(work, 0, share), walking = sw_work_slice(work, share, 1);
 
     if (job->n_rows == 0)
         return SHAPWISE_OK;
 
     const shapwise_status status =
-        tables->count > 0 ? look_up(tables, job, &looking, error) : SHAPWISE_OK;
-    const bool finished = tables->count == n_trees && !job->pairs;
+        values->n_tables > 0 ? look_up(values, job, &looking, error) : SHAPWISE_OK;
+    const bool finished = values->n_tables == n_trees && !job->pairs;
 
-    return status != SHAPWISE_OK || finished ? status : walk(walker, job, &walking, error);
+    return status != SHAPWISE_OK || finished ? status : values->walk(values, job, &walking, error);
 }

@@ -1,14 +1,13 @@
-#include "tabular/options.h"
-
-#include "trees/model.h"
+/* The options that the table methods read alike. */
+#include "tabular/methods.h"
 
 /* A softmax's raw scores are not log-odds: those of one class depend on all the scores. */
 static sw_scale default_scale(const shapwise_model *model)
 {
     const sw_link link = model->signature.link;
-    const bool of_trees = sw_forest_of(model) || model->reason; /* or a function in their place */
+    const bool additive = model->predictor.additive || model->reason; /* or stands in for one */
 
-    if (link == SW_LINK_PROBABILITY || (!of_trees && sw_link_gives_probability(link)))
+    if (link == SW_LINK_PROBABILITY || (!additive && sw_link_gives_probability(link)))
         return SW_SCALE_PROBABILITY;
     return link == SW_LINK_SIGMOID ? SW_SCALE_LOG_ODDS : SW_SCALE_RAW;
 }
@@ -27,13 +26,12 @@ bool sw_table_scale_is_sum(const sw_setup *setup)
 static shapwise_status describe_method(const sw_setup *setup, sw_arena *arena,
                                        const shapwise_value **method, shapwise_error *error)
 {
-    const sw_forest *forest = sw_forest_of(setup->model);
     shapwise_status status = SHAPWISE_OK;
     sw_builder object = {0};
 
     sw_method_open(&object, setup->model);
-    if (forest && forest->iterations)
-        sw_put_string(&object, "iterations", forest->iterations);
+    if (setup->model->iterations)
+        sw_put_string(&object, "iterations", setup->model->iterations);
     sw_put_string(&object, "baseline", setup->stand_ins ? "background" : "path-dependent");
     if (setup->stand_ins)
         status = sw_method_put_background(&object, setup->stand_ins, error);
@@ -41,8 +39,9 @@ static shapwise_status describe_method(const sw_setup *setup, sw_arena *arena,
     return status == SHAPWISE_OK && arena->failed ? sw_no_memory(error) : status;
 }
 
-shapwise_status sw_table_options_read(const sw_setup *setup, sw_arena *arena,
-                                      sw_table_options *options, shapwise_error *error)
+shapwise_status sw_table_explainer_make(const sw_setup *setup, size_t size,
+                                        sw_table_prepare_fn finish, void **state,
+                                        shapwise_error *error)
 {
     if (sw_chosen(setup->options->interval, "learned"))
         return sw_fail(error, SHAPWISE_USAGE,
@@ -51,15 +50,33 @@ shapwise_status sw_table_options_read(const sw_setup *setup, sw_arena *arena,
         return sw_fail(error, SHAPWISE_USAGE,
                        "--prediction-interval sets the bounds of --interval bounds; add that");
 
+    sw_table_explainer *made = sw_calloc(1, size);
+
+    if (!made)
+        return sw_no_memory(error);
+    made->model = setup->model;
+
     shapwise_status status =
-        sw_choose_scale(setup, default_scale(setup->model), &options->scale, error);
+        sw_choose_scale(setup, default_scale(setup->model), &made->scale, error);
 
     if (status == SHAPWISE_OK)
-        status = sw_table_players_read(&setup->model->signature, setup->options->groups, arena,
-                                       &options->players, error);
-    if (status == SHAPWISE_OK)
-        status = describe_method(setup, arena, &options->method, error);
+        status = sw_table_players_read(&setup->model->signature, setup->options->groups,
+                                       &made->arena, &made->players, error);
+    if (status == SHAPWISE_OK) {
+        made->used = sw_find_used_players(&made->players, &made->arena);
+        status = describe_method(setup, &made->arena, &made->method, error);
+    }
+    if (status == SHAPWISE_OK && (status = finish(setup, made, error)) == SHAPWISE_OK)
+        *state = made;
+    else
+        sw_table_explainer_free(made);
     return status;
+}
+
+void sw_table_explainer_free(void *state)
+{
+    sw_arena_free(&((sw_table_explainer *)state)->arena);
+    sw_free(state);
 }
 
 shapwise_status sw_table_check_task(shapwise_task task, shapwise_error *error)

@@ -1,0 +1,159 @@
+/* Exact values of a forest: path-dependent (path.c), or against a background (background.h).
+ * Both kinds look shallow trees up in tables, and walk the others.
+ *
+ * What the leaves of a split give a row depends only on the row's failure pattern there
+ * (background.h), and a short path has few patterns. So all are solved once, and a row then costs
+ * one look-up for each such split. Which trees get a table follows from the model alone, never from
+ * the batch, since a table and the walk that it replaces round differently. */
+#ifndef SW_TREES_EXACT_VALUES_H
+#define SW_TREES_EXACT_VALUES_H
+
+#include "kernels/trees/trees.h"
+#include "tabular/groups.h"
+#include "trees/forest/forest.h"
+
+/* ---- plan.c: the forest laid out for its players, once for both kinds ---- */
+
+/* A tree's leaves for one score. They are centred and scaled into [-1, 1], which changes no value
+ * and lets float32 serve any model. */
+typedef struct {
+    const float *leaves; /* [n_splits][2], by side; 0 where the child is a split */
+    double scale;        /* 0 if all leaves are equal */
+} sw_plan_leaves;
+
+typedef struct {
+    const sw_split *splits;
+    size_t n_splits;
+    size_t n_slots;
+    const uint32_t *players; /* [n_slots] */
+    size_t n_places;         /* the most players on one path */
+    size_t score, width;
+    const sw_plan_leaves *scores; /* [width] */
+} sw_tree_plan;
+
+typedef struct {
+    const sw_forest *forest;
+    const sw_groups *groups;
+    const sw_tree_kernels *kernels;
+    const sw_tree_plan *trees; /* [forest->n_trees] */
+    size_t n_slots, n_places;  /* the most of any tree */
+
+    /* The most splits on one path whose side 1 is still to be walked. The smaller side goes first,
+     * so this grows only as the logarithm of a tree's size. */
+    size_t n_waiting;
+
+    const double *means;  /* [n_scores]: each score's mean under the covers, if there are covers */
+    const double *scales; /* [n_scores]: the sum of its trees' scales */
+} sw_forest_plan;
+
+/* The values wanted of one score. A row's terms are its players and then, if asked for, its pairs
+ * of players. No row's numbers depend on the other rows or on the threads. */
+typedef struct {
+    size_t score;
+    bool pairs;
+    size_t n_rows;
+    const double *cells; /* [n_rows][n_columns] */
+    double *totals;      /* [n_rows][terms], zero at first: the sum over trees */
+    double *squares;     /* NULL, or the same for the square of each tree's part */
+} sw_values_job;
+
+/* The plan borrows `forest` and `groups`, and lives in `arena`. */
+shapwise_status sw_forest_plan_make(const sw_forest *forest, const sw_groups *groups,
+                                    const sw_tree_kernels *kernels, sw_arena *arena,
+                                    sw_forest_plan *plan, shapwise_error *error);
+
+/* NULL if the tree adds only a constant, or nothing, to that score. */
+const sw_plan_leaves *sw_plan_leaves_of(const sw_tree_plan *tree, size_t score);
+
+/* Fills terms[sw_term_count(n_slots, pairs)] with the row's term for each of the tree's. */
+void sw_plan_list_terms(const sw_forest_plan *plan, const sw_tree_plan *tree, bool pairs,
+                        size_t *terms);
+
+/* Turns cells[n_rows][n_columns] into keys[blocks][n_columns][block]. */
+void sw_plan_prepare_blocks(const sw_forest_plan *plan, const double *cells, size_t n_rows,
+                            int32_t *keys);
+
+/* Zeroed room for count * size 32-bit items, at the start of a cache line. */
+void *sw_alloc_lanes(sw_arena *arena, size_t count, size_t size);
+
+/* ---- The values ---- */
+
+enum { SW_TABLE_BYTES = 64 << 20, SW_KEPT_PATTERN_BYTES = 160 << 20 };
+
+/* No path of a tree with a table has more players. */
+enum { SW_MOST_TABLE_PLACES = 10 };
+
+/* An entry has a number for each player. A split's entries follow those of the splits before it. */
+typedef struct {
+    size_t n_entries; /* for each score; 0 if the tree has no table */
+    float *entries;   /* [width][n_entries][SW_MOST_LANES] */
+} sw_tree_table;
+
+typedef struct sw_tree_values sw_tree_values;
+
+/* A kind of values keeps this as the first member of its own state. */
+struct sw_tree_values {
+    const sw_forest_plan *plan;
+    const sw_tree_table *tables; /* [n_trees] */
+    size_t n_tables;             /* the trees that have one */
+    size_t n_splits;             /* the most of any of those */
+
+    /* Adds to the job's totals whatever no table holds. */
+    shapwise_status (*walk)(const sw_tree_values *values, const sw_values_job *job,
+                            const sw_work *work, shapwise_error *error);
+};
+
+/* Both make at most `table_bytes` of tables, borrow `plan`, and live in `arena`. Path-dependent
+ * values require covers. A background also keeps up to `kept_bytes` of patterns, but not `cells`.
+ */
+shapwise_status sw_path_values_prepare(const sw_forest_plan *plan, size_t table_bytes,
+                                       const sw_work *work, sw_arena *arena,
+                                       const sw_tree_values **values, shapwise_error *error);
+shapwise_status sw_background_values_prepare(const sw_forest_plan *plan, const double *cells,
+                                             size_t n_rows, size_t kept_bytes, size_t table_bytes,
+                                             const sw_work *work, sw_arena *arena,
+                                             const sw_tree_values **values, shapwise_error *error);
+
+shapwise_status sw_tree_values_run(const sw_tree_values *values, const sw_values_job *job,
+                                   const sw_work *work, shapwise_error *error);
+
+/* ---- For the kinds of values ---- */
+
+/* Fills points[count] and weights[count] of Gauss-Legendre quadrature on [0, 1]. */
+void sw_quadrature_rule(size_t count, double *points, double *weights);
+
+/* Fills one tree's table. Start from `{.tree, .table}`. */
+typedef struct {
+    const sw_tree_plan *tree;
+    const sw_tree_table *table;
+    const sw_split *split;
+    size_t first_entry;                     /* the split's */
+    uint32_t players[SW_MOST_TABLE_PLACES]; /* by place, on the path to it */
+} sw_table_writer;
+
+/* Has no `walk` yet, and tables of zeros, of at most `most_bytes` in all, for the trees that they
+ * speed up. */
+sw_tree_values sw_tree_values_make(const sw_forest_plan *plan, size_t most_bytes, sw_arena *arena);
+
+/* Call this for each split of the tree in order. */
+void sw_table_writer_next(sw_table_writer *writer, const sw_split *split);
+
+/* Stores terms[places] for a pattern of the current split, and the tree's `offset`th score. */
+void sw_table_writer_put(const sw_table_writer *writer, size_t offset, uint32_t pattern,
+                         const double *terms);
+
+/* How many of a tree's first terms come from its table. Tables hold no pairs, but serve the players
+ * beside them too, so that a player's value is the same with and without pairs. */
+static inline size_t sw_tables_terms(const sw_tree_values *values, size_t tree)
+{
+    return values->tables[tree].n_entries ? values->plan->trees[tree].n_slots : 0;
+}
+
+/* Whether the job needs no walk of the tree. */
+static inline bool sw_tables_serve(const sw_tree_values *values, size_t tree,
+                                   const sw_values_job *job)
+{
+    return !job->pairs && values->tables[tree].n_entries > 0;
+}
+
+#endif
