@@ -10,9 +10,14 @@
 
 #include "base/hash.h"
 
-/* Marks of the latest files that were read. */
-static _Atomic uint64_t inputs[1 << 12];
-static atomic_size_t n_inputs;
+enum { MOST_MARKS = 1 << 12 };
+
+/* Marks of the latest files that were read. Files of rows have a ring of their own, so that a
+ * service's many do not push out its model's. */
+static struct ring {
+    _Atomic uint64_t marks[MOST_MARKS];
+    atomic_size_t count;
+} row_files, model_files;
 
 /* The size and time tell a file from a later one with the same inode. */
 static uint64_t mark_of(const struct stat *file)
@@ -27,24 +32,24 @@ bool sw_file_was_read(const struct stat *file)
 {
     const uint64_t mark = mark_of(file);
 
-    for (size_t i = 0; i < SW_LENGTH(inputs) && i < n_inputs; i++)
-        if (inputs[i] == mark)
+    for (size_t i = 0; i < MOST_MARKS; i++)
+        if (row_files.marks[i] == mark || model_files.marks[i] == mark)
             return true;
     return false;
 }
 
-static void remember(const struct stat *file)
+static void remember(struct ring *ring, const struct stat *file)
 {
-    if (S_ISREG(file->st_mode) && !sw_file_was_read(file))
-        inputs[n_inputs++ % SW_LENGTH(inputs)] = mark_of(file);
+    if (S_ISREG(file->st_mode) && file->st_size > 0 && !sw_file_was_read(file))
+        ring->marks[ring->count++ % MOST_MARKS] = mark_of(file);
 }
 
-void sw_file_remember(int descriptor)
+void sw_file_remember_rows(int descriptor)
 {
     struct stat facts;
 
     if (fstat(descriptor, &facts) == 0)
-        remember(&facts);
+        remember(&row_files, &facts);
 }
 
 void sw_file_remember_path(const char *path)
@@ -52,7 +57,7 @@ void sw_file_remember_path(const char *path)
     struct stat facts;
 
     if (stat(path, &facts) == 0)
-        remember(&facts);
+        remember(&model_files, &facts);
 }
 
 int sw_open(const char *path, int flags, mode_t permissions)
@@ -70,17 +75,23 @@ int sw_open(const char *path, int flags, mode_t permissions)
 
 bool sw_file_has_format(const char *path, const char *format)
 {
-    char start[128], tag[sizeof start];
+    enum { BINARY_START = 128 };
+    char start[1 << 16], tag[128];
     const int descriptor = *format && sw_is_file(path) ? sw_open(path, O_RDONLY, 0) : -1;
 
     if (descriptor < 0)
         return false;
 
-    const ssize_t size = read(descriptor, start, sizeof start);
+    const ssize_t got = read(descriptor, start, sizeof start);
+    size_t size = 0;
 
+    /* Another program may have respaced JSON Lines, or sorted their keys. */
+    for (ssize_t at = 0; at < got && (start[0] == '{' || at < BINARY_START); at++)
+        if (start[at] != ' ')
+            start[size++] = start[at];
     (void)close(descriptor);
-    (void)snprintf(tag, sizeof tag, "{\"format\": \"%s\"", format);
-    return size > 0 && memmem(start, (size_t)size, tag, strlen(tag));
+    (void)snprintf(tag, sizeof tag, "\"format\":\"%s\"", format);
+    return memmem(start, size, tag, strlen(tag));
 }
 
 bool sw_is_file(const char *path)
@@ -122,7 +133,7 @@ static shapwise_status read_stream(FILE *file, const char *path, uint64_t mebiby
 
     if (fstat(fileno(file), &facts) != 0)
         return sw_fail_io(error, "read", path);
-    remember(&facts);
+    remember(&model_files, &facts);
 
     /* A pipe ends when its writer does, but a device may never. */
     if (file != stdin && (S_ISCHR(facts.st_mode) || S_ISBLK(facts.st_mode)))

@@ -24,7 +24,7 @@ shapwise_status sw_file_read_at_most(const char *path, uint64_t mebibytes, sw_bu
 shapwise_status sw_file_read(const char *path, sw_buffer *content, shapwise_error *error);
 
 /* Marks a file as an input, which shapwise_file_open then refuses. sw_file_read does so itself. */
-void sw_file_remember(int descriptor);
+void sw_file_remember_rows(int descriptor);
 void sw_file_remember_path(const char *path);
 bool sw_file_was_read(const struct stat *file);
 

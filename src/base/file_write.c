@@ -51,9 +51,10 @@ static bool is_no_input(shapwise_file *file)
     if (!file->guarded || file->target < 0 || fstat(file->target, &facts) != 0 ||
         !sw_file_was_read(&facts) || sw_file_has_format(file->place, file->format))
         return true;
-    file->status = sw_fail(
-        &file->failure, SHAPWISE_USAGE,
-        "writing %s would overwrite a file that this run reads; choose another output", file->name);
+    file->status = sw_fail(&file->failure, SHAPWISE_USAGE,
+                           "writing %s would overwrite a file that this run reads; choose another "
+                           "output, or remove the file first",
+                           file->name);
     return false;
 }
 
@@ -272,8 +273,8 @@ static bool copy_range(const shapwise_file *file, off_t from, off_t to)
     return true;
 }
 
-/* For a file that a new one cannot stand in for. The part that needs more space goes first, so a
- * full disk still leaves it as it was. */
+/* For a file that a new one cannot stand in for, such as one with hard links. The draft is whole by
+ * now, and the part that needs more space goes first, so a full disk still leaves it as it was. */
 static bool copy_draft(shapwise_file *file, off_t old_size)
 {
     const off_t size = lseek(file->draft, 0, SEEK_END);

@@ -18,7 +18,7 @@ struct sw_lines {
     char *name;
     FILE *file;
     uint64_t size, taken; /* of the source; the size is 0 if unknown */
-    bool ended;
+    bool ended, remembered;
 
     iconv_t converter; /* NULL for UTF-8, which is only checked */
     bool broken;       /* the converter met bytes that are not of its encoding */
@@ -169,7 +169,6 @@ shapwise_status sw_lines_open(const char *path, const char *encoding, sw_lines *
 
     if (!file)
         return sw_fail_io(error, "read", path);
-    sw_file_remember(fileno(file));
 
     const bool sized = fstat(fileno(file), &facts) == 0 && S_ISREG(facts.st_mode);
 
@@ -184,6 +183,13 @@ shapwise_status sw_lines_open_memory(const char *name, const char *bytes, size_t
     FILE *file = fmemopen((void *)(size ? bytes : "\n"), size ? size : 1, "rb");
 
     return file ? create(name, file, size, NULL, lines, error) : sw_no_memory(error);
+}
+
+void sw_lines_remember(sw_lines *lines)
+{
+    if (!lines->remembered)
+        sw_file_remember_rows(fileno(lines->file));
+    lines->remembered = true;
 }
 
 void sw_lines_free(sw_lines *lines)
@@ -387,6 +393,8 @@ shapwise_status sw_json_lines_next(sw_lines *lines, sw_line *line, shapwise_erro
         if (!line->text.bytes || !holds_no_value(line->text))
             break;
     }
+    if (sw_span_opens(line->text, "{") && line->text.size > 1)
+        sw_lines_remember(lines);
     line->text.size -=
         line->text.bytes && line->text.size > 1 && line->text.bytes[line->text.size - 1] == ',';
     return status;

@@ -434,6 +434,8 @@ shapwise_status sw_reader_open(sw_reader *reader, const sw_signature *signature,
         reader->n_sums = signature->n_columns ? signature->n_columns : table->columns.count;
         reader->sums = sw_arena_alloc(&table->arena, reader->n_sums, sizeof *reader->sums);
     }
+    if (status == SHAPWISE_OK)
+        sw_lines_remember(table->lines);
     if (status == SHAPWISE_INVALID)
         sw_error_prefix(error, "%s", sw_lines_name(table->lines));
     return table->arena.failed ? sw_no_memory(error) : status;

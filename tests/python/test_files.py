@@ -1,6 +1,7 @@
 """Writing files: the command and Python keep what was there, and never overwrite an input."""
 
 import fcntl
+import json
 import os
 import resource
 import shutil
@@ -82,7 +83,7 @@ def full_disk():
 
 @pytest.mark.parametrize("save", sorted({"rows", *WHOLE} - {"train()"}), indirect=True)  # slow
 def test_permissions_owner_and_links_are_kept(save, here):
-    file, link, twin = (here / "out" / name for name in ("file", "link", "twin"))
+    file, link, other_name = (here / "out" / name for name in ("file", "link", "other_name"))
     link.symlink_to("file")  # which is not there yet
     save(link)
     content = file.read_bytes()
@@ -95,12 +96,12 @@ def test_permissions_owner_and_links_are_kept(save, here):
     after = file.stat()
     assert (after.st_mode, after.st_uid, after.st_gid) == (0o100640, before.st_uid, before.st_gid)
     assert (link.is_symlink(), file.read_bytes()) == (True, content)
-    twin.hardlink_to(file)
+    other_name.hardlink_to(file)
     for old in (OLD, content + OLD):
         file.write_bytes(old)
         save(file)
-        assert twin.read_bytes() == content
-    assert written() == ["file", "link", "twin"]
+        assert other_name.read_bytes() == content
+    assert written() == ["file", "link", "other_name"]
 
 
 def test_an_access_list_is_kept(here):
@@ -152,8 +153,8 @@ def test_an_input_is_no_output_by_any_name(save, here):
         content = (here / name).read_bytes()
         shapwise.Explainer(here / "model.json")(here / "rows.csv")
         (here / "out" / name).symlink_to(here / name)
-        (here / f"{name}.twin").hardlink_to(here / name)
-        for path in (name, f"out/../{name}", f"out/{name}", f"{name}.twin"):
+        (here / f"{name}.other_name").hardlink_to(here / name)
+        for path in (name, f"out/../{name}", f"out/{name}", f"{name}.other_name"):
             with pytest.raises(ValueError, match="would overwrite a file that this run reads"):
                 save(path)
         assert (here / name).read_bytes() == content
@@ -192,6 +193,30 @@ def test_python_may_renew_a_file_of_its_own_kind(here, trained):
     assert len(shapwise.load("results")) == 3
     with pytest.raises(ValueError, match="would overwrite"):
         shapwise.train("saved", here / "rows.csv", "saved", epochs=1)
+
+
+def test_results_that_another_program_rewrote_may_be_renewed(here):
+    shapwise.Explainer("model.json")(here / "rows.csv").save("results")
+    rows = map(json.loads, Path("results").read_text().splitlines())
+    lines = [json.dumps(row, sort_keys=True, separators=(",", ":")) for row in rows]
+    Path("results").write_text("\n".join(lines))
+    shapwise.load("results")[:3].save("results")
+    assert len(shapwise.load("results")) == 3
+
+
+def test_a_file_that_gave_nothing_is_no_input(here):
+    explainer = shapwise.Explainer("model.json")
+    result = explainer(here / "rows.csv")
+    for name in ("out/table.csv",):
+        result.save(name)
+        for read in (shapwise.load, explainer):
+            with pytest.raises(ValueError, match=name):
+                read(here / name)
+        result[:1].save(name)
+    Path("empty").touch()
+    assert len(shapwise.load("empty")) == 0
+    result.save("empty")
+    assert len(shapwise.load("empty")) == len(result)
 
 
 @pytest.mark.parametrize("words", [["explain"], ["explain", "--format=html"], ["train", *QUICK]])
