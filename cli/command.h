@@ -36,8 +36,10 @@ typedef struct {
     const char *name, *summary, *usage, *example;
     unsigned flags; /* a bit for each flag that it takes */
     uint32_t uses;  /* the library's options that it takes */
-    bool many_inputs;
     run_fn *run;
+    const shapwise_task *task; /* for run_stream; NULL to predict */
+    unsigned needs;            /* the flags that must be given */
+    bool many_inputs;
 } command;
 
 typedef struct {
@@ -192,7 +194,6 @@ void checkpoint_close(checkpoint *point, bool complete);
 
 /* ---- run.c: what each command does ---- */
 
-run_fn run_explain, run_predict, run_interactions, run_diagnose, run_evaluate, run_train,
-    run_report, run_info;
+run_fn run_stream, run_evaluate, run_train, run_report, run_info;
 
 #endif

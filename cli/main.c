@@ -22,29 +22,34 @@ enum {
 
 static const command commands[] = {
     {"explain", "Give each word or column its Shapley value, with an interval", ROWS_USAGE,
-     SENTIMENT " " PLOT, MODEL | EXPLAINER | ROWS | OUTPUT, STREAM | SHAPWISE_FOR_EXPLAIN, false,
-     run_explain},
+     SENTIMENT " " PLOT, MODEL | EXPLAINER | ROWS | OUTPUT, STREAM | SHAPWISE_FOR_EXPLAIN,
+     .run = run_stream, .task = &(const shapwise_task){SHAPWISE_EXPLAIN}},
     {"predict", "Give the model's outputs", ROWS_USAGE, "--model model.json --input rows.csv",
-     MODEL | EXPLAINER | ROWS | OUTPUT, STREAM | SHAPWISE_FOR_PREDICT, false, run_predict},
+     MODEL | EXPLAINER | ROWS | OUTPUT, STREAM | SHAPWISE_FOR_PREDICT, .run = run_stream},
     {"interactions", "Find the pairs of words or columns that act together", ROWS_USAGE,
      SENTIMENT " " PLOT " --index asymmetric", MODEL | EXPLAINER | ROWS | OUTPUT,
-     STREAM | SHAPWISE_FOR_INTERACTIONS, false, run_interactions},
+     STREAM | SHAPWISE_FOR_INTERACTIONS, .run = run_stream,
+     .task = &(const shapwise_task){SHAPWISE_INTERACTIONS}},
     {"diagnose", "Show which stand-ins for absent words distort an explanation", ROWS_USAGE,
      SENTIMENT " " PLOT " --baseline random --corpus reviews.txt", MODEL | ROWS | OUTPUT,
-     STREAM | SHAPWISE_FOR_DIAGNOSE, false, run_diagnose},
+     STREAM | SHAPWISE_FOR_DIAGNOSE, .run = run_stream,
+     .task = &(const shapwise_task){SHAPWISE_DIAGNOSE}},
     {"evaluate", "Measure how faithful explanations of texts are",
      "--model MODEL --input RESULTS...", SENTIMENT " --input pad.jsonl mask.jsonl --top 20",
-     MODEL | INPUT | OUTPUT, LOAD_WRITE | SHAPWISE_FOR_EVALUATE, true, run_evaluate},
+     MODEL | INPUT | OUTPUT, LOAD_WRITE | SHAPWISE_FOR_EVALUATE, .run = run_evaluate,
+     .needs = INPUT, .many_inputs = true},
     {"train", "Learn an explainer that serves a table row in microseconds",
      "--model MODEL --input ROWS --output EXPLAINER",
      "--model forest.safetensors --input rows.csv --output explainer.safetensors",
-     MODEL | INPUT | OUTPUT, STREAM | SHAPWISE_FOR_TRAIN, false, run_train},
+     MODEL | INPUT | OUTPUT, STREAM | SHAPWISE_FOR_TRAIN, .run = run_train,
+     .needs = INPUT | 1 << FLAG_OUTPUT},
     {"report", "Turn results into one HTML page, or another format",
      "--input RESULTS... --output PAGE.html", "--input results.jsonl --output report.html",
-     INPUT | OUTPUT, SHAPWISE_FOR_WRITE | SHAPWISE_FOR_REPORT, true, run_report},
+     INPUT | OUTPUT, SHAPWISE_FOR_WRITE | SHAPWISE_FOR_REPORT, .run = run_report, .needs = INPUT,
+     .many_inputs = true},
     {"info", "Show the version, kernels and threads, and what a model takes and gives",
-     "[--model MODEL]", "--model model.json", MODEL | EXPLAINER | OUTPUT, LOAD_WRITE, false,
-     run_info},
+     "[--model MODEL]", "--model model.json", MODEL | EXPLAINER | OUTPUT, LOAD_WRITE,
+     .run = run_info},
 };
 
 const command *command_at(size_t number)
@@ -62,13 +67,21 @@ static int report_failure(shapwise_status status, const shapwise_error *error)
 
 static int run(const arguments *given)
 {
+    const command *chosen = given->command;
     shapwise_error error;
     size_t bad_rows = 0;
 
+    for (flag which = 0; which < FLAG_COUNT; which++) {
+        if ((chosen->needs >> which & 1) && !flag_value(given, which)) {
+            say("%s needs --%s; usage: shapwise %s %s", chosen->name, flag_at(which)->name,
+                chosen->name, chosen->usage);
+            return EXIT_USAGE;
+        }
+    }
     interrupt_watch();
     progress_start(given->options, flag_value(given, FLAG_QUIET) != NULL);
 
-    const shapwise_status status = given->command->run(given, &bad_rows, &error);
+    const shapwise_status status = chosen->run(given, &bad_rows, &error);
 
     if (interrupted() && status != SHAPWISE_OK) {
         progress_clear();

@@ -244,9 +244,9 @@ static shapwise_status check_inputs(const arguments *given, shapwise_error *erro
     return SHAPWISE_OK;
 }
 
-static shapwise_status run_stream(const arguments *given, const shapwise_task *task,
-                                  size_t *bad_rows, shapwise_error *error)
+shapwise_status run_stream(const arguments *given, size_t *bad_rows, shapwise_error *error)
 {
+    const shapwise_task *task = given->command->task;
     const char *input = flag_value(given, FLAG_INPUT);
     stream flow = {.given = given, .task = task};
     shapwise_reader *reader = NULL;
@@ -272,35 +272,7 @@ static shapwise_status run_stream(const arguments *given, const shapwise_task *t
     return finish(&flow, status, error);
 }
 
-shapwise_status run_explain(const arguments *given, size_t *bad_rows, shapwise_error *error)
-{
-    return run_stream(given, &(shapwise_task){SHAPWISE_EXPLAIN}, bad_rows, error);
-}
-
-shapwise_status run_predict(const arguments *given, size_t *bad_rows, shapwise_error *error)
-{
-    return run_stream(given, NULL, bad_rows, error);
-}
-
-shapwise_status run_interactions(const arguments *given, size_t *bad_rows, shapwise_error *error)
-{
-    return run_stream(given, &(shapwise_task){SHAPWISE_INTERACTIONS}, bad_rows, error);
-}
-
-shapwise_status run_diagnose(const arguments *given, size_t *bad_rows, shapwise_error *error)
-{
-    return run_stream(given, &(shapwise_task){SHAPWISE_DIAGNOSE}, bad_rows, error);
-}
-
 /* ---- The commands that take their input whole ---- */
-
-static shapwise_status require(const arguments *given, flag which, shapwise_error *error)
-{
-    if (flag_value(given, which))
-        return SHAPWISE_OK;
-    return fail(error, SHAPWISE_USAGE, "%s needs --%s; usage: shapwise %s %s", given->command->name,
-                flag_at(which)->name, given->command->name, given->command->usage);
-}
 
 static shapwise_status describe(const arguments *given, const shapwise_model *model, output *out,
                                 shapwise_error *error)
@@ -340,10 +312,8 @@ shapwise_status run_evaluate(const arguments *given, size_t *bad_rows, shapwise_
     if (!sets)
         return fail(error, SHAPWISE_NO_MEMORY, "out of memory");
 
-    shapwise_status status = require(given, FLAG_INPUT, error);
+    shapwise_status status = output_open(&out, given, flag_value(given, FLAG_OUTPUT), NULL, error);
 
-    if (status == SHAPWISE_OK)
-        status = output_open(&out, given, flag_value(given, FLAG_OUTPUT), NULL, error);
     for (size_t i = 0; i < paths->count && status == SHAPWISE_OK; i++)
         status = shapwise_results_load(paths->items[i], given->options, &sets[i], error);
     if (status == SHAPWISE_OK)
@@ -395,12 +365,8 @@ shapwise_status run_train(const arguments *given, size_t *bad_rows, shapwise_err
     const char *path = flag_value(given, FLAG_OUTPUT);
     output out = {0};
     shapwise_model *trained = NULL;
-    shapwise_status status = require(given, FLAG_INPUT, error);
+    shapwise_status status = check_is_no_argument(given, path, error);
 
-    if (status == SHAPWISE_OK)
-        status = require(given, FLAG_OUTPUT, error);
-    if (status == SHAPWISE_OK)
-        status = check_is_no_argument(given, path, error);
     if (status == SHAPWISE_OK)
         status = output_open(&out, given, NULL, NULL, error);
     if (status == SHAPWISE_OK)
@@ -419,10 +385,9 @@ shapwise_status run_report(const arguments *given, size_t *bad_rows, shapwise_er
 {
     const values *paths = &given->flags[FLAG_INPUT];
     output out = {0};
-    shapwise_status status = require(given, FLAG_INPUT, error);
+    shapwise_status status =
+        output_open(&out, given, flag_value(given, FLAG_OUTPUT), "html", error);
 
-    if (status == SHAPWISE_OK)
-        status = output_open(&out, given, flag_value(given, FLAG_OUTPUT), "html", error);
     out.quiet = true; /* the run that made the notes has said them */
     for (size_t i = 0; i < paths->count && status == SHAPWISE_OK; i++)
         status =

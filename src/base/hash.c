@@ -21,6 +21,7 @@ uint64_t sw_hash(uint64_t seed, const void *bytes, size_t size)
 
 /* ---- SHA-256 ---- */
 
+/* OpenSSL's uses the processor's instructions. A build without it still needs models' ids. */
 #ifndef SW_WITHOUT_HUB
 #include <openssl/evp.h>
 

@@ -1,16 +1,17 @@
-/* Opens safetensors files and reads their data. Files are read, not mapped: mapped pages would
+/* Safetensors files are read, not mapped: mapped pages would
  * count as memory beside the converted weights, and a file that shrinks would kill the process. */
 #include "formats/safetensors.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/memory.h"
-#include "formats/safetensors_file.h"
+#include "base/json_read.h"
+#include "base/json_write.h"
 
 #ifdef __APPLE__
 #define st_mtim st_mtimespec
@@ -21,6 +22,209 @@ enum {
     MAX_HEADER_SIZE = 100 * 1000 * 1000,
     HALVES_AT_ONCE = 16384
 };
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "safetensors items are copied as they are, which needs a little-endian processor"
+#endif
+
+#define METADATA_KEY "__metadata__"
+
+struct sw_safetensors {
+    sw_arena arena;
+    const char *name;
+    const uint8_t *bytes; /* NULL if the data comes from `descriptor` */
+    int descriptor;
+    uint64_t size;
+    struct timespec modified;
+
+    json_object *header; /* owns the tensors' names, and the metadata */
+    size_t n_tensors;
+    sw_tensor *tensors; /* sorted by name */
+};
+
+/* ---- The header ---- */
+
+static const struct {
+    const char *name;
+    size_t size;
+} dtypes[] = {
+    [SW_DTYPE_F64] = {"F64", 8},   [SW_DTYPE_F32] = {"F32", 4},
+    [SW_DTYPE_F16] = {"F16", 2},   [SW_DTYPE_BF16] = {"BF16", 2},
+    [SW_DTYPE_I64] = {"I64", 8},   [SW_DTYPE_I32] = {"I32", 4},
+    [SW_DTYPE_I16] = {"I16", 2},   [SW_DTYPE_I8] = {"I8", 1},
+    [SW_DTYPE_U64] = {"U64", 8},   [SW_DTYPE_U32] = {"U32", 4},
+    [SW_DTYPE_U16] = {"U16", 2},   [SW_DTYPE_U8] = {"U8", 1},
+    [SW_DTYPE_BOOL] = {"BOOL", 1}, [SW_DTYPE_OTHER] = {"an unsupported type", 0},
+};
+
+/* A tensor's bytes, counted from the end of the header. */
+typedef struct {
+    uint64_t begin, end;
+} extent;
+
+const char *sw_dtype_name(sw_dtype dtype)
+{
+    return dtypes[dtype].name;
+}
+
+size_t sw_dtype_size(sw_dtype dtype)
+{
+    return dtypes[dtype].size;
+}
+
+static sw_dtype dtype_named(const char *name)
+{
+    sw_dtype dtype = SW_DTYPE_F64;
+
+    while (dtype != SW_DTYPE_OTHER && strcmp(dtypes[dtype].name, name) != 0)
+        dtype++;
+    return dtype;
+}
+
+static shapwise_status damaged(const sw_safetensors *file, const char *fault, const char *tensor,
+                               shapwise_error *error)
+{
+    return sw_fail(error, SHAPWISE_INVALID, "%s is damaged: %s%.200s; download or save it again",
+                   file->name, fault, tensor);
+}
+
+static bool read_size(const json_object *array, size_t index, uint64_t *size)
+{
+    const json_object *item = json_object_array_get_idx(array, index);
+
+    *size = (uint64_t)json_object_get_int64(item);
+    return json_object_is_type(item, json_type_int) && *size < PTRDIFF_MAX;
+}
+
+static bool read_shape(const json_object *shape, sw_tensor *tensor)
+{
+    tensor->n_dims = sw_json_length(shape);
+    tensor->count = 1;
+    if (!json_object_is_type(shape, json_type_array) || tensor->n_dims > SW_TENSOR_MAX_DIMS)
+        return false;
+    for (size_t i = 0; i < tensor->n_dims; i++) {
+        uint64_t length;
+
+        if (!read_size(shape, i, &length) ||
+            __builtin_mul_overflow(tensor->count, length, &tensor->count))
+            return false;
+        tensor->shape[i] = (size_t)length;
+    }
+    return true;
+}
+
+static bool read_tensor(const json_object *entry, sw_tensor *tensor, extent *place)
+{
+    const char *dtype = sw_json_get_string(entry, "dtype", NULL);
+    const json_object *offsets = sw_json_get(entry, "data_offsets");
+    uint64_t size;
+
+    if (!dtype || !read_shape(sw_json_get(entry, "shape"), tensor) ||
+        sw_json_length(offsets) != 2 || !read_size(offsets, 0, &place->begin) ||
+        !read_size(offsets, 1, &place->end) || place->end < place->begin)
+        return false;
+    tensor->dtype = dtype_named(dtype);
+    if (tensor->dtype == SW_DTYPE_OTHER)
+        return true;
+    return !__builtin_mul_overflow(tensor->count, sw_dtype_size(tensor->dtype), &size) &&
+           size == place->end - place->begin;
+}
+
+static int compare_extents(const void *left, const void *right)
+{
+    const extent *a = left, *b = right;
+
+    if (a->begin != b->begin)
+        return a->begin < b->begin ? -1 : 1;
+    return (a->end > b->end) - (a->end < b->end);
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(((const sw_tensor *)left)->name, ((const sw_tensor *)right)->name);
+}
+
+static shapwise_status check_extents(const sw_safetensors *file, extent *places,
+                                     uint64_t data_start, shapwise_error *error)
+{
+    uint64_t end = 0;
+
+    qsort(places, file->n_tensors, sizeof *places, compare_extents);
+    for (size_t i = 0; i < file->n_tensors; i++) {
+        if (places[i].begin != end)
+            return damaged(file, "its tensors overlap or leave a gap", "", error);
+        end = places[i].end;
+    }
+    if (data_start + end > file->size)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "%s is cut off, at %" PRIu64 " of %" PRIu64
+                       " bytes; download or save it again",
+                       file->name, file->size, data_start + end);
+    if (data_start + end < file->size)
+        return damaged(file, "bytes follow its last tensor", "", error);
+    return SHAPWISE_OK;
+}
+
+static shapwise_status list_tensors(sw_safetensors *file, size_t n_keys, uint64_t data_start,
+                                    shapwise_error *error)
+{
+    extent *places = sw_arena_alloc(&file->arena, n_keys, sizeof *places);
+
+    file->tensors = sw_arena_alloc(&file->arena, n_keys, sizeof *file->tensors);
+    if (file->arena.failed)
+        return sw_no_memory(error);
+    for (sw_json_member at = {0}; sw_json_each(file->header, &at);) {
+        const char *name = at.key;
+        sw_tensor *tensor = &file->tensors[file->n_tensors];
+        extent *place = &places[file->n_tensors];
+
+        if (strcmp(name, METADATA_KEY) == 0)
+            continue;
+        if (!read_tensor(at.value, tensor, place))
+            return damaged(file, "type, shape and offsets do not agree for ", name, error);
+        tensor->name = name;
+        tensor->offset = data_start + place->begin;
+        file->n_tensors++;
+    }
+    qsort(file->tensors, file->n_tensors, sizeof *file->tensors, compare_names);
+    return check_extents(file, places, data_start, error);
+}
+
+static shapwise_status parse_header(sw_safetensors *file, const char *json, size_t size,
+                                    shapwise_error *error)
+{
+    const shapwise_status status = sw_json_parse(json, size, &file->header, NULL);
+
+    if (status == SHAPWISE_NO_MEMORY)
+        return sw_no_memory(error);
+    if (status != SHAPWISE_OK || !json_object_is_type(file->header, json_type_object))
+        return damaged(file, "its header is not a JSON object", "", error);
+
+    const size_t n_keys = (size_t)json_object_object_length(file->header);
+
+    if (sw_json_repeats_key(json, size, file->header))
+        return damaged(file, "its header repeats a name", "", error);
+    return list_tensors(file, n_keys, sizeof(uint64_t) + size, error);
+}
+
+const char *sw_safetensors_metadata(const sw_safetensors *file, const char *key)
+{
+    return sw_json_get_string(sw_json_get(file->header, METADATA_KEY), key, NULL);
+}
+
+const sw_tensor *sw_safetensors_find(const sw_safetensors *file, const char *name)
+{
+    const sw_tensor wanted = {.name = name};
+
+    return bsearch(&wanted, file->tensors, file->n_tensors, sizeof wanted, compare_names);
+}
+
+const sw_tensor *sw_safetensors_at(const sw_safetensors *file, size_t number)
+{
+    return number < file->n_tensors ? &file->tensors[number] : NULL;
+}
+
+/* ---- Reading ---- */
 
 static shapwise_status cut_off(const sw_safetensors *file, shapwise_error *error)
 {
@@ -64,13 +268,12 @@ bool sw_safetensors_sniff(const void *bytes, size_t size)
            ((const char *)bytes)[LENGTH_SIZE] == '{';
 }
 
-static shapwise_status read_header_size(const sw_safetensors *file, size_t *size,
-                                        shapwise_error *error)
+static shapwise_status read_header(sw_safetensors *file, shapwise_error *error)
 {
     static const char pointer_start[] = "version https://git-lfs";
     char start[sizeof pointer_start] = {0};
     const size_t n_start = file->size < sizeof start ? (size_t)file->size : sizeof start - 1;
-    const shapwise_status status = read_bytes(file, 0, n_start, start, error);
+    shapwise_status status = read_bytes(file, 0, n_start, start, error);
 
     if (status != SHAPWISE_OK)
         return status;
@@ -84,23 +287,17 @@ static shapwise_status read_header_size(const sw_safetensors *file, size_t *size
         return sw_fail(error, SHAPWISE_INVALID,
                        "%s is not a safetensors file; check the path, or download it again",
                        file->name);
-    *size = (size_t)header_size_of(start);
-    return *size > file->size - LENGTH_SIZE ? cut_off(file, error) : SHAPWISE_OK;
-}
 
-static shapwise_status read_header(sw_safetensors *file, shapwise_error *error)
-{
-    size_t size = 0;
-    shapwise_status status = read_header_size(file, &size, error);
+    const size_t size = (size_t)header_size_of(start);
 
-    if (status != SHAPWISE_OK)
-        return status;
+    if (size > file->size - LENGTH_SIZE)
+        return cut_off(file, error);
 
     char *json = sw_calloc(size + 1, 1);
 
     status = json ? read_bytes(file, LENGTH_SIZE, size, json, error) : sw_no_memory(error);
     if (status == SHAPWISE_OK)
-        status = sw_safetensors_parse_header(file, json, size, error);
+        status = parse_header(file, json, size, error);
     sw_free(json);
     return status;
 }
@@ -248,4 +445,62 @@ shapwise_status sw_safetensors_read(const sw_safetensors *file, const char *name
                        "%s has no tensor %s of %zu %s items; download or save it again", file->name,
                        name, count, sw_dtype_name(dtype));
     return read_bytes(file, tensor->offset, count * sw_dtype_size(dtype), items, error);
+}
+
+/* ---- Writing ---- */
+
+static size_t size_of(const sw_tensor_source *tensor)
+{
+    size_t size = sw_dtype_size(tensor->dtype);
+
+    for (size_t i = 0; i < tensor->n_dims; i++)
+        size *= tensor->shape[i];
+    return size;
+}
+
+static void describe_tensor(const sw_tensor_source *tensor, size_t offset, sw_buffer *json)
+{
+    sw_json_key(json, tensor->name);
+    sw_buffer_printf(json, "{\"dtype\": \"%s\", \"shape\": [", sw_dtype_name(tensor->dtype));
+    for (size_t i = 0; i < tensor->n_dims; i++) {
+        sw_json_next(json);
+        sw_buffer_printf(json, "%zu", tensor->shape[i]);
+    }
+    sw_buffer_printf(json, "], \"data_offsets\": [%zu, %zu]}", offset, offset + size_of(tensor));
+}
+
+shapwise_status sw_safetensors_write(const sw_tensor_source *tensors, size_t n_tensors,
+                                     const sw_metadata_entry *metadata, size_t n_metadata,
+                                     sw_buffer *bytes, shapwise_error *error)
+{
+    enum { WIDEST_ITEM = 8 };
+    const sw_tensor_source **order = sw_calloc(n_tensors, sizeof *order);
+    sw_buffer json = {0};
+    size_t count = 0;
+
+    if (!order)
+        return sw_no_memory(error);
+
+    /* Wider types come first, which aligns every tensor without gaps. */
+    for (size_t item_size = WIDEST_ITEM; item_size > 0; item_size /= 2)
+        for (size_t i = 0; i < n_tensors; i++)
+            if (sw_dtype_size(tensors[i].dtype) == item_size)
+                order[count++] = &tensors[i];
+    sw_buffer_add_text(&json, n_metadata ? "{\"" METADATA_KEY "\": {" : "{");
+    for (size_t i = 0; i < n_metadata; i++)
+        sw_json_put_string(&json, metadata[i].key, metadata[i].value);
+    sw_buffer_add_text(&json, n_metadata ? "}" : "");
+    for (size_t i = 0, offset = 0; i < count; offset += size_of(order[i++]))
+        describe_tensor(order[i], offset, &json);
+    sw_buffer_add_char(&json, '}');
+    while (json.size % WIDEST_ITEM && !json.failed)
+        sw_buffer_add_char(&json, ' ');
+    bytes->failed |= json.failed;
+    sw_buffer_add(bytes, &(uint64_t){json.size}, LENGTH_SIZE);
+    sw_buffer_add(bytes, sw_buffer_text(&json), json.size);
+    for (size_t i = 0; i < count; i++)
+        sw_buffer_add(bytes, order[i]->items, size_of(order[i]));
+    sw_buffer_free(&json);
+    sw_free((void *)order);
+    return bytes->failed ? sw_no_memory(error) : SHAPWISE_OK;
 }

@@ -1,5 +1,10 @@
-#include "hub/cache.h"
-
+/* One repository in huggingface_hub's cache:
+ *
+ *     refs/REVISION           holds a commit
+ *     blobs/ETAG              a file's content; ETAG.incomplete while it downloads
+ *     snapshots/COMMIT/FILE   links to a blob
+ *     .no_exist/COMMIT/FILE   says that the commit has no such file
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -9,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "hub/client.h"
 
 #define VARIABLE(...) first_variable((const char *const[]){__VA_ARGS__, NULL})
 

@@ -1,5 +1,5 @@
-#include "hub/download.h"
-
+/* The hub's two requests, which behave as huggingface_hub's do. The token goes to the endpoint
+ * alone. In a build without libcurl and OpenSSL, both fail and say so. */
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "hub/client.h"
 
 bool sw_is_hash(const char *text, size_t length)
 {

@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 #include "base/json_read.h"
-#include "hub/cache.h"
+#include "hub/client.h"
 
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-"
 
@@ -93,10 +93,10 @@ typedef struct {
     const sw_work *work;
     shapwise_status status;
     shapwise_error *error;
-} errand;
+} fetcher;
 
 /* Whether the snapshot holds `file` afterwards. */
-static bool fetch(errand *run, const char *file)
+static bool fetch(fetcher *run, const char *file)
 {
     sw_http_facts facts = {0};
 
@@ -127,7 +127,7 @@ static bool fetch(errand *run, const char *file)
 }
 
 /* These return whether the snapshot holds enough afterwards. */
-static bool fetch_tokenizer(errand *run)
+static bool fetch_tokenizer(fetcher *run)
 {
     fetch(run, "tokenizer_config.json");
     fetch(run, "special_tokens_map.json");
@@ -140,7 +140,7 @@ static bool fetch_tokenizer(errand *run)
            (fetch(run, "vocab.json") && fetch(run, "merges.txt"));
 }
 
-static bool fetch_shards(errand *run, const char *index_name)
+static bool fetch_shards(fetcher *run, const char *index_name)
 {
     json_object *index = NULL;
     bool all = true;
@@ -158,7 +158,7 @@ static bool fetch_shards(errand *run, const char *index_name)
     return all && run->status == SHAPWISE_OK;
 }
 
-static bool fetch_weights(errand *run)
+static bool fetch_weights(fetcher *run)
 {
     const char *index_name = "model.safetensors.index.json";
 
@@ -181,7 +181,7 @@ static bool fetch_weights(errand *run)
 
 static bool is_usable(sw_hub_cache *cache, const char *commit)
 {
-    errand look = {.cache = cache, .commit = commit};
+    fetcher look = {.cache = cache, .commit = commit};
     const bool usable = commit && fetch_tokenizer(&look) && fetch_weights(&look);
 
     cache->arena.failed |= look.status == SHAPWISE_NO_MEMORY;
@@ -323,15 +323,15 @@ shapwise_status sw_hub_find(const char *name, const char *revision, const sw_wor
     return SHAPWISE_OK;
 }
 
-static shapwise_status run_errand(bool (*steps)(errand *), const sw_hub_model *model,
-                                  const sw_work *work, shapwise_error *error)
+static shapwise_status fetch_missing(bool (*steps)(fetcher *), const sw_hub_model *model,
+                                     const sw_work *work, shapwise_error *error)
 {
     sw_hub_cache cache;
-    errand run = {.cache = &cache,
-                  .commit = model->commit,
-                  .online = model->online,
-                  .work = work,
-                  .error = error};
+    fetcher run = {.cache = &cache,
+                   .commit = model->commit,
+                   .online = model->online,
+                   .work = work,
+                   .error = error};
 
     if (!model->commit)
         return SHAPWISE_OK;
@@ -349,11 +349,11 @@ static shapwise_status run_errand(bool (*steps)(errand *), const sw_hub_model *m
 shapwise_status sw_hub_fetch_tokenizer(const sw_hub_model *model, const sw_work *work,
                                        shapwise_error *error)
 {
-    return run_errand(fetch_tokenizer, model, work, error);
+    return fetch_missing(fetch_tokenizer, model, work, error);
 }
 
 shapwise_status sw_hub_fetch_weights(const sw_hub_model *model, const sw_work *work,
                                      shapwise_error *error)
 {
-    return run_errand(fetch_weights, model, work, error);
+    return fetch_missing(fetch_weights, model, work, error);
 }

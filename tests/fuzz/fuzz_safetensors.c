@@ -76,10 +76,8 @@ static void load_checkpoint(sw_span input)
         memmem(input.bytes, input.size, "Masked", 6) ? SW_HEAD_LANGUAGE_MODEL : SW_HEAD_CLASSIFIER;
     sw_encoder *encoder = NULL;
 
-    if (!options) {
+    if (!options)
         options = fuzz_options(NULL);
-        setenv("SHAPWISE_ISA", "scalar", 0); /* oneDNN would generate code for every input */
-    }
 
     const sw_work work = sw_options_work(options, "Loading");
 

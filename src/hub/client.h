@@ -1,12 +1,13 @@
-/* The hub's two requests, which behave as huggingface_hub's do. The token goes to the endpoint
- * alone. In a build without libcurl and OpenSSL, both fail and say so. */
-#ifndef SW_HUB_DOWNLOAD_H
-#define SW_HUB_DOWNLOAD_H
+/* What the parts of the hub's client share. */
+#ifndef SW_HUB_CLIENT_H
+#define SW_HUB_CLIENT_H
 
-#include <stdbool.h>
 #include <stdio.h>
 
+#include "base/memory.h"
 #include "base/pool.h"
+
+/* ---- download.c: the hub's two requests ---- */
 
 /* huggingface_hub's environment variables. Those from `token` on may be NULL. */
 typedef struct {
@@ -40,5 +41,33 @@ bool sw_is_hash(const char *text, size_t length);
 
 /* Waits, unless the user cancels. */
 shapwise_status sw_wait(const sw_work *work, int tenths_of_second, shapwise_error *error);
+
+/* ---- cache.c: one repository in the cache ---- */
+
+typedef struct {
+    sw_arena arena;
+    sw_hub_settings settings;
+    const char *name;
+    const char *folder, *locks;
+} sw_hub_cache;
+
+/* A small file's first line without the space around it; NULL if it is absent or empty. */
+const char *sw_read_first_line(const char *path, sw_arena *arena);
+
+/* Reads the settings from the environment. Free `cache->arena` afterwards, also on failure. */
+shapwise_status sw_hub_cache_open(const char *name, sw_hub_cache *cache, shapwise_error *error);
+
+/* The path of AREA/COMMIT/FILE, or "" if memory ran out. */
+const char *sw_hub_cache_path(sw_hub_cache *cache, const char *area, const char *commit,
+                              const char *file);
+
+/* Writes a small file, making its folders. */
+shapwise_status sw_hub_cache_write(sw_hub_cache *cache, const char *path, const char *text,
+                                   shapwise_error *error);
+
+/* Downloads and checks the blob, unless it is there, and links it into the snapshot. */
+shapwise_status sw_hub_cache_store(sw_hub_cache *cache, const char *url, const char *file,
+                                   const sw_http_facts *facts, const sw_work *work,
+                                   shapwise_error *error);
 
 #endif
