@@ -2,8 +2,8 @@
 #ifndef SW_AMORTIZED_BOUNDS_RECORDS_H
 #define SW_AMORTIZED_BOUNDS_RECORDS_H
 
-#include "core/used_players.h"
 #include "estimators/estimate.h"
+#include "tabular/used_players.h"
 
 /* The game of a prediction's lower or upper bound. */
 typedef struct {

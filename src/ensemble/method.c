@@ -3,9 +3,9 @@
 
 #include "base/memory.h"
 #include "base/stats.h"
-#include "core/used_players.h"
 #include "ensemble/ensemble.h"
 #include "ensemble/record.h"
+#include "tabular/used_players.h"
 
 typedef struct {
     const sw_method *method;

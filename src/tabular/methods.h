@@ -2,7 +2,7 @@
 #ifndef SW_TABULAR_METHODS_H
 #define SW_TABULAR_METHODS_H
 
-#include "core/used_players.h"
+#include "tabular/used_players.h"
 
 /* The first member of such a method's state. All of the state lives in its arena. */
 typedef struct {

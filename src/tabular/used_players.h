@@ -1,7 +1,7 @@
 /* The players that a table model reads. Only they need to play: any other has the value 0, and
  * leaving it out changes no one else's. */
-#ifndef SW_CORE_USED_PLAYERS_H
-#define SW_CORE_USED_PLAYERS_H
+#ifndef SW_TABULAR_USED_PLAYERS_H
+#define SW_TABULAR_USED_PLAYERS_H
 
 #include "tabular/records.h"
 

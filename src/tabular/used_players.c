@@ -1,4 +1,4 @@
-#include "core/used_players.h"
+#include "tabular/used_players.h"
 
 #include <math.h>
 
