@@ -1,4 +1,4 @@
-/* Making, saving and asking models, and writing files. */
+/* Making, saving and asking models. */
 #include "native.h"
 
 static PyObject *load(PyObject *Py_UNUSED(module), PyObject *arguments)
@@ -170,77 +170,10 @@ static PyObject *find_columns(PyObject *Py_UNUSED(module), PyObject *arguments)
     return positions;
 }
 
-/* ---- Files ---- */
-
-#define FILE_NAME "shapwise.file"
-
-static PyObject *open_file(PyObject *Py_UNUSED(module), PyObject *arguments)
-{
-    const char *path, *format;
-    shapwise_file *file = NULL;
-    native_call call;
-
-    if (!PyArg_ParseTuple(arguments, "yz", &path, &format))
-        return NULL;
-    call_begin(&call, Py_None);
-    if (!call_end(&call, shapwise_file_open(path, SHAPWISE_FILE_WHOLE, format, &file, &call.error)))
-        return NULL;
-
-    PyObject *capsule = PyCapsule_New(file, FILE_NAME, NULL); /* close_file frees it */
-
-    if (!capsule)
-        shapwise_file_free(file);
-    return capsule;
-}
-
-static int as_file(PyObject *capsule, void *out)
-{
-    return (*(void **)out = PyCapsule_GetPointer(capsule, FILE_NAME)) != NULL;
-}
-
-static PyObject *write_file(PyObject *Py_UNUSED(module), PyObject *arguments)
-{
-    void *file;
-    Py_buffer bytes;
-    native_call call;
-
-    if (!PyArg_ParseTuple(arguments, "O&y*", as_file, &file, &bytes))
-        return NULL;
-    call_begin(&call, Py_None);
-
-    const bool written = call_end(&call, shapwise_file_write(file, bytes.buf, (size_t)bytes.len)
-                                             ? shapwise_file_finish(file, &call.error)
-                                             : SHAPWISE_OK);
-
-    PyBuffer_Release(&bytes);
-    return none_if(written);
-}
-
-static PyObject *close_file(PyObject *Py_UNUSED(module), PyObject *arguments)
-{
-    PyObject *capsule;
-    void *file;
-    int complete;
-    native_call call;
-
-    if (!PyArg_ParseTuple(arguments, "Op", &capsule, &complete) || !as_file(capsule, &file))
-        return NULL;
-    PyCapsule_SetName(capsule, "a closed file");
-    call_begin(&call, Py_None);
-
-    const shapwise_status status = complete ? shapwise_file_finish(file, &call.error) : SHAPWISE_OK;
-
-    shapwise_file_free(file);
-    return none_if(call_end(&call, status));
-}
-
 PyMethodDef model_functions[] = {{"load", load, METH_VARARGS, NULL},
                                  {"parse", parse, METH_VARARGS, NULL},
                                  {"load_trained", load_trained, METH_VARARGS, NULL},
                                  {"ensemble", ensemble, METH_VARARGS, NULL},
-                                 {"open_file", open_file, METH_VARARGS, NULL},
-                                 {"write_file", write_file, METH_VARARGS, NULL},
-                                 {"close_file", close_file, METH_VARARGS, NULL},
                                  {"save", save, METH_VARARGS, NULL},
                                  {"describe", describe, METH_O, NULL},
                                  {"find_columns", find_columns, METH_VARARGS, NULL},

@@ -1,4 +1,4 @@
-/* The module, and what all of its functions use: calls without the GIL, handles and options. */
+/* The module, and what all of its functions use: calls, handles, files and options. */
 #include "native.h"
 
 #include <time.h>
@@ -220,6 +220,52 @@ void *pointers_of(PyObject *tuple, int (*convert)(PyObject *, void *), size_t *c
     return pointers;
 }
 
+/* ---- Files ---- */
+
+static PyObject *write_bytes(PyObject *capsule, PyObject *arguments)
+{
+    shapwise_file *file = PyCapsule_GetPointer(capsule, "an open file");
+    const char *bytes;
+    Py_ssize_t size;
+    native_call call;
+
+    if (!file || !PyArg_ParseTuple(arguments, "y#", &bytes, &size))
+        return NULL;
+    call_begin(&call, Py_None);
+    return none_if(call_end(&call, shapwise_file_write(file, bytes, (size_t)size)
+                                       ? shapwise_file_finish(file, &call.error)
+                                       : SHAPWISE_OK));
+}
+
+static PyObject *write_file(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    static PyMethodDef sink = {"sink", write_bytes, METH_VARARGS, NULL};
+    const char *path, *format;
+    PyObject *fill;
+    shapwise_file *file = NULL;
+    native_call call;
+
+    if (!PyArg_ParseTuple(arguments, "yzO", &path, &format, &fill))
+        return NULL;
+    call_begin(&call, Py_None);
+    if (!call_end(&call, shapwise_file_open(path, SHAPWISE_FILE_WHOLE, format, &file, &call.error)))
+        return NULL;
+
+    PyObject *capsule = PyCapsule_New(file, "an open file", NULL);
+
+    if (capsule) {
+        Py_DecRef(PyObject_CallFunction(fill, "N", PyCFunction_New(&sink, capsule)));
+        PyCapsule_SetName(capsule, "a closed file"); /* a traceback may keep the sink */
+        Py_DecRef(capsule);
+    }
+    if (!PyErr_Occurred()) {
+        call_begin(&call, Py_None);
+        call_end(&call, shapwise_file_finish(file, &call.error));
+    }
+    shapwise_file_free(file);
+    return none_if(!PyErr_Occurred());
+}
+
 /* ---- Options ---- */
 
 static PyObject *make_options(PyObject *Py_UNUSED(module), PyObject *settings)
@@ -256,11 +302,13 @@ static PyObject *option_uses(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ar
     return uses;
 }
 
-static PyMethodDef option_functions[] = {
-    {"options", make_options, METH_O, NULL}, {"option_uses", option_uses, METH_NOARGS, NULL}, {0}};
+static PyMethodDef own_functions[] = {{"write_file", write_file, METH_VARARGS, NULL},
+                                      {"options", make_options, METH_O, NULL},
+                                      {"option_uses", option_uses, METH_NOARGS, NULL},
+                                      {0}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "shapwise._native",
-                                 .m_methods = option_functions};
+                                 .m_methods = own_functions};
 
 PyMODINIT_FUNC PyInit__native(void);
 

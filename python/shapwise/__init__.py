@@ -12,7 +12,7 @@ from . import _native
 from ._explainer import Explainer
 from ._explanation import Explanation, load
 from ._functions import evaluate, info, save_model, shapley, train
-from ._report import Report
+from ._records import Report
 from ._row import Pair, Reason, Row
 
 __version__ = _native.VERSION

@@ -16,13 +16,11 @@ from . import _native
 from . import _tables as tables
 from ._composite import open_trained
 from ._explanation import Explanation
-from ._files import writing
 from ._model import Model, warn
 from ._open import open_model
 from ._options import Use, is_path, native_options, refuse_others
 from ._progress import Callback, Choice, reporting
-from ._records import Floats, Records
-from ._report import Report
+from ._records import Floats, Records, Report
 from ._routes import Route, batches
 from ._row import Row
 from ._trees import NeedsFrame
@@ -32,7 +30,7 @@ _USES = Use.LOAD | Use.READ | Use.EXPLAIN | Use.INTERACTIONS | Use.DIAGNOSE
 _SOURCES = ("tokenizer", "language_model")  # options that may name a folder
 
 
-def report_bad_rows(errors: dict[int, str], count: int) -> None:
+def _report_bad_rows(errors: dict[int, str], count: int) -> None:
     """Raises if none of `count` results is good, and warns if some are bad."""
     if errors:
         reason = "row {}: {}".format(*next(iter(errors.items())))
@@ -42,7 +40,8 @@ def report_bad_rows(errors: dict[int, str], count: int) -> None:
 
 
 def explanation_of(records: Records, n_rows: int) -> Explanation:
-    return Explanation(records, width=0 if records.n_errors else records.count // max(n_rows, 1))
+    _report_bad_rows(records.errors(), records.count)
+    return Explanation(records, width=0 if len(records.bad) else records.count // max(n_rows, 1))
 
 
 def settled(given: Any) -> Any:
@@ -153,15 +152,15 @@ class Explainer:
 
         A bad row gives a warning and no values; if all are bad, the first one's reason is raised.
         """
-        return explanation_of(*self._run(_native.EXPLAIN, inputs))
+        return self._run(_native.EXPLAIN, inputs)
 
     def interactions(self, inputs: Any) -> Explanation:
         """The same, with each row's `pairs`."""
-        return explanation_of(*self._run(_native.INTERACTIONS, inputs))
+        return self._run(_native.INTERACTIONS, inputs)
 
     def diagnose(self, inputs: Any) -> Report:
         """Each word's commonest stand-ins, with their entropy and directional bias."""
-        return Report(self._run(_native.DIAGNOSE, inputs)[0])
+        return Report(self._run(_native.DIAGNOSE, inputs)._records)
 
     def iter(self, inputs: Any) -> Iterator[Row]:
         """Explains as it goes. `inputs` may be a generator, of rows or of chunks of them.
@@ -179,11 +178,11 @@ class Explainer:
                 data, results = route.model.predict(rows, self._settings, part)
                 scores += data.tobytes()
                 if route.model.takes_texts or np.isnan(data).any():
-                    errors |= (records := Records(results)).errors
+                    errors |= (records := Records([results])).errors()
                     noted = np.flatnonzero(records.integers("n_notes") * route.model.takes_texts)
                     cut += [Row(records, number) for number in noted[:, None]]
         table = np.frombuffer(scores).reshape(-1, len(self.outputs))
-        report_bad_rows(errors, len(table))
+        _report_bad_rows(errors, len(table))
         if cut:
             warn(f"{len(cut)} texts were cut; row {cut[0].index}: {cut[0].notes[0]}")
         return table
@@ -192,8 +191,7 @@ class Explainer:
         """Saves a trained explainer, for `explainer=` and the command's `--explainer`."""
         if self._trained is None:
             raise ValueError("only a trained explainer has a file; see train() and save_model()")
-        with writing(path, "shapwise-explainer") as write:
-            write(self._trained)
+        _native.write_file(os.fsencode(path), "shapwise-explainer", lambda to: to(self._trained))
 
     def __repr__(self) -> str:
         options = "".join(f", {name}={value!r}" for name, value in self._options.items())
@@ -231,23 +229,22 @@ class Explainer:
                 part("Explaining" if explains else "Predicting", 1)
             start = end if 0 <= end < 1 else 0.0
 
-    def _run(self, task: int, inputs: Any) -> tuple[Records, int]:
+    def _run(self, task: int, inputs: Any) -> Explanation:
         counts = []
 
-        def results(report: Callback | None) -> Iterator[Records]:
+        def results(report: Callback | None) -> Iterator[_native.Results]:
             for route, rows, part in self._pieces(inputs, report):
                 counts.append(_native.count_rows(rows))
-                yield Records(_native.run(route.handle, task, rows, part))
+                yield _native.run(route.handle, task, rows, part)
 
         with reporting(self._progress) as report:
-            records = Records.join(results(report))
-        report_bad_rows(records.errors, records.count)
-        return records, sum(counts)
+            records = Records(results(report))
+        return explanation_of(records, sum(counts))
 
     def _stream(self, inputs: Any) -> Iterator[Explanation]:
         for route, rows, _ in self._pieces(inputs, None, streams=True):
             with reporting(self._progress) as report:
-                records = Records(_native.run(route.handle, _native.EXPLAIN, rows, report))
+                records = Records([_native.run(route.handle, _native.EXPLAIN, rows, report)])
             yield Explanation(records)
 
 

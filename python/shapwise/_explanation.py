@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-
 import os
 from collections.abc import Iterator
 from functools import cached_property
@@ -10,10 +9,8 @@ from typing import Any, overload
 
 import numpy as np
 
-from . import _export
 from ._cells import Cells
-from ._records import Floats, Numbers, Records
-from ._report import Report
+from ._records import Floats, Numbers, Records, Report, Texts
 from ._row import Row
 
 _ROWS_PRINTED = 5
@@ -66,7 +63,7 @@ class Explanation:
 
     @cached_property
     def _numbers(self) -> Numbers:
-        if self._grid.shape[1] == 1 or not self._records.n_errors:
+        if self._grid.shape[1] == 1 or not len(self._records.bad):
             return self._grid.ravel()
         return np.asarray(self._grid[np.diff(self._grid, axis=1, prepend=-1) != 0])
 
@@ -86,7 +83,7 @@ class Explanation:
     @overload
     def __getitem__(self, key: slice | list[int] | np.ndarray[Any, Any]) -> Explanation: ...
     def __getitem__(self, key: Any) -> Row | Explanation:
-        if isinstance(key, tuple):
+        if key is None or isinstance(key, tuple | str):
             raise TypeError("index rows only; use .values[...] or .for_output() for the rest")
         grid = self._grid[key]
         if grid.ndim == 1:
@@ -170,9 +167,7 @@ class Explanation:
     @property
     def errors(self) -> dict[int, str]:
         """Why each bad row has no values, by its index in the input."""
-        bad = self._numbers[np.isin(self._numbers, self._records.bad)]
-        rows = self._records.integers("index", bad).tolist()
-        return dict(zip(rows, self._records.texts("error", bad).tolist(), strict=True))
+        return self._records.errors(self._numbers)
 
     @cached_property
     def interaction_values(self) -> Any:
@@ -200,11 +195,32 @@ class Explanation:
 
     def to_frame(self) -> Any:
         """A pandas data frame, with a line for each row, output and feature."""
-        return _export.to_frame(self._records, self._numbers)
+        return _to_frame(self._records, self._numbers)
 
     def to_shap(self) -> Any:
         """A `shap.Explanation`, for shap's plots. All rows must explain the same outputs."""
-        return _export.to_shap(self)
+        import shap
+
+        self._refuse_mixture()
+        join = _ragged if self.is_text else lambda array: array
+        data: Any = tuple(map(_spaced_words, self)) if self.is_text else None
+        shown = None
+        if (cells := self._cells()) is not None:  # shap places and colours by `data`
+            data = cells.numbers.copy()
+            for j in np.flatnonzero((cells.codes >= 0).any(axis=0)):
+                data[:, j] = cells.axis(j).places
+            shown = cells.shown() if cells.labels else None
+        several = self.base_values.ndim == 2
+        return shap.Explanation(
+            join(self.values),
+            base_values=self.base_values,
+            data=data,
+            display_data=shown,
+            feature_names=self.feature_names,
+            output_names=self.outputs if several else None,
+            lower_bounds=join(self.low),
+            upper_bounds=join(self.high),
+        )
 
     def save(self, path: str | os.PathLike[str], **options: Any) -> None:
         """Writes JSON Lines, which `load` reads, or the .csv or .html that the extension names."""
@@ -287,7 +303,7 @@ class Explanation:
             owners = np.repeat(np.arange(len(numbers)), records.integers("n_pairs", numbers))
             source, target = (records.integers(end, numbers) for end in ("pair_from", "pair_to"))
             values = records.floats("pair_values", numbers)
-            codes, methods = records.objects("method", numbers)
+            codes, methods = records.texts("method", numbers)
             symmetric = [method.get("index") != "asymmetric" for method in methods]
             both = np.array([*symmetric, True])[codes][owners]
             matrices[first + owners, source, target] = values
@@ -304,6 +320,98 @@ class Explanation:
             )
         if len(scales := self._records.texts("scale", self._each).distinct) > 1:
             raise ValueError(f"these results mix the scales {scales}; take each run by itself")
+
+
+def _column(cells: list[Any], codes: Any) -> Any:
+    """cells[codes], where -1 is a gap. Integers stay exact beside gaps and fractions."""
+    import pandas as pd
+
+    cells = [*cells, None] if len(codes) and codes.min() < 0 else cells
+    kinds = set(map(type, cells))
+    exact = int in kinds and len(kinds) > 1
+    exact = exact and any(isinstance(cell, int) and abs(cell) > 2**53 for cell in cells)
+    return pd.Series(cells, dtype=object if exact else None).take(codes).reset_index(drop=True)
+
+
+def _members(codes: Any, objects: list[dict[str, Any]]) -> dict[str, Any]:
+    """A column for each member of these objects."""
+    cells: dict[str, list[Any]] = {}
+    for code, members in enumerate(objects):
+        for name, cell in members.items():
+            if name not in cells:
+                cells[name] = [None] * len(objects)
+            cells[name][code] = cell
+    return {name: _column(column, codes) for name, column in cells.items()}
+
+
+def _to_frame(records: Records, numbers: Numbers) -> Any:
+    """Builds a column at a time. A record without features, such as a bad row's, gets one line."""
+    import pandas as pd
+
+    sizes = records.integers("n_features", numbers)
+    gaps, repeats = np.cumsum(sizes)[sizes == 0], np.maximum(sizes, 1)
+
+    def of_rows(member: str) -> Texts:
+        codes, distinct = records.texts(member, numbers)
+        return Texts(np.repeat(codes, repeats), distinct)
+
+    def of_features(member: str) -> Texts:
+        codes, distinct = records.texts(member, numbers)
+        return Texts(np.insert(codes, gaps, -1), distinct)
+
+    def floats(member: str) -> Any:
+        joined = records.floats(member, numbers)
+        return np.insert(joined, gaps, np.nan) if len(gaps) else joined
+
+    def strings(texts: Texts) -> Any:
+        return _column(texts.distinct, texts.codes)
+
+    has = records.members
+    kept = _members(*of_rows("keep")) if "keep" in has else {}
+    columns = {
+        "index": np.repeat(records.integers("index", numbers), repeats),
+        "output": strings(of_rows("output")),
+        "prediction": np.repeat(records.floats("prediction", numbers), repeats),
+        "base": np.repeat(records.floats("base", numbers), repeats),
+        "scale": strings(of_rows("scale")),
+        "additive": np.repeat(records.floats("additive", numbers) != 0, repeats),
+        "feature": strings(of_features("names")),
+    }
+    for member in ("start", "end", "side"):
+        if member in has:
+            places = floats(member)
+            columns[member] = places if np.isnan(places).any() else places.astype(np.int64)
+    if "data" in has:
+        columns["data"] = floats("data")
+    if "labels" in has:
+        columns["data"] = Cells(columns["data"], *of_features("labels")).shown()
+    columns["value"] = floats("values")
+    columns |= {member: floats(member) for member in ("se", "low", "high") if member in has}
+    if "reversed" in has:
+        columns["reversed"] = floats("reversed") == 1
+    if "feature_details" in has:
+        details = _members(*of_features("feature_details"))
+        columns |= {name: column for name, column in details.items() if name not in columns}
+    if "error" in has:
+        columns["error"] = strings(of_rows("error"))
+    columns |= {f"keep.{name}" if name in columns else name: cells for name, cells in kept.items()}
+    return pd.DataFrame(columns, copy=False)
+
+
+def _spaced_words(row: Row) -> np.ndarray[Any, Any]:
+    """The words with the space that follows each, since shap draws a text by joining them."""
+    start, end = (row._records.floats(member, row._numbers[:1]) for member in ("start", "end"))
+    touches = np.append(start[1:] == end[:-1], False)
+    words = [word if touches[i] else f"{word} " for i, word in enumerate(row.feature_names)]
+    return np.array(words, object)
+
+
+def _ragged(arrays: list[Any] | None) -> Any:
+    if arrays is None:
+        return None
+    if len({len(array) for array in arrays}) == 1:
+        return np.array(arrays)
+    return np.fromiter(arrays, object, len(arrays))
 
 
 def load(path: str | os.PathLike[str]) -> Explanation:

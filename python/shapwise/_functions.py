@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
@@ -13,14 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native, _trees
-from ._explainer import Explainer, explanation_of, report_bad_rows, settled
+from ._explainer import Explainer, explanation_of, settled
 from ._explanation import Explanation, load
 from ._model import Mismatch, Model
 from ._open import open_model
 from ._options import Use, is_path, native_options, refuse_loading, refuse_others
 from ._progress import Choice, reporting
-from ._records import Floats, Records
-from ._report import Report
+from ._records import Floats, Records, Report
 from ._routes import checked_rows, stand_ins_of
 from ._scores import as_scores
 
@@ -70,9 +68,7 @@ def shapley(
     task = _native.INTERACTIONS if interactions else _native.EXPLAIN
     with reporting(progress) as report:
         handle = _native.shapley(play, n_players, n_outputs, task, native_options(options), report)
-    records = Records(handle)
-    report_bad_rows(records.errors, records.count)
-    return explanation_of(records, 1)
+    return explanation_of(Records([handle]), 1)
 
 
 def _named_sets(results: Any) -> Mapping[Any, Any]:
@@ -119,7 +115,7 @@ def evaluate(
         _, donors, settings = stand_ins_of(opened, corpus, options)
         handles = tuple(s._records.select(s._numbers) for s in sets.values())
         scores = _native.evaluate(opened.handle, handles, tuple(sets), donors, settings, report)
-    return Report(Records(scores))
+    return Report(Records([scores]))
 
 
 def train(

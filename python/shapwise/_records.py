@@ -1,12 +1,11 @@
-"""The library's results: a list of records, each one line of a result file."""
+"""The library's records, each one line of a result file; and Report, which shows them as lines."""
 
 from __future__ import annotations
 
 import html
-import io
 import os
-from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._files import writing
 from ._options import native_options
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -26,10 +24,10 @@ _BYTES_A_BATCH, _BYTES_A_RECORD = 1 << 21, 300
 
 
 class Texts(NamedTuple):
-    """Many texts, as positions among the distinct ones; -1 for none."""
+    """Many texts or dicts, as positions among the distinct ones; -1 for none."""
 
     codes: NDArray[np.int32]
-    distinct: list[str]
+    distinct: list[Any]
 
     def tolist(self) -> list[Any]:
         return list(np.array([*self.distinct, None], object)[self.codes])
@@ -42,31 +40,19 @@ class Records:
     that order; None means all.
     """
 
-    def __init__(self, source: _native.Results | list[_native.Block]) -> None:
-        self._parts = source if isinstance(source, list) else [_native.pack(source)]
-        self._blocks = tuple(block for block, _, _ in self._parts)
-        self._firsts = np.cumsum([0, *(count for _, count, _ in self._parts)])
+    def __init__(self, batches: Iterable[_native.Results], path: bytes | None = None) -> None:
+        """Packs each batch before it takes the next; or else a file's."""
+        parts = _native.load_results(path, native_options({})) if path else []
+        parts += map(_native.pack, batches)
+        self._blocks = tuple(block for block, _, _ in parts)
+        self._firsts = np.cumsum([0, *(count for _, count, _ in parts)])
         self.count = int(self._firsts[-1])
-        self.members: set[str] = set().union(*(present for _, _, present in self._parts))
-
-    @classmethod
-    def join(cls, batches: Iterable[Records | _native.Results]) -> Records:
-        """Packs each batch before it takes the next."""
-        packed = (batch if isinstance(batch, Records) else cls(batch) for batch in batches)
-        return cls([part for records in packed for part in records._parts])
-
-    @classmethod
-    def parse(cls, lines: bytes) -> Records:
-        return cls(_native.parse_results(lines, native_options({})))
+        self.members: set[str] = set().union(*(present for _, _, present in parts))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Records:
         Path(path).stat()  # for Python's own kinds of OSError
-        return cls(_native.load_results(bytes(Path(path).absolute()), native_options({})))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Result lines, unlike blocks, open in every later version."""
-        return Records.parse, (self.render(np.arange(self.count), format="jsonl"),)
+        return cls([], bytes(Path(path).absolute()))
 
     def select(self, numbers: Numbers) -> _native.Results:
         chosen = np.empty((len(numbers), 2), np.int64)
@@ -98,23 +84,16 @@ class Records:
     def integers(self, member: str, numbers: Numbers | None = None) -> Numbers:
         return self.floats(member, numbers).astype(np.int64)
 
-    def _codes(self, member: str, numbers: Numbers | None) -> tuple[NDArray[np.int32], list[Any]]:
+    def texts(self, member: str, numbers: Numbers | None = None) -> Texts:
+        """A member such as "method" gives dicts."""
         known: dict[Any, int] = {}
         joined = bytearray()
         for batch in self._batches(numbers):
             codes = np.frombuffer(_native.gather(batch, member, known))
             joined += np.fmax(codes, -1).astype(np.int32).data
-        return np.frombuffer(joined, np.int32), list(known)
-
-    def texts(self, member: str, numbers: Numbers | None = None) -> Texts:
-        return Texts(*self._codes(member, numbers))
-
-    def objects(
-        self, member: str, numbers: Numbers | None = None
-    ) -> tuple[NDArray[np.int32], list[dict[str, Any]]]:
-        """As `texts`, for a member that holds values, such as "method"."""
-        codes, distinct = self._codes(member, numbers)
-        return codes, _native.values(b"".join(distinct))
+        packed = isinstance(next(iter(known), None), bytes)
+        distinct = _native.values(b"".join(known)) if packed else list(known)
+        return Texts(np.frombuffer(joined, np.int32), distinct)
 
     def field(self, member: str, numbers: Numbers | None = None) -> Floats | None:
         """As `floats` for a member of the features; None if no feature has it."""
@@ -128,37 +107,19 @@ class Records:
             return np.empty(0, np.int64)
         return np.flatnonzero(self.texts("error").codes >= 0)
 
-    @property
-    def n_errors(self) -> int:
-        return len(self.bad)
-
-    @property
-    def errors(self) -> dict[int, str]:
+    def errors(self, numbers: Numbers | None = None) -> dict[int, str]:
         """Why each bad row has no result, by its index."""
-        rows = self.integers("index", self.bad).tolist()
-        return dict(zip(rows, self.texts("error", self.bad).tolist(), strict=True))
+        bad = self.bad if numbers is None else numbers[np.isin(numbers, self.bad)]
+        rows = self.integers("index", bad).tolist()
+        return dict(zip(rows, self.texts("error", bad).tolist(), strict=True))
 
-    @property
-    def notes(self) -> dict[str, int]:
-        """Each note, with the index of the first row that has it."""
-        if "notes" not in self.members:
-            return {}
-        codes, notes = self.texts("notes")
-        rows = np.repeat(self.integers("index"), self.integers("n_notes"))
-        return dict(zip(notes, rows[np.unique(codes, return_index=True)[1]].tolist(), strict=True))
-
-    def write(self, numbers: Numbers, sink: Callable[[bytes], object], **options: Any) -> None:
-        _native.write(self._batches(numbers), native_options(options), sink)
-
-    def render(self, numbers: Numbers, **options: Any) -> bytes:
-        buffer = io.BytesIO()
-        self.write(numbers, buffer.write, **options)
-        return buffer.getvalue()
+    def render(self, numbers: Numbers, as_values: bool = False, **options: Any) -> bytes:
+        pieces: list[bytes] = []
+        _native.write(self._batches(numbers), native_options(options), pieces.append, as_values)
+        return b"".join(pieces)
 
     def lines(self, numbers: Numbers, **options: Any) -> list[dict[str, Any]]:
-        pieces: list[bytes] = []
-        _native.write(self._batches(numbers), native_options(options), pieces.append, True)
-        return _native.values(b"".join(pieces))
+        return _native.values(self.render(numbers, True, **options))
 
     def pretty(self, numbers: Numbers) -> str:
         return self.render(numbers, format="pretty").decode().rstrip("\n")
@@ -172,7 +133,62 @@ class Records:
         )
 
     def save(self, numbers: Numbers, path: str | os.PathLike[str], **options: Any) -> None:
-        path = Path(path)
-        options.setdefault("format", _FORMATS.get(path.suffix.lower(), "jsonl"))
-        with writing(path, "shapwise/1" if options["format"] == "jsonl" else None) as write:
-            self.write(numbers, write, **options)
+        options.setdefault("format", _FORMATS.get(Path(path).suffix.lower(), "jsonl"))
+        write = partial(_native.write, self._batches(numbers), native_options(options))
+        replaces = "shapwise/1" if options["format"] == "jsonl" else None
+        _native.write_file(os.fsencode(path), replaces, write)
+
+
+def _entries(line: dict[str, Any]) -> list[dict[str, Any]]:
+    if line.get("kind") != "summary":
+        return [line]
+    first = {key: line[key] for key in ("output", "scale") if key in line}
+    rest = {key: line[key] for key in line if key not in ("format", "kind", "features", "rows")}
+    rest["all_rows"] = line.get("rows")
+    return [
+        first | {"feature" if key == "name" else key: v for key, v in feature.items()} | rest
+        for feature in line.get("features") or [{}]
+    ]
+
+
+class Report:
+    """A diagnosis, an evaluation or a summary: the lines that the command would write, each a dict.
+
+    It prints as the terminal view.
+    """
+
+    def __init__(self, records: Records, numbers: Numbers | None = None, **options: Any) -> None:
+        self._records = records
+        self._numbers = np.arange(records.count) if numbers is None else numbers
+        self._options = options
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Report:
+        """Reads any JSON Lines that `save` or the command wrote."""
+        return cls(Records.load(path))
+
+    @cached_property
+    def lines(self) -> list[dict[str, Any]]:
+        return self._records.lines(self._numbers, **self._options)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return iter(self.lines)
+
+    def __getitem__(self, number: int) -> dict[str, Any]:
+        return self.lines[number]
+
+    def __repr__(self) -> str:
+        return self._records.render(self._numbers, format="pretty", **self._options).decode()
+
+    def to_frame(self) -> Any:
+        """A pandas data frame, with a row for each line; in a summary, for each feature or word."""
+        import pandas as pd
+
+        return pd.json_normalize([entry for line in self.lines for entry in _entries(line)])
+
+    def save(self, path: str | os.PathLike[str], **options: Any) -> None:
+        """Writes the format that the extension names, or else JSON Lines."""
+        self._records.save(self._numbers, path, **self._options, **options)

@@ -213,15 +213,11 @@ class Row:
     def _text(self, member: str) -> str | None:
         return next(iter(self._records.texts(member, self._numbers[:1]).distinct), None)
 
-    def _objects(self, member: str) -> list[dict[str, Any]]:
-        codes, distinct = self._records.objects(member, self._numbers[:1])
-        return [distinct[code] if code >= 0 else {} for code in codes]
+    def _object(self, member: str) -> dict[str, Any]:
+        return self._texts(member)[0] or {}
 
     def _feature_details(self) -> list[dict[str, Any]]:
-        return self._objects("feature_details")
-
-    def _object(self, member: str) -> dict[str, Any]:
-        return self._objects(member)[0]
+        return [details or {} for details in self._texts("feature_details")]
 
     def _by_feature(self, member: str) -> Floats:
         joined = self._records.floats(member, self._numbers)

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import subprocess
 import sys
 import types
 from pathlib import Path
@@ -112,3 +113,12 @@ def test_a_summarys_frame_has_a_row_for_each_feature(load):
     frame = result.summary().to_frame().set_index(["output", "feature"]).sort_index()
     expected = result.to_frame().groupby(["output", "feature"])["value"].mean()
     pd.testing.assert_series_equal(frame["mean"], expected, check_names=False)
+
+
+def test_a_pickle_opens_in_another_process(load):
+    result = load([line(i, keep={"id": [i, "é"]}) for i in range(3)])[1:]
+    program = "import pickle, sys; print(ascii(pickle.load(sys.stdin.buffer).lines))"
+    home = Path(shapwise.__file__).parents[1]
+    words = [sys.executable, "-c", program]
+    printed = subprocess.check_output(words, input=pickle.dumps(result), cwd=home)
+    assert printed.decode().strip() == ascii(result.lines)

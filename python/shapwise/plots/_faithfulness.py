@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._report import Report
+from .._records import Report
 from . import _common as common
 from ._common import Axes
 
