@@ -16,7 +16,7 @@ SPARE = 100  # MB
 PYTHON_JOB = """
 import sys
 from pathlib import Path
-import numpy, pandas, shapwise
+import numpy, pandas, shapwise, xgboost
 
 def megabytes(key):
     return int(Path("/proc/self/status").read_text().split(key + ":")[1].split()[0]) * 1024 / 1e6
@@ -27,31 +27,48 @@ def measure(step):
     kept = step()
     return kept, megabytes("VmHWM") - before
 
-def explain():
-    result = explainer(rows)
+def arrays_of(result):
     arrays = [result.values, result.se, result.low, result.high, result.data]
-    return result, [a for a in [*arrays, result.predictions, result.base_values] if a is not None]
+    return [a for a in [*arrays, result.predictions, result.base_values] if a is not None]
 
-model, loans, count, form, threads = sys.argv[1:]
-rows = pandas.read_csv(loans).sample(int(count), replace=True, random_state=0)
-if form == "an array":
-    rows = numpy.random.default_rng(0).integers(0, 5, (int(count), 6)).astype(float)
-explainer = shapwise.Explainer(model, threads=int(threads), progress=False)
-(result, arrays), added = measure(explain)
-print(added, sum(array.nbytes for array in arrays) / 1e6)
-frame, added = measure(result.to_frame)
-print(added, frame.memory_usage().sum() / 1e6)
+def size(array):  # with the numbers that an array of objects points to
+    boxed = sum(type(cell) is float for cell in array[0]) if array.dtype == object else 0
+    return array.nbytes + boxed * len(array) * sys.getsizeof(0.5)
+
+count, width, labelled, threads = map(int, sys.argv[1:])
+random = numpy.random.default_rng(0)
+rows = random.normal(size=(count, width))
+target = rows[:500].sum(axis=1)
+if labelled:
+    rows = pandas.DataFrame(rows).add_prefix("x")
+    for name in rows.columns[:labelled]:
+        rows[name] = pandas.Categorical.from_codes(random.integers(0, 5, count), list("abcde"))
+model = xgboost.XGBRegressor(n_estimators=5, max_depth=3, enable_categorical=True, n_jobs=threads)
+explainer = shapwise.Explainer(model.fit(rows[:500], target), threads=threads, progress=False)
+explainer(rows[:1])
+before = megabytes("VmRSS")
+result, _ = measure(lambda: explainer(rows))
+values = result.values
+print(megabytes("VmHWM") - before, values.nbytes / 1e6)
+arrays = arrays_of(result)
+print(megabytes("VmHWM") - before, sum(map(size, arrays)) / 1e6)
+if width <= 10:
+    frame, added = measure(result.to_frame)
+    print(added, frame.memory_usage().sum() / 1e6)
 """
 
 
 def python_calls(bench: Bench) -> None:
-    for form in ["an array", "a frame with labels"]:
-        words = [EXAMPLES / "loans-xgboost.json", EXAMPLES / "loans.csv", ROWS, form, bench.threads]
+    calls = ["explainer(X).values", "explainer(X) and all its arrays", "to_frame()"]
+    for width, labelled in [(10, 0), (10, 3), (50, 0), (50, 10)]:
+        words = [ROWS, width, labelled, bench.threads]
         command = [sys.executable, "-c", PYTHON_JOB, *map(str, words)]
         lines = subprocess.check_output(command, text=True).splitlines()
-        for call, line in zip(["explainer(X) and its arrays", "to_frame()"], lines, strict=True):
+        # Labels belong to `data`, so `values` alone is no measure of a table that has them.
+        for call, line in list(zip(calls, lines, strict=False))[bool(labelled) :]:
             added, returned = map(float, line.split())
-            work = f"Memory of {call}, {ROWS:,} rows of {form} ({returned:.0f} MB returned)"
+            form = f"{ROWS:,} rows of {width} columns, {labelled} with labels"
+            work = f"Memory of {call}, {form} ({returned:.0f} MB returned)"
             bench.at_most(work, added, 2 * returned + SPARE, " MB")
 
 

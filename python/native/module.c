@@ -49,6 +49,13 @@ PyObject *none_if(bool ok)
     return ok ? Py_NewRef(Py_None) : NULL;
 }
 
+void list_append(PyObject *list, PyObject *item)
+{
+    if (item)
+        PyList_Append(list, item);
+    Py_DecRef(item);
+}
+
 bool callback_enter(void)
 {
     PyEval_RestoreThread(current->thread);

@@ -28,6 +28,7 @@ bool call_end(native_call *call, shapwise_status status);
 /* The same, for a quick call that kept the GIL. */
 bool succeeded(shapwise_status status, const shapwise_error *error);
 PyObject *none_if(bool ok);
+void list_append(PyObject *list, PyObject *item); /* takes over `item`, which may be NULL */
 
 /* The library's callbacks run between these. `enter` is false if an earlier one failed. */
 bool callback_enter(void);

@@ -106,7 +106,9 @@ static const void *items_of(const shapwise_record *record, const member *m)
 /* ---- Packing ----
  * A block is an array of 64-bit words, in which a place stands for a pointer, and 0 for NULL. It
  * starts with a typical record, a word for each member, and then the place of each record. A record
- * is a mask of the members in which it differs from the typical one, and then those members. */
+ * is a mask of the members in which it differs from the typical one, and then those members.
+ * Some arrays of numbers lie apart, end to end in a column that all blocks share, so that Python
+ * can return them without a copy. A column starts with one spare word. */
 
 typedef struct {
     const void *pointer;
@@ -117,6 +119,8 @@ typedef struct {
 enum { N_MEMOS = 509 };
 
 typedef struct {
+    PyObject *columns[N_MEMBERS]; /* bytearrays, or NULL */
+    memo latest[N_MEMBERS];
     PyObject *block;     /* a bytearray */
     PyObject *texts;     /* a dict, from bytes to their place */
     memo memos[N_MEMOS]; /* what records share is stored once */
@@ -127,14 +131,20 @@ static uint64_t *words_of(PyObject *block)
     return (uint64_t *)PyByteArray_AsString(block);
 }
 
-/* These return a place, or 0 with an exception set. */
-static uint64_t append(const packer *p, const void *bytes, size_t size)
+static void find_columns(PyObject *dict, PyObject *columns[N_MEMBERS])
 {
-    const size_t used = (size_t)PyByteArray_Size(p->block);
+    for (size_t i = 0; i < N_MEMBERS; i++)
+        columns[i] = members[i].type == F64 ? PyDict_GetItemString(dict, members[i].name) : NULL;
+}
 
-    if (PyByteArray_Resize(p->block, (Py_ssize_t)(used + (size + 7) / 8 * 8)) != 0)
+/* These return a place, or 0 with an exception set. */
+static uint64_t append(PyObject *block, const void *bytes, size_t size)
+{
+    const size_t used = (size_t)PyByteArray_Size(block);
+
+    if (PyByteArray_Resize(block, (Py_ssize_t)(used + (size + 7) / 8 * 8)) != 0)
         return 0;
-    memcpy(PyByteArray_AsString(p->block) + used, bytes, size);
+    memcpy(PyByteArray_AsString(block) + used, bytes, size);
     return used / 8;
 }
 
@@ -142,7 +152,9 @@ static uint64_t append_once(const packer *p, const void *bytes, size_t size)
 {
     PyObject *key = PyBytes_FromStringAndSize(bytes, (Py_ssize_t)size);
     PyObject *known = key ? PyDict_GetItem(p->texts, key) : NULL;
-    uint64_t place = known ? PyLong_AsUnsignedLongLong(known) : key ? append(p, bytes, size) : 0;
+    uint64_t place = known ? PyLong_AsUnsignedLongLong(known)
+                     : key ? append(p->block, bytes, size)
+                           : 0;
 
     if (place && !known) {
         PyObject *value = PyLong_FromUnsignedLongLong(place);
@@ -181,7 +193,7 @@ static uint64_t store(packer *p, const void *pointer, item_type type, size_t cou
     const size_t size = many ? count * item_sizes[type] : SIZE_MAX;
 
     if (seen->pointer != pointer || seen->size != size) {
-        const uint64_t place = type < TEXT ? append(p, pointer, size)
+        const uint64_t place = type < TEXT ? append(p->block, pointer, size)
                                : many ? append_texts(p, (const char *const *)pointer, type, count)
                                       : append_once(p, pointer, size_of(pointer, type));
 
@@ -196,7 +208,15 @@ static bool store_members(packer *p, const shapwise_record *record, uint64_t wor
         const member *m = &members[i];
         const void *pointer = is_pointer(m) ? pointer_at(record, m->offset) : NULL;
 
-        words[i] = store(p, pointer, m->type, length_of(record, m), m->length != 0);
+        if (pointer && p->columns[i]) {
+            const size_t size = length_of(record, m) * sizeof(double);
+
+            if (p->latest[i].pointer != pointer || p->latest[i].size != size)
+                p->latest[i] = (memo){pointer, size, append(p->columns[i], pointer, size)};
+            words[i] = p->latest[i].place;
+        } else {
+            words[i] = store(p, pointer, m->type, length_of(record, m), m->length != 0);
+        }
         if (pointer && !words[i])
             return false;
         if (!is_pointer(m))
@@ -230,7 +250,7 @@ static uint64_t store_records(packer *p, const shapwise_results *results)
             }
         }
 
-        const uint64_t place = append(p, changes, used * sizeof *changes);
+        const uint64_t place = append(p->block, changes, used * sizeof *changes);
 
         if (!place)
             break;
@@ -253,12 +273,13 @@ static PyObject *names_in(uint64_t mask)
     return names;
 }
 
-static PyObject *pack_results(const shapwise_results *results)
+static PyObject *pack_results(const shapwise_results *results, PyObject *columns)
 {
     PyObject *answer = NULL;
     const Py_ssize_t count = (Py_ssize_t)shapwise_results_count(results);
     packer p = {.block = PyByteArray_FromStringAndSize(NULL, 8 * (N_MEMBERS + count))};
 
+    find_columns(columns, p.columns);
     p.texts = p.block ? PyDict_New() : NULL;
 
     const uint64_t present = p.texts ? store_records(&p, results) : 0;
@@ -270,15 +291,19 @@ static PyObject *pack_results(const shapwise_results *results)
     return answer;
 }
 
-static PyObject *pack(PyObject *Py_UNUSED(module), PyObject *capsule)
+static PyObject *pack(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     shapwise_results *results;
+    PyObject *columns;
 
-    return as_results(capsule, &results) ? pack_results(results) : NULL;
+    if (!PyArg_ParseTuple(arguments, "O&O!", as_results, &results, &PyDict_Type, &columns))
+        return NULL;
+    return pack_results(results, columns);
 }
 
 /* Lists of texts point to their places until `point_to_texts`. Returns their total length. */
-static size_t restore(const uint64_t *block, size_t number, shapwise_record *record)
+static size_t restore(const uint64_t *block, PyObject *const *columns, size_t number,
+                      shapwise_record *record)
 {
     const uint64_t *changes = block + block[N_MEMBERS + number];
     const uint64_t mask = *changes++;
@@ -291,7 +316,7 @@ static size_t restore(const uint64_t *block, size_t number, shapwise_record *rec
         if (!is_pointer(m)) {
             memcpy((char *)record + m->offset, &word, item_sizes[m->type]);
         } else if (word) {
-            const void *pointer = block + word;
+            const void *pointer = (columns[i] ? words_of(columns[i]) : block) + word;
 
             memcpy((char *)record + m->offset, (const void *)&pointer, sizeof pointer);
             n_texts += m->length && m->type >= TEXT ? length_of(record, m) : 0;
@@ -315,22 +340,25 @@ static const char **point_to_texts(const uint64_t *block, shapwise_record *recor
     return room;
 }
 
-static PyObject *unpack_records(PyObject *blocks, const int64_t (*chosen)[2], size_t count)
+static PyObject *unpack_records(PyObject *blocks, PyObject *dict, const int64_t (*chosen)[2],
+                                size_t count)
 {
     shapwise_record *records = PyMem_Calloc(count + 1, sizeof *records);
     shapwise_results *results = NULL;
     shapwise_error error;
+    PyObject *columns[N_MEMBERS];
     size_t n_texts = 0;
 
     if (!records)
         return PyErr_NoMemory();
+    find_columns(dict, columns);
     for (size_t r = 0; r < count; r++)
-        n_texts += restore(words_of(PyTuple_GetItem(blocks, (Py_ssize_t)chosen[r][0])),
+        n_texts += restore(words_of(PyTuple_GetItem(blocks, (Py_ssize_t)chosen[r][0])), columns,
                            (size_t)chosen[r][1], &records[r]);
 
     PyObject *lists =
         PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)((n_texts + 1) * sizeof(char *)));
-    PyObject *needed = lists ? Py_BuildValue("(ON)", blocks, lists) : NULL;
+    PyObject *needed = lists ? Py_BuildValue("(OON)", blocks, dict, lists) : NULL;
     const char **room = needed ? (const char **)PyByteArray_AsString(lists) : NULL;
 
     for (size_t r = 0; room && r < count; r++)
@@ -348,13 +376,14 @@ static PyObject *unpack_records(PyObject *blocks, const int64_t (*chosen)[2], si
 
 static PyObject *unpack(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    PyObject *blocks;
+    PyObject *blocks, *columns;
     Py_buffer chosen;
 
-    if (!PyArg_ParseTuple(arguments, "O!y*", &PyTuple_Type, &blocks, &chosen))
+    if (!PyArg_ParseTuple(arguments, "O!O!y*", &PyTuple_Type, &blocks, &PyDict_Type, &columns,
+                          &chosen))
         return NULL;
 
-    PyObject *handle = unpack_records(blocks, (const int64_t(*)[2])chosen.buf,
+    PyObject *handle = unpack_records(blocks, columns, (const int64_t(*)[2])chosen.buf,
                                       (size_t)chosen.len / sizeof(int64_t[2]));
 
     PyBuffer_Release(&chosen);
@@ -483,31 +512,18 @@ static PyObject *values(PyObject *Py_UNUSED(module), PyObject *bytes)
 
 /* ---- Files ---- */
 
-static PyObject *parse_results(PyObject *Py_UNUSED(module), PyObject *arguments)
-{
-    const char *bytes;
-    Py_ssize_t size;
-    shapwise_options *options;
-    shapwise_results *results = NULL;
-    native_call call;
+typedef struct {
+    PyObject *blocks, *columns;
+} loading;
 
-    if (!PyArg_ParseTuple(arguments, "y#O&", &bytes, &size, as_options, &options))
-        return NULL;
-    call_begin(&call, Py_None);
-    call_end(&call, shapwise_results_parse(bytes, (size_t)size, options, &results, &call.error));
-    return handle_new(RESULTS, results, NULL);
-}
-
-static shapwise_status pack_batch(void *list, const shapwise_results *batch, shapwise_error *error)
+static shapwise_status pack_batch(void *context, const shapwise_results *batch,
+                                  shapwise_error *error)
 {
+    const loading *into = context;
+
     (void)error;
-    if (callback_enter()) {
-        PyObject *packed = pack_results(batch);
-
-        if (packed)
-            (void)PyList_Append(list, packed);
-        Py_DecRef(packed);
-    }
+    if (callback_enter())
+        list_append(into->blocks, pack_results(batch, into->columns));
     return callback_leave() ? SHAPWISE_CALLBACK : SHAPWISE_OK;
 }
 
@@ -515,16 +531,17 @@ static PyObject *load_results(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     const char *path;
     shapwise_options *options;
+    loading into;
     native_call call;
-    PyObject *list =
-        PyArg_ParseTuple(arguments, "yO&", &path, as_options, &options) ? PyList_New(0) : NULL;
 
-    if (!list)
+    if (!PyArg_ParseTuple(arguments, "yO&O!", &path, as_options, &options, &PyDict_Type,
+                          &into.columns) ||
+        !(into.blocks = PyList_New(0)))
         return NULL;
     call_begin(&call, Py_None);
-    if (!call_end(&call, shapwise_results_stream(path, options, pack_batch, list, &call.error)))
-        Py_CLEAR(list);
-    return list;
+    if (!call_end(&call, shapwise_results_stream(path, options, pack_batch, &into, &call.error)))
+        Py_CLEAR(into.blocks);
+    return into.blocks;
 }
 
 static int write_in_python(void *sink, const char *bytes, size_t size)
@@ -571,14 +588,14 @@ static PyObject *write_results(PyObject *Py_UNUSED(module), PyObject *arguments)
     const bool ok = call_end(&call, status);
 
     Py_DecRef(batch);
-    return ok ? Py_NewRef(Py_None) : NULL;
+    return none_if(ok);
 }
 
-PyMethodDef result_functions[] = {{"pack", pack, METH_O, NULL},
+PyMethodDef result_functions[] = {{"pack", pack, METH_VARARGS, NULL},
                                   {"unpack", unpack, METH_VARARGS, NULL},
                                   {"gather", gather, METH_VARARGS, NULL},
                                   {"values", values, METH_O, NULL},
-                                  {"parse_results", parse_results, METH_VARARGS, NULL},
+
                                   {"load_results", load_results, METH_VARARGS, NULL},
                                   {"write", write_results, METH_VARARGS, NULL},
                                   {0}};

@@ -1,14 +1,6 @@
 /* Batches of rows: building them, reading them from a file, and looking into them. */
 #include "native.h"
 
-/* Takes over `item`, which is NULL after a failure. */
-static void append(PyObject *list, PyObject *item)
-{
-    if (item)
-        PyList_Append(list, item);
-    Py_DecRef(item);
-}
-
 /* Takes over both. NULL if an exception is set. */
 static PyObject *pair_of(PyObject *first, PyObject *second)
 {
@@ -119,14 +111,16 @@ static PyObject *unpack_rows(PyObject *Py_UNUSED(module), PyObject *capsule)
         memcpy(PyByteArray_AsString(cells) + i * size, row.cells, size);
         for (size_t j = 0; row.labels && j < width; j++)
             if (row.labels[j])
-                append(labels, Py_BuildValue("nns", (Py_ssize_t)i, (Py_ssize_t)j, row.labels[j]));
+                list_append(labels,
+                            Py_BuildValue("nns", (Py_ssize_t)i, (Py_ssize_t)j, row.labels[j]));
     }
     return pair_of(cells, labels);
 }
 
 static void add_remark(void *list, size_t position, shapwise_status status, const char *message)
 {
-    append(list, Py_BuildValue("nOs", (Py_ssize_t)position, status ? Py_True : Py_False, message));
+    list_append(list,
+                Py_BuildValue("nOs", (Py_ssize_t)position, status ? Py_True : Py_False, message));
 }
 
 static PyObject *read_cells(PyObject *Py_UNUSED(module), PyObject *arguments)

@@ -120,18 +120,8 @@ class Explanation:
     @cached_property
     def data(self) -> np.ndarray[Any, Any] | None:
         """A table's cells, rows by features, as objects if any is a label; None for texts."""
-        records = self._records
-        if self.is_text or "labels" not in records.members:
-            cells = self._cells()
-            return None if cells is None else cells.numbers
-        good, size = self._filled
-        rows = np.arange(len(self)) if good is None else np.flatnonzero(good)
-        shown = np.full((len(self), size), np.nan, object)
-        for part in np.array_split(rows, 1 + shown.size // _ITEMS_A_STEP):
-            numbers = self._grid[part, 0]
-            cells = Cells(records.floats("data", numbers), *records.texts("labels", numbers))
-            shown[part] = cells.shown().reshape(len(part), size)
-        return shown
+        cells = self._cells()
+        return None if cells is None else cells.shown()
 
     @cached_property
     def base_values(self) -> Floats:

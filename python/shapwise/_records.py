@@ -21,6 +21,7 @@ Numbers: TypeAlias = NDArray[np.int64]
 _FORMATS = {".csv": "csv", ".html": "html", ".htm": "html", ".txt": "pretty"}
 _FORMATS |= {f".{name}": name for name in ("tsv", "parquet", "xlsx")}  # which the library refuses
 _BYTES_A_BATCH, _BYTES_A_RECORD = 1 << 21, 300
+_MOST_COPIED = 1 << 22  # numbers
 
 
 class Texts(NamedTuple):
@@ -42,8 +43,9 @@ class Records:
 
     def __init__(self, batches: Iterable[_native.Results], path: bytes | None = None) -> None:
         """Packs each batch before it takes the next; or else a file's."""
-        parts = _native.load_results(path, native_options({})) if path else []
-        parts += map(_native.pack, batches)
+        self._columns = {name: bytearray(8) for name in ("values", "se", "low", "high", "data")}
+        parts = _native.load_results(path, native_options({}), self._columns) if path else []
+        parts += (_native.pack(batch, self._columns) for batch in batches)
         self._blocks = tuple(block for block, _, _ in parts)
         self._firsts = np.cumsum([0, *(count for _, count, _ in parts)])
         self.count = int(self._firsts[-1])
@@ -60,13 +62,13 @@ class Records:
         chosen[:, 1] = numbers - self._firsts[chosen[:, 0]]
         if len(numbers) and not (numbers.min() >= 0 and numbers.max() < self.count):
             raise IndexError(f"there are only {self.count} records")
-        return _native.unpack(self._blocks, chosen)
+        return _native.unpack(self._blocks, self._columns, chosen)
 
     @cached_property
     def _step(self) -> int:
         """The records that are unpacked at a time."""
-        size = sum(map(len, self._blocks)) // max(self.count, 1) + _BYTES_A_RECORD
-        return 1 + _BYTES_A_BATCH // size
+        size = sum(map(len, [*self._blocks, *self._columns.values()]))
+        return 1 + _BYTES_A_BATCH // (size // max(self.count, 1) + _BYTES_A_RECORD)
 
     def _batches(self, numbers: Numbers | None) -> Iterator[_native.Results]:
         count = self.count if numbers is None else len(numbers)
@@ -96,9 +98,18 @@ class Records:
         return Texts(np.frombuffer(joined, np.int32), distinct)
 
     def field(self, member: str, numbers: Numbers | None = None) -> Floats | None:
-        """As `floats` for a member of the features; None if no feature has it."""
-        absent = member not in self.members and "n_features" in self.members
-        return None if absent else self.floats(member, numbers)
+        """As `floats` for a member of the features; None if no feature has it.
+
+        A large one is a read-only view, where a copy would double the memory.
+        """
+        if member not in self.members and "n_features" in self.members:
+            return None
+        held = np.frombuffer(memoryview(self._columns[member]).toreadonly())[1:]
+        if numbers is None and len(held) > _MOST_COPIED:
+            sizes = (_native.gather(batch, "n_features", {}) for batch in self._batches(None))
+            if len(held) == sum(np.frombuffer(some).sum() for some in sizes):
+                return held
+        return self.floats(member, numbers)
 
     @cached_property
     def bad(self) -> Numbers:

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 import shapwise
+from shapwise import _records, _routes
 
 KINDS = Path(__file__).parents[1] / "fixtures" / "results" / "kinds.jsonl"
 
@@ -122,3 +123,19 @@ def test_a_pickle_opens_in_another_process(load):
     words = [sys.executable, "-c", program]
     printed = subprocess.check_output(words, input=pickle.dumps(result), cwd=home)
     assert printed.decode().strip() == ascii(result.lines)
+
+
+@pytest.mark.parametrize("outputs", ["a", "abc"])
+def test_large_arrays_are_views_that_cannot_spoil_the_result(outputs, monkeypatch):
+    rows = np.random.default_rng(0).normal(size=(600, 3))
+    explainer = shapwise.Explainer(lambda t: t[:, : len(outputs)], rows[:1], outputs=list(outputs))
+    small = explainer(rows)
+    small.values[0] += 0
+    expected = [small.values, small.se, small.low, small.high, small.data]
+    monkeypatch.setattr(_records, "_MOST_COPIED", 10)
+    monkeypatch.setattr(_routes, "_CELLS_A_BATCH", 1)
+    large = explainer(rows)
+    np.testing.assert_equal([large.values, large.se, large.low, large.high, large.data], expected)
+    np.testing.assert_array_equal(large[::-1].values, expected[0][::-1])
+    with pytest.raises(ValueError, match="read-only"):
+        large.values[0] += 1
