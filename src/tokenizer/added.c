@@ -14,8 +14,8 @@ static const char *const role_lists[] = {"additional_special_tokens", "extra_spe
 
 /* Four files can name a token. Each is gathered once, by its content. */
 typedef struct {
+    const sw_tokenizer_loader *loader;
     const sw_vocabulary *vocabulary;
-    sw_arena *arena;
     sw_added_tokens *added;
     sw_map places;
     int64_t next_id, end_of_ids; /* the first after all that are known so far, and the limit */
@@ -49,7 +49,7 @@ static sw_added_token *define(gathering *job, const char *content, int64_t id,
     }
     job->next_id = id < job->next_id ? job->next_id : id + 1;
     special = sw_json_get_bool(flags, "special", special);
-    *token = (sw_added_token){.content = sw_arena_strdup(job->arena, content),
+    *token = (sw_added_token){.content = sw_arena_strdup(job->loader->arena, content),
                               .id = (int32_t)id,
                               .special = special,
                               .normalized = sw_json_get_bool(flags, "normalized", !special),
@@ -61,15 +61,15 @@ static sw_added_token *define(gathering *job, const char *content, int64_t id,
 
 /* Makes special the token that a setting names. Gives its id, or -1 if it has none. As in
  * transformers, one that is named, but known from nowhere else, gets the next free id. */
-static int32_t define_role(gathering *job, const sw_tokenizer_files *files, json_object *setting,
-                           const char *usual)
+static int32_t define_role(gathering *job, json_object *setting, const char *usual)
 {
     const char *content = sw_token_content(setting, usual);
 
     if (!content || !*content)
         return -1;
 
-    const int64_t id = sw_json_get_integer(files->added_ids, content, setting ? job->next_id : -1);
+    const int64_t id =
+        sw_json_get_integer(job->loader->added_ids, content, setting ? job->next_id : -1);
     sw_added_token *token = find_gathered(job, content);
 
     if (!token && (id >= 0 || sw_vocabulary_find(job->vocabulary, content) >= 0))
@@ -80,39 +80,40 @@ static int32_t define_role(gathering *job, const sw_tokenizer_files *files, json
     return token->id;
 }
 
-static void gather_roles(gathering *job, const sw_tokenizer_files *files,
-                         const sw_subword_model *model)
+static void gather_roles(gathering *job)
 {
+    const sw_tokenizer_loader *loader = job->loader;
     /* In transformers' order, which decides new ids. */
     static const sw_token_role order[SW_N_ROLES] = {SW_ROLE_UNK, SW_ROLE_SEP, SW_ROLE_PAD,
                                                     SW_ROLE_CLS, SW_ROLE_MASK};
 
     for (size_t i = 0; i < SW_LENGTH(other_roles); i++)
-        define_role(job, files, sw_role_setting(files, other_roles[i]), NULL);
+        define_role(job, sw_role_setting(loader, other_roles[i]), NULL);
     for (size_t i = 0; i < SW_N_ROLES; i++) {
         const sw_token_role role = order[i];
 
         /* A tokenizer of no family has only the special tokens that its files add. */
-        const char *usual = model->usual[role];
-        const bool assumed = files->family != SW_FAMILY_OTHER || find_gathered(job, usual);
+        const char *usual = loader->tokenizer->model->usual[role];
+        const bool assumed = loader->family != SW_FAMILY_OTHER || find_gathered(job, usual);
 
-        job->added->roles[role] = define_role(job, files, sw_role_setting(files, role_names[role]),
-                                              assumed ? usual : NULL);
+        job->added->roles[role] =
+            define_role(job, sw_role_setting(loader, role_names[role]), assumed ? usual : NULL);
     }
     for (size_t i = 0; i < SW_LENGTH(role_lists); i++) {
-        json_object *list = sw_role_setting(files, role_lists[i]);
+        json_object *list = sw_role_setting(loader, role_lists[i]);
 
         for (sw_json_member at = {0}; sw_json_each(list, &at);) /* they may have names */
-            define_role(job, files, at.value, NULL);
+            define_role(job, at.value, NULL);
         for (size_t k = 0; k < sw_json_length(list); k++)
-            define_role(job, files, json_object_array_get_idx(list, k), NULL);
+            define_role(job, json_object_array_get_idx(list, k), NULL);
     }
 }
 
-static void gather(gathering *job, const sw_tokenizer_files *files, const sw_subword_model *model)
+static void gather(gathering *job)
 {
-    const json_object *listed = sw_json_get(files->pipeline, "added_tokens");
-    json_object *by_id = sw_json_get(files->config, "added_tokens_decoder");
+    const sw_tokenizer_loader *loader = job->loader;
+    const json_object *listed = sw_json_get(loader->pipeline, "added_tokens");
+    json_object *by_id = sw_json_get(loader->config, "added_tokens_decoder");
 
     for (size_t i = 0; i < sw_json_length(listed); i++) {
         json_object *token = json_object_array_get_idx(listed, i);
@@ -122,16 +123,16 @@ static void gather(gathering *job, const sw_tokenizer_files *files, const sw_sub
     }
     for (sw_json_member at = {0}; sw_json_each(by_id, &at);)
         define(job, sw_token_content(at.value, ""), strtoll(at.key, NULL, 10), at.value, false);
-    for (sw_json_member at = {0}; sw_json_each(files->added_ids, &at);) {
-        const int64_t id = sw_json_get_integer(files->added_ids, at.key, -1);
+    for (sw_json_member at = {0}; sw_json_each(loader->added_ids, &at);) {
+        const int64_t id = sw_json_get_integer(loader->added_ids, at.key, -1);
 
         if (id >= job->next_id && id < job->end_of_ids)
             job->next_id = id + 1;
     }
-    gather_roles(job, files, model);
-    for (sw_json_member at = {0}; sw_json_each(files->added_ids, &at);)
+    gather_roles(job);
+    for (sw_json_member at = {0}; sw_json_each(loader->added_ids, &at);)
         if (!find_gathered(job, at.key))
-            define(job, at.key, sw_json_get_integer(files->added_ids, at.key, -1), NULL, false);
+            define(job, at.key, sw_json_get_integer(loader->added_ids, at.key, -1), NULL, false);
 }
 
 static size_t count_members(const json_object *object)
@@ -140,15 +141,15 @@ static size_t count_members(const json_object *object)
                                                          : 0;
 }
 
-static size_t count_mentions(const sw_tokenizer_files *files)
+static size_t count_mentions(sw_tokenizer_loader *loader)
 {
-    size_t count = SW_N_ROLES + SW_LENGTH(other_roles) + count_members(files->added_ids) +
-                   count_members(sw_json_get(files->config, "added_tokens_decoder")) +
-                   sw_json_length(sw_json_get(files->pipeline, "added_tokens"));
+    size_t count = SW_N_ROLES + SW_LENGTH(other_roles) + count_members(loader->added_ids) +
+                   count_members(sw_json_get(loader->config, "added_tokens_decoder")) +
+                   sw_json_length(sw_json_get(loader->pipeline, "added_tokens"));
 
     for (size_t i = 0; i < SW_LENGTH(role_lists); i++)
-        count += sw_json_length(sw_role_setting(files, role_lists[i])) +
-                 count_members(sw_role_setting(files, role_lists[i]));
+        count += sw_json_length(sw_role_setting(loader, role_lists[i])) +
+                 count_members(sw_role_setting(loader, role_lists[i]));
     return count;
 }
 
@@ -184,8 +185,9 @@ static void index_patterns(sw_added_tokens *added)
         added->by_first_byte[byte] += added->by_first_byte[byte - 1];
 }
 
-static shapwise_status index_ids(sw_tokenizer *tokenizer, shapwise_error *error)
+static bool index_ids(sw_tokenizer_loader *loader)
 {
+    sw_tokenizer *tokenizer = loader->tokenizer;
     const sw_added_tokens *added = &tokenizer->added;
     size_t size = tokenizer->vocabulary.size;
 
@@ -195,42 +197,42 @@ static shapwise_status index_ids(sw_tokenizer *tokenizer, shapwise_error *error)
     tokenizer->added_by_id =
         sw_arena_alloc(&tokenizer->arena, size, sizeof *tokenizer->added_by_id);
     if (!tokenizer->added_by_id)
-        return sw_no_memory(error);
+        return sw_out_of_memory(loader);
     for (size_t i = 0; i < added->count; i++)
         tokenizer->added_by_id[added->items[i].id] = &added->items[i];
-    return SHAPWISE_OK;
+    return true;
 }
 
-shapwise_status sw_added_read(const sw_tokenizer_files *files, sw_tokenizer *tokenizer,
-                              shapwise_error *error)
+bool sw_added_read(sw_tokenizer_loader *loader)
 {
+    sw_tokenizer *tokenizer = loader->tokenizer;
     const sw_vocabulary *vocabulary = &tokenizer->vocabulary;
     sw_arena *arena = &tokenizer->arena;
     sw_added_tokens *added = &tokenizer->added;
-    const size_t room = count_mentions(files);
+    const size_t room = count_mentions(loader);
     const size_t n_ids =
         sw_min_size(vocabulary->size + room + SW_MAX_UNUSED_IDS, SW_MAX_VOCABULARY);
-    gathering job = {.vocabulary = vocabulary,
-                     .arena = arena,
+    gathering job = {.loader = loader,
+                     .vocabulary = vocabulary,
                      .added = added,
                      .next_id = (int64_t)vocabulary->size,
                      .end_of_ids = (int64_t)n_ids};
 
     if (room > MAX_ADDED_TOKENS)
-        return sw_damaged(error, "it has far too many added tokens");
+        return sw_damaged(loader, "it has far too many added tokens");
     added->items = sw_arena_alloc(arena, room, sizeof *added->items);
-    added->split_special = sw_json_get_bool(files->config, "split_special_tokens", false);
+    added->split_special = sw_json_get_bool(loader->config, "split_special_tokens", false);
     if (!added->items || !sw_map_create(&job.places, room, arena))
-        return sw_no_memory(error);
-    gather(&job, files, tokenizer->model);
+        return sw_out_of_memory(loader);
+    gather(&job);
     if (job.damaged)
-        return sw_damaged(error, "an added token has a wrong id or content");
+        return sw_damaged(loader, "an added token has a wrong id or content");
     for (size_t i = 0; i < added->count && !arena->failed; i++)
         make_pattern(&added->items[i], tokenizer->normalizer, arena);
     if (arena->failed)
-        return sw_no_memory(error);
+        return sw_out_of_memory(loader);
     index_patterns(added);
-    return index_ids(tokenizer, error);
+    return index_ids(loader);
 }
 
 static const sw_added_token *longest_at(const sw_added_tokens *added, bool normalized,

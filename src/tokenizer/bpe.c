@@ -18,20 +18,20 @@ typedef struct {
     sw_map ranks;                  /* by pair */
 } byte_pairs;
 
-static shapwise_status check_settings(const json_object *settings, shapwise_error *error)
+static bool check_settings(sw_tokenizer_loader *loader, const json_object *settings)
 {
     static const char *const affixes[] = {"continuing_subword_prefix", "end_of_word_suffix"};
     static const char *const switches[] = {"byte_fallback", "ignore_merges", "fuse_unk"};
 
     for (size_t i = 0; i < SW_LENGTH(affixes); i++)
         if (*sw_json_get_string(settings, affixes[i], ""))
-            return sw_unsupported(error, "setting", affixes[i]);
+            return sw_unsupported(loader, "setting", affixes[i]);
     for (size_t i = 0; i < SW_LENGTH(switches); i++)
         if (sw_json_get_bool(settings, switches[i], false))
-            return sw_unsupported(error, "setting", switches[i]);
+            return sw_unsupported(loader, "setting", switches[i]);
     if (sw_json_get_number(settings, "dropout", 0) != 0)
-        return sw_unsupported(error, "setting", "dropout");
-    return SHAPWISE_OK;
+        return sw_unsupported(loader, "setting", "dropout");
+    return true;
 }
 
 static void find_bytes(byte_pairs *model, const sw_vocabulary *vocabulary, int32_t unknown)
@@ -71,56 +71,52 @@ static size_t join_halves(json_object *entry, sw_buffer *joined)
     return size;
 }
 
-static shapwise_status read_merges(byte_pairs *model, json_object *entries, const sw_map *ids,
-                                   shapwise_error *error)
+static bool read_merges(sw_tokenizer_loader *loader, byte_pairs *model)
 {
-    shapwise_status status = SHAPWISE_OK;
+    const sw_map *ids = &loader->tokenizer->vocabulary.ids;
     sw_buffer joined = {0};
+    bool sound = true;
 
-    for (size_t rank = 0; status == SHAPWISE_OK && rank < sw_json_length(entries); rank++) {
-        const size_t half = join_halves(json_object_array_get_idx(entries, rank), &joined);
+    for (size_t rank = 0; sound && rank < sw_json_length(loader->merges); rank++) {
+        const size_t half = join_halves(json_object_array_get_idx(loader->merges, rank), &joined);
+        const char *text = sw_buffer_text(&joined);
         merge *rule = &model->merges[rank];
 
         if (joined.failed) {
-            status = sw_no_memory(error);
+            sound = sw_out_of_memory(loader);
             break;
         }
-
-        const char *text = sw_buffer_text(&joined);
-
         *rule =
             (merge){{sw_map_get(ids, text, half), sw_map_get(ids, text + half, joined.size - half)},
                     sw_map_get(ids, text, joined.size)};
         if (rule->pair[0] < 0 || rule->pair[1] < 0 || rule->merged < 0)
-            status = sw_damaged(error, "a merge is not two pieces of its vocabulary");
+            sound = sw_damaged(loader, "a merge is not two pieces of its vocabulary");
         sw_map_set(&model->ranks, rule->pair, sizeof rule->pair, (int32_t)rank);
     }
     sw_buffer_free(&joined);
-    return status;
+    return sound;
 }
 
-static shapwise_status load(const sw_tokenizer_files *files, const sw_vocabulary *vocabulary,
-                            sw_arena *arena, const void **state, shapwise_error *error)
+static bool load(sw_tokenizer_loader *loader, const json_object *settings)
 {
-    const json_object *settings = sw_json_get(files->pipeline, "model");
-    const size_t n_merges = sw_json_length(files->merges);
-    const shapwise_status status = check_settings(settings, error);
+    const sw_vocabulary *vocabulary = &loader->tokenizer->vocabulary;
+    const size_t n_merges = sw_json_length(loader->merges);
 
-    if (status != SHAPWISE_OK)
-        return status;
-    if (!json_object_is_type(files->merges, json_type_array) || n_merges > SW_MAX_VOCABULARY)
-        return sw_damaged(error, "its merges are missing, or far too many");
+    if (!check_settings(loader, settings))
+        return false;
+    if (!json_object_is_type(loader->merges, json_type_array) || n_merges > SW_MAX_VOCABULARY)
+        return sw_damaged(loader, "its merges are missing, or far too many");
 
-    byte_pairs *model = sw_arena_alloc(arena, 1, sizeof *model);
-    merge *merges = sw_arena_alloc(arena, n_merges, sizeof *merges);
+    byte_pairs *model = sw_arena_alloc(loader->arena, 1, sizeof *model);
+    merge *merges = sw_arena_alloc(loader->arena, n_merges, sizeof *merges);
 
-    if (!model || !merges || !sw_map_create(&model->ranks, n_merges, arena))
-        return sw_no_memory(error);
+    if (!model || !merges || !sw_map_create(&model->ranks, n_merges, loader->arena))
+        return sw_out_of_memory(loader);
     model->merges = merges;
     find_bytes(model, vocabulary,
                sw_vocabulary_find(vocabulary, sw_json_get_string(settings, "unk_token", NULL)));
-    *state = model;
-    return read_merges(model, files->merges, &vocabulary->ids, error);
+    loader->tokenizer->state = model;
+    return read_merges(loader, model);
 }
 
 /* A link of the word's chain. A merge keeps its left symbol, and leaves the right one GONE. */
@@ -213,9 +209,9 @@ static void merge_all(merger *word)
 
 static void encode(const void *state, sw_slice word, sw_token_list *tokens)
 {
-    symbol *symbols =
-        sw_token_list_scratch(tokens, word.size, sizeof(symbol) + 3 * sizeof(candidate));
+    symbol *symbols = sw_calloc(word.size, sizeof(symbol) + 3 * sizeof(candidate));
 
+    tokens->failed |= !symbols;
     if (!symbols)
         return;
 
@@ -231,6 +227,7 @@ static void encode(const void *state, sw_slice word, sw_token_list *tokens)
     merge_all(&chain);
     for (size_t at = 0; at < chain.n_symbols; at = symbols[at].next)
         sw_token_list_add(tokens, symbols[at].id, word, symbols[at].start, symbols[at].end);
+    sw_free(symbols);
 }
 
 static void decode(const void *state, const char *piece, sw_buffer *text)

@@ -81,13 +81,12 @@ static bool is_sound(const sw_template *layout, size_t n_texts, size_t vocabular
     return seen == n_texts;
 }
 
-shapwise_status sw_templates_read(const sw_tokenizer_files *files, sw_tokenizer *tokenizer,
-                                  shapwise_error *error)
+bool sw_templates_read(sw_tokenizer_loader *loader)
 {
-    const size_t vocabulary_size = tokenizer->facts.vocabulary_size;
-    const int32_t *roles = tokenizer->added.roles;
-    sw_template *templates = tokenizer->templates;
-    const json_object *processor = sw_json_get(files->pipeline, "post_processor");
+    const size_t vocabulary_size = loader->tokenizer->facts.vocabulary_size;
+    const int32_t *roles = loader->tokenizer->added.roles;
+    sw_template *templates = loader->tokenizer->templates;
+    const json_object *processor = sw_json_get(loader->pipeline, "post_processor");
     const char *type = sw_json_get_string(processor, "type", "none");
 
     if (sw_part_is(processor, "TemplateProcessing")) {
@@ -97,17 +96,17 @@ shapwise_status sw_templates_read(const sw_tokenizer_files *files, sw_tokenizer 
                sw_part_is(processor, "RobertaProcessing")) {
         make_usual(sw_part_is(processor, "BertProcessing"), id_at(sw_json_get(processor, "cls"), 1),
                    id_at(sw_json_get(processor, "sep"), 1), templates);
-    } else if (!processor && files->family != SW_FAMILY_OTHER) {
-        make_usual(files->family == SW_FAMILY_BERT, roles[SW_ROLE_CLS], roles[SW_ROLE_SEP],
+    } else if (!processor && loader->family != SW_FAMILY_OTHER) {
+        make_usual(loader->family == SW_FAMILY_BERT, roles[SW_ROLE_CLS], roles[SW_ROLE_SEP],
                    templates);
         if (!is_sound(&templates[0], 1, vocabulary_size))
-            return sw_damaged(error, "its vocabulary lacks the tokens that open and close a text");
+            return sw_damaged(loader, "its vocabulary lacks the tokens that open and close a text");
     }
     if (!is_sound(&templates[0], 1, vocabulary_size))
-        return sw_unsupported(error, "post-processor, as it is set up,", type);
+        return sw_unsupported(loader, "post-processor, as it is set up,", type);
     if (!is_sound(&templates[1], 2, vocabulary_size))
         templates[1].count = 0;
-    return SHAPWISE_OK;
+    return true;
 }
 
 void sw_token_list_add(sw_token_list *list, int32_t id, sw_slice slice, size_t from, size_t to)
@@ -121,19 +120,6 @@ void sw_token_list_add(sw_token_list *list, int32_t id, sw_slice slice, size_t f
     list->items = items;
     items[list->count++] =
         (sw_token){.id = id, .start = slice.origins[from], .end = slice.origins[to - 1] + 1};
-}
-
-void *sw_token_list_scratch(sw_token_list *list, size_t count, size_t size)
-{
-    void *scratch = count <= SIZE_MAX / size
-                        ? sw_grow(list->scratch, &list->scratch_size, count * size, 1)
-                        : NULL;
-
-    if (scratch)
-        list->scratch = scratch;
-    else
-        list->failed = true;
-    return scratch;
 }
 
 typedef struct {
@@ -251,9 +237,7 @@ shapwise_status sw_tokenizer_encode(const sw_tokenizer *tokenizer, const char *t
     share_room(sides, room, kept);
     if (status == SHAPWISE_OK)
         status = fill_template(tokenizer, layout, sides, kept, arena, tokens, error);
-    for (size_t side = 0; side < 2; side++) {
-        sw_free(sides[side].items);
-        sw_free(sides[side].scratch);
-    }
+    sw_free(sides[0].items);
+    sw_free(sides[1].items);
     return status;
 }

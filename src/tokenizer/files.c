@@ -11,25 +11,19 @@ static const char bert_pipeline[] =
 static const char roberta_pipeline[] =
     "{\"pre_tokenizer\": {\"type\": \"ByteLevel\"}, \"model\": {\"type\": \"BPE\"}}";
 
-typedef struct {
-    const char *path;
-    sw_arena arena;
-} checkpoint;
-
 /* NULL if the file is absent, or the arena has failed. */
-static const char *find_file(checkpoint *folder, const char *name)
+static const char *find_file(sw_tokenizer_loader *loader, const char *name)
 {
-    const char *path = sw_arena_printf(&folder->arena, "%s/%s", folder->path, name);
+    const char *path = sw_arena_printf(loader->arena, "%s/%s", loader->folder, name);
 
     return path && sw_is_file(path) ? path : NULL;
 }
 
-static shapwise_status load_optional(checkpoint *folder, const char *name, json_object **value,
-                                     shapwise_error *error)
+static bool load_optional(sw_tokenizer_loader *loader, const char *name, json_object **value)
 {
-    const char *path = find_file(folder, name);
+    const char *path = find_file(loader, name);
 
-    return path ? sw_json_load(path, value, error) : SHAPWISE_OK;
+    return !path || (loader->status = sw_json_load(path, value, loader->error)) == SHAPWISE_OK;
 }
 
 /* Adds a line of vocab.txt to {piece: id}, or one of merges.txt to a list. The line is its own to
@@ -53,8 +47,9 @@ static bool add_line(json_object *lines, char *line, size_t size, size_t number)
     return false;
 }
 
-static shapwise_status load_lines(const char *path, json_object *lines, shapwise_error *error)
+static bool load_lines(sw_tokenizer_loader *loader, const char *path, json_object *lines)
 {
+    shapwise_error *error = loader->error;
     sw_buffer content = {0};
     shapwise_status status = lines
                                  ? sw_file_read_at_most(path, SW_LARGEST_SIDE_FILE, &content, error)
@@ -74,7 +69,7 @@ static shapwise_status load_lines(const char *path, json_object *lines, shapwise
         at += size + 1;
     }
     sw_buffer_free(&content);
-    return status;
+    return (loader->status = status) == SHAPWISE_OK;
 }
 
 static bool is_one_of(const char *name, const char *const *names)
@@ -104,11 +99,11 @@ static sw_tokenizer_family family_of(const char *name)
 }
 
 /* "model_input_names" says; otherwise the tokenizer's class does, as of transformers 5. */
-static sw_type_use type_use_of(const sw_tokenizer_files *files, const char *name)
+static sw_type_use type_use_of(const sw_tokenizer_loader *loader, const char *name)
 {
     static const char *const without[] = {"distilbert", "DistilBertTokenizer",
                                           "PreTrainedTokenizer", "TokenizersBackend", NULL};
-    const json_object *inputs = sw_json_get(files->config, "model_input_names");
+    const json_object *inputs = sw_json_get(loader->config, "model_input_names");
 
     for (size_t i = 0; i < sw_json_length(inputs); i++)
         if (strcmp(sw_token_content(json_object_array_get_idx(inputs, i), ""), "token_type_ids") ==
@@ -116,46 +111,44 @@ static sw_type_use type_use_of(const sw_tokenizer_files *files, const char *name
             return SW_TYPES_GIVEN;
     if (inputs || is_one_of(name, without))
         return SW_TYPES_OMITTED;
-    return files->family == SW_FAMILY_BERT    ? SW_TYPES_GIVEN
-           : files->family == SW_FAMILY_OTHER ? SW_TYPES_UNSURE
-                                              : SW_TYPES_OMITTED;
+    return loader->family == SW_FAMILY_BERT    ? SW_TYPES_GIVEN
+           : loader->family == SW_FAMILY_OTHER ? SW_TYPES_UNSURE
+                                               : SW_TYPES_OMITTED;
 }
 
-static shapwise_status read_older_files(checkpoint *folder, const char *class_name,
-                                        sw_tokenizer_files *files, shapwise_error *error)
+static bool assume_pipeline(sw_tokenizer_loader *loader, const char *json)
 {
-    const char *lines = find_file(folder, "vocab.txt");
-    const char *vocab = find_file(folder, "vocab.json"), *merges = find_file(folder, "merges.txt");
-    shapwise_status status;
+    return (loader->status = sw_json_parse(json, strlen(json), &loader->pipeline, loader->error)) ==
+           SHAPWISE_OK;
+}
+
+static bool read_older_files(sw_tokenizer_loader *loader, const char *class_name)
+{
+    const char *lines = find_file(loader, "vocab.txt");
+    const char *vocab = find_file(loader, "vocab.json"), *merges = find_file(loader, "merges.txt");
 
     if (!*class_name)
-        files->family = lines ? SW_FAMILY_BERT : SW_FAMILY_ROBERTA;
-    if (files->family == SW_FAMILY_BERT && lines) {
-        files->vocab = json_object_new_object();
-        status = load_lines(lines, files->vocab, error);
-    } else if (files->family == SW_FAMILY_ROBERTA && vocab && merges) {
-        files->merges = json_object_new_array();
-        status = sw_json_load(vocab, &files->vocab, error);
-        if (status == SHAPWISE_OK)
-            status = load_lines(merges, files->merges, error);
-    } else if (files->family == SW_FAMILY_OTHER && (lines || vocab)) {
-        return sw_unsupported(error, "class", class_name);
-    } else if (find_file(folder, "sentencepiece.bpe.model")) {
-        return sw_unsupported(error, "file", "sentencepiece.bpe.model");
-    } else {
-        return sw_fail(error, SHAPWISE_INVALID,
-                       "%s has no tokenizer.json, nor the vocab.txt of BERT or the vocab.json and "
-                       "merges.txt of RoBERTa; save its tokenizer there with save_pretrained",
-                       folder->path);
-    }
-
-    const char *pipeline = files->family == SW_FAMILY_BERT ? bert_pipeline : roberta_pipeline;
-
-    return status ? status : sw_json_parse(pipeline, strlen(pipeline), &files->pipeline, error);
+        loader->family = lines ? SW_FAMILY_BERT : SW_FAMILY_ROBERTA;
+    if (loader->family == SW_FAMILY_BERT && lines)
+        return load_lines(loader, lines, loader->vocab = json_object_new_object()) &&
+               assume_pipeline(loader, bert_pipeline);
+    if (loader->family == SW_FAMILY_ROBERTA && vocab && merges)
+        return load_optional(loader, "vocab.json", &loader->vocab) &&
+               load_lines(loader, merges, loader->merges = json_object_new_array()) &&
+               assume_pipeline(loader, roberta_pipeline);
+    if (loader->family == SW_FAMILY_OTHER && (lines || vocab))
+        return sw_unsupported(loader, "class", class_name);
+    if (find_file(loader, "sentencepiece.bpe.model"))
+        return sw_unsupported(loader, "file", "sentencepiece.bpe.model");
+    loader->status =
+        sw_fail(loader->error, SHAPWISE_INVALID,
+                "%s has no tokenizer.json, nor the vocab.txt of BERT or the vocab.json and "
+                "merges.txt of RoBERTa; save its tokenizer there with save_pretrained",
+                loader->folder);
+    return false;
 }
 
-static shapwise_status read_pipeline(checkpoint *folder, const json_object *model_config,
-                                     sw_tokenizer_files *files, shapwise_error *error)
+static bool read_pipeline(sw_tokenizer_loader *loader, const json_object *model_config)
 {
     /* These split words in Python, whatever files lie beside them. */
     static const char *const scripted[] = {"BertJapaneseTokenizer", "BertweetTokenizer",
@@ -163,63 +156,51 @@ static shapwise_status read_pipeline(checkpoint *folder, const json_object *mode
     const char *name = sw_json_get_string(model_config, "model_type", "");
 
     name = sw_json_get_string(model_config, "tokenizer_class", name);
-    name = sw_json_get_string(files->config, "tokenizer_class", name);
+    name = sw_json_get_string(loader->config, "tokenizer_class", name);
     if (is_one_of(name, scripted))
-        return sw_unsupported(error, "class", name);
-    if (sw_json_get(files->config, "auto_map"))
-        return sw_unsupported(error, "own code for", name);
-    files->family = family_of(name);
-
-    shapwise_status status = load_optional(folder, "tokenizer.json", &files->pipeline, error);
-    const json_object *model = sw_json_get(files->pipeline, "model");
-
-    files->vocab = json_object_get(sw_json_get(model, "vocab"));
-    files->merges = json_object_get(sw_json_get(model, "merges"));
-    if (status == SHAPWISE_OK && !files->pipeline)
-        status = read_older_files(folder, name, files, error);
-    files->types = type_use_of(files, name);
-    return status;
+        return sw_unsupported(loader, "class", name);
+    if (sw_json_get(loader->config, "auto_map"))
+        return sw_unsupported(loader, "own code for", name);
+    loader->family = family_of(name);
+    if (!load_optional(loader, "tokenizer.json", &loader->pipeline))
+        return false;
+    loader->vocab = json_object_get(sw_json_get(sw_json_get(loader->pipeline, "model"), "vocab"));
+    loader->merges = json_object_get(sw_json_get(sw_json_get(loader->pipeline, "model"), "merges"));
+    if (!loader->pipeline && !read_older_files(loader, name))
+        return false;
+    loader->tokenizer->facts.types = type_use_of(loader, name);
+    return true;
 }
 
-shapwise_status sw_tokenizer_files_read(const char *folder, sw_tokenizer_files *files,
-                                        shapwise_error *error)
+bool sw_tokenizer_files_read(sw_tokenizer_loader *loader)
 {
-    checkpoint place = {.path = folder};
     json_object *model_config = NULL;
-    shapwise_status status = load_optional(&place, "config.json", &model_config, error);
+    const bool read = load_optional(loader, "config.json", &model_config) &&
+                      load_optional(loader, "tokenizer_config.json", &loader->config) &&
+                      (sw_json_get(loader->config, "added_tokens_decoder") ||
+                       (load_optional(loader, "special_tokens_map.json", &loader->special_map) &&
+                        load_optional(loader, "added_tokens.json", &loader->added_ids))) &&
+                      read_pipeline(loader, model_config);
 
-    if (status == SHAPWISE_OK)
-        status = load_optional(&place, "tokenizer_config.json", &files->config, error);
-    if (status == SHAPWISE_OK && !sw_json_get(files->config, "added_tokens_decoder")) {
-        status = load_optional(&place, "special_tokens_map.json", &files->special_map, error);
-        if (status == SHAPWISE_OK)
-            status = load_optional(&place, "added_tokens.json", &files->added_ids, error);
-    }
-    if (status == SHAPWISE_OK)
-        status = read_pipeline(&place, model_config, files, error);
-    if (place.arena.failed)
-        status = sw_no_memory(error);
     json_object_put(model_config);
-    sw_arena_free(&place.arena);
-    return status;
+    return loader->arena->failed ? sw_out_of_memory(loader) : read;
 }
 
-void sw_tokenizer_files_free(sw_tokenizer_files *files)
+void sw_tokenizer_files_free(sw_tokenizer_loader *loader)
 {
-    json_object_put(files->pipeline);
-    json_object_put(files->vocab);
-    json_object_put(files->merges);
-    json_object_put(files->config);
-    json_object_put(files->special_map);
-    json_object_put(files->added_ids);
-    *files = (sw_tokenizer_files){0};
+    json_object_put(loader->pipeline);
+    json_object_put(loader->vocab);
+    json_object_put(loader->merges);
+    json_object_put(loader->config);
+    json_object_put(loader->special_map);
+    json_object_put(loader->added_ids);
 }
 
-json_object *sw_role_setting(const sw_tokenizer_files *files, const char *role)
+json_object *sw_role_setting(const sw_tokenizer_loader *loader, const char *role)
 {
-    json_object *token = sw_json_get(files->special_map, role);
+    json_object *token = sw_json_get(loader->special_map, role);
 
-    return token ? token : sw_json_get(files->config, role);
+    return token ? token : sw_json_get(loader->config, role);
 }
 
 const char *sw_token_content(json_object *token, const char *fallback)

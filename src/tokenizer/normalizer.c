@@ -22,6 +22,7 @@ struct normalizer_step {
     charsmap rules;          /* Precompiled */
     const char *replacement; /* Replace: for each run of spaces */
     bool left, right;        /* Strip */
+    bool cleans, spaces_chinese, lowers;
 };
 
 struct sw_normalizer {
@@ -56,29 +57,29 @@ static size_t decode_base64(const char *text, uint8_t *bytes)
     return text[length + strspn(text + length, "=")] ? 0 : size;
 }
 
-static shapwise_status read_rules(const char *base64, sw_arena *arena, charsmap *rules,
-                                  shapwise_error *error)
+static bool read_rules(sw_tokenizer_loader *loader, const char *base64, charsmap *rules)
 {
     const size_t length = strlen(base64);
-    uint8_t *bytes = sw_arena_alloc(arena, length + 1, 1); /* so a NUL follows what is decoded */
+    uint8_t *bytes =
+        sw_arena_alloc(loader->arena, length + 1, 1); /* so a NUL follows what is decoded */
 
     if (!bytes)
-        return sw_no_memory(error);
+        return sw_out_of_memory(loader);
 
     const size_t size = decode_base64(base64, bytes);
     const size_t trie_size = size >= WORD ? read_word(bytes) : 0;
 
     if (trie_size == 0 || trie_size % WORD != 0 || trie_size > size - WORD)
-        return sw_damaged(error, "its precompiled normaliser is cut off");
+        return sw_damaged(loader, "its precompiled normaliser is cut off");
     *rules = (charsmap){bytes + WORD, (const char *)bytes + WORD + trie_size, trie_size / WORD,
                         size - WORD - trie_size};
     if (sw_utf8_valid_size(rules->replacements, rules->replacements_size) <
         rules->replacements_size)
-        return sw_damaged(error, "its precompiled normaliser holds invalid UTF-8");
+        return sw_damaged(loader, "its precompiled normaliser holds invalid UTF-8");
     for (size_t at = 0, run; at < rules->replacements_size; at += run + 1)
         if ((run = strlen(rules->replacements + at)) > LONGEST_REPLACEMENT)
-            return sw_damaged(error, "its precompiled normaliser has a far too long replacement");
-    return SHAPWISE_OK;
+            return sw_damaged(loader, "its precompiled normaliser has a far too long replacement");
+    return true;
 }
 
 /* A unit beyond the trie matches no byte of a text. */
@@ -163,35 +164,26 @@ static void apply_rules(const normalizer_step *step, sw_slice text, sw_traced *o
 
 enum { LONGEST_DECOMPOSITION = 8, CODE_BITS = 21, CLASS_SHIFT = 56 };
 
-static void clean(const normalizer_step *step, sw_slice text, sw_traced *out)
+/* The steps that rewrite each character by itself. */
+static void map_characters(const normalizer_step *step, sw_slice text, sw_traced *out)
 {
-    (void)step;
+    const int32_t dotted_capital_i = 0x130, dot_above = 0x307;
+
     for (size_t at = 0; at < text.size;) {
-        const int32_t code = sw_char_next(text.bytes, &at);
+        int32_t code = sw_char_next(text.bytes, &at);
+        const size_t origin = text.origins[at - 1];
+        const bool spaced = step->spaces_chinese && sw_char_is(code, SW_CHAR_CHINESE);
 
-        if (!sw_char_is(code, SW_CHAR_CONTROL))
-            sw_traced_add_char(out, sw_char_is(code, SW_CHAR_SPACE) ? ' ' : code,
-                               text.origins[at - 1]);
+        if (step->cleans && sw_char_is(code, SW_CHAR_CONTROL))
+            continue;
+        if (step->cleans && sw_char_is(code, SW_CHAR_SPACE))
+            code = ' ';
+        sw_traced_add(out, " ", spaced, origin);
+        sw_traced_add_char(out, step->lowers ? sw_char_lower(code) : code, origin);
+        if (step->lowers && code == dotted_capital_i)
+            sw_traced_add_char(out, dot_above, origin);
+        sw_traced_add(out, " ", spaced, origin);
     }
-}
-
-static void space_out_chinese(const normalizer_step *step, sw_slice text, sw_traced *out)
-{
-    size_t copied = 0;
-
-    (void)step;
-    for (size_t start = 0, end = 0; start < text.size; start = end) {
-        const int32_t code = sw_char_next(text.bytes, &end);
-
-        if (sw_char_is(code, SW_CHAR_CHINESE)) {
-            sw_traced_add_slice(out, sw_slice_part(text, copied, start));
-            sw_traced_add_char(out, ' ', text.origins[start]);
-            sw_traced_add_char(out, code, text.origins[start]);
-            sw_traced_add_char(out, ' ', text.origins[start]);
-            copied = end;
-        }
-    }
-    sw_traced_add_slice(out, sw_slice_part(text, copied, text.size));
 }
 
 /* A run of combining marks that are not accents, such as some viramas, waiting to be put in
@@ -268,20 +260,6 @@ static void strip_accents(const normalizer_step *step, sw_slice text, sw_traced 
     sw_free(run.items);
 }
 
-static void lower_case(const normalizer_step *step, sw_slice text, sw_traced *out)
-{
-    const int32_t dotted_capital_i = 0x130, dot_above = 0x307;
-
-    (void)step;
-    for (size_t at = 0; at < text.size;) {
-        const int32_t code = sw_char_next(text.bytes, &at);
-
-        sw_traced_add_char(out, sw_char_lower(code), text.origins[at - 1]);
-        if (code == dotted_capital_i)
-            sw_traced_add_char(out, dot_above, text.origins[at - 1]);
-    }
-}
-
 static void replace_spaces(const normalizer_step *step, sw_slice text, sw_traced *out)
 {
     for (size_t start = 0, end = 1; start < text.size; start = end++) {
@@ -311,30 +289,29 @@ static void add_step(sw_normalizer *normalizer, bool wanted, normalizer_step ste
 }
 
 /* transformers sets BERT's switches from tokenizer_config.json, whatever tokenizer.json says. */
-static void read_bert(const sw_tokenizer_files *files, const json_object *part,
+static void read_bert(sw_tokenizer_loader *loader, const json_object *part,
                       sw_normalizer *normalizer)
 {
-    const bool overridden = files->family == SW_FAMILY_BERT;
-    const json_object *source = overridden ? files->config : part;
+    const bool overridden = loader->family == SW_FAMILY_BERT;
+    const json_object *source = overridden ? loader->config : part;
     const bool lower = sw_json_get_bool(source, overridden ? "do_lower_case" : "lowercase", true);
     const bool chinese = sw_json_get_bool(
         source, overridden ? "tokenize_chinese_chars" : "handle_chinese_chars", true);
 
-    add_step(normalizer, sw_json_get_bool(part, "clean_text", true),
-             (normalizer_step){.apply = clean});
-    add_step(normalizer, chinese, (normalizer_step){.apply = space_out_chinese});
+    add_step(normalizer, true,
+             (normalizer_step){map_characters, .spaces_chinese = chinese,
+                               .cleans = sw_json_get_bool(part, "clean_text", true)});
     add_step(normalizer, sw_json_get_bool(source, "strip_accents", lower),
              (normalizer_step){.apply = strip_accents});
-    add_step(normalizer, lower, (normalizer_step){.apply = lower_case});
+    add_step(normalizer, lower, (normalizer_step){map_characters, .lowers = true});
 }
 
-static shapwise_status read_step(const json_object *part, sw_arena *arena, normalizer_step *step,
-                                 shapwise_error *error)
+static bool read_step(sw_tokenizer_loader *loader, const json_object *part, normalizer_step *step)
 {
     const char *pattern = sw_json_get_string(sw_json_get(part, "pattern"), "Regex", "");
 
     if (sw_part_is(part, "Lowercase")) {
-        step->apply = lower_case;
+        *step = (normalizer_step){map_characters, .lowers = true};
     } else if (sw_part_is(part, "Strip")) {
         step->apply = strip_ends;
         step->left = sw_json_get_bool(part, "strip_left", true);
@@ -343,60 +320,54 @@ static shapwise_status read_step(const json_object *part, sw_arena *arena, norma
         const char *content = sw_json_get_string(part, "content", "");
 
         if (strcmp(content, " ") != 0 && strcmp(content, SW_METASPACE) != 0)
-            return sw_unsupported(error, "replacement", content);
+            return sw_unsupported(loader, "replacement", content);
         step->apply = replace_spaces;
         step->replacement = *content == ' ' ? " " : SW_METASPACE;
     } else if (sw_part_is(part, "Precompiled")) {
         step->apply = apply_rules;
-        return read_rules(sw_json_get_string(part, "precompiled_charsmap", ""), arena, &step->rules,
-                          error);
+        return read_rules(loader, sw_json_get_string(part, "precompiled_charsmap", ""),
+                          &step->rules);
     } else {
-        return sw_unsupported(error, "normaliser", sw_json_get_string(part, "type", ""));
+        return sw_unsupported(loader, "normaliser", sw_json_get_string(part, "type", ""));
     }
-    return SHAPWISE_OK;
+    return true;
 }
 
-static shapwise_status read_part(const sw_tokenizer_files *files, const json_object *part,
-                                 sw_arena *arena, sw_normalizer *normalizer, shapwise_error *error)
+static bool read_part(sw_tokenizer_loader *loader, const json_object *part)
 {
-    shapwise_status status = SHAPWISE_OK;
+    const json_object *parts = sw_json_get(part, "normalizers");
+    normalizer_step step = {0};
 
     if (sw_part_is(part, "Sequence")) {
-        const json_object *parts = sw_json_get(part, "normalizers");
-
-        for (size_t i = 0; status == SHAPWISE_OK && i < sw_json_length(parts); i++)
-            status =
-                read_part(files, json_object_array_get_idx(parts, i), arena, normalizer, error);
+        for (size_t i = 0; i < sw_json_length(parts); i++)
+            if (!read_part(loader, json_object_array_get_idx(parts, i)))
+                return false;
     } else if (sw_part_is(part, "BertNormalizer")) {
-        read_bert(files, part, normalizer);
+        read_bert(loader, part, loader->tokenizer->normalizer);
     } else if (part) {
-        normalizer_step step = {0};
-
-        status = read_step(part, arena, &step, error);
-        add_step(normalizer, true, step);
+        if (!read_step(loader, part, &step))
+            return false;
+        add_step(loader->tokenizer->normalizer, true, step);
     }
-    return status;
+    return true;
 }
 
-shapwise_status sw_normalizer_read(const sw_tokenizer_files *files, sw_tokenizer *tokenizer,
-                                   shapwise_error *error)
+bool sw_normalizer_read(sw_tokenizer_loader *loader)
 {
-    sw_arena *arena = &tokenizer->arena;
-    sw_normalizer *normalizer = tokenizer->normalizer =
-        sw_arena_alloc(arena, 1, sizeof *normalizer);
-    const shapwise_status status =
-        normalizer
-            ? read_part(files, sw_json_get(files->pipeline, "normalizer"), arena, normalizer, error)
-            : sw_no_memory(error);
+    sw_normalizer *normalizer = sw_arena_alloc(loader->arena, 1, sizeof *normalizer);
 
-    if (status == SHAPWISE_OK && normalizer->count > MAX_STEPS)
-        return sw_unsupported(error, "very long normaliser", "Sequence");
+    if (!(loader->tokenizer->normalizer = normalizer))
+        return sw_out_of_memory(loader);
+    if (!read_part(loader, sw_json_get(loader->pipeline, "normalizer")))
+        return false;
+    if (normalizer->count > MAX_STEPS)
+        return sw_unsupported(loader, "very long normaliser", "Sequence");
 
     /* Each would multiply the length of a text. */
-    for (size_t i = 0, n_rules = 0; status == SHAPWISE_OK && i < normalizer->count; i++)
+    for (size_t i = 0, n_rules = 0; i < normalizer->count; i++)
         if ((n_rules += normalizer->steps[i].apply == apply_rules) > 1)
-            return sw_unsupported(error, "second normaliser", "Precompiled");
-    return status;
+            return sw_unsupported(loader, "second normaliser", "Precompiled");
+    return true;
 }
 
 sw_slice sw_normalizer_apply(const sw_normalizer *normalizer, sw_slice text, sw_traced spare[2])

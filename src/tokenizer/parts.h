@@ -17,23 +17,28 @@ typedef enum {
     SW_FAMILY_XLM_ROBERTA
 } sw_tokenizer_family;
 
-/* It holds a reference to each value. Those of absent files are NULL. */
+/* It holds a reference to each JSON value. Those of absent files are NULL. A function that takes
+ * it and gives false has failed, and set `status`. */
 typedef struct {
+    const char *folder;
+    sw_tokenizer *tokenizer;
+    sw_arena *arena; /* the tokenizer's */
+    shapwise_status status;
+    shapwise_error *error;
+
     sw_tokenizer_family family;
-    sw_type_use types;
     json_object *pipeline;                /* tokenizer.json, or what the older files imply */
     json_object *vocab, *merges;          /* the model's */
     json_object *config;                  /* tokenizer_config.json */
     json_object *special_map, *added_ids; /* the two files that a newer config replaces */
-} sw_tokenizer_files;
+} sw_tokenizer_loader;
 
 /* Free the files also on failure. */
-shapwise_status sw_tokenizer_files_read(const char *folder, sw_tokenizer_files *files,
-                                        shapwise_error *error);
-void sw_tokenizer_files_free(sw_tokenizer_files *files);
+bool sw_tokenizer_files_read(sw_tokenizer_loader *loader);
+void sw_tokenizer_files_free(sw_tokenizer_loader *loader);
 
 /* The setting for a role such as "mask_token": a string, an object with "content", or NULL. */
-json_object *sw_role_setting(const sw_tokenizer_files *files, const char *role);
+json_object *sw_role_setting(const sw_tokenizer_loader *loader, const char *role);
 
 /* The text of such a setting, or `fallback`. */
 const char *sw_token_content(json_object *token, const char *fallback);
@@ -41,19 +46,26 @@ const char *sw_token_content(json_object *token, const char *fallback);
 /* Whether a part of the pipeline has this "type". */
 bool sw_part_is(const json_object *part, const char *type);
 
-static inline shapwise_status sw_damaged(shapwise_error *error, const char *fault)
+static inline bool sw_damaged(sw_tokenizer_loader *loader, const char *fault)
 {
-    return sw_fail(error, SHAPWISE_INVALID,
-                   "the tokenizer is damaged: %s; download or save it again", fault);
+    loader->status = sw_fail(loader->error, SHAPWISE_INVALID,
+                             "the tokenizer is damaged: %s; download or save it again", fault);
+    return false;
 }
 
-static inline shapwise_status sw_unsupported(shapwise_error *error, const char *part,
-                                             const char *name)
+static inline bool sw_unsupported(sw_tokenizer_loader *loader, const char *part, const char *name)
 {
-    return sw_fail(error, SHAPWISE_INVALID,
-                   "the tokenizer's %s \"%.100s\" is not supported; from Python, "
-                   "route=\"torch\" explains such a model",
-                   part, name);
+    loader->status = sw_fail(loader->error, SHAPWISE_INVALID,
+                             "the tokenizer's %s \"%.100s\" is not supported; from Python, "
+                             "route=\"torch\" explains such a model",
+                             part, name);
+    return false;
+}
+
+static inline bool sw_out_of_memory(sw_tokenizer_loader *loader)
+{
+    loader->status = sw_no_memory(loader->error);
+    return false;
 }
 
 /* ---- characters.c: text whose every byte remembers which character of the original it came from.
@@ -98,15 +110,10 @@ typedef struct {
     sw_token *items;
     size_t wanted; /* encoding may stop once there are more than this */
     bool failed;
-    void *scratch;
-    size_t scratch_size;
 } sw_token_list;
 
 /* Adds a token for the bytes `from` .. `to` of `slice`. Requires from < to. */
 void sw_token_list_add(sw_token_list *list, int32_t id, sw_slice slice, size_t from, size_t to);
-
-/* Memory for `count` items, not zeroed, valid until the next call. NULL on failure. */
-void *sw_token_list_scratch(sw_token_list *list, size_t count, size_t size);
 
 static inline bool sw_token_list_is_open(const sw_token_list *list)
 {
@@ -117,8 +124,7 @@ static inline bool sw_token_list_is_open(const sw_token_list *list)
 
 typedef struct sw_normalizer sw_normalizer;
 
-shapwise_status sw_normalizer_read(const sw_tokenizer_files *files, sw_tokenizer *tokenizer,
-                                   shapwise_error *error);
+bool sw_normalizer_read(sw_tokenizer_loader *loader);
 
 /* The result is `text` or lies in `spare`, whose `text.failed` flags tell of a lack of memory. */
 sw_slice sw_normalizer_apply(const sw_normalizer *normalizer, sw_slice text, sw_traced spare[2]);
@@ -139,8 +145,7 @@ typedef struct {
     void *pattern; /* the byte-level pattern, compiled */
 } sw_pre_tokenizer;
 
-shapwise_status sw_pre_tokenizer_read(const sw_tokenizer_files *files, sw_pre_tokenizer *pre,
-                                      shapwise_error *error);
+bool sw_pre_tokenizer_read(sw_tokenizer_loader *loader);
 void sw_pre_tokenizer_free(sw_pre_tokenizer *pre);
 
 /* Splits `text`, and has the subword model add each word's tokens. */
@@ -179,8 +184,7 @@ typedef struct {
 } sw_vocabulary;
 
 /* Reads {piece: id}, or a list of [piece, score] in the order of the ids. */
-shapwise_status sw_vocabulary_read(json_object *vocab, sw_arena *arena, sw_vocabulary *vocabulary,
-                                   shapwise_error *error);
+bool sw_vocabulary_read(sw_tokenizer_loader *loader);
 
 /* -1 if `piece` is NULL or unknown. */
 int32_t sw_vocabulary_find(const sw_vocabulary *vocabulary, const char *piece);
@@ -200,9 +204,8 @@ typedef struct {
     const char *name;
     const char *usual[SW_N_ROLES]; /* the special tokens, where the files name none */
 
-    /* The state lives in `arena`, and borrows `vocabulary`. */
-    shapwise_status (*load)(const sw_tokenizer_files *files, const sw_vocabulary *vocabulary,
-                            sw_arena *arena, const void **state, shapwise_error *error);
+    /* Sets the tokenizer's `state`. */
+    bool (*load)(sw_tokenizer_loader *loader, const json_object *settings);
 
     /* `word` is not empty. */
     void (*encode)(const void *state, sw_slice word, sw_token_list *tokens);
@@ -231,8 +234,7 @@ typedef struct {
     bool split_special;                  /* special tokens' text is ordinary text */
 } sw_added_tokens;
 
-shapwise_status sw_added_read(const sw_tokenizer_files *files, sw_tokenizer *tokenizer,
-                              shapwise_error *error);
+bool sw_added_read(sw_tokenizer_loader *loader);
 
 typedef struct {
     int32_t id;
@@ -256,8 +258,7 @@ typedef struct {
 
 /* Fills the templates of one text and of a pair. The first starts with an inserted token; the
  * second is empty if the tokenizer takes no pairs. */
-shapwise_status sw_templates_read(const sw_tokenizer_files *files, sw_tokenizer *tokenizer,
-                                  shapwise_error *error);
+bool sw_templates_read(sw_tokenizer_loader *loader);
 
 struct sw_tokenizer {
     sw_arena arena;

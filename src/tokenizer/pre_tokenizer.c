@@ -12,7 +12,6 @@ static const char byte_level_pattern[] =
     "'(?:[stmd]|re|ve|ll)| ?[A-Za-z]++| ?[0-9]++| ?[^\\sA-Za-z0-9]++|\\s+(?!\\S)|\\s";
 
 typedef struct {
-    const sw_pre_tokenizer *pre;
     const sw_tokenizer *tokenizer;
     sw_token_list *tokens;
     sw_traced marked;
@@ -20,10 +19,10 @@ typedef struct {
     pcre2_match_data *match;
 } splitting;
 
-static shapwise_status read_byte_level(const sw_tokenizer_files *files, const json_object *part,
-                                       sw_pre_tokenizer *pre, shapwise_error *error)
+static bool read_byte_level(sw_tokenizer_loader *loader, const json_object *part,
+                            sw_pre_tokenizer *pre)
 {
-    const json_object *source = files->family == SW_FAMILY_ROBERTA ? files->config : part;
+    const json_object *source = loader->family == SW_FAMILY_ROBERTA ? loader->config : part;
     PCRE2_SIZE place;
     int code;
 
@@ -33,59 +32,57 @@ static shapwise_status read_byte_level(const sw_tokenizer_files *files, const js
     pre->whole = !sw_json_get_bool(part, "use_regex", true);
     pre->pattern = pcre2_compile((PCRE2_SPTR)byte_level_pattern, PCRE2_ZERO_TERMINATED,
                                  PCRE2_ANCHORED, &code, &place, NULL);
-    return pre->pattern ? SHAPWISE_OK : sw_no_memory(error);
+    return pre->pattern || sw_out_of_memory(loader);
 }
 
-static shapwise_status read_metaspace(const sw_tokenizer_files *files, const json_object *part,
-                                      sw_pre_tokenizer *pre, shapwise_error *error)
+static bool read_metaspace(sw_tokenizer_loader *loader, const json_object *part,
+                           sw_pre_tokenizer *pre)
 {
     const char *replacement = sw_json_get_string(part, "replacement", "");
     const char *scheme = sw_json_get_string(part, "prepend_scheme", "always");
 
     if (strcmp(replacement, SW_METASPACE) != 0)
-        return sw_unsupported(error, "mark for a space", replacement);
+        return sw_unsupported(loader, "mark for a space", replacement);
     pre->second = SW_SPLIT_METASPACE;
     pre->whole = !sw_json_get_bool(part, "split", true);
     if (strcmp(scheme, "never") != 0 && sw_json_get_bool(part, "add_prefix_space", true) &&
-        (files->family != SW_FAMILY_XLM_ROBERTA ||
-         sw_json_get_bool(files->config, "add_prefix_space", true)))
+        (loader->family != SW_FAMILY_XLM_ROBERTA ||
+         sw_json_get_bool(loader->config, "add_prefix_space", true)))
         pre->prefix = strcmp(scheme, "first") == 0 ? SW_PREFIX_FIRST : SW_PREFIX_ALWAYS;
-    return SHAPWISE_OK;
+    return true;
 }
 
-static shapwise_status read_part(const sw_tokenizer_files *files, const json_object *part,
-                                 sw_pre_tokenizer *pre, shapwise_error *error)
+static bool read_part(sw_tokenizer_loader *loader, const json_object *part, sw_pre_tokenizer *pre)
 {
     const char *type = sw_json_get_string(part, "type", "");
 
     if (sw_part_is(part, "Sequence")) {
         const json_object *parts = sw_json_get(part, "pretokenizers");
-        shapwise_status status = SHAPWISE_OK;
 
-        for (size_t i = 0; status == SHAPWISE_OK && i < sw_json_length(parts); i++)
-            status = read_part(files, json_object_array_get_idx(parts, i), pre, error);
-        return status;
+        for (size_t i = 0; i < sw_json_length(parts); i++)
+            if (!read_part(loader, json_object_array_get_idx(parts, i), pre))
+                return false;
+        return true;
     }
     if (pre->second != SW_SPLIT_NO_FURTHER)
-        return sw_unsupported(error, "further pre-tokenizer", type);
+        return sw_unsupported(loader, "further pre-tokenizer", type);
     if (sw_part_is(part, "ByteLevel"))
-        return read_byte_level(files, part, pre, error);
+        return read_byte_level(loader, part, pre);
     if (sw_part_is(part, "Metaspace"))
-        return read_metaspace(files, part, pre, error);
+        return read_metaspace(loader, part, pre);
     if (sw_part_is(part, "BertPreTokenizer"))
         pre->at_punctuation = true;
     else if (!sw_part_is(part, "WhitespaceSplit"))
-        return sw_unsupported(error, "pre-tokenizer", type);
+        return sw_unsupported(loader, "pre-tokenizer", type);
     pre->at_spaces = true;
-    return SHAPWISE_OK;
+    return true;
 }
 
-shapwise_status sw_pre_tokenizer_read(const sw_tokenizer_files *files, sw_pre_tokenizer *pre,
-                                      shapwise_error *error)
+bool sw_pre_tokenizer_read(sw_tokenizer_loader *loader)
 {
-    const json_object *part = sw_json_get(files->pipeline, "pre_tokenizer");
+    const json_object *part = sw_json_get(loader->pipeline, "pre_tokenizer");
 
-    return part ? read_part(files, part, pre, error) : SHAPWISE_OK;
+    return !part || read_part(loader, part, &loader->tokenizer->pre_tokenizer);
 }
 
 void sw_pre_tokenizer_free(sw_pre_tokenizer *pre)
@@ -105,8 +102,9 @@ static sw_slice mark_spaces(splitting *job, sw_slice part, const char *space)
     const size_t size = strlen(space);
     const bool has_prefix =
         part.bytes[0] == ' ' || (part.size >= size && memcmp(part.bytes, space, size) == 0);
-    const bool wants_prefix = job->pre->prefix == SW_PREFIX_ALWAYS ||
-                              (job->pre->prefix == SW_PREFIX_FIRST && part.origins[0] == 0);
+    const bool wants_prefix =
+        job->tokenizer->pre_tokenizer.prefix == SW_PREFIX_ALWAYS ||
+        (job->tokenizer->pre_tokenizer.prefix == SW_PREFIX_FIRST && part.origins[0] == 0);
 
     sw_buffer_truncate(&job->marked.text, 0);
     if (wants_prefix && !has_prefix)
@@ -159,8 +157,8 @@ static void split_by_pattern(splitting *job, sw_slice text)
     for (size_t read = 0, start = 0, end = 0;
          start < text.size && sw_token_list_is_open(job->tokens); start = end) {
         /* Every character starts a match, so only a lack of memory can fail it. */
-        if (pcre2_match(job->pre->pattern, (PCRE2_SPTR)shadow->bytes, shadow->size, read, 0,
-                        job->match, NULL) < 0) {
+        if (pcre2_match(job->tokenizer->pre_tokenizer.pattern, (PCRE2_SPTR)shadow->bytes,
+                        shadow->size, read, 0, job->match, NULL) < 0) {
             job->tokens->failed = true;
             return;
         }
@@ -172,7 +170,7 @@ static void split_by_pattern(splitting *job, sw_slice text)
 
 static void split_further(splitting *job, sw_slice part)
 {
-    const sw_pre_tokenizer *pre = job->pre;
+    const sw_pre_tokenizer *pre = &job->tokenizer->pre_tokenizer;
 
     if (part.size == 0 || pre->second == SW_SPLIT_NO_FURTHER) {
         encode_word(job, part);
@@ -190,7 +188,7 @@ static void split_further(splitting *job, sw_slice part)
 void sw_pre_tokenize(const sw_tokenizer *tokenizer, sw_slice text, sw_token_list *tokens)
 {
     const sw_pre_tokenizer *pre = &tokenizer->pre_tokenizer;
-    splitting job = {.pre = pre, .tokenizer = tokenizer, .tokens = tokens};
+    splitting job = {.tokenizer = tokenizer, .tokens = tokens};
     size_t start = 0;
 
     for (size_t at = 0, end = 0; pre->at_spaces && at < text.size; at = end) {

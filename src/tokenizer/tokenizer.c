@@ -6,46 +6,41 @@
 #include "tokenizer/parts.h"
 
 /* Older files leave the type out, so it is told by the model's members. */
-static const char *model_type(const sw_tokenizer_files *files)
+static const char *model_type(const sw_tokenizer_loader *loader)
 {
-    const json_object *settings = sw_json_get(files->pipeline, "model");
+    const json_object *settings = sw_json_get(loader->pipeline, "model");
     const char *type = "WordLevel";
 
-    if (files->merges)
+    if (loader->merges)
         type = sw_bpe.name;
-    else if (json_object_is_type(files->vocab, json_type_array))
+    else if (json_object_is_type(loader->vocab, json_type_array))
         type = sw_unigram.name;
     else if (sw_json_get(settings, "continuing_subword_prefix"))
         type = sw_wordpiece.name;
     return sw_json_get_string(settings, "type", type);
 }
 
-static shapwise_status read_model(sw_tokenizer *tokenizer, const sw_tokenizer_files *files,
-                                  shapwise_error *error)
+static bool read_model(sw_tokenizer_loader *loader)
 {
     static const sw_subword_model *const models[] = {&sw_wordpiece, &sw_bpe, &sw_unigram};
-    const char *type = model_type(files);
+    sw_tokenizer *tokenizer = loader->tokenizer;
+    const char *type = model_type(loader);
 
-    if (!files->vocab)
-        return sw_damaged(error, "it has no vocabulary");
+    if (!loader->vocab)
+        return sw_damaged(loader, "it has no vocabulary");
     for (size_t i = 0; i < SW_LENGTH(models); i++)
         if (strcmp(type, models[i]->name) == 0)
             tokenizer->model = models[i];
     if (!tokenizer->model)
-        return sw_unsupported(error, "model", type);
+        return sw_unsupported(loader, "model", type);
 
     const bool byte_level = tokenizer->pre_tokenizer.second == SW_SPLIT_BYTE_LEVEL;
 
     if (byte_level != (tokenizer->model == &sw_bpe))
-        return sw_unsupported(error, byte_level ? "byte-level model" : "character-level model",
+        return sw_unsupported(loader, byte_level ? "byte-level model" : "character-level model",
                               type);
-
-    const shapwise_status status =
-        sw_vocabulary_read(files->vocab, &tokenizer->arena, &tokenizer->vocabulary, error);
-
-    return status ? status
-                  : tokenizer->model->load(files, &tokenizer->vocabulary, &tokenizer->arena,
-                                           &tokenizer->state, error);
+    return sw_vocabulary_read(loader) &&
+           tokenizer->model->load(loader, sw_json_get(loader->pipeline, "model"));
 }
 
 /* NULL if no piece has this id. */
@@ -58,9 +53,9 @@ static const char *piece_of(const sw_tokenizer *tokenizer, int32_t id)
     return (size_t)id < tokenizer->vocabulary.size ? tokenizer->vocabulary.pieces[id] : NULL;
 }
 
-static int32_t find_unknown(const sw_tokenizer *tokenizer, const sw_tokenizer_files *files)
+static int32_t find_unknown(const sw_tokenizer *tokenizer, const sw_tokenizer_loader *loader)
 {
-    const json_object *settings = sw_json_get(files->pipeline, "model");
+    const json_object *settings = sw_json_get(loader->pipeline, "model");
     const char *piece = sw_json_get_string(settings, "unk_token", NULL);
 
     return piece ? sw_vocabulary_find(&tokenizer->vocabulary, piece)
@@ -68,19 +63,18 @@ static int32_t find_unknown(const sw_tokenizer *tokenizer, const sw_tokenizer_fi
                                                 tokenizer->added.roles[SW_ROLE_UNK]);
 }
 
-static void find_facts(sw_tokenizer *tokenizer, const sw_tokenizer_files *files)
+static void find_facts(sw_tokenizer *tokenizer, const sw_tokenizer_loader *loader)
 {
-    const double limit = sw_json_get_number(files->config, "model_max_length",
-                                            sw_json_get_number(files->config, "max_len", 0));
-    const json_object *truncation = sw_json_get(files->pipeline, "truncation");
-    const char *side = sw_json_get_string(files->config, "truncation_side",
+    const double limit = sw_json_get_number(loader->config, "model_max_length",
+                                            sw_json_get_number(loader->config, "max_len", 0));
+    const json_object *truncation = sw_json_get(loader->pipeline, "truncation");
+    const char *side = sw_json_get_string(loader->config, "truncation_side",
                                           sw_json_get_string(truncation, "direction", "right"));
     sw_tokenizer_facts *facts = &tokenizer->facts;
 
     tokenizer->cuts_start = strcmp(side, "left") == 0 || strcmp(side, "Left") == 0;
-    tokenizer->unknown_id = find_unknown(tokenizer, files);
+    tokenizer->unknown_id = find_unknown(tokenizer, loader);
     facts->kind = tokenizer->model->name;
-    facts->types = files->types;
     facts->mask_id = tokenizer->added.roles[SW_ROLE_MASK];
     facts->model_max_length = limit >= 1 && limit <= INT32_MAX ? (size_t)limit : SIZE_MAX;
     for (size_t pair = 0; pair < 2; pair++)
@@ -95,40 +89,26 @@ static void find_facts(sw_tokenizer *tokenizer, const sw_tokenizer_files *files)
     }
 }
 
-static shapwise_status build(sw_tokenizer *tokenizer, const sw_tokenizer_files *files,
-                             shapwise_error *error)
-{
-    shapwise_status status = sw_normalizer_read(files, tokenizer, error);
-
-    if (status == SHAPWISE_OK)
-        status = sw_pre_tokenizer_read(files, &tokenizer->pre_tokenizer, error);
-    if (status == SHAPWISE_OK)
-        status = read_model(tokenizer, files, error);
-    if (status == SHAPWISE_OK)
-        status = sw_added_read(files, tokenizer, error);
-    if (status == SHAPWISE_OK)
-        status = sw_templates_read(files, tokenizer, error);
-    if (status == SHAPWISE_OK)
-        find_facts(tokenizer, files);
-    return status;
-}
-
 shapwise_status sw_tokenizer_load(const char *folder, sw_tokenizer **tokenizer,
                                   shapwise_error *error)
 {
     sw_tokenizer *made = sw_calloc(1, sizeof *made);
-    sw_tokenizer_files files = {0};
-    shapwise_status status =
-        made ? sw_tokenizer_files_read(folder, &files, error) : sw_no_memory(error);
 
-    if (status == SHAPWISE_OK)
-        status = build(made, &files, error);
-    sw_tokenizer_files_free(&files);
-    if (status == SHAPWISE_OK)
+    if (!made)
+        return sw_no_memory(error);
+
+    sw_tokenizer_loader loader = {folder, made, &made->arena, .error = error};
+
+    if (sw_tokenizer_files_read(&loader) && sw_normalizer_read(&loader) &&
+        sw_pre_tokenizer_read(&loader) && read_model(&loader) && sw_added_read(&loader) &&
+        sw_templates_read(&loader)) {
+        find_facts(made, &loader);
         *tokenizer = made;
-    else
+    } else {
         sw_tokenizer_free(made);
-    return status;
+    }
+    sw_tokenizer_files_free(&loader);
+    return loader.status;
 }
 
 void sw_tokenizer_free(sw_tokenizer *tokenizer)

@@ -21,34 +21,33 @@ typedef struct {
     int32_t id;        /* -1 while no path is known */
 } step;
 
-static shapwise_status load(const sw_tokenizer_files *files, const sw_vocabulary *vocabulary,
-                            sw_arena *arena, const void **state, shapwise_error *error)
+static bool load(sw_tokenizer_loader *loader, const json_object *settings)
 {
-    const json_object *settings = sw_json_get(files->pipeline, "model");
+    const sw_vocabulary *vocabulary = &loader->tokenizer->vocabulary;
     const int64_t unknown = sw_json_get_integer(settings, "unk_id", -1);
 
     if (sw_json_get_bool(settings, "byte_fallback", false))
-        return sw_unsupported(error, "setting", "byte_fallback");
-    if (unknown < 0 || (size_t)unknown >= sw_json_length(files->vocab))
-        return sw_damaged(error, "it lacks the scores or the unknown token of a Unigram model");
+        return sw_unsupported(loader, "setting", "byte_fallback");
+    if (unknown < 0 || (size_t)unknown >= sw_json_length(loader->vocab))
+        return sw_damaged(loader, "it lacks the scores or the unknown token of a Unigram model");
 
-    unigram *model = sw_arena_alloc(arena, 1, sizeof *model);
-    double *scores = sw_arena_alloc(arena, vocabulary->size, sizeof *scores);
+    unigram *model = sw_arena_alloc(loader->arena, 1, sizeof *model);
+    double *scores = sw_arena_alloc(loader->arena, vocabulary->size, sizeof *scores);
     double lowest = INFINITY;
 
     if (!model || !scores)
-        return sw_no_memory(error);
+        return sw_out_of_memory(loader);
     for (size_t id = 0; id < vocabulary->size; id++) {
-        const json_object *entry = json_object_array_get_idx(files->vocab, id);
+        const json_object *entry = json_object_array_get_idx(loader->vocab, id);
 
         scores[id] = json_object_get_double(json_object_array_get_idx(entry, 1));
         if (!isfinite(scores[id]))
-            return sw_damaged(error, "a piece's score is not a number");
+            return sw_damaged(loader, "a piece's score is not a number");
         lowest = fmin(lowest, scores[id]);
     }
     *model = (unigram){vocabulary, scores, lowest - UNKNOWN_PENALTY, (int32_t)unknown};
-    *state = model;
-    return SHAPWISE_OK;
+    loader->tokenizer->state = model;
+    return true;
 }
 
 static void consider(step *steps, size_t start, size_t end, int32_t id, double score)
@@ -81,8 +80,9 @@ static size_t step_from(const unigram *model, sw_slice word, size_t start, step 
 static void encode(const void *state, sw_slice word, sw_token_list *tokens)
 {
     const unigram *model = state;
-    step *steps = sw_token_list_scratch(tokens, word.size + 1, sizeof *steps);
+    step *steps = sw_calloc(word.size + 1, sizeof *steps);
 
+    tokens->failed |= !steps;
     if (!steps)
         return;
     for (size_t at = 0; at <= word.size; at++)
@@ -97,6 +97,7 @@ static void encode(const void *state, sw_slice word, sw_token_list *tokens)
     }
     for (size_t start = 0; start < word.size; start = steps[start].end)
         sw_token_list_add(tokens, steps[steps[start].end].id, word, start, steps[start].end);
+    sw_free(steps);
 }
 
 static void decode(const void *state, const char *piece, sw_buffer *text)

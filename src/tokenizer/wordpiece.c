@@ -14,17 +14,16 @@ typedef struct {
     int32_t unknown;
 } wordpiece;
 
-static shapwise_status load(const sw_tokenizer_files *files, const sw_vocabulary *vocabulary,
-                            sw_arena *arena, const void **state, shapwise_error *error)
+static bool load(sw_tokenizer_loader *loader, const json_object *settings)
 {
-    const json_object *settings = sw_json_get(files->pipeline, "model");
-    const char *unknown = sw_token_content(sw_role_setting(files, "unk_token"), "[UNK]");
-    const char *prefix =
-        sw_arena_strdup(arena, sw_json_get_string(settings, "continuing_subword_prefix", "##"));
-    wordpiece *model = sw_arena_alloc(arena, 1, sizeof *model);
+    const sw_vocabulary *vocabulary = &loader->tokenizer->vocabulary;
+    const char *unknown = sw_token_content(sw_role_setting(loader, "unk_token"), "[UNK]");
+    const char *prefix = sw_arena_strdup(
+        loader->arena, sw_json_get_string(settings, "continuing_subword_prefix", "##"));
+    wordpiece *model = sw_arena_alloc(loader->arena, 1, sizeof *model);
 
-    if (!model || !prefix || !sw_map_create(&model->continuations, vocabulary->size, arena))
-        return sw_no_memory(error);
+    if (!model || !prefix || !sw_map_create(&model->continuations, vocabulary->size, loader->arena))
+        return sw_out_of_memory(loader);
     model->vocabulary = vocabulary;
     model->prefix = prefix;
     model->max_characters =
@@ -32,7 +31,7 @@ static shapwise_status load(const sw_tokenizer_files *files, const sw_vocabulary
     model->unknown =
         sw_vocabulary_find(vocabulary, sw_json_get_string(settings, "unk_token", unknown));
     if (model->unknown < 0)
-        return sw_damaged(error, "its vocabulary lacks the unknown token");
+        return sw_damaged(loader, "its vocabulary lacks the unknown token");
 
     const size_t skip = strlen(prefix);
 
@@ -42,8 +41,8 @@ static shapwise_status load(const sw_tokenizer_files *files, const sw_vocabulary
         if (piece && strncmp(piece, prefix, skip) == 0)
             sw_map_set(&model->continuations, piece + skip, strlen(piece + skip), (int32_t)id);
     }
-    *state = model;
-    return SHAPWISE_OK;
+    loader->tokenizer->state = model;
+    return true;
 }
 
 /* The id of the longest piece at `start`, and its end; or -1. */

@@ -35,7 +35,7 @@ void sw_normalize(const sw_token_batch *batch, const sw_norm *norm, float *state
 
 void sw_attend(sw_token_batch *batch, sw_projections projections)
 {
-    const size_t width = batch->network->facts.width, head_width = sw_head_width(batch->network);
+    const size_t width = batch->network->facts.width, head_width = batch->network->head_width;
 
     for (size_t s = 0; s < batch->count && batch->status == SHAPWISE_OK; s++) {
         const size_t n_tokens = batch->starts[s + 1] - batch->starts[s];

@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/json_read.h"
 
-enum { MAX_NAME_SIZE = 128, MAX_SHARDS = 512 };
+enum { MAX_NAME_SIZE = 128 };
 
 static int compare_paths(const void *left, const void *right)
 {
@@ -36,14 +36,11 @@ static shapwise_status list_shards(const char *folder, json_object *shards, sw_a
         return sw_fail(error, SHAPWISE_INVALID,
                        "%s/model.safetensors.index.json has no \"weight_map\"; download it again",
                        folder);
-
-    checkpoint->paths =
-        sw_arena_alloc(arena, (size_t)json_object_object_length(shards), sizeof *checkpoint->paths);
     for (sw_json_member at = {0}; sw_json_each(shards, &at);) {
         const char *name = sw_json_get_string(shards, at.key, "");
         const char *path = sw_arena_printf(arena, "%s/%s", folder, name);
 
-        if (arena->failed)
+        if (!path)
             return sw_no_memory(error);
         if (!is_plain_file_name(name))
             return sw_fail(error, SHAPWISE_INVALID,
@@ -51,13 +48,11 @@ static shapwise_status list_shards(const char *folder, json_object *shards, sw_a
                            "the model from a source that you trust",
                            folder, name);
         add_path(path, checkpoint);
-        if (checkpoint->n_files > MAX_SHARDS)
+        if (checkpoint->n_files > SW_MAX_SHARDS)
             return sw_fail(error, SHAPWISE_INVALID,
                            "%s lists over %d shards; save the model with a larger max_shard_size",
-                           folder, MAX_SHARDS);
+                           folder, SW_MAX_SHARDS);
     }
-    if (arena->failed)
-        return sw_no_memory(error);
     qsort(checkpoint->paths, checkpoint->n_files, sizeof *checkpoint->paths, compare_paths);
     return SHAPWISE_OK;
 }
@@ -87,11 +82,10 @@ static shapwise_status list_files(const char *folder, sw_arena *arena, sw_checkp
     const char *index_path = sw_arena_printf(arena, "%s/model.safetensors.index.json", folder);
     json_object *index = NULL;
 
-    checkpoint->paths = sw_arena_copy(arena, &whole, 1, sizeof whole);
     if (arena->failed)
         return sw_no_memory(error);
     if (sw_is_file(whole)) {
-        checkpoint->n_files = 1;
+        add_path(whole, checkpoint);
         return SHAPWISE_OK;
     }
     if (!sw_is_file(index_path))
@@ -125,11 +119,6 @@ shapwise_status sw_checkpoint_open(const char *folder, sw_arena *arena, sw_check
 {
     shapwise_status status = list_files(folder, arena, checkpoint, error);
 
-    if (status != SHAPWISE_OK)
-        return status;
-    checkpoint->files = sw_arena_alloc(arena, checkpoint->n_files, sizeof *checkpoint->files);
-    if (!checkpoint->files)
-        return sw_no_memory(error);
     for (size_t i = 0; i < checkpoint->n_files && status == SHAPWISE_OK; i++) {
         status = sw_safetensors_open(checkpoint->paths[i], &checkpoint->files[i], error);
         if (status == SHAPWISE_OK)
@@ -140,9 +129,8 @@ shapwise_status sw_checkpoint_open(const char *folder, sw_arena *arena, sw_check
 
 void sw_checkpoint_close(sw_checkpoint *checkpoint)
 {
-    for (size_t i = 0; checkpoint->files && i < checkpoint->n_files; i++)
+    for (size_t i = 0; i < checkpoint->n_files; i++)
         sw_safetensors_free(checkpoint->files[i]);
-    checkpoint->files = NULL;
 }
 
 shapwise_status sw_checkpoint_check_unchanged(const sw_checkpoint *checkpoint,

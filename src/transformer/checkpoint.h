@@ -4,11 +4,13 @@
 
 #include "formats/safetensors.h"
 
+enum { SW_MAX_SHARDS = 512 };
+
 /* Start from `{0}`. */
 typedef struct {
     size_t n_files;
-    const char **paths; /* sorted */
-    sw_safetensors **files;
+    const char *paths[SW_MAX_SHARDS + 1]; /* sorted */
+    sw_safetensors *files[SW_MAX_SHARDS + 1];
 } sw_checkpoint;
 
 typedef struct {
@@ -16,7 +18,7 @@ typedef struct {
     const sw_tensor *tensor; /* NULL if there is none */
 } sw_stored_tensor;
 
-/* The arrays and paths go in `arena`. Close the checkpoint even after a failure. */
+/* The paths go in `arena`. Close the checkpoint even after a failure. */
 shapwise_status sw_checkpoint_open(const char *folder, sw_arena *arena, sw_checkpoint *checkpoint,
                                    shapwise_error *error);
 void sw_checkpoint_close(sw_checkpoint *checkpoint);

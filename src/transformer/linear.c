@@ -151,9 +151,10 @@ static float *allocate_block(size_t n_floats)
 }
 
 /* After a failure, the layers keep their places in the block for the next attempt. */
-static shapwise_status pack_into(float **block, const sw_linear_layers *layers, const sw_work *work,
-                                 shapwise_error *error)
+shapwise_status sw_linear_layers_pack(sw_linear_layers *layers, const sw_work *work,
+                                      shapwise_error *error)
 {
+    float **block = layers->claimed ? &layers->fallback_block : &layers->block;
     sw_work few = *work;
 
     if (!*block) {
@@ -168,12 +169,6 @@ static shapwise_status pack_into(float **block, const sw_linear_layers *layers, 
     }
     few.threads = sw_min_size(work->threads, MOST_PACKING_THREADS);
     return sw_pool_run(&few, layers->count, pack_layer, layers->items, error);
-}
-
-shapwise_status sw_linear_layers_pack(sw_linear_layers *layers, const sw_work *work,
-                                      shapwise_error *error)
-{
-    return pack_into(&layers->block, layers, work, error);
 }
 
 void sw_linear_layers_free(sw_linear_layers *layers)
@@ -195,7 +190,7 @@ shapwise_status sw_linear_layers_begin_call(sw_linear_layers *layers, bool falls
         atomic_exchange(&layers->claimed, true))
         return SHAPWISE_OK;
 
-    const shapwise_status status = pack_into(&layers->fallback_block, layers, work, error);
+    const shapwise_status status = sw_linear_layers_pack(layers, work, error);
 
     layers->claimed = status == SHAPWISE_OK;
     return status;

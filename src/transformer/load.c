@@ -86,6 +86,8 @@ static void read_sizes(sw_loader *loader, const sw_config_keys *keys)
     facts->max_tokens = read_size(loader, "max_position_embeddings", 512, UINT16_MAX);
     if (network->n_heads == 0 || facts->width % network->n_heads)
         sw_load_bad_setting(loader, keys->n_heads);
+    else
+        network->head_width = facts->width / network->n_heads;
 }
 
 static void read_functions(sw_loader *loader, const sw_config_keys *keys)

@@ -36,7 +36,7 @@ struct sw_network {
 
     const sw_architecture *architecture;
     sw_encoder_facts facts;
-    size_t n_heads, inner_width;
+    size_t n_heads, head_width, inner_width;
     size_t first_position; /* the row of `positions` for position 0 */
     float epsilon;
     sw_activation activation;
@@ -127,12 +127,6 @@ typedef struct {
     float *attention;       /* scratch for the kernel: the longest sequence, at the full width */
 } sw_token_batch;
 
-static inline sw_token_batch sw_empty_batch(const sw_encoder *encoder, shapwise_error *error)
-{
-    return (sw_token_batch){encoder->network, encoder->facts.precision == SW_PRECISION_F32,
-                            .error = error};
-}
-
 /* y = activation(layer(x)), and y += layer(x), for rows that lie side by side. */
 void sw_apply_linear(sw_token_batch *batch, const sw_linear_layer *layer, sw_activation activation,
                      const float *x, size_t n_rows, float *y);
@@ -147,10 +141,5 @@ void sw_attend(sw_token_batch *batch, sw_projections projections);
 
 /* Fails unless every score is finite. */
 void sw_check_scores(sw_token_batch *batch, const float *scores, size_t count);
-
-static inline size_t sw_head_width(const sw_network *network)
-{
-    return network->facts.width / network->n_heads;
-}
 
 #endif

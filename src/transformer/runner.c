@@ -4,12 +4,29 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "transformer/heads/head.h"
-#include "transformer/token_cache.h"
 
 /* A larger batch reads the weights less often. Many threads share a total, which bounds their
  * memory. */
 enum { MOST_BATCH_ROWS = 480, FEWEST_BATCH_ROWS = 72, TOTAL_ROWS = 5760, MOST_SEQUENCES = 96 };
+
+enum { MAX_SEEN = 1 << 15, MAX_CACHED = 2048, TASK_ROWS = 24 };
+
+typedef struct {
+    sw_encoder_token token;
+    bool seen, cached;
+    uint16_t row;
+} token_slot;
+
+/* The first layer's input, queries, keys and values depend on one token alone. So they are computed
+ * once for the tokens that recur in a call, up to a fixed number. */
+typedef struct {
+    size_t n_slots, n_seen, n_cached;
+    token_slot *slots;          /* a hash table of the tokens seen */
+    sw_encoder_token *tokens;   /* [n_cached] */
+    sw_projections projections; /* the inputs follow, as a fourth matrix */
+} token_cache;
 
 /* One thread's memory, which grows to its largest batch. */
 typedef struct {
@@ -22,7 +39,7 @@ typedef struct {
     const sw_sequences *sequences;
     const sw_readout *readout;
     sw_encoder_token *tokens; /* from the first sequence's on, as the architecture numbers them */
-    sw_token_cache cache;
+    token_cache cache;
     size_t *cuts; /* batch i is sequences cuts[i] up to cuts[i + 1] */
     scratch *lanes;
 } call;
@@ -71,6 +88,108 @@ static bool places_are_in_order(const sw_sequences *sequences, const sw_readout 
             return false;
     return sequences->count > 0 && readout->places[0] >= sequences->starts[0] &&
            readout->places[readout->n_places - 1] < sequences->starts[sequences->count];
+}
+
+static sw_token_batch empty_batch(const sw_encoder *encoder, shapwise_error *error)
+{
+    return (sw_token_batch){encoder->network, encoder->facts.precision == SW_PRECISION_F32,
+                            .error = error};
+}
+
+/* The token's slot, or the empty one where it belongs. At least half of the slots are empty. */
+static token_slot *slot_of(const token_cache *cache, sw_encoder_token token)
+{
+    const uint64_t key = (uint64_t)token.id << 32 | (uint64_t)token.position << 16 | token.type;
+
+    for (size_t i = sw_mix(key) % cache->n_slots;; i = (i + 1) % cache->n_slots) {
+        token_slot *slot = &cache->slots[i];
+
+        if (!slot->seen || (slot->token.id == token.id && slot->token.position == token.position &&
+                            slot->token.type == token.type))
+            return slot;
+    }
+}
+
+static void notice(token_cache *cache, sw_encoder_token token)
+{
+    token_slot *slot = slot_of(cache, token);
+
+    if (!slot->seen && cache->n_seen < MAX_SEEN) {
+        *slot = (token_slot){.token = token, .seen = true};
+        cache->n_seen++;
+    } else if (slot->seen && !slot->cached && cache->n_cached < MAX_CACHED) {
+        slot->cached = true;
+        slot->row = (uint16_t)cache->n_cached;
+        cache->tokens[cache->n_cached++] = token;
+    }
+}
+
+static shapwise_status project_cached(void *context, size_t task, size_t lane,
+                                      shapwise_error *error)
+{
+    const call *job = context;
+    const token_cache *cache = &job->cache;
+    const sw_network *network = job->encoder->network;
+    const sw_transformer_block *block = network->architecture->block;
+    const size_t width = network->facts.width, first = task * TASK_ROWS;
+    const size_t n_rows = sw_min_size(cache->n_cached - first, TASK_ROWS);
+    const sw_projections part = {cache->projections.queries + first * width,
+                                 cache->projections.gap};
+    float *states = part.queries + 3 * part.gap;
+    sw_token_batch batch = empty_batch(job->encoder, error);
+
+    (void)lane;
+    for (size_t row = 0; row < n_rows; row++)
+        block->embed(&batch, cache->tokens[first + row], states + row * width);
+    block->project(&batch, &network->layers[0], states, n_rows, part);
+    return batch.status;
+}
+
+static shapwise_status fill_cache(call *job, size_t n_tokens, const sw_work *work,
+                                  shapwise_error *error)
+{
+    token_cache *cache = &job->cache;
+
+    cache->n_slots = 2 * sw_min_size(n_tokens, MAX_SEEN);
+    cache->slots = sw_calloc(cache->n_slots, sizeof *cache->slots);
+    cache->tokens = sw_calloc(sw_min_size(n_tokens, MAX_CACHED), sizeof *cache->tokens);
+    if (!cache->slots || !cache->tokens)
+        return sw_no_memory(error);
+    for (size_t i = 0; i < n_tokens && cache->n_cached < MAX_CACHED; i++)
+        notice(cache, job->tokens[i]);
+    cache->projections.gap = cache->n_cached * job->encoder->facts.width;
+    cache->projections.queries = sw_aligned_alloc(4 * cache->projections.gap, sizeof(float));
+    if (!cache->projections.queries)
+        return sw_no_memory(error);
+    return sw_pool_run(work, sw_pieces(cache->n_cached, TASK_ROWS), project_cached, job, error);
+}
+
+/* Projects the rows that the cache lacks, side by side, and then spreads them out from the end. */
+static void start_first_layer(const token_cache *cache, sw_token_batch *batch,
+                              sw_projections projections)
+{
+    const sw_network *network = batch->network;
+    const sw_transformer_block *block = network->architecture->block;
+    const size_t width = network->facts.width, size = width * sizeof(float);
+    size_t n_missing = 0;
+
+    for (size_t row = 0; row < batch->n_rows; row++)
+        if (!cache->n_cached || !slot_of(cache, batch->tokens[row])->cached)
+            block->embed(batch, batch->tokens[row], batch->narrow + n_missing++ * width);
+    block->project(batch, &network->layers[0], batch->narrow, n_missing, projections);
+    for (size_t row = batch->n_rows; row-- > 0 && batch->status == SHAPWISE_OK;) {
+        const token_slot *slot = cache->n_cached ? slot_of(cache, batch->tokens[row]) : NULL;
+        const float *cached =
+            slot && slot->cached ? cache->projections.queries + slot->row * width : NULL;
+        const float *from = cached ? cached : projections.queries + --n_missing * width;
+        const size_t gap = cached ? cache->projections.gap : projections.gap;
+
+        for (size_t part = 0; part < 3; part++)
+            memmove(projections.queries + part * projections.gap + row * width, from + part * gap,
+                    size);
+        memcpy(batch->states + row * width,
+               cached ? cached + 3 * gap : batch->narrow + n_missing * width, size);
+    }
 }
 
 /* Every batch reads all the weights, so it is worth cutting no finer than this. The f32 fallback
@@ -147,7 +266,7 @@ static bool make_room(const sw_readout *readout, scratch *memory, sw_token_batch
 static void attend_folded(sw_token_batch *batch, const sw_layer *layer)
 {
     const sw_network *network = batch->network;
-    const size_t width = network->facts.width, part = sw_head_width(network);
+    const size_t width = network->facts.width, part = network->head_width;
     const size_t count = batch->count, stride = network->n_heads * width;
     float *queries = batch->wide, *folded = queries + count * width; /* [count][n_heads][width] */
 
@@ -190,7 +309,7 @@ static void run_whole_layers(const call *job, sw_token_batch *batch)
     for (size_t i = 0; i < network->n_whole_layers && batch->status == SHAPWISE_OK; i++) {
         batch->status = sw_work_report(&unreported, 0, batch->error); /* notices a cancellation */
         if (i == 0)
-            sw_token_cache_start(&job->cache, batch, projections);
+            start_first_layer(&job->cache, batch, projections);
         else
             block->project(batch, &network->layers[i], batch->states, batch->n_rows, projections);
         block->attend(batch, projections);
@@ -239,7 +358,7 @@ static void run_last_layer(const sw_readout *readout, sw_token_batch *batch)
 static shapwise_status run_batch(void *context, size_t task, size_t lane, shapwise_error *error)
 {
     const call *job = context;
-    sw_token_batch batch = sw_empty_batch(job->encoder, error);
+    sw_token_batch batch = empty_batch(job->encoder, error);
 
     batch.count = job->cuts[task + 1] - job->cuts[task];
     batch.starts = job->sequences->starts + job->cuts[task];
@@ -269,8 +388,7 @@ static shapwise_status run_call(call *job, size_t n_lanes, const sw_work *work,
         network->architecture->number_positions(network, job->tokens + (starts[s] - starts[0]),
                                                 starts[s + 1] - starts[s]);
     if (status == SHAPWISE_OK && count > 1 && network->n_whole_layers > 0)
-        status =
-            sw_token_cache_fill(encoder, job->tokens, n_tokens, &preparation, &job->cache, error);
+        status = fill_cache(job, n_tokens, &preparation, error);
     return status ? status
                   : sw_pool_run(work, cut_batches(encoder, job->sequences, n_lanes, job->cuts),
                                 run_batch, job, error);
@@ -305,7 +423,9 @@ shapwise_status sw_encoder_run(const sw_encoder *encoder, const sw_sequences *se
 
     for (size_t i = 0; job.lanes && i < n_lanes; i++)
         sw_free(job.lanes[i].floats);
-    sw_token_cache_free(&job.cache);
+    sw_free(job.cache.slots);
+    sw_free(job.cache.tokens);
+    sw_free(job.cache.projections.queries);
     sw_free(job.lanes);
     sw_free(job.cuts);
     sw_free(job.tokens);

@@ -7,8 +7,6 @@
 #include "kernels/vector.h"
 
 /* Tile sizes are constants at every call, so that the sums stay in registers. */
-#define UNROLLED _Pragma("GCC unroll 8")
-
 enum { MAX_ROWS = 6, MAX_VECTORS = 8 };
 
 SW_INLINE void dense_tile(const sw_mlp_matmul *p, size_t row, size_t column, size_t rows,
@@ -17,24 +15,24 @@ SW_INLINE void dense_tile(const sw_mlp_matmul *p, size_t row, size_t column, siz
     const float *a = p->a + row * p->a_stride, *b = p->b + column;
     vec sums[MAX_ROWS][MAX_VECTORS];
 
-    UNROLLED
+    SW_UNROLLED
     for (size_t r = 0; r < rows; r++) {
-        UNROLLED
+        SW_UNROLLED
         for (size_t v = 0; v < vectors; v++)
             sums[r][v] = p->bias ? vec_load(p->bias + column + v * SW_LANES) : vec_of(0);
     }
     for (size_t k = 0; k < p->depth; k++, a += p->a_step, b += p->b_stride) {
-        UNROLLED
+        SW_UNROLLED
         for (size_t r = 0; r < rows; r++) {
-            UNROLLED
+            SW_UNROLLED
             for (size_t v = 0; v < vectors; v++)
                 sums[r][v] =
                     vec_fma(vec_of(a[r * p->a_stride]), vec_load(b + v * SW_LANES), sums[r][v]);
         }
     }
-    UNROLLED
+    SW_UNROLLED
     for (size_t r = 0; r < rows; r++) {
-        UNROLLED
+        SW_UNROLLED
         for (size_t v = 0; v < vectors; v++)
             vec_store(p->c + (row + r) * p->c_stride + column + v * SW_LANES, sums[r][v]);
     }
@@ -111,18 +109,18 @@ SW_INLINE void sparse_tile(const terms *row, const float *b, const float *start,
 {
     vec sums[MAX_VECTORS];
 
-    UNROLLED
+    SW_UNROLLED
     for (size_t v = 0; v < vectors; v++)
         sums[v] = start ? vec_load(start + v * SW_LANES) : vec_of(0);
     for (size_t i = 0; i < row->count; i++) {
         const vec factor = vec_of(row->items[i].factor);
         const float *picked = b + row->items[i].offset;
 
-        UNROLLED
+        SW_UNROLLED
         for (size_t v = 0; v < vectors; v++)
             sums[v] = vec_fma(factor, vec_load(picked + v * SW_LANES), sums[v]);
     }
-    UNROLLED
+    SW_UNROLLED
     for (size_t v = 0; v < vectors; v++)
         vec_store(c + v * SW_LANES, sums[v]);
 }
@@ -131,7 +129,7 @@ SW_INLINE void sparse_tile(const terms *row, const float *b, const float *start,
 static inline void prefetch_rows(const float *b, size_t stride, size_t first, size_t end)
 {
     for (size_t k = first; k < end; k++) {
-        UNROLLED
+        SW_UNROLLED
         for (size_t at = 0; at < MAX_VECTORS * SW_LANES; at += CACHE_LINE)
             __builtin_prefetch(b + k * stride + at);
     }
@@ -186,15 +184,15 @@ SW_INLINE void back_tile(const sw_mlp_matmul *p, size_t row, size_t column, size
     vec sums[2][4] = {{vec_of(0)}};
 
     for (size_t k = 0; k < p->depth; k += SW_LANES) {
-        UNROLLED
+        SW_UNROLLED
         for (size_t r = 0; r < rows; r++) {
-            UNROLLED
+            SW_UNROLLED
             for (size_t j = 0; j < 4; j++)
                 sums[r][j] = vec_fma(vec_load(a + r * p->a_stride + k),
                                      vec_load(b + j * p->b_stride + k), sums[r][j]);
         }
     }
-    UNROLLED
+    SW_UNROLLED
     for (size_t r = 0; r < rows; r++) {
         const quad totals = vec_four_sums(sums[r][0], sums[r][1], sums[r][2], sums[r][3]);
 
