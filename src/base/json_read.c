@@ -1,6 +1,7 @@
 #include "base/json_read.h"
 
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
@@ -8,6 +9,7 @@
 #include "base/file.h"
 #include "base/json_write.h"
 #include "base/memory.h"
+#include "base/number.h"
 #include "base/utf8.h"
 
 /* Two bytes of text make an object, which takes json-c nearly a kilobyte. */
@@ -314,18 +316,30 @@ bool sw_json_each(json_object *object, sw_json_member *member)
 
 /* As it was written, unless that is one of the forms that only json-c takes: NaN, 01.5, 1. or 1e.
  */
-static void write_fraction(sw_buffer *json, json_object *value)
+void sw_json_digits(json_object *number, sw_buffer *json)
 {
-    const char *text = json_object_get_userdata(value);
+    if (!json_object_is_type(number, json_type_double)) {
+        const char *whole = json_object_to_json_string(number);
+
+        json->failed |= !whole;
+        sw_buffer_add_text(json, whole ? whole : "");
+        return;
+    }
+
+    const char *text = json_object_get_userdata(number);
     const char *digits = text ? text + (text[0] == '-') : "", *point = strchr(digits, '.');
     const char *mark = strstr(digits, whole_mark);
+    char plain[SW_NUMBER_SIZE] = "null";
 
-    if (!text || !is_digit(digits[0]) || (digits[0] == '0' && is_digit(digits[1])) ||
-        (point && !is_digit(point[1])) || !is_digit(digits[strlen(digits) - 1]))
-        sw_json_number(json, json_object_get_double(value));
-    else
+    if (text && is_digit(digits[0]) && !(digits[0] == '0' && is_digit(digits[1])) &&
+        (!point || is_digit(point[1])) && is_digit(digits[strlen(digits) - 1])) {
         sw_buffer_add(json, text,
                       mark && !mark[strlen(whole_mark)] ? (size_t)(mark - text) : strlen(text));
+        return;
+    }
+    if (isfinite(json_object_get_double(number)))
+        sw_number_format(json_object_get_double(number), plain);
+    sw_buffer_add_text(json, plain);
 }
 
 /* json-c's own writer spaces differently from ours, and writes NaN bare. */
@@ -355,7 +369,7 @@ static void write_value(sw_buffer *json, json_object *value)
             sw_buffer_add_text(json, json_object_to_json_string(value));
         break;
     case json_type_double:
-        write_fraction(json, value);
+        sw_json_digits(value, json);
         break;
     default:
         sw_buffer_add_text(json, json_object_to_json_string(value));

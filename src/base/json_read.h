@@ -42,6 +42,9 @@ typedef struct {
 /* Steps through an object's members: for (sw_json_member at = {0}; sw_json_each(object, &at);) */
 bool sw_json_each(json_object *object, sw_json_member *member);
 
+/* Appends a number with all its digits, or true or false. */
+void sw_json_digits(json_object *number, sw_buffer *json);
+
 /* The value as one line of JSON, in `arena`. */
 const char *sw_json_text(json_object *value, sw_arena *arena);
 

@@ -101,7 +101,11 @@ static shapwise_status read_cell(sw_reader *reader, size_t c, shapwise_rows *row
             return SHAPWISE_OK;
         }
 
-        const char *text = sw_json_text(field.json, &reader->table.scratch);
+        sw_buffer digits = {0};
+
+        sw_json_digits(field.json, &digits);
+
+        const char *text = sw_buffer_move(&digits, &reader->table.scratch);
 
         field.text = sw_span_of(text ? text : "");
     }

@@ -11,7 +11,7 @@
 
 #include "base/file.h"
 #include "base/json_read.h"
-#include "base/json_write.h"
+#include "core/value.h"
 
 #ifdef __APPLE__
 #define st_mtim st_mtimespec
@@ -458,15 +458,19 @@ static size_t size_of(const sw_tensor_source *tensor)
     return size;
 }
 
-static void describe_tensor(const sw_tensor_source *tensor, size_t offset, sw_buffer *json)
+static void describe_tensor(const sw_tensor_source *tensor, size_t offset, sw_builder *json)
 {
-    sw_json_key(json, tensor->name);
-    sw_buffer_printf(json, "{\"dtype\": \"%s\", \"shape\": [", sw_dtype_name(tensor->dtype));
-    for (size_t i = 0; i < tensor->n_dims; i++) {
-        sw_json_next(json);
-        sw_buffer_printf(json, "%zu", tensor->shape[i]);
-    }
-    sw_buffer_printf(json, "], \"data_offsets\": [%zu, %zu]}", offset, offset + size_of(tensor));
+    sw_open_object(json, tensor->name);
+    sw_put_string(json, "dtype", sw_dtype_name(tensor->dtype));
+    sw_open_list(json, "shape");
+    for (size_t i = 0; i < tensor->n_dims; i++)
+        sw_put_count(json, NULL, tensor->shape[i]);
+    sw_close(json);
+    sw_open_list(json, "data_offsets");
+    sw_put_count(json, NULL, offset);
+    sw_put_count(json, NULL, offset + size_of(tensor));
+    sw_close(json);
+    sw_close(json);
 }
 
 shapwise_status sw_safetensors_write(const sw_tensor_source *tensors, size_t n_tensors,
@@ -475,7 +479,8 @@ shapwise_status sw_safetensors_write(const sw_tensor_source *tensors, size_t n_t
 {
     enum { WIDEST_ITEM = 8 };
     const sw_tensor_source **order = sw_calloc(n_tensors, sizeof *order);
-    sw_buffer json = {0};
+    sw_builder json = {.json = true};
+    sw_buffer *text = &json.bytes;
     size_t count = 0;
 
     if (!order)
@@ -486,21 +491,24 @@ shapwise_status sw_safetensors_write(const sw_tensor_source *tensors, size_t n_t
         for (size_t i = 0; i < n_tensors; i++)
             if (sw_dtype_size(tensors[i].dtype) == item_size)
                 order[count++] = &tensors[i];
-    sw_buffer_add_text(&json, n_metadata ? "{\"" METADATA_KEY "\": {" : "{");
-    for (size_t i = 0; i < n_metadata; i++)
-        sw_json_put_string(&json, metadata[i].key, metadata[i].value);
-    sw_buffer_add_text(&json, n_metadata ? "}" : "");
+    sw_open_object(&json, NULL);
+    if (n_metadata) {
+        sw_open_object(&json, METADATA_KEY);
+        for (size_t i = 0; i < n_metadata; i++)
+            sw_put_string(&json, metadata[i].key, metadata[i].value);
+        sw_close(&json);
+    }
     for (size_t i = 0, offset = 0; i < count; offset += size_of(order[i++]))
         describe_tensor(order[i], offset, &json);
-    sw_buffer_add_char(&json, '}');
-    while (json.size % WIDEST_ITEM && !json.failed)
-        sw_buffer_add_char(&json, ' ');
-    bytes->failed |= json.failed;
-    sw_buffer_add(bytes, &(uint64_t){json.size}, LENGTH_SIZE);
-    sw_buffer_add(bytes, sw_buffer_text(&json), json.size);
+    sw_close(&json);
+    while (text->size % WIDEST_ITEM && !text->failed)
+        sw_buffer_add_char(text, ' ');
+    bytes->failed |= text->failed;
+    sw_buffer_add(bytes, &(uint64_t){text->size}, LENGTH_SIZE);
+    sw_buffer_add(bytes, sw_buffer_text(text), text->size);
     for (size_t i = 0; i < count; i++)
         sw_buffer_add(bytes, order[i]->items, size_of(order[i]));
-    sw_buffer_free(&json);
+    sw_buffer_free(text);
     sw_free((void *)order);
     return bytes->failed ? sw_no_memory(error) : SHAPWISE_OK;
 }
