@@ -15,12 +15,6 @@ static int compare_paths(const void *left, const void *right)
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-/* The index comes with the download, and must not point at other files of this machine. */
-static bool is_plain_file_name(const char *name)
-{
-    return *name && *name != '.' && !strpbrk(name, "/\\");
-}
-
 static void add_path(const char *path, sw_checkpoint *checkpoint)
 {
     for (size_t i = 0; i < checkpoint->n_files; i++)
@@ -42,7 +36,8 @@ static shapwise_status list_shards(const char *folder, json_object *shards, sw_a
 
         if (!path)
             return sw_no_memory(error);
-        if (!is_plain_file_name(name))
+        /* The index comes with the download, and must not point at other files of this machine. */
+        if (!*name || *name == '.' || strpbrk(name, "/\\"))
             return sw_fail(error, SHAPWISE_INVALID,
                            "%s lists the shard \"%.200s\", which is not a file of that folder; get "
                            "the model from a source that you trust",

@@ -9,7 +9,6 @@ enum {
      * panel's width. */
     PIECE = 96,
     MOST_PASS_WEIGHTS = 1200 * 1000,
-    MOST_PACKING_THREADS = 4,
     HUGE_PAGE = 2 << 20
 };
 
@@ -155,7 +154,6 @@ shapwise_status sw_linear_layers_pack(sw_linear_layers *layers, const sw_work *w
                                       shapwise_error *error)
 {
     float **block = layers->claimed ? &layers->fallback_block : &layers->block;
-    sw_work few = *work;
 
     if (!*block) {
         size_t size = 0;
@@ -167,8 +165,7 @@ shapwise_status sw_linear_layers_pack(sw_linear_layers *layers, const sw_work *w
         for (size_t i = 0, at = 0; i < layers->count; at += packed_size(layers->items[i++]))
             layers->items[i]->place = *block + at;
     }
-    few.threads = sw_min_size(work->threads, MOST_PACKING_THREADS);
-    return sw_pool_run(&few, layers->count, pack_layer, layers->items, error);
+    return sw_pool_run(work, layers->count, pack_layer, layers->items, error);
 }
 
 void sw_linear_layers_free(sw_linear_layers *layers)

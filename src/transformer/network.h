@@ -73,11 +73,10 @@ void sw_load_bad_setting(sw_loader *loader, const char *key);
 /* Zeroed, and part of the network. NULL after any failure. */
 void *sw_load_alloc(sw_loader *loader, size_t count, size_t size);
 
-/* A module's "weight" or "bias"; NULL if the checkpoint lacks it. */
-const sw_tensor *sw_load_find(const sw_loader *loader, const char *module, const char *parameter);
+/* A module's "weight" or "bias", if the checkpoint has it. */
+sw_stored_tensor sw_load_find(const sw_loader *loader, const char *module, const char *parameter);
 
-/* The same as a matrix or, if `n_rows` is 0, a vector, which must be there. It stays in its file.
- */
+/* One that must be there, as a matrix or, if `n_rows` is 0, a vector. It stays in its file. */
 sw_stored_tensor sw_load_require(sw_loader *loader, const char *module, const char *parameter,
                                  size_t n_rows, size_t n_columns);
 

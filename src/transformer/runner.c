@@ -23,8 +23,8 @@ typedef struct {
  * once for the tokens that recur in a call, up to a fixed number. */
 typedef struct {
     size_t n_slots, n_seen, n_cached;
-    token_slot *slots;          /* a hash table of the tokens seen */
-    sw_encoder_token *tokens;   /* [n_cached] */
+    token_slot *slots; /* a hash table of the tokens seen */
+    sw_encoder_token tokens[MAX_CACHED];
     sw_projections projections; /* the inputs follow, as a fourth matrix */
 } token_cache;
 
@@ -152,8 +152,7 @@ static shapwise_status fill_cache(call *job, size_t n_tokens, const sw_work *wor
 
     cache->n_slots = 2 * sw_min_size(n_tokens, MAX_SEEN);
     cache->slots = sw_calloc(cache->n_slots, sizeof *cache->slots);
-    cache->tokens = sw_calloc(sw_min_size(n_tokens, MAX_CACHED), sizeof *cache->tokens);
-    if (!cache->slots || !cache->tokens)
+    if (!cache->slots)
         return sw_no_memory(error);
     for (size_t i = 0; i < n_tokens && cache->n_cached < MAX_CACHED; i++)
         notice(cache, job->tokens[i]);
@@ -424,7 +423,6 @@ shapwise_status sw_encoder_run(const sw_encoder *encoder, const sw_sequences *se
     for (size_t i = 0; job.lanes && i < n_lanes; i++)
         sw_free(job.lanes[i].floats);
     sw_free(job.cache.slots);
-    sw_free(job.cache.tokens);
     sw_free(job.cache.projections.queries);
     sw_free(job.lanes);
     sw_free(job.cuts);

@@ -21,21 +21,16 @@ void *sw_load_alloc(sw_loader *loader, size_t count, size_t size)
     return memory;
 }
 
-static sw_stored_tensor find(const sw_network *network, const char *module, const char *parameter)
+sw_stored_tensor sw_load_find(const sw_loader *loader, const char *module, const char *parameter)
 {
-    return sw_checkpoint_find(&network->checkpoint, network->architecture->prefix, module,
-                              parameter);
-}
-
-const sw_tensor *sw_load_find(const sw_loader *loader, const char *module, const char *parameter)
-{
-    return find(loader->network, module, parameter).tensor;
+    return sw_checkpoint_find(&loader->network->checkpoint, loader->network->architecture->prefix,
+                              module, parameter);
 }
 
 sw_stored_tensor sw_load_require(sw_loader *loader, const char *module, const char *parameter,
                                  size_t n_rows, size_t n_columns)
 {
-    const sw_stored_tensor source = find(loader->network, module, parameter);
+    const sw_stored_tensor source = sw_load_find(loader, module, parameter);
     const sw_tensor *tensor = source.tensor;
     const size_t n_dims = n_rows ? 2 : 1;
 

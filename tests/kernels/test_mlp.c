@@ -8,7 +8,7 @@
 enum { MAX_ROWS = 39, STRIDE = 211 };
 
 static float a[STRIDE * STRIDE], b[STRIDE * STRIDE], bias[STRIDE];
-static float c[MAX_ROWS * STRIDE], twin[MAX_ROWS * STRIDE];
+static float c[MAX_ROWS * STRIDE], sparse[MAX_ROWS * STRIDE];
 
 extern const sw_mlp_kernels mlp_wide;
 
@@ -32,11 +32,11 @@ static void fill(float *numbers, size_t count, double zero_share, sw_random *ran
 static void check_product(const sw_mlp_kernels *kernels, sw_mlp_matmul p)
 {
     memset(c, 0, sizeof c);
-    memset(twin, 0, sizeof twin);
+    memset(sparse, 0, sizeof sparse);
     kernels->multiply(&p);
-    p.c = twin;
+    p.c = sparse;
     kernels->multiply_sparse(&p);
-    assert_memory_equal(c, twin, sizeof c);
+    assert_memory_equal(c, sparse, sizeof c);
     for (size_t r = 0; r < p.rows; r++)
         for (size_t j = 0; j <= p.width; j++) {
             double sum = p.bias ? bias[j] : 0;

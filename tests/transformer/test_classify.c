@@ -234,6 +234,27 @@ static shapwise_status classify_few(void *encoder)
     return sw_encoder_classify(encoder, &few, &one_thread, logits, &test_error);
 }
 
+/* Each call is the one that packs the weights, until one succeeds. */
+static shapwise_status keep_and_classify_few(void *quantized)
+{
+    ((sw_encoder *)quantized)->network->linear_layers.lead = SW_FALLBACK_LEAD_BEFORE_KEEPING;
+    return classify_few((void *)sw_encoder_in_f32(quantized));
+}
+
+static void the_fallback_resumes_packing_after_a_failure(void **state)
+{
+    sw_encoder *quantized =
+        load_encoder_in(SW_PRECISION_INT8, CHECKPOINT("bert"), SW_HEAD_CLASSIFIER);
+
+    (void)state;
+    few = random_sequences(bert, 8, 9, 2, &arena);
+    assert_survives_allocation_failures(keep_and_classify_few, quantized);
+    assert_non_null(quantized->network->layers[2].contract.panels);
+    assert_memory_equal(classify(sw_encoder_in_f32(quantized), few, &one_thread),
+                        classify(bert, few, &one_thread), few.count * N_LABELS * sizeof(float));
+    sw_encoder_free(quantized);
+}
+
 static void survives_allocation_failures(void **state)
 {
     sw_encoder *quantized =
@@ -258,6 +279,7 @@ int main(void)
         cmocka_unit_test(serves_several_threads_and_a_forked_child),
         cmocka_unit_test(refuses_tokens_that_the_model_lacks),
         cmocka_unit_test(can_be_cancelled),
+        cmocka_unit_test(the_fallback_resumes_packing_after_a_failure),
         cmocka_unit_test(survives_allocation_failures),
     };
 

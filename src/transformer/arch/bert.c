@@ -48,7 +48,8 @@ static void load(sw_loader *loader)
 
     /* Tied weights are saved once, under either name. */
     if (sw_json_get_bool(loader->config, "tie_word_embeddings", true) &&
-        !sw_load_find(loader, words, "weight") && sw_load_find(loader, decoder, "weight"))
+        !sw_load_find(loader, words, "weight").tensor &&
+        sw_load_find(loader, decoder, "weight").tensor)
         words = decoder;
     network->words = sw_load_require(loader, words, "weight", facts->vocabulary_size, facts->width);
     network->positions = sw_load_floats(loader, "embeddings.position_embeddings", "weight",
@@ -124,7 +125,7 @@ const sw_architecture sw_bert = {
     .keys = &sw_bert_keys,
     .modules = &sw_bert_modules,
     .block = &sw_bert_block,
-    .classifier = {"pooler.dense", "classifier"},
+    .classifier = {"pooler.dense", .labels = "classifier"},
     .language_model = {"cls.predictions.transform.dense", "cls.predictions.transform.LayerNorm",
-                       "cls.predictions.decoder", "cls.predictions"},
+                       "cls.predictions.decoder", .decoder_bias = "cls.predictions"},
 };

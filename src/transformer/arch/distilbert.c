@@ -20,5 +20,6 @@ const sw_architecture sw_distilbert = {
     .modules = &modules,
     .block = &sw_bert_block,
     .classifier = {"pre_classifier", "classifier", .uses_relu = true},
-    .language_model = {"vocab_transform", "vocab_layer_norm", "vocab_projector", "vocab_projector"},
+    .language_model = {"vocab_transform", "vocab_layer_norm", "vocab_projector",
+                       .decoder_bias = "vocab_projector"},
 };

@@ -35,7 +35,7 @@ const sw_architecture sw_roberta = {
     .block = &sw_bert_block,
     .configure = configure,
     .number_positions = number_positions,
-    .classifier = {"classifier.dense", "classifier.out_proj"},
+    .classifier = {"classifier.dense", .labels = "classifier.out_proj"},
     .language_model = {"lm_head.dense", "lm_head.layer_norm", "lm_head.decoder", "lm_head",
                        .uses_gelu = true},
 };

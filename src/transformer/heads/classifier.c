@@ -116,7 +116,7 @@ static void load(sw_loader *loader)
 {
     sw_network *network = loader->network;
     const char *module = network->architecture->classifier.labels;
-    const sw_tensor *labels = sw_load_find(loader, module, "weight");
+    const sw_tensor *labels = sw_load_find(loader, module, "weight").tensor;
     const size_t width = network->facts.width;
     const size_t n_labels = labels && labels->n_dims == 2 && labels->count ? labels->shape[0] : 0;
 

@@ -18,17 +18,17 @@ static void load(sw_loader *loader)
     const sw_architecture *names = network->architecture;
     const char *decoder = names->language_model.decoder, *bias = decoder;
     const size_t width = network->facts.width, n_words = network->facts.vocabulary_size;
-    const sw_tensor *saved = sw_load_find(loader, decoder, "weight");
+    const sw_tensor *saved = sw_load_find(loader, decoder, "weight").tensor;
     const bool tied = saved ? saved == network->words.tensor
                             : sw_json_get_bool(loader->config, "tie_word_embeddings", true);
 
-    if (!sw_load_find(loader, names->language_model.transform, "weight"))
+    if (!sw_load_find(loader, names->language_model.transform, "weight").tensor)
         sw_load_refuse(loader,
                        "%s has no language-model head (%s.weight); use a masked language model, "
                        "such as the classifier's base model",
                        loader->folder, names->language_model.transform);
-    if (!sw_load_find(loader, bias, "bias") &&
-        sw_load_find(loader, names->language_model.decoder_bias, "bias"))
+    if (!sw_load_find(loader, bias, "bias").tensor &&
+        sw_load_find(loader, names->language_model.decoder_bias, "bias").tensor)
         bias = names->language_model.decoder_bias;
 
     language_model *head = sw_load_alloc(loader, 1, sizeof *head);
