@@ -155,6 +155,7 @@ static shapwise_status open_csv(sw_table *table, const request *wanted, const he
         n_overhanging += row->width == width + 1 && row->ends_empty;
     }
     table->kind = SW_TABLE_CSV;
+    table->titled = first != top->records;
     table->padded = width > 1 && first->n_spaced + 1 == width;
     table->row_names = first->wrapped && !n_fitting && n_overhanging < n_wider;
     table->width = width;

@@ -216,9 +216,16 @@ static sw_field text_field(sw_table *table, sw_table_column column)
     return field;
 }
 
+/* What a row of units has in the column of texts: nothing, a dash, or something in brackets. */
+static bool is_unit(sw_span text)
+{
+    return !text.size || sw_span_equals(text, "-") ||
+           (strchr("([", text.bytes[0]) && strchr(")]", text.bytes[text.size - 1]));
+}
+
 static shapwise_status read_texts(sw_reader *reader, shapwise_rows *rows, shapwise_error *error)
 {
-    enum { LONGEST_UNIT = 16 };
+
     sw_table *table = &reader->table;
     sw_row *row = &rows->items[rows->count - 1];
     const sw_field text = text_field(table, reader->text), pair = text_field(table, reader->pair);
@@ -228,8 +235,7 @@ static shapwise_status read_texts(sw_reader *reader, shapwise_rows *rows, shapwi
         return sw_fail(error, SHAPWISE_INVALID, "\"%s\" is %s; give each row its text as a string",
                        text.text.bytes ? reader->pair.name : reader->text.name,
                        text.json ? "not a string" : "missing");
-    if (table->line == table->units_line &&
-        (!text.text.size || strchr("-([", text.text.bytes[0])) && text.text.size < LONGEST_UNIT)
+    if (table->line == table->units_line && is_unit(text.text))
         return sw_fail(error, SHAPWISE_INVALID,
                        "it looks like a row of units; remove it or, if it is real, move it down");
     sw_rows_set_text(rows, row, text.text.bytes, text.text.size,
@@ -248,6 +254,13 @@ static shapwise_status read_texts(sw_reader *reader, shapwise_rows *rows, shapwi
 /* What may be no row, but may also be real, is doubtful: a bad row, neither explained nor lost. */
 typedef enum { A_ROW, DOUBTFUL_IF_LAST, DOUBTFUL, LEFT_OUT_IF_LAST } verdict;
 
+static bool ends_in_total(sw_span text)
+{
+    const size_t size = strlen(" total"), end = text.size - (text.bytes[text.size - 1] == ':');
+
+    return end > size && sw_span_is_like((sw_span){text.bytes + end - size, size}, " total");
+}
+
 /* The cell that says "Total:", "Sum of all" or "East Total": the first that holds anything, or one
  * behind an index. */
 static size_t find_totals_label(const sw_csv *row)
@@ -264,12 +277,9 @@ static size_t find_totals_label(const sw_csv *row)
             continue;
         while (size < text.size && text.bytes[size] != ' ' && text.bytes[size] != ':')
             size++;
-
-        const char *end = text.bytes + text.size - (text.bytes[text.size - 1] == ':');
-        const bool ends_so =
-            end - text.bytes > 6 && sw_span_is_like((sw_span){end - 6, 6}, " total");
-
-        return ends_so || sw_span_is_among((sw_span){text.bytes, size}, words) ? i : SW_NO_COLUMN;
+        return ends_in_total(text) || sw_span_is_among((sw_span){text.bytes, size}, words)
+                   ? i
+                   : SW_NO_COLUMN;
     }
     return SW_NO_COLUMN;
 }
@@ -344,11 +354,15 @@ static verdict judge_totals(sw_reader *reader, const shapwise_rows *rows)
     if (n_sums)
         return row->text && *row->text && at != reader->text.position ? DOUBTFUL : LEFT_OUT_IF_LAST;
 
-    const sw_span label = sw_span_trim(reader->table.csv.fields[at]);
+    const sw_csv *csv = &reader->table.csv;
+    const sw_span label = sw_span_trim(csv->fields[at]);
+    bool is_name = memchr(label.bytes, ' ', label.size) && !ends_in_total(label); /* Mean Girls */
 
-    return label.bytes[label.size - 1] == ':' || sw_span_is_like(label, "subtotal")
-               ? DOUBTFUL
-               : DOUBTFUL_IF_LAST;
+    if (label.bytes[label.size - 1] == ':' || sw_span_is_like(label, "subtotal"))
+        return DOUBTFUL;
+    for (size_t i = 0; i < csv->count; i++)
+        is_name &= csv->fields[i].size > 0;
+    return is_name ? A_ROW : DOUBTFUL_IF_LAST;
 }
 
 /* Words are left out only if they stand apart, have too few fields for a row, and are no text. */
@@ -358,6 +372,8 @@ static verdict judge_footer(const sw_table *table, bool apart)
 
     if (!sw_table_is_note(table))
         return A_ROW;
+    if (!table->texts_first && sw_span_opens(words, "# "))
+        return DOUBTFUL;
     if (apart)
         return table->fault && !table->texts_first ? LEFT_OUT_IF_LAST : DOUBTFUL_IF_LAST;
     return !table->texts_first && memchr(words.bytes, ' ', words.size) ? DOUBTFUL_IF_LAST : A_ROW;
@@ -376,15 +392,16 @@ static shapwise_status judge_row(sw_reader *reader, const shapwise_rows *rows, b
 
     const shapwise_status status = found ? is_last(table, &reader->in_footer, error) : SHAPWISE_OK;
 
-    if (!reader->in_footer && totals < DOUBTFUL)
+    if (!reader->in_footer && found != DOUBTFUL && totals != LEFT_OUT_IF_LAST)
         return status;
     *left_out = reader->in_footer && found == LEFT_OUT_IF_LAST;
-    *fault =
-        totals != A_ROW
-            ? "it looks like a row of totals; remove it or, if it is real, rename or move it"
-            : "it may be a footer, or a row that lacks its other cells; remove it, or write NA "
-              "in one of them";
-    memset(reader->sums, 0, reader->n_sums * sizeof *reader->sums);
+    *fault = totals != A_ROW
+                 ? "it looks like a row of totals; remove it or, if it is real, rename or move it"
+                 : "it may be a footer or a comment, or a row that lacks its other cells; remove "
+                   "it, or write NA "
+                   "in one of them";
+    if (totals != A_ROW)
+        memset(reader->sums, 0, reader->n_sums * sizeof *reader->sums);
     return status;
 }
 

@@ -24,9 +24,9 @@ static bool is_no_row(const sw_table *table)
     const sw_csv *row = &table->csv;
 
     if (row->count == 1 && sw_span_equals(row->fields[0], "```"))
-        return true;
+        return table->titled;
     if (row->count && !table->texts_first && sw_span_opens(row->fields[0], "# "))
-        return sw_table_is_note(table);
+        return sw_table_is_note(table) && row->count < table->width;
     if (table->headless || row->count < 2 || table->row_names + row->count != table->columns.count)
         return false;
     for (size_t i = 0; i < row->count; i++)

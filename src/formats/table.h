@@ -47,6 +47,7 @@ typedef struct {
 
     /* Of a CSV file. */
     bool headless;
+    bool titled;         /* something stands above the table, such as a Markdown fence */
     bool padded;         /* a space follows each separator */
     bool row_names;      /* each row starts with one more field, as R writes them */
     bool texts_first;    /* set by the caller: a lone first cell may be a whole row */
