@@ -36,7 +36,6 @@ static shapwise_status join(const grouping *g, const char *name, json_object *it
 {
     const sw_signature *signature = g->signature;
     const size_t column = find_column(g, item);
-    const char *text = item ? sw_json_text(item, g->arena) : "null";
 
     if (g->arena->failed)
         return sw_no_memory(error);
@@ -45,7 +44,8 @@ static shapwise_status join(const grouping *g, const char *name, json_object *it
             error, SHAPWISE_USAGE,
             "the model has no column %s; give a name such as \"%s\", or a position from 0 "
             "to %zu",
-            text, signature->columns[0].name, signature->n_columns - 1);
+            json_object_to_json_string_ext(item, JSON_C_TO_STRING_NOSLASHESCAPE),
+            signature->columns[0].name, signature->n_columns - 1);
     if (g->group_of[column])
         return sw_fail(error, SHAPWISE_USAGE,
                        "column \"%s\" is already in group \"%s\"; name each column once",

@@ -30,8 +30,8 @@ static void choose_test(grower *g, sw_draft_node *node)
 
         for (size_t code = 0; code < n_codes[column]; code++)
             if (sw_random_below(&g->random, 2))
-                members[node->n_members++] = (double)code;
-        node->members = members;
+                members[node->n_codes++] = (double)code;
+        node->codes = members;
     }
 }
 
@@ -134,10 +134,10 @@ static bool goes_left(const sw_draft_node *node, double cell)
 {
     if (isnan(cell))
         return node->missing_left;
-    for (size_t i = 0; i < node->n_members; i++)
-        if (node->members[i] == cell)
+    for (size_t i = 0; i < node->n_codes; i++)
+        if (node->codes[i] == cell)
             return true;
-    return !node->members && cell <= node->threshold;
+    return !node->codes && cell <= node->threshold;
 }
 
 /* The expected leaf, where only the players in `known` follow the row. */

@@ -77,7 +77,7 @@ static void codes_are_rounded_as_the_library_says(void **state)
     for (size_t codes = 0; codes < SW_LENGTH(rights); codes++) {
         sw_forest *forest =
             make_stump((sw_input_rules){.codes = (sw_code_rounding)codes},
-                       (sw_draft_node){.members = members, .n_members = 3, .missing_left = true});
+                       (sw_draft_node){.codes = members, .n_codes = 3, .missing_left = true});
 
         for (size_t i = 0; i < SW_LENGTH(cells); i++)
             assert_near(predict_one(forest, cells[i]), rights[codes][i], 0);
@@ -124,10 +124,10 @@ static void grow(random_tree *tree, bool sets, sw_random *random)
         node->column = (int64_t)sw_random_below(random, 2);
         node->missing_left = sw_random_below(random, 2);
         node->threshold = (double)sw_random_below(random, N_CODES);
-        node->members = sets && node->column == 1 ? tree->members[at] : NULL;
-        for (size_t code = 0; node->members && code < N_CODES; code++)
+        node->codes = sets && node->column == 1 ? tree->members[at] : NULL;
+        for (size_t code = 0; node->codes && code < N_CODES; code++)
             if (sw_random_below(random, 2))
-                tree->members[at][node->n_members++] = (double)code;
+                tree->members[at][node->n_codes++] = (double)code;
     }
 }
 
@@ -137,10 +137,10 @@ static double walk_draft(const sw_draft_node *nodes, const double *row)
 
     while (!node->values) {
         const double cell = row[node->column];
-        bool left = isnan(cell) ? node->missing_left : !node->members && cell <= node->threshold;
+        bool left = isnan(cell) ? node->missing_left : !node->codes && cell <= node->threshold;
 
-        for (size_t i = 0; node->members && i < node->n_members; i++)
-            left |= cell == node->members[i];
+        for (size_t i = 0; node->codes && i < node->n_codes; i++)
+            left |= cell == node->codes[i];
         node = &nodes[left ? node->left : node->right];
     }
     return *node->values;
@@ -231,7 +231,7 @@ static void bad_drafts_are_refused(void **state)
                  {{.left = -1, .right = 4}, "does not exist"},
                  {{.left = 3, .right = 4, .column = 1}, "column 1"},
                  {{.left = 3, .right = 4, .threshold = NAN}, "NaN"},
-                 {{.left = 3, .right = 4, .members = &one, .n_members = 1}, "as a category"},
+                 {{.left = 3, .right = 4, .codes = &one, .n_codes = 1}, "as a category"},
                  {{.values = &endless}, "not finite"}};
     const sw_draft_node leaf = {.values = &one};
     sw_forest *forest = NULL;

@@ -104,9 +104,9 @@ static shapwise_status defer_test(forest_builder *builder, const double *numbers
 static shapwise_status add_test(forest_builder *builder, const sw_draft_node *draft, sw_node *node,
                                 shapwise_error *error)
 {
-    const double *numbers = draft->members ? draft->members : &draft->threshold;
-    const size_t count = draft->members ? draft->n_members : 1;
-    const sw_node_kind kind = draft->members ? SW_NODE_SET : SW_NODE_NUMBER;
+    const double *numbers = draft->codes ? draft->codes : &draft->threshold;
+    const size_t count = draft->codes ? draft->n_codes : 1;
+    const sw_node_kind kind = draft->codes ? SW_NODE_SET : SW_NODE_NUMBER;
 
     if (draft->column < 0 || (uint64_t)draft->column >= builder->forest->signature.n_columns)
         return sw_damaged(error, "a split tests column %" PRId64 ", of %zu", draft->column,

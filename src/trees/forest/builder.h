@@ -19,8 +19,8 @@ typedef struct {
     bool missing_left;
     double threshold; /* a cell goes left if it is at most this */
 
-    const double *members; /* if not NULL, these codes go left and all others right */
-    size_t n_members;
+    const double *codes; /* if not NULL, these go left and all others right */
+    size_t n_codes;
 } sw_draft_node;
 
 /* The root is first. The other nodes may be in any order; those out of its reach are ignored. */

@@ -150,8 +150,8 @@ static shapwise_status read_set(tree_text *in, size_t set, sw_draft_node *node)
         return sw_no_memory(in->error);
     for (size_t i = 0; i < n_words; i++)
         for (uint32_t bits = (uint32_t)(int64_t)words[i]; bits; bits &= bits - 1)
-            members[node->n_members++] = (double)(32 * i + (size_t)__builtin_ctz(bits));
-    node->members = members;
+            members[node->n_codes++] = (double)(32 * i + (size_t)__builtin_ctz(bits));
+    node->codes = members;
     return SHAPWISE_OK;
 }
 

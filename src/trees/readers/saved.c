@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/json_write.h"
+#include "core/value.h"
 #include "trees/readers/reader.h"
 
 #define FORMAT_VERSION "1"
@@ -66,49 +66,48 @@ static const char *const absence_names[] = {"zero", "missing", NULL};
 
 /* ---- Writing ---- */
 
-static void describe_column(sw_buffer *json, const sw_column *column, const sw_key_rule *rule)
+static void describe_column(sw_builder *json, const sw_column *column, const sw_key_rule *rule)
 {
-    sw_json_next(json);
-    sw_buffer_add_char(json, '{');
-    sw_json_put_string(json, "name", column->name);
+    sw_open_object(json, NULL);
+    sw_put_string(json, "name", column->name);
     if (column->categorical)
-        sw_json_put_bool(json, "categorical", true);
+        sw_put_bool(json, "categorical", true);
     if (column->n_labels > 0) {
-        sw_json_put_strings(json, "labels", column->labels, column->n_labels);
-        sw_json_put_number(json, "unseen", column->unseen);
+        sw_put_strings(json, "labels", column->labels, column->n_labels);
+        sw_put_number(json, "unseen", column->unseen);
     }
     if (column->derived)
-        sw_json_put_count(json, "source", column->source);
+        sw_put_count(json, "source", column->source);
     if (rule->zero_is_missing)
-        sw_json_put_bool(json, "zero_is_missing", true);
-    sw_buffer_add_char(json, '}');
+        sw_put_bool(json, "zero_is_missing", true);
+    sw_close(json);
 }
 
-static void describe(sw_buffer *json, const sw_forest *forest)
+static void describe(sw_builder *json, const sw_forest *forest)
 {
     const sw_signature *signature = &forest->signature;
 
-    sw_buffer_add_char(json, '{');
-    sw_json_put_string(json, "library", forest->library);
+    sw_open_object(json, NULL);
+    sw_put_string(json, "library", forest->library);
     if (forest->iterations)
-        sw_json_put_string(json, "iterations", forest->iterations);
+        sw_put_string(json, "iterations", forest->iterations);
     if (forest->steps)
-        sw_json_put_string(json, "steps", forest->steps);
-    sw_json_put_strings(json, "outputs", signature->outputs, signature->n_outputs);
-    sw_json_put_bool(json, "two_classes", signature->two_classes);
+        sw_put_string(json, "steps", forest->steps);
+    sw_put_strings(json, "outputs", signature->outputs, signature->n_outputs);
+    sw_put_bool(json, "two_classes", signature->two_classes);
     if (signature->relation == SW_OUTPUTS_EXCLUSIVE)
-        sw_json_put_bool(json, "classes", true);
-    sw_json_put_string(json, "link", link_names[signature->link]);
-    sw_json_put_count(json, "members", forest->n_members);
-    sw_json_put_string(json, "precision", precision_names[forest->input.single]);
-    sw_json_put_string(json, "codes", rounding_names[forest->input.codes]);
-    sw_json_put_string(json, "sparse_absent", absence_names[forest->input.absent_is_missing]);
-    sw_json_put_bool(json, "unnamed", signature->unnamed);
-    sw_json_key(json, "columns");
-    sw_buffer_add_char(json, '[');
+        sw_put_bool(json, "classes", true);
+    sw_put_string(json, "link", link_names[signature->link]);
+    sw_put_count(json, "members", forest->n_members);
+    sw_put_string(json, "precision", precision_names[forest->input.single]);
+    sw_put_string(json, "codes", rounding_names[forest->input.codes]);
+    sw_put_string(json, "sparse_absent", absence_names[forest->input.absent_is_missing]);
+    sw_put_bool(json, "unnamed", signature->unnamed);
+    sw_open_list(json, "columns");
     for (size_t i = 0; i < signature->n_columns; i++)
         describe_column(json, &signature->columns[i], &forest->rules[i]);
-    sw_buffer_add_text(json, "]}");
+    sw_close(json);
+    sw_close(json);
 }
 
 static void add_integer(sw_buffer *part, int64_t number)
@@ -172,7 +171,8 @@ static void fill_parts(sw_buffer *parts, const sw_forest *forest)
 
 shapwise_status sw_forest_write(const sw_forest *forest, sw_buffer *bytes, shapwise_error *error)
 {
-    sw_buffer description = {0}, parts[PART_COUNT] = {{0}};
+    sw_builder description = {.json = true};
+    sw_buffer parts[PART_COUNT] = {{0}};
     sw_tensor_source tensors[PART_COUNT];
 
     describe(&description, forest);
@@ -180,8 +180,8 @@ shapwise_status sw_forest_write(const sw_forest *forest, sw_buffer *bytes, shapw
 
     const sw_metadata_entry metadata[] = {{"format", SW_FOREST_FORMAT},
                                           {"format_version", FORMAT_VERSION},
-                                          {"model", sw_buffer_text(&description)}};
-    bool failed = description.failed;
+                                          {"model", sw_buffer_text(&description.bytes)}};
+    bool failed = description.bytes.failed;
 
     for (size_t i = 0; i < PART_COUNT; i++) {
 
@@ -200,7 +200,7 @@ shapwise_status sw_forest_write(const sw_forest *forest, sw_buffer *bytes, shapw
 
     for (size_t i = 0; i < PART_COUNT; i++)
         sw_buffer_free(&parts[i]);
-    sw_buffer_free(&description);
+    sw_buffer_free(&description.bytes);
     return status;
 }
 
@@ -345,14 +345,16 @@ static double take_number(reading *in, forest_part part)
     return item;
 }
 
-/* The next `count` numbers of a part, in `arena`; NULL if it has fewer. */
-static const double *take_run(stream *part, size_t count, sw_arena *arena)
+/* The next `count` numbers of a part that has been aligned; NULL if it has fewer. */
+static const double *take_run(stream *part, size_t count)
 {
+    const void *run = part->next;
+
     if (count > part->left)
         return NULL;
     part->left -= count;
     part->next += count * sizeof(double);
-    return sw_arena_copy(arena, part->next - count * sizeof(double), count, sizeof(double));
+    return run;
 }
 
 static shapwise_status check_format(const sw_safetensors *file, shapwise_error *error)
@@ -388,8 +390,11 @@ static shapwise_status find_parts(const sw_safetensors *file, const char *bytes,
             return sw_damaged(error, "it has no %s vector \"%s\"",
                               sw_dtype_name(part_formats[i].dtype), part_formats[i].name);
         in->parts[i] = (stream){bytes + tensor->offset, tensor->count};
+        if (i == PART_BASE || i == PART_LEAF_VALUES || i == PART_SET_MEMBERS) /* used in place */
+            in->parts[i].next =
+                sw_arena_copy(in->arena, in->parts[i].next, tensor->count, sizeof(double));
     }
-    return SHAPWISE_OK;
+    return in->arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
 }
 
 static shapwise_status check_lengths(const reading *in, const sw_signature *signature,
@@ -407,7 +412,7 @@ static shapwise_status check_lengths(const reading *in, const sw_signature *sign
     return good ? SHAPWISE_OK : sw_damaged(error, "the lengths of its tensors do not agree");
 }
 
-static shapwise_status read_node(reading *in, size_t width, sw_arena *arena, sw_draft_node *node,
+static shapwise_status read_node(reading *in, size_t width, sw_draft_node *node,
                                  shapwise_error *error)
 {
     uint8_t flags = 0;
@@ -422,12 +427,12 @@ static shapwise_status read_node(reading *in, size_t width, sw_arena *arena, sw_
     if (flags & ~(FLAG_MISSING_LEFT | FLAG_SET))
         return sw_damaged(error, "a split is of an unknown kind");
     if (node->left == -1) {
-        if (!(node->values = take_run(&in->parts[PART_LEAF_VALUES], width, arena)))
+        if (!(node->values = take_run(&in->parts[PART_LEAF_VALUES], width)))
             return sw_damaged(error, "a leaf has no values");
     } else if (flags & FLAG_SET) {
-        node->n_members = (size_t)take_integer(in, PART_SET_SIZES);
-        node->members = take_run(&in->parts[PART_SET_MEMBERS], node->n_members, arena);
-        if (!node->members)
+        node->n_codes = (size_t)take_integer(in, PART_SET_SIZES);
+        node->codes = take_run(&in->parts[PART_SET_MEMBERS], node->n_codes);
+        if (!node->codes)
             return sw_damaged(error, "a split has no set of categories");
     }
     return SHAPWISE_OK;
@@ -447,7 +452,7 @@ static shapwise_status draft_tree(void *context, size_t number, sw_arena *arena,
         return sw_damaged(error, "it has more nodes than the file");
     tree->nodes = sw_arena_alloc(arena, tree->n_nodes, sizeof *tree->nodes);
     for (size_t i = 0; tree->nodes && status == SHAPWISE_OK && i < tree->n_nodes; i++)
-        status = read_node(in, tree->width, arena, &tree->nodes[i], error);
+        status = read_node(in, tree->width, &tree->nodes[i], error);
     for (size_t i = 0; !status && in->parts[PART_TREE_NODES].left == 0 && i < PART_COUNT; i++)
         if (in->parts[i].left > 0)
             status = sw_damaged(error, "%s has items that no tree uses", part_formats[i].name);
@@ -473,11 +478,11 @@ static shapwise_status read_saved(sw_tree_file *file, sw_forest_spec *spec, shap
     if ((status = find_parts(file->tensors, file->bytes, in, error)) ||
         (status = check_lengths(in, &spec->signature, error)))
         return status;
-    spec->base = take_run(&in->parts[PART_BASE], in->parts[PART_BASE].left, in->arena);
+    spec->base = take_run(&in->parts[PART_BASE], in->parts[PART_BASE].left);
     spec->input.marker = take_number(in, PART_MISSING_MARKER);
     spec->input.has_marker = !isnan(spec->input.marker);
     spec->n_trees = in->parts[PART_TREE_NODES].left;
-    return in->arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
+    return SHAPWISE_OK;
 }
 
 static bool recognises(const sw_tree_file *file)

@@ -146,15 +146,15 @@ static shapwise_status read_sets(const json_object *tree, const node_arrays *arr
                        start = (uint64_t)sw_integer_at(&starts, i),
                        size = (uint64_t)sw_integer_at(&sizes, i);
 
-        if (owner >= arrays->left.count || nodes[owner].members || start < used ||
+        if (owner >= arrays->left.count || nodes[owner].codes || start < used ||
             start > codes.count || size > codes.count - start)
             return sw_damaged(error, "its sets of categories do not match its nodes");
         if (sw_integer_at(&arrays->types, owner) == 1) { /* XGBoost sends members right, we left */
             nodes[owner].left = sw_integer_at(&arrays->right, owner);
             nodes[owner].right = sw_integer_at(&arrays->left, owner);
             nodes[owner].missing_left = !nodes[owner].missing_left;
-            nodes[owner].members = members + start;
-            nodes[owner].n_members = size;
+            nodes[owner].codes = members + start;
+            nodes[owner].n_codes = size;
         }
         used = start + size;
     }
