@@ -175,20 +175,16 @@ def _precision(model: Any) -> str:
     return "float64" if _is_histogram(model) else "float32"
 
 
-def _starts_from_a_constant(model: Any) -> bool:
-    start = getattr(model, "init_", "zero")
-    is_dummy = type(start).__module__ == "sklearn.dummy"
-    return isinstance(start, str) or (is_dummy and start.strategy != "stratified")
-
-
 def _accepts(model: Any) -> bool:
     for known in _categories_of(model).values():
         if len(set(known.labels or known.cells)) < len(known.cells):  # we could not tell them apart
             return False
     if not _is_boosted(model):
         return True
-    link = getattr(model._loss, "link", None)
-    return type(link).__name__ in _LINKS and _starts_from_a_constant(model)
+    start = getattr(model, "init_", "zero")
+    is_dummy = type(start).__module__ == "sklearn.dummy"
+    is_constant = isinstance(start, str) or (is_dummy and start.strategy != "stratified")
+    return is_constant and type(getattr(model._loss, "link", None)).__name__ in _LINKS
 
 
 def _outputs(model: Any) -> list[str]:

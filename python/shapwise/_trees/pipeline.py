@@ -176,14 +176,6 @@ def unread(model: Any) -> list[int]:
     return sorted(set(sources) - set(origins))
 
 
-def _members(value: Any) -> dict[str, Any]:
-    """An estimator's private members are caches and addresses; its state is public."""
-    members = getattr(value, "__dict__", {})
-    if hasattr(value, "get_params"):
-        return {name: member for name, member in members.items() if not name.startswith("_")}
-    return dict(members)
-
-
 def _pieces(value: Any, outer: tuple[int, ...]) -> Iterator[str]:
     """`outer` has the objects that hold this one, which ends a cycle."""
     yield type(value).__name__
@@ -200,7 +192,9 @@ def _pieces(value: Any, outer: tuple[int, ...]) -> Iterator[str]:
         for item in value:
             yield from _pieces(item, (*outer, id(value)))
     elif id(value) not in outer:
-        members = value if isinstance(value, Mapping) else _members(value)
+        members = value if isinstance(value, Mapping) else getattr(value, "__dict__", {})
+        if hasattr(value, "get_params"):  # an estimator's private members are caches and addresses
+            members = {name: item for name, item in members.items() if not name.startswith("_")}
         for name in sorted(members, key=str):
             yield from _pieces([name, members[name]], (*outer, id(value)))
 
