@@ -18,13 +18,12 @@
  * Conventions
  * - Strings are UTF-8. Arguments are borrowed for the call, unless a comment says otherwise.
  * - Outputs come last, and are unchanged on failure. `error` and `options` may always be NULL.
- * - Each `*_free` accepts NULL, and objects may be freed in any order.
- * - Models, explainers and results never change once made, so threads may share them. Options and
- *   rows may be shared while nobody changes them; a reader or a writer serves one thread at a time.
+ * - Each `*_free` accepts NULL, and objects may be freed in any order, but for borrowed ones.
+ * - Threads may share models and explainers, and also options, rows and results while nobody
+ *   changes them. A reader, a writer or a file serves one thread at a time.
  * - Callbacks run only on the thread that made the call. They must return, not jump or throw.
- * - Enums only ever grow at their end, so expect statuses and record kinds that you do not know.
- *   So do the structs that the library hands out by pointer, and those that start with their size.
- *   The others never change.
+ * - Enums and structs may gain members, so expect statuses and record kinds that you do not know,
+ *   and fill structs by name. There is no binary interface: compile again for each version.
  */
 #ifndef SHAPWISE_H
 #define SHAPWISE_H
@@ -70,6 +69,10 @@ typedef enum {
 typedef struct {
     char message[1024];
 } shapwise_error;
+
+/* Messages, notes and bad rows' reasons name options as the command does: `--top-pairs 5`. This
+ * turns them into keyword arguments, `top_pairs=5`. What stands in double quotes stays as it is. */
+SHAPWISE_API void shapwise_error_respell(shapwise_error *error);
 
 /* The version of the library that is running. */
 SHAPWISE_API const char *shapwise_version(void);
@@ -189,8 +192,7 @@ typedef struct {
     const uint8_t *side;         /* text pairs: 1 for a word of `text_pair` */
     const double *data;          /* tables: the cell, or its category code; NaN where missing */
     const char *const *labels;   /* tables: a category's label; NULL entries for numbers */
-    const shapwise_value *const
-        *feature_details; /* objects of further members; entries may be NULL */
+    const shapwise_value *const *feature_details; /* further members; entries may be NULL */
 
     size_t n_pairs; /* the length of the arrays in this group */
     const uint32_t *pair_from, *pair_to;
@@ -241,6 +243,10 @@ SHAPWISE_API shapwise_status shapwise_results_stream(const char *path,
 SHAPWISE_API shapwise_status shapwise_results_borrow(const shapwise_record *records, size_t count,
                                                      shapwise_results **results,
                                                      shapwise_error *error);
+
+/* As shapwise_error_respell, for the records' `error` and `notes`. Call it before sharing them. */
+SHAPWISE_API shapwise_status shapwise_results_respell(shapwise_results *results,
+                                                      shapwise_error *error);
 SHAPWISE_API void shapwise_results_free(shapwise_results *results);
 
 /* Takes the next piece of output. Return non-zero on failure. */
@@ -312,6 +318,13 @@ SHAPWISE_API shapwise_status shapwise_model_ensemble(const shapwise_model *const
                                                      const shapwise_options *options,
                                                      shapwise_model **model, shapwise_error *error);
 
+/* Whether each row belongs to just one of a model's outputs. */
+typedef enum {
+    SHAPWISE_OUTPUTS_BY_LINK = 0, /* it does under a softmax, or if the scores are probabilities */
+    SHAPWISE_OUTPUTS_EXCLUSIVE = 1, /* it does: they are rival classes, even as margins */
+    SHAPWISE_OUTPUTS_SEPARATE = 2   /* it does not: they are labels or targets that go together */
+} shapwise_relation;
+
 /* Fills `scores` for cells[n_rows][n_columns]. Return non-zero on failure. */
 typedef int (*shapwise_predict_fn)(void *context, const double *cells, size_t n_rows,
                                    double *scores);
@@ -332,8 +345,7 @@ typedef struct {
     void *context; /* must outlive the model and its explainers */
 
     const uint8_t *unused; /* NULL, or [n_columns]: 1 for a column that the function never reads */
-    uint64_t separate;     /* non-zero if the probabilities are of several targets or labels */
-    uint64_t exclusive;    /* non-zero if the scores are of rival classes, such as margins */
+    shapwise_relation relation;
 
     /* NULL, or a model that this one replaces: the scores are that one's raw scores, and it gives
      * the outputs and the default scale. `reason` says why, in the results' "method". */
@@ -383,8 +395,7 @@ typedef struct {
 
     /* NULL, or writes a word as the tokenizer normalises it, like `decode`. */
     int (*spell)(void *context, const char *word, char *text, size_t size);
-    uint64_t separate;   /* non-zero if "applied" probabilities are of labels that go together */
-    uint64_t exclusive;  /* non-zero if scores without an activation are of rival classes */
+    shapwise_relation relation;
     uint64_t cuts_start; /* non-zero if a long text loses its start: `truncated_at` is its end */
     const char *reason;  /* why this route replaces the usual one, for the results' "method" */
 } shapwise_text_function;
@@ -493,6 +504,11 @@ typedef struct {
 
 /* All zero past the end. */
 SHAPWISE_API shapwise_table_row shapwise_rows_get(const shapwise_rows *rows, size_t row);
+
+/* Makes a batch of `count` rows from `first`, with their numbers. `rows` must outlive it. */
+SHAPWISE_API shapwise_status shapwise_rows_borrow(const shapwise_rows *rows, size_t first,
+                                                  size_t count, shapwise_rows **part,
+                                                  shapwise_error *error);
 SHAPWISE_API void shapwise_rows_free(shapwise_rows *rows);
 
 /* Streams the rows that `model` takes from text lines, CSV, TSV or JSON Lines. "-" is standard

@@ -87,8 +87,9 @@ static PyObject *table_function(PyObject *Py_UNUSED(module), PyObject *arguments
                           &predict))
         return NULL;
     f.probabilities = (uint64_t)probabilities;
-    f.separate = (uint64_t)separate;
-    f.exclusive = (uint64_t)exclusive;
+    f.relation = separate    ? SHAPWISE_OUTPUTS_SEPARATE
+                 : exclusive ? SHAPWISE_OUTPUTS_EXCLUSIVE
+                             : SHAPWISE_OUTPUTS_BY_LINK;
 
     const char **all = pointers_of(labels, as_text, &n_labels);
     const char *const **by_column = PyMem_Calloc(f.n_columns + 1, sizeof *by_column);

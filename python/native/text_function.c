@@ -97,8 +97,9 @@ static PyObject *text_function(PyObject *Py_UNUSED(module), PyObject *arguments)
     function.max_tokens = (size_t)max_tokens;
     function.mask_id = mask_id;
     function.hides_tokens = (uint64_t)hides_tokens;
-    function.separate = (uint64_t)separate;
-    function.exclusive = (uint64_t)exclusive;
+    function.relation = separate    ? SHAPWISE_OUTPUTS_SEPARATE
+                        : exclusive ? SHAPWISE_OUTPUTS_EXCLUSIVE
+                                    : SHAPWISE_OUTPUTS_BY_LINK;
     function.cuts_start = (uint64_t)cuts_start;
 
     const text_callback callback = {scorer, function.n_outputs, function.max_tokens};

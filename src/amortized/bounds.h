@@ -3,7 +3,7 @@
 #ifndef SW_AMORTIZED_BOUNDS_H
 #define SW_AMORTIZED_BOUNDS_H
 
-#include "core/predictor.h"
+#include "core/signature.h"
 
 /* An interval's scores are [SW_PARTS][n_outputs]. A plain prediction has the first part only. */
 typedef enum { SW_MIDDLE, SW_LOWER, SW_UPPER, SW_PARTS } sw_part;

@@ -156,4 +156,4 @@ static shapwise_status run(const void *state, const sw_call *call, shapwise_resu
     return status;
 }
 
-const sw_method sw_bounds_method = {applies, prepare, run, free_state};
+const sw_method sw_bounds_method = {applies, prepare, run, free_state, sw_batch_by_thread};

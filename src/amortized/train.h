@@ -3,7 +3,7 @@
 #define SW_AMORTIZED_TRAIN_H
 
 #include "amortized/recipe.h"
-#include "core/predictor.h"
+#include "core/signature.h"
 
 typedef struct {
     const sw_predictor *model;

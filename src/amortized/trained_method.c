@@ -356,4 +356,4 @@ static shapwise_status run(const void *state, const sw_call *call, shapwise_resu
     return status;
 }
 
-const sw_method sw_trained_method = {applies, prepare, run, free_plan};
+const sw_method sw_trained_method = {applies, prepare, run, free_plan, sw_batch_in_bulk};

@@ -128,7 +128,7 @@ static void adopt_unused(sw_trained *trained, const sw_signature *original)
 }
 
 /* The probabilities of rival classes add up to 1. */
-static sw_output_relation relation_of(const sw_trained *trained)
+static shapwise_relation relation_of(const sw_trained *trained)
 {
     const size_t n = trained->signature.n_outputs;
     bool rivals = trained->signature.link == SW_LINK_PROBABILITY;
@@ -140,7 +140,8 @@ static sw_output_relation relation_of(const sw_trained *trained)
             total += trained->probe_responses[probe * n + k];
         rivals &= fabs(total - 1) < 1e-3;
     }
-    return rivals || trained->signature.two_classes ? SW_OUTPUTS_EXCLUSIVE : SW_OUTPUTS_SEPARATE;
+    return rivals || trained->signature.two_classes ? SHAPWISE_OUTPUTS_EXCLUSIVE
+                                                    : SHAPWISE_OUTPUTS_SEPARATE;
 }
 
 shapwise_status shapwise_model_load_trained(const char *path, const shapwise_model *original,

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/options.h"
+#include "core/options.h"
 
 #include "text/evaluate/evaluation.h"
 #include "text/model.h"

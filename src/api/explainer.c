@@ -1,14 +1,12 @@
+/* The table of methods, and the explainer that runs one of them. */
 #include "amortized/trained_methods.h"
-#include "api/options.h"
 #include "base/memory.h"
-#include "core/notes.h"
-#include "core/targets.h"
-#include "core/top_pairs.h"
+#include "core/method.h"
+#include "core/options.h"
+#include "core/results.h"
 #include "ensemble/ensemble.h"
 #include "tabular/methods.h"
 #include "text/model.h"
-
-enum { EXACT_ROWS_A_BATCH = 4096, SAMPLED_ROWS_A_THREAD = 16 };
 
 struct shapwise_explainer {
     shapwise_model *model;
@@ -17,11 +15,11 @@ struct shapwise_explainer {
     sw_targets targets;
     const sw_method *method;
     void *state;
-    size_t batch_size;
+
     const char *note; /* on the background, for every result; or NULL */
 };
 
-const sw_method *sw_method_for(const sw_setup *setup)
+static const sw_method *method_for(const sw_setup *setup)
 {
     static const sw_method *const special_first[] = {
         &sw_trained_method, &sw_bounds_method,     &sw_ensemble_method,
@@ -34,24 +32,23 @@ const sw_method *sw_method_for(const sw_setup *setup)
     return &sw_sampled_table_method;
 }
 
-/* A text fills the cores by itself, and a sampled row fills one. Exact values come in bulk, since a
- * deep forest walks its background once a batch. */
-static size_t choose_batch_size(const sw_setup *setup, size_t threads)
+static shapwise_status copy_options(const shapwise_options *options, shapwise_options **copy,
+                                    shapwise_error *error)
 {
-    const sw_method *method = sw_method_for(setup);
-    const sw_members *members = method == &sw_ensemble_method ? sw_members_of(setup->model) : NULL;
-    size_t size = EXACT_ROWS_A_BATCH;
+    shapwise_options *made = NULL;
+    shapwise_status status = shapwise_options_create(&made, error);
 
-    if (!setup->model->signature.n_columns)
-        return 1;
-    if (method == &sw_sampled_table_method || method == &sw_bounds_method)
-        return SAMPLED_ROWS_A_THREAD * threads;
-    for (size_t m = 0; members && m < members->count; m++) {
-        const sw_setup own = {members->models[m], setup->options, setup->stand_ins};
-
-        size = sw_min_size(size, choose_batch_size(&own, threads));
+    options = sw_default_options(options);
+    for (size_t i = 0; i < options->given.count && status == SHAPWISE_OK; i += 2)
+        status =
+            shapwise_options_set(made, options->given.items[i], options->given.items[i + 1], error);
+    if (status != SHAPWISE_OK) {
+        shapwise_options_free(made);
+        return status;
     }
-    return size;
+    shapwise_options_set_progress(made, options->progress, options->progress_context);
+    *copy = made;
+    return SHAPWISE_OK;
 }
 
 static shapwise_status prepare(shapwise_explainer *explainer, const shapwise_rows *stand_ins,
@@ -71,11 +68,11 @@ static shapwise_status prepare(shapwise_explainer *explainer, const shapwise_row
     else if (stand_ins)
         status = sw_check_stand_ins(model, stand_ins, error);
     if (status == SHAPWISE_OK) {
-        const sw_setup setup = {model, options, path ? read : stand_ins};
+        const sw_setup setup = {model, options, path ? read : stand_ins, method_for};
 
         explainer->work = sw_options_work(options, "Explaining");
-        explainer->batch_size = choose_batch_size(&setup, explainer->work.threads);
-        explainer->method = sw_method_for(&setup);
+
+        explainer->method = method_for(&setup);
         explainer->note = sw_background_note(&model->signature, setup.stand_ins, arena);
         status = arena->failed ? sw_no_memory(error)
                                : explainer->method->prepare(&setup, &explainer->state, error);
@@ -98,7 +95,7 @@ shapwise_status shapwise_explainer_create(const shapwise_model *model,
         return sw_no_memory(error);
     made->model = sw_model_retain(model);
 
-    shapwise_status status = sw_options_copy(options, &made->options, error);
+    shapwise_status status = copy_options(options, &made->options, error);
 
     if (status == SHAPWISE_OK)
         status = sw_options_check_kind(made->options, &model->signature, error);
@@ -143,7 +140,7 @@ shapwise_status shapwise_explainer_run(const shapwise_explainer *explainer, shap
 
 size_t shapwise_explainer_batch_size(const shapwise_explainer *explainer)
 {
-    return explainer ? explainer->batch_size : 0;
+    return explainer ? explainer->method->batch_size(explainer->state, explainer->work.threads) : 0;
 }
 
 void shapwise_explainer_free(shapwise_explainer *explainer)

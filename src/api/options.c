@@ -1,13 +1,205 @@
-#include "api/options.h"
-
+/* Every option: its name, its help and where its value goes; setting one; and spelling one in a
+ * message. */
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/option_table.h"
-#include "base/memory.h"
 #include "base/number.h"
+#include "core/results.h"
+#include "estimators/estimate.h"
+#include "text/baselines/baseline.h"
+
+typedef enum {
+    OPTION_SWITCH,   /* bool */
+    OPTION_COUNT,    /* uint64_t, from `least` to `most` */
+    OPTION_NUMBER,   /* double, strictly between `least` and `most` */
+    OPTION_TEXT,     /* const char *: any text, or one of the choices */
+    OPTION_REPEATED, /* sw_strings: each use adds its value */
+    OPTION_LIST      /* sw_strings: each use adds its comma-separated values */
+} option_type;
+
+typedef struct {
+    shapwise_option_info info;
+    option_type type;
+    size_t offset; /* in shapwise_options */
+    double least, most;
+} option_entry;
+
+#define CHOICES(function, ...)                                                                     \
+    static const char *function(size_t number)                                                     \
+    {                                                                                              \
+        static const char *const values[] = {__VA_ARGS__};                                         \
+        return number < SW_LENGTH(values) ? values[number] : NULL;                                 \
+    }
+
+CHOICES(activations, "auto", "softmax", "sigmoid", "none")
+CHOICES(precisions, "auto", "f32", "bf16", "int8")
+CHOICES(iterations, "best", "all")
+CHOICES(input_formats, "auto", "text", "csv", "tsv", "jsonl")
+CHOICES(decimal_marks, "auto", "point", "comma")
+CHOICES(answers, "auto", "yes", "no")
+CHOICES(intervals, "auto", "none", "sampling", "ensemble", "bounds", "learned")
+CHOICES(reweightings, "none", "entropy", "greedy", "prior")
+CHOICES(units, "auto", "word", "token", "sentence")
+CHOICES(prediction_intervals, "t", "range")
+CHOICES(indices, "shapley", "asymmetric")
+CHOICES(removals, "pad", "delete", "mask", "random")
+CHOICES(presets, "default", "paper")
+CHOICES(formats, "pretty", "jsonl", "csv", "html")
+
+enum {
+    LOAD = SHAPWISE_FOR_LOAD,
+    READ = SHAPWISE_FOR_READ,
+    PAIRS = SHAPWISE_FOR_INTERACTIONS,
+    VALUES = SHAPWISE_FOR_EXPLAIN | PAIRS,
+    GAMES = VALUES | SHAPWISE_FOR_DIAGNOSE,
+    EVALUATE = SHAPWISE_FOR_EVALUATE,
+    TRAIN = SHAPWISE_FOR_TRAIN,
+    WRITE = SHAPWISE_FOR_WRITE,
+    TEXTS = SHAPWISE_TEXTS_ONLY,
+    TABLES = SHAPWISE_TABLES_ONLY
+};
+
+#define AT(kind, field) .type = OPTION_##kind, .offset = offsetof(shapwise_options, field)
+
+/* clang-format off */
+static const option_entry table[] = {
+    {{"model-name", "NAME", "What results call the model (default: as it was given)",
+      LOAD, NULL}, AT(TEXT, model_name)},
+    {{"revision", "NAME", "A hub model's branch, tag or commit (default main)",
+      LOAD | TEXTS, NULL}, AT(TEXT, revision)},
+    {{"max-length", "N", "Cut texts to N tokens (default: the model's limit)",
+      LOAD | TEXTS, NULL}, AT(COUNT, max_length), .least = 3, .most = 1e9},
+    {{"activation", "NAME", "The output function, where the model's config is wrong",
+      LOAD | TEXTS, activations}, AT(TEXT, activation)},
+    {{"precision", "NAME", "The encoder's arithmetic (auto: int8 where sampling errs more)",
+      LOAD | TEXTS, precisions}, AT(TEXT, precision)},
+    {{"iterations", "WHICH", "The trees to use, of an XGBoost model that stopped early (default best)",
+      LOAD | TABLES, iterations}, AT(TEXT, iterations)},
+    {{"category-columns", "COLUMNS", "A LightGBM file's columns of dtype category, if it is in doubt",
+      LOAD | TABLES, NULL}, AT(LIST, category_columns)},
+
+    {{"input-format", "NAME", "The input's format, where its content leaves it in doubt",
+      READ, input_formats}, AT(TEXT, input_format)},
+    {{"encoding", "NAME", "The input's encoding, such as windows-1252 (default UTF-8)",
+      READ, NULL}, AT(TEXT, encoding)},
+    {{"header", "ANSWER", "Whether a table starts with its columns' names, where that is in doubt",
+      READ, answers}, AT(TEXT, header)},
+    {{"text-column", "NAME", "The column of texts (default: text, or the only text column)",
+      READ | TEXTS, NULL}, AT(TEXT, text_column)},
+    {{"pair-column", "NAME", "The column of second texts (default text_pair)",
+      READ | TEXTS, NULL}, AT(TEXT, pair_column)},
+    {{"keep", "COLUMNS", "Input columns, such as an id, to copy into each result",
+      READ, NULL}, AT(LIST, keep)},
+    {{"missing", "TEXT", "A further marker for a missing cell (XGBoost's files lack theirs); repeatable",
+      READ | TABLES, NULL}, AT(REPEATED, missing)},
+    {{"decimal", "MARK", "The decimal mark, where the input leaves it in doubt",
+      READ | TABLES, decimal_marks}, AT(TEXT, decimal)},
+
+    {{"target", "OUTPUT", "What to explain: predicted, all, or a label; repeatable",
+      GAMES, NULL}, AT(REPEATED, targets)},
+    {{"scale", "NAME", "The scale of the values (trees default to the one that is exact)",
+      VALUES | SHAPWISE_FOR_PREDICT, sw_scale_choice}, AT(TEXT, scale)},
+    {{"estimator", "NAME", "How to compute the values; auto enumerates when that fits",
+      VALUES, sw_estimator_choice}, AT(TEXT, estimator)},
+    {{"budget", "N", "Score at most N coalitions a row",
+      GAMES, NULL}, AT(COUNT, budget), .least = 1, .most = 1e12},
+    {{"tolerance", "X", "Stop once every interval's half-width is below X",
+      VALUES, NULL}, AT(NUMBER, tolerance), .most = INFINITY},
+    {{"interval", "KIND", "What the error bars measure",
+      VALUES, intervals}, AT(TEXT, interval)},
+    {{"level", "X", "The intervals' level (default 0.95)",
+      GAMES | TRAIN, NULL}, AT(NUMBER, level), .most = 1},
+
+    {{"baseline", "NAME", "What stands in for an absent word",
+      GAMES | TEXTS, sw_baseline_choice}, AT(TEXT, baseline)},
+    {{"corpus", "FILE", "The donor texts of the random baseline",
+      GAMES | EVALUATE | TEXTS, NULL}, AT(TEXT, corpus)},
+    {{"language-model", "MODEL", "What fills the conditional baseline (default: the base model)",
+      GAMES | TEXTS, NULL}, AT(TEXT, language_model)},
+    {{"samples", "M", "Draw M donors, fills or background rows for each feature",
+      GAMES | EVALUATE, NULL}, AT(COUNT, samples), .least = 2, .most = 1e9},
+    {{"candidates", "K", "Choose each stand-in among K candidates",
+      GAMES | TEXTS, NULL}, AT(COUNT, candidates), .least = 1, .most = 1e4},
+    {{"reweight", "NAME", "Favour stand-ins that say little about the class",
+      GAMES | TEXTS, reweightings}, AT(TEXT, reweight)},
+    {{"unit", "NAME", "The players; auto takes words, or longer spans of a long text",
+      GAMES | TEXTS, units}, AT(TEXT, unit)},
+
+    {{"background", "FILE", "Rows that stand in for absent cells (default: path-dependent)",
+      VALUES | TABLES, NULL}, AT(TEXT, background)},
+    {{"groups", "FILE", "JSON {name: [columns]}; each group is one player",
+      VALUES | TABLES, NULL}, AT(TEXT, groups)},
+    {{"prediction-interval", "KIND", "An ensemble's bounds: a t-interval, or its members' range",
+      SHAPWISE_FOR_EXPLAIN | TRAIN | TABLES, prediction_intervals}, AT(TEXT, prediction_interval)},
+
+    {{"index", "NAME", "The interaction index",
+      PAIRS, indices}, AT(TEXT, index)},
+    {{"top-pairs", "N", "Keep only the N strongest pairs",
+      PAIRS, NULL}, AT(COUNT, top_pairs), .least = 1, .most = 1e12},
+
+    {{"top", "PERCENTS", "The shares of top words to test (default 10,20,30,40,50)",
+      EVALUATE, NULL}, AT(LIST, top)},
+    {{"remove", "KINDS", "How words are removed",
+      EVALUATE, removals}, AT(LIST, remove)},
+    {{"reference", "FILE", "Word ratings to compare the rankings with",
+      EVALUATE, NULL}, AT(TEXT, reference)},
+    {{"per-row", NULL, "Give each text's metrics, not their means",
+      EVALUATE, NULL}, AT(SWITCH, per_row)},
+    {{"ceiling", NULL, "Search for the best words too (the default; --no-ceiling is much faster)",
+      EVALUATE, NULL}, AT(SWITCH, ceiling)},
+
+    {{"preset", "NAME", "The networks and their schedule",
+      TRAIN, presets}, AT(TEXT, preset)},
+    {{"epochs", "N", "Train each network for at most N epochs",
+      TRAIN, NULL}, AT(COUNT, epochs), .least = 1, .most = 1e6},
+    {{"batch-size", "N", "Rows in each training step",
+      TRAIN, NULL}, AT(COUNT, batch_size), .least = 1, .most = 1e6},
+    {{"learning-rate", "X", "The first learning rate",
+      TRAIN, NULL}, AT(NUMBER, learning_rate), .most = INFINITY},
+    {{"resume", NULL, "Continue from the checkpoint of an interrupted run",
+      TRAIN, NULL}, AT(SWITCH, resume)},
+
+    {{"format", "NAME", "The output's format (default: by extension; pretty on a terminal)",
+      WRITE, formats}, AT(TEXT, format)},
+    {{"summary", NULL, "Write each feature's mean over the rows, in place of the rows",
+      SHAPWISE_FOR_EXPLAIN | SHAPWISE_FOR_REPORT, NULL}, AT(SWITCH, summary)},
+    {{"color", NULL, "Colour pretty output (default: on a terminal, unless NO_COLOR is set)",
+      WRITE, NULL}, AT(SWITCH, color)},
+    {{"width", "N", "The columns of pretty output (default: the terminal's)",
+      WRITE, NULL}, AT(COUNT, width), .least = 20, .most = 1e4},
+
+    {{"seed", "N", "The random seed (default 0)",
+      GAMES | SHAPWISE_FOR_PREDICT | EVALUATE | TRAIN, NULL}, AT(COUNT, seed), .most = 0x1p64},
+    {{"threads", "N", "Use N threads (default: all usable cores)",
+      LOAD, NULL}, AT(COUNT, threads), .least = 1, .most = 4096},
+};
+/* clang-format on */
+
+const shapwise_option_info *shapwise_option_at(size_t number)
+{
+    return number < SW_LENGTH(table) ? &table[number].info : NULL;
+}
+
+static bool is_spelling_of(const char *given, const char *name)
+{
+    while (*name && (*given == *name || (*given == '_' && *name == '-'))) {
+        given++;
+        name++;
+    }
+    return !*given && !*name;
+}
+
+static const option_entry *find_option(const char *name)
+{
+    for (size_t i = 0; i < SW_LENGTH(table); i++)
+        if (is_spelling_of(name, table[i].info.name))
+            return &table[i];
+    return NULL;
+}
+
+/* ---- Setting ---- */
 
 shapwise_status shapwise_options_create(shapwise_options **options, shapwise_error *error)
 {
@@ -78,7 +270,7 @@ static shapwise_status check_choice(const shapwise_option_info *info, const char
     return SHAPWISE_USAGE;
 }
 
-static shapwise_status parse_switch(const sw_option *option, const char *value, bool *field,
+static shapwise_status parse_switch(const option_entry *option, const char *value, bool *field,
                                     shapwise_error *error)
 {
     if (strcmp(value, "true") != 0 && strcmp(value, "false") != 0)
@@ -88,7 +280,7 @@ static shapwise_status parse_switch(const sw_option *option, const char *value, 
     return SHAPWISE_OK;
 }
 
-static shapwise_status parse_count(const sw_option *option, const char *value, uint64_t *field,
+static shapwise_status parse_count(const option_entry *option, const char *value, uint64_t *field,
                                    shapwise_error *error)
 {
     errno = 0;
@@ -101,7 +293,7 @@ static shapwise_status parse_count(const sw_option *option, const char *value, u
     return SHAPWISE_OK;
 }
 
-static shapwise_status parse_number(const sw_option *option, const char *value, double *field,
+static shapwise_status parse_number(const option_entry *option, const char *value, double *field,
                                     shapwise_error *error)
 {
     if (sw_number_parse(value, strlen(value), field) && *field > option->least &&
@@ -115,7 +307,7 @@ static shapwise_status parse_number(const sw_option *option, const char *value, 
                    value, option->least, option->most);
 }
 
-static shapwise_status parse_list(const sw_option *option, const char *value, sw_arena *arena,
+static shapwise_status parse_list(const option_entry *option, const char *value, sw_arena *arena,
                                   sw_strings *field, shapwise_error *error)
 {
     shapwise_status status = SHAPWISE_OK;
@@ -133,22 +325,22 @@ static shapwise_status parse_list(const sw_option *option, const char *value, sw
 }
 
 /* `value` lives in the options' arena. */
-static shapwise_status parse(shapwise_options *options, const sw_option *option, const char *value,
-                             shapwise_error *error)
+static shapwise_status parse(shapwise_options *options, const option_entry *option,
+                             const char *value, shapwise_error *error)
 {
     void *field = (char *)options + option->offset;
 
     switch (option->type) {
-    case SW_OPTION_SWITCH:
+    case OPTION_SWITCH:
         return parse_switch(option, value, field, error);
-    case SW_OPTION_COUNT:
+    case OPTION_COUNT:
         return parse_count(option, value, field, error);
-    case SW_OPTION_NUMBER:
+    case OPTION_NUMBER:
         return parse_number(option, value, field, error);
-    case SW_OPTION_REPEATED:
+    case OPTION_REPEATED:
         append(&options->arena, field, value);
         return SHAPWISE_OK;
-    case SW_OPTION_LIST:
+    case OPTION_LIST:
         return parse_list(option, value, &options->arena, field, error);
     default:
         *(const char **)field = option->info.choice && strcmp(value, "auto") == 0 ? NULL : value;
@@ -162,11 +354,11 @@ shapwise_status shapwise_options_set(shapwise_options *options, const char *name
     if (!options || !name || !value)
         return sw_fail(error, SHAPWISE_USAGE, "options, name and value must not be NULL");
 
-    const sw_option *option = sw_option_find(name);
+    const option_entry *option = find_option(name);
 
     if (!option)
         return sw_fail(error, SHAPWISE_USAGE,
-                       "there is no option \"%s\"; `shapwise explain --help` lists them", name);
+                       "there is no option \"%s\"; see the list of options in the reference", name);
 
     shapwise_options changed = *options;
     const char *copy = sw_arena_strdup(&changed.arena, value);
@@ -174,6 +366,10 @@ shapwise_status shapwise_options_set(shapwise_options *options, const char *name
 
     append(&changed.arena, &changed.given, option->info.name);
     append(&changed.arena, &changed.given, copy);
+    if (option->info.uses & TEXTS && !changed.for_texts)
+        changed.for_texts = option->info.name;
+    if (option->info.uses & TABLES && !changed.for_tables)
+        changed.for_tables = option->info.name;
     if (changed.arena.failed)
         status = sw_no_memory(error);
     changed.arena.failed = false;
@@ -184,37 +380,114 @@ shapwise_status shapwise_options_set(shapwise_options *options, const char *name
     return status;
 }
 
-shapwise_status sw_options_copy(const shapwise_options *options, shapwise_options **copy,
-                                shapwise_error *error)
-{
-    shapwise_options *made = NULL;
-    shapwise_status status = shapwise_options_create(&made, error);
+/* ---- Spelling: messages are written for the command, as in "use --scale raw" ---- */
 
-    options = sw_default_options(options);
-    for (size_t i = 0; i < options->given.count && status == SHAPWISE_OK; i += 2)
-        status =
-            shapwise_options_set(made, options->given.items[i], options->given.items[i + 1], error);
-    if (status != SHAPWISE_OK) {
-        shapwise_options_free(made);
-        return status;
-    }
-    shapwise_options_set_progress(made, options->progress, options->progress_context);
-    *copy = made;
-    return SHAPWISE_OK;
+static const char name_letters[] = "abcdefghijklmnopqrstuvwxyz-";
+
+static bool is_word(const char *text, size_t size, const char *word)
+{
+    return strlen(word) == size && strncmp(text, word, size) == 0;
 }
 
-shapwise_status sw_options_check_kind(const shapwise_options *options,
-                                      const sw_signature *signature, shapwise_error *error)
+/* The word after an option is its value if it is one of its choices, or holds a digit. */
+static bool is_value(const option_entry *option, const char *word, size_t size)
 {
-    const bool table = signature->n_columns > 0;
+    const char *(*choice)(size_t) = option ? option->info.choice : NULL;
 
-    for (size_t i = 0; i < options->given.count; i += 2) {
-        const shapwise_option_info *info = &sw_option_find(options->given.items[i])->info;
+    for (size_t i = 0; choice && choice(i); i++)
+        if (is_word(word, size, choice(i)))
+            return true;
+    return strcspn(word, "0123456789") < size ||
+           (option && option->offset == offsetof(shapwise_options, targets) &&
+            (is_word(word, size, "all") || is_word(word, size, "predicted")));
+}
 
-        if (info->uses & (table ? SHAPWISE_TEXTS_ONLY : SHAPWISE_TABLES_ONLY))
-            return sw_fail(error, SHAPWISE_USAGE,
-                           "--%s is for %s models, and this one takes %s; leave it out", info->name,
-                           table ? "text" : "table", table ? "table rows" : "texts");
+/* Adds the flag at `text` as a keyword, with its value, and returns the bytes that it took. */
+static size_t add_keyword(const char *text, sw_buffer *spelt)
+{
+    const size_t end = strspn(text, name_letters), start = spelt->size;
+    const char *word = text + end + (text[end] == ' ');
+    size_t size = word > text + end ? strcspn(word, " ;:") : 0;
+
+    for (size_t i = 2; i < end; i++)
+        sw_buffer_add_char(spelt, text[i] == '-' ? '_' : text[i]);
+
+    const option_entry *option = spelt->failed ? NULL : find_option(spelt->bytes + start);
+
+    while (size && strchr(".,", word[size - 1]))
+        size--;
+    sw_buffer_add_char(spelt, '=');
+    if (!is_value(option, word, size))
+        return end;
+    sw_buffer_printf(spelt, strspn(word, "0123456789.") >= size ? "%.*s" : "\"%.*s\"", (int)size,
+                     word);
+    return (size_t)(word - text) + size;
+}
+
+/* A quotation is the user's own text, which may itself hold a quotation mark. */
+static size_t quotation_size(const char *text)
+{
+    size_t later = 0;
+
+    for (const char *at = text + 1; *at; at++)
+        later += *at == '"';
+    if (later == 0)
+        return 1;
+    return (size_t)((later % 2 ? strchr(text + 1, '"') : strrchr(text, '"')) - text) + 1;
+}
+
+static bool starts_flag(const char *text)
+{
+    const char *end = text + strspn(text, name_letters);
+
+    end += *end && strchr(".,;:)", *end);
+    return text[0] == '-' && text[1] == '-' && text[2] >= 'a' && text[2] <= 'z' &&
+           (!*end || *end == ' ');
+}
+
+static const char *respell(const char *message, sw_arena *arena)
+{
+    sw_buffer spelt = {0};
+
+    if (!message || !strstr(message, "--"))
+        return message;
+    for (const char *at = message; *at;) {
+        const size_t size = *at == '"' ? quotation_size(at) : 1;
+
+        if ((at == message || at[-1] == ' ' || at[-1] == '(') && starts_flag(at)) {
+            at += add_keyword(at, &spelt);
+        } else {
+            sw_buffer_add(&spelt, at, size);
+            at += size;
+        }
+    }
+    return sw_buffer_move(&spelt, arena);
+}
+
+void shapwise_error_respell(shapwise_error *error)
+{
+    sw_arena scratch = {0};
+    const char *spelt = error ? respell(error->message, &scratch) : NULL;
+
+    if (spelt)
+        sw_error_set(error, "%s", spelt);
+    sw_arena_free(&scratch);
+}
+
+shapwise_status shapwise_results_respell(shapwise_results *results, shapwise_error *error)
+{
+    for (size_t i = 0; i < shapwise_results_count(results); i++) {
+        shapwise_record *record = &results->records[i];
+        sw_arena *arena = &results->arena;
+        const char *reason = respell(record->error, arena);
+        const char **notes = sw_arena_copy(arena, record->notes, record->n_notes, sizeof *notes);
+
+        for (size_t k = 0; notes && k < record->n_notes; k++)
+            notes[k] = respell(notes[k], arena);
+        if (arena->failed)
+            return sw_no_memory(error);
+        record->error = reason;
+        record->notes = notes;
     }
     return SHAPWISE_OK;
 }

@@ -1,8 +1,8 @@
 /* Reading a model's input: a file's rows, or the names and cells of a caller's own table. */
 #include <string.h>
 
-#include "api/options.h"
 #include "core/model.h"
+#include "core/results.h"
 #include "formats/reader.h"
 
 struct shapwise_reader {

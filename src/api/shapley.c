@@ -1,10 +1,8 @@
 /* The caller's own game. */
 #include <string.h>
 
-#include "api/option_table.h"
 #include "base/memory.h"
-#include "core/targets.h"
-#include "core/top_pairs.h"
+#include "core/method.h"
 #include "estimators/interactions.h"
 
 /* Nothing is known of a call's cost. This enumerates up to 11 players. */
@@ -39,14 +37,11 @@ static shapwise_status score(void *context, const sw_coalitions *coalitions, con
 
 static shapwise_status check_options(const shapwise_options *options, shapwise_error *error)
 {
-    for (size_t i = 0; i < options->given.count; i += 2) {
-        const shapwise_option_info *info = &sw_option_find(options->given.items[i])->info;
-
-        if (info->uses & (SHAPWISE_TEXTS_ONLY | SHAPWISE_TABLES_ONLY))
-            return sw_fail(error, SHAPWISE_USAGE,
-                           "--%s is for %s models, not for a bare game; leave it out", info->name,
-                           info->uses & SHAPWISE_TEXTS_ONLY ? "text" : "table");
-    }
+    if (options->for_texts || options->for_tables)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "--%s is for %s models, not for a bare game; leave it out",
+                       options->for_texts ? options->for_texts : options->for_tables,
+                       options->for_texts ? "text" : "table");
     if (options->interval && !sw_chosen(options->interval, "none") &&
         !sw_chosen(options->interval, "sampling"))
         return sw_fail(error, SHAPWISE_USAGE,

@@ -1,4 +1,4 @@
-/* A method turns a model's rows into explanations. explainer.c lists them, and picks the first
+/* A method turns a model's rows into explanations. api/explainer.c lists them, and picks the first
  * that applies. */
 #ifndef SW_CORE_METHOD_H
 #define SW_CORE_METHOD_H
@@ -6,14 +6,19 @@
 #include "core/model.h"
 #include "core/results.h"
 
+typedef struct sw_method sw_method;
+
 /* What an explainer was made from. The model and the options outlive a method's state. */
-typedef struct {
+typedef struct sw_setup {
     const shapwise_model *model;
     const shapwise_options *options;
 
     /* The background or corpus: NULL, or at least one row and no bad one. A method copies what
      * it needs in `prepare`. */
     const shapwise_rows *stand_ins;
+
+    /* The table of methods, for a model that is made of other models. */
+    const sw_method *(*method_for)(const struct sw_setup *setup);
 } sw_setup;
 
 /* The outputs to explain for each row. */
@@ -32,7 +37,7 @@ typedef struct {
     sw_work work;
 } sw_call;
 
-typedef struct {
+struct sw_method {
     bool (*applies)(const sw_setup *setup);
 
     /* Refuses options that it cannot honour, with SHAPWISE_USAGE. */
@@ -44,10 +49,10 @@ typedef struct {
     shapwise_status (*run)(const void *state, const sw_call *call, shapwise_results *results,
                            shapwise_error *error);
     void (*free)(void *state);
-} sw_method;
 
-/* The first of explainer.c's methods that applies. */
-const sw_method *sw_method_for(const sw_setup *setup);
+    /* The fewest rows a run that waste no time. */
+    size_t (*batch_size)(const void *state, size_t threads);
+};
 
 /* The output that a row's target stands for, given the row's raw[n_outputs]. */
 size_t sw_target_output(const sw_targets *targets, size_t target, size_t row, const double *raw,
@@ -59,5 +64,24 @@ shapwise_status sw_choose_scale(const sw_setup *setup, sw_scale fallback, sw_sca
 
 /* Starts a record's "method" with the version and the model. */
 void sw_method_open(sw_builder *object, const shapwise_model *model);
+
+/* From the option "target" to a model's outputs. The list lives in `arena`. */
+shapwise_status sw_choose_targets(const sw_signature *signature, const shapwise_options *options,
+                                  sw_arena *arena, sw_targets *targets, shapwise_error *error);
+
+/* Leaves each record its `count` strongest pairs, strongest first. Check the arena afterwards. */
+void sw_keep_top_pairs(shapwise_results *results, size_t count);
+
+/* The same for what a method gives. A wide table goes a few rows at a time, so that only those
+ * ever have all their pairs. */
+shapwise_status sw_run_for_top_pairs(const sw_method *method, const void *state,
+                                     const sw_call *call, size_t count, shapwise_results *results,
+                                     shapwise_error *error);
+
+/* For `batch_size`. A text fills the cores by itself, and a sampled row fills one. Exact values
+ * come in bulk, since a deep forest walks its background once a batch. */
+size_t sw_batch_of_one(const void *state, size_t threads);
+size_t sw_batch_by_thread(const void *state, size_t threads);
+size_t sw_batch_in_bulk(const void *state, size_t threads);
 
 #endif

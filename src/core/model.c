@@ -64,8 +64,8 @@ shapwise_status sw_model_check_rows(const shapwise_model *model, const shapwise_
     if (wanted == 0)
         return sw_fail(error, SHAPWISE_USAGE, "%s takes texts, not table rows", model->name);
     if (rows->n_columns == 0)
-        return sw_fail(error, SHAPWISE_USAGE,
-                       "%s takes table rows, not texts; give a table with --input", model->name);
+        return sw_fail(error, SHAPWISE_USAGE, "%s takes table rows, not texts; give a table",
+                       model->name);
     return sw_fail(error, SHAPWISE_USAGE, "%s takes %zu columns, but the rows have %zu",
                    model->name, wanted, rows->n_columns);
 }

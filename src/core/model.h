@@ -5,8 +5,8 @@
 #include <stdatomic.h>
 
 #include "core/options.h"
-#include "core/predictor.h"
 #include "core/rows.h"
+#include "core/signature.h"
 
 typedef struct {
     const char *name;
@@ -33,6 +33,7 @@ struct shapwise_model {
     const char *route;      /* text models: what computes them, such as "native" */
     const char *reason;     /* why this route replaces the usual one, or NULL */
     const char *iterations; /* a boosted model that stopped early: "best" or "all"; else NULL */
+    const char *note;       /* a warning for whoever loads it, or NULL */
     sw_signature signature;
     sw_predictor predictor; /* table models; its signature is the one above */
 };

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "base/pool.h"
-
 const shapwise_options *sw_default_options(const shapwise_options *options)
 {
     static const shapwise_options defaults = {.level = 0.95, .ceiling = true};
@@ -23,4 +21,17 @@ sw_work sw_options_work(const shapwise_options *options, const char *stage)
                      .context = options->progress_context,
                      .stage = stage,
                      .span = 1};
+}
+
+shapwise_status sw_options_check_kind(const shapwise_options *options,
+                                      const sw_signature *signature, shapwise_error *error)
+{
+    const bool table = signature->n_columns > 0;
+    const char *wrong = table ? options->for_texts : options->for_tables;
+
+    if (wrong)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "--%s is for %s models, and this one takes %s; leave it out", wrong,
+                       table ? "text" : "table", table ? "table rows" : "texts");
+    return SHAPWISE_OK;
 }

@@ -1,10 +1,11 @@
-/* The options, parsed. api/option_table.c names and documents each. Zero or NULL means "not given"
+/* The options, parsed. api/options.c names and documents each. Zero or NULL means "not given"
  * except where sw_default_options says otherwise. */
 #ifndef SW_CORE_OPTIONS_H
 #define SW_CORE_OPTIONS_H
 
 #include "base/memory.h"
 #include "base/pool.h"
+#include "core/signature.h"
 
 typedef struct {
     size_t count;
@@ -13,7 +14,8 @@ typedef struct {
 
 struct shapwise_options {
     sw_arena arena;
-    sw_strings given; /* each name that was set, followed by its value */
+    sw_strings given;                   /* each name that was set, followed by its value */
+    const char *for_texts, *for_tables; /* the first name that was set and serves only those */
     shapwise_progress_fn progress;
     void *progress_context;
     uint64_t threads, seed;
@@ -63,5 +65,9 @@ bool sw_chosen(const char *option, const char *value);
 
 /* A new stage of work, with the options' threads and progress callback. */
 sw_work sw_options_work(const shapwise_options *options, const char *stage);
+
+/* Refuses a table's option for a text model, and the reverse. */
+shapwise_status sw_options_check_kind(const shapwise_options *options,
+                                      const sw_signature *signature, shapwise_error *error);
 
 #endif

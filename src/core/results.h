@@ -3,6 +3,7 @@
 #define SW_CORE_RESULTS_H
 
 #include "core/rows.h"
+#include "core/signature.h"
 
 struct shapwise_results {
     sw_arena arena;
@@ -41,5 +42,23 @@ void sw_results_adopt(shapwise_results *results, shapwise_results *part);
 /* Gives `results` to the caller if all went well, arena included; otherwise frees it. */
 shapwise_status sw_results_hand_over(shapwise_results *results, shapwise_status status,
                                      shapwise_results **out, shapwise_error *error);
+
+/* ---- Notes on a row's input, which predictions and explanations give alike. Check the arena. */
+
+/* Says where reading a text stopped, or began, to fit `n_tokens`. */
+void sw_note_cuts(const int64_t truncated_at[2], const size_t read_from[2], size_t n_tokens,
+                  shapwise_results *results, shapwise_record *record);
+
+/* Names each of a row's labels that the model was not trained on. */
+void sw_note_unseen(const sw_signature *signature, const shapwise_rows *rows, size_t row,
+                    shapwise_results *results, shapwise_record *record);
+
+/* A note on the first such label of a background, which may be NULL; NULL if there is none. */
+const char *sw_background_note(const sw_signature *signature, const shapwise_rows *background,
+                               sw_arena *arena);
+
+/* The sentence itself, which names the nearest known label. `place` follows the column's name. */
+const char *sw_unseen_note(const sw_column *column, const char *label, const char *place,
+                           sw_arena *arena);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef SW_CORE_SIGNATURE_H
 #define SW_CORE_SIGNATURE_H
 
+#include "base/pool.h"
 #include "core/scale.h"
 
 typedef struct {
@@ -16,13 +17,6 @@ typedef struct {
     size_t source;
 } sw_column;
 
-/* Whether each row belongs to just one of a model's outputs. */
-typedef enum {
-    SW_OUTPUTS_BY_LINK,   /* it does under a softmax, or if the raw scores are probabilities */
-    SW_OUTPUTS_EXCLUSIVE, /* it does: they are classes, though one against all, or margins */
-    SW_OUTPUTS_SEPARATE   /* it does not: they are labels or targets, though probabilities */
-} sw_output_relation;
-
 typedef struct {
     size_t n_columns; /* 0 for a text model */
     const sw_column *columns;
@@ -31,16 +25,34 @@ typedef struct {
     size_t n_outputs;
     const char *const *outputs;
     sw_link link;
-    sw_output_relation relation;
+    shapwise_relation relation;
     bool two_classes; /* the two outputs are one yes-or-no question, "yes" second */
 } sw_signature;
 
 static inline bool sw_outputs_are_exclusive(const sw_signature *signature)
 {
-    if (signature->relation != SW_OUTPUTS_BY_LINK)
-        return signature->relation == SW_OUTPUTS_EXCLUSIVE;
+    if (signature->relation != SHAPWISE_OUTPUTS_BY_LINK)
+        return signature->relation == SHAPWISE_OUTPUTS_EXCLUSIVE;
     return signature->two_classes || signature->link == SW_LINK_SOFTMAX ||
            signature->link == SW_LINK_PROBABILITY;
 }
+
+/* Scores cells[n_rows][n_columns]. Call it from the caller's own thread; it spreads the work. */
+typedef shapwise_status (*sw_score_rows_fn)(const void *context, const double *cells, size_t n_rows,
+                                            const sw_work *work, double *scores,
+                                            shapwise_error *error);
+
+/* A table model seen from outside: rows in, raw scores out. */
+typedef struct {
+    const sw_signature *signature;
+    sw_score_rows_fn score; /* raw[n_rows][n_outputs] */
+
+    /* Bagged trees or retrained models, whose responses average to the model's. 0 otherwise. */
+    size_t n_members;
+    sw_score_rows_fn score_members; /* responses[n_rows][n_members][n_outputs] */
+    const void *context;
+    bool native;   /* it is our own code, so pool threads may call it, several at once */
+    bool additive; /* its raw scores are a sum of parts, such as leaves, with exact values */
+} sw_predictor;
 
 #endif

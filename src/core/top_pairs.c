@@ -1,4 +1,5 @@
-#include "core/top_pairs.h"
+/* The option "top-pairs". */
+#include "core/method.h"
 
 #include <math.h>
 #include <stdlib.h>

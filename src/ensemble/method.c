@@ -73,9 +73,10 @@ static shapwise_status prepare(const sw_setup *setup, void **state, shapwise_err
     if (sw_chosen(setup->options->interval, "ensemble"))
         made->member_options.interval = NULL;
     for (size_t m = 0; m < members->count && status == SHAPWISE_OK; m++) {
-        const sw_setup own = {members->models[m], &made->member_options, setup->stand_ins};
+        const sw_setup own = {members->models[m], &made->member_options, setup->stand_ins,
+                              setup->method_for};
 
-        made->members[m].method = sw_method_for(&own);
+        made->members[m].method = setup->method_for(&own);
         status = made->members[m].method->prepare(&own, &made->members[m].state, error);
     }
     if (status == SHAPWISE_OK && setup->model->signature.n_columns)
@@ -221,4 +222,17 @@ static shapwise_status run(const void *state, const sw_call *asked, shapwise_res
     return status;
 }
 
-const sw_method sw_ensemble_method = {applies, prepare, run, free_explainer};
+static size_t batch_size(const void *state, size_t threads)
+{
+    const ensemble_explainer *explainer = state;
+    size_t least = SIZE_MAX;
+
+    for (size_t m = 0; m < explainer->averaging.n_members; m++) {
+        const member_explainer *member = &explainer->members[m];
+
+        least = sw_min_size(least, member->method->batch_size(member->state, threads));
+    }
+    return least;
+}
+
+const sw_method sw_ensemble_method = {applies, prepare, run, free_explainer, batch_size};

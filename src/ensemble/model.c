@@ -141,7 +141,7 @@ static sw_signature join_signatures(const sw_members *members, sw_arena *arena)
             columns[j].unused &= members->models[m]->signature.columns[j].unused;
     joined.columns = columns;
     joined.relation =
-        sw_outputs_are_exclusive(&joined) ? SW_OUTPUTS_EXCLUSIVE : SW_OUTPUTS_SEPARATE;
+        sw_outputs_are_exclusive(&joined) ? SHAPWISE_OUTPUTS_EXCLUSIVE : SHAPWISE_OUTPUTS_SEPARATE;
     joined.link = sw_link_gives_probability(joined.link) ? SW_LINK_PROBABILITY : SW_LINK_IDENTITY;
     return joined;
 }

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 
-enum { LONGEST_CELL = 400, GROUP = 3, COMPARED_BYTES = 48 };
+enum { LONGEST_CELL = 400, GROUP = 3 };
 
 /* ---- Numbers, as people and spreadsheets write them ---- */
 
@@ -281,48 +281,4 @@ shapwise_status sw_cell_read(const sw_cell_reader *reader, sw_span text, double 
         status = settle_number(reader, text, cell, error);
     *cell = sw_cell_of_number(reader->notation, *cell);
     return status;
-}
-
-/* Levenshtein's distance, where a change of case counts half; at least `limit` if it is that far.
- */
-static size_t distance(const char *a, const char *b, size_t limit)
-{
-    const size_t n = strnlen(b, COMPARED_BYTES);
-    size_t row[COMPARED_BYTES + 1], least = 0;
-
-    for (size_t j = 0; j <= n; j++)
-        row[j] = 2 * j;
-    for (size_t i = 0; a[i] && i < COMPARED_BYTES && least < limit; i++) {
-        size_t diagonal = row[0];
-
-        least = row[0] += 2;
-        for (size_t j = 1; j <= n; j++) {
-            const size_t change = a[i] == b[j - 1] ? 0 : (a[i] ^ b[j - 1]) == ' ' ? 1 : 2;
-            const size_t next = sw_min_size(diagonal + change, sw_min_size(row[j], row[j - 1]) + 2);
-
-            diagonal = row[j];
-            least = sw_min_size(least, row[j] = next);
-        }
-    }
-    return row[n];
-}
-
-const char *sw_unseen_note(const sw_column *column, const char *label, const char *place,
-                           sw_arena *arena)
-{
-    const char *nearest = column->labels[0];
-
-    for (size_t i = 0, least = SIZE_MAX; i < column->n_labels; i++) {
-        const size_t edits = distance(label, column->labels[i], least);
-
-        if (edits < least) {
-            least = edits;
-            nearest = column->labels[i];
-        }
-    }
-    return sw_arena_printf(arena,
-                           "The model has not seen \"%s\" in %s%s, and reads it as %s; the nearest "
-                           "label that it knows is \"%s\".",
-                           label, column->name, place,
-                           isnan(column->unseen) ? "missing" : "none of its categories", nearest);
 }

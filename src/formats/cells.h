@@ -51,9 +51,4 @@ shapwise_status sw_cell_read(const sw_cell_reader *reader, sw_span text, double 
 /* A number that needs no reading, or NaN if the option "missing" names it. */
 double sw_cell_of_number(const sw_notation *notation, double number);
 
-/* The sentence about an unseen label, which names the nearest known one. `place` follows the
- * column's name. */
-const char *sw_unseen_note(const sw_column *column, const char *label, const char *place,
-                           sw_arena *arena);
-
 #endif

@@ -88,10 +88,9 @@ static void fill_signature(shapwise_model *model, const shapwise_table_function 
         .n_outputs = function->n_outputs,
         .outputs = outputs,
         .link = function->probabilities ? SW_LINK_PROBABILITY : SW_LINK_IDENTITY,
-        .relation = function->separate    ? SW_OUTPUTS_SEPARATE
-                    : function->exclusive ? SW_OUTPUTS_EXCLUSIVE
-                                          : SW_OUTPUTS_BY_LINK,
-        .two_classes = function->probabilities && !function->separate && function->n_outputs == 2};
+        .relation = function->relation,
+        .two_classes = function->probabilities && function->relation != SHAPWISE_OUTPUTS_SEPARATE &&
+                       function->n_outputs == 2};
 }
 
 static void replace(shapwise_model *model, const shapwise_model *other, const char *reason)

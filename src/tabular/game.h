@@ -4,7 +4,7 @@
 #define SW_TABULAR_GAME_H
 
 #include "core/game.h"
-#include "core/predictor.h"
+#include "core/signature.h"
 #include "tabular/groups.h"
 
 typedef struct {

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/hash.h"
-#include "core/notes.h"
+#include "core/results.h"
 
 static const double *copy_data(const sw_table_players *players, const shapwise_rows *rows,
                                sw_arena *arena)

@@ -242,4 +242,4 @@ static shapwise_status run(const void *state, const sw_call *call, shapwise_resu
 }
 
 const sw_method sw_sampled_table_method = {
-    .prepare = prepare, .run = run, .free = sw_table_explainer_free};
+    .prepare = prepare, .run = run, .free = sw_table_explainer_free, sw_batch_by_thread};

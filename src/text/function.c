@@ -200,9 +200,7 @@ static void fill_model(shapwise_model *model, shapwise_text_function *function, 
         (sw_signature){.n_outputs = function->n_outputs,
                        .outputs = sw_arena_strings(arena, function->outputs, function->n_outputs),
                        .link = link,
-                       .relation = function->separate    ? SW_OUTPUTS_SEPARATE
-                                   : function->exclusive ? SW_OUTPUTS_EXCLUSIVE
-                                                         : SW_OUTPUTS_BY_LINK};
+                       .relation = function->relation};
     *(sw_classifier *)model->state =
         (sw_classifier){.kind = &kind,
                         .state = function,

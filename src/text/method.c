@@ -207,4 +207,4 @@ static void free_setup(void *state)
     sw_text_setup_free(state);
 }
 
-const sw_method sw_text_method = {applies, prepare, run, free_setup};
+const sw_method sw_text_method = {applies, prepare, run, free_setup, sw_batch_of_one};

@@ -97,7 +97,7 @@ static shapwise_status load_into(shapwise_model *model, const char *name,
     model->signature = (sw_signature){
         .n_outputs = classifier->n_outputs, .outputs = facts->labels, .link = classifier->link};
     if (facts->link == SW_LINK_SOFTMAX && classifier->link == SW_LINK_IDENTITY)
-        model->signature.relation = SW_OUTPUTS_EXCLUSIVE; /* the logits of rival classes */
+        model->signature.relation = SHAPWISE_OUTPUTS_EXCLUSIVE; /* the logits of rival classes */
     return sw_checkpoint_identify(&checkpoint, facts, &model->arena, &model->id, error);
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/utf8.h"
-#include "core/notes.h"
+#include "core/results.h"
 #include "tokenizer/characters.h"
 
 enum { MOST_UNKNOWN_SHOWN = 5, LONGEST_UNKNOWN_SHOWN = 40 };
@@ -100,32 +100,6 @@ static void note_unknown(const sw_text *text, shapwise_results *results, shapwis
     sw_buffer_free(&note);
 }
 
-void sw_note_cut_starts(const size_t read_from[2], size_t n_tokens, shapwise_results *results,
-                        shapwise_record *record)
-{
-    static const char *const sides[] = {"first ", "second "};
-    static const char *const keys[] = {"read_from", "pair_read_from"};
-    sw_builder object = {0};
-
-    if (!read_from[0] && !read_from[1])
-        return;
-    for (size_t side = 0; side < 2; side++) {
-        if (!read_from[side])
-            continue;
-
-        const char *note = sw_arena_printf(
-            &results->arena,
-            "The %stext's first %zu characters were cut, to fit %zu tokens; the model did not "
-            "read them.",
-            record->text_pair ? sides[side] : "", read_from[side], n_tokens);
-
-        if (note)
-            sw_results_add_note(results, record, note);
-        sw_put_count(&object, keys[side], read_from[side]);
-    }
-    record->details = sw_build(&object, &results->arena);
-}
-
 shapwise_record *sw_text_record_add(const sw_text_plan *plan, shapwise_record_kind kind,
                                     shapwise_results *results)
 {
@@ -135,8 +109,8 @@ shapwise_record *sw_text_record_add(const sw_text_plan *plan, shapwise_record_ki
     if (!record)
         return NULL;
     copy_players(text, &results->arena, record);
-    sw_note_cuts(text->tokens.truncated_at, text->tokens.count, results, record);
-    sw_note_cut_starts(text->tokens.read_from, text->tokens.count, results, record);
+    sw_note_cuts(text->tokens.truncated_at, text->tokens.read_from, text->tokens.count, results,
+                 record);
     note_unknown(text, results, record);
     if (plan->n_words)
         note_coarsening(plan, results, record);

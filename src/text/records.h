@@ -7,10 +7,6 @@
 #include "text/diagnosis/diagnosis.h"
 #include "text/plan.h"
 
-/* As sw_note_cuts, for texts that lost their start. Check the arena afterwards. */
-void sw_note_cut_starts(const size_t read_from[2], size_t n_tokens, shapwise_results *results,
-                        shapwise_record *record);
-
 /* Adds a record with the text's players and their marks, and with where it was cut or coarsened.
  * NULL if memory ran out. */
 shapwise_record *sw_text_record_add(const sw_text_plan *plan, shapwise_record_kind kind,

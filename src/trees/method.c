@@ -398,4 +398,5 @@ static shapwise_status run(const void *state, const sw_call *call, shapwise_resu
     return status;
 }
 
-const sw_method sw_exact_tree_method = {applies, prepare, run, sw_table_explainer_free};
+const sw_method sw_exact_tree_method = {applies, prepare, run, sw_table_explainer_free,
+                                        sw_batch_in_bulk};

@@ -109,6 +109,7 @@ shapwise_status sw_forest_model_create(const char *name, sw_forest *forest, shap
     made->id = sw_arena_strdup(&made->arena, digest);
     made->signature = forest->signature;
     made->iterations = forest->iterations;
+    made->note = forest->note;
     made->predictor = sw_forest_predictor(forest);
     return sw_model_hand_over(made, status, model, error);
 }

@@ -22,7 +22,7 @@ static shapwise_status make_member(size_t number, size_t n_columns, shapwise_mod
     const shapwise_table_function function = {.size = sizeof function,
                                               .n_columns = n_columns,
                                               .n_outputs = 2,
-                                              .exclusive = 1,
+                                              .relation = SHAPWISE_OUTPUTS_EXCLUSIVE,
                                               .predict = predict,
                                               .context = &slopes[number]};
 

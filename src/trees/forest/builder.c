@@ -255,7 +255,7 @@ static shapwise_status copy_signature(sw_forest *forest, const sw_signature *giv
 
     copy->unnamed |= !given->columns || !given->columns[0].name;
     if (given->link == SW_LINK_PROBABILITY && !given->two_classes && has_several_targets(forest))
-        copy->relation = SW_OUTPUTS_SEPARATE;
+        copy->relation = SHAPWISE_OUTPUTS_SEPARATE;
     copy->columns = columns;
     copy->outputs = copy_names(arena, given->outputs, given->n_outputs, &valid);
     for (size_t i = 0; columns && i < given->n_columns; i++) {

@@ -10,7 +10,7 @@
 
 #include "base/memory.h"
 #include "base/pool.h"
-#include "core/predictor.h"
+#include "core/signature.h"
 #include "kernels/isa.h"
 #include "kernels/trees/trees.h"
 

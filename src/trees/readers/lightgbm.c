@@ -567,7 +567,7 @@ static shapwise_status read_objective(reading *in, shapwise_error *error)
     signature->two_classes = sw_span_equals(name, "binary") && in->n_scores == 1;
     signature->n_outputs = signature->two_classes ? 2 : in->n_scores;
     if (in->n_scores > 1)
-        signature->relation = SW_OUTPUTS_EXCLUSIVE;
+        signature->relation = SHAPWISE_OUTPUTS_EXCLUSIVE;
 
     /* Cross-entropy scores the label 1. A custom objective may score it too, or be a regression. */
     if (signature->n_outputs == 1)

@@ -95,7 +95,7 @@ static void describe(sw_builder *json, const sw_forest *forest)
         sw_put_string(json, "steps", forest->steps);
     sw_put_strings(json, "outputs", signature->outputs, signature->n_outputs);
     sw_put_bool(json, "two_classes", signature->two_classes);
-    if (signature->relation == SW_OUTPUTS_EXCLUSIVE)
+    if (signature->relation == SHAPWISE_OUTPUTS_EXCLUSIVE)
         sw_put_bool(json, "classes", true);
     sw_put_string(json, "link", link_names[signature->link]);
     sw_put_count(json, "members", forest->n_members);
@@ -313,7 +313,7 @@ static void read_model(reading *in, const json_object *model, sw_forest_spec *sp
     signature->outputs = read_strings(in, model, "outputs", &signature->n_outputs);
     signature->two_classes = read_flag(in, model, "two_classes");
     if (read_flag(in, model, "classes"))
-        signature->relation = SW_OUTPUTS_EXCLUSIVE;
+        signature->relation = SHAPWISE_OUTPUTS_EXCLUSIVE;
     signature->link = (sw_link)read_choice(in, model, "link", link_names);
     signature->unnamed = read_flag(in, model, "unnamed");
     read_columns(in, read_member(in, model, "columns", json_type_array), spec);

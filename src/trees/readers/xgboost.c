@@ -486,7 +486,7 @@ static shapwise_status read_objective(reading *in, shapwise_error *error)
     signature->two_classes = known->binary && in->n_scores == 1;
     signature->n_outputs = signature->two_classes ? 2 : in->n_scores;
     if (count_of(in->parameters, "num_class", 0) > 1)
-        signature->relation = SW_OUTPUTS_EXCLUSIVE;
+        signature->relation = SHAPWISE_OUTPUTS_EXCLUSIVE;
     if (signature->n_outputs == 1 && (known->link == SW_LINK_SIGMOID || is_classifier(in)))
         signature->outputs = second_class;
 
