@@ -133,7 +133,7 @@ static shapwise_status store(arguments *parsed, const shapwise_option_info *opti
     return shapwise_options_set(parsed->options, option->name, value, error);
 }
 
-enum { WORD = 1, HELP = 'h', VERSION = 256, MANUAL, COMPLETION, SET, UNSET, MOST_OPTIONS = 256 };
+enum { WORD = -2, HELP = 'h', SET = 256, UNSET, MOST_OPTIONS = 256 };
 
 typedef struct {
     struct option entries[MOST_OPTIONS];
@@ -211,11 +211,10 @@ static shapwise_status take_option(arguments *parsed, const char *word, int code
 
 static shapwise_status take_all(arguments *parsed, int argc, char **argv, shapwise_error *error)
 {
-    static void (*const printers[])(void) = {print_version, print_manual, print_completion};
     option_table table = {.entries = {{"help", no_argument, NULL, HELP},
-                                      {"version", no_argument, NULL, VERSION},
-                                      {"manual", no_argument, NULL, MANUAL},
-                                      {"completion", no_argument, NULL, COMPLETION}}};
+                                      {"version", no_argument, NULL, PRINT_VERSION},
+                                      {"manual", no_argument, NULL, PRINT_MANUAL},
+                                      {"completion", no_argument, NULL, PRINT_COMPLETION}}};
     shapwise_status status = SHAPWISE_OK;
 
     while (status == SHAPWISE_OK && optind < argc) {
@@ -228,8 +227,8 @@ static shapwise_status take_all(arguments *parsed, int argc, char **argv, shapwi
         optind += !is_option;
         if (code == HELP)
             parsed->help = true;
-        else if (code >= VERSION && code <= COMPLETION)
-            parsed->print = printers[code - VERSION];
+        else if (code >= PRINT_VERSION && code <= PRINT_COMPLETION)
+            parsed->print = code;
         else if (code == WORD || !parsed->command)
             status = take_word(parsed, &table, word, error);
         else

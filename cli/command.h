@@ -55,7 +55,7 @@ typedef struct {
 struct arguments {
     const command *command; /* NULL if none was named */
     bool help;
-    void (*print)(void); /* what --version or its like asks for, in place of a command */
+    enum { PRINT_VERSION = 1, PRINT_MANUAL, PRINT_COMPLETION } print; /* in place of a command */
     values flags[FLAG_COUNT];
     size_t n_settings;
     setting *settings; /* the flags and the library's options, as given */
@@ -81,14 +81,6 @@ const char *option_value(const arguments *given, const char *name);
 
 /* Whether the option's value is of this kind: "FILE", "MODEL". */
 bool option_takes(const shapwise_option_info *option, const char *placeholder);
-
-/* ---- help.c: what the command says of itself ---- */
-
-/* A command's help, or with NULL the list of commands. */
-void print_help(FILE *file, const command *chosen);
-void print_version(void);
-void print_manual(void);
-void print_completion(void);
 
 /* ---- terminal.c: messages, the progress bar and Ctrl-C ---- */
 

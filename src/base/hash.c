@@ -25,7 +25,7 @@ uint64_t sw_hash(uint64_t seed, const void *bytes, size_t size)
 #ifndef SW_WITHOUT_HUB
 #include <openssl/evp.h>
 
-void sw_sha256_add(sw_sha256 *sum, const void *bytes, size_t size)
+static void add_bytes(sw_sha256 *sum, const void *bytes, size_t size)
 {
     if (!sum->openssl && !sum->failed) {
         sum->openssl = EVP_MD_CTX_new();
@@ -84,7 +84,7 @@ static void compress(sw_sha256 *sum)
         sum->state[i] += v[i];
 }
 
-void sw_sha256_add(sw_sha256 *sum, const void *bytes, size_t size)
+static void add_bytes(sw_sha256 *sum, const void *bytes, size_t size)
 {
     static const uint32_t initial[8] = {0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a,
                                         0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19};
@@ -103,11 +103,11 @@ static void finish(sw_sha256 *sum, uint8_t bytes[32])
 {
     const uint64_t bits = 8 * sum->size;
 
-    sw_sha256_add(sum, "\x80", 1);
+    add_bytes(sum, "\x80", 1);
     while (sum->size % 64 != 56)
-        sw_sha256_add(sum, "", 1);
+        add_bytes(sum, "", 1);
     for (int shift = 56; shift >= 0; shift -= 8)
-        sw_sha256_add(sum, &(uint8_t){(uint8_t)(bits >> shift)}, 1);
+        add_bytes(sum, &(uint8_t){(uint8_t)(bits >> shift)}, 1);
     for (size_t i = 0; i < 32; i++)
         bytes[i] = (uint8_t)(sum->state[i / 4] >> (24 - 8 * (i % 4)));
 }
@@ -121,7 +121,7 @@ shapwise_status sw_sha256_add_file(sw_sha256 *sum, const char *path, shapwise_er
     if (!file)
         return sw_fail_io(error, "read", path);
     while (!feof(file) && !ferror(file))
-        sw_sha256_add(sum, piece, fread(piece, 1, sizeof piece, file));
+        add_bytes(sum, piece, fread(piece, 1, sizeof piece, file));
 
     const shapwise_status status = ferror(file) ? sw_fail_io(error, "read", path) : SHAPWISE_OK;
 
@@ -133,7 +133,7 @@ shapwise_status sw_sha256_finish(sw_sha256 *sum, char digest[SW_DIGEST_SIZE], sh
 {
     uint8_t bytes[32] = {0};
 
-    sw_sha256_add(sum, "", 0);
+    add_bytes(sum, "", 0);
     finish(sum, bytes);
     digest += snprintf(digest, SW_DIGEST_SIZE, "sha256:");
     for (size_t i = 0; i < sizeof bytes; i++)
@@ -146,6 +146,6 @@ shapwise_status sw_digest(const void *bytes, size_t size, char digest[SW_DIGEST_
 {
     sw_sha256 sum = {0};
 
-    sw_sha256_add(&sum, bytes, size);
+    add_bytes(&sum, bytes, size);
     return sw_sha256_finish(&sum, digest, error);
 }

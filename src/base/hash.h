@@ -23,8 +23,8 @@ enum { SW_DIGEST_SIZE = sizeof "sha256:" + 64 };
 shapwise_status sw_digest(const void *bytes, size_t size, char digest[SW_DIGEST_SIZE],
                           shapwise_error *error);
 
-/* The same, piece by piece. Start from `{0}`. A failure is remembered, so that many additions need
- * one check. */
+/* The same, for several files. Start from `{0}`. A failure is remembered, so that many additions
+ * need one check. */
 typedef struct {
     void *openssl;
     bool failed;
@@ -33,7 +33,6 @@ typedef struct {
     uint64_t size;
 } sw_sha256;
 
-void sw_sha256_add(sw_sha256 *sum, const void *bytes, size_t size);
 shapwise_status sw_sha256_add_file(sw_sha256 *sum, const char *path, shapwise_error *error);
 
 /* Writes the digest as sw_digest does, and frees `sum`: call it also after a failure. */

@@ -39,11 +39,6 @@ static struct pool {
 
 static _Thread_local job *served;
 
-bool sw_on_pool_thread(void)
-{
-    return served != NULL;
-}
-
 bool sw_pool_job_stopped(void)
 {
     return served && atomic_load(&served->stopped);

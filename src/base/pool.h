@@ -50,8 +50,6 @@ shapwise_status sw_pool_run(const sw_work *work, size_t n_tasks, sw_task_fn task
 shapwise_status sw_pool_run_light(const sw_work *work, size_t n_tasks, sw_task_fn task,
                                   void *context, shapwise_error *error);
 
-bool sw_on_pool_thread(void);
-
 /* Whether the job that this pool thread serves has failed or been cancelled. */
 bool sw_pool_job_stopped(void);
 

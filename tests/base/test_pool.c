@@ -8,6 +8,8 @@
 
 enum { TASKS = 500, THREADS = 3 };
 
+static _Thread_local bool on_callers_thread;
+
 typedef struct {
     atomic_int runs[TASKS], in_lane[THREADS], clashes;
 } tally;
@@ -17,7 +19,7 @@ static shapwise_status count_run(void *context, size_t task, size_t lane, shapwi
     tally *seen = context;
 
     (void)error;
-    seen->clashes += seen->in_lane[lane]++ != 0 || !sw_on_pool_thread();
+    seen->clashes += seen->in_lane[lane]++ != 0 || on_callers_thread;
     seen->runs[task]++;
     seen->in_lane[lane]--;
     return SHAPWISE_OK;
@@ -126,5 +128,6 @@ int main(void)
         cmocka_unit_test(cancelling_reaches_running_tasks),
     };
 
+    on_callers_thread = true;
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
