@@ -32,16 +32,16 @@ bool call_end(native_call *call, shapwise_status status)
     return succeeded(status, &call->error);
 }
 
-bool succeeded(shapwise_status status, const shapwise_error *error)
+bool succeeded(shapwise_status status, shapwise_error *error)
 {
-    if (PyErr_Occurred())
-        return false;
-    if (status != SHAPWISE_OK)
+    if (status != SHAPWISE_OK && !PyErr_Occurred()) {
+        shapwise_error_respell(error);
         PyErr_SetString(status == SHAPWISE_NO_MEMORY ? PyExc_MemoryError
                         : status == SHAPWISE_IO      ? PyExc_OSError
                                                      : PyExc_ValueError,
                         error->message);
-    return status == SHAPWISE_OK;
+    }
+    return !PyErr_Occurred();
 }
 
 PyObject *none_if(bool ok)
@@ -309,7 +309,20 @@ static PyObject *option_uses(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ar
     return uses;
 }
 
+static PyObject *respell(PyObject *Py_UNUSED(module), PyObject *string)
+{
+    const char *text;
+    shapwise_error error;
+
+    if (!as_text(string, (void *)&text))
+        return NULL;
+    PyOS_snprintf(error.message, sizeof error.message, "%s", text);
+    shapwise_error_respell(&error);
+    return PyUnicode_DecodeUTF8(error.message, (Py_ssize_t)strlen(error.message), "replace");
+}
+
 static PyMethodDef own_functions[] = {{"write_file", write_file, METH_VARARGS, NULL},
+                                      {"respell", respell, METH_O, NULL},
                                       {"options", make_options, METH_O, NULL},
                                       {"option_uses", option_uses, METH_NOARGS, NULL},
                                       {0}};

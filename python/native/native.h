@@ -26,7 +26,7 @@ void call_begin(native_call *call, PyObject *progress);
 bool call_end(native_call *call, shapwise_status status);
 
 /* The same, for a quick call that kept the GIL. */
-bool succeeded(shapwise_status status, const shapwise_error *error);
+bool succeeded(shapwise_status status, shapwise_error *error);
 PyObject *none_if(bool ok);
 void list_append(PyObject *list, PyObject *item); /* takes over `item`, which may be NULL */
 

@@ -340,8 +340,8 @@ static const char **point_to_texts(const uint64_t *block, shapwise_record *recor
     return room;
 }
 
-static PyObject *unpack_records(PyObject *blocks, PyObject *dict, const int64_t (*chosen)[2],
-                                size_t count)
+static PyObject *unpack_records(PyObject *blocks, PyObject *dict, bool respelt,
+                                const int64_t (*chosen)[2], size_t count)
 {
     shapwise_record *records = PyMem_Calloc(count + 1, sizeof *records);
     shapwise_results *results = NULL;
@@ -364,8 +364,9 @@ static PyObject *unpack_records(PyObject *blocks, PyObject *dict, const int64_t 
     for (size_t r = 0; room && r < count; r++)
         room = point_to_texts(words_of(PyTuple_GetItem(blocks, (Py_ssize_t)chosen[r][0])),
                               &records[r], room);
-    if (needed)
-        succeeded(shapwise_results_borrow(records, count, &results, &error), &error);
+    if (needed && succeeded(shapwise_results_borrow(records, count, &results, &error), &error) &&
+        respelt)
+        succeeded(shapwise_results_respell(results, &error), &error);
     PyMem_Free(records);
 
     PyObject *handle = handle_new(RESULTS, results, needed);
@@ -378,12 +379,13 @@ static PyObject *unpack(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     PyObject *blocks, *columns;
     Py_buffer chosen;
+    int respelt;
 
-    if (!PyArg_ParseTuple(arguments, "O!O!y*", &PyTuple_Type, &blocks, &PyDict_Type, &columns,
-                          &chosen))
+    if (!PyArg_ParseTuple(arguments, "O!O!y*p", &PyTuple_Type, &blocks, &PyDict_Type, &columns,
+                          &chosen, &respelt))
         return NULL;
 
-    PyObject *handle = unpack_records(blocks, columns, (const int64_t(*)[2])chosen.buf,
+    PyObject *handle = unpack_records(blocks, columns, respelt, (const int64_t(*)[2])chosen.buf,
                                       (size_t)chosen.len / sizeof(int64_t[2]));
 
     PyBuffer_Release(&chosen);

@@ -184,6 +184,17 @@ static PyObject *renumber(PyObject *Py_UNUSED(module), PyObject *arguments)
     Py_RETURN_NONE;
 }
 
+static PyObject *borrow_rows(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    shapwise_rows *rows, *part = NULL;
+    Py_ssize_t first, count;
+    shapwise_error error;
+
+    if (PyArg_ParseTuple(arguments, "O&nn", as_rows, &rows, &first, &count))
+        succeeded(shapwise_rows_borrow(rows, (size_t)first, (size_t)count, &part, &error), &error);
+    return handle_new(ROWS, part, arguments);
+}
+
 static PyObject *count_rows(PyObject *Py_UNUSED(module), PyObject *capsule)
 {
     shapwise_rows *rows;
@@ -220,10 +231,16 @@ static PyObject *next_rows(PyObject *Py_UNUSED(module), PyObject *arguments)
     return Py_BuildValue("Nd", handle_new(ROWS, rows, NULL), shapwise_reader_fraction(reader));
 }
 
-PyMethodDef row_functions[] = {
-    {"text_rows", text_rows, METH_O, NULL},           {"cell_rows", cell_rows, METH_O, NULL},
-    {"open_reader", open_reader, METH_VARARGS, NULL}, {"next_rows", next_rows, METH_VARARGS, NULL},
-    {"read_cells", read_cells, METH_VARARGS, NULL},   {"unpack_rows", unpack_rows, METH_O, NULL},
-    {"set_labels", set_labels, METH_VARARGS, NULL},   {"set_keep", set_keep, METH_VARARGS, NULL},
-    {"set_error", set_error, METH_VARARGS, NULL},     {"renumber", renumber, METH_VARARGS, NULL},
-    {"count_rows", count_rows, METH_O, NULL},         {0}};
+PyMethodDef row_functions[] = {{"text_rows", text_rows, METH_O, NULL},
+                               {"cell_rows", cell_rows, METH_O, NULL},
+                               {"open_reader", open_reader, METH_VARARGS, NULL},
+                               {"next_rows", next_rows, METH_VARARGS, NULL},
+                               {"read_cells", read_cells, METH_VARARGS, NULL},
+                               {"unpack_rows", unpack_rows, METH_O, NULL},
+                               {"set_labels", set_labels, METH_VARARGS, NULL},
+                               {"set_keep", set_keep, METH_VARARGS, NULL},
+                               {"set_error", set_error, METH_VARARGS, NULL},
+                               {"renumber", renumber, METH_VARARGS, NULL},
+                               {"borrow_rows", borrow_rows, METH_VARARGS, NULL},
+                               {"count_rows", count_rows, METH_O, NULL},
+                               {0}};

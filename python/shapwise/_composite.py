@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from . import _native
 from ._model import Mismatch, Model
-from ._options import native_options
+from ._options import Options, native_options
 from ._tables import is_sparse
 from ._tabular import TableModel
 from ._tabular.function import FunctionModel
@@ -25,10 +24,9 @@ class Composite(Model):
         super().__init__(handle, source)
         self._members = members
         self._differing: dict[str, Model] = {}  # by the reason that it gave
-        self.routes_each_text = any(member.routes_each_text for member in members)
         self.needs_sample = any(member.needs_sample for member in members)
 
-    def rows(self, inputs: Any, options: Mapping[str, Any]) -> _native.Rows:
+    def rows(self, inputs: Any, options: Options) -> _native.Rows:
         rules = {member.facts.get("sparse_absent") for member in self._members}
         if is_sparse(inputs) and len(rules) > 1:
             raise ValueError("the models differ on what an absent sparse entry is; give dense rows")
@@ -42,7 +40,7 @@ class Composite(Model):
         for member in self._members:
             member.adopt(rows)
 
-    def check(self, inputs: Any, rows: _native.Rows, options: Mapping[str, Any]) -> None:
+    def check(self, inputs: Any, rows: _native.Rows, options: Options) -> None:
         for number, member in enumerate(self._members):
             try:
                 member.check(inputs, rows, options)
@@ -62,7 +60,7 @@ class Ensemble(Composite):
         super().__init__(handle, [member.source for member in members], members)
         self._name = name
 
-    def fallback(self, reason: str, background: Any, options: Mapping[str, Any]) -> Model | None:
+    def fallback(self, reason: str, background: Any, options: Options) -> Model | None:
         member = self._differing[reason]
         other = member.fallback(reason.rpartition(" (member")[0], background, options)
         return other and Ensemble([other if m is member else m for m in self._members], self._name)

@@ -16,7 +16,7 @@ from ._explainer import Explainer, explanation_of, settled
 from ._explanation import Explanation, load
 from ._model import Mismatch, Model
 from ._open import open_model
-from ._options import Use, is_path, native_options, refuse_loading, refuse_others
+from ._options import Options, Use, is_path, native_options, refuse_loading, refuse_others
 from ._progress import Choice, reporting
 from ._records import Floats, Records, Report
 from ._routes import checked_rows, stand_ins_of
@@ -78,9 +78,7 @@ def _named_sets(results: Any) -> Mapping[Any, Any]:
     return {s if is_path(s) else f"results {i + 1}": s for i, s in enumerate(sets)}
 
 
-def _agreeing(
-    model: Model, sets: Iterable[Explanation], corpus: Any, options: Mapping[str, Any]
-) -> Model:
+def _agreeing(model: Model, sets: Iterable[Explanation], corpus: Any, options: Options) -> Model:
     """A route on which a live text model gives its own scores for all of the explained texts."""
     pairs = dict.fromkeys((row.text, row.text_pair) for one in sets for row in one)
     texts = [{"text": text, "text_pair": pair} for text, pair in pairs if text is not None]

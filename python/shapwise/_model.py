@@ -6,13 +6,14 @@ import sys
 import traceback
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
 from . import _native
+from ._options import Options
 from ._progress import Callback
 from ._records import Floats
 
@@ -43,7 +44,6 @@ class Mismatch(ValueError):
 class Model(ABC):
     """`source` is what `open_model` needs to make it again in another process."""
 
-    routes_each_text = False  # whether `check` may send some of a batch's texts elsewhere
     reads_files = True
     needs_sample = False  # whether it learns its columns from some rows
 
@@ -51,6 +51,8 @@ class Model(ABC):
         self.handle = handle
         self.source = source
         self.facts: dict[str, Any] = _native.describe(handle)
+        if "notes" in self.facts:
+            self.facts["notes"] = list(map(_native.respell, self.facts["notes"]))
         self.width = len(self.facts.get("features", ()))  # the cells in one of the library's rows
 
     @property
@@ -58,7 +60,7 @@ class Model(ABC):
         return "features" not in self.facts
 
     def predict(
-        self, rows: _native.Rows, settings: _native.Options, report: Callback | None = None
+        self, rows: _native.Rows, settings: _native.Settings, report: Callback | None = None
     ) -> tuple[Floats, _native.Results]:
         """[rows, outputs], with NaN for a bad row; and the records, which have errors and notes."""
         results = _native.predict(self.handle, rows, settings, report)
@@ -69,19 +71,19 @@ class Model(ABC):
         return scores, results
 
     @abstractmethod
-    def rows(self, inputs: Any, options: Mapping[str, Any]) -> _native.Rows:
+    def rows(self, inputs: Any, options: Options) -> _native.Rows:
         """A batch of the user's inputs as the library's rows. Use them on the same thread."""
 
     def adopt(self, rows: _native.Rows) -> None:  # noqa: B027 (optional)
         """Prepares for a batch that the library has read from a file."""
 
-    def check(self, inputs: Any, rows: _native.Rows, options: Mapping[str, Any]) -> None:  # noqa: B027
+    def check(self, inputs: Any, rows: _native.Rows, options: Options) -> None:  # noqa: B027
         """Raises Mismatch unless a live model agrees. `inputs` is None for rows from a file."""
 
     def state(self) -> object:
         """Stays equal as long as `check` would say the same of the same rows."""
         return ()
 
-    def fallback(self, reason: str, background: Any, options: Mapping[str, Any]) -> Model | None:
+    def fallback(self, reason: str, background: Any, options: Options) -> Model | None:
         """Another route to the user's own object, for the rows of a Mismatch."""
         return None

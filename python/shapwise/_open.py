@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
 from typing import Any
 
 from . import _native, _trees
 from ._composite import Ensemble
 from ._model import Model
-from ._options import is_path
+from ._options import Options, is_path
 from ._progress import Callback
 from ._tables import is_instance
 from ._tabular import TableModel
@@ -37,11 +36,7 @@ def _takes_texts(model: Any, sample: Any) -> bool:
 
 
 def open_model(
-    model: Any,
-    sample: Any,
-    options: Mapping[str, Any],
-    progress: Callback | None,
-    member: bool = False,
+    model: Any, sample: Any, options: Options, progress: Callback | None, member: bool = False
 ) -> Model:
     """`sample` is some input rows, from which a function's columns and outputs are learnt."""
     if isinstance(model, list | tuple):

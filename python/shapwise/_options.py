@@ -6,11 +6,13 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from enum import IntFlag
-from typing import Any, TypeGuard
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 
 from . import _native
+
+Options: TypeAlias = Mapping[str, Any]  # keyword arguments, as the user gave them
 
 # The options that concern the Python package alone.
 _OWN_OPTIONS = frozenset(["outputs", "probabilities", "route", "tokenizer"])
@@ -24,7 +26,7 @@ class Use(IntFlag):
     LOAD, READ, EXPLAIN, INTERACTIONS, DIAGNOSE, EVALUATE, TRAIN = (1 << bit for bit in range(7))
 
 
-def refuse_others(options: Mapping[str, Any], uses: Use, call: str) -> None:
+def refuse_others(options: Options, uses: Use, call: str) -> None:
     """An option that a call would ignore is refused. The library refuses unknown names."""
     for name, value in options.items():
         ignored = name == "summary" or not _USES.get(name, uses) & uses
@@ -32,7 +34,7 @@ def refuse_others(options: Mapping[str, Any], uses: Use, call: str) -> None:
             raise ValueError(f"{call} has no use for {name}=; leave it out")
 
 
-def refuse_loading(options: Mapping[str, Any]) -> None:
+def refuse_loading(options: Options) -> None:
     """For a call on an Explainer, whose model is loaded already."""
     for name, value in options.items():
         loads = name in _OWN_OPTIONS or _USES.get(name, 0) & Use.LOAD
@@ -59,7 +61,7 @@ def _spell(name: str, value: Any) -> str:
     return os.fspath(value) if is_path(value) else str(value)
 
 
-def native_options(options: Mapping[str, Any]) -> _native.Options:
+def native_options(options: Options) -> _native.Settings:
     words: list[str] = []
     for name, value in options.items():
         if name in _OWN_OPTIONS:

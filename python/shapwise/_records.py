@@ -56,13 +56,14 @@ class Records:
         Path(path).stat()  # for Python's own kinds of OSError
         return cls([], bytes(Path(path).absolute()))
 
-    def select(self, numbers: Numbers) -> _native.Results:
+    def select(self, numbers: Numbers, respelt: bool = False) -> _native.Results:
+        """People read options as Python spells them, but files keep the command's spelling."""
         chosen = np.empty((len(numbers), 2), np.int64)
         chosen[:, 0] = self._firsts.searchsorted(numbers, "right") - 1
         chosen[:, 1] = numbers - self._firsts[chosen[:, 0]]
         if len(numbers) and not (numbers.min() >= 0 and numbers.max() < self.count):
             raise IndexError(f"there are only {self.count} records")
-        return _native.unpack(self._blocks, self._columns, chosen)
+        return _native.unpack(self._blocks, self._columns, chosen, respelt)
 
     @cached_property
     def _step(self) -> int:
@@ -70,11 +71,12 @@ class Records:
         size = sum(map(len, [*self._blocks, *self._columns.values()]))
         return 1 + _BYTES_A_BATCH // (size // max(self.count, 1) + _BYTES_A_RECORD)
 
-    def _batches(self, numbers: Numbers | None) -> Iterator[_native.Results]:
+    def _batches(self, numbers: Numbers | None, respelt: bool = False) -> Iterator[_native.Results]:
         count = self.count if numbers is None else len(numbers)
         for first in range(0, count, self._step):
             last = min(first + self._step, count)
-            yield self.select(np.arange(first, last) if numbers is None else numbers[first:last])
+            some = np.arange(first, last) if numbers is None else numbers[first:last]
+            yield self.select(some, respelt)
 
     def floats(self, member: str, numbers: Numbers | None = None) -> Floats:
         """The member of each record, with arrays joined; NaN where a record lacks it."""
@@ -90,7 +92,7 @@ class Records:
         """A member such as "method" gives dicts."""
         known: dict[Any, int] = {}
         joined = bytearray()
-        for batch in self._batches(numbers):
+        for batch in self._batches(numbers, member in ("error", "notes")):
             codes = np.frombuffer(_native.gather(batch, member, known))
             joined += np.fmax(codes, -1).astype(np.int32).data
         packed = isinstance(next(iter(known), None), bytes)
@@ -126,7 +128,8 @@ class Records:
 
     def render(self, numbers: Numbers, as_values: bool = False, **options: Any) -> bytes:
         pieces: list[bytes] = []
-        _native.write(self._batches(numbers), native_options(options), pieces.append, as_values)
+        batches = self._batches(numbers, not as_values)
+        _native.write(batches, native_options(options), pieces.append, as_values)
         return b"".join(pieces)
 
     def lines(self, numbers: Numbers, **options: Any) -> list[dict[str, Any]]:

@@ -6,14 +6,14 @@ import itertools
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _native
 from . import _tables as tables
 from ._model import Mismatch, Model
-from ._options import is_path, native_options
+from ._options import Options, is_path, native_options
 from ._progress import Callback
 from ._tables import as_pandas, is_frame
 from ._text.texts import as_texts
@@ -22,11 +22,10 @@ _CELLS_A_BATCH = 250_000
 _ROWS_JUDGED_ANEW = 200  # predicting more takes longer than seeing that the model is unchanged
 
 
-class FromFile:
+class FromFile(NamedTuple):
     """Rows that the library has read."""
 
-    def __init__(self, rows: _native.Rows) -> None:
-        self.rows = rows
+    rows: _native.Rows
 
 
 def names_file(model: Model, inputs: Any) -> bool:
@@ -34,9 +33,7 @@ def names_file(model: Model, inputs: Any) -> bool:
     return isinstance(inputs, os.PathLike) or (isinstance(inputs, str) and not model.takes_texts)
 
 
-def _read(
-    model: Model, path: Any, options: Mapping[str, Any], size: int
-) -> Iterator[tuple[FromFile, float]]:
+def _read(model: Model, path: Any, options: Options, size: int) -> Iterator[tuple[Any, float]]:
     if not model.reads_files:
         raise ValueError("a pipeline takes a data frame or an array; read the file first")
     reader = _native.open_reader(model.handle, os.fsencode(path), native_options(options))
@@ -47,33 +44,30 @@ def _read(
         yield FromFile(rows), share
 
 
-def _rows(model: Model, batch: Any, options: Mapping[str, Any]) -> _native.Rows:
+def _prepared(model: Model, batch: Any, options: Options) -> tuple[Any, _native.Rows]:
+    """A batch as the model's `check` takes it."""
     if not isinstance(batch, FromFile):
-        return model.rows(batch, options)
+        return batch, model.rows(batch, options)
     model.adopt(batch.rows)
-    return batch.rows
+    return None, batch.rows
 
 
-def _check(model: Model, batch: Any, rows: _native.Rows, options: Mapping[str, Any]) -> None:
-    model.check(None if isinstance(batch, FromFile) else batch, rows, options)
-
-
-def all_rows(model: Model, inputs: Any, options: Mapping[str, Any]) -> tuple[Any, _native.Rows]:
-    """All of the inputs as one batch, and its rows. They are not checked."""
+def _whole(model: Model, inputs: Any, options: Options) -> tuple[Any, _native.Rows]:
     if names_file(model, inputs):
         inputs = next(_read(model, inputs, options, sys.maxsize))[0]
     elif not model.takes_texts:
         inputs = tables.as_table(inputs)
-    return inputs, _rows(model, inputs, options)
+    return _prepared(model, inputs, options)
 
 
-def checked_rows(model: Model, inputs: Any, options: Mapping[str, Any]) -> _native.Rows:
-    batch, rows = all_rows(model, inputs, options)
-    _check(model, batch, rows, options)
+def checked_rows(model: Model, inputs: Any, options: Options) -> _native.Rows:
+    """All of the inputs as one batch."""
+    given, rows = _whole(model, inputs, options)
+    model.check(given, rows, options)
     return rows
 
 
-def _chunks(model: Model, inputs: Any, options: Mapping[str, Any], streams: bool) -> Iterator[Any]:
+def _chunks(model: Model, inputs: Any, options: Options, streams: bool) -> Iterator[Any]:
     """The inputs as tables, or as lists or frames of texts."""
     if not model.takes_texts:
         if not (isinstance(inputs, Iterator) or (isinstance(inputs, list) and not inputs)):
@@ -98,7 +92,7 @@ def _chunks(model: Model, inputs: Any, options: Mapping[str, Any], streams: bool
 
 
 def batches(
-    model: Model, inputs: Any, options: Mapping[str, Any], streams: bool, texts_a_batch: int
+    model: Model, inputs: Any, options: Options, streams: bool, texts_a_batch: int
 ) -> Iterator[tuple[Any, float]]:
     """Batches of bounded size, each with the share of the input that is done after it."""
     most = 4096 if streams else 32768
@@ -106,11 +100,10 @@ def batches(
         texts_a_batch if model.takes_texts else max(256, min(most, _CELLS_A_BATCH // model.width))
     )
     if names_file(model, inputs):
-        # A file's batch cannot be divided, and a live model's rows each choose their route.
-        yield from _read(model, inputs, options, 1 if model.routes_each_text else size)
+        yield from _read(model, inputs, options, size)
         return
     for chunk in _chunks(model, inputs, options, streams):
-        count = _count(chunk)
+        count = chunk.shape[0] if hasattr(chunk, "shape") else len(chunk)
         if count <= size or (model.takes_texts and not streams):
             yield chunk, 1.0
         else:
@@ -118,13 +111,9 @@ def batches(
                 yield tables.take_rows(chunk, slice(first, first + size)), (first + size) / count
 
 
-def _count(batch: Any) -> int:
-    return int(batch.shape[0] if hasattr(batch, "shape") else len(batch))
-
-
 def stand_ins_of(
-    model: Model, given: Any, options: Mapping[str, Any]
-) -> tuple[Any, _native.Rows | None, _native.Options]:
+    model: Model, given: Any, options: Options
+) -> tuple[Any, _native.Rows | None, _native.Settings]:
     """A background or a corpus as a batch and its rows, or else among the options.
 
     Here a string always names a file.
@@ -132,17 +121,21 @@ def stand_ins_of(
     if given is None or (is_path(given) and model.takes_texts):
         return None, None, native_options({**options, "corpus": given})
     reading = {name: value for name, value in options.items() if name != "keep"}
-    return *all_rows(model, given, reading), native_options(options)
+    return *_whole(model, given, reading), native_options(options)
+
+
+def _labels(model: Model) -> dict[str, list[str]]:
+    return {name: labels for name, labels in model.facts.get("categories", {}).items() if labels}
 
 
 class Route:
     """A model, and the library's explainer of it."""
 
     def __init__(
-        self, model: Model, background: Any, options: Mapping[str, Any], report: Callback | None
+        self, model: Model, background: Any, options: Options, report: Callback | None
     ) -> None:
         self.model, self._background, self._options = model, background, options
-        self._batch, self._stand_ins, settings = stand_ins_of(model, background, options)
+        self._given, self._stand_ins, settings = stand_ins_of(model, background, options)
         self.handle = _native.explainer(model.handle, self._stand_ins, settings, report)
         self._fallbacks: dict[str, Route] = {}
         self._judged: object = None  # the model's state when it last agreed on the background
@@ -168,7 +161,7 @@ class Route:
         state = object() if is_small else self.model.state()
         if state != self._judged:
             try:
-                _check(self.model, self._batch, self._stand_ins, self._options)
+                self.model.check(self._given, self._stand_ins, self._options)
             except Mismatch as mismatch:
                 return self._fallback(mismatch, "the background's ", 0).for_background()
             self._judged = state
@@ -179,23 +172,23 @@ class Route:
 
         Only rows that differ leave this route, so that none depends on its neighbours.
         """
-        rows = _rows(self.model, batch, self._options)
+        given, rows = _prepared(self.model, batch, self._options)
         try:
-            _check(self.model, batch, rows, self._options)
+            self.model.check(given, rows, self._options)
         except Mismatch as caught:
             mismatch = caught
         else:
             _native.renumber(rows, first)
             yield self, rows
             return
-        if isinstance(batch, FromFile) and not self.model.takes_texts:
-            raise ValueError(mismatch.describe(first))  # the cells are no longer the user's own
         other = self._fallback(mismatch, "", first)
-        if isinstance(batch, FromFile):
-            yield from other.pieces(batch, first)
-            return
-        differs = np.isin(np.arange(_count(batch)), mismatch.rows)
+        if given is None and _labels(other.model) != _labels(self.model):  # so the codes differ
+            raise ValueError(mismatch.describe(first))
+        differs = np.isin(np.arange(_native.count_rows(rows)), mismatch.rows)
         edges = [0, *(np.flatnonzero(np.diff(differs)) + 1).tolist(), len(differs)]
         for start, end in itertools.pairwise(edges):
-            run = tables.take_rows(batch, slice(start, end))
+            if given is None:
+                run: Any = FromFile(_native.borrow_rows(rows, start, end - start))
+            else:
+                run = tables.take_rows(given, slice(start, end))
             yield from (other if differs[start] else self).pieces(run, first + start)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _tables as tables
-from ._options import listed
+from ._options import Options, listed
 from ._records import Floats
 
 
@@ -90,7 +90,7 @@ class Outputs(NamedTuple):
 
 
 def probe(
-    function: Any, rows: Any, options: Mapping[str, Any]
+    function: Any, rows: Any, options: Options
 ) -> tuple[Callable[[Any], Any], Floats, Outputs]:
     """Calls a function on a few rows. Gives it back as one whose answer is one array."""
     answer, count = function(rows), len(rows) if isinstance(rows, list) else rows.shape[0]

@@ -252,3 +252,25 @@ def test_columns_of_several_levels_match_as_xgboost_stores_them():
 def test_the_boosters_of_a_cross_validation_are_refused_with_the_remedy():
     with pytest.raises(TypeError, match=r"give its \.boosters"):
         shapwise.Explainer(lightgbm.CVBooster(), ROWS)
+
+
+def test_a_files_row_that_differs_takes_the_function_route(monkeypatch, tmp_path):
+    rows = ROWS[:40].assign(town=pd.Categorical(TOWNS[:40]))
+    model = xgboost.XGBRegressor(n_estimators=4, enable_categorical=True, n_jobs=1)
+    model.fit(rows, TARGET[:40] + rows.town.cat.codes)
+    honest = LiveTrees._agree
+    doubted = model.predict(rows[6:7])[0]
+    monkeypatch.setattr(
+        LiveTrees, "_agree", lambda self, a, b: honest(self, a, b) & (b[:, 0] != doubted)
+    )
+    given = rows[5:8].assign(id=["a", "b", "c"])
+    given.to_csv(tmp_path / "rows.csv", index=False)
+    explainer = shapwise.Explainer(model, rows[:3], keep="id")
+    result = explainer(tmp_path / "rows.csv")
+    found = [(row.index, row.keep["id"], row.method.get("route")) for row in result]
+    assert found == [(0, "a", None), (1, "b", "function"), (2, "c", None)]
+    np.testing.assert_allclose(result.values, explainer(given).values, atol=1e-6)
+
+    backwards = rows[:3].assign(town=rows.town.cat.reorder_categories(["Crewe", "Bude", "Ayr"]))
+    with pytest.raises(ValueError, match="row 1: XGBRegressor predicts"):
+        shapwise.Explainer(model, backwards)(tmp_path / "rows.csv")

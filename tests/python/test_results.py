@@ -139,3 +139,13 @@ def test_large_arrays_are_views_that_cannot_spoil_the_result(outputs, monkeypatc
     np.testing.assert_array_equal(large[::-1].values, expected[0][::-1])
     with pytest.raises(ValueError, match="read-only"):
         large.values[0] += 1
+
+
+def test_people_read_pythons_spelling_and_files_keep_the_commands(load):
+    lines = [line(0, notes=["Give --top-pairs 5."]), {"index": 1, "error": "raise --budget"}]
+    result = load(lines)
+    assert (result[0].notes, result.errors) == (["Give top_pairs=5."], {1: "raise budget="})
+    assert "--" not in repr(result)
+    assert result.lines == lines
+    with pytest.raises(ValueError, match=r"^budget= cannot be"):
+        shapwise.shapley(sum, 1, budget=-1)

@@ -13,16 +13,16 @@ import numpy as np
 from .. import _native
 from .. import _tables as tables
 from .._model import Model, warn
-from .._options import listed, native_options
+from .._options import Options, listed, native_options
 from .._records import Floats
 from .._tables import is_instance
 
 
-def markers_of(options: Mapping[str, Any]) -> list[str]:
+def markers_of(options: Options) -> list[str]:
     return [str(marker) for marker in listed(options.get("missing"))]
 
 
-def without_missing(table: Any, options: Mapping[str, Any]) -> Any:
+def without_missing(table: Any, options: Options) -> Any:
     return tables.without_markers(table, [markers_of(options)] * table.shape[1])
 
 
@@ -72,7 +72,7 @@ class CellBatch:
                         f'it knows is "{nearest}".'
                     )
 
-    def to_rows(self, given: Any, options: Mapping[str, Any]) -> _native.Rows:
+    def to_rows(self, given: Any, options: Options) -> _native.Rows:
         """The library's rows, with what the options keep of `given`."""
         rows = _native.cell_rows(self.numbers)
         for j, (labels, positions) in self.labels.items():
@@ -91,7 +91,7 @@ class TableModel(Model):
         self.columns: list[str] = self.facts["features"]
         self.labels: dict[str, list[str]] = self.facts["categories"]
 
-    def rows(self, inputs: Any, options: Mapping[str, Any]) -> _native.Rows:
+    def rows(self, inputs: Any, options: Options) -> _native.Rows:
         given = tables.as_table(inputs)
         return self.cells(self.select(given, options), options).to_rows(given, options)
 
@@ -103,7 +103,7 @@ class TableModel(Model):
         )
         warn_unseen([message for some in remarks for _, bad, message in some if not bad])
 
-    def select(self, table: Any, options: Mapping[str, Any]) -> Any:
+    def select(self, table: Any, options: Options) -> Any:
         """The model's columns, in its order."""
         names = tables.names_of(table)
         if names is None:
@@ -122,7 +122,7 @@ class TableModel(Model):
         found = _native.find_columns(self.handle, tuple(names[j] for j in places))
         return tables.take_columns(table, [places[j] for j in np.frombuffer(found, np.uintp)])
 
-    def cells(self, table: Any, options: Mapping[str, Any]) -> CellBatch:
+    def cells(self, table: Any, options: Options) -> CellBatch:
         """Reads the model's columns. An array of numbers holds categories as their codes."""
         table = tables.plain(table, np.nan if self.facts.get("sparse_absent") == "missing" else 0)
         as_codes = isinstance(table, np.ndarray) or not any(self.labels.values())
@@ -139,7 +139,7 @@ class TableModel(Model):
                 cells.numbers[tables.marked(tables.column_of(table, j), markers), j] = np.nan
         return cells
 
-    def read(self, j: int, column: Any, options: Mapping[str, Any], cells: CellBatch) -> Floats:
+    def read(self, j: int, column: Any, options: Options, cells: CellBatch) -> Floats:
         """Column j as numbers. Its labels and its bad cells go to `cells`."""
         known = self.labels.get(self.columns[j])
         if not known and tables.holds_numbers(column):

@@ -15,7 +15,7 @@ from .. import _scores as scores
 from .. import _tables as tables
 from .._cells import FIRST_HASH
 from .._model import Mismatch, Model
-from .._options import is_path, native_options
+from .._options import Options, is_path, native_options
 from .._records import Floats
 from .._tables import is_instance
 from . import CellBatch, TableModel, encoded_labels, mixing, without_missing
@@ -66,7 +66,7 @@ class _Caller:
     """Calls the user's function with the rows that the library's keys stand for."""
 
     def __init__(
-        self, function: Any, sample: Any, columns: list[mixing.Column], options: Mapping[str, Any]
+        self, function: Any, sample: Any, columns: list[mixing.Column], options: Options
     ) -> None:
         probe = tables.copy_of(tables.take_rows(sample, slice(_ROWS_PROBED)))
         self._function, answer, self.outputs = scores.probe(function, probe, options)
@@ -113,7 +113,7 @@ class FunctionModel(TableModel):
         self,
         model: Any,
         sample: Any,
-        options: Mapping[str, Any],
+        options: Options,
         unread: Sequence[int] = (),
         *,
         stored: Mapping[str, list[str]] | None = None,
@@ -171,7 +171,7 @@ class FunctionModel(TableModel):
             return False
         return table.itemsize <= 8 and (table.dtype.kind == "f" or not tables.has_huge(table))
 
-    def cells(self, table: Any, options: Mapping[str, Any]) -> CellBatch:
+    def cells(self, table: Any, options: Options) -> CellBatch:
         if tables.is_sparse(table) and (table.data == 0).any():
             raise ValueError(
                 "the sparse rows store zeros, which the function would get as absent entries; "
@@ -190,9 +190,7 @@ class FunctionModel(TableModel):
         cells.note_unseen(table, self.columns, self._known)
         return cells
 
-    def _pool(
-        self, j: int, table: Any, options: Mapping[str, Any], cells: CellBatch
-    ) -> mixing.Pool:
+    def _pool(self, j: int, table: Any, options: Options, cells: CellBatch) -> mixing.Pool:
         own, column = self._own[j], tables.column_of(table, j)
         if not own.is_like(column):
             loose = tables.cells_of(column)
@@ -225,7 +223,7 @@ class FunctionModel(TableModel):
             remedy = "so the function cannot get it from a file; read the file into a data frame"
             _native.set_error(rows, row, f'column "{self.columns[j]}": {fault}, {remedy}')
 
-    def check(self, inputs: Any, rows: _native.Rows, options: Mapping[str, Any]) -> None:
+    def check(self, inputs: Any, rows: _native.Rows, options: Options) -> None:
         """Rows may have other categories than the background, unless the function reads codes."""
         if inputs is None or not vars(self._caller.batch).pop("recoded", False):
             return

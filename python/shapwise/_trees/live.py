@@ -12,7 +12,7 @@ import math
 import pickle
 import tempfile
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from types import SimpleNamespace
@@ -23,7 +23,7 @@ import numpy as np
 from .. import _native, _trees
 from .. import _tables as tables
 from .._model import Mismatch, Model, warn
-from .._options import is_path, native_options
+from .._options import Options, is_path, native_options
 from .._records import Floats
 from .._tables import as_pandas, is_instance
 from .._tabular import CellBatch, TableModel, encoded_labels, markers_of, without_missing
@@ -74,7 +74,7 @@ class _Live(TableModel):
         """The rows as they were read, in a form that the object takes; None if there is none."""
         return None
 
-    def check(self, inputs: Any, rows: _native.Rows, options: Mapping[str, Any]) -> None:
+    def check(self, inputs: Any, rows: _native.Rows, options: Options) -> None:
         settings = native_options({"scale": "raw", "threads": options.get("threads")})
         ours = self.predict(rows, settings)[0]
         good = np.flatnonzero(~np.isnan(ours[:, 0]))
@@ -117,7 +117,7 @@ class _Live(TableModel):
         steps = math.sqrt(len(tensor(file, "tree_nodes")))
         return steps, base.max() + steps * leaves.max(initial=0)
 
-    def _judge(self, inputs: Any, rows: _native.Rows, good: Any, options: Mapping[str, Any]) -> Any:
+    def _judge(self, inputs: Any, rows: _native.Rows, good: Any, options: Options) -> Any:
         """We read more kinds of rows than the libraries do, such as numbers that are text."""
 
         def of_good(table: Any) -> Any:
@@ -154,7 +154,7 @@ class _Live(TableModel):
             "missing cell; with a background, such rows are explained by calling it"
         )
 
-    def fallback(self, reason: str, background: Any, options: Mapping[str, Any]) -> Model | None:
+    def fallback(self, reason: str, background: Any, options: Options) -> Model | None:
         if background is None or is_path(background) or "refuses this row" in reason:
             return None
         now = self.reopened(background)
@@ -170,7 +170,7 @@ class _Live(TableModel):
 
 
 class LiveTrees(_Live):
-    def __init__(self, model: Any, sample: Any, options: Mapping[str, Any]) -> None:
+    def __init__(self, model: Any, sample: Any, options: Options) -> None:
         try:
             converted = _trees.convert(model)
         except _trees.NeedsFrame:
@@ -191,7 +191,7 @@ class LiveTrees(_Live):
                 "its own predict uses all; choose with iterations='best' or 'all'"
             )
 
-    def cells(self, table: Any, options: Mapping[str, Any]) -> CellBatch:
+    def cells(self, table: Any, options: Options) -> CellBatch:
         cells = super().cells(table, options)
         is_array = tables.names_of(table) is None
         if self._integers_as_float32 and is_array and tables.plain(table[:0]).dtype.kind in "iu":
@@ -245,9 +245,7 @@ class TreePipeline(_Live):
 
     reads_files = False
 
-    def __init__(
-        self, model: Any, parts: pipeline.Split, sample: Any, options: Mapping[str, Any]
-    ) -> None:
+    def __init__(self, model: Any, parts: pipeline.Split, sample: Any, options: Options) -> None:
         self._parts = dataclasses.replace(parts, steps=copy.deepcopy(parts.steps))
         self._known = encoded_labels(model)
         self.columns = names = parts.names or [f"x{j}" for j in range(parts.n_sources)]
@@ -266,7 +264,7 @@ class TreePipeline(_Live):
         self.facts |= {"features": names, "named_features": bool(parts.names), "categories": {}}
         self.columns, self.labels = names, {}
 
-    def select(self, table: Any, options: Mapping[str, Any]) -> Any:
+    def select(self, table: Any, options: Options) -> Any:
         """The source columns, as the pipeline was fitted on them."""
         names, present = self._parts.names, tables.names_of(table)
         if names and present is not None:
@@ -285,7 +283,7 @@ class TreePipeline(_Live):
             return tables.frame(table, columns=names, dtype=table.dtype)
         return table
 
-    def cells(self, table: Any, options: Mapping[str, Any]) -> CellBatch:
+    def cells(self, table: Any, options: Options) -> CellBatch:
         count = table.shape[1]
         cells = CellBatch(np.empty((table.shape[0], self.width)))
         if table.shape[0] == 0:  # which scikit-learn refuses to transform
@@ -312,7 +310,7 @@ class TreePipeline(_Live):
         return open_pipeline(self.source, sample, {"iterations": self.iterations})
 
 
-def open_pipeline(model: Any, sample: Any, options: Mapping[str, Any]) -> TreePipeline | None:
+def open_pipeline(model: Any, sample: Any, options: Options) -> TreePipeline | None:
     """None unless `model` is a pipeline of column-wise steps that ends in trees."""
     parts = pipeline.split(model)
     return TreePipeline(model, parts, sample, options) if parts else None
