@@ -44,7 +44,7 @@ static const char *with_config(const char *original, const char *changes)
     json_object_object_foreach(members, key, value)
         json_object_object_add(config, key, json_object_get(value));
 
-    const char *text = sw_json_text(config, &arena);
+    const char *text = sw_arena_strdup(&arena, json_object_to_json_string(config));
 
     put(folder, "config.json", text, strlen(text));
     json_object_put(config);
