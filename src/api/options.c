@@ -417,6 +417,8 @@ static size_t add_keyword(const char *text, sw_buffer *spelt)
     while (size && strchr(".,", word[size - 1]))
         size--;
     sw_buffer_add_char(spelt, '=');
+    if (is_word(word, size, "FILE"))
+        return (size_t)(word - text) + size;
     if (!is_value(option, word, size))
         return end;
     sw_buffer_printf(spelt, strspn(word, "0123456789.") >= size ? "%.*s" : "\"%.*s\"", (int)size,

@@ -384,12 +384,12 @@ static void put_json_members(sw_builder *builder, json_object *json)
 
 static void put_json_number(sw_builder *builder, const char *key, json_object *json)
 {
-    sw_arena scratch = {0};
-    const char *digits = sw_json_text(json, &scratch);
+    sw_buffer digits = {0};
 
-    sw_put_digits(builder, key, digits ? digits : "");
-    builder->bytes.failed |= scratch.failed;
-    sw_arena_free(&scratch);
+    sw_json_digits(json, &digits);
+    sw_put_digits(builder, key, sw_buffer_text(&digits));
+    builder->bytes.failed |= digits.failed;
+    sw_buffer_free(&digits);
 }
 
 void sw_put_json(sw_builder *builder, const char *key, json_object *json)

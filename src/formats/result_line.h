@@ -1,9 +1,8 @@
-/* A record as one line of JSON, and back. docs/results.md is the reference. */
+/* A record as one line of JSON, and back.  */
 #ifndef SW_FORMATS_RESULT_LINE_H
 #define SW_FORMATS_RESULT_LINE_H
 
 #include "base/json_read.h"
-
 #include "core/results.h"
 
 #define SW_RESULT_FORMAT "shapwise/1"

@@ -21,7 +21,8 @@ static void put_cell(sw_builder *line, const shapwise_record *record, size_t i)
 
     if (record->labels && record->labels[i]) {
         sw_put_string(line, "data", record->labels[i]);
-        put_known(line, "code", record->data, i);
+        if (fabs(cell) < 0x1p53) /* beyond that, it only stands for the label */
+            sw_put_number(line, "code", cell);
     } else if (isinf(cell)) { /* null would say that it is missing; JSON readers overflow this */
         sw_put_digits(line, "data", cell > 0 ? "1e999" : "-1e999");
     } else if (!isnan(cell) || !sw_get(sw_feature_details(record, i), "columns")) {

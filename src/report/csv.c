@@ -1,16 +1,335 @@
-/* The CSV format. Records wait until the header is known: bad rows for the first good one, and
- * evaluations and descriptions for the end. */
+/* The CSV format (RFC 4180), in which text stays text, in a spreadsheet and on a terminal. */
+#include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
-#include "base/memory.h"
+#include "base/number.h"
+#include "base/utf8.h"
 #include "formats/result_line.h"
-#include "report/csv_cell.h"
-#include "report/csv_rows.h"
-#include "report/format.h"
+#include "report/terminal.h"
+
+/* ---- Cells: each adds a comma too. NULL and NaN are empty ---- */
+
+/* Spreadsheets run a cell that starts with one of these, also in its full-width form. */
+static bool starts_formula(const char *text)
+{
+    static const char *const signs[] = {"=", "+", "-", "@", "＝", "＋", "－", "＠"};
+    const sw_span bare = sw_span_trim(sw_span_of(text));
+    double number;
+
+    if (*text == '\t')
+        return true;
+    for (size_t i = 0; bare.size && i < SW_LENGTH(signs); i++)
+        if (*bare.bytes == *signs[i] && strncmp(bare.bytes, signs[i], strlen(signs[i])) == 0)
+            return !sw_number_parse(bare.bytes, bare.size, &number) || !isfinite(number);
+    return false;
+}
+
+static void add_escaped(sw_buffer *csv, const char *text)
+{
+    for (const char *end = text + strlen(text); text < end;) {
+        const char *plain = text;
+
+        while ((*text >= ' ' && *text <= '~' && *text != '"') || *text == '\n' || *text == '\t')
+            text++;
+        sw_buffer_add(csv, plain, (size_t)(text - plain));
+        if (*text == '"') {
+            sw_buffer_add_text(csv, "\"\"");
+            text++;
+        } else if (*text) {
+            const sw_glyph glyph = sw_glyph_at(text, (size_t)(end - text));
+
+            sw_glyph_put(csv, &glyph, text);
+            text += glyph.size;
+        }
+    }
+}
+
+static void put_text(sw_buffer *csv, const char *text)
+{
+    if (!text)
+        text = "";
+
+    /* In some countries spreadsheets split at semicolons. */
+    const bool quoted = strpbrk(text, ",;\"\n\t") != NULL;
+
+    sw_buffer_add(csv, "\"", quoted);
+    sw_buffer_add(csv, "'", starts_formula(text));
+    add_escaped(csv, text);
+    sw_buffer_add_text(csv, quoted ? "\"," : ",");
+}
+
+static void put_number(sw_buffer *csv, double number)
+{
+    char text[SW_NUMBER_SIZE];
+    const size_t size = isnan(number) ? 0 : sw_number_format(number, text);
+
+    text[size] = ',';
+    sw_buffer_add(csv, text, size + 1);
+}
+
+static void put_value(sw_buffer *csv, const shapwise_value *value)
+{
+    const shapwise_type type = shapwise_value_type(value);
+    sw_buffer json = {0};
+
+    if (type != SHAPWISE_TYPE_NULL && type != SHAPWISE_TYPE_STRING)
+        sw_value_write(value, &json);
+    put_text(csv, json.bytes ? json.bytes : shapwise_value_text(value, NULL));
+    csv->failed |= json.failed;
+    sw_buffer_free(&json);
+}
+
+/* Turns the last comma into a line end. */
+static void end_line(sw_buffer *csv)
+{
+    if (csv->size && !csv->failed)
+        csv->bytes[csv->size - 1] = '\n';
+}
+
+/* ---- Rows, in long form: a line for each feature, pair or predicted output ---- */
+
+enum { ALWAYS = 1, FEATURES = 2, WORDS = 4, CELLS = 8, PAIRS = 16, BOUNDS = 32, DETAILS = 64 };
+
+/* In the order in which the functions below write them. */
+static const struct {
+    const char *name;
+    unsigned group;
+} header[] = {
+    {"output", ALWAYS},     {"prediction", ALWAYS}, {"base", FEATURES},   {"scale", FEATURES},
+    {"additive", FEATURES}, {"feature", FEATURES},  {"position", WORDS},  {"side", WORDS},
+    {"start", WORDS},       {"end", WORDS},         {"unknown", WORDS},   {"data", CELLS},
+    {"to_feature", PAIRS},  {"to_position", PAIRS}, {"value", FEATURES},  {"se", FEATURES},
+    {"low", FEATURES},      {"high", FEATURES},     {"reversed", BOUNDS}, {"details", DETAILS},
+    {"interval", FEATURES}, {"level", FEATURES},    {"notes", ALWAYS},    {"error", ALWAYS}};
+
+/* The columns, which the first good record decides. */
+typedef struct {
+    unsigned groups;            /* bits, each for some columns */
+    const shapwise_value *keep; /* its keys are the kept columns; may be NULL */
+} csv_columns;
+
+/* One record's lines. What they share is formatted once. */
+typedef struct {
+    const shapwise_record *record;
+    unsigned groups;
+    sw_buffer *csv;
+    sw_buffer before, after;
+} lines;
+
+static unsigned groups_of(const shapwise_record *record)
+{
+    if (record->kind == SHAPWISE_RECORD_ERROR || record->kind == SHAPWISE_RECORD_PREDICTION)
+        return ALWAYS;
+    return ALWAYS | FEATURES | (record->text ? WORDS : CELLS) | (record->pair_values ? PAIRS : 0) |
+           (record->interval && strcmp(record->interval, "bounds") == 0 ? BOUNDS : 0) |
+           (record->kind == SHAPWISE_RECORD_DIAGNOSIS || sw_is_directed(record) ? DETAILS : 0);
+}
+
+static bool is_taken(const char *name)
+{
+    for (size_t i = 0; i < SW_LENGTH(header); i++)
+        if (strcmp(name, header[i].name) == 0)
+            return true;
+    return strcmp(name, "index") == 0;
+}
+
+static void write_header(const shapwise_record *first, csv_columns *columns, sw_arena *arena,
+                         sw_buffer *csv)
+{
+
+    *columns = (csv_columns){groups_of(first), sw_value_copy(first->keep, arena)};
+
+    /* An empty text has no pairs, and may come first. */
+    if (sw_get(first->method, "index"))
+        columns->groups |= PAIRS;
+    put_text(csv, "index");
+    for (shapwise_member at = {0}; shapwise_value_next(columns->keep, &at);)
+        put_text(csv, is_taken(at.key) ? sw_arena_printf(arena, "keep_%s", at.key) : at.key);
+    for (size_t i = 0; i < SW_LENGTH(header); i++)
+        if (header[i].group & columns->groups)
+            put_text(csv, header[i].name);
+    end_line(csv);
+    csv->failed |= arena->failed;
+}
+
+/* Adds the index and the kept cells; false if the record keeps a column that the header lacks. */
+static bool add_row_cells(const shapwise_record *record, const shapwise_value *kept_columns,
+                          sw_buffer *csv)
+{
+    const shapwise_value *keep = record->keep;
+    bool fits = true;
+
+    put_number(csv, (double)record->index);
+    for (shapwise_member at = {0}; shapwise_value_next(kept_columns, &at);)
+        put_value(csv, sw_get(keep, at.key));
+    for (shapwise_member at = {0}; shapwise_value_next(keep, &at);)
+        fits &= shapwise_value_get(kept_columns, at.key) != NULL;
+
+    return fits;
+}
+
+static void add_closing_cells(const shapwise_record *record, unsigned groups, sw_buffer *csv)
+{
+    sw_buffer notes = {0};
+
+    if (groups & FEATURES) {
+        put_text(csv, record->interval);
+        put_number(csv, record->interval ? record->level : NAN);
+    }
+    for (size_t i = 0; i < record->n_notes; i++)
+        sw_buffer_printf(&notes, "%s%s", i ? " " : "", record->notes[i]);
+    put_text(csv, notes.bytes);
+    put_text(csv, record->error);
+    end_line(csv);
+    csv->failed |= notes.failed;
+    sw_buffer_free(&notes);
+}
+
+static double number_at(const double *numbers, size_t at)
+{
+    return numbers ? numbers[at] : NAN;
+}
+
+static void add_feature_cells(const lines *out, size_t i)
+{
+    const shapwise_record *record = out->record;
+
+    sw_buffer_add(out->csv, out->before.bytes, out->before.size);
+    put_text(out->csv, record->names[i]);
+    if (out->groups & WORDS) {
+        put_number(out->csv, (double)i);
+        put_number(out->csv, record->side ? record->side[i] : 0);
+        put_number(out->csv, record->start ? (double)record->start[i] : NAN);
+        put_number(out->csv, record->start ? (double)record->end[i] : NAN);
+        put_text(out->csv, sw_word_reading_of(record, i).unknown ? "true" : NULL);
+    } else if (record->labels && record->labels[i]) {
+        put_text(out->csv, record->labels[i]);
+    } else {
+        put_number(out->csv, number_at(record->data, i));
+    }
+}
+
+static void add_feature(const lines *out, size_t i)
+{
+    const shapwise_record *record = out->record;
+    const double *const numbers[] = {record->values, record->se, record->low, record->high};
+
+    add_feature_cells(out, i);
+    if (out->groups & PAIRS)
+        sw_buffer_add_text(out->csv, ",,");
+    for (size_t k = 0; k < SW_LENGTH(numbers); k++)
+        put_number(out->csv, number_at(numbers[k], i));
+    if (out->groups & BOUNDS)
+        put_text(out->csv, record->reversed && record->reversed[i] ? "true" : "false");
+    if (out->groups & DETAILS)
+        put_value(out->csv, sw_feature_details(record, i));
+    sw_buffer_add(out->csv, out->after.bytes, out->after.size);
+}
+
+static void add_pair(const lines *out, size_t i)
+{
+    const shapwise_record *record = out->record;
+    const double *const numbers[] = {record->pair_values, NULL, record->pair_low,
+                                     record->pair_high};
+
+    add_feature_cells(out, record->pair_from[i]);
+    put_text(out->csv, record->names[record->pair_to[i]]);
+    put_number(out->csv, record->pair_to[i]);
+    for (size_t k = 0; k < SW_LENGTH(numbers); k++)
+        put_number(out->csv, number_at(numbers[k], i));
+    sw_buffer_add(out->csv, ",,",
+                  (size_t)(out->groups & BOUNDS ? 1 : 0) + (out->groups & DETAILS ? 1 : 0));
+    sw_buffer_add(out->csv, out->after.bytes, out->after.size);
+}
+
+/* The one line of a bad row, or of an empty text. */
+static void add_featureless(const lines *out)
+{
+    sw_buffer_add(out->csv, out->before.bytes, out->before.size);
+    for (size_t i = 0, inside = 0; strcmp(header[i].name, "interval") != 0; i++) {
+        inside |= strcmp(header[i].name, "feature") == 0;
+        sw_buffer_add(out->csv, ",", inside && (header[i].group & out->groups));
+    }
+    sw_buffer_add(out->csv, out->after.bytes, out->after.size);
+}
+
+static void add_output_cells(lines *out, const char *scale, bool additive)
+{
+    const shapwise_record *record = out->record;
+
+    put_text(&out->before, record->output);
+    put_number(&out->before, record->prediction);
+    if (out->groups & FEATURES) {
+        put_number(&out->before, record->base);
+        put_text(&out->before, scale);
+        put_text(&out->before, record->error ? NULL : additive ? "true" : "false");
+    }
+}
+
+static void add_explanation(lines *out)
+{
+    const shapwise_record *record = out->record;
+    const size_t row_cells = out->before.size;
+
+    add_output_cells(out, record->scale, record->additive);
+    if (record->n_features == 0)
+        add_featureless(out);
+    for (size_t i = 0; i < record->n_features; i++)
+        add_feature(out, i);
+    sw_buffer_truncate(&out->before, row_cells);
+    if (record->n_pairs)
+        add_output_cells(out, sw_is_directed(record) ? "log-probability" : record->scale, false);
+    for (size_t i = 0; i < record->n_pairs; i++)
+        add_pair(out, i);
+}
+
+static void add_prediction(const lines *out)
+{
+    for (size_t i = 0; i < out->record->n_features; i++) {
+        sw_buffer_add(out->csv, out->before.bytes, out->before.size);
+        put_text(out->csv, out->record->names[i]);
+        put_number(out->csv, out->record->values[i]);
+        sw_buffer_add(out->csv, out->after.bytes, out->after.size);
+    }
+}
+
+static bool has_columns_for(unsigned groups, const shapwise_record *record)
+{
+    if (record->kind == SHAPWISE_RECORD_PREDICTION)
+        return groups == ALWAYS;
+    return (groups_of(record) & ~groups) == 0;
+}
+
+/* Refuses a record that needs other columns. */
+static shapwise_status write_row(const shapwise_record *record, const csv_columns *columns,
+                                 sw_buffer *csv, shapwise_error *error)
+{
+    lines out = {.record = record, .groups = columns->groups, .csv = csv};
+    const bool fits =
+        add_row_cells(record, columns->keep, &out.before) && has_columns_for(out.groups, record);
+
+    add_closing_cells(record, out.groups, &out.after);
+    if (fits && record->kind == SHAPWISE_RECORD_PREDICTION)
+        add_prediction(&out);
+    else if (fits)
+        add_explanation(&out);
+    csv->failed |= out.before.failed || out.after.failed;
+    sw_buffer_free(&out.before);
+    sw_buffer_free(&out.after);
+    if (!fits && !csv->failed)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "row %" PRIu64 " needs other CSV columns than the rows before it; write "
+                       "each run to a file of its own, or use JSON Lines",
+                       record->index);
+    return SHAPWISE_OK;
+}
+
+/* ---- Records wait until the header is known: bad rows for a good one, others for the end ---- */
 
 typedef struct {
     bool started; /* with a header */
-    sw_csv_columns columns;
+    csv_columns columns;
     shapwise_results waiting;
 } csv_state;
 
@@ -33,24 +352,24 @@ static shapwise_status refuse_mixture(shapwise_error *error)
         "these results are of several kinds, which one CSV file cannot hold; use JSON Lines");
 }
 
-static shapwise_status start_rows(sw_output *output, const shapwise_record *first,
+static shapwise_status start_rows(sw_stream *output, const shapwise_record *first,
                                   shapwise_error *error)
 {
     csv_state *state = output->state;
     shapwise_status status = SHAPWISE_OK;
 
     state->started = true;
-    sw_csv_rows_start(first, &state->columns, &state->waiting.arena, &output->text);
+    write_header(first, &state->columns, &state->waiting.arena, &output->text);
     for (size_t i = 0; status == SHAPWISE_OK && i < state->waiting.count; i++) {
         const shapwise_record *record = &state->waiting.records[i];
 
-        status = record->error ? sw_csv_rows_add(record, &state->columns, &output->text, error)
+        status = record->error ? write_row(record, &state->columns, &output->text, error)
                                : refuse_mixture(error);
     }
     return status;
 }
 
-static void start_summary(sw_output *output)
+static void start_summary(sw_stream *output)
 {
     csv_state *state = output->state;
 
@@ -65,19 +384,16 @@ static void start_summary(sw_output *output)
 static void write_summary_error(const shapwise_record *record, sw_buffer *csv)
 {
     sw_buffer_add_text(csv, ",,,,,,,,,,,,,,,");
-    sw_csv_text(csv, record->error);
-    sw_csv_number(csv, (double)record->index);
+    put_text(csv, record->error);
+    put_number(csv, (double)record->index);
     sw_buffer_add_text(csv, ",,\n");
 }
 
-static shapwise_status add(sw_output *output, const shapwise_record *record, size_t count,
-                           size_t *taken, shapwise_error *error)
+static shapwise_status add(sw_stream *output, const shapwise_record *record, shapwise_error *error)
 {
     csv_state *state = output->state;
     const bool is_row = sw_is_row(record);
 
-    (void)count;
-    *taken = 1;
     if (output->summary_only) {
         start_summary(output);
         write_summary_error(record, &output->text);
@@ -92,7 +408,7 @@ static shapwise_status add(sw_output *output, const shapwise_record *record, siz
 
     const shapwise_status status = state->started ? SHAPWISE_OK : start_rows(output, record, error);
 
-    return status == SHAPWISE_OK ? sw_csv_rows_add(record, &state->columns, &output->text, error)
+    return status == SHAPWISE_OK ? write_row(record, &state->columns, &output->text, error)
                                  : status;
 }
 
@@ -114,12 +430,12 @@ static void write_members(shapwise_results *waiting, sw_buffer *csv)
         keys = sw_build_shared(&all, keys, arena);
     }
     for (shapwise_member at = {0}; shapwise_value_next(keys, &at);)
-        sw_csv_text(csv, at.key);
-    sw_csv_end_line(csv);
+        put_text(csv, at.key);
+    end_line(csv);
     for (size_t i = 0; i < waiting->count; i++) {
         for (shapwise_member at = {0}; shapwise_value_next(keys, &at);)
-            sw_csv_value(csv, sw_get(waiting->records[i].details, at.key));
-        sw_csv_end_line(csv);
+            put_value(csv, sw_get(waiting->records[i].details, at.key));
+        end_line(csv);
     }
     csv->failed |= arena->failed;
 }
@@ -138,23 +454,23 @@ static void write_summary_line(const sw_summary_group *group, const sw_summary_f
                               ends.low,
                               ends.high};
 
-    sw_csv_text(csv, like->output);
-    sw_csv_text(csv, like->scale);
-    sw_csv_text(csv, feature->name);
+    put_text(csv, like->output);
+    put_text(csv, like->scale);
+    put_text(csv, feature->name);
     for (size_t i = 0; i < SW_LENGTH(numbers); i++)
-        sw_csv_number(csv, numbers[i]);
-    sw_csv_text(csv, ends.reversed ? "true" : NULL);
-    sw_csv_text(csv, like->interval);
-    sw_csv_number(csv, like->interval ? like->level : NAN);
-    sw_csv_text(csv, like->additive ? "true" : "false");
+        put_number(csv, numbers[i]);
+    put_text(csv, ends.reversed ? "true" : NULL);
+    put_text(csv, like->interval);
+    put_number(csv, like->interval ? like->level : NAN);
+    put_text(csv, like->additive ? "true" : "false");
     sw_buffer_add_text(csv, ",,");
-    sw_csv_text(csv, group->unit);
-    sw_csv_text(csv, feature->unknown ? "true" : NULL);
-    sw_csv_text(csv, group->notes);
-    sw_csv_end_line(csv);
+    put_text(csv, group->unit);
+    put_text(csv, feature->unknown ? "true" : NULL);
+    put_text(csv, group->notes);
+    end_line(csv);
 }
 
-static void write_summary(sw_output *output, const sw_summary *summary)
+static void write_summary(sw_stream *output, const sw_summary *summary)
 {
     start_summary(output);
     for (size_t g = 0; g < summary->count; g++) {
@@ -167,7 +483,7 @@ static void write_summary(sw_output *output, const sw_summary *summary)
     }
 }
 
-static shapwise_status finish(sw_output *output, const sw_summary *summary, shapwise_error *error)
+static shapwise_status finish(sw_stream *output, const sw_summary *summary, shapwise_error *error)
 {
     csv_state *state = output->state;
     const shapwise_results *waiting = &state->waiting;

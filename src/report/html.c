@@ -3,10 +3,9 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "base/memory.h"
 #include "formats/result_line.h"
-#include "report/format.h"
 #include "report/page.h"
+#include "report/report.h"
 
 /* What a browser opens without a wait. */
 enum { MOST_ROWS = 10000, MOST_BYTES = 48 << 20, MOST_SUMMARY_FEATURES = 200 };
@@ -105,7 +104,7 @@ static void write_entry(const shapwise_record *record, size_t group, sw_builder 
     sw_arena_free(&arena);
 }
 
-static shapwise_status keep_entry(sw_output *output, const shapwise_record *record, uint64_t lot,
+static shapwise_status keep_entry(sw_stream *output, const shapwise_record *record, uint64_t lot,
                                   shapwise_error *error)
 {
     page *state = output->state;
@@ -125,14 +124,11 @@ static shapwise_status keep_entry(sw_output *output, const shapwise_record *reco
     return SHAPWISE_OK;
 }
 
-static shapwise_status add(sw_output *output, const shapwise_record *record, size_t count,
-                           size_t *taken, shapwise_error *error)
+static shapwise_status add(sw_stream *output, const shapwise_record *record, shapwise_error *error)
 {
     page *state = output->state;
     const bool is_row = sw_is_row(record);
 
-    (void)count;
-    *taken = 1;
     if (state->n_records++ == 0 || !is_row || record->index != state->last_index) {
         if (state->n_shown_rows > MOST_ROWS + MOST_ROWS / 2 ||
             state->n_bytes > MOST_BYTES + MOST_BYTES / 2)
@@ -159,7 +155,7 @@ static void add_inert(sw_buffer *html, const char *json)
     sw_buffer_add_text(html, json);
 }
 
-static void write_overview(const sw_output *output, const sw_summary *summary, sw_builder *object)
+static void write_overview(const sw_stream *output, const sw_summary *summary, sw_builder *object)
 {
     const page *state = output->state;
     sw_arena arena = {0};
@@ -184,7 +180,7 @@ static void write_overview(const sw_output *output, const sw_summary *summary, s
     sw_arena_free(&arena);
 }
 
-static shapwise_status finish(sw_output *output, const sw_summary *summary, shapwise_error *error)
+static shapwise_status finish(sw_stream *output, const sw_summary *summary, shapwise_error *error)
 {
     page *state = output->state;
     sw_buffer *html = &output->text;

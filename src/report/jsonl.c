@@ -1,8 +1,8 @@
 /* A line for each record or summary: as JSON Lines, or as values for a caller's own language. */
 #include "formats/result_line.h"
-#include "report/format.h"
+#include "report/report.h"
 
-static sw_builder open_line(const sw_output *output)
+static sw_builder open_line(const sw_stream *output)
 {
     sw_builder line = {.bytes = output->text, .json = !output->as_values};
 
@@ -10,26 +10,24 @@ static sw_builder open_line(const sw_output *output)
     return line;
 }
 
-static void close_line(sw_builder *line, sw_output *output)
+static void close_line(sw_builder *line, sw_stream *output)
 {
     sw_close(line);
     sw_buffer_add(&line->bytes, "\n", line->json);
     output->text = line->bytes;
 }
 
-static shapwise_status add(sw_output *output, const shapwise_record *records, size_t count,
-                           size_t *taken, shapwise_error *error)
+static shapwise_status add(sw_stream *output, const shapwise_record *records, shapwise_error *error)
 {
     sw_builder line = open_line(output);
 
-    (void)count, (void)error;
+    (void)error;
     sw_put_record(&line, records);
     close_line(&line, output);
-    *taken = 1;
     return SHAPWISE_OK;
 }
 
-static shapwise_status finish(sw_output *output, const sw_summary *summary, shapwise_error *error)
+static shapwise_status finish(sw_stream *output, const sw_summary *summary, shapwise_error *error)
 {
     (void)error;
     for (size_t i = 0; i < summary->count; i++) {

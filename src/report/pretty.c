@@ -1,21 +1,170 @@
-/* The format for people at a terminal. */
+/* The format for people at a terminal: the small views, the parts that the larger ones share, and
+ * the list of them all. */
+#include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
-#include "base/memory.h"
-#include "report/format.h"
-#include "report/view.h"
+#include "core/scale.h"
+#include "report/terminal.h"
+
+enum { WIDEST_RULE = 100, WIDEST_OUTPUT = 24, MOST_OUTPUTS = 3 };
+
+const char *sw_view_output(sw_terminal *terminal, const char *output)
+{
+    const bool bare_number = *output && !output[strspn(output, "0123456789.-")];
+
+    return bare_number ? sw_terminal_format(terminal, "output %s", output) : output;
+}
+
+size_t sw_view_rule(sw_terminal *terminal, const char *title)
+{
+    const size_t end = sw_min_size(terminal->width, WIDEST_RULE);
+
+    sw_terminal_text(terminal, SW_STYLE_DIM, "── ");
+
+    const size_t width = sw_min_size(sw_terminal_width(title), end - 2 * terminal->column);
+
+    sw_terminal_cell(terminal, SW_STYLE_PLAIN, title, width, false);
+    sw_terminal_pad_to(terminal, terminal->column + 1);
+    sw_terminal_repeat(terminal, SW_STYLE_DIM, "─", end - terminal->column);
+    sw_terminal_newline(terminal);
+    return width;
+}
+
+void sw_view_heading(sw_terminal *terminal, const shapwise_record *record)
+{
+    const char *kept = sw_report_kept(record, &terminal->arena);
+
+    sw_view_rule(terminal, sw_terminal_format(terminal, "Row %" PRIu64 "%s%s", record->index,
+                                              *kept ? " · " : "", kept));
+}
+
+void sw_view_remark(sw_terminal *terminal, const char *label, const char *text)
+{
+    sw_terminal_pad_to(terminal, SW_INDENT);
+    sw_terminal_text(terminal, SW_STYLE_WARNING, label);
+    sw_terminal_paragraph(terminal, SW_STYLE_PLAIN, terminal->column + 1, text);
+}
+
+void sw_view_notes(sw_terminal *terminal, const shapwise_record *record)
+{
+    if (record->n_notes)
+        sw_terminal_newline(terminal);
+    for (size_t i = 0; i < record->n_notes; i++)
+        sw_view_remark(terminal, "Note:", record->notes[i]);
+}
+
+static void view_error(sw_terminal *terminal, const shapwise_record *record, size_t count)
+{
+    (void)count;
+    sw_view_heading(terminal, record);
+    sw_view_remark(terminal, "Error:", record->error);
+}
+
+static void draw_members(sw_terminal *terminal, const shapwise_value *object, size_t indent)
+{
+    size_t widest = 0;
+
+    for (shapwise_member at = {0}; shapwise_value_next(object, &at);) {
+        widest = sw_max_size(widest, sw_min_size(sw_terminal_width(at.key), terminal->width / 3));
+    }
+    for (shapwise_member at = {0}; shapwise_value_next(object, &at);) {
+        const bool nested = shapwise_value_type(at.value) == SHAPWISE_TYPE_OBJECT;
+
+        sw_terminal_pad_to(terminal, indent);
+        sw_terminal_cell(terminal, SW_STYLE_DIM, at.key, widest, false);
+        sw_terminal_paragraph(terminal, SW_STYLE_PLAIN, indent + widest + SW_INDENT,
+                              nested ? "" : sw_report_value(at.value, &terminal->arena));
+        if (nested)
+            draw_members(terminal, at.value, indent + SW_INDENT);
+    }
+}
+
+static void view_description(sw_terminal *terminal, const shapwise_record *records, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        draw_members(terminal, records[i].details, 0);
+}
+
+/* Rows arrive in batches, so their columns must not depend on their neighbours. */
+static const char *padded_output(sw_terminal *terminal, const shapwise_record *record,
+                                 size_t output)
+{
+    const char *name = sw_view_output(terminal, record->names[output]);
+    size_t widest = 0;
+
+    for (size_t i = 0; i < record->n_features; i++)
+        widest =
+            sw_max_size(widest, sw_min_size(sw_terminal_width(record->names[i]), WIDEST_OUTPUT));
+    widest -= sw_min_size(widest, sw_terminal_width(record->names[output]));
+    return sw_terminal_format(terminal, "%s%*s", name, (int)widest, "");
+}
+
+/* Fills two cells for each of the highest outputs, the highest first. */
+static void add_outputs(sw_terminal *terminal, const shapwise_record *record, sw_cell *cells)
+{
+    double *scores =
+        sw_arena_copy(&terminal->arena, record->values, record->n_features, sizeof *scores);
+
+    for (size_t k = 0; scores && k < sw_min_size(record->n_features, MOST_OUTPUTS); k++) {
+        const size_t top = sw_top_output(scores, record->n_features);
+        const sw_style style = k ? SW_STYLE_DIM : SW_STYLE_BOLD;
+
+        cells[2 * k] = (sw_cell){padded_output(terminal, record, top), style};
+        cells[2 * k + 1] = (sw_cell){
+            sw_terminal_format(terminal, "%-8s", sw_view_score(terminal, record->values[top], 0)),
+            style};
+        scores[top] = -INFINITY;
+    }
+}
+
+static void view_predictions(sw_terminal *terminal, const shapwise_record *records, size_t count)
+{
+    static const char alignment[] = "rlwrwrwrll";
+    const size_t n_columns = sizeof alignment - 1;
+    sw_cell *cells = sw_arena_alloc(&terminal->arena, count, n_columns * sizeof *cells);
+
+    _Static_assert(sizeof alignment - 1 == 4 + 2 * MOST_OUTPUTS, "two columns for each output");
+    if (!cells)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        const shapwise_record *record = &records[i];
+        sw_cell *row = cells + i * n_columns;
+
+        row[0] = (sw_cell){sw_terminal_format(terminal, "%3" PRIu64, record->index), SW_STYLE_DIM};
+        row[1].text = sw_report_kept(record, &terminal->arena);
+        add_outputs(terminal, record, row + 2);
+        if (record->n_features > MOST_OUTPUTS)
+            row[n_columns - 2] =
+                (sw_cell){sw_terminal_format(terminal, "+%zu", record->n_features - MOST_OUTPUTS),
+                          SW_STYLE_DIM};
+        row[n_columns - 1].text =
+            record->text_pair
+                ? sw_terminal_format(terminal, "%s │ %s", record->text ? record->text : "",
+                                     record->text_pair)
+                : record->text;
+    }
+    sw_terminal_table(terminal, alignment, cells, count);
+    for (size_t i = 0; i < count; i++)
+        for (size_t k = 0; k < records[i].n_notes; k++)
+            sw_view_remark(terminal,
+                           sw_terminal_format(terminal, "Row %" PRIu64 ":", records[i].index),
+                           records[i].notes[k]);
+}
+
+/* ---- The format ---- */
 
 enum { LONGEST_RUN = 1000, WIDEST_KEY = 100 };
 
 static const struct {
     sw_view *draw;
     bool takes_runs;
-} views[] = {[SHAPWISE_RECORD_ERROR] = {sw_view_error, false},
+} views[] = {[SHAPWISE_RECORD_ERROR] = {view_error, false},
              [SHAPWISE_RECORD_EXPLANATION] = {sw_view_explanation, false},
-             [SHAPWISE_RECORD_PREDICTION] = {sw_view_predictions, true},
+             [SHAPWISE_RECORD_PREDICTION] = {view_predictions, true},
              [SHAPWISE_RECORD_DIAGNOSIS] = {sw_view_diagnosis, false},
              [SHAPWISE_RECORD_EVALUATION] = {sw_view_evaluation, true},
-             [SHAPWISE_RECORD_DESCRIPTION] = {sw_view_description, false}};
+             [SHAPWISE_RECORD_DESCRIPTION] = {view_description, false}};
 
 typedef struct {
     bool started;
@@ -23,7 +172,7 @@ typedef struct {
     sw_buffer keys; /* the sentences shown so far */
 } pretty;
 
-static sw_terminal open_terminal(sw_output *output)
+static sw_terminal open_terminal(sw_stream *output)
 {
     return (sw_terminal){.out = &output->text, .width = output->width, .color = output->color};
 }
@@ -54,27 +203,33 @@ static void draw_key(sw_terminal *terminal, pretty *state, const shapwise_record
     sw_terminal_paragraph(terminal, SW_STYLE_DIM, SW_INDENT, state->keys.bytes + start);
 }
 
-static shapwise_status add(sw_output *output, const shapwise_record *records, size_t count,
-                           size_t *taken, shapwise_error *error)
+static size_t join(const shapwise_record *records, size_t count)
+{
+    size_t run = 1;
+
+    while (views[records->kind].takes_runs && run < sw_min_size(count, LONGEST_RUN) &&
+           records[run].kind == records->kind)
+        run++;
+    return run;
+}
+
+static shapwise_status add(sw_stream *output, const shapwise_record *records, shapwise_error *error)
 {
     pretty *state = output->state;
     const shapwise_record_kind kind = records->kind;
     sw_terminal terminal = open_terminal(output);
 
-    for (*taken = 1; views[kind].takes_runs && *taken < sw_min_size(count, LONGEST_RUN) &&
-                     records[*taken].kind == kind;)
-        ++*taken;
     if (state->started && !(kind == SHAPWISE_RECORD_PREDICTION && state->last_kind == kind))
         sw_terminal_newline(&terminal);
     state->started = true;
     state->last_kind = kind;
-    views[kind].draw(&terminal, records, *taken);
+    views[kind].draw(&terminal, records, output->count);
     if (kind == SHAPWISE_RECORD_EXPLANATION && records->n_features)
         draw_key(&terminal, state, records);
     return close_terminal(&terminal, error);
 }
 
-static shapwise_status finish(sw_output *output, const sw_summary *summary, shapwise_error *error)
+static shapwise_status finish(sw_stream *output, const sw_summary *summary, shapwise_error *error)
 {
     const pretty *state = output->state;
     sw_terminal terminal = open_terminal(output);
@@ -92,5 +247,9 @@ static void clear(void *state)
     sw_buffer_free(&((pretty *)state)->keys);
 }
 
-const sw_format sw_format_pretty = {
-    .name = "pretty", .state_size = sizeof(pretty), .add = add, .finish = finish, .clear = clear};
+const sw_format sw_format_pretty = {.name = "pretty",
+                                    .state_size = sizeof(pretty),
+                                    .join = join,
+                                    .add = add,
+                                    .finish = finish,
+                                    .clear = clear};

@@ -1,4 +1,5 @@
-#include "report/summary.h"
+/* Each feature's mean over the rows, gathered as they stream by. */
+#include "report/report.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -6,7 +7,6 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "base/memory.h"
 #include "formats/result_line.h"
 
 static bool same_text(const char *a, const char *b)

@@ -1,9 +1,29 @@
-/* Writing for a terminal. Every function here treats its text as a stranger's: controls and
- * direction overrides are shown as escapes, such as \x1b, and never obeyed. */
+/* Writing for a terminal, and the views that do. Every function here treats its text as a
+ * stranger's: controls and direction overrides are shown as escapes, such as \x1b, and never
+ * obeyed. */
 #ifndef SW_REPORT_TERMINAL_H
 #define SW_REPORT_TERMINAL_H
 
-#include "base/memory.h"
+#include "report/report.h"
+
+/* ---- terminal.c: glyphs, each one character as people see it ---- */
+
+typedef struct {
+    size_t size, width; /* in bytes and in columns */
+    bool right_to_left;
+    char stand_in[12]; /* empty, or the escape to show for a control or a direction override */
+} sw_glyph;
+
+/* The first glyph of text[size]. Requires size > 0. */
+sw_glyph sw_glyph_at(const char *text, size_t size);
+
+/* Appends the glyph that starts `text`, or its stand-in. */
+void sw_glyph_put(sw_buffer *out, const sw_glyph *glyph, const char *text);
+
+/* The columns of all glyphs. */
+size_t sw_glyphs_width(const char *text, size_t size);
+
+/* ---- terminal.c: styles, paragraphs and tables ---- */
 
 typedef struct {
     sw_buffer *out;
@@ -73,5 +93,56 @@ typedef struct {
  * must be seen whole: one that is cut is spelt out beneath its line. */
 void sw_terminal_table(sw_terminal *terminal, const char *alignment, const sw_cell *cells,
                        size_t n_rows);
+
+/* ---- The view of each kind of record: pretty.c lists them ---- */
+
+/* Draws records of one kind, and ends its last line. Evaluations and predictions come in runs, so
+ * that they can share a table; the other kinds come one at a time. */
+typedef void sw_view(sw_terminal *terminal, const shapwise_record *records, size_t count);
+
+sw_view sw_view_explanation, sw_view_diagnosis, sw_view_evaluation;
+
+void sw_view_summary(sw_terminal *terminal, const sw_summary_group *group);
+
+enum { SW_KEY_SIZE = 5 };
+
+#define SW_UNKNOWN_MARK "[unknown]"
+
+/* How to read an explanation's view. A sentence that does not apply is empty. */
+void sw_view_key(sw_terminal *terminal, const shapwise_record *record,
+                 const char *sentences[SW_KEY_SIZE]);
+
+/* Parts that views share. */
+
+/* A model's score, to three digits; to more where it would round to certainty, or to a score that
+ * differs by `gap`. */
+const char *sw_view_score(sw_terminal *terminal, double score, double gap);
+
+/* An output's name; a bare number would be taken for a score. */
+const char *sw_view_output(sw_terminal *terminal, const char *output);
+
+/* Returns the columns that the title had. */
+size_t sw_view_rule(sw_terminal *terminal, const char *title);
+void sw_view_remark(sw_terminal *terminal, const char *label, const char *text);
+
+/* A rule that names the row and its kept columns. */
+void sw_view_heading(sw_terminal *terminal, const shapwise_record *record);
+
+void sw_view_notes(sw_terminal *terminal, const shapwise_record *record);
+
+typedef struct {
+    const char *name;
+    const char *detail;      /* NULL, or a second column, such as a table's cell */
+    double value, low, high; /* NaN ends for no interval */
+    bool reversed;
+} sw_bar;
+
+typedef struct {
+    const char *name, *detail, *value, *interval;
+} sw_bar_titles;
+
+/* A line for each bar: its name, its numbers and its picture. */
+void sw_view_bars(sw_terminal *terminal, const sw_bar_titles *titles, const sw_bar *bars,
+                  size_t count);
 
 #endif

@@ -2,9 +2,7 @@
  * across the interval: darker up to the value, lighter beyond it. */
 #include <math.h>
 
-#include "base/memory.h"
-#include "report/view.h"
-#include "report/wording.h"
+#include "report/terminal.h"
 
 enum { GAP = 2, NARROWEST_PLOT = 14, WIDEST_PLOT = 48, NARROWEST_LABEL = 8 };
 enum { NAME, DETAIL, VALUE, INTERVAL, N_COLUMNS };

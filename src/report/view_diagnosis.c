@@ -1,8 +1,7 @@
 /* One diagnosis: each word, its commonest stand-ins, and how far each of them leans. */
 #include <math.h>
 
-#include "report/view.h"
-#include "report/wording.h"
+#include "report/terminal.h"
 
 enum { WORD, STAND_IN, SHARE, ENTROPY, IMPORTANCE, BIAS, INTERVAL, N_COLUMNS };
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/stats.h"
-#include "report/view.h"
+#include "report/terminal.h"
 
 enum { MOST_METRICS = 3 };
 

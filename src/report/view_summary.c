@@ -2,9 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/memory.h"
-#include "report/view.h"
-#include "report/wording.h"
+#include "report/terminal.h"
 
 enum { MOST_FEATURES = 30, WIDEST_BAR = 20, NARROWEST_BAR = 4, GAP = 2 };
 enum { NAME, ROWS, MEAN, MEAN_SE, ENDS, SIZE, SIZE_SE, BAR, N_COLUMNS };
@@ -111,7 +109,8 @@ void sw_view_summary(sw_terminal *terminal, const sw_summary_group *group)
     draw_table(terminal, group, shown, wording.unit);
     if (shown < group->count)
         sw_terminal_paragraph(terminal, SW_STYLE_DIM, SW_INDENT,
-                              sw_terminal_format(terminal, "and %zu more, which --format csv lists",
+                              sw_terminal_format(terminal,
+                                                 "and %zu more, which the CSV format lists",
                                                  group->count - shown));
     sw_terminal_newline(terminal);
     if (group->notes)

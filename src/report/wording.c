@@ -1,4 +1,5 @@
-#include "report/wording.h"
+/* What an explanation's numbers mean, in plain words. */
+#include "report/report.h"
 
 #include <math.h>
 #include <string.h>
@@ -93,6 +94,11 @@ const char *sw_report_unit(bool of_text, const shapwise_value *method)
     return of_text ? look_up(units, sw_get_string(method, "unit", NULL)) : "feature";
 }
 
+bool sw_is_directed(const shapwise_record *record)
+{
+    return sw_chosen(sw_get_string(record->method, "index", NULL), "asymmetric");
+}
+
 static bool is_exact(const shapwise_record *record)
 {
     if (!sw_chosen(record->interval, "sampling") || !record->low || !record->n_features)
@@ -145,7 +151,7 @@ sw_wording sw_wording_of(const shapwise_record *record, sw_arena *arena)
     const char *explains =
         sw_get_string(details, "explains", sw_get_string(method, "explains", NULL));
     sw_wording wording = {.surrogate = sw_chosen(explains, "surrogate"),
-                          .directed = sw_chosen(sw_get_string(method, "index", NULL), "asymmetric"),
+                          .directed = sw_is_directed(record),
                           .exact = is_exact(record),
                           .unit = sw_report_unit(record->text != NULL, method)};
 

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/json_read.h"
 #include "base/random.h"
-#include "report/glyph.h"
+#include "report/terminal.h"
 #include "support/rewritten.h"
 
 #define ROW(output, features)                                                                      \

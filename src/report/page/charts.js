@@ -17,7 +17,8 @@ function stretch(classes, axis, from, to = from) {
 }
 
 const track = (...shapes) => el("td.plot", { "aria-hidden": true }, el("div.track", shapes));
-const toneOf = (item) => `${direction(item.value)}.${spansZero(item) ? "unsure" : ""}`;
+const toneOf = (item, largest = 0) =>
+  `${direction(Math.abs(item.value) < NOISE * largest ? 0 : item.value)}.${spansZero(item) ? "unsure" : ""}`;
 const isRanged = (item) => item.low < item.high;
 
 function intervalText(item, largest) {
@@ -35,7 +36,7 @@ function labelCell(item) {
 function barRow(item, axis, largest, guide) {
   const from = item.from ?? 0;
   return el(
-    `tr.${toneOf(item)}`,
+    `tr.${toneOf(item, largest)}`,
     labelCell(item),
     track(
       guide,

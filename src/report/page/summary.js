@@ -79,7 +79,7 @@ function summaryRow(feature, words, scales, dots) {
     ),
     el("td.value", withError(rounded(size, scales.largest), sizeError, scales.largest)),
     scales.value && swarmCell(dots.get(feature.name), scales.value),
-    el(`td.value.${toneOf(likelyMean)}`, withError(signed(mean, scales.largest), meanError, scales.largest)),
+    el(`td.value.${toneOf(likelyMean, scales.largest)}`, withError(signed(mean, scales.largest), meanError, scales.largest)),
     scales.ranged && el("td.range", intervalText(ends, scales.largest)),
   );
 }

@@ -1,22 +1,24 @@
 /* Passing results through a format to the caller's sink. */
 #include <string.h>
 
-#include "base/memory.h"
 #include "base/pool.h"
 #include "core/options.h"
-#include "core/results.h"
-#include "report/shares.h"
+
+#include "report/report.h"
 
 enum { DEFAULT_WIDTH = 80, PIECE_SIZE = 1 << 16 };
+
+/* Threads format shares of the records: about 100 kB of text each, unless one record is more. */
+enum { MOST_SHARES = 32, SHARE_FEATURES = 1024, ALL_FEATURES = 4 * MOST_SHARES * SHARE_FEATURES };
 
 static const sw_format *const formats[] = {&sw_format_jsonl, &sw_format_pretty, &sw_format_csv,
                                            &sw_format_html};
 
 struct shapwise_writer {
     const sw_format *format;
-    sw_output output;
+    sw_stream output;
     sw_summary summary;
-    sw_shares shares;
+    sw_buffer shares[MOST_SHARES]; /* their memory is kept between uses */
     size_t threads; /* 0 until they are needed, since counting the cores reads files */
     shapwise_sink_fn sink;
     void *context;
@@ -52,7 +54,8 @@ shapwise_status shapwise_writer_create(const shapwise_options *options, shapwise
                               .threads = options->threads,
                               .sink = sink,
                               .context = context,
-                              .output = {.width = options->width ? options->width : DEFAULT_WIDTH,
+                              .output = {.count = 1,
+                                         .width = options->width ? options->width : DEFAULT_WIDTH,
                                          .color = options->color,
                                          .summary_only = options->summary,
                                          .state = sw_calloc(1, format->state_size)}};
@@ -111,21 +114,47 @@ static bool can_share(const shapwise_writer *writer)
            format->is_settled(writer->output.state);
 }
 
+typedef struct {
+    shapwise_writer *writer;
+    const shapwise_record *records;
+    size_t starts[MOST_SHARES + 1];
+} sharing;
+
+static shapwise_status format_share(void *context, size_t share, size_t lane, shapwise_error *error)
+{
+    const sharing *job = context;
+    sw_stream output = job->writer->output;
+    shapwise_status status = SHAPWISE_OK;
+
+    (void)lane;
+    output.text = job->writer->shares[share];
+    sw_buffer_truncate(&output.text, 0);
+    for (size_t i = job->starts[share]; status == SHAPWISE_OK && i < job->starts[share + 1]; i++)
+        status = job->writer->format->add(&output, &job->records[i], error);
+    job->writer->shares[share] = output.text;
+    return output.text.failed ? sw_no_memory(error) : status;
+}
+
 static shapwise_status take_shares(shapwise_writer *writer, const shapwise_record *records,
                                    size_t count, size_t *taken, shapwise_error *error)
 {
-    sw_shares *shares = &writer->shares;
+    sharing job = {.writer = writer, .records = records};
     shapwise_status status = flush(writer, 1, error);
+    size_t end = 0, n_shares = 0;
 
-    sw_shares_cut(records, count, shares);
-    if (shares->count > 1 && writer->threads == 0)
+    for (size_t size = 0; end < count && n_shares < MOST_SHARES && size < ALL_FEATURES;) {
+        for (const size_t full = size + SHARE_FEATURES; end < count && size < full; end++)
+            size += 1 + records[end].n_features + records[end].n_pairs;
+        job.starts[++n_shares] = end;
+    }
+    *taken = end;
+    if (n_shares > 1 && writer->threads == 0)
         writer->threads = sw_usable_cores();
-    *taken = shares->ends[shares->count - 1];
     if (status == SHAPWISE_OK)
-        status = sw_shares_format(shares, records, writer->format, &writer->output, writer->threads,
-                                  error);
-    for (size_t i = 0; status == SHAPWISE_OK && i < shares->count; i++)
-        status = shares->texts[i].size ? pass_on(writer, &shares->texts[i], error) : SHAPWISE_OK;
+        status = sw_pool_run_light(&(sw_work){.threads = writer->threads}, n_shares, format_share,
+                                   &job, error);
+    for (size_t i = 0; status == SHAPWISE_OK && i < n_shares; i++)
+        status = writer->shares[i].size ? pass_on(writer, &writer->shares[i], error) : SHAPWISE_OK;
     return status;
 }
 
@@ -139,8 +168,11 @@ static shapwise_status take(shapwise_writer *writer, const shapwise_record *reco
         (summary_only || writer->format->shows_summary))
         writer->output.group = sw_summary_add(&writer->summary, records);
     *taken = 1;
+    if (!summary_only && writer->format->join)
+        *taken = writer->format->join(records, count);
+    writer->output.count = *taken;
     if (!summary_only || records->kind == SHAPWISE_RECORD_ERROR)
-        return writer->format->add(&writer->output, records, count, taken, error);
+        return writer->format->add(&writer->output, records, error);
     if (!explains)
         return sw_fail(error, SHAPWISE_USAGE, "only explanations have a summary; drop --summary");
     return SHAPWISE_OK;
@@ -196,7 +228,8 @@ void shapwise_writer_free(shapwise_writer *writer)
         writer->format->clear(writer->output.state);
     sw_free(writer->output.state);
     sw_buffer_free(&writer->output.text);
-    sw_shares_free(&writer->shares);
+    for (size_t i = 0; i < MOST_SHARES; i++)
+        sw_buffer_free(&writer->shares[i]);
     sw_summary_free(&writer->summary);
     sw_free(writer);
 }

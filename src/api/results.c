@@ -9,6 +9,8 @@
 enum { BYTES_A_BATCH = 1 << 20 };
 
 typedef struct {
+    const char *path, *bytes; /* a file, or else `size` bytes */
+    size_t size;
     shapwise_results *results;
     shapwise_batch_fn take; /* NULL to keep all records */
     void *context;
@@ -53,12 +55,15 @@ static shapwise_status pass_on(const reading *read, shapwise_error *error)
     return status;
 }
 
-/* Takes over `lines`. */
-static shapwise_status read_lines(sw_lines *lines, const shapwise_options *options, reading *read,
+static shapwise_status read_lines(reading *read, const shapwise_options *options,
                                   shapwise_error *error)
 {
     const sw_work work = sw_options_work(sw_default_options(options), "Reading");
-    shapwise_status status = read->results ? SHAPWISE_OK : sw_no_memory(error);
+    sw_lines *lines = NULL;
+    shapwise_status status =
+        !read->results ? sw_no_memory(error)
+        : read->path   ? sw_lines_open(read->path, NULL, &lines, error)
+                       : sw_lines_open_memory("the input", read->bytes, read->size, &lines, error);
     size_t n_bytes = 0;
     sw_line line;
 
@@ -82,58 +87,39 @@ static shapwise_status read_lines(sw_lines *lines, const shapwise_options *optio
     return status == SHAPWISE_OK ? pass_on(read, error) : status;
 }
 
-static shapwise_status read_all(sw_lines *lines, const shapwise_options *options,
-                                shapwise_results **results, shapwise_error *error)
-{
-    reading read = {.results = sw_results_create()};
-    const shapwise_status status = read_lines(lines, options, &read, error);
-
-    return sw_results_hand_over(read.results, status, results, error);
-}
-
 shapwise_status shapwise_results_stream(const char *path, const shapwise_options *options,
                                         shapwise_batch_fn take, void *context,
                                         shapwise_error *error)
 {
-    sw_lines *lines = NULL;
-
     if (!path || !take)
         return sw_fail(error, SHAPWISE_USAGE, "path and take must not be NULL");
 
-    shapwise_status status = sw_lines_open(path, NULL, &lines, error);
+    reading read = {.path = path, .results = sw_results_create(), .take = take, .context = context};
+    const shapwise_status status = read_lines(&read, options, error);
 
-    if (status == SHAPWISE_OK) {
-        reading read = {.results = sw_results_create(), .take = take, .context = context};
-
-        status = read_lines(lines, options, &read, error);
-        shapwise_results_free(read.results);
-    }
+    shapwise_results_free(read.results);
     return status;
 }
 
 shapwise_status shapwise_results_load(const char *path, const shapwise_options *options,
                                       shapwise_results **results, shapwise_error *error)
 {
-    sw_lines *lines = NULL;
-
     if (!path || !results)
         return sw_fail(error, SHAPWISE_USAGE, "path and results must not be NULL");
 
-    const shapwise_status status = sw_lines_open(path, NULL, &lines, error);
+    reading read = {.path = path, .results = sw_results_create()};
 
-    return status == SHAPWISE_OK ? read_all(lines, options, results, error) : status;
+    return sw_results_hand_over(read.results, read_lines(&read, options, error), results, error);
 }
 
 shapwise_status shapwise_results_parse(const char *bytes, size_t size,
                                        const shapwise_options *options, shapwise_results **results,
                                        shapwise_error *error)
 {
-    sw_lines *lines = NULL;
-
     if ((size && !bytes) || !results)
         return sw_fail(error, SHAPWISE_USAGE, "bytes and results must not be NULL");
 
-    const shapwise_status status = sw_lines_open_memory("the input", bytes, size, &lines, error);
+    reading read = {.bytes = bytes, .size = size, .results = sw_results_create()};
 
-    return status == SHAPWISE_OK ? read_all(lines, options, results, error) : status;
+    return sw_results_hand_over(read.results, read_lines(&read, options, error), results, error);
 }

@@ -1,0 +1,145 @@
+/* What the formats share: the wording of a record, the summary of many, and what a format is. */
+#ifndef SW_REPORT_REPORT_H
+#define SW_REPORT_REPORT_H
+
+#include "base/stats.h"
+#include "core/results.h"
+
+/* ---- wording.c: what the numbers mean, in plain words, for the terminal and the page alike ----
+ */
+
+/* A value for people: a string without its quotes, a list with commas. Never NULL. */
+const char *sw_report_value(const shapwise_value *value, sw_arena *arena);
+
+/* The kept columns as "id 17 · name Ada"; empty if there are none. */
+const char *sw_report_kept(const shapwise_record *record, sw_arena *arena);
+
+/* What the model makes of a word. */
+typedef struct {
+    const char *spelling; /* as its tokenizer normalises it */
+    bool unknown;         /* it sees only its unknown token */
+} sw_word_reading;
+
+sw_word_reading sw_word_reading_of(const shapwise_record *record, size_t word);
+
+/* What a feature is: "word", "feature", ... The text is static. */
+const char *sw_report_unit(bool of_text, const shapwise_value *method);
+
+typedef struct {
+    bool surrogate;   /* it explains a trained imitation of the model */
+    bool directed;    /* its pairs have a direction */
+    bool exact;       /* its intervals have no width, because nothing was sampled */
+    const char *unit; /* what a feature is: "word", "feature", ... */
+    const char *values, *intervals, *pairs; /* sentences */
+} sw_wording;
+
+/* The texts live in `arena`, and are never NULL. */
+sw_wording sw_wording_of(const shapwise_record *record, sw_arena *arena);
+
+/* Whether its pairs have a direction. */
+bool sw_is_directed(const shapwise_record *record);
+
+/* Whether an interval leaves its value's sign open. False for NaN. */
+static inline bool sw_spans_zero(double low, double high)
+{
+    return low <= 0 && high >= 0 && low < high;
+}
+
+/* ---- summary.c: each feature's mean over the rows. Start from `{0}` ---- */
+
+/* A row is one observation. A word that it holds several times counts with its mean there. */
+typedef struct {
+    const char *name;
+    uint64_t count;                       /* occurrences */
+    bool unknown;                         /* a word that the model does not know */
+    sw_moments value, size, lower, upper; /* over rows; `size` is the absolute value */
+    double row_sums[4], row_count;        /* of the row being added, in the order above */
+} sw_summary_feature;
+
+/* The rows that may be averaged: those of one game, output, scale and kind of value. */
+typedef struct {
+    shapwise_record like; /* what they share: output, scale, interval, and the first one's method */
+    bool words;
+    const char *unit; /* rows that were explained by sentences have no words to average */
+    uint64_t game;    /* a hash of the model and of what stands in for absent features */
+    sw_moments prediction, base;
+    uint64_t n_rows, n_cut, n_noted;
+    uint64_t last_row; /* the summary's count of rows when the group last grew */
+    const char *first_note;
+    const char *notes; /* once sorted: what the means leave out, in sentences; else NULL */
+
+    size_t count, capacity;
+    sw_summary_feature *features;
+    size_t n_slots;
+    size_t *slots; /* a hash table of the features' numbers plus one */
+} sw_summary_group;
+
+typedef struct {
+    sw_arena arena; /* its failure is the summary's */
+    size_t count, capacity;
+    sw_summary_group *groups;
+    uint64_t n_rows, n_bad_rows, last_index;
+
+} sw_summary;
+
+/* Takes an explanation, and returns the number of its group; or counts a bad row. */
+size_t sw_summary_add(sw_summary *summary, const shapwise_record *record);
+
+/* Puts the largest mean absolute values first. A word's is weighted by how often it occurs, so that
+ * words seen once do not lead. Writes the notes. Nothing can be added afterwards. */
+void sw_summary_sort(sw_summary *summary);
+
+sw_wording sw_summary_wording(const sw_summary_group *group, sw_arena *arena);
+
+typedef struct {
+    double low, high; /* NaN without intervals */
+    bool reversed;
+} sw_summary_ends;
+
+/* Bounds are averaged game by game, and only then sorted. */
+sw_summary_ends sw_summary_mean_ends(const sw_summary_feature *feature);
+
+/* NaN for no values. */
+double sw_summary_mean(const sw_moments *moments);
+
+/* Adds the group's members, with at most `limit` features. */
+void sw_summary_put(const sw_summary_group *group, size_t limit, sw_builder *object);
+void sw_summary_free(sw_summary *summary);
+
+/* ---- Formats: writer.c lists them ---- */
+
+typedef struct {
+    sw_buffer text; /* the writer passes it on and empties it; its failure fails the write */
+    size_t width;
+    bool color;
+    bool as_values;    /* "jsonl" gives values, not text */
+    bool summary_only; /* the only records that arrive are bad rows */
+    size_t count;      /* of the records being added */
+    size_t group;      /* the summary's group of the explanation being added, if it is shown */
+    void *state;       /* the format's own: zeroed at first */
+} sw_stream;
+
+typedef struct {
+    const char *name;
+    size_t state_size;
+    bool shows_summary; /* also when it was not asked for */
+
+    /* How many of the `count` records `add` takes at once. NULL means one. */
+    size_t (*join)(const shapwise_record *records, size_t count);
+    shapwise_status (*add)(sw_stream *output, const shapwise_record *records,
+                           shapwise_error *error);
+
+    /* Whether from now on `add` only reads the state, so that threads can
+     * share the records. NULL means never. */
+    bool (*is_settled)(const void *state);
+
+    /* The summary is sorted, and is empty unless it was asked for or is always shown. */
+    shapwise_status (*finish)(sw_stream *output, const sw_summary *summary, shapwise_error *error);
+
+    /* Frees what the state points to. May be NULL. */
+    void (*clear)(void *state);
+} sw_format;
+
+extern const sw_format sw_format_jsonl, sw_format_pretty, sw_format_csv, sw_format_html;
+
+#endif
