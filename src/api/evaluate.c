@@ -15,7 +15,7 @@ typedef struct {
     const shapwise_options *options;
     sw_trial_plan plan;
     sw_arena arena;
-    sw_corpus *corpus;
+    const sw_corpus *corpus;
     shapwise_results *ratings;
     sw_catalog reference;
 } planning;
@@ -58,8 +58,8 @@ static shapwise_status read_corpus(planning *job, const shapwise_rows *given, sh
               : sw_read_stand_ins(job->model, job->options->corpus, job->options, &read, error);
 
     if (status == SHAPWISE_OK)
-        status = sw_corpus_create(job->plan.classifier, given ? given : read, &work, &job->corpus,
-                                  error);
+        status = sw_corpus_read(job->plan.classifier, given ? given : read, &work, &job->arena,
+                                &job->corpus, error);
     shapwise_rows_free(read);
     return status;
 }
@@ -220,7 +220,6 @@ shapwise_status shapwise_evaluate(const shapwise_model *model, const shapwise_re
     if (status == SHAPWISE_OK)
         status = run(&job, scores, error);
     shapwise_results_free(job.ratings);
-    sw_corpus_free(job.corpus);
     sw_arena_free(&job.arena);
     return status;
 }

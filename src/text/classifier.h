@@ -1,55 +1,56 @@
-/* A text model as the games see it: texts become tokens, and sequences of tokens get scores.
- * It never changes once made, so threads may share it. */
+/* A text model as the games see it: texts become tokens, and sequences of tokens get scores. It
+ * never changes once made, so threads may share it. native.c and function.c are its two kinds. */
 #ifndef SW_TEXT_CLASSIFIER_H
 #define SW_TEXT_CLASSIFIER_H
 
-#include "base/memory.h"
 #include "tokenizer/tokenizer.h"
 #include "transformer/encoder.h"
+
+typedef struct sw_classifier sw_classifier;
 
 /* These run only on the thread that called the library, so they may be the caller's own. */
 typedef struct {
     /* Encodes a text and its optional pair, cut to `max_tokens`, into `arena`. SHAPWISE_INVALID
      * condemns this text alone. */
-    shapwise_status (*encode)(const void *state, const char *text, const char *pair,
+    shapwise_status (*encode)(const sw_classifier *self, const char *text, const char *pair,
                               sw_arena *arena, sw_tokens *tokens, shapwise_error *error);
 
     /* Appends the ids' text, for display. */
-    void (*decode)(const void *state, const int32_t *ids, size_t count, sw_buffer *text);
-
-    /* Fills raw[count][n_outputs]. It spreads the work itself. */
-    shapwise_status (*score)(const void *state, const sw_sequences *sequences, const sw_work *work,
-                             double *raw, shapwise_error *error);
-
-    /* The floating-point operations that one sequence takes, or a guess. It sets default budgets.
-     */
-    double (*cost)(const void *state, size_t n_tokens);
-    void (*free)(void *state);
+    void (*decode)(const sw_classifier *self, const int32_t *ids, size_t count, sw_buffer *text);
 
     /* Appends a word as the tokenizer normalises it, or nothing if that is not known. */
-    void (*spell)(const void *state, const char *word, sw_buffer *spelling);
+    void (*spell)(const sw_classifier *self, const char *word, sw_buffer *spelling);
+
+    /* Fills raw[count][n_outputs]. It spreads the work itself. */
+    shapwise_status (*score)(const sw_classifier *self, const sw_sequences *sequences,
+                             const sw_work *work, double *raw, shapwise_error *error);
+
+    /* The floating-point operations of one sequence, or a guess. It sets default budgets. */
+    double (*cost)(const sw_classifier *self, size_t n_tokens);
 } sw_classifier_kind;
 
-typedef struct sw_classifier {
+struct sw_classifier {
     const sw_classifier_kind *kind;
-    void *state;
+    const void *state;       /* the kind's own, in the model's arena */
+    sw_tokenizer *tokenizer; /* NULL unless the library runs the model itself, */
+    sw_encoder *encoder;     /* and freed with the model */
 
     size_t n_outputs;
     sw_link link;
-    size_t max_tokens; /* at most 65,536 */
+    size_t max_tokens;    /* at most 65,536 */
+    bool reads_positions; /* a sequence's positions may have gaps */
+    int32_t mask_id;      /* or SW_NO_TOKEN */
+
+    /* A classifier in reduced precision comes with the same in f32; else that is NULL. Each call in
+     * f32 then reads the weights again, so make few. */
     const char *precision;
+    const sw_classifier *in_f32;
+    bool auto_precision; /* it is reduced, but nobody asked for that */
+};
 
-    /* NULL, unless this classifier rounds to less than f32: then its twin, which does not. The
-     * twin is freed with it. Each of its calls reads the weights again, so make few. */
-    const struct sw_classifier *in_f32;
-    bool rounds_by_default; /* it has a twin, but nobody asked for its precision */
-
-    /* What the baselines ask of a model. */
-    const char *default_baseline;
-    bool reads_positions;                 /* a sequence's positions may have gaps */
-    int32_t mask_id;                      /* or SW_NO_TOKEN */
-    const sw_tokenizer_facts *vocabulary; /* NULL if no language model can share it */
-    const char *family;                   /* as the encoder names it, or NULL */
-} sw_classifier;
+static inline const sw_classifier *sw_classifier_in_f32(const sw_classifier *classifier)
+{
+    return classifier->in_f32 ? classifier->in_f32 : classifier;
+}
 
 #endif

@@ -1,12 +1,14 @@
-#include "text/entropy.h"
-
+/* Uncertainty reweighting: Algorithms 1 and 2 of "Suboptimal Shapley Value Explanations".
+ *
+ *     phi_i = the mean over m walks of f(x1) - H(x'_i) f(x2)
+ *
+ * The mean divides by m, not by the weights, so the values are a ranking score: they do not add up
+ * to the prediction, and a word that the model ignores does not get zero. */
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/memory.h"
 #include "base/stats.h"
 #include "estimators/rounding.h"
-#include "text/probe.h"
 #include "text/walks.h"
 
 enum {
@@ -24,19 +26,19 @@ typedef struct {
     sw_moments *scores; /* [n_targets][n_players + 1]; the last is the base */
     sw_moments *gains;  /* [n_targets][n_players]: the same steps, unweighted */
 
-    /* For a game that rounds: see estimators/rounding.h. */
+    /* For a game in reduced precision: see estimators/rounding.h. */
     sw_moments *shifts; /* [n_targets] */
     double *scratch;    /* [n_outputs] */
     double rounding_factor;
-} tally;
+} walk_sums;
 
-static double probability(const tally *sums, const double *raw, size_t target)
+static double probability(const walk_sums *sums, const double *raw, size_t target)
 {
     return sw_scale_score(SW_LINK_SOFTMAX, SW_SCALE_PROBABILITY, raw, sums->n_outputs,
                           sums->targets[target].output);
 }
 
-static void add_step(tally *sums, const sw_walks *walks, size_t step, double entropy)
+static void add_step(walk_sums *sums, const sw_walks *walks, size_t step, double entropy)
 {
     const size_t n = sums->n_players;
     const sw_game *game = &sums->walker.game->game;
@@ -58,47 +60,46 @@ static void add_step(tally *sums, const sw_walks *walks, size_t step, double ent
     }
 }
 
-static shapwise_status add_walks(tally *sums, uint64_t wanted, const sw_work *work,
+static shapwise_status add_walks(walk_sums *sums, uint64_t wanted, const sw_work *work,
                                  shapwise_error *error)
 {
-    sw_text_game *game = sums->walker.game;
     sw_arena arena = {0};
     sw_walks walks;
     shapwise_status status = sw_walks_take(&sums->walker, wanted, work, &arena, &walks, error);
     const size_t n_steps = walks.count * sums->n_players;
     const double reached = (double)walks.count / (double)wanted;
     const sw_work probing = sw_work_slice(work, reached, reached);
-    double *alone = sw_arena_alloc(&arena, n_steps, sums->n_outputs * sizeof *alone);
+    double *entropies = sw_arena_alloc(&arena, n_steps, sizeof *entropies);
 
     if (status == SHAPWISE_OK)
-        status = alone ? sw_probe_alone(&game->scorer, game->proposer.rules, walks.stand_ins,
-                                        n_steps, &probing, alone, error)
-                       : sw_no_memory(error);
+        status = entropies ? sw_probe(sums->walker.game, walks.stand_ins, n_steps, NULL, &probing,
+                                      entropies, error)
+                           : sw_no_memory(error);
     for (size_t i = 0; status == SHAPWISE_OK && i < n_steps; i++)
-        add_step(sums, &walks, i, sw_probe_entropy(alone + i * sums->n_outputs, sums->n_outputs));
+        add_step(sums, &walks, i, entropies[i]);
     sw_arena_free(&arena);
     return status;
 }
 
-static double critical(const tally *sums)
+static double critical(const walk_sums *sums)
 {
     return sw_t_critical(sums->request->level, fmax((double)sums->walker.done - 1, 1));
 }
 
 /* The score is no difference of worths, so a shift that all of them share stays in it too. */
-static double rounding_variance(const tally *sums, size_t target)
+static double rounding_variance(const walk_sums *sums, size_t target)
 {
     const sw_moments *shifts = &sums->shifts[target];
 
     return sums->rounding_factor * sw_rounding_square(shifts) + shifts->mean * shifts->mean;
 }
 
-static double standard_error(const tally *sums, size_t target, const sw_moments *steps)
+static double standard_error(const walk_sums *sums, size_t target, const sw_moments *steps)
 {
     return hypot(sw_moments_se(steps), sqrt(rounding_variance(sums, target)));
 }
 
-static bool is_mostly_rounding(const tally *sums)
+static bool is_mostly_rounding(const walk_sums *sums)
 {
     const size_t n = sums->n_players;
     double surplus = 0;
@@ -108,7 +109,7 @@ static bool is_mostly_rounding(const tally *sums)
     return surplus > 0;
 }
 
-static bool is_within_tolerance(const tally *sums)
+static bool is_within_tolerance(const walk_sums *sums)
 {
     const size_t n = sums->n_players;
     const double largest_se = sums->request->tolerance / critical(sums);
@@ -138,7 +139,7 @@ static shapwise_status most_walks(const sw_request *request, size_t n, uint64_t 
     return SHAPWISE_OK;
 }
 
-static shapwise_status walk(tally *sums, uint64_t most, shapwise_error *error)
+static shapwise_status walk(walk_sums *sums, uint64_t most, shapwise_error *error)
 {
     const sw_request *request = sums->request;
     const bool may_stop = request->tolerance > 0;
@@ -158,7 +159,7 @@ static shapwise_status walk(tally *sums, uint64_t most, shapwise_error *error)
     return status;
 }
 
-static sw_series series_of(const tally *sums, size_t target, const sw_moments *scores,
+static sw_series series_of(const walk_sums *sums, size_t target, const sw_moments *scores,
                            sw_arena *arena)
 {
     const size_t n = sums->n_players;
@@ -181,7 +182,7 @@ static sw_series series_of(const tally *sums, size_t target, const sw_moments *s
 }
 
 /* Completes the targets, and returns their plain values. */
-static const sw_series *summarise(const tally *sums, sw_arena *arena)
+static const sw_series *summarise(const walk_sums *sums, sw_arena *arena)
 {
     const size_t n = sums->n_players;
     sw_series *plain = sw_arena_alloc(arena, sums->request->n_targets, sizeof *plain);
@@ -196,7 +197,7 @@ static const sw_series *summarise(const tally *sums, sw_arena *arena)
     return plain;
 }
 
-static shapwise_status start(tally *sums, sw_arena *arena, shapwise_error *error)
+static shapwise_status start(walk_sums *sums, sw_arena *arena, shapwise_error *error)
 {
     const sw_request *request = sums->request;
     const sw_work work = sw_work_slice(&request->work, 0, 0);
@@ -212,7 +213,9 @@ static shapwise_status start(tally *sums, sw_arena *arena, shapwise_error *error
     if (arena->failed)
         return sw_no_memory(error);
 
-    const shapwise_status status = sw_text_game_predict(sums->walker.game, &work, raw, error);
+    sw_text_game *game = sums->walker.game;
+    const shapwise_status status =
+        sw_scorer_score_text(&game->scorer, &game->proposer.text->tokens, &work, raw, error);
 
     for (size_t t = 0; status == SHAPWISE_OK && t < request->n_targets; t++) {
         sums->targets[t].output = request->outputs[t] == SW_TOP_OUTPUT
@@ -228,10 +231,10 @@ shapwise_status sw_entropy_estimate(sw_text_game *game, const sw_request *reques
                                     shapwise_error *error)
 {
     const size_t n = game->game.n_players;
-    tally sums = {.request = request,
-                  .walker = {.game = game, .random = {request->seed}, .scored = true},
-                  .n_players = n,
-                  .n_outputs = game->game.n_outputs};
+    walk_sums sums = {.request = request,
+                      .walker = {.game = game, .random = {request->seed}, .scored = true},
+                      .n_players = n,
+                      .n_outputs = game->game.n_outputs};
     const uint64_t others = 1 + game->game.rounding.calls;
     uint64_t most = 0;
     shapwise_status status = n ? most_walks(request, n, others, &most, error) : SHAPWISE_OK;

@@ -6,7 +6,6 @@
 #include "text/model.h"
 
 enum {
-    FUNCTION_V1_SIZE = offsetof(shapwise_text_function, context) + sizeof(void *),
     MOST_TOKENS = 1 << 16,
     SEQUENCES_A_CALL = 256, /* between reports of progress */
     LONGEST_DISPLAY = 256
@@ -54,11 +53,11 @@ static shapwise_status adopt_tokens(const shapwise_token *given, const char *tex
     return SHAPWISE_OK;
 }
 
-static shapwise_status encode(const void *state, const char *text, const char *pair,
+static shapwise_status encode(const sw_classifier *self, const char *text, const char *pair,
                               sw_arena *arena, sw_tokens *tokens, shapwise_error *error)
 {
-    const shapwise_text_function *function = state;
-    shapwise_token *given = sw_calloc(function->max_tokens, sizeof *given);
+    const shapwise_text_function *function = self->state;
+    shapwise_token *given = sw_calloc(self->max_tokens, sizeof *given);
     shapwise_status status;
 
     *tokens = (sw_tokens){.truncated_at = {-1, -1}};
@@ -66,7 +65,7 @@ static shapwise_status encode(const void *state, const char *text, const char *p
         return sw_no_memory(error);
     if (function->encode(function->context, text, pair, given, &tokens->count,
                          tokens->truncated_at) ||
-        tokens->count > function->max_tokens)
+        tokens->count > self->max_tokens)
         status = function_failed(error);
     else
         status = adopt_tokens(given, text, pair, arena, tokens, error);
@@ -79,9 +78,9 @@ static shapwise_status encode(const void *state, const char *text, const char *p
     return status;
 }
 
-static void decode(const void *state, const int32_t *ids, size_t count, sw_buffer *text)
+static void decode(const sw_classifier *self, const int32_t *ids, size_t count, sw_buffer *text)
 {
-    const shapwise_text_function *function = state;
+    const shapwise_text_function *function = self->state;
     char shown[LONGEST_DISPLAY] = "";
     int64_t wide[LONGEST_DISPLAY];
 
@@ -92,9 +91,9 @@ static void decode(const void *state, const int32_t *ids, size_t count, sw_buffe
         sw_buffer_add(text, shown, sw_utf8_valid_size(shown, strnlen(shown, sizeof shown)));
 }
 
-static void spell(const void *state, const char *word, sw_buffer *spelling)
+static void spell(const sw_classifier *self, const char *word, sw_buffer *spelling)
 {
-    const shapwise_text_function *function = state;
+    const shapwise_text_function *function = self->state;
     char shown[LONGEST_DISPLAY] = "";
 
     if (!function->spell || function->spell(function->context, word, shown, sizeof shown))
@@ -134,10 +133,10 @@ static shapwise_status score_some(const shapwise_text_function *function,
     return failed ? function_failed(error) : SHAPWISE_OK;
 }
 
-static shapwise_status score(const void *state, const sw_sequences *sequences, const sw_work *work,
-                             double *raw, shapwise_error *error)
+static shapwise_status score(const sw_classifier *self, const sw_sequences *sequences,
+                             const sw_work *work, double *raw, shapwise_error *error)
 {
-    const shapwise_text_function *function = state;
+    const shapwise_text_function *function = self->state;
     shapwise_status status = SHAPWISE_OK;
 
     for (size_t first = 0; first < sequences->count && status == SHAPWISE_OK;
@@ -153,22 +152,21 @@ static shapwise_status score(const void *state, const sw_sequences *sequences, c
     return status;
 }
 
-static double cost(const void *state, size_t n_tokens)
+static double cost(const sw_classifier *self, size_t n_tokens)
 {
-    const double given = ((const shapwise_text_function *)state)->operations_per_token;
+    const double given = ((const shapwise_text_function *)self->state)->operations_per_token;
 
     return (given > 0 ? given : 1e8) * (double)n_tokens;
 }
 
-static const sw_classifier_kind kind = {encode, decode, score, cost, sw_free, spell};
+static const sw_classifier_kind kind = {encode, decode, spell, score, cost};
 
 static shapwise_status check_function(const shapwise_text_function *function, sw_link *link,
                                       shapwise_error *error)
 {
-    if (function->size < FUNCTION_V1_SIZE || function->size > sizeof *function)
+    if (function->size != sizeof *function)
         return sw_fail(error, SHAPWISE_USAGE,
-                       "set function.size to sizeof(shapwise_text_function), from this "
-                       "library's header or an older one");
+                       "set function.size to sizeof(shapwise_text_function)");
     if (!function->encode || !function->score || !function->decode || !function->outputs ||
         function->n_outputs == 0 || function->max_tokens > MOST_TOKENS)
         return sw_fail(error, SHAPWISE_USAGE,
@@ -186,13 +184,11 @@ static shapwise_status check_function(const shapwise_text_function *function, sw
     return SHAPWISE_OK;
 }
 
-static void fill_model(shapwise_model *model, shapwise_text_function *function, sw_link link)
+static void fill_model(shapwise_model *model, const shapwise_text_function *function, sw_link link)
 {
     sw_arena *arena = &model->arena;
     const bool has_mask = function->mask_id >= 0 && function->mask_id <= INT32_MAX;
 
-    if (function->max_tokens == 0)
-        function->max_tokens = MOST_TOKENS;
     model->id = sw_arena_strdup(arena, function->id);
     model->route = sw_arena_strdup(arena, function->route ? function->route : "function");
     model->reason = sw_arena_strdup(arena, function->reason);
@@ -203,12 +199,11 @@ static void fill_model(shapwise_model *model, shapwise_text_function *function, 
                        .relation = function->relation};
     *(sw_classifier *)model->state =
         (sw_classifier){.kind = &kind,
-                        .state = function,
+                        .state = sw_arena_copy(arena, function, 1, sizeof *function),
                         .n_outputs = function->n_outputs,
                         .link = link,
-                        .max_tokens = function->max_tokens,
+                        .max_tokens = function->max_tokens ? function->max_tokens : MOST_TOKENS,
                         .precision = sw_arena_strdup(arena, function->precision),
-                        .default_baseline = function->hides_tokens ? "pad" : "delete",
                         .reads_positions = function->hides_tokens != 0,
                         .mask_id = has_mask ? (int32_t)function->mask_id : SW_NO_TOKEN};
 }
@@ -226,15 +221,10 @@ shapwise_status shapwise_model_from_text_function(const shapwise_text_function *
     if (status != SHAPWISE_OK)
         return status;
 
-    shapwise_text_function *kept = sw_calloc(1, sizeof *kept);
-    shapwise_model *made =
-        kept ? sw_text_model_create(function->name ? function->name : "function") : NULL;
+    shapwise_model *made = sw_text_model_create(function->name ? function->name : "function");
 
-    if (!made) {
-        sw_free(kept);
+    if (!made)
         return sw_no_memory(error);
-    }
-    memcpy(kept, function, function->size);
-    fill_model(made, kept, link);
+    fill_model(made, function, link);
     return sw_model_hand_over(made, SHAPWISE_OK, model, error);
 }

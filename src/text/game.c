@@ -2,13 +2,10 @@
 
 #include <string.h>
 
-#include "base/memory.h"
-#include "text/probe.h"
-
 enum { TOKENS_A_CHUNK = 1 << 18 };
 
 void sw_text_assemble(const sw_text *text, const uint8_t *mask, const sw_stand_in *stand_ins,
-                      bool keep_positions, sw_batch *batch)
+                      bool keep_positions, sw_token_batch *batch)
 {
     for (size_t i = 0; i < text->tokens.count; i++) {
         const sw_token *token = &text->tokens.items[i];
@@ -17,14 +14,14 @@ void sw_text_assemble(const sw_text *text, const uint8_t *mask, const sw_stand_i
         if (owner != SW_NO_PLAYER && !mask[owner]) {
             if (stand_ins && i == text->players.items[owner].first_token)
                 for (size_t k = 0; k < stand_ins[owner].count; k++)
-                    sw_batch_add(batch, stand_ins[owner].ids[k], token->type);
+                    sw_token_batch_add(batch, stand_ins[owner].ids[k], token->type);
         } else if (keep_positions) {
-            sw_batch_add_at(batch, token->id, token->type, i);
+            sw_token_batch_add_at(batch, token->id, token->type, i);
         } else {
-            sw_batch_add(batch, token->id, token->type);
+            sw_token_batch_add(batch, token->id, token->type);
         }
     }
-    sw_batch_close(batch);
+    sw_token_batch_close(batch);
 }
 
 /* Stand-ins may have more tokens than their players. Where the model has no room for that, the
@@ -46,34 +43,35 @@ static void fit(const sw_text *text, const uint8_t *mask, size_t max_tokens, sw_
     }
 }
 
-/* Turns proposals[count][n_players][n_proposals] into stand_ins[count][n_players], in place. */
+/* Turns proposals[count][n_players][n_proposals] into stand_ins[count][n_players], in place. It
+ * takes the candidate of most merit (Eq. 20 and 21); the first, among equals. */
 static shapwise_status choose(sw_text_game *game, const sw_coalitions *coalitions,
                               const sw_work *work, sw_arena *arena, sw_stand_in *proposals,
                               shapwise_error *error)
 {
     const size_t total = coalitions->count * game->game.n_players, k = game->proposer.n_proposals;
-    sw_stand_in *chosen = sw_arena_alloc(arena, total, sizeof *chosen);
-    size_t n_absent = 0;
+    sw_stand_in *offered = sw_arena_alloc(arena, total, k * sizeof *offered);
+    double *merits = sw_arena_alloc(arena, total, k * sizeof *merits);
+    size_t count = 0;
 
-    if (!chosen)
+    if (arena->failed)
         return sw_no_memory(error);
-    for (size_t i = 0; i < total; i++) {
-        for (size_t j = 0; !coalitions->masks[i] && j < k; j++)
-            proposals[n_absent * k + j] = proposals[i * k + j];
-        n_absent += !coalitions->masks[i];
-    }
+    for (size_t i = 0; i < total * k; i++)
+        if (!coalitions->masks[i / k])
+            offered[count++] = proposals[i];
 
-    const shapwise_status status = sw_probe_choose(&game->scorer, game->proposer.rules, proposals,
-                                                   n_absent, k, work, chosen, error);
+    const shapwise_status status =
+        sw_probe(game, offered, count, game->proposer.rules->prior, work, merits, error);
 
-    for (size_t i = 0; i < total; i++)
-        proposals[i] = coalitions->masks[i] ? (sw_stand_in){0} : *chosen++;
+    for (size_t i = 0, next = 0; i < total; next += coalitions->masks[i++] ? 0 : k)
+        proposals[i] = coalitions->masks[i] ? (sw_stand_in){0}
+                                            : offered[next + sw_top_output(merits + next, k)];
     return status;
 }
 
-shapwise_status sw_text_game_stand_ins(sw_text_game *game, const sw_coalitions *coalitions,
-                                       const sw_work *work, sw_arena *arena,
-                                       sw_stand_in **stand_ins, shapwise_error *error)
+static shapwise_status find_stand_ins(sw_text_game *game, const sw_coalitions *coalitions,
+                                      const sw_work *work, sw_arena *arena, sw_stand_in **stand_ins,
+                                      shapwise_error *error)
 {
     sw_proposer *proposer = &game->proposer;
     const sw_text_rules *rules = proposer->rules;
@@ -95,13 +93,13 @@ shapwise_status sw_text_game_stand_ins(sw_text_game *game, const sw_coalitions *
     return status;
 }
 
-/* None and all are never rounded, so that the values add up to the true prediction. */
+/* None and all stay in f32, so that the values add up to the true prediction. */
 static sw_scorer *scorer_of(sw_text_game *game, const uint8_t *mask)
 {
     const size_t n = game->game.n_players;
 
-    return game->rounds && memchr(mask, 0, n) && memchr(mask, 1, n) ? &game->rounded
-                                                                    : &game->scorer;
+    return game->reduces && memchr(mask, 0, n) && memchr(mask, 1, n) ? &game->reduced
+                                                                     : &game->scorer;
 }
 
 /* Fills the rows of `raw` whose coalitions are this scorer's. */
@@ -110,7 +108,7 @@ static shapwise_status score_by(sw_text_game *game, sw_scorer *scorer,
                                 const sw_work *work, double *raw, shapwise_error *error)
 {
     const size_t n = game->game.n_players, k = game->game.n_outputs;
-    sw_batch batch = {0};
+    sw_token_batch batch = {0};
 
     for (size_t i = 0; i < coalitions->count; i++)
         if (scorer_of(game, coalitions->masks + i * n) == scorer)
@@ -125,37 +123,24 @@ static shapwise_status score_by(sw_text_game *game, sw_scorer *scorer,
         if (scorer_of(game, coalitions->masks + i * n) == scorer)
             memcpy(raw + i * k, own + next++ * k, k * sizeof *raw);
     sw_free(own);
-    sw_batch_free(&batch);
+    sw_token_batch_free(&batch);
     return status;
 }
 
-shapwise_status sw_text_game_score_with(sw_text_game *game, const sw_coalitions *coalitions,
-                                        const sw_stand_in *stand_ins, const sw_work *work,
-                                        double *raw, shapwise_error *error)
+shapwise_status sw_text_game_play(sw_text_game *game, const sw_coalitions *coalitions,
+                                  const sw_work *work, sw_arena *arena, sw_stand_in **stand_ins,
+                                  double *raw, shapwise_error *error)
 {
-    const sw_work in_f32 = sw_work_slice(work, 0, game->rounds ? 0 : 1);
-    const shapwise_status status =
-        score_by(game, &game->scorer, coalitions, stand_ins, &in_f32, raw, error);
+    const double middle = raw ? sw_text_game_stand_in_share(game) : 1;
+    const sw_work finding = sw_work_slice(work, 0, middle);
+    const sw_work in_f32 = sw_work_slice(work, middle, game->reduces ? middle : 1);
+    const sw_work reduced = sw_work_slice(work, middle, 1);
+    shapwise_status status = find_stand_ins(game, coalitions, &finding, arena, stand_ins, error);
 
-    if (status != SHAPWISE_OK || !game->rounds)
-        return status;
-    return score_by(game, &game->rounded, coalitions, stand_ins, work, raw, error);
-}
-
-static shapwise_status score_chunk(sw_text_game *game, const sw_coalitions *chunk,
-                                   const sw_work *work, double *raw, shapwise_error *error)
-{
-    const double middle = sw_text_game_stand_in_share(game);
-    const sw_work filling = sw_work_slice(work, 0, middle);
-    const sw_work scoring = sw_work_slice(work, middle, 1);
-    sw_arena arena = {0};
-    sw_stand_in *stand_ins = NULL;
-    shapwise_status status =
-        sw_text_game_stand_ins(game, chunk, &filling, &arena, &stand_ins, error);
-
-    if (status == SHAPWISE_OK)
-        status = sw_text_game_score_with(game, chunk, stand_ins, &scoring, raw, error);
-    sw_arena_free(&arena);
+    if (status == SHAPWISE_OK && raw)
+        status = score_by(game, &game->scorer, coalitions, *stand_ins, &in_f32, raw, error);
+    if (status == SHAPWISE_OK && raw && game->reduces)
+        status = score_by(game, &game->reduced, coalitions, *stand_ins, &reduced, raw, error);
     return status;
 }
 
@@ -172,15 +157,19 @@ static shapwise_status score(void *context, const sw_coalitions *coalitions, con
                                      coalitions->draws ? coalitions->draws + done : NULL};
         const sw_work part = sw_work_slice(work, (double)done / (double)count,
                                            (double)(done + chunk.count) / (double)count);
+        sw_arena arena = {0};
+        sw_stand_in *stand_ins = NULL;
 
-        status = score_chunk(game, &chunk, &part, raw + done * game->game.n_outputs, error);
+        status = sw_text_game_play(game, &chunk, &part, &arena, &stand_ins,
+                                   raw + done * game->game.n_outputs, error);
+        sw_arena_free(&arena);
     }
     return status;
 }
 
 const char *sw_text_game_precision(const sw_text_game *game)
 {
-    return (game->rounds ? &game->rounded : &game->scorer)->classifier->precision;
+    return (game->reduces ? &game->reduced : &game->scorer)->classifier->precision;
 }
 
 size_t sw_text_game_chunk(const sw_text_game *game)
@@ -190,19 +179,6 @@ size_t sw_text_game_chunk(const sw_text_game *game)
                           sw_max_size(proposer->text->tokens.count, game->game.n_outputs);
 
     return sw_max_size(TOKENS_A_CHUNK / weight, 1);
-}
-
-shapwise_status sw_text_game_predict(sw_text_game *game, const sw_work *work, double *raw,
-                                     shapwise_error *error)
-{
-    sw_batch batch = {0};
-
-    sw_batch_add_text(&batch, &game->proposer.text->tokens);
-
-    const shapwise_status status = sw_scorer_score(&game->scorer, &batch, work, raw, error);
-
-    sw_batch_free(&batch);
-    return status;
 }
 
 double sw_text_stand_in_cost(const sw_text_rules *rules, const sw_text *text)
@@ -222,7 +198,7 @@ double sw_text_stand_in_cost(const sw_text_rules *rules, const sw_text *text)
 
     /* Most candidates recur, and are remembered. Judging the rest takes about one more call. */
     if (rules->choice != SW_CHOOSE_ANY)
-        cost += classifier->kind->cost(classifier->state, n_tokens);
+        cost += classifier->kind->cost(classifier, n_tokens);
     return cost;
 }
 
@@ -241,7 +217,7 @@ double sw_text_call_cost(const sw_text_rules *rules, const sw_text *text)
     const size_t n_tokens =
         text->tokens.count - (rules->baseline->propose ? 0 : count_played_tokens(text) / 2);
 
-    return sw_text_stand_in_cost(rules, text) + classifier->kind->cost(classifier->state, n_tokens);
+    return sw_text_stand_in_cost(rules, text) + classifier->kind->cost(classifier, n_tokens);
 }
 
 double sw_text_game_stand_in_share(const sw_text_game *game)
@@ -272,46 +248,33 @@ static const double *find_costs(sw_proposer *proposer)
     return costs;
 }
 
-shapwise_status sw_text_game_create(const sw_text_rules *rules, const sw_text *text, uint64_t seed,
-                                    sw_text_game **game, shapwise_error *error)
+shapwise_status sw_text_game_open(const sw_text_rules *rules, const sw_text *text, uint64_t seed,
+                                  sw_text_game *game, shapwise_error *error)
 {
     const sw_classifier *classifier = rules->classifier;
-    sw_text_game *made = sw_calloc(1, sizeof *made);
 
-    if (!made)
-        return sw_no_memory(error);
-    made->scorer = sw_scorer_make(classifier->in_f32 ? classifier->in_f32 : classifier);
-    made->rounded = sw_scorer_make(classifier);
-    made->proposer = (sw_proposer){.rules = rules, .text = text, .seed = seed, .n_proposals = 1};
+    *game =
+        (sw_text_game){.game = {.n_players = text->players.count,
+                                .n_outputs = classifier->n_outputs,
+                                .link = classifier->link,
+                                .score = score,
+                                .context = game},
+                       .scorer = sw_scorer_make(sw_classifier_in_f32(classifier)),
+                       .reduced = sw_scorer_make(classifier),
+                       .proposer = {.rules = rules, .text = text, .seed = seed, .n_proposals = 1}};
+    game->game.costs = find_costs(&game->proposer);
 
-    const double *costs = find_costs(&made->proposer);
-    shapwise_status status = made->proposer.arena.failed ? sw_no_memory(error) : SHAPWISE_OK;
+    const shapwise_status status =
+        rules->baseline->open ? rules->baseline->open(&game->proposer, error) : SHAPWISE_OK;
 
-    if (status == SHAPWISE_OK && rules->baseline->open)
-        status = rules->baseline->open(&made->proposer, error);
-    if (status != SHAPWISE_OK) {
-        sw_text_game_free(made);
-        return status;
-    }
-    made->game = (sw_game){.n_players = text->players.count,
-                           .n_outputs = classifier->n_outputs,
-                           .link = classifier->link,
-                           .n_draws = made->proposer.n_draws,
-                           .score = score,
-                           .context = made,
-                           .costs = costs};
-    *game = made;
-    return SHAPWISE_OK;
+    game->game.n_draws = game->proposer.n_draws;
+    return game->proposer.arena.failed ? sw_no_memory(error) : status;
 }
 
-void sw_text_game_free(sw_text_game *game)
+void sw_text_game_close(sw_text_game *game)
 {
-    if (!game)
-        return;
-    if (game->proposer.rules->baseline->close)
-        game->proposer.rules->baseline->close(&game->proposer);
+    sw_memo_forget(&game->proposer.memo);
     sw_arena_free(&game->proposer.arena);
     sw_scorer_free(&game->scorer);
-    sw_scorer_free(&game->rounded);
-    sw_free(game);
+    sw_scorer_free(&game->reduced);
 }

@@ -1,9 +1,7 @@
 /* Explanations, interactions and diagnoses of texts, a row at a time. */
-#include "text/entropy.h"
-#include "text/model.h"
-#include "text/precision.h"
-#include "text/records.h"
-#include "text/setup.h"
+#include "text/method.h"
+
+#include "text/walks.h"
 
 /* One row's work. */
 typedef struct {
@@ -11,30 +9,34 @@ typedef struct {
     shapwise_results *results;
     sw_arena arena;
     sw_text_plan plan;
-    sw_text_game *game;
+    sw_text_game game;
     sw_request request;
     sw_builder method; /* for the task to add to */
 } row_job;
 
-/* Completes the method, and gives it to the row's records, which are the last ones. */
-static void sign_records(row_job *job, const sw_estimate *estimate, uint64_t n_scored)
+/* Completes the method, and adds a record with it for each target. NULL if memory ran out. */
+static shapwise_record *add_records(row_job *job, shapwise_record_kind kind,
+                                    const sw_estimate *estimate, uint64_t n_scored)
 {
     shapwise_results *results = job->results;
 
-    sw_put_count(&job->method, "sequences", n_scored + job->game->rounded.n_scored);
+    sw_put_count(&job->method, "sequences", n_scored + job->game.reduced.n_scored);
     if (job->request.samples)
         sw_put_count(&job->method, "samples", job->request.samples);
     sw_put_count(&job->method, "seed", job->setup->options->seed);
 
     const shapwise_value *method = sw_build(&job->method, &results->arena);
 
-    for (size_t t = 0; !results->arena.failed && t < estimate->n_targets; t++) {
-        shapwise_record *record = &results->records[results->count - estimate->n_targets + t];
+    for (size_t t = 0; t < estimate->n_targets; t++) {
+        shapwise_record *record = sw_text_record_add(&job->plan, kind, results);
 
+        if (!record)
+            return NULL;
         record->method = method;
         record->output = sw_arena_strdup(
             &results->arena, job->setup->model->signature.outputs[estimate->targets[t].output]);
     }
+    return &results->records[results->count - estimate->n_targets];
 }
 
 static shapwise_status explain(row_job *job, shapwise_error *error)
@@ -44,23 +46,21 @@ static shapwise_status explain(row_job *job, shapwise_error *error)
     sw_estimate estimate;
     const shapwise_status status =
         by_entropy
-            ? sw_entropy_estimate(job->game, &job->request, &job->arena, &estimate, &plain, error)
-            : sw_estimate_shapley(&job->game->game, &job->request, &job->arena, &estimate, error);
+            ? sw_entropy_estimate(&job->game, &job->request, &job->arena, &estimate, &plain, error)
+            : sw_estimate_shapley(&job->game.game, &job->request, &job->arena, &estimate, error);
 
     if (status != SHAPWISE_OK)
         return status;
-    for (size_t t = 0; t < estimate.n_targets; t++) {
-        shapwise_record *record =
-            sw_text_record_add(&job->plan, SHAPWISE_RECORD_EXPLANATION, job->results);
-
-        if (!record)
-            return sw_no_memory(error);
-        sw_estimate_to_record(&estimate, t, job->results, record);
-        if (plain)
-            sw_text_record_mark_reweighted(&plain[t], job->results, record);
-    }
     sw_estimate_put_method(&estimate, &job->method);
-    sign_records(job, &estimate, job->game->scorer.n_scored);
+
+    shapwise_record *records =
+        add_records(job, SHAPWISE_RECORD_EXPLANATION, &estimate, job->game.scorer.n_scored);
+
+    for (size_t t = 0; records && t < job->request.n_targets; t++) {
+        sw_estimate_to_record(&estimate, t, job->results, &records[t]);
+        if (plain)
+            sw_text_record_mark_reweighted(&plain[t], job->results, &records[t]);
+    }
     return SHAPWISE_OK;
 }
 
@@ -68,21 +68,18 @@ static shapwise_status find_interactions(row_job *job, shapwise_error *error)
 {
     sw_interactions interactions;
     const shapwise_status status = sw_estimate_interactions(
-        &job->game->game, &job->request, sw_interaction_index_from_options(job->setup->options),
+        &job->game.game, &job->request, sw_interaction_index_from_options(job->setup->options),
         &job->arena, &interactions, error);
 
     if (status != SHAPWISE_OK)
         return status;
-    for (size_t t = 0; t < job->request.n_targets; t++) {
-        shapwise_record *record =
-            sw_text_record_add(&job->plan, SHAPWISE_RECORD_EXPLANATION, job->results);
-
-        if (!record)
-            return sw_no_memory(error);
-        sw_interactions_to_record(&interactions, t, job->results, record);
-    }
     sw_interactions_put_method(&interactions, &job->method);
-    sign_records(job, &interactions.estimate, job->game->scorer.n_scored);
+
+    shapwise_record *records = add_records(job, SHAPWISE_RECORD_EXPLANATION, &interactions.estimate,
+                                           job->game.scorer.n_scored);
+
+    for (size_t t = 0; records && t < job->request.n_targets; t++)
+        sw_interactions_to_record(&interactions, t, job->results, &records[t]);
     return SHAPWISE_OK;
 }
 
@@ -90,20 +87,18 @@ static shapwise_status diagnose(row_job *job, shapwise_error *error)
 {
     sw_diagnosis diagnosis;
     const shapwise_status status =
-        sw_diagnose(job->game, &job->request, &job->arena, &diagnosis, error);
+        sw_diagnose(&job->game, &job->request, &job->arena, &diagnosis, error);
 
     if (status != SHAPWISE_OK)
         return status;
-    for (size_t t = 0; t < job->request.n_targets; t++) {
-        shapwise_record *record =
-            sw_text_record_add(&job->plan, SHAPWISE_RECORD_DIAGNOSIS, job->results);
-
-        if (!record)
-            return sw_no_memory(error);
-        sw_diagnosis_to_record(&diagnosis, job->setup->rules.classifier, t, job->results, record);
-    }
     sw_diagnosis_put_method(&diagnosis, &job->method);
-    sign_records(job, &diagnosis.own.estimate, diagnosis.n_scored);
+
+    shapwise_record *records =
+        add_records(job, SHAPWISE_RECORD_DIAGNOSIS, &diagnosis.own.estimate, diagnosis.n_scored);
+
+    for (size_t t = 0; records && t < job->request.n_targets; t++)
+        sw_diagnosis_to_record(&diagnosis, job->setup->rules.classifier, t, job->results,
+                               &records[t]);
     return SHAPWISE_OK;
 }
 
@@ -132,19 +127,19 @@ static shapwise_status start_row(row_job *job, const sw_call *call, size_t numbe
                                                &job->arena, &job->plan, error);
 
     if (status == SHAPWISE_OK)
-        status = sw_text_game_create(&setup->rules, &job->plan.text, job->request.seed, &job->game,
-                                     error);
+        status =
+            sw_text_game_open(&setup->rules, &job->plan.text, job->request.seed, &job->game, error);
     if (status == SHAPWISE_OK)
-        status = sw_text_choose_precision(job->game, &job->request, call->task, error);
+        status = sw_text_choose_precision(&job->game, &job->request, call->task, error);
     if (status != SHAPWISE_OK)
         return status;
 
     /* A call in int8 takes about half the time. */
-    const bool in_int8 = sw_chosen(sw_text_game_precision(job->game), "int8");
+    const bool in_int8 = sw_chosen(sw_text_game_precision(&job->game), "int8");
 
     job->request.default_cap = job->plan.affordable * (in_int8 ? 2 : 1);
     sw_put_members(&job->method, setup->method);
-    sw_put_string(&job->method, "precision", sw_text_game_precision(job->game));
+    sw_put_string(&job->method, "precision", sw_text_game_precision(&job->game));
     sw_put_string(&job->method, "unit", job->plan.unit);
     return SHAPWISE_OK;
 }
@@ -162,7 +157,7 @@ static shapwise_status run_row(const sw_text_setup *setup, const sw_call *call, 
 
     if (status == SHAPWISE_OK)
         status = tasks[call->task](&job, &reason);
-    sw_text_game_free(job.game);
+    sw_text_game_close(&job.game);
     sw_buffer_free(&job.method.bytes);
     sw_arena_free(&job.arena);
     if (status == SHAPWISE_INVALID || status == SHAPWISE_USAGE)
@@ -193,18 +188,5 @@ static bool applies(const sw_setup *setup)
     return sw_text_model_classifier(setup->model) != NULL;
 }
 
-static shapwise_status prepare(const sw_setup *given, void **state, shapwise_error *error)
-{
-    sw_text_setup *setup = NULL;
-    const shapwise_status status = sw_text_setup_create(given, &setup, error);
-
-    *state = setup;
-    return status;
-}
-
-static void free_setup(void *state)
-{
-    sw_text_setup_free(state);
-}
-
-const sw_method sw_text_method = {applies, prepare, run, free_setup, sw_batch_of_one};
+const sw_method sw_text_method = {applies, sw_text_setup_create, run, sw_text_setup_free,
+                                  sw_batch_of_one};

@@ -5,9 +5,6 @@
 #include "base/memory.h"
 #include "base/utf8.h"
 #include "text/baselines/baseline.h"
-#include "text/checkpoint.h"
-#include "text/native_classifier.h"
-#include "text/predict.h"
 
 static shapwise_status score_texts(const shapwise_model *model, const shapwise_rows *rows,
                                    const sw_work *work, double *raw, sw_outcome *outcomes,
@@ -32,22 +29,22 @@ static void describe_baselines(const sw_classifier *classifier, sw_builder *obje
 static void describe(const shapwise_model *model, sw_builder *object)
 {
     const sw_classifier *classifier = model->state;
-    const sw_encoder_facts *facts = sw_native_classifier_facts(classifier);
+    const sw_encoder_facts *facts =
+        classifier->encoder ? sw_encoder_describe(classifier->encoder) : NULL;
     const char *language_model = sw_language_model_default(classifier);
 
     sw_put_string(object, "activation", sw_activation_name(classifier->link));
     sw_put_count(object, "max_length", classifier->max_tokens);
-    sw_put_string(object, "precision",
-                  classifier->rounds_by_default ? "auto" : classifier->precision);
+    sw_put_string(object, "precision", classifier->auto_precision ? "auto" : classifier->precision);
     if (facts) {
+        const sw_tokenizer_facts *vocabulary = sw_tokenizer_describe(classifier->tokenizer);
+
         sw_put_string(object, "family", facts->family);
         sw_put_count(object, "layers", facts->n_layers);
         sw_put_count(object, "width", facts->width);
         sw_put_count(object, "parameters", facts->n_parameters);
-    }
-    if (classifier->vocabulary) {
-        sw_put_string(object, "tokenizer", classifier->vocabulary->kind);
-        sw_put_count(object, "vocabulary", classifier->vocabulary->vocabulary_size);
+        sw_put_string(object, "tokenizer", vocabulary->kind);
+        sw_put_count(object, "vocabulary", vocabulary->vocabulary_size);
     }
     describe_baselines(classifier, object);
     if (language_model)
@@ -58,8 +55,8 @@ static void free_classifier(void *state)
 {
     sw_classifier *classifier = state;
 
-    if (classifier->kind)
-        classifier->kind->free(classifier->state);
+    sw_tokenizer_free(classifier->tokenizer);
+    sw_encoder_free(classifier->encoder);
     sw_free(classifier);
 }
 
@@ -75,41 +72,6 @@ shapwise_model *sw_text_model_create(const char *name)
 const sw_classifier *sw_text_model_classifier(const shapwise_model *model)
 {
     return model->kind == &text_kind ? model->state : NULL;
-}
-
-static shapwise_status load_into(shapwise_model *model, const char *name,
-                                 const shapwise_options *options, shapwise_error *error)
-{
-    const sw_work work = sw_options_work(options, "Loading");
-    sw_classifier *classifier = model->state;
-    sw_hub_model checkpoint;
-    shapwise_status status = sw_checkpoint_fetch(name, options->revision, SW_HEAD_CLASSIFIER, &work,
-                                                 &model->arena, &checkpoint, error);
-
-    if (status == SHAPWISE_OK)
-        status = sw_native_classifier_load(checkpoint.folder, options, &work, classifier, error);
-    if (status != SHAPWISE_OK)
-        return status;
-
-    const sw_encoder_facts *facts = sw_native_classifier_facts(classifier);
-
-    model->route = "native";
-    model->signature = (sw_signature){
-        .n_outputs = classifier->n_outputs, .outputs = facts->labels, .link = classifier->link};
-    if (facts->link == SW_LINK_SOFTMAX && classifier->link == SW_LINK_IDENTITY)
-        model->signature.relation = SHAPWISE_OUTPUTS_EXCLUSIVE; /* the logits of rival classes */
-    return sw_checkpoint_identify(&checkpoint, facts, &model->arena, &model->id, error);
-}
-
-shapwise_status sw_text_model_load(const char *name, const shapwise_options *options,
-                                   shapwise_model **model, shapwise_error *error)
-{
-    shapwise_model *made = sw_text_model_create(name);
-
-    if (!made)
-        return sw_no_memory(error);
-    return sw_model_hand_over(made, load_into(made, name, sw_default_options(options), error),
-                              model, error);
 }
 
 static bool is_utf8(const char *text)
@@ -130,8 +92,8 @@ shapwise_status shapwise_model_tokenize(const shapwise_model *model, const char 
     if (!is_utf8(text) || (pair && !is_utf8(pair)))
         return sw_fail(error, SHAPWISE_INVALID, "the text is not valid UTF-8; save it as UTF-8");
 
-    shapwise_status status = classifier->kind->encode(
-        classifier->state, text, pair && *pair ? pair : NULL, &arena, &read, error);
+    shapwise_status status = classifier->kind->encode(classifier, text, pair && *pair ? pair : NULL,
+                                                      &arena, &read, error);
 
     if (status == SHAPWISE_OK && read.count > room)
         status = sw_fail(error, SHAPWISE_USAGE, "the text has %zu tokens; give room for them",

@@ -1,9 +1,8 @@
-#include "text/plan.h"
-
+/* How much work a text gets, and what its players are. */
 #include <math.h>
 #include <string.h>
 
-#include "text/game.h"
+#include "text/method.h"
 
 enum { FEWEST_CALLS = 64 }; /* fewer say nothing, however large the model */
 
@@ -92,7 +91,7 @@ static shapwise_status mark_players(const sw_classifier *classifier, sw_text *te
 
         player->unknown = is_unknown(player, text->tokens.items);
         if (text->unit != SW_UNIT_SENTENCE)
-            classifier->kind->spell(classifier->state, player->name, &spelling);
+            classifier->kind->spell(classifier, player->name, &spelling);
         if (spelling.failed ||
             (spelling.size && strcmp(sw_buffer_text(&spelling), player->name) != 0))
             player->spelling = sw_buffer_move(&spelling, arena);

@@ -1,15 +1,16 @@
-/* From texts, and their tokens if there are any, to the players of a game. */
+/* From texts and their tokens to the players of a game. units.c cuts a text into words, sentences
+ * or the row's own phrases; players.c gives them their tokens. */
 #ifndef SW_TEXT_PLAYERS_H
 #define SW_TEXT_PLAYERS_H
 
 #include "core/rows.h"
-#include "tokenizer/tokenizer.h"
+#include "text/classifier.h"
 
 #define SW_NO_PLAYER SIZE_MAX
 
 typedef enum {
     SW_UNIT_WORD,
-    SW_UNIT_TOKEN, /* needs tokens; those that share a character are one player */
+    SW_UNIT_TOKEN, /* requires tokens; those that share a character are one player */
     SW_UNIT_SENTENCE,
     SW_UNIT_GIVEN /* the row's own `words` */
 } sw_unit;
@@ -34,7 +35,7 @@ typedef struct {
     size_t *owners;
 } sw_players;
 
-/* Splits a good row's `text` and `text_pair`. `tokens` is NULL for a model that takes strings.
+/* Splits a good row's `text` and `text_pair`. `tokens` is NULL to find the units alone.
  * Otherwise units that share a token merge; a token of white space joins the unit after it, or
  * else the one before; a unit without tokens is no player; and one that truncation cuts ends at
  * the cut. Fails with SHAPWISE_INVALID, for this row alone, if its own words do not stand in its
@@ -57,5 +58,36 @@ shapwise_status sw_players_place(const sw_row *row, const sw_tokens *tokens,
  * from one text to the other, so a pair keeps at least two. Fewer players stay as they are. */
 shapwise_status sw_players_join(const sw_row *row, size_t n_spans, sw_arena *arena,
                                 sw_players *players, shapwise_error *error);
+
+/* A row, read. */
+typedef struct {
+    const sw_row *row;
+    sw_unit unit;
+    sw_tokens tokens;
+    sw_players players;
+} sw_text;
+
+/* Reads a good row, which must outlive the text, into `arena`. SHAPWISE_INVALID condemns this row
+ * alone. */
+shapwise_status sw_text_read(const sw_classifier *classifier, const sw_row *row, sw_unit unit,
+                             sw_arena *arena, sw_text *text, shapwise_error *error);
+
+/* A seed that depends on the user's and on the row's texts, but not on its place. */
+uint64_t sw_text_seed(const sw_row *row, uint64_t seed);
+
+/* Units before they meet any tokens, with only `side`, `byte_start` and `byte_end` set. Start from
+ * `{0}`, and free `items` with sw_free. After a failed allocation, `failed` is set. */
+typedef struct {
+    size_t count, capacity;
+    sw_player *items;
+    bool failed;
+} sw_units;
+
+void sw_units_add(sw_units *units, uint8_t side, size_t byte_start, size_t byte_end);
+void sw_units_add_words(sw_units *units, uint8_t side, const char *text);
+void sw_units_add_sentences(sw_units *units, uint8_t side, const char *text);
+
+/* Fails only with SHAPWISE_INVALID. */
+shapwise_status sw_units_add_given(sw_units *units, const sw_row *row, shapwise_error *error);
 
 #endif

@@ -1,11 +1,10 @@
-#include "text/precision.h"
-
+/* When a text's coalitions are scored in the classifier's reduced precision, and its checks. */
 #include <math.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "base/random.h"
 #include "base/stats.h"
+#include "text/game.h"
 
 /* The checks are followed by none and all, so that one call in f32 serves them too. */
 enum { CHECKS = 8, NOBODY = CHECKS, EVERYBODY, COALITIONS };
@@ -18,7 +17,7 @@ static const double TOLERABLE_ERROR = 0.2;
 
 /* Only where the intervals were measured against f32: the proxy's values of a probability, with
  * absent players left out. */
-static bool is_worth_rounding(const sw_game *game, const sw_request *request, shapwise_task task)
+static bool is_worth_reducing(const sw_game *game, const sw_request *request, shapwise_task task)
 {
     const uint64_t n = game->n_players;
     const uint64_t calls = request->samples ? request->samples * n : request->budget;
@@ -77,25 +76,25 @@ static shapwise_status check(sw_text_game *game, const sw_work *work, shapwise_e
     const sw_coalitions checks = choose_checks(game, masks, draws);
     shapwise_status status = game->game.score(game, &checks, work, truth, error);
 
-    game->rounds = true;
+    game->reduces = true;
     if (status != SHAPWISE_OK || (status = game->game.score(game, &checks, work, errors, error)))
         return status;
     for (size_t i = 0; i < CHECKS * k; i++)
         errors[i] -= truth[i];
-    game->rounds = !game->rounded.classifier->rounds_by_default || is_tolerable(errors, truth, k);
+    game->reduces = !game->reduced.classifier->auto_precision || is_tolerable(errors, truth, k);
     game->game.rounding = (sw_rounding){
-        .calls = 2 * (uint64_t)CHECKS, .n_checks = game->rounds ? CHECKS : 0, .errors = errors};
+        .calls = 2 * (uint64_t)CHECKS, .n_checks = game->reduces ? CHECKS : 0, .errors = errors};
     return SHAPWISE_OK;
 }
 
 shapwise_status sw_text_choose_precision(sw_text_game *game, const sw_request *request,
                                          shapwise_task task, shapwise_error *error)
 {
-    const sw_classifier *classifier = game->rounded.classifier;
+    const sw_classifier *classifier = game->reduced.classifier;
 
     /* With one player, there is nothing between none and all. */
     if (!classifier->in_f32 || task == SHAPWISE_DIAGNOSE || game->game.n_players < 2 ||
-        (classifier->rounds_by_default && !is_worth_rounding(&game->game, request, task)))
+        (classifier->auto_precision && !is_worth_reducing(&game->game, request, task)))
         return SHAPWISE_OK;
 
     const sw_work work = sw_work_slice(&request->work, 0, 0);

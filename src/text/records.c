@@ -1,8 +1,7 @@
-#include "text/records.h"
-
-#include "base/memory.h"
+/* The parts of a record that texts have and tables do not. */
 #include "base/utf8.h"
 #include "core/results.h"
+#include "text/method.h"
 #include "tokenizer/characters.h"
 
 enum { MOST_UNKNOWN_SHOWN = 5, LONGEST_UNKNOWN_SHOWN = 40 };
@@ -142,17 +141,16 @@ void sw_text_record_mark_reweighted(const sw_series *plain, shapwise_results *re
 static void put_finding(const sw_finding *finding, const sw_classifier *classifier, size_t target,
                         sw_builder *object)
 {
-    const sw_stand_in stand_in = finding->replacement.stand_in;
     sw_buffer word = {0};
 
-    classifier->kind->decode(classifier->state, stand_in.ids, stand_in.count, &word);
+    classifier->kind->decode(classifier, finding->stand_in.ids, finding->stand_in.count, &word);
     sw_open_object(object, NULL);
     sw_put_string(object, "word", sw_buffer_text(&word));
-    sw_put_count(object, "count", finding->replacement.count);
+    sw_put_count(object, "count", finding->count);
     sw_put_number(object, "entropy", finding->entropy);
     sw_put_number(object, "importance", finding->importances[target]);
     if (finding->biases) {
-        const sw_bias_change *bias = &finding->biases[target];
+        const sw_bias *bias = &finding->biases[target];
 
         sw_put_number(object, "bias", bias->bias);
         sw_put_number(object, "se", bias->se);

@@ -3,9 +3,62 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/memory.h"
+enum { MEMO_BYTES = 32 << 20, ROWS_A_BATCH = 1024 };
 
-enum { MEMO_BYTES = 32 << 20 };
+void sw_token_batch_add(sw_token_batch *batch, int32_t id, uint8_t type)
+{
+    const size_t start = batch->count ? batch->starts[batch->count] : 0;
+
+    sw_token_batch_add_at(batch, id, type, batch->n_tokens - start);
+}
+
+void sw_token_batch_add_at(sw_token_batch *batch, int32_t id, uint8_t type, size_t position)
+{
+    sw_encoder_token *tokens = batch->failed ? NULL
+                                             : sw_grow(batch->tokens, &batch->token_capacity,
+                                                       batch->n_tokens + 1, sizeof *tokens);
+
+    if (!tokens) {
+        batch->failed = true;
+        return;
+    }
+    batch->tokens = tokens;
+    tokens[batch->n_tokens++] = (sw_encoder_token){(uint32_t)id, (uint16_t)position, type};
+}
+
+void sw_token_batch_close(sw_token_batch *batch)
+{
+    size_t *starts = batch->failed ? NULL
+                                   : sw_grow(batch->starts, &batch->start_capacity,
+                                             batch->count + 2, sizeof *starts);
+
+    if (!starts) {
+        batch->failed = true;
+        return;
+    }
+    batch->starts = starts;
+    starts[0] = 0;
+    starts[++batch->count] = batch->n_tokens;
+}
+
+static void add_text(sw_token_batch *batch, const sw_tokens *tokens)
+{
+    for (size_t i = 0; i < tokens->count; i++)
+        sw_token_batch_add(batch, tokens->items[i].id, tokens->items[i].type);
+    sw_token_batch_close(batch);
+}
+
+sw_sequences sw_token_batch_view(const sw_token_batch *batch)
+{
+    return (sw_sequences){batch->count, batch->starts, batch->tokens};
+}
+
+void sw_token_batch_free(sw_token_batch *batch)
+{
+    sw_free(batch->starts);
+    sw_free(batch->tokens);
+    *batch = (sw_token_batch){0};
+}
 
 sw_scorer sw_scorer_make(const sw_classifier *classifier)
 {
@@ -14,7 +67,12 @@ sw_scorer sw_scorer_make(const sw_classifier *classifier)
         .memo = {.value_size = classifier->n_outputs * sizeof(double), .max_bytes = MEMO_BYTES}};
 }
 
-shapwise_status sw_check_finite_scores(const double *raw, size_t count, shapwise_error *error)
+void sw_scorer_free(sw_scorer *scorer)
+{
+    sw_memo_forget(&scorer->memo);
+}
+
+static shapwise_status check_finite(const double *raw, size_t count, shapwise_error *error)
 {
     for (size_t i = 0; i < count; i++)
         if (!isfinite(raw[i]))
@@ -24,110 +82,147 @@ shapwise_status sw_check_finite_scores(const double *raw, size_t count, shapwise
 }
 
 /* Finds each sequence's entry, and gathers the sequences of the new entries, in order. */
-static void look_up(sw_scorer *scorer, const sw_sequences *sequences, size_t *entries)
+static void look_up(sw_memo *memo, const sw_token_batch *batch, size_t *entries,
+                    sw_token_batch *unseen)
 {
-    sw_batch_clear(&scorer->unseen);
-    for (size_t i = 0; i < sequences->count; i++) {
-        const sw_encoder_token *tokens = sequences->tokens + sequences->starts[i];
-        const size_t length = sw_sequence_length(sequences, i);
+    for (size_t i = 0; i < batch->count; i++) {
+        const sw_encoder_token *tokens = batch->tokens + batch->starts[i];
+        const size_t length = batch->starts[i + 1] - batch->starts[i];
         bool is_new;
 
-        entries[i] =
-            sw_memo_entry(&scorer->memo, sw_memo_hash(tokens, length * sizeof *tokens), &is_new);
+        entries[i] = sw_memo_entry(memo, sw_memo_hash(tokens, length * sizeof *tokens), &is_new);
         if (!is_new)
             continue;
         for (size_t k = 0; k < length; k++)
-            sw_batch_add_at(&scorer->unseen, (int32_t)tokens[k].id, (uint8_t)tokens[k].type,
-                            tokens[k].position);
-        sw_batch_close(&scorer->unseen);
+            sw_token_batch_add_at(unseen, (int32_t)tokens[k].id, (uint8_t)tokens[k].type,
+                                  tokens[k].position);
+        sw_token_batch_close(unseen);
     }
 }
 
-static shapwise_status ask_classifier(const sw_scorer *scorer, const sw_work *work, double *raw,
-                                      shapwise_error *error)
+static shapwise_status ask(const sw_classifier *classifier, const sw_token_batch *batch,
+                           const sw_work *work, double *raw, shapwise_error *error)
 {
-    const sw_classifier *classifier = scorer->classifier;
-    const sw_sequences unseen = sw_batch_view(&scorer->unseen);
+    const sw_sequences sequences = sw_token_batch_view(batch);
 
-    if (unseen.count == 0)
-        return sw_work_report(work, 1, error);
-
-    const shapwise_status status =
-        classifier->kind->score(classifier->state, &unseen, work, raw, error);
-
-    if (status != SHAPWISE_OK)
-        return status;
-    return sw_check_finite_scores(raw, unseen.count * classifier->n_outputs, error);
+    if (batch->failed)
+        return sw_no_memory(error);
+    return batch->count ? classifier->kind->score(classifier, &sequences, work, raw, error)
+                        : sw_work_report(work, 1, error);
 }
 
-/* Gives each sequence an entry, and leaves those that are still to be scored in `unseen`. Unless it
- * returns NULL, for want of memory, `finish` must follow. */
-static size_t *begin(sw_scorer *scorer, const sw_batch *batch)
+shapwise_status sw_scorer_score(sw_scorer *scorer, const sw_token_batch *batch, const sw_work *work,
+                                double *raw, shapwise_error *error)
 {
-    const sw_sequences sequences = sw_batch_view(batch);
-    size_t *entries = sw_calloc(sequences.count, sizeof *entries);
+    const size_t k = scorer->classifier->n_outputs;
+    size_t *entries = sw_calloc(batch->count, sizeof *entries);
+    sw_token_batch unseen = {0};
 
-    if (!batch->failed && entries && sw_memo_reserve(&scorer->memo, sequences.count)) {
-        look_up(scorer, &sequences, entries);
-        if (!scorer->unseen.failed)
-            return entries;
-        sw_memo_forget(&scorer->memo);
+    if (batch->failed || !entries || !sw_memo_reserve(&scorer->memo, batch->count)) {
+        sw_free(entries);
+        return sw_no_memory(error);
     }
-    sw_free(entries);
-    return NULL;
-}
 
-static double *unseen_scores(const sw_scorer *scorer)
-{
-    return sw_memo_value(&scorer->memo, scorer->memo.count - scorer->unseen.count);
-}
+    double *fresh = sw_memo_value(&scorer->memo, scorer->memo.count);
 
-/* `status` is that of scoring the unseen sequences. */
-static shapwise_status finish(sw_scorer *scorer, shapwise_status status, size_t *entries,
-                              size_t count, double *raw)
-{
+    look_up(&scorer->memo, batch, entries, &unseen);
+
+    shapwise_status status = scorer->backing
+                                 ? sw_scorer_score(scorer->backing, &unseen, work, fresh, error)
+                                 : ask(scorer->classifier, &unseen, work, fresh, error);
+
     if (status == SHAPWISE_OK)
-        scorer->n_scored += scorer->unseen.count;
+        status = check_finite(fresh, unseen.count * k, error);
+    for (size_t i = 0; status == SHAPWISE_OK && i < batch->count; i++)
+        memcpy(raw + i * k, sw_memo_value(&scorer->memo, entries[i]), k * sizeof *raw);
+    if (status == SHAPWISE_OK)
+        scorer->n_scored += unseen.count;
     else
         sw_memo_forget(&scorer->memo);
-    for (size_t i = 0; status == SHAPWISE_OK && i < count; i++)
-        memcpy(raw + i * scorer->classifier->n_outputs, sw_memo_value(&scorer->memo, entries[i]),
-               scorer->memo.value_size);
+    sw_token_batch_free(&unseen);
     sw_free(entries);
     return status;
 }
 
-shapwise_status sw_scorer_score(sw_scorer *scorer, const sw_batch *batch, const sw_work *work,
-                                double *raw, shapwise_error *error)
+shapwise_status sw_scorer_score_text(sw_scorer *scorer, const sw_tokens *tokens,
+                                     const sw_work *work, double *raw, shapwise_error *error)
 {
-    size_t *entries = begin(scorer, batch);
+    sw_token_batch batch = {0};
 
-    if (!entries)
-        return sw_no_memory(error);
+    add_text(&batch, tokens);
 
-    const shapwise_status status = ask_classifier(scorer, work, unseen_scores(scorer), error);
+    const shapwise_status status = sw_scorer_score(scorer, &batch, work, raw, error);
 
-    return finish(scorer, status, entries, batch->count, raw);
+    sw_token_batch_free(&batch);
+    return status;
 }
 
-shapwise_status sw_scorer_score_through(sw_scorer *scorer, sw_shared_scorer *shared,
-                                        const sw_batch *batch, const sw_work *work, double *raw,
-                                        shapwise_error *error)
+static shapwise_status add_row(const sw_classifier *classifier, const sw_row *row,
+                               sw_token_batch *batch, sw_outcome *outcome, sw_arena *arena,
+                               shapwise_error *error)
 {
-    if (!shared || atomic_exchange(&shared->busy, true))
-        return sw_scorer_score(scorer, batch, work, raw, error);
+    sw_arena scratch = {0};
+    shapwise_error reason;
+    sw_tokens tokens;
+    const shapwise_status status =
+        classifier->kind->encode(classifier, row->text, row->text_pair, &scratch, &tokens, &reason);
 
-    size_t *entries = begin(scorer, batch);
-    const shapwise_status status = entries ? sw_scorer_score(&shared->scorer, &scorer->unseen, work,
-                                                             unseen_scores(scorer), error)
-                                           : sw_no_memory(error);
+    if (status == SHAPWISE_OK) {
+        const int64_t *ends = tokens.truncated_at;
+        const size_t *starts = tokens.read_from;
 
-    shared->busy = false;
-    return entries ? finish(scorer, status, entries, batch->count, raw) : status;
+        add_text(batch, &tokens);
+        if (ends[0] >= 0 || ends[1] >= 0 || starts[0] || starts[1])
+            *outcome = (sw_outcome){NULL, tokens.count, {ends[0], ends[1]}, {starts[0], starts[1]}};
+    }
+    sw_arena_free(&scratch);
+    if (status == SHAPWISE_INVALID)
+        outcome->failure = sw_arena_strdup(arena, reason.message);
+    else if (status != SHAPWISE_OK)
+        return sw_fail(error, status, "%s", reason.message);
+    return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
 }
 
-void sw_scorer_free(sw_scorer *scorer)
+/* The good rows' scores arrive side by side, and then move out to their places. */
+static shapwise_status predict_some(const sw_classifier *classifier, const sw_row *rows,
+                                    size_t count, const sw_work *work, double *raw,
+                                    sw_outcome *outcomes, sw_arena *arena, shapwise_error *error)
 {
-    sw_memo_forget(&scorer->memo);
-    sw_batch_free(&scorer->unseen);
+    const size_t k = classifier->n_outputs;
+    sw_token_batch batch = {0};
+    shapwise_status status = SHAPWISE_OK;
+
+    for (size_t i = 0; status == SHAPWISE_OK && i < count; i++)
+        if (!rows[i].error)
+            status = add_row(classifier, &rows[i], &batch, &outcomes[i], arena, error);
+    if (status == SHAPWISE_OK)
+        status = ask(classifier, &batch, work, raw, error);
+    for (size_t i = count, next = batch.count; status == SHAPWISE_OK && i-- > 0;) {
+        shapwise_error reason;
+
+        if (rows[i].error || outcomes[i].failure)
+            continue;
+        memmove(raw + i * k, raw + --next * k, k * sizeof *raw);
+        if (check_finite(raw + i * k, k, &reason) != SHAPWISE_OK)
+            outcomes[i].failure = sw_arena_strdup(arena, reason.message);
+    }
+    sw_token_batch_free(&batch);
+    return status == SHAPWISE_OK && arena->failed ? sw_no_memory(error) : status;
+}
+
+shapwise_status sw_text_predict(const sw_classifier *classifier, const sw_row *rows, size_t count,
+                                const sw_work *work, double *raw, sw_outcome *outcomes,
+                                sw_arena *arena, shapwise_error *error)
+{
+    shapwise_status status = SHAPWISE_OK;
+
+    for (size_t first = 0; status == SHAPWISE_OK && first < count; first += ROWS_A_BATCH) {
+        const size_t end = sw_min_size(first + ROWS_A_BATCH, count);
+        const sw_work part =
+            sw_work_slice(work, (double)first / (double)count, (double)end / (double)count);
+
+        status = predict_some(sw_classifier_in_f32(classifier), rows + first, end - first, &part,
+                              raw + first * classifier->n_outputs, outcomes + first, arena, error);
+    }
+    return status;
 }

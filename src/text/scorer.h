@@ -1,42 +1,61 @@
-/* A classifier that remembers: it scores each token sequence once. Its memory is bounded, so after
- * some 800,000 sequences (fewer with many outputs) it starts afresh. One thread uses it. */
+/* Asking a classifier: for token sequences, which are gathered and remembered, or for whole rows.
+ */
 #ifndef SW_TEXT_SCORER_H
 #define SW_TEXT_SCORER_H
 
-#include <stdatomic.h>
-
-#include "text/batch.h"
+#include "core/rows.h"
 #include "text/classifier.h"
 #include "text/memo.h"
 
+/* Start from `{0}`. After a failed allocation, `failed` is set and additions do nothing. */
 typedef struct {
+    size_t count; /* finished sequences */
+    size_t *starts;
+    sw_encoder_token *tokens;
+    size_t n_tokens, token_capacity, start_capacity;
+    bool failed;
+} sw_token_batch;
+
+/* Adds a token to the open sequence, after the one before it. */
+void sw_token_batch_add(sw_token_batch *batch, int32_t id, uint8_t type);
+
+/* The same, at a position of the caller's choice. */
+void sw_token_batch_add_at(sw_token_batch *batch, int32_t id, uint8_t type, size_t position);
+
+/* Finishes the open sequence. */
+void sw_token_batch_close(sw_token_batch *batch);
+
+/* The finished sequences. The view holds until the next addition. */
+sw_sequences sw_token_batch_view(const sw_token_batch *batch);
+void sw_token_batch_free(sw_token_batch *batch);
+
+/* A classifier that scores each token sequence once. Its memory is bounded, so after some 800,000
+ * sequences (fewer with many outputs) it starts afresh. One thread uses it. */
+typedef struct sw_scorer {
     const sw_classifier *classifier;
     uint64_t n_scored; /* the sequences that were new to it */
     sw_memo memo;
-    sw_batch unseen;
+
+    /* NULL, or a longer-lived scorer of the same classifier, which is asked in its place. That
+     * saves only time: `n_scored` counts what it knew as well. */
+    struct sw_scorer *backing;
 } sw_scorer;
 
-/* Remembers from text to text, for a classifier whose scores are the same bits whenever they are
- * asked for. Threads may share it: one that finds it busy does without. */
-typedef struct {
-    atomic_bool busy;
-    sw_scorer scorer;
-} sw_shared_scorer;
-
 sw_scorer sw_scorer_make(const sw_classifier *classifier);
-
-/* Fills raw[batch->count][n_outputs]. A failed batch, or a score that is not finite, fails it. */
-shapwise_status sw_scorer_score(sw_scorer *scorer, const sw_batch *batch, const sw_work *work,
-                                double *raw, shapwise_error *error);
-
-/* The same, for sequences that other texts have too. `shared` is NULL, or has the same classifier.
- * It saves only time: `n_scored` counts what it knew as well. */
-shapwise_status sw_scorer_score_through(sw_scorer *scorer, sw_shared_scorer *shared,
-                                        const sw_batch *batch, const sw_work *work, double *raw,
-                                        shapwise_error *error);
 void sw_scorer_free(sw_scorer *scorer);
 
-/* Fails with SHAPWISE_INVALID unless all the scores are finite. */
-shapwise_status sw_check_finite_scores(const double *raw, size_t count, shapwise_error *error);
+/* Fills raw[batch->count][n_outputs]. A failed batch, or a score that is not finite, fails it. */
+shapwise_status sw_scorer_score(sw_scorer *scorer, const sw_token_batch *batch, const sw_work *work,
+                                double *raw, shapwise_error *error);
+
+/* Fills raw[n_outputs] for one whole text. */
+shapwise_status sw_scorer_score_text(sw_scorer *scorer, const sw_tokens *tokens,
+                                     const sw_work *work, double *raw, shapwise_error *error);
+
+/* Fills raw[count][n_outputs] for the good rows, in f32 and many at a time. A row that cannot be
+ * scored gets a message in outcomes[row].failure, in `arena`. */
+shapwise_status sw_text_predict(const sw_classifier *classifier, const sw_row *rows, size_t count,
+                                const sw_work *work, double *raw, sw_outcome *outcomes,
+                                sw_arena *arena, shapwise_error *error);
 
 #endif

@@ -1,10 +1,5 @@
-#include "text/setup.h"
-
-#include "base/memory.h"
-#include "text/checkpoint.h"
-#include "text/model.h"
-#include "text/native_classifier.h"
-#include "text/predict.h"
+/* From a text model's options to the rules of its games. */
+#include "text/method.h"
 
 enum { DEFAULT_CANDIDATES = 16 };
 
@@ -121,16 +116,15 @@ static shapwise_status load_corpus(sw_text_setup *setup, const shapwise_rows *ro
     const sw_work reading = sw_options_work(setup->options, "Reading the corpus");
     const sw_work scoring = sw_work_stage(&reading, "Scoring the corpus");
     const shapwise_status status =
-        sw_corpus_create(classifier, rows, &reading, &setup->corpus, error);
+        sw_corpus_read(classifier, rows, &reading, &setup->arena, &setup->rules.corpus, error);
 
-    setup->rules.corpus = setup->corpus;
     if (status != SHAPWISE_OK || setup->rules.choice != SW_CHOOSE_PRIOR)
         return status;
 
     double *prior = sw_arena_alloc(&setup->arena, classifier->n_outputs, sizeof *prior);
 
     setup->rules.prior = prior;
-    return prior ? sw_text_prior(classifier, rows, &scoring, prior, error) : sw_no_memory(error);
+    return prior ? sw_corpus_prior(classifier, rows, &scoring, prior, error) : sw_no_memory(error);
 }
 
 static shapwise_status load_language_model(sw_text_setup *setup, shapwise_error *error)
@@ -139,7 +133,7 @@ static shapwise_status load_language_model(sw_text_setup *setup, shapwise_error 
     const sw_work work = sw_options_work(setup->options, "Loading the language model");
     const char *name = setup->options->language_model ? setup->options->language_model
                                                       : sw_language_model_default(classifier);
-    sw_hub_model checkpoint;
+    sw_language_model *made = &setup->language_model;
 
     if (!name)
         return sw_fail(error, SHAPWISE_USAGE,
@@ -147,28 +141,16 @@ static shapwise_status load_language_model(sw_text_setup *setup, shapwise_error 
                        "the model that it was tuned from",
                        setup->model->name);
 
-    shapwise_status status = sw_checkpoint_fetch(name, NULL, SW_HEAD_LANGUAGE_MODEL, &work,
-                                                 &setup->arena, &checkpoint, error);
+    const shapwise_status status =
+        sw_language_model_load(name, classifier, &work, &setup->arena, made, error);
 
-    if (status == SHAPWISE_OK)
-        status = sw_language_model_load(checkpoint.folder, classifier, &work,
-                                        &setup->language_model, error);
-    if (status == SHAPWISE_OK)
-        status =
-            sw_checkpoint_identify(&checkpoint, sw_encoder_describe(setup->language_model->encoder),
-                                   &setup->arena, &setup->language_model_id, error);
-    if (status == SHAPWISE_INVALID || status == SHAPWISE_IO)
-        sw_error_prefix(error, "the language model %s", name);
-    setup->language_model_name = name;
-    setup->rules.language_model = setup->language_model;
-    return status;
-}
+    if (status != SHAPWISE_OK)
+        return status;
 
-static shapwise_status check_candidates(const sw_text_rules *rules, shapwise_error *error)
-{
-    const size_t most = sw_language_model_choices(rules->language_model);
+    const size_t most = sw_encoder_describe(made->encoder)->vocabulary_size - made->n_excluded;
 
-    if (rules->n_candidates <= most)
+    setup->rules.language_model = made;
+    if (setup->rules.n_candidates <= most)
         return SHAPWISE_OK;
     return sw_fail(error, SHAPWISE_USAGE,
                    "the language model has only %zu tokens to propose; lower --candidates", most);
@@ -179,19 +161,17 @@ static void share_probes(sw_text_setup *setup)
 {
     const sw_classifier *classifier = setup->rules.classifier;
 
-    if (!reweights(setup) || !sw_native_classifier_facts(classifier))
+    if (!reweights(setup) || !classifier->encoder)
         return;
-    setup->probes.scorer = sw_scorer_make(classifier->in_f32 ? classifier->in_f32 : classifier);
+    setup->probes.scorer = sw_scorer_make(sw_classifier_in_f32(classifier));
     setup->rules.probes = &setup->probes;
 }
 
-static void put_corpus(const sw_text_setup *setup, sw_builder *object)
+static void put_corpus(const sw_text_rules *rules, sw_builder *object)
 {
-    const sw_text_rules *rules = &setup->rules;
-
     sw_open_object(object, "corpus");
-    sw_put_count(object, "rows", setup->corpus->n_rows);
-    sw_put_string(object, "hash", setup->corpus->digest);
+    sw_put_count(object, "rows", rules->corpus->n_rows);
+    sw_put_string(object, "hash", rules->corpus->digest);
     sw_close(object);
     if (!rules->prior)
         return;
@@ -215,17 +195,16 @@ static const shapwise_value *open_method(sw_text_setup *setup)
         sw_put_string(&object, "reweight", setup->options->reweight);
     if (rules->n_candidates)
         sw_put_count(&object, "candidates", rules->n_candidates);
-    if (setup->corpus)
-        put_corpus(setup, &object);
-    if (setup->language_model) {
-        sw_put_string(&object, "language_model", setup->language_model_name);
-        sw_put_string(&object, "language_model_id", setup->language_model_id);
+    if (rules->corpus)
+        put_corpus(rules, &object);
+    if (rules->language_model) {
+        sw_put_string(&object, "language_model", rules->language_model->name);
+        sw_put_string(&object, "language_model_id", rules->language_model->id);
     }
     return sw_build(&object, &setup->arena);
 }
 
-shapwise_status sw_text_setup_create(const sw_setup *given, sw_text_setup **setup,
-                                     shapwise_error *error)
+shapwise_status sw_text_setup_create(const sw_setup *given, void **setup, shapwise_error *error)
 {
     sw_text_setup *made = sw_calloc(1, sizeof *made);
 
@@ -240,8 +219,6 @@ shapwise_status sw_text_setup_create(const sw_setup *given, sw_text_setup **setu
         share_probes(made);
     if (status == SHAPWISE_OK && made->rules.baseline->needs_language_model)
         status = load_language_model(made, error);
-    if (status == SHAPWISE_OK && made->language_model)
-        status = check_candidates(&made->rules, error);
     if (status == SHAPWISE_OK && given->stand_ins)
         status = load_corpus(made, given->stand_ins, error);
     if (status == SHAPWISE_OK && !(made->method = open_method(made)))
@@ -253,13 +230,14 @@ shapwise_status sw_text_setup_create(const sw_setup *given, sw_text_setup **setu
     return status;
 }
 
-void sw_text_setup_free(sw_text_setup *setup)
+void sw_text_setup_free(void *state)
 {
+    sw_text_setup *setup = state;
+
     if (!setup)
         return;
     sw_scorer_free(&setup->probes.scorer);
-    sw_corpus_free(setup->corpus);
-    sw_language_model_free(setup->language_model);
+    sw_encoder_free(setup->language_model.encoder);
     sw_arena_free(&setup->arena);
     sw_free(setup);
 }

@@ -1,7 +1,5 @@
 #include "text/walks.h"
 
-#include "base/memory.h"
-
 static uint64_t next_draw(sw_walker *walker)
 {
     const uint64_t n_draws = walker->game->game.n_draws, number = walker->done++;
@@ -32,15 +30,13 @@ static shapwise_status play_steps(const sw_walker *walker, const uint64_t *draws
 {
     sw_text_game *game = walker->game;
     const size_t n = game->game.n_players;
-    const double middle = walker->scored ? sw_text_game_stand_in_share(game) : 1;
-    const sw_work filling = sw_work_slice(work, 0, middle);
-    const sw_work scoring = sw_work_slice(work, middle, 1);
     sw_arena scratch = {0};
     const sw_coalitions steps = {count, step_masks(walks, n, first, count, &scratch),
                                  game->game.n_draws ? draws + first : NULL};
     sw_stand_in *all = NULL;
-    shapwise_status status =
-        steps.masks ? sw_text_game_stand_ins(game, &steps, &filling, &scratch, &all, error)
+    double *raw = walker->scored ? walks->raw + first * game->game.n_outputs : NULL;
+    const shapwise_status status =
+        steps.masks ? sw_text_game_play(game, &steps, work, &scratch, &all, raw, error)
                     : sw_no_memory(error);
 
     for (size_t i = 0; status == SHAPWISE_OK && i < count; i++) {
@@ -49,9 +45,6 @@ static shapwise_status play_steps(const sw_walker *walker, const uint64_t *draws
         walks->stand_ins[first + i] =
             (sw_stand_in){sw_arena_copy(arena, own.ids, own.count, sizeof *own.ids), own.count};
     }
-    if (status == SHAPWISE_OK && walker->scored)
-        status = sw_text_game_score_with(game, &steps, all, &scoring,
-                                         walks->raw + first * game->game.n_outputs, error);
     sw_arena_free(&scratch);
     return status == SHAPWISE_OK && arena->failed ? sw_no_memory(error) : status;
 }

@@ -28,4 +28,11 @@ typedef struct {
 shapwise_status sw_walks_take(sw_walker *walker, uint64_t wanted, const sw_work *work,
                               sw_arena *arena, sw_walks *walks, shapwise_error *error);
 
+/* entropy.c. As sw_estimate_shapley, with `samples` as m, on probabilities. Requires a softmax, and
+ * a `default_cap`. `base` is the mean score without any word. `plain` gets a series for each
+ * target: the Shapley values of the same walks, with H = 1. */
+shapwise_status sw_entropy_estimate(sw_text_game *game, const sw_request *request, sw_arena *arena,
+                                    sw_estimate *estimate, const sw_series **plain,
+                                    shapwise_error *error);
+
 #endif

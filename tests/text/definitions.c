@@ -67,8 +67,8 @@ static token_list tokenised(const shapwise_model *model, const word_list *text)
 
     if ((sides[1] = strchr(sides[0], '\t')))
         *sides[1]++ = '\0';
-    assert_ok(classifier->kind->encode(classifier->state, sides[0], sides[1], &arena, &tokens,
-                                       &test_error));
+    assert_ok(
+        classifier->kind->encode(classifier, sides[0], sides[1], &arena, &tokens, &test_error));
     for (; list.count < tokens.count; list.count++) {
         const sw_token *token = &tokens.items[list.count];
         size_t word = token->side ? text->pair_at : 0;
@@ -102,7 +102,7 @@ static void predict_set(const shapwise_model *model, const token_list *list, uns
             kept[starts[1]].position = (uint16_t)(move_up ? starts[1] : i);
             starts[1]++;
         }
-    assert_ok(classifier->kind->score(classifier->state, &(sw_sequences){1, starts, kept},
+    assert_ok(classifier->kind->score(classifier, &(sw_sequences){1, starts, kept},
                                       &(sw_work){.threads = 1}, raw, &test_error));
     for (size_t k = 0; k < classifier->n_outputs; k++)
         p[k] =
@@ -127,14 +127,14 @@ double normalised_entropy(const double *p, size_t n_outputs)
     return bits / log2((double)n_outputs);
 }
 
-sw_language_model *load_tiny_language_model(const char *name, const shapwise_model *model)
+sw_language_model *load_tiny_language_model(const char *name, const shapwise_model *model,
+                                            sw_arena *arena)
 {
-    char path[1024];
-    sw_language_model *loaded = NULL;
+    sw_language_model *loaded = sw_arena_alloc(arena, 1, sizeof *loaded);
 
-    snprintf(path, sizeof path, CHECKPOINTS "%s", name);
-    assert_ok(sw_language_model_load(path, sw_text_model_classifier(model),
-                                     &(sw_work){.threads = 1}, &loaded, &test_error));
+    assert_ok(sw_language_model_load(sw_arena_printf(arena, CHECKPOINTS "%s", name),
+                                     sw_text_model_classifier(model), &(sw_work){.threads = 1},
+                                     arena, loaded, &test_error));
     return loaded;
 }
 

@@ -3,7 +3,7 @@
 #ifndef TESTS_TEXT_DEFINITIONS_H
 #define TESTS_TEXT_DEFINITIONS_H
 
-#include "text/language_model.h"
+#include "text/baselines/baseline.h"
 #include "text/text_runs.h"
 
 enum { MOST_WORDS = 10, MOST_SETS = 1 << MOST_WORDS, MOST_OUTPUTS = 4, MOST_FILLS = 256 };
@@ -40,7 +40,8 @@ typedef struct {
 /* Lists all fills from each masked token's top k, and returns how many there are. */
 size_t list_fills(const shapwise_model *model, const sw_language_model *language_model,
                   const word_list *text, unsigned set, size_t k, language_fill fills[MOST_FILLS]);
-sw_language_model *load_tiny_language_model(const char *name, const shapwise_model *model);
+sw_language_model *load_tiny_language_model(const char *name, const shapwise_model *model,
+                                            sw_arena *arena);
 
 /* The mean over orders of with[S + i] - without[S], where S is the set before i. */
 double mean_marginal(size_t n, size_t i, const double *with, const double *without);

@@ -175,7 +175,8 @@ static void conditional_draws_from_the_top_k_by_probability(void **state)
     static language_fill fills[MOST_FILLS];
     const word_list text = {3, 0, {"plot", "walks", "fun"}};
     shapwise_model *model = load_tiny("bert");
-    sw_language_model *language_model = load_tiny_language_model("distilbert-lm", model);
+    sw_arena arena = {0};
+    sw_language_model *language_model = load_tiny_language_model("distilbert-lm", model, &arena);
     double v[8] = {0}, exact[3];
 
     (void)state;
@@ -193,7 +194,8 @@ static void conditional_draws_from_the_top_k_by_probability(void **state)
 
     assert_estimates(shapwise_results_get(results, 0), 3, exact, 0.003);
     shapwise_results_free(results);
-    sw_language_model_free(language_model);
+    sw_encoder_free(language_model->encoder);
+    sw_arena_free(&arena);
     shapwise_model_free(model);
 }
 

@@ -2,10 +2,7 @@
 #include <string.h>
 
 #include "base/random.h"
-#include "text/game.h"
-#include "text/model.h"
-#include "text/plan.h"
-#include "text/probe.h"
+#include "text/method.h"
 #include "text/text_runs.h"
 
 static shapwise_model *model;
@@ -14,16 +11,16 @@ static sw_classifier counting;
 static size_t n_asked;
 static double flops;
 
-static shapwise_status count_and_score(const void *state, const sw_sequences *sequences,
+static shapwise_status count_and_score(const sw_classifier *self, const sw_sequences *sequences,
                                        const sw_work *work, double *raw, shapwise_error *error)
 {
     n_asked += sequences->count;
-    return sw_text_model_classifier(model)->kind->score(state, sequences, work, raw, error);
+    return sw_text_model_classifier(model)->kind->score(self, sequences, work, raw, error);
 }
 
-static double set_cost(const void *state, size_t n_tokens)
+static double set_cost(const sw_classifier *self, size_t n_tokens)
 {
-    (void)state, (void)n_tokens;
+    (void)self, (void)n_tokens;
     return flops;
 }
 
@@ -54,35 +51,37 @@ static void no_sequence_is_scored_twice(void **state)
     double raw[2][8][2];
     sw_arena arena = {0};
     sw_text text;
-    sw_text_game *game = NULL;
+    sw_text_game game;
 
     (void)state;
     for (size_t i = 0; i < 8 * 3; i++)
         masks[i / 3][i % 3] = i / 3 >> i % 3 & 1;
     n_asked = 0;
     assert_ok(sw_text_read(&counting, &row, SW_UNIT_WORD, &arena, &text, &test_error));
-    assert_ok(sw_text_game_create(&rules, &text, 0, &game, &test_error));
+    assert_ok(sw_text_game_open(&rules, &text, 0, &game, &test_error));
     for (size_t round = 0; round < 2; round++)
-        assert_ok(game->game.score(game, &(sw_coalitions){.count = 8, .masks = masks[0]},
-                                   &(sw_work){.threads = 1}, raw[round][0], &test_error));
+        assert_ok(game.game.score(&game, &(sw_coalitions){.count = 8, .masks = masks[0]},
+                                  &(sw_work){.threads = 1}, raw[round][0], &test_error));
     assert_int_equal(n_asked, 4);
     assert_memory_equal(raw[0], raw[1], sizeof raw[0]);
     assert_memory_equal(raw[0][1], raw[0][4], sizeof raw[0][1]);
-    sw_text_game_free(game);
+    sw_text_game_close(&game);
     sw_arena_free(&arena);
 }
 
 /* Probes as a new text would, and returns how many sequences reached the classifier. */
-static size_t probe(sw_shared_scorer *shared, const sw_stand_in *three, double *raw)
+static size_t probe(sw_shared_scorer *shared, const sw_stand_in *three, double *entropies)
 {
-    const sw_text_rules rules = {.classifier = &counting, .probes = shared};
-    sw_scorer scorer = sw_scorer_make(&counting);
+    const sw_text_rules rules = {
+        .classifier = &counting, .baseline = &sw_baseline_mask, .probes = shared};
+    const sw_text empty = {0};
+    sw_text_game game;
 
     n_asked = 0;
-    assert_ok(
-        sw_probe_alone(&scorer, &rules, three, 3, &(sw_work){.threads = 1}, raw, &test_error));
-    assert_int_equal(scorer.n_scored, 3);
-    sw_scorer_free(&scorer);
+    assert_ok(sw_text_game_open(&rules, &empty, 0, &game, &test_error));
+    assert_ok(sw_probe(&game, three, 3, NULL, &(sw_work){.threads = 1}, entropies, &test_error));
+    assert_int_equal(game.scorer.n_scored, 3);
+    sw_text_game_close(&game);
     return n_asked;
 }
 
@@ -91,16 +90,16 @@ static void texts_share_what_is_known_of_stand_ins(void **state)
     const int32_t ids[] = {20, 21, 22, 23};
     const sw_stand_in stand_ins[] = {{ids, 1}, {ids + 1, 2}, {ids + 1, 1}, {ids + 3, 1}};
     sw_shared_scorer shared = {.scorer = sw_scorer_make(&counting)};
-    double alone[3][2], raw[3][2];
+    double alone[3], raw[3];
 
     (void)state;
-    assert_int_equal(probe(NULL, stand_ins + 1, alone[0]), 3);
-    assert_int_equal(probe(&shared, stand_ins, raw[0]), 3);
-    assert_int_equal(probe(&shared, stand_ins + 1, raw[0]), 1);
+    assert_int_equal(probe(NULL, stand_ins + 1, alone), 3);
+    assert_int_equal(probe(&shared, stand_ins, raw), 3);
+    assert_int_equal(probe(&shared, stand_ins + 1, raw), 1);
     assert_memory_equal(raw, alone, sizeof raw);
-    assert_int_equal(probe(&shared, stand_ins, raw[0]), 0);
+    assert_int_equal(probe(&shared, stand_ins, raw), 0);
     shared.busy = true;
-    assert_int_equal(probe(&shared, stand_ins + 1, raw[0]), 3);
+    assert_int_equal(probe(&shared, stand_ins + 1, raw), 3);
     assert_memory_equal(raw, alone, sizeof raw);
     assert_true(shared.busy);
     sw_scorer_free(&shared.scorer);
@@ -168,7 +167,7 @@ static void arithmetic_caps_the_budget_and_then_coarsens_the_players(void **stat
 
 static void baselines_that_a_classifier_cannot_serve_are_refused(void **state)
 {
-    sw_classifier plain = {.default_baseline = "delete", .mask_id = SW_NO_TOKEN};
+    sw_classifier plain = {.mask_id = SW_NO_TOKEN};
     const sw_baseline *baseline = NULL;
 
     (void)state;

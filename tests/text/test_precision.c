@@ -2,12 +2,12 @@
 #include <math.h>
 #include <string.h>
 
+#include "text/game.h"
 #include "text/model.h"
-#include "text/precision.h"
 #include "text/text_runs.h"
 
 static const char TEXT[] = "the plot is fun but the cast is not good at all";
-static shapwise_model *plain, *rounded;
+static shapwise_model *plain, *reduced;
 
 static int load(void **state)
 {
@@ -15,7 +15,7 @@ static int load(void **state)
 
     (void)state;
     plain = load_tiny("distilbert");
-    assert_ok(shapwise_model_load(CHECKPOINTS "distilbert", options, &rounded, &test_error));
+    assert_ok(shapwise_model_load(CHECKPOINTS "distilbert", options, &reduced, &test_error));
     shapwise_options_free(options);
     return 0;
 }
@@ -24,7 +24,7 @@ static int unload(void **state)
 {
     (void)state;
     shapwise_model_free(plain);
-    shapwise_model_free(rounded);
+    shapwise_model_free(reduced);
     return 0;
 }
 
@@ -39,7 +39,7 @@ static void assert_precision(const shapwise_record *record, const char *name)
 static void compare_with_f32(const char *settings, const char *text)
 {
     shapwise_results *exact = run_text(&(text_run){plain, .settings = "estimator=exact"}, text);
-    shapwise_results *results = run_text(&(text_run){rounded, .settings = settings}, text);
+    shapwise_results *results = run_text(&(text_run){reduced, .settings = settings}, text);
     const shapwise_record *truth = shapwise_results_get(exact, 0);
     const shapwise_record *found = shapwise_results_get(results, 0);
     double sum = found->base, distance = 0;
@@ -77,7 +77,7 @@ static void enumerated_values_have_intervals_for_their_rounding(void **state)
 
 static void the_checks_count_against_a_budget(void **state)
 {
-    shapwise_results *results = run_text(&(text_run){rounded, .settings = "budget=150"}, TEXT);
+    shapwise_results *results = run_text(&(text_run){reduced, .settings = "budget=150"}, TEXT);
     const shapwise_record *record = shapwise_results_get(results, 0);
 
     (void)state;
@@ -89,8 +89,8 @@ static void the_checks_count_against_a_budget(void **state)
 static void a_note_says_when_rounding_outweighs_sampling(void **state)
 {
     shapwise_results *enumerated =
-        run_text(&(text_run){rounded, .settings = "tolerance=1e-6"}, "the plot is fun");
-    shapwise_results *sampled = run_text(&(text_run){rounded, .settings = "budget=100"}, TEXT);
+        run_text(&(text_run){reduced, .settings = "tolerance=1e-6"}, "the plot is fun");
+    shapwise_results *sampled = run_text(&(text_run){reduced, .settings = "budget=100"}, TEXT);
     const shapwise_record *record = shapwise_results_get(enumerated, 0);
 
     (void)state;
@@ -104,56 +104,56 @@ static void a_note_says_when_rounding_outweighs_sampling(void **state)
     shapwise_results_free(sampled);
 }
 
-static shapwise_status score_nonsense(const void *state, const sw_sequences *sequences,
+static shapwise_status score_nonsense(const sw_classifier *self, const sw_sequences *sequences,
                                       const sw_work *work, double *raw, shapwise_error *error)
 {
-    (void)state, (void)work, (void)error;
+    (void)self, (void)work, (void)error;
     for (size_t i = 0; i < sequences->count * sw_text_model_classifier(plain)->n_outputs; i++)
         raw[i] = (double)(i % 7);
     return SHAPWISE_OK;
 }
 
-static bool rounds_unasked(sw_classifier classifier, const sw_baseline *baseline, const char *text,
-                           const char *settings)
+static bool reduces_unasked(sw_classifier classifier, const sw_baseline *baseline, const char *text,
+                            const char *settings)
 {
     shapwise_options *options = test_options(settings);
     const sw_text_rules rules = {.classifier = &classifier, .baseline = baseline};
     const sw_row row = {.text = text};
     sw_arena arena = {0};
     sw_text read;
-    sw_text_game *game = NULL;
+    sw_text_game game;
     sw_request request = sw_request_from_options(options);
 
     request.scale = options->scale ? SW_SCALE_LOG_ODDS : SW_SCALE_PROBABILITY;
-    classifier.rounds_by_default = true;
+    classifier.auto_precision = true;
     assert_ok(sw_text_read(&classifier, &row, SW_UNIT_WORD, &arena, &read, &test_error));
-    assert_ok(sw_text_game_create(&rules, &read, 0, &game, &test_error));
-    assert_ok(sw_text_choose_precision(game, &request, SHAPWISE_EXPLAIN, &test_error));
+    assert_ok(sw_text_game_open(&rules, &read, 0, &game, &test_error));
+    assert_ok(sw_text_choose_precision(&game, &request, SHAPWISE_EXPLAIN, &test_error));
 
-    const bool rounds = strcmp(sw_text_game_precision(game), "f32") != 0;
+    const bool reduces = strcmp(sw_text_game_precision(&game), "f32") != 0;
 
-    sw_text_game_free(game);
+    sw_text_game_close(&game);
     sw_arena_free(&arena);
     shapwise_options_free(options);
-    return rounds;
+    return reduces;
 }
 
-static void auto_rounds_only_where_sampling_errs_more(void **state)
+static void auto_reduces_only_where_sampling_errs_more(void **state)
 {
-    sw_classifier classifier = *sw_text_model_classifier(rounded);
+    sw_classifier classifier = *sw_text_model_classifier(reduced);
     sw_classifier_kind broken = *classifier.kind;
 
     (void)state;
-    assert_true(rounds_unasked(classifier, &sw_baseline_pad, TEXT, ""));
-    assert_false(rounds_unasked(classifier, &sw_baseline_pad, "the plot is fun", ""));
-    assert_false(rounds_unasked(classifier, &sw_baseline_mask, TEXT, ""));
-    assert_false(rounds_unasked(classifier, &sw_baseline_pad, TEXT, "estimator=exact"));
-    assert_false(rounds_unasked(classifier, &sw_baseline_pad, TEXT, "tolerance=0.01"));
-    assert_false(rounds_unasked(classifier, &sw_baseline_pad, TEXT, "budget=1000"));
-    assert_false(rounds_unasked(classifier, &sw_baseline_pad, TEXT, "scale=log-odds"));
+    assert_true(reduces_unasked(classifier, &sw_baseline_pad, TEXT, ""));
+    assert_false(reduces_unasked(classifier, &sw_baseline_pad, "the plot is fun", ""));
+    assert_false(reduces_unasked(classifier, &sw_baseline_mask, TEXT, ""));
+    assert_false(reduces_unasked(classifier, &sw_baseline_pad, TEXT, "estimator=exact"));
+    assert_false(reduces_unasked(classifier, &sw_baseline_pad, TEXT, "tolerance=0.01"));
+    assert_false(reduces_unasked(classifier, &sw_baseline_pad, TEXT, "budget=1000"));
+    assert_false(reduces_unasked(classifier, &sw_baseline_pad, TEXT, "scale=log-odds"));
     broken.score = score_nonsense;
     classifier.kind = &broken;
-    assert_false(rounds_unasked(classifier, &sw_baseline_pad, TEXT, ""));
+    assert_false(reduces_unasked(classifier, &sw_baseline_pad, TEXT, ""));
 }
 
 int main(void)
@@ -163,7 +163,7 @@ int main(void)
         cmocka_unit_test(enumerated_values_have_intervals_for_their_rounding),
         cmocka_unit_test(the_checks_count_against_a_budget),
         cmocka_unit_test(a_note_says_when_rounding_outweighs_sampling),
-        cmocka_unit_test(auto_rounds_only_where_sampling_errs_more),
+        cmocka_unit_test(auto_reduces_only_where_sampling_errs_more),
     };
 
     return cmocka_run_group_tests(tests, load, unload);

@@ -15,20 +15,22 @@ static const word_list donors[N_DONORS] = {{.words = {"the", "dull", "film"}},
                                            {.words = {"never", "sad", "there"}}};
 static shapwise_model *model;
 static sw_language_model *language_model;
+static sw_arena arena;
 static language_fill fills[MOST_FILLS];
 
 static int load(void **state)
 {
     (void)state;
     model = load_tiny("bert");
-    language_model = load_tiny_language_model("bert-lm", model);
+    language_model = load_tiny_language_model("bert-lm", model, &arena);
     return 0;
 }
 
 static int unload(void **state)
 {
     (void)state;
-    sw_language_model_free(language_model);
+    sw_encoder_free(language_model->encoder);
+    sw_arena_free(&arena);
     shapwise_model_free(model);
     return 0;
 }

@@ -1,6 +1,45 @@
+/* The table of baselines, and the three that draw nothing. */
 #include "text/baselines/baseline.h"
 
 #include <string.h>
+
+static const char *pad_lack(const sw_classifier *classifier)
+{
+    return classifier->reads_positions ? NULL : "a way to hide tokens from attention";
+}
+
+/* An absent word is invisible, and the others keep their positions: what an attention mask does,
+ * without computing the hidden tokens. */
+const sw_baseline sw_baseline_pad = {.name = "pad", .keeps_positions = true, .lack = pad_lack};
+
+/* An absent word is gone, and later words move up. */
+const sw_baseline sw_baseline_delete = {.name = "delete"};
+
+static const char *mask_lack(const sw_classifier *classifier)
+{
+    return classifier->mask_id == SW_NO_TOKEN ? "a mask token" : NULL;
+}
+
+static shapwise_status mask_propose(sw_proposer *proposer, const sw_coalitions *coalitions,
+                                    const sw_work *work, sw_arena *arena, sw_stand_in *proposals,
+                                    shapwise_error *error)
+{
+    const sw_players *players = &proposer->text->players;
+    int32_t *ids = sw_arena_alloc(arena, players->n_tokens, sizeof *ids);
+
+    (void)work;
+    if (!ids)
+        return sw_no_memory(error);
+    for (size_t i = 0; i < players->n_tokens; i++)
+        ids[i] = proposer->rules->classifier->mask_id;
+    for (size_t i = 0; i < coalitions->count * players->count; i++)
+        if (!coalitions->masks[i])
+            proposals[i] = (sw_stand_in){ids, players->items[i % players->count].n_tokens};
+    return SHAPWISE_OK;
+}
+
+/* An absent word becomes the mask token, once for each of its tokens. */
+const sw_baseline sw_baseline_mask = {.name = "mask", .lack = mask_lack, .propose = mask_propose};
 
 static const sw_baseline *const baselines[] = {&sw_baseline_pad, &sw_baseline_delete,
                                                &sw_baseline_mask, &sw_baseline_random,
@@ -11,13 +50,18 @@ const char *sw_baseline_choice(size_t number)
     return number < SW_LENGTH(baselines) ? baselines[number]->name : NULL;
 }
 
+const sw_baseline *sw_baseline_usual(const sw_classifier *classifier)
+{
+    return classifier->reads_positions ? &sw_baseline_pad : &sw_baseline_delete;
+}
+
 shapwise_status sw_baseline_find(const char *name, const sw_classifier *classifier,
                                  const sw_baseline **baseline, shapwise_error *error)
 {
-    if (!name)
-        name = classifier->default_baseline;
+    const char *usual = sw_baseline_usual(classifier)->name;
+
     for (size_t i = 0; i < SW_LENGTH(baselines); i++) {
-        if (strcmp(name, baselines[i]->name) != 0)
+        if (strcmp(name ? name : usual, baselines[i]->name) != 0)
             continue;
 
         const char *lack = baselines[i]->lack ? baselines[i]->lack(classifier) : NULL;
@@ -25,10 +69,9 @@ shapwise_status sw_baseline_find(const char *name, const sw_classifier *classifi
         if (lack)
             return sw_fail(error, SHAPWISE_USAGE,
                            "the %s baseline needs %s, which this model lacks; use %s instead", name,
-                           lack, classifier->default_baseline);
+                           lack, usual);
         *baseline = baselines[i];
         return SHAPWISE_OK;
     }
-    return sw_fail(error, SHAPWISE_USAGE, "there is no baseline \"%s\"; try %s", name,
-                   classifier->default_baseline);
+    return sw_fail(error, SHAPWISE_USAGE, "there is no baseline \"%s\"; try %s", name, usual);
 }

@@ -4,25 +4,110 @@
  * j-th likeliest id at each of its tokens. */
 #include <string.h>
 
-#include "base/memory.h"
 #include "base/random.h"
 #include "text/baselines/baseline.h"
-#include "text/batch.h"
-#include "text/memo.h"
+#include "text/pretrained.h"
 
 enum { MEMO_BYTES = 32 << 20 };
 
-/* A memo entry holds a masked token's k ids, then their k probabilities. */
+/* The vocabulary's size picks among a family's models without downloading them all. */
+static const struct {
+    const char *family;
+    size_t vocabulary_size;
+    const char *name;
+} base_models[] = {
+    {"bert", 30522, "google-bert/bert-base-uncased"},
+    {"bert", 28996, "google-bert/bert-base-cased"},
+    {"bert", 105879, "google-bert/bert-base-multilingual-uncased"},
+    {"bert", 119547, "google-bert/bert-base-multilingual-cased"},
+    {"bert", 21128, "google-bert/bert-base-chinese"},
+    {"distilbert", 30522, "distilbert/distilbert-base-uncased"},
+    {"distilbert", 28996, "distilbert/distilbert-base-cased"},
+    {"distilbert", 119547, "distilbert/distilbert-base-multilingual-cased"},
+    {"roberta", 50265, "FacebookAI/roberta-base"},
+    {"xlm-roberta", 250002, "FacebookAI/xlm-roberta-base"},
+};
+
+const char *sw_language_model_default(const sw_classifier *classifier)
+{
+    for (size_t i = 0; classifier->encoder && i < SW_LENGTH(base_models); i++)
+        if (strcmp(sw_encoder_describe(classifier->encoder)->family, base_models[i].family) == 0 &&
+            sw_tokenizer_describe(classifier->tokenizer)->vocabulary_size ==
+                base_models[i].vocabulary_size)
+            return base_models[i].name;
+    return NULL;
+}
+
+static shapwise_status check_vocabulary(const sw_tokenizer_facts *own,
+                                        const sw_tokenizer_facts *wanted, shapwise_error *error)
+{
+    if (own->fingerprint == wanted->fingerprint)
+        return SHAPWISE_OK;
+    return sw_fail(error, SHAPWISE_INVALID,
+                   "its vocabulary (%s, %zu tokens) is not the classifier's (%s, %zu tokens); "
+                   "give --language-model the model that the classifier was tuned from",
+                   own->kind, own->vocabulary_size, wanted->kind, wanted->vocabulary_size);
+}
+
+static shapwise_status exclude_special_tokens(sw_language_model *model,
+                                              const sw_tokenizer *tokenizer, sw_arena *arena,
+                                              shapwise_error *error)
+{
+    const size_t size = sw_encoder_describe(model->encoder)->vocabulary_size;
+
+    model->excluded = sw_arena_alloc(arena, size, sizeof *model->excluded);
+    if (!model->excluded)
+        return sw_no_memory(error);
+    for (size_t id = 0; id < size; id++)
+        if (sw_tokenizer_is_special(tokenizer, (int32_t)id))
+            model->excluded[model->n_excluded++] = (uint32_t)id;
+    return SHAPWISE_OK;
+}
+
+shapwise_status sw_language_model_load(const char *name, const sw_classifier *classifier,
+                                       const sw_work *work, sw_arena *arena,
+                                       sw_language_model *model, shapwise_error *error)
+{
+    /* Reduced precision changes which tokens are proposed, and so the game. No interval covers
+     * that, so it happens only on request. */
+    const sw_precision precision = classifier->auto_precision
+                                       ? SW_PRECISION_F32
+                                       : sw_encoder_describe(classifier->encoder)->precision;
+    sw_tokenizer *tokenizer = NULL;
+    sw_hub_model files;
+    shapwise_status status =
+        sw_pretrained_fetch(name, NULL, SW_HEAD_LANGUAGE_MODEL, work, arena, &files, error);
+
+    if (status == SHAPWISE_OK)
+        status = sw_tokenizer_load(files.folder, &tokenizer, error);
+    if (status == SHAPWISE_OK)
+        status = check_vocabulary(sw_tokenizer_describe(tokenizer),
+                                  sw_tokenizer_describe(classifier->tokenizer), error);
+    if (status == SHAPWISE_OK)
+        status = sw_encoder_load(files.folder, SW_HEAD_LANGUAGE_MODEL, precision, work,
+                                 &model->encoder, error);
+    if (status == SHAPWISE_OK)
+        status = exclude_special_tokens(model, tokenizer, arena, error);
+    if (status == SHAPWISE_OK)
+        status = sw_pretrained_identify(&files, model->encoder, arena, &model->id, error);
+    if (status == SHAPWISE_INVALID || status == SHAPWISE_IO)
+        sw_error_prefix(error, "the language model %s", name);
+    sw_tokenizer_free(tokenizer);
+    model->name = name;
+    return status;
+}
+
+/* The masked texts that are new to the memo. An entry there holds a masked token's k ids, then
+ * their k probabilities. */
 typedef struct {
-    sw_memo memo;
-    sw_batch unseen;
-    size_t *places; /* the masked tokens of `unseen`, one for each new entry */
+    sw_token_batch texts;
+    size_t *places; /* their masked tokens, one for each new entry */
     size_t n_places;
-} filler;
+} unseen_texts;
 
 static const char *lack(const sw_classifier *classifier)
 {
-    return classifier->mask_id == SW_NO_TOKEN || !classifier->vocabulary
+    return classifier->mask_id == SW_NO_TOKEN || !classifier->tokenizer
                ? "a mask token and a vocabulary that a language model can share"
                : NULL;
 }
@@ -31,13 +116,10 @@ static shapwise_status open_conditional(sw_proposer *proposer, shapwise_error *e
 {
     const sw_text_rules *rules = proposer->rules;
     const size_t limit = sw_encoder_describe(rules->language_model->encoder)->max_tokens;
-    filler *fills = sw_arena_alloc(&proposer->arena, 1, sizeof *fills);
 
-    if (!fills)
-        return sw_no_memory(error);
-    fills->memo = (sw_memo){.value_size = rules->n_candidates * (sizeof(uint32_t) + sizeof(float)),
-                            .max_bytes = MEMO_BYTES};
-    proposer->state = fills;
+    proposer->memo =
+        (sw_memo){.value_size = rules->n_candidates * (sizeof(uint32_t) + sizeof(float)),
+                  .max_bytes = MEMO_BYTES};
     if (rules->choice != SW_CHOOSE_ANY)
         proposer->n_proposals = rules->n_candidates;
     else if (rules->n_candidates > 1)
@@ -55,7 +137,7 @@ static bool is_masked(const sw_text *text, const uint8_t *mask, size_t token)
     return text->players.owners[token] != SW_NO_PLAYER && !mask[text->players.owners[token]];
 }
 
-static void add_masked_text(const sw_proposer *proposer, const uint8_t *mask, sw_batch *batch)
+static void add_masked_text(const sw_proposer *proposer, const uint8_t *mask, sw_token_batch *batch)
 {
     const sw_text *text = proposer->text;
     const sw_text_rules *rules = proposer->rules;
@@ -64,16 +146,16 @@ static void add_masked_text(const sw_proposer *proposer, const uint8_t *mask, sw
     for (size_t i = 0; i < text->tokens.count; i++) {
         const sw_token *token = &text->tokens.items[i];
 
-        sw_batch_add(batch, is_masked(text, mask, i) ? rules->classifier->mask_id : token->id,
-                     token->type < n_types ? token->type : 0);
+        sw_token_batch_add(batch, is_masked(text, mask, i) ? rules->classifier->mask_id : token->id,
+                           token->type < n_types ? token->type : 0);
     }
-    sw_batch_close(batch);
+    sw_token_batch_close(batch);
 }
 
 /* Fills the masked tokens' entries[n_tokens]. A coalition's entries are all new, or none is. */
-static void look_up(const sw_proposer *proposer, const uint8_t *mask, size_t *entries)
+static void look_up(sw_proposer *proposer, const uint8_t *mask, size_t *entries,
+                    unseen_texts *unseen)
 {
-    filler *fills = proposer->state;
     const sw_text *text = proposer->text;
     const sw_memo_key coalition = sw_memo_hash(mask, text->players.count);
     bool is_new = false;
@@ -84,23 +166,22 @@ static void look_up(const sw_proposer *proposer, const uint8_t *mask, size_t *en
 
         const sw_memo_key key = {{sw_mix(coalition.words[0] + i), coalition.words[1]}};
 
-        entries[i] = sw_memo_entry(&fills->memo, key, &is_new);
+        entries[i] = sw_memo_entry(&proposer->memo, key, &is_new);
         if (is_new)
-            fills->places[fills->n_places++] = fills->unseen.n_tokens + i;
+            unseen->places[unseen->n_places++] = unseen->texts.n_tokens + i;
     }
     if (is_new)
-        add_masked_text(proposer, mask, &fills->unseen);
+        add_masked_text(proposer, mask, &unseen->texts);
 }
 
-static shapwise_status fill_unseen(const sw_proposer *proposer, const sw_work *work,
-                                   sw_arena *arena, shapwise_error *error)
+static shapwise_status fill_unseen(const sw_proposer *proposer, const unseen_texts *unseen,
+                                   const sw_work *work, sw_arena *arena, shapwise_error *error)
 {
     const sw_language_model *model = proposer->rules->language_model;
-    const filler *fills = proposer->state;
-    const size_t k = proposer->rules->n_candidates, count = fills->n_places;
-    const sw_sequences unseen = sw_batch_view(&fills->unseen);
+    const size_t k = proposer->rules->n_candidates, count = unseen->n_places;
+    const sw_sequences texts = sw_token_batch_view(&unseen->texts);
     const sw_fill_request request = {.n_places = count,
-                                     .places = fills->places,
+                                     .places = unseen->places,
                                      .n_excluded = model->n_excluded,
                                      .excluded = model->excluded,
                                      .top_k = k,
@@ -108,14 +189,14 @@ static shapwise_status fill_unseen(const sw_proposer *proposer, const sw_work *w
                                      .probabilities =
                                          sw_arena_alloc(arena, count, k * sizeof(float))};
 
-    if (arena->failed || fills->unseen.failed)
+    if (arena->failed || unseen->texts.failed)
         return sw_no_memory(error);
 
     const shapwise_status status =
-        count ? sw_encoder_fill(model->encoder, &unseen, &request, work, error) : SHAPWISE_OK;
+        count ? sw_encoder_fill(model->encoder, &texts, &request, work, error) : SHAPWISE_OK;
 
     for (size_t i = 0; status == SHAPWISE_OK && i < count; i++) {
-        uint32_t *value = sw_memo_value(&fills->memo, fills->memo.count - count + i);
+        uint32_t *value = sw_memo_value(&proposer->memo, proposer->memo.count - count + i);
 
         memcpy(value, request.ids + i * k, k * sizeof *value);
         memcpy(value + k, request.probabilities + i * k, k * sizeof(float));
@@ -148,13 +229,12 @@ static size_t draw_rank(const sw_proposer *proposer, uint64_t draw, size_t token
 static void fill_player(const sw_proposer *proposer, const sw_player *player, uint64_t draw,
                         const size_t *entries, sw_arena *arena, sw_stand_in *proposals)
 {
-    const filler *fills = proposer->state;
     int32_t *ids = sw_arena_alloc(arena, proposer->n_proposals, player->n_tokens * sizeof *ids);
 
     for (size_t k = 0; ids && k < proposer->n_proposals; k++) {
         proposals[k] = (sw_stand_in){ids, player->n_tokens};
         for (size_t i = player->first_token; i < player->first_token + player->n_tokens; i++) {
-            const uint32_t *likeliest = sw_memo_value(&fills->memo, entries[i]);
+            const uint32_t *likeliest = sw_memo_value(&proposer->memo, entries[i]);
             const float *probabilities = (const float *)(likeliest + proposer->rules->n_candidates);
 
             *ids++ = (int32_t)
@@ -167,23 +247,21 @@ static shapwise_status propose(sw_proposer *proposer, const sw_coalitions *coali
                                const sw_work *work, sw_arena *arena, sw_stand_in *proposals,
                                shapwise_error *error)
 {
-    filler *fills = proposer->state;
     const sw_players *players = &proposer->text->players;
     const size_t n = players->count, most = coalitions->count * players->n_tokens;
     size_t *entries = sw_arena_alloc(arena, most, sizeof *entries);
+    unseen_texts unseen = {.places = sw_arena_alloc(arena, most, sizeof *unseen.places)};
 
-    fills->places = sw_arena_alloc(arena, most, sizeof *fills->places);
-    fills->n_places = 0;
-    sw_batch_clear(&fills->unseen);
-    if (arena->failed || !sw_memo_reserve(&fills->memo, most))
+    if (arena->failed || !sw_memo_reserve(&proposer->memo, most))
         return sw_no_memory(error);
     for (size_t i = 0; i < coalitions->count; i++)
-        look_up(proposer, coalitions->masks + i * n, entries + i * players->n_tokens);
+        look_up(proposer, coalitions->masks + i * n, entries + i * players->n_tokens, &unseen);
 
-    const shapwise_status status = fill_unseen(proposer, work, arena, error);
+    const shapwise_status status = fill_unseen(proposer, &unseen, work, arena, error);
 
+    sw_token_batch_free(&unseen.texts);
     if (status != SHAPWISE_OK) {
-        sw_memo_forget(&fills->memo);
+        sw_memo_forget(&proposer->memo);
         return status;
     }
     for (size_t i = 0; i < coalitions->count * n; i++)
@@ -194,19 +272,8 @@ static shapwise_status propose(sw_proposer *proposer, const sw_coalitions *coali
     return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
 }
 
-static void close_conditional(sw_proposer *proposer)
-{
-    filler *fills = proposer->state;
-
-    if (!fills)
-        return;
-    sw_memo_forget(&fills->memo);
-    sw_batch_free(&fills->unseen);
-}
-
 const sw_baseline sw_baseline_conditional = {.name = "conditional",
                                              .needs_language_model = true,
                                              .lack = lack,
                                              .open = open_conditional,
-                                             .propose = propose,
-                                             .close = close_conditional};
+                                             .propose = propose};

@@ -2,7 +2,6 @@
  * Explanations", Algorithm 1). A longer player takes as many words as it has; a token, a token.
  * Words and tokens are both called pieces here. */
 #include "base/random.h"
-#include "base/memory.h"
 #include "text/baselines/baseline.h"
 
 /* With fewer texts than this that are long enough, each text is a donor, and runs on into those

@@ -2,10 +2,53 @@
 #ifndef SW_TEXT_EVALUATE_EVALUATION_H
 #define SW_TEXT_EVALUATE_EVALUATION_H
 
-#include "text/evaluate/trial.h"
+#include "core/signature.h"
+#include "text/baselines/baseline.h"
+#include "text/evaluate/metrics.h"
+#include "text/evaluate/ratings.h"
+
+typedef struct {
+    const sw_classifier *classifier; /* in f32 */
+    const sw_signature *signature;
+    size_t n_sets, n_removals, n_tops; /* each at least 1 */
+    const sw_catalog *sets;
+    const sw_text_rules *removals;
+    const size_t *percents;
+    const sw_catalog *reference; /* or NULL */
+    size_t samples;              /* the donors of a random removal */
+    uint64_t seed;
+    bool ceiling;
+    const char *const *warnings; /* [n_sets]: a note on each set, or NULL */
+} sw_trial_plan;
+
+enum { SW_FLOOR, SW_CEILING, SW_N_YARDSTICKS }; /* counted from `n_sets` */
+
+/* All the metrics of one text: for each kind of removal, share of top words, and entry. The
+ * entries are the sets of explanations, then the random floor, then any greedy ceiling. */
+typedef struct {
+    size_t output;
+    sw_metrics *lines; /* [n_removals][n_tops][n_entries]; NULL if a set has no word to rank */
+} sw_trial;
+
+static inline size_t sw_trial_entries(const sw_trial_plan *plan)
+{
+    return plan->n_sets + SW_CEILING + plan->ceiling;
+}
+
+static inline size_t sw_trial_lines(const sw_trial_plan *plan)
+{
+    return plan->n_removals * plan->n_tops * sw_trial_entries(plan);
+}
+
+/* `record` gives the text, which every set must explain. The output is the predicted one if the
+ * first set explains that, and otherwise the first that it does. SHAPWISE_INVALID condemns this
+ * text alone. */
+shapwise_status sw_trial_run(const sw_trial_plan *plan, const shapwise_record *record,
+                             const sw_work *work, sw_arena *arena, sw_trial *trial,
+                             shapwise_error *error);
 
 /* Adds an error record for each bad line of a set and each text that cannot be evaluated, and the
- * evaluation records, which carry  `method`. Fails if no text is left, or if the
+ * evaluation records, which carry `method`. Fails if no text is left, or if the
  * reference has a bad line or shares no text. Check the results' arena afterwards. */
 shapwise_status sw_evaluate(const sw_trial_plan *plan, const shapwise_value *method, bool per_row,
                             const sw_work *work, shapwise_results *results, shapwise_error *error);

@@ -1,9 +1,31 @@
-/* Scores for stretches of a text. Tools and people cut words differently, so they meet by offsets.
- */
+/* What a file of explanations or ratings holds: its texts, and its scores for stretches of each.
+ * Tools and people cut words differently, so they meet by offsets. */
 #ifndef SW_TEXT_EVALUATE_RATINGS_H
 #define SW_TEXT_EVALUATE_RATINGS_H
 
+#include "core/results.h"
 #include "text/players.h"
+
+/* Explanations of one text, in the order of their set. */
+typedef struct {
+    size_t count;
+    const shapwise_record *const *items;
+} sw_explanations;
+
+/* A set of explanations, looked up by their texts. */
+typedef struct {
+    const char *name;
+    const shapwise_results *results;
+    sw_explanations by_text; /* all of them, sorted */
+    size_t n_texts;          /* distinct ones */
+} sw_catalog;
+
+/* Borrows `name` and `results`. Fails if they hold no explanation of a text. */
+shapwise_status sw_catalog_make(const char *name, const shapwise_results *results, sw_arena *arena,
+                                sw_catalog *catalog, shapwise_error *error);
+
+/* Those of the same text and pair as `record`; none if that explains no text. */
+sw_explanations sw_catalog_find(const sw_catalog *catalog, const shapwise_record *record);
 
 typedef struct {
     size_t count;

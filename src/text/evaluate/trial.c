@@ -1,13 +1,8 @@
-#include "text/evaluate/trial.h"
-
-#include <math.h>
+/* One text's trial: each ranking of its words, under each kind of removal. */
 #include <string.h>
 
-#include "base/memory.h"
 #include "base/random.h"
-#include "text/evaluate/ranking.h"
-#include "text/evaluate/ratings.h"
-#include "text/evaluate/removal.h"
+#include "text/evaluate/evaluation.h"
 #include "text/game.h"
 
 /* One ranking of the text. The floor and the ceiling rank the first set's players. */
@@ -22,29 +17,11 @@ typedef struct {
     sw_arena *arena;
     sw_text whole; /* the tokens, without players */
     uint64_t seed;
+    sw_scorer scorer; /* behind all of its games, since entries often agree on the top words */
     size_t predicted;
     entry *entries;
     sw_trial *trial;
 } running;
-
-static shapwise_status predict(running *job, const sw_work *work, shapwise_error *error)
-{
-    const sw_classifier *classifier = job->plan->classifier;
-    double *raw = sw_arena_alloc(job->arena, classifier->n_outputs, sizeof *raw);
-    sw_scorer scorer = sw_scorer_make(classifier);
-    sw_batch batch = {0};
-
-    sw_batch_add_text(&batch, &job->whole.tokens);
-
-    const shapwise_status status =
-        raw ? sw_scorer_score(&scorer, &batch, work, raw, error) : sw_no_memory(error);
-
-    if (status == SHAPWISE_OK)
-        job->predicted = sw_top_output(raw, classifier->n_outputs);
-    sw_batch_free(&batch);
-    sw_scorer_free(&scorer);
-    return status;
-}
 
 /* An explanation that names no output is of the predicted one. NULL if there is none. */
 static const shapwise_record *find_explanation(const running *job, size_t set, size_t output)
@@ -118,7 +95,7 @@ static void add_yardsticks(running *job)
         yardsticks[SW_CEILING].text = job->entries[0].text;
 }
 
-static sw_trial_line *line_at(const running *job, size_t removal, size_t top, size_t number)
+static sw_metrics *line_at(const running *job, size_t removal, size_t top, size_t number)
 {
     return &job->trial
                 ->lines[(removal * job->plan->n_tops + top) * sw_trial_entries(job->plan) + number];
@@ -149,7 +126,7 @@ static shapwise_status measure_entry(const running *job, size_t kind, size_t num
     const sw_work searching = sw_work_slice(work, 0, 0.9), measuring = sw_work_slice(work, 0.9, 1);
     const sw_removal removal =
         sw_removal_make(game, job->trial->output, plan->samples, job->seed, job->arena);
-    sw_faithfulness *measured = sw_arena_alloc(job->arena, plan->n_tops, sizeof *measured);
+    sw_metrics *measured = sw_arena_alloc(job->arena, plan->n_tops, sizeof *measured);
     sw_orders orders;
     shapwise_status status = job->arena->failed
                                  ? sw_no_memory(error)
@@ -159,49 +136,30 @@ static shapwise_status measure_entry(const running *job, size_t kind, size_t num
         status = sw_removal_measure(&removal, orders, plan->percents, plan->n_tops, &measuring,
                                     measured, error);
     for (size_t top = 0; status == SHAPWISE_OK && top < plan->n_tops; top++)
-        *line_at(job, kind, top, number) =
-            (sw_trial_line){game->n_players,
-                            {[SW_LOG_ODDS] = measured[top].log_odds,
-                             [SW_COMPREHENSIVENESS] = measured[top].comprehensiveness,
-                             [SW_SUFFICIENCY] = measured[top].sufficiency,
-                             [SW_SPEARMAN] = NAN,
-                             [SW_OVERLAP] = NAN}};
+        *line_at(job, kind, top, number) = measured[top];
     return status;
 }
 
-static void swap_scorers(sw_scorer *a, sw_scorer *b)
-{
-    const sw_scorer first = *a;
-
-    *a = *b;
-    *b = first;
-}
-
-/* Every entry gets the same seed, and so the same donors, which keeps their differences sharp.
- * Entries often agree on the top words, so their games share one scorer and its memory. */
-static shapwise_status measure_faithfulness(const running *job, const sw_work *work,
+/* Every entry gets the same seed, and so the same donors, which keeps their differences sharp. */
+static shapwise_status measure_faithfulness(running *job, const sw_work *work,
                                             shapwise_error *error)
 {
     const size_t n_entries = sw_trial_entries(job->plan),
                  n_games = job->plan->n_removals * n_entries;
-    sw_scorer shared = sw_scorer_make(job->plan->classifier);
     shapwise_status status = SHAPWISE_OK;
 
     for (size_t i = 0; status == SHAPWISE_OK && i < n_games; i++) {
         const size_t kind = i / n_entries, number = i % n_entries;
         const sw_work part = sw_work_part(work, i, n_games);
-        sw_text_game *game = NULL;
+        sw_text_game game;
 
-        status = sw_text_game_create(&job->plan->removals[kind], &job->entries[number].text,
-                                     job->seed, &game, error);
-        if (status == SHAPWISE_OK) {
-            swap_scorers(&game->scorer, &shared);
-            status = measure_entry(job, kind, number, &game->game, &part, error);
-            swap_scorers(&game->scorer, &shared);
-        }
-        sw_text_game_free(game);
+        status = sw_text_game_open(&job->plan->removals[kind], &job->entries[number].text,
+                                   job->seed, &game, error);
+        game.scorer.backing = &job->scorer;
+        if (status == SHAPWISE_OK)
+            status = measure_entry(job, kind, number, &game.game, &part, error);
+        sw_text_game_close(&game);
     }
-    sw_scorer_free(&shared);
     return status;
 }
 
@@ -248,13 +206,17 @@ static shapwise_status read_entries(running *job, const sw_work *work, shapwise_
 {
     const sw_classifier *classifier = job->plan->classifier;
     const sw_row *row = job->whole.row;
-    shapwise_status status = classifier->kind->encode(classifier->state, row->text, row->text_pair,
-                                                      job->arena, &job->whole.tokens, error);
+    double *raw = sw_arena_alloc(job->arena, classifier->n_outputs, sizeof *raw);
+    shapwise_status status = raw ? classifier->kind->encode(classifier, row->text, row->text_pair,
+                                                            job->arena, &job->whole.tokens, error)
+                                 : sw_no_memory(error);
 
     if (status == SHAPWISE_OK)
-        status = predict(job, work, error);
-    if (status == SHAPWISE_OK)
-        status = choose_output(job, error);
+        status = sw_scorer_score_text(&job->scorer, &job->whole.tokens, work, raw, error);
+    if (status != SHAPWISE_OK)
+        return status;
+    job->predicted = sw_top_output(raw, classifier->n_outputs);
+    status = choose_output(job, error);
     for (size_t set = 0; status == SHAPWISE_OK && set < job->plan->n_sets; set++)
         status = read_set(job, set, error);
     return status;
@@ -271,17 +233,23 @@ shapwise_status sw_trial_run(const sw_trial_plan *plan, const shapwise_record *r
                    .arena = arena,
                    .whole = {.row = &row, .unit = SW_UNIT_GIVEN},
                    .seed = sw_text_seed(&row, plan->seed),
+                   .scorer = sw_scorer_make(plan->classifier),
                    .entries = sw_arena_alloc(arena, sw_trial_entries(plan), sizeof(entry)),
                    .trial = trial};
     shapwise_status status =
         job.entries ? read_entries(&job, &predicting, error) : sw_no_memory(error);
+    bool has_words = true;
 
     trial->lines = NULL;
-    for (size_t set = 0; set < plan->n_sets; set++)
-        if (status != SHAPWISE_OK || job.entries[set].ratings.count == 0)
-            return status;
-    add_yardsticks(&job);
-    trial->lines = sw_arena_alloc(arena, sw_trial_lines(plan), sizeof *trial->lines);
-    status = arena->failed ? sw_no_memory(error) : measure_faithfulness(&job, work, error);
-    return status == SHAPWISE_OK && plan->reference ? measure_agreement(&job, error) : status;
+    for (size_t set = 0; status == SHAPWISE_OK && set < plan->n_sets; set++)
+        has_words &= job.entries[set].ratings.count > 0;
+    if (status == SHAPWISE_OK && has_words) {
+        add_yardsticks(&job);
+        trial->lines = sw_arena_alloc(arena, sw_trial_lines(plan), sizeof *trial->lines);
+        status = arena->failed ? sw_no_memory(error) : measure_faithfulness(&job, work, error);
+    }
+    if (status == SHAPWISE_OK && has_words && plan->reference)
+        status = measure_agreement(&job, error);
+    sw_scorer_free(&job.scorer);
+    return status;
 }

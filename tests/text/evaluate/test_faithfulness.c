@@ -6,7 +6,7 @@
 #include "base/json_write.h"
 #include "text/definitions.h"
 #include "text/evaluate/evaluations.h"
-#include "text/evaluate/removal.h"
+#include "text/evaluate/metrics.h"
 
 enum {
     N_TEXTS = 3,
@@ -286,7 +286,7 @@ static void a_long_search_takes_several_words_a_round(void **state)
     const sw_work work = {.threads = 1};
     sw_arena arena = {0};
     const sw_removal removal = sw_removal_make(&game, 0, 16, 0, &arena);
-    sw_faithfulness measured;
+    sw_metrics measured;
     sw_orders orders;
 
     (void)state;
@@ -298,8 +298,8 @@ static void a_long_search_takes_several_words_a_round(void **state)
     }
     assert_ok(
         sw_removal_measure(&removal, orders, (size_t[]){3}, 1, &work, &measured, &test_error));
-    assert_near(measured.comprehensiveness, 49 + 48, 0);
-    assert_true(isnan(measured.log_odds));
+    assert_near(measured.metrics[SW_COMPREHENSIVENESS], 49 + 48, 0);
+    assert_true(isnan(measured.metrics[SW_LOG_ODDS]));
     sw_arena_free(&arena);
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/random.h"
 #include "support/check.h"
-#include "text/evaluate/ranking.h"
+#include "text/evaluate/metrics.h"
 #include "text/evaluate/ratings.h"
 
 enum { N = 5, N_ORDERS = 120 };

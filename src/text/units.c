@@ -1,10 +1,9 @@
-#include "text/players_units.h"
-
+/* Cutting a row's texts into words, sentences or its own phrases, before tokens are considered. */
 #include <string.h>
 #include <strings.h>
 #include <utf8proc.h>
 
-#include "base/memory.h"
+#include "text/players.h"
 #include "tokenizer/characters.h"
 
 /* What a grapheme, which is a character with its marks or a whole emoji, does in a word. */

@@ -1,6 +1,9 @@
-#include "text/corpus.h"
+/* A corpus: the donors of the random baseline, and the prior that stand-ins may be chosen by. */
+#include <string.h>
 
-#include "base/memory.h"
+#include "text/baselines/baseline.h"
+
+enum { ROWS_A_REPORT = 1024, PRIOR_ROWS = 512 };
 
 static int32_t *copy_ids(const sw_text *text, size_t first, size_t count, int32_t *ids)
 {
@@ -66,21 +69,19 @@ static shapwise_status add_donor(const sw_classifier *classifier, const char *wo
 }
 
 static shapwise_status add_side(const sw_classifier *classifier, const shapwise_rows *rows,
-                                size_t side, const sw_work *work, sw_corpus *corpus,
-                                shapwise_error *error)
+                                size_t side, const sw_work *work, sw_arena *arena,
+                                sw_donors *donors, shapwise_error *error)
 {
-    enum { ROWS_A_REPORT = 1024 };
-    sw_donors *donors = &corpus->sides[side];
     shapwise_status status = SHAPWISE_OK;
 
     for (size_t i = 0; status == SHAPWISE_OK && i < rows->count; i++) {
         const char *words = side ? rows->items[i].text_pair : rows->items[i].text;
 
         if (words && !donors->items &&
-            !(donors->items = sw_arena_alloc(&corpus->arena, rows->count, sizeof(sw_donor))))
+            !(donors->items = sw_arena_alloc(arena, rows->count, sizeof(sw_donor))))
             return sw_no_memory(error);
         if (words)
-            status = add_donor(classifier, words, &corpus->arena, donors, error);
+            status = add_donor(classifier, words, arena, donors, error);
         if (status == SHAPWISE_INVALID)
             sw_error_prefix(error, "text %zu of the corpus", i + 1);
         if (status == SHAPWISE_OK && i % ROWS_A_REPORT == 0)
@@ -94,12 +95,9 @@ static shapwise_status digest_rows(const shapwise_rows *rows, char digest[SW_DIG
 {
     sw_buffer lines = {0};
 
-    for (size_t i = 0; i < rows->count; i++) {
-        sw_buffer_add_text(&lines, rows->items[i].text);
-        if (rows->items[i].text_pair)
-            sw_buffer_printf(&lines, "\t%s", rows->items[i].text_pair);
-        sw_buffer_add_char(&lines, '\n');
-    }
+    for (const sw_row *row = rows->items; row < rows->items + rows->count; row++)
+        sw_buffer_printf(&lines, "%s%s%s\n", row->text, row->text_pair ? "\t" : "",
+                         row->text_pair ? row->text_pair : "");
 
     const shapwise_status status =
         lines.failed ? sw_no_memory(error)
@@ -109,39 +107,55 @@ static shapwise_status digest_rows(const shapwise_rows *rows, char digest[SW_DIG
     return status;
 }
 
-shapwise_status sw_corpus_create(const sw_classifier *classifier, const shapwise_rows *rows,
-                                 const sw_work *work, sw_corpus **corpus, shapwise_error *error)
+shapwise_status sw_corpus_read(const sw_classifier *classifier, const shapwise_rows *rows,
+                               const sw_work *work, sw_arena *arena, const sw_corpus **corpus,
+                               shapwise_error *error)
 {
-    sw_corpus *made = sw_calloc(1, sizeof *made);
-
-    if (!made)
-        return sw_no_memory(error);
-    made->n_rows = rows->count;
-
-    shapwise_status status = digest_rows(rows, made->digest, error);
+    sw_corpus *made = sw_arena_alloc(arena, 1, sizeof *made);
+    shapwise_status status = made ? digest_rows(rows, made->digest, error) : sw_no_memory(error);
 
     for (size_t side = 0; status == SHAPWISE_OK && side < 2; side++) {
         const sw_work part = sw_work_part(work, side, 2);
 
-        status = add_side(classifier, rows, side, &part, made, error);
+        status = add_side(classifier, rows, side, &part, arena, &made->sides[side], error);
     }
-    if (status == SHAPWISE_OK && made->sides[0].count == 0)
-        status = sw_fail(error, SHAPWISE_INVALID,
-                         "the corpus has no words; give texts like those being explained");
-    if (status != SHAPWISE_OK) {
-        sw_corpus_free(made);
+    if (status != SHAPWISE_OK)
         return status;
-    }
+    if (made->sides[0].count == 0)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "the corpus has no words; give texts like those being explained");
     if (made->sides[1].count == 0)
         made->sides[1] = made->sides[0];
+    made->n_rows = rows->count;
     *corpus = made;
     return SHAPWISE_OK;
 }
 
-void sw_corpus_free(sw_corpus *corpus)
+shapwise_status sw_corpus_prior(const sw_classifier *classifier, const shapwise_rows *corpus,
+                                const sw_work *work, double *prior, shapwise_error *error)
 {
-    if (!corpus)
-        return;
-    sw_arena_free(&corpus->arena);
-    sw_free(corpus);
+    const size_t count = sw_min_size(corpus->count, PRIOR_ROWS), k = classifier->n_outputs;
+    sw_arena arena = {0};
+    sw_row *rows = sw_arena_alloc(&arena, count, sizeof *rows);
+    double *raw = sw_arena_alloc(&arena, count, k * sizeof *raw);
+    sw_outcome *outcomes = sw_arena_alloc(&arena, count, sizeof *outcomes);
+
+    for (size_t i = 0; rows && i < count; i++)
+        rows[i] = corpus->items[i * corpus->count / count];
+
+    shapwise_status status =
+        arena.failed ? sw_no_memory(error)
+                     : sw_text_predict(classifier, rows, count, work, raw, outcomes, &arena, error);
+
+    memset(prior, 0, k * sizeof *prior);
+    for (size_t i = 0; status == SHAPWISE_OK && i < count; i++) {
+        if (outcomes[i].failure)
+            status = sw_fail(error, SHAPWISE_INVALID, "text %zu of the corpus: %s",
+                             i * corpus->count / count + 1, outcomes[i].failure);
+        for (size_t j = 0; j < k; j++)
+            prior[j] += sw_scale_score(classifier->link, SW_SCALE_PROBABILITY, raw + i * k, k, j) /
+                        (double)count;
+    }
+    sw_arena_free(&arena);
+    return status;
 }
