@@ -103,19 +103,20 @@ static int play_in_python(void *scorer, const uint8_t *masks, size_t count, doub
 
 static PyObject *shapley(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    python_scorer game;
+    size_t n_players, n_outputs;
     int task;
     shapwise_options *options;
     shapwise_results *results = NULL;
-    PyObject *progress;
+    PyObject *function, *progress;
     native_call call;
 
-    if (!PyArg_ParseTuple(arguments, "OnniO&O", &game.function, &game.size, &game.n_scores, &task,
+    if (!PyArg_ParseTuple(arguments, "(Onn)iO&O", &function, &n_players, &n_outputs, &task,
                           as_options, &options, &progress))
         return NULL;
     call_begin(&call, progress);
-    call_end(&call, shapwise_shapley(play_in_python, &game, game.size, game.n_scores,
-                                     (shapwise_task)task, options, &results, &call.error));
+    call_end(&call,
+             shapwise_shapley(play_in_python, PyTuple_GetItem(arguments, 0), n_players, n_outputs,
+                              (shapwise_task)task, options, &results, &call.error));
     return handle_new(RESULTS, results, NULL);
 }
 

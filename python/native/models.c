@@ -74,7 +74,7 @@ static int predict_in_python(void *scorer, const double *cells, size_t count, do
 static PyObject *table_function(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     shapwise_table_function f = {.size = sizeof f, .predict = predict_in_python};
-    PyObject *columns, *labels, *outputs, *predict, *needed = NULL;
+    PyObject *columns, *labels, *outputs;
     Py_ssize_t counts_size;
     size_t n_labels, n_named;
     int probabilities, separate, exclusive;
@@ -84,7 +84,7 @@ static PyObject *table_function(PyObject *Py_UNUSED(module), PyObject *arguments
     if (!PyArg_ParseTuple(arguments, "sOOy#Onpppy#O&zO", &f.name, &columns, &labels, &f.n_labels,
                           &counts_size, &outputs, &f.n_members, &probabilities, &separate,
                           &exclusive, &f.unused, &f.n_columns, as_model, &f.replaces, &f.reason,
-                          &predict))
+                          &f.context))
         return NULL;
     f.probabilities = (uint64_t)probabilities;
     f.relation = separate    ? SHAPWISE_OUTPUTS_SEPARATE
@@ -100,24 +100,15 @@ static PyObject *table_function(PyObject *Py_UNUSED(module), PyObject *arguments
     if (!by_column) {
         PyErr_NoMemory();
     } else if (!PyErr_Occurred()) {
-        const python_scorer scorer = {predict, f.n_columns * sizeof(double),
-                                      f.n_members * f.n_outputs};
-
         for (size_t j = 0, first = 0; j < f.n_columns; first += f.n_labels[j++])
             by_column[j] = all + first;
-        needed = context_new(&scorer, sizeof scorer, predict, &f.context);
-    }
-    if (needed)
         succeeded(shapwise_model_from_table_function(&f, &model, &error), &error);
+    }
     PyMem_Free(all);
     PyMem_Free((void *)by_column);
     PyMem_Free((void *)f.columns);
     PyMem_Free((void *)f.outputs);
-
-    PyObject *handle = handle_new(MODEL, model, needed);
-
-    Py_DecRef(needed);
-    return handle;
+    return handle_new(MODEL, model, arguments);
 }
 
 static PyObject *save(PyObject *Py_UNUSED(module), PyObject *arguments)
@@ -138,14 +129,9 @@ static PyObject *describe(PyObject *Py_UNUSED(module), PyObject *capsule)
     shapwise_results *facts = NULL;
     shapwise_error error;
 
-    if (!as_model(capsule, &model) ||
-        !succeeded(shapwise_model_describe(model, NULL, &facts, &error), &error))
-        return NULL;
-
-    PyObject *dict = value_to_python(shapwise_results_get(facts, 0)->details);
-
-    shapwise_results_free(facts);
-    return dict;
+    if (as_model(capsule, &model))
+        succeeded(shapwise_model_describe(model, NULL, &facts, &error), &error);
+    return handle_new(RESULTS, facts, NULL);
 }
 
 static PyObject *find_columns(PyObject *Py_UNUSED(module), PyObject *arguments)

@@ -100,15 +100,17 @@ size_t copy_answer(PyObject *answer, void *output, size_t least, size_t most)
     return PyErr_Occurred() ? 0 : size;
 }
 
-int call_scorer(const python_scorer *scorer, const void *inputs, size_t count, double *scores)
+int call_scorer(PyObject *scorer, const void *inputs, size_t count, double *scores)
 {
-    const size_t size = count * scorer->n_scores * sizeof *scores;
+    PyObject *function;
+    size_t width, n_scores;
 
-    if (callback_enter()) {
+    if (callback_enter() && PyArg_ParseTuple(scorer, "Onn", &function, &width, &n_scores)) {
         /* A copy, since the function may keep or change what it is given. */
-        PyObject *copy = PyByteArray_FromStringAndSize(inputs, (Py_ssize_t)(count * scorer->size));
+        PyObject *copy = PyByteArray_FromStringAndSize(inputs, (Py_ssize_t)(count * width));
+        const size_t size = count * n_scores * sizeof *scores;
 
-        copy_answer(PyObject_CallFunction(scorer->function, "N", copy), scores, size, size);
+        copy_answer(PyObject_CallFunction(function, "N", copy), scores, size, size);
     }
     return callback_leave();
 }

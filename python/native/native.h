@@ -38,13 +38,9 @@ int callback_leave(void);
  * be NULL. On failure an exception is set. */
 size_t copy_answer(PyObject *answer, void *output, size_t least, size_t most);
 
-/* A function from the bytes of some inputs, each of `size` bytes, to a buffer of their scores. */
-typedef struct {
-    PyObject *function;
-    size_t size, n_scores;
-} python_scorer;
-
-int call_scorer(const python_scorer *scorer, const void *inputs, size_t count, double *scores);
+/* `scorer` is a tuple: a function from bytes to scores, an input's size, and its count of scores.
+ */
+int call_scorer(PyObject *scorer, const void *inputs, size_t count, double *scores);
 
 /* ---- module.c: the library's objects, as capsules ---- */
 
@@ -68,10 +64,6 @@ int as_text(PyObject *string, void *out);
 /* A tuple's items, each through a converter that gives a pointer. They live as long as the tuple.
  * NULL on failure; free with PyMem_Free. */
 void *pointers_of(PyObject *tuple, int (*convert)(PyObject *, void *), size_t *count);
-
-/* ---- results.c ---- */
-
-PyObject *value_to_python(const shapwise_value *value);
 
 /* Each file's functions, ending with an empty entry. */
 extern PyMethodDef model_functions[], text_function_functions[], row_functions[],

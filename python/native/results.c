@@ -460,6 +460,8 @@ static PyObject *gather(PyObject *Py_UNUSED(module), PyObject *arguments)
 
 /* ---- Values ---- */
 
+static PyObject *value_to_python(const shapwise_value *value);
+
 static PyObject *container_to_python(const shapwise_value *value, bool list)
 {
     PyObject *made = list ? PyList_New(0) : PyDict_New();
@@ -474,7 +476,7 @@ static PyObject *container_to_python(const shapwise_value *value, bool list)
     return made;
 }
 
-PyObject *value_to_python(const shapwise_value *value)
+static PyObject *value_to_python(const shapwise_value *value)
 {
     const shapwise_type type = shapwise_value_type(value);
     size_t size;

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from . import _native, _trees
 from ._explainer import Explainer, explanation_of, settled
 from ._explanation import Explanation, load
-from ._model import Mismatch, Model
+from ._model import Mismatch, Model, facts_of
 from ._open import open_model
 from ._options import Options, Use, is_path, native_options, refuse_loading, refuse_others
 from ._progress import Choice, reporting
@@ -29,7 +29,7 @@ _SERVING_OPTIONS = (*_READING_OPTIONS, "threads", "outputs", "probabilities", "i
 
 def info() -> dict[str, Any]:
     """The library's version, kernels and threads."""
-    return _native.describe(None)
+    return facts_of(None)
 
 
 def save_model(model: Any, path: str | os.PathLike[str], rows: Any = None) -> None:
@@ -64,10 +64,10 @@ def shapley(
         masks = np.frombuffer(raw, np.bool_).reshape(-1, n_players)
         return as_scores(game(masks), len(masks))
 
-    n_outputs = play(bytearray([1] * n_players)).size
+    scorer = play, n_players, play(bytearray([1] * n_players)).size
     task = _native.INTERACTIONS if interactions else _native.EXPLAIN
     with reporting(progress) as report:
-        handle = _native.shapley(play, n_players, n_outputs, task, native_options(options), report)
+        handle = _native.shapley(scorer, task, native_options(options), report)
     return explanation_of(Records([handle]), 1)
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from . import _native
 from ._options import Options
 from ._progress import Callback
-from ._records import Floats
+from ._records import Floats, Records
 
 
 def warn(message: str) -> None:
@@ -23,6 +23,13 @@ def warn(message: str) -> None:
     frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
     inside = takewhile(lambda f: f.f_globals.get("__name__", "").startswith("shapwise."), frames)
     warnings.warn(message, stacklevel=len(list(inside)) + 1)
+
+
+def facts_of(model: _native.Model | None) -> dict[str, Any]:
+    facts: dict[str, Any] = Records([_native.describe(model)]).texts("details").distinct[0]
+    if "notes" in facts:
+        facts["notes"] = list(map(_native.respell, facts["notes"]))
+    return facts
 
 
 class Mismatch(ValueError):
@@ -50,9 +57,7 @@ class Model(ABC):
     def __init__(self, handle: _native.Model, source: Any) -> None:
         self.handle = handle
         self.source = source
-        self.facts: dict[str, Any] = _native.describe(handle)
-        if "notes" in self.facts:
-            self.facts["notes"] = list(map(_native.respell, self.facts["notes"]))
+        self.facts = facts_of(handle)
         self.width = len(self.facts.get("features", ()))  # the cells in one of the library's rows
 
     @property

@@ -15,7 +15,8 @@ Results = NewType("Results", object)
 
 Integers: TypeAlias = NDArray[np.int64]
 Progress: TypeAlias = Callable[[str, float], object] | None
-Scorer: TypeAlias = Callable[[bytearray], NDArray[np.float64]]
+# With the bytes of one input, and the number of its scores.
+Scorer: TypeAlias = tuple[Callable[[bytearray], NDArray[np.float64]], int, int]
 Sink: TypeAlias = Callable[[bytes], object]
 
 VERSION: str
@@ -71,7 +72,7 @@ def score_texts(  # each row's texts, and its raw scores as float64 unless it is
     model: Model, rows: Rows, options: Settings, /
 ) -> list[tuple[str | None, str | None, bytes | None]]: ...
 def save(model: Model, path: str, /) -> None: ...
-def describe(model: Model | None, /) -> dict[str, Any]: ...
+def describe(model: Model | None, /) -> Results: ...
 def find_columns(model: Model, names: tuple[str, ...], /) -> bytearray: ...  # of size_t
 
 # Rows
@@ -112,15 +113,7 @@ def evaluate(
     progress: Progress,
     /,
 ) -> Results: ...
-def shapley(
-    game: Scorer,
-    n_players: int,
-    n_outputs: int,
-    task: int,
-    options: Settings,
-    progress: Progress,
-    /,
-) -> Results: ...
+def shapley(game: Scorer, task: int, options: Settings, progress: Progress, /) -> Results: ...
 
 # Results. `pack` gives a block, its count of records and the members that any of them has.
 # `chosen` is [[block, record]]. `gather` joins a member of all records as float64: NaN where it is

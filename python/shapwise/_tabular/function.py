@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import sys
 import threading
@@ -160,7 +161,7 @@ class FunctionModel(TableModel):
             np.isin(np.arange(width), unread).tobytes(),
             replaces[0].handle if replaces else None,
             replaces[1] if replaces else None,
-            self._caller,
+            (self._caller, 8 * width, math.prod(shape)),
         )
         super().__init__(handle, model)
 
