@@ -9,8 +9,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "amortized/checkpoint.h"
-#include "amortized/train.h"
+#include "amortized/training/train.h"
 #include "core/model.h"
 
 /* The first and the last report of an epoch: between them lie only training steps. */
@@ -42,16 +41,16 @@ static shapwise_status train(const shapwise_model *model, const shapwise_rows *r
         .model_name = model->name,
         .cells = rows->cells,
         .n_rows = rows->count,
-        .recipe = sw_recipe_from_options(&options, rows->n_columns),
+        .preset = sw_preset_from_options(&options, rows->n_columns),
         .path = path,
         .work = {.threads = threads, .progress = watch, .context = fits, .span = 1}};
 
     /* What is not timed is kept short. */
-    training.recipe.reference_budget = 8 * rows->n_columns;
-    training.recipe.max_validation = 16;
+    training.preset.reference_budget = 8 * rows->n_columns;
+    training.preset.max_validation = 16;
 
-    const size_t trained_rows = rows->count - rows->count / 8 - training.recipe.max_validation;
-    const double steps = (double)trained_rows / (double)training.recipe.surrogate.batch;
+    const size_t trained_rows = rows->count - rows->count / 8 - training.preset.max_validation;
+    const double steps = (double)trained_rows / (double)training.preset.surrogate.batch;
     const shapwise_status status = sw_train(&training, error);
 
     for (size_t f = 0; f < SW_FITS && status == SHAPWISE_OK; f++)

@@ -6,7 +6,7 @@
 #include "core/signature.h"
 
 /* An interval's scores are [SW_PARTS][n_outputs]. A plain prediction has the first part only. */
-typedef enum { SW_MIDDLE, SW_LOWER, SW_UPPER, SW_PARTS } sw_part;
+typedef enum { SW_MIDDLE, SW_LOWER, SW_UPPER, SW_PARTS } sw_interval_part;
 
 typedef struct {
     const sw_predictor *ensemble;

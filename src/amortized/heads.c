@@ -1,7 +1,8 @@
-#include "amortized/heads.h"
-
+/* Between a model's scores and the surrogate's outputs. The crossed softmax is the paper's; the
+ * sigmoid and linear heads are ours, for more classes and for regression. */
 #include <math.h>
 
+#include "amortized/trained.h"
 #include "base/stats.h"
 
 static bool vectors_add_up(const sw_heads *heads, const double *scores, size_t n_rows)
@@ -28,24 +29,22 @@ static sw_scaling standardise(const double *scores, size_t n_rows, size_t stride
                         moments.squares > 0 ? sqrt(moments.squares / moments.count) : 1};
 }
 
-shapwise_status sw_heads_fit(const sw_signature *signature, bool bounds, const double *scores,
-                             size_t n_rows, sw_arena *arena, sw_heads *heads, shapwise_error *error)
+sw_heads sw_heads_fit(const sw_signature *signature, bool bounds, const double *scores,
+                      size_t n_rows, sw_arena *arena)
 {
     const size_t n_outputs = signature->n_outputs;
     sw_scaling *scaling = sw_arena_alloc(arena, n_outputs, sizeof *scaling);
+    sw_heads heads = {SW_HEAD_SOFTMAX, bounds ? 2 : 1, n_outputs, scaling};
 
-    if (!scaling)
-        return sw_no_memory(error);
-    *heads = (sw_heads){SW_HEAD_SOFTMAX, bounds ? 2 : 1, n_outputs, scaling};
     if (!sw_link_gives_probability(signature->link))
-        heads->kind = SW_HEAD_LINEAR;
-    else if ((bounds && n_outputs != 2) || !vectors_add_up(heads, scores, n_rows))
-        heads->kind = SW_HEAD_SIGMOID;
-    for (size_t k = 0; k < n_outputs; k++)
-        scaling[k] = heads->kind == SW_HEAD_LINEAR
-                         ? standardise(scores + k, n_rows, sw_score_count(heads))
+        heads.kind = SW_HEAD_LINEAR;
+    else if ((bounds && n_outputs != 2) || !vectors_add_up(&heads, scores, n_rows))
+        heads.kind = SW_HEAD_SIGMOID;
+    for (size_t k = 0; scaling && k < n_outputs; k++)
+        scaling[k] = heads.kind == SW_HEAD_LINEAR
+                         ? standardise(scores + k, n_rows, sw_score_count(&heads))
                          : (sw_scaling){0, 1};
-    return SHAPWISE_OK;
+    return heads;
 }
 
 void sw_heads_targets(const sw_heads *heads, const double *scores, float *targets)

@@ -1,9 +1,6 @@
 #include "amortized/network.h"
 
 #include <math.h>
-#include <string.h>
-
-#include "base/memory.h"
 
 static size_t padded(size_t count)
 {
@@ -16,27 +13,26 @@ static size_t stride_for(size_t n_out)
     return padded(n_out) % 256 ? padded(n_out) : padded(n_out) + SW_MLP_PAD;
 }
 
-shapwise_status sw_network_create(const sw_mlp_kernels *kernels, sw_activation activation,
-                                  const size_t *sizes, size_t n_layers, sw_network *network,
-                                  shapwise_error *error)
+float *sw_aligned_floats(sw_arena *arena, size_t count, size_t size)
 {
-    *network = (sw_network){.kernels = kernels, .activation = activation, .n_layers = n_layers};
-    for (size_t l = 0; l < n_layers; l++) {
-        network->layers[l] =
-            (sw_mlp_layer){sizes[l], sizes[l + 1], stride_for(sizes[l + 1]), network->n_parameters};
-        network->n_parameters += (sizes[l] + 1) * network->layers[l].stride;
-    }
-    network->parameters = sw_aligned_alloc(network->n_parameters, sizeof(float));
-    if (!network->parameters)
-        return sw_no_memory(error);
-    memset(network->parameters, 0, network->n_parameters * sizeof(float));
-    return SHAPWISE_OK;
+    const size_t item = size * sizeof(float);
+    char *bytes = sw_arena_alloc(arena, count + sw_pieces(SW_ALIGNMENT, item), item);
+
+    return bytes ? (void *)(bytes + -(uintptr_t)bytes % SW_ALIGNMENT) : NULL;
 }
 
-void sw_network_free(sw_network *network)
+sw_network sw_network_open(const sw_mlp_kernels *kernels, sw_mlp_activation activation,
+                           const size_t *sizes, size_t n_layers, sw_arena *arena)
 {
-    sw_free(network->parameters);
-    network->parameters = NULL;
+    sw_network network = {.kernels = kernels, .activation = activation, .n_layers = n_layers};
+
+    for (size_t l = 0; l < n_layers; l++) {
+        network.layers[l] =
+            (sw_mlp_layer){sizes[l], sizes[l + 1], stride_for(sizes[l + 1]), network.n_parameters};
+        network.n_parameters += (sizes[l] + 1) * network.layers[l].stride;
+    }
+    network.parameters = sw_aligned_floats(arena, network.n_parameters, 1);
+    return network;
 }
 
 void sw_network_randomise(sw_network *network, double gain, sw_random *random)

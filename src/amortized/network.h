@@ -2,12 +2,13 @@
 #ifndef SW_AMORTIZED_NETWORK_H
 #define SW_AMORTIZED_NETWORK_H
 
+#include "base/memory.h"
 #include "base/random.h"
 #include "kernels/mlp/mlp.h"
 
 enum { SW_MAX_LAYERS = 8 };
 
-typedef enum { SW_RELU, SW_SMOOTH } sw_activation;
+typedef enum { SW_RELU, SW_SMOOTH } sw_mlp_activation;
 
 /* Its parameters are [n_in + 1][stride]: a row of weights for each input, then the biases.
  * Columns past `n_out` are zero. */
@@ -18,18 +19,19 @@ typedef struct {
 
 typedef struct {
     const sw_mlp_kernels *kernels;
-    sw_activation activation; /* after each layer but the last */
+    sw_mlp_activation activation; /* after each layer but the last */
     size_t n_layers;
     sw_mlp_layer layers[SW_MAX_LAYERS];
     size_t n_parameters;
     float *parameters;
 } sw_network;
 
-/* A network of zeros, with sizes[n_layers + 1] units. Free it even after a failure. */
-shapwise_status sw_network_create(const sw_mlp_kernels *kernels, sw_activation activation,
-                                  const size_t *sizes, size_t n_layers, sw_network *network,
-                                  shapwise_error *error);
-void sw_network_free(sw_network *network);
+/* Zeroed floats[count][size], aligned for the kernels. Requires size > 0. */
+float *sw_aligned_floats(sw_arena *arena, size_t count, size_t size);
+
+/* A network of zeros, with sizes[n_layers + 1] units. Check the arena. */
+sw_network sw_network_open(const sw_mlp_kernels *kernels, sw_mlp_activation activation,
+                           const size_t *sizes, size_t n_layers, sw_arena *arena);
 
 /* Draws each layer's parameters uniformly within +-gain / sqrt(n_in). PyTorch's gain is 1. */
 void sw_network_randomise(sw_network *network, double gain, sw_random *random);

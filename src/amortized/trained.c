@@ -1,38 +1,76 @@
-#include "amortized/trained.h"
-
+/* Running the networks: the surrogate's scores, the explainers' values, and the surrogate's game.
+ */
 #include <math.h>
 
-#include "base/memory.h"
+#include "amortized/trained.h"
 #include "base/pool.h"
 
-enum { ROWS_A_TASK = 48 };
+/* So many rows go through a network at once. Coalitions are cheaper, so a task takes several such.
+ */
+enum { ROWS_AT_ONCE = 48, COALITION_PASSES_A_TASK = 8 };
 
-void sw_trained_free(sw_trained *trained)
+typedef struct {
+    void (*run)(const void *context, size_t first, size_t rows, float *memory);
+    const void *context;
+    size_t n_rows, rows_a_task;
+    size_t row_size; /* the floats of `memory` that a row needs */
+    float *memory;
+} passes;
+
+static size_t lane_size(const passes *all)
 {
-    sw_network_free(&trained->surrogate);
-    for (size_t e = 0; e < SW_MAX_EXPLAINERS; e++)
-        sw_network_free(&trained->explainers[e]);
-    sw_arena_free(&trained->arena);
+    return sw_min_size(all->n_rows, ROWS_AT_ONCE) * all->row_size;
 }
 
-shapwise_status sw_trained_set_base(sw_trained *trained, shapwise_error *error)
+static shapwise_status run_task(void *context, size_t task, size_t lane, shapwise_error *error)
+{
+    const passes *all = context;
+    const size_t end = sw_min_size((task + 1) * all->rows_a_task, all->n_rows);
+
+    (void)error;
+    for (size_t first = task * all->rows_a_task; first < end; first += ROWS_AT_ONCE)
+        all->run(all->context, first, sw_min_size(ROWS_AT_ONCE, end - first),
+                 all->memory + lane * lane_size(all));
+    return SHAPWISE_OK;
+}
+
+static shapwise_status run_passes(passes all, const sw_work *work, shapwise_error *error)
+{
+    const size_t n_tasks = sw_pieces(all.n_rows, all.rows_a_task);
+
+    all.memory = sw_aligned_alloc(sw_pool_lanes(work, n_tasks), lane_size(&all) * sizeof(float));
+
+    const shapwise_status status =
+        all.memory ? sw_pool_run_light(work, n_tasks, run_task, &all, error) : sw_no_memory(error);
+
+    sw_free(all.memory);
+    return status;
+}
+
+static void read_scores(const sw_trained *trained, const float *outputs, size_t rows,
+                        double *scores)
+{
+    for (size_t r = 0; r < rows; r++, outputs += sw_last_layer(&trained->surrogate)->stride)
+        sw_heads_scores(&trained->heads, outputs, scores + r * sw_score_count(&trained->heads));
+}
+
+void sw_trained_set_base(sw_trained *trained)
 {
     const sw_network *surrogate = &trained->surrogate;
     const size_t n_inputs = sw_encoded_size(&trained->encoding);
     double *base = sw_arena_alloc(&trained->arena, sw_score_count(&trained->heads), sizeof *base);
-    float *zeros =
-        base ? sw_calloc(n_inputs + sw_pass_size(surrogate, false), sizeof *zeros) : NULL;
+    float *zeros = sw_aligned_floats(&trained->arena, 1, n_inputs + sw_pass_size(surrogate, false));
 
-    if (!zeros)
-        return sw_no_memory(error);
+    if (trained->arena.failed)
+        return;
 
     const sw_pass pass = sw_pass_over(surrogate, false, 1, zeros + n_inputs);
 
-    sw_heads_scores(&trained->heads, sw_network_forward(surrogate, zeros, 0, 1, &pass), base);
+    read_scores(trained, sw_network_forward(surrogate, zeros, 0, 1, &pass), 1, base);
     trained->base = base;
-    sw_free(zeros);
-    return SHAPWISE_OK;
 }
+
+/* ---- The explainers' values ---- */
 
 /* A softmax's scores add up to a constant, so a column's values must cancel over the classes. */
 static double class_mean(const sw_trained *trained, const float *outputs, size_t column)
@@ -108,58 +146,133 @@ static void explain_rows(const sw_trained *trained, const float *inputs, size_t 
 typedef struct {
     const sw_trained *trained;
     const double *cells;
-    size_t n_rows, pass_size, lane_size;
-    float *memory;
+    size_t pass_size;
     double *scores, *values;
-} batch;
+} row_batch;
 
-static shapwise_status run_piece(void *context, size_t task, size_t lane, shapwise_error *error)
+static void run_rows(const void *context, size_t first, size_t rows, float *memory)
 {
-    const batch *b = context;
+    const row_batch *b = context;
     const sw_trained *trained = b->trained;
-    const size_t first = task * ROWS_A_TASK, rows = sw_min_size(ROWS_A_TASK, b->n_rows - first);
     const size_t n = trained->encoding.n_columns, n_inputs = sw_encoded_size(&trained->encoding);
-    const size_t n_scores = sw_score_count(&trained->heads);
-    float *memory = b->memory + lane * b->lane_size, *inputs = memory + rows * b->pass_size;
-    double *scores = b->scores + first * n_scores;
+    const size_t at = first * sw_score_count(&trained->heads);
     const sw_pass pass = sw_pass_over(&trained->surrogate, false, rows, memory);
+    float *inputs = memory + rows * b->pass_size;
 
-    (void)error;
     for (size_t r = 0; r < rows; r++)
         sw_encode(&trained->encoding, b->cells + (first + r) * n, NULL, inputs + r * n_inputs);
-
-    const float *outputs = sw_network_forward(&trained->surrogate, inputs, n_inputs, rows, &pass);
-
-    for (size_t r = 0; r < rows; r++, outputs += sw_last_layer(&trained->surrogate)->stride)
-        sw_heads_scores(&trained->heads, outputs, scores + r * n_scores);
+    read_scores(trained, sw_network_forward(&trained->surrogate, inputs, n_inputs, rows, &pass),
+                rows, b->scores + at);
     if (b->values)
-        explain_rows(trained, inputs, rows, memory, scores, b->values + first * n_scores * n);
-    return SHAPWISE_OK;
+        explain_rows(trained, inputs, rows, memory, b->scores + at, b->values + at * n);
 }
 
 shapwise_status sw_trained_explain(const sw_trained *trained, const double *cells, size_t n_rows,
                                    const sw_work *work, double *scores, double *values,
                                    shapwise_error *error)
 {
-    const size_t n_tasks = sw_pieces(n_rows, ROWS_A_TASK);
-    batch b = {trained, cells, n_rows, sw_pass_size(&trained->surrogate, false),
-               0,       NULL,  scores, values};
+    row_batch b = {trained, cells, sw_pass_size(&trained->surrogate, false), scores, values};
 
     for (size_t e = 0; e < trained->n_explainers; e++)
         b.pass_size = sw_max_size(b.pass_size, sw_pass_size(&trained->explainers[e], false));
-    b.lane_size =
-        sw_min_size(n_rows, ROWS_A_TASK) * (b.pass_size + sw_encoded_size(&trained->encoding));
-    b.memory = sw_aligned_alloc(sw_pool_lanes(work, n_tasks), b.lane_size * sizeof(float));
-
-    const shapwise_status status =
-        b.memory ? sw_pool_run_light(work, n_tasks, run_piece, &b, error) : sw_no_memory(error);
-
-    sw_free(b.memory);
-    return status;
+    return run_passes((passes){run_rows, &b, n_rows, ROWS_AT_ONCE,
+                               .row_size = b.pass_size + sw_encoded_size(&trained->encoding)},
+                      work, error);
 }
 
 size_t sw_conformal_rank(size_t n_calibration, double level)
 {
     /* The slack keeps a product such as 20 * 0.95 from rounding up past a whole number. */
     return (size_t)fmax(ceil((double)(n_calibration + 1) * level - 1e-9), 1) - 1;
+}
+
+/* ---- The surrogate's game ---- */
+
+typedef struct {
+    const sw_trained *trained;
+    size_t n_players;
+
+    /* [n_players][the first layer's stride]: what each player adds to that layer's sums. */
+    const float *effects;
+} surrogate_game;
+
+typedef struct {
+    const surrogate_game *game;
+    const uint8_t *masks;
+    double *raw;
+} coalition_batch;
+
+/* An absent column's inputs are zero, so the first layer only adds up the players present. */
+static void run_coalitions(const void *context, size_t first, size_t rows, float *memory)
+{
+    const coalition_batch *b = context;
+    const surrogate_game *game = b->game;
+    const sw_network *network = &game->trained->surrogate;
+
+    const sw_mlp_layer *layer = &network->layers[0];
+    const sw_pass pass = sw_pass_over(network, false, rows, memory);
+    float *present = memory + rows * sw_pass_size(network, false);
+
+    for (size_t i = 0; i < rows * game->n_players; i++)
+        present[i] = b->masks[first * game->n_players + i];
+    network->kernels->multiply(
+        &(sw_mlp_matmul){.rows = rows,
+                         .depth = game->n_players,
+                         .width = layer->stride,
+                         .a = present,
+                         .a_stride = game->n_players,
+                         .a_step = 1,
+                         .b = game->effects,
+                         .b_stride = layer->stride,
+                         .bias = network->parameters + layer->n_in * layer->stride,
+                         .c = pass.outputs[0],
+                         .c_stride = layer->stride});
+
+    read_scores(game->trained, sw_network_finish(network, rows, &pass), rows,
+                b->raw + first * sw_score_count(&game->trained->heads));
+}
+
+static shapwise_status score(void *context, const sw_coalitions *coalitions, const sw_work *work,
+                             double *raw, shapwise_error *error)
+{
+    const surrogate_game *game = context;
+    const coalition_batch b = {game, coalitions->masks, raw};
+    const size_t row_size = sw_pass_size(&game->trained->surrogate, false) + game->n_players;
+
+    return run_passes((passes){run_coalitions, &b, coalitions->count,
+                               (size_t)COALITION_PASSES_A_TASK * ROWS_AT_ONCE,
+                               .row_size = row_size},
+                      work, error);
+}
+
+sw_game sw_surrogate_game(const sw_trained *trained, const sw_groups *groups, const double *cells,
+                          sw_arena *arena)
+{
+    const sw_row_encoding *encoding = &trained->encoding;
+    const size_t n_players = groups ? groups->n_players : encoding->n_columns;
+    const size_t stride = trained->surrogate.layers[0].stride;
+    float *encoded = sw_arena_alloc(arena, sw_encoded_size(encoding), sizeof *encoded);
+    float *effects = sw_arena_alloc(arena, n_players, stride * sizeof *effects);
+    surrogate_game *state = sw_arena_alloc(arena, 1, sizeof *state);
+
+    if (arena->failed)
+        return (sw_game){0};
+    sw_encode(encoding, cells, NULL, encoded);
+    for (size_t i = 0; i < sw_encoded_size(encoding); i++) {
+        const size_t column =
+            i < encoding->n_inputs ? encoding->inputs[i].column : i - encoding->n_inputs;
+        const float *weights = trained->surrogate.parameters + i * stride, input = encoded[i];
+        float *effect = effects + (groups ? groups->player[column] : column) * stride;
+
+        if (trained->signature.columns[column].unused)
+            continue;
+        for (size_t j = 0; j < stride; j++)
+            effect[j] += input * weights[j];
+    }
+    *state = (surrogate_game){trained, n_players, effects};
+    return (sw_game){.n_players = n_players,
+                     .n_outputs = sw_score_count(&trained->heads),
+                     .link = SW_LINK_IDENTITY,
+                     .score = score,
+                     .context = state};
 }

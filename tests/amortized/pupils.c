@@ -90,13 +90,13 @@ sw_training pupil_training(const shapwise_model *model, const shapwise_rows *row
         .model_id = model->id,
         .cells = rows->cells,
         .n_rows = rows->count,
-        .recipe = sw_recipe_from_options(options, PUPIL_COLUMNS),
+        .preset = sw_preset_from_options(options, PUPIL_COLUMNS),
         .path = path,
         .resume = options->resume,
         .work = {.threads = options->threads ? options->threads : 1, .span = 1}};
 
-    training.recipe.surrogate.width = training.recipe.explainer.width = 32;
-    training.recipe.epoch_rows = training.recipe.epoch_rows ? 2048 : 0;
+    training.preset.surrogate.width = training.preset.explainer.width = 32;
+    training.preset.epoch_rows = training.preset.epoch_rows ? 2048 : 0;
     shapwise_options_free(options);
     return training;
 }

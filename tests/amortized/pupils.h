@@ -2,7 +2,7 @@
 #ifndef TESTS_AMORTIZED_PUPILS_H
 #define TESTS_AMORTIZED_PUPILS_H
 
-#include "amortized/train.h"
+#include "amortized/training/train.h"
 #include "core/model.h"
 #include "support/check.h"
 

@@ -1,7 +1,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "amortized/heads.h"
 #include "amortized/pupils.h"
 
 enum { MEMBERS = 5, DONORS = 6 };
@@ -102,11 +101,12 @@ static void bounds_are_clipped_and_cross_for_two_classes(void **state)
     double scores[ROWS][SW_PARTS][2], least = 1;
     float crossed[4];
     sw_arena arena = {0};
-    sw_heads heads;
 
     assert_ok(predictor.score(predictor.context, rows->cells, ROWS, &(sw_work){.threads = 1},
                               **scores, &test_error));
-    assert_ok(sw_heads_fit(&model->signature, true, **scores, ROWS, &arena, &heads, &test_error));
+
+    const sw_heads heads = sw_heads_fit(&model->signature, true, **scores, ROWS, &arena);
+
     for (size_t r = 0; r < ROWS; r++) {
         sw_heads_targets(&heads, *scores[r], crossed);
         assert_near(crossed[0], scores[r][SW_LOWER][0], 1e-7);

@@ -1,7 +1,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "amortized/file.h"
 #include "amortized/pupils.h"
 #include "base/file.h"
 
@@ -108,7 +107,7 @@ static void impossible_contents_are_refused(void **state)
         spoil(&trained, how);
         assert_ok(sw_trained_save(&trained, scratch_path("spoilt"), &test_error));
         assert_fails(load(scratch_path("spoilt"), NULL), SHAPWISE_INVALID, "is damaged");
-        sw_trained_free(&trained);
+        sw_arena_free(&trained.arena);
     }
 }
 
@@ -131,7 +130,7 @@ static void another_model_is_refused(void **state)
     assert_ok(load(scratch_path("named"), same));
     same->id = "second";
     assert_fails(load(scratch_path("named"), same), SHAPWISE_INVALID, "trained on another model");
-    sw_trained_free(&trained);
+    sw_arena_free(&trained.arena);
     shapwise_model_free(same);
     shapwise_model_free(near);
     shapwise_model_free(wide);

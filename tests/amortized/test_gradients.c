@@ -1,73 +1,47 @@
 #include <math.h>
 
-#include "amortized/courses.h"
 #include "amortized/pupils.h"
-#include "amortized/step.h"
 #include "support/normal.h"
 
 enum { BATCH = 7, MOST = 400 };
 
-/* An untrained surrogate and explainer, with all that their courses need. */
-typedef struct {
-    sw_trained trained;
-    sw_recipe recipe;
-    sw_examples examples;
-    sw_material material;
-    sw_fit surrogate, explainer;
-} school;
-
-static void open_school(const pupil_teacher *teacher, const char *settings, school *s)
+/* An untrained surrogate and explainer, with random labels. */
+static sw_trainer *open_trainer(const pupil_teacher *teacher, const char *settings)
 {
+    static sw_training training;
+    static sw_trainer t;
     shapwise_model *model = pupil_model(teacher);
     shapwise_rows *rows = pupil_rows(100, 1);
-    const sw_training training = pupil_training(model, rows, settings, NULL);
-    sw_trained *t = &s->trained;
     sw_random random = {5};
 
-    *s = (school){.recipe = training.recipe};
-    s->recipe.surrogate.width = s->recipe.explainer.width = 16;
-    s->recipe.epoch_rows = 0;
+    training = pupil_training(model, rows, settings, NULL);
+    training.preset.surrogate.width = training.preset.explainer.width = 16;
+    training.preset.epoch_rows = training.preset.ramps = 0;
     for (size_t r = 0; r < rows->count; r++)
         rows->cells[r * PUPIL_COLUMNS + 1] = 0.5; /* normalisation must skip a constant column */
-    assert_ok(sw_examples_gather(training.model, rows->cells, rows->count, &s->recipe,
-                                 &training.work, &t->arena, &s->examples, &test_error));
-    assert_ok(sw_encoding_fit(&model->signature, rows->cells, rows->count, 0, &t->arena,
-                              &t->encoding, &test_error));
-    assert_ok(sw_heads_fit(&model->signature, teacher->n_members > 1, s->examples.scores,
-                           rows->count, &t->arena, &t->heads, &test_error));
+    t = (sw_trainer){.given = &training, .n_labelled = 100};
+    assert_ok(sw_trainer_open(&t, &test_error));
 
-    const size_t n_heads = sw_head_count(&t->heads), n_labels = 100 * n_heads * PUPIL_COLUMNS;
-    const size_t n_learners = s->recipe.label_budget ? 1 : t->heads.n_vectors;
-    float *labels = sw_arena_alloc(&t->arena, n_labels, sizeof *labels);
+    const size_t n_labels = t.n_labelled * sw_head_count(&t.trained.heads) * PUPIL_COLUMNS;
 
+    t.labels = sw_arena_alloc(&t.trained.arena, n_labels, sizeof *t.labels);
     for (size_t i = 0; i < n_labels; i++)
-        labels[i] = (float)random_normal(&random) / 4;
-    assert_ok(sw_fit_create(&s->recipe.surrogate, sw_encoded_size(&t->encoding), n_heads, 1,
-                            &t->surrogate, 1, &s->surrogate, &test_error));
-    assert_ok(sw_fit_create(&s->recipe.explainer, t->encoding.n_inputs,
-                            n_heads / n_learners * PUPIL_COLUMNS, 2, t->explainers, n_learners,
-                            &s->explainer, &test_error));
-    assert_ok(sw_trained_set_base(t, &test_error));
-    s->material = (sw_material){t, &s->examples, &s->recipe, labels, 100};
+        t.labels[i] = (float)random_normal(&random) / 4;
+    sw_trained_set_base(&t.trained);
     shapwise_rows_free(rows);
     shapwise_model_free(model);
+    return &t;
 }
 
-static void close_school(school *s)
-{
-    sw_fit_free(&s->surrogate);
-    sw_fit_free(&s->explainer);
-    sw_trained_free(&s->trained);
-}
-
-static sw_minibatch make_batch(const sw_course *course, size_t learner)
+static sw_minibatch make_batch(const sw_objective *objective, size_t learner)
 {
     static const size_t rows[BATCH] = {50, 51, 52, 53, 54, 55, 56};
     static const uint64_t seeds[BATCH] = {11, 22, 33, 44, 55, 66, 77};
     static float inputs[BATCH * MOST], targets[BATCH * MOST];
 
-    assert_true(course->n_inputs <= MOST && course->n_targets <= MOST);
-    assert_ok(course->make(course->context, rows, seeds, BATCH, inputs, targets, &test_error));
+    assert_true(objective->n_inputs <= MOST && objective->n_targets <= MOST);
+    assert_ok(
+        objective->make(objective->context, rows, seeds, BATCH, inputs, targets, &test_error));
     return (sw_minibatch){learner, BATCH, inputs, targets};
 }
 
@@ -84,15 +58,16 @@ static double loss_with(const sw_stepper *stepper, const sw_minibatch *batch, fl
 }
 
 /* After one step, AdamW's first moment is a tenth of the gradient. */
-static void check_gradient(sw_fit *fit, sw_course course)
+static void check_gradient(sw_fit *fit, sw_objective objective)
 {
-    const sw_minibatch batch = make_batch(&course, fit->n_learners - 1);
+    const sw_minibatch batch = make_batch(&objective, fit->n_learners - 1);
     const sw_network *network = &fit->networks[batch.learner];
-    const float *means = fit->memories[batch.learner], h = 1e-3F;
+    const float *means = fit->optimiser[batch.learner], h = 1e-3F;
     double sum = 0, missed = 0, size = 0;
-    sw_stepper stepper;
+    sw_arena arena = {0};
 
-    assert_ok(sw_stepper_create(fit, &course, BATCH, 1, &stepper, &test_error));
+    const sw_stepper stepper = sw_stepper_open(fit, &objective, BATCH, 1, &arena);
+
     assert_ok(sw_step(&stepper, &batch, 1e-20, &sum, &test_error));
     for (size_t i = 0; i < network->n_parameters; i++) {
         /* At a ReLU's corner the two sides differ, and the gradient is between them. */
@@ -107,24 +82,24 @@ static void check_gradient(sw_fit *fit, sw_course course)
     }
     assert_true(size > 1e-4);
     assert_near(sqrt(missed / size), 0, 1e-3);
-    sw_stepper_free(&stepper);
+    sw_arena_free(&arena);
 }
 
 static void gradients_match_finite_differences(void **state)
 {
     (void)state;
     static const pupil_teacher teachers[] = {{0, 1, 0}, {0, 4, 0}, {2, 4, 0}, {3, 1, 0}, {3, 4, 0}};
-    school s;
+    sw_trainer *t;
 
     for (size_t i = 0; i < SW_LENGTH(teachers); i++) {
-        open_school(&teachers[i], "", &s);
-        check_gradient(&s.surrogate, sw_surrogate_course(&s.material));
-        check_gradient(&s.explainer, sw_label_course(&s.material));
-        close_school(&s);
-        open_school(&teachers[i], "preset=paper", &s);
-        check_gradient(&s.surrogate, sw_surrogate_course(&s.material));
-        check_gradient(&s.explainer, sw_coalition_course(&s.material));
-        close_school(&s);
+        t = open_trainer(&teachers[i], "");
+        check_gradient(&t->fits[SW_SURROGATE_FIT], sw_surrogate_objective(t));
+        check_gradient(&t->fits[SW_EXPLAINER_FIT], sw_explainer_objective(t));
+        sw_arena_free(&t->trained.arena);
+        t = open_trainer(&teachers[i], "preset=paper");
+        check_gradient(&t->fits[SW_SURROGATE_FIT], sw_surrogate_objective(t));
+        check_gradient(&t->fits[SW_EXPLAINER_FIT], sw_explainer_objective(t));
+        sw_arena_free(&t->trained.arena);
     }
 }
 
@@ -133,18 +108,20 @@ static void steps_follow_the_definition_of_adamw(void **state)
     (void)state;
     const double rate = 0.01;
     double mean = 0, square = 0, sum = 0;
-    sw_stepper stepper;
-    school s;
+    sw_arena arena = {0};
+    sw_trainer *t;
 
-    open_school(&(pupil_teacher){0, 1, 0}, "preset=paper", &s);
+    t = open_trainer(&(pupil_teacher){0, 1, 0}, "preset=paper");
 
-    const sw_course course = sw_surrogate_course(&s.material);
-    const sw_minibatch batch = make_batch(&course, 0);
-    const sw_mlp_layer *last = sw_last_layer(&s.trained.surrogate);
-    float *bias = s.trained.surrogate.parameters + last->offset + last->n_in * last->stride;
+    const sw_objective objective = sw_surrogate_objective(t);
+    const sw_minibatch batch = make_batch(&objective, 0);
+    const sw_mlp_layer *last = sw_last_layer(&t->trained.surrogate);
+    float *bias = t->trained.surrogate.parameters + last->offset + last->n_in * last->stride;
     double expected = *bias;
 
-    assert_ok(sw_stepper_create(&s.surrogate, &course, BATCH, 1, &stepper, &test_error));
+    const sw_stepper stepper =
+        sw_stepper_open(&t->fits[SW_SURROGATE_FIT], &objective, BATCH, 1, &arena);
+
     for (int step = 1; step <= 10; step++) {
         /* The loss is quadratic in this bias, so a wide difference is exact. */
         const double g =
@@ -157,8 +134,8 @@ static void steps_follow_the_definition_of_adamw(void **state)
         assert_ok(sw_step(&stepper, &batch, rate, &sum, &test_error));
         assert_near(*bias, expected, 1e-6);
     }
-    sw_stepper_free(&stepper);
-    close_school(&s);
+    sw_arena_free(&arena);
+    sw_arena_free(&t->trained.arena);
 }
 
 static void coalitions_come_in_pairs_from_the_shapley_kernel(void **state)
@@ -167,16 +144,16 @@ static void coalitions_come_in_pairs_from_the_shapley_kernel(void **state)
     enum { DRAWS = 4000 };
     float inputs[MOST], targets[MOST];
     double singles = 0;
-    school s;
+    sw_trainer *t;
 
-    open_school(&(pupil_teacher){0, 1, 0}, "preset=paper", &s);
+    t = open_trainer(&(pupil_teacher){0, 1, 0}, "preset=paper");
 
-    const sw_course course = sw_coalition_course(&s.material);
+    const sw_objective objective = sw_explainer_objective(t);
     const float *other = targets + PUPIL_COLUMNS + 1;
 
     for (uint64_t seed = 0; seed < DRAWS; seed++) {
-        assert_ok(
-            course.make(course.context, &(size_t){50}, &seed, 1, inputs, targets, &test_error));
+        assert_ok(objective.make(objective.context, &(size_t){50}, &seed, 1, inputs, targets,
+                                 &test_error));
         assert_true(targets[0] + other[0] == 1 && targets[4] + other[4] == 1);
         singles += targets[0] + targets[2] + targets[3] + targets[4] == 0;
         singles += other[0] + other[2] + other[3] + other[4] == 0;
@@ -184,14 +161,14 @@ static void coalitions_come_in_pairs_from_the_shapley_kernel(void **state)
 
     /* Sizes 1 to 4 have chances .3, .2, .2, .3; a fifth of size 1 is the constant column alone. */
     assert_near(singles / (2 * DRAWS), 0.3 / 5, 0.01);
-    close_school(&s);
+    sw_arena_free(&t->trained.arena);
 }
 
-static shapwise_status go_on(void *context, const sw_fit *fit, const sw_course *course,
+static shapwise_status go_on(void *context, const sw_fit *fit, const sw_objective *objective,
                              shapwise_error *error)
 {
-    (void)course, (void)error;
-    if (fit->clock.epoch == 1 && fit->clock.position == 0)
+    (void)objective, (void)error;
+    if (fit->progress.epoch == 1 && fit->progress.position == 0)
         *(float *)context = fit->networks->parameters[0];
     return SHAPWISE_OK;
 }
@@ -208,18 +185,19 @@ static void a_stalled_fit_halves_its_rate_stops_and_restores_its_best(void **sta
 {
     (void)state;
     float after_one_epoch = NAN;
-    school s;
+    sw_trainer *t;
 
-    open_school(&(pupil_teacher){0, 1, 0}, "preset=paper", &s);
+    t = open_trainer(&(pupil_teacher){0, 1, 0}, "preset=paper");
 
-    sw_course course = sw_surrogate_course(&s.material);
+    sw_objective objective = sw_surrogate_objective(t);
 
-    course.loss = never_gains;
-    assert_ok(sw_fit_run(&s.surrogate, &course, 1, go_on, &after_one_epoch, &test_error));
-    assert_near(s.surrogate.clock.epoch, 21, 0);
-    assert_near(s.surrogate.clock.standings[0].halvings, 1, 0);
-    assert_near(s.trained.surrogate.parameters[0], after_one_epoch, 0);
-    close_school(&s);
+    objective.loss = never_gains;
+    assert_ok(sw_fit_run(&t->fits[SW_SURROGATE_FIT], &objective, 1, go_on, &after_one_epoch,
+                         &test_error));
+    assert_near(t->fits[SW_SURROGATE_FIT].progress.epoch, 21, 0);
+    assert_near(t->fits[SW_SURROGATE_FIT].progress.learners[0].halvings, 1, 0);
+    assert_near(t->trained.surrogate.parameters[0], after_one_epoch, 0);
+    sw_arena_free(&t->trained.arena);
 }
 
 int main(void)

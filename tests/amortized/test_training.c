@@ -192,8 +192,8 @@ static void training_survives_allocation_failures(void **state)
     sw_training training = pupil_training(model, rows, "epochs=1", scratch_path("tight"));
 
     training.n_rows = 60;
-    training.recipe.epoch_rows = 8;
-    training.recipe.surrogate.width = training.recipe.explainer.width = 16;
+    training.preset.epoch_rows = 8;
+    training.preset.surrogate.width = training.preset.explainer.width = 16;
     assert_survives_allocation_failures(train_once, &training);
 }
 

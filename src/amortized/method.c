@@ -1,10 +1,7 @@
-/* Explaining with a trained explainer: by its networks, or by an estimator on its surrogate. */
+/* From rows to records, by the networks or by an estimator. */
 #include <math.h>
 
-#include "amortized/surrogate_game.h"
-#include "amortized/trained_methods.h"
-#include "amortized/trained_plan.h"
-#include "base/memory.h"
+#include "amortized/method.h"
 #include "base/pool.h"
 
 enum { VALUES_AT_ONCE = 1 << 18, ROWS_A_PIECE = 96 };
@@ -14,20 +11,21 @@ static const double far_probability = 0.1, far_deviations = 0.25;
 
 static bool applies(const sw_setup *setup)
 {
-    return sw_trained_model_of(setup->model) != NULL;
+    return sw_trained_model_of(setup->model) ||
+           (setup->model->signature.n_columns && sw_chosen(setup->options->interval, "bounds"));
 }
 
 static void free_plan(void *state)
 {
-    sw_arena_free(&((sw_trained_plan *)state)->arena);
+    sw_arena_free(&((sw_amortized_plan *)state)->arena);
     sw_free(state);
 }
 
 static shapwise_status prepare(const sw_setup *setup, void **state, shapwise_error *error)
 {
-    sw_trained_plan *plan = sw_calloc(1, sizeof *plan);
+    sw_amortized_plan *plan = sw_calloc(1, sizeof *plan);
     const shapwise_status status =
-        plan ? sw_trained_plan_make(setup, plan, error) : sw_no_memory(error);
+        plan ? sw_amortized_plan_make(setup, plan, error) : sw_no_memory(error);
 
     if (status == SHAPWISE_OK)
         *state = plan;
@@ -38,14 +36,71 @@ static shapwise_status prepare(const sw_setup *setup, void **state, shapwise_err
 
 /* A call, and the block of its rows that is being explained. */
 typedef struct {
-    const sw_trained_plan *plan;
+    const sw_amortized_plan *plan;
     const sw_trained *trained;
     const sw_call *call;
     sw_table_records records;
-    size_t first, n_scores;
-    double *scores, *values; /* as sw_trained_explain gives them; no values with an estimator */
-    double *responses;       /* the original model's, if there is one */
+    size_t first, n_outputs, n_scores;
+    double *responses; /* [row][n_outputs]: the original model's, if there is one */
+    double *scores,
+        *values; /* as sw_trained_explain gives them; without it, the responses and NULL */
 } job;
+
+static const double *scores_of(const job *j, size_t row)
+{
+    return j->scores + (row - j->first) * j->n_scores;
+}
+
+static size_t output_of(const job *j, size_t row, size_t target)
+{
+    return sw_target_output(&j->call->targets, target, row, scores_of(j, row), j->n_outputs);
+}
+
+/* The game of one part of a prediction. */
+typedef struct {
+    double base, prediction;
+    const double *values;
+} part_values;
+
+static void put_pair(sw_builder *object, const char *key, double lower, double upper)
+{
+    sw_open_list(object, key);
+    sw_put_number(object, NULL, lower);
+    sw_put_number(object, NULL, upper);
+    sw_close(object);
+}
+
+/* Gives a record the midpoints, the sorted ends and their flags. */
+static void set_bounds(shapwise_record *record, part_values lower, part_values upper, double level,
+                       sw_arena *arena)
+{
+    const size_t n = record->n_features;
+    double *values = sw_arena_alloc(arena, n, 3 * sizeof *values);
+    uint8_t *reversed = sw_arena_alloc(arena, n, 1);
+    sw_builder object = {0};
+
+    if (arena->failed)
+        return;
+    for (size_t i = 0; i < n; i++) {
+        reversed[i] = lower.values[i] > upper.values[i];
+        values[i] = (lower.values[i] + upper.values[i]) / 2;
+        values[n + i] = reversed[i] ? upper.values[i] : lower.values[i];
+        values[2 * n + i] = reversed[i] ? lower.values[i] : upper.values[i];
+    }
+    put_pair(&object, "base", lower.base, upper.base);
+    put_pair(&object, "prediction", lower.prediction, upper.prediction);
+    record->base = (lower.base + upper.base) / 2;
+    record->prediction = (lower.prediction + upper.prediction) / 2;
+    record->values = values;
+    record->low = values + n;
+    record->high = values + 2 * n;
+    record->reversed = reversed;
+    record->interval = "bounds";
+    record->level = level;
+    record->interval_details = sw_build(&object, arena);
+}
+
+/* ---- By the networks ---- */
 
 /* Whether the networks give credit to a column that the model turns out never to read. */
 static bool credits_unused(const sw_trained *trained, size_t column)
@@ -55,7 +110,7 @@ static bool credits_unused(const sw_trained *trained, size_t column)
 }
 
 /* Such a column earned its credit by telling about the others, so they get it, by their sizes. */
-static sw_bound without_unused(const sw_trained *trained, sw_bound given, sw_arena *arena)
+static part_values without_unused(const sw_trained *trained, part_values given, sw_arena *arena)
 {
     const size_t n = trained->encoding.n_columns;
     const sw_column *columns = trained->signature.columns;
@@ -69,7 +124,7 @@ static sw_bound without_unused(const sw_trained *trained, sw_bound given, sw_are
     }
     for (size_t c = 0; credit != 0 && size > 0 && c < n; c++)
         values[c] = columns[c].unused ? 0 : values[c] + credit * fabs(values[c]) / size;
-    return (sw_bound){given.base, given.prediction, values};
+    return (part_values){given.base, given.prediction, values};
 }
 
 /* The bars were measured round the networks' own values, so they grow by what those have moved. */
@@ -83,7 +138,8 @@ static void set_learned(const job *j, const double *own, size_t output, shapwise
     for (size_t i = 0; i < n; i++) {
         const double bar = j->trained->signature.columns[i].unused
                                ? 0
-                               : j->plan->bars[output * n + i] + fabs(record->values[i] - own[i]);
+                               : sw_trained_error(j->trained, output, i, j->plan->error_rank) +
+                                     fabs(record->values[i] - own[i]);
 
         ends[i] = record->values[i] - bar;
         ends[n + i] = record->values[i] + bar;
@@ -94,56 +150,118 @@ static void set_learned(const job *j, const double *own, size_t output, shapwise
     record->level = j->plan->level;
 }
 
-static sw_bound part_of(const job *j, size_t row, sw_part part, size_t output)
+static part_values part_of(const job *j, size_t row, sw_interval_part part, size_t output)
 {
-    const size_t score = part * j->trained->heads.n_outputs + output;
+    const size_t score = part * j->n_outputs + output;
     const size_t at = (row - j->first) * j->n_scores + score;
 
-    return (sw_bound){j->trained->base[score], j->scores[at],
-                      j->values + at * j->trained->encoding.n_columns};
+    return (part_values){j->trained->base[score], j->scores[at],
+                         j->values + at * j->trained->encoding.n_columns};
 }
 
 static void add_network_values(const job *j, size_t row, size_t output)
 {
-    const sw_trained_plan *plan = j->plan;
-    const sw_bound middle = part_of(j, row, SW_MIDDLE, output);
+    const sw_amortized_plan *plan = j->plan;
+    const part_values middle = part_of(j, row, SW_MIDDLE, output);
     sw_arena *arena = &j->records.results->arena;
     shapwise_record *record = sw_table_records_add(&j->records, row, output);
 
     if (!record)
         return;
-    record->scale = plan->estimation.scale;
-    if (plan->estimation.bounds) {
-        sw_record_set_bounds(record,
-                             without_unused(j->trained, part_of(j, row, SW_LOWER, output), arena),
-                             without_unused(j->trained, part_of(j, row, SW_UPPER, output), arena),
-                             plan->estimation.level, arena);
+    record->scale = plan->scale;
+    if (plan->bounds) {
+        set_bounds(record, without_unused(j->trained, part_of(j, row, SW_LOWER, output), arena),
+                   without_unused(j->trained, part_of(j, row, SW_UPPER, output), arena),
+                   plan->level, arena);
         return;
     }
     record->base = middle.base;
     record->prediction = middle.prediction;
     record->values = without_unused(j->trained, middle, arena).values;
-    if (plan->bars)
+    if (plan->learned)
         set_learned(j, middle.values, output, record);
 }
 
-static shapwise_status add_estimates(const job *j, size_t row, const double *scores,
-                                     shapwise_error *error)
+/* ---- By an estimator ---- */
+
+static part_values bound_of(const sw_target_estimate *target)
+{
+    return (part_values){target->base, target->prediction, target->shapley.values};
+}
+
+static void add_records(const job *j, size_t row, const sw_estimate *estimate)
+{
+    const size_t n_targets = j->call->targets.count;
+    sw_arena *arena = &j->records.results->arena;
+    sw_builder object = {0};
+
+    sw_put_members(&object, j->plan->method);
+    sw_estimate_put_method(estimate, &object);
+    sw_put_count(&object, "seed", j->plan->request.seed);
+
+    const shapwise_value *method = sw_build(&object, arena);
+
+    for (size_t t = 0; t < n_targets; t++) {
+        const sw_target_estimate *parts = estimate->targets + t;
+        shapwise_record *record = sw_table_records_add(&j->records, row, parts->output);
+
+        if (!record)
+            return;
+        sw_estimate_to_record(estimate, t, j->records.results, record);
+        record->scale = j->plan->scale;
+        record->method = method;
+        if (j->plan->bounds)
+            set_bounds(record, bound_of(parts + SW_LOWER * n_targets),
+                       bound_of(parts + SW_UPPER * n_targets), j->plan->level, arena);
+        sw_add_unused_players(&j->plan->used, false, record, arena);
+    }
+}
+
+static sw_game game_of(const sw_amortized_plan *plan, const double *cells, sw_table_game *table,
+                       sw_arena *arena)
+{
+    *table = plan->game;
+    table->row = cells;
+    return plan->trained ? sw_surrogate_game(plan->trained, &plan->used.groups, cells, arena)
+                         : sw_table_game_view(table);
+}
+
+/* Adds a record for each target, or one error if a score is not finite. */
+static shapwise_status add_estimates(const job *j, size_t row, shapwise_error *error)
 {
     const shapwise_rows *rows = j->call->rows;
+    const double *cells = rows->cells + row * rows->n_columns;
+    const size_t count = j->call->targets.count;
+    sw_request request = j->plan->request;
     sw_arena arena = {0};
-    sw_surrogate_game state;
-    sw_game game;
-    shapwise_status status =
-        sw_surrogate_game_create(j->trained, &j->plan->estimation.used.groups,
-                                 rows->cells + row * rows->n_columns, &arena, &state, &game, error);
+    sw_table_game table;
+    sw_estimate estimate;
+    shapwise_error reason;
+    const sw_game game = game_of(j->plan, cells, &table, &arena);
+    size_t *outputs = sw_arena_alloc(&arena, count, SW_PARTS * sizeof *outputs);
+
+    request.n_targets = j->plan->bounds ? SW_PARTS * count : count;
+    for (size_t i = 0; outputs && i < request.n_targets; i++)
+        outputs[i] = i / count * j->n_outputs + output_of(j, row, i % count);
+    request.outputs = outputs;
+    request.seed = sw_table_row_seed(request.seed, cells, rows->n_columns);
+    request.work = sw_work_part(&j->call->work, row, rows->count);
+
+    const shapwise_status status =
+        arena.failed ? sw_no_memory(&reason)
+                     : sw_estimate_shapley(&game, &request, &arena, &estimate, &reason);
 
     if (status == SHAPWISE_OK)
-        status = sw_estimate_parts(&j->plan->estimation, &game, j->call, row, scores, &j->records,
-                                   error);
+        add_records(j, row, &estimate);
+    else if (status == SHAPWISE_INVALID)
+        sw_results_add_error(j->records.results, &rows->items[row], reason.message);
     sw_arena_free(&arena);
-    return status;
+    if (status != SHAPWISE_OK && status != SHAPWISE_INVALID)
+        return sw_fail(error, status, "%s", reason.message);
+    return sw_work_report(&request.work, 1, error);
 }
+
+/* ---- Where a surrogate should not be trusted ---- */
 
 static void note_unfamiliar(const job *j, size_t row, shapwise_record *record)
 {
@@ -181,7 +299,7 @@ static void note_distance(const job *j, size_t row, size_t output, double respon
                           shapwise_record *record)
 {
     const sw_heads *heads = &j->trained->heads;
-    const double *scores = j->scores + (row - j->first) * j->n_scores + output;
+    const double *scores = scores_of(j, row) + output;
     const bool range = j->trained->range && heads->n_vectors == 2;
     const double low = range ? scores[SW_LOWER * heads->n_outputs] : record->prediction;
     const double high = range ? scores[SW_UPPER * heads->n_outputs] : record->prediction;
@@ -195,39 +313,39 @@ static void note_distance(const job *j, size_t row, size_t output, double respon
                             "these values do not explain the model; explain it directly.");
 }
 
-/* Says that the record explains the surrogate, and where that should not be trusted. */
+/* A record's own prediction is a surrogate's, or the midpoint of bounds: not the model's. */
 static void annotate(const job *j, size_t row, size_t output, shapwise_record *record)
 {
     shapwise_results *results = j->records.results;
+    const double response =
+        j->responses ? j->responses[(row - j->first) * j->n_outputs + output] : NAN;
     sw_builder object = {0};
 
-    sw_put_string(&object, "explains", "surrogate");
-    if (j->trained->warning)
-        sw_results_add_note(results, record, j->trained->warning);
-    note_unfamiliar(j, row, record);
-    note_moved_credit(j, record);
-    if (j->responses) {
-        const double response =
-            j->responses[(row - j->first) * j->trained->heads.n_outputs + output];
-
-        note_distance(j, row, output, response, record);
-        sw_put_number(&object, "model_prediction", response);
+    if (j->trained) {
+        sw_put_string(&object, "explains", "surrogate");
+        if (j->trained->warning)
+            sw_results_add_note(results, record, j->trained->warning);
+        note_unfamiliar(j, row, record);
+        note_moved_credit(j, record);
+        if (j->responses)
+            note_distance(j, row, output, response, record);
     }
+    if (j->responses)
+        sw_put_number(&object, "model_prediction", response);
     record->details = sw_build_shared(
         &object, record > results->records ? record[-1].details : NULL, &results->arena);
 }
 
+/* ---- Rows ---- */
+
 static shapwise_status add_row(const job *j, size_t row, shapwise_error *error)
 {
-    const sw_targets *targets = &j->call->targets;
-    const double *scores = j->scores + (row - j->first) * j->n_scores;
-    const size_t n_outputs = j->trained->heads.n_outputs;
     shapwise_results *results = j->records.results;
     const size_t before = results->count;
-    const shapwise_status status = j->values ? SHAPWISE_OK : add_estimates(j, row, scores, error);
+    const shapwise_status status = j->values ? SHAPWISE_OK : add_estimates(j, row, error);
 
-    for (size_t t = 0; t < targets->count && status == SHAPWISE_OK; t++) {
-        const size_t output = sw_target_output(targets, t, row, scores, n_outputs);
+    for (size_t t = 0; t < j->call->targets.count && status == SHAPWISE_OK; t++) {
+        const size_t output = output_of(j, row, t);
 
         if (j->values)
             add_network_values(j, row, output);
@@ -247,10 +365,9 @@ static shapwise_status ask_original(const job *j, size_t end, const sw_work *wor
     for (size_t from = j->first, to; from < end && status == SHAPWISE_OK; from = to + 1) {
         to = sw_rows_next_bad(rows, from, end);
         if (to > from)
-            status = sw_predict_responses(
-                &j->plan->model->original->predictor, rows->cells + from * rows->n_columns,
-                to - from, work, j->responses + (from - j->first) * j->trained->heads.n_outputs,
-                error);
+            status = sw_predict_responses(j->plan->original, rows->cells + from * rows->n_columns,
+                                          to - from, work,
+                                          j->responses + (from - j->first) * j->n_outputs, error);
     }
     return status;
 }
@@ -260,9 +377,12 @@ static shapwise_status explain_rows(const job *j, size_t first, size_t end, cons
 {
     const shapwise_rows *rows = j->call->rows;
     const size_t at = (first - j->first) * j->n_scores;
-    shapwise_status status = sw_trained_explain(
-        j->trained, rows->cells + first * rows->n_columns, end - first, work, j->scores + at,
-        j->values ? j->values + at * rows->n_columns : NULL, error);
+    shapwise_status status =
+        !j->trained
+            ? SHAPWISE_OK
+            : sw_trained_explain(j->trained, rows->cells + first * rows->n_columns, end - first,
+                                 work, j->scores + at,
+                                 j->values ? j->values + at * rows->n_columns : NULL, error);
 
     for (size_t row = first; row < end && status == SHAPWISE_OK; row++) {
         if (rows->items[row].error)
@@ -332,23 +452,28 @@ static shapwise_status run_block(const job *j, size_t end, shapwise_error *error
 static shapwise_status run(const void *state, const sw_call *call, shapwise_results *results,
                            shapwise_error *error)
 {
-    const sw_trained_plan *plan = state;
-    const sw_trained *trained = &plan->model->trained;
-    const size_t n_scores = sw_score_count(&trained->heads), n = trained->encoding.n_columns;
+    const sw_amortized_plan *plan = state;
+    const size_t n = plan->players.signature->n_columns,
+                 n_outputs = plan->players.signature->n_outputs;
+    const size_t n_scores = plan->trained ? sw_score_count(&plan->trained->heads) : n_outputs;
     const size_t block = sw_min_size(call->rows->count, sw_pieces(VALUES_AT_ONCE, n_scores * n));
-    job j = {.plan = plan, .trained = trained, .call = call, .n_scores = n_scores};
+    job j = {plan, plan->trained, call, .n_outputs = n_outputs, .n_scores = n_scores};
 
     if (call->task != SHAPWISE_EXPLAIN)
-        return sw_fail(error, SHAPWISE_USAGE,
-                       "a trained explainer serves only `explain` and `predict`; give the model "
-                       "without --explainer");
+        return sw_fail(
+            error, SHAPWISE_USAGE, "%s",
+            plan->trained
+                ? "a trained explainer serves only `explain` and `predict`; give the model "
+                  "without --explainer"
+                : "--interval bounds serves only `explain`; choose another interval");
     if (!(j.scores = sw_aligned_alloc(block, n_scores * (n + 2) * sizeof(double))))
         return sw_no_memory(error);
-    j.responses = plan->model->original ? j.scores + block * n_scores : NULL;
-    j.values = plan->estimation.request.estimator ? NULL : j.scores + 2 * block * n_scores;
+    if (plan->original)
+        j.responses = plan->trained ? j.scores + block * n_scores : j.scores;
+    j.values = plan->by_networks ? j.scores + 2 * block * n_scores : NULL;
 
-    shapwise_status status = sw_table_records_begin(
-        &plan->players, call->rows, plan->estimation.method, results, &j.records, error);
+    shapwise_status status = sw_table_records_begin(&plan->players, call->rows, plan->method,
+                                                    results, &j.records, error);
 
     for (; j.first < call->rows->count && status == SHAPWISE_OK; j.first += block)
         status = run_block(&j, sw_min_size(j.first + block, call->rows->count), error);
@@ -356,4 +481,11 @@ static shapwise_status run(const void *state, const sw_call *call, shapwise_resu
     return status;
 }
 
-const sw_method sw_trained_method = {applies, prepare, run, free_plan, sw_batch_in_bulk};
+static size_t batch_size(const void *state, size_t threads)
+{
+    const sw_amortized_plan *plan = state;
+
+    return (plan->trained ? sw_batch_in_bulk : sw_batch_by_thread)(state, threads);
+}
+
+const sw_method sw_amortized_method = {applies, prepare, run, free_plan, batch_size};

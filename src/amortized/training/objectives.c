@@ -1,8 +1,7 @@
-#include "amortized/courses.h"
-
+/* What each network learns: its examples, and its loss. */
 #include <string.h>
 
-#include "base/memory.h"
+#include "amortized/training/train.h"
 
 enum {
     PAIRS = 4,
@@ -10,23 +9,24 @@ enum {
     LEAST_VALIDATION = 1024 /* examples: random masks make a few rows' loss too noisy */
 };
 
-static const double *cells_of(const sw_material *m, size_t row)
+static const double *cells_of(const sw_trainer *m, size_t row)
 {
-    return m->examples->cells + row * m->examples->n_columns;
+    return m->examples.cells + row * m->examples.n_columns;
 }
 
-static sw_course outline(const sw_material *m, const char *name, sw_row_span training)
+static sw_objective outline(const sw_trainer *m, const char *name, sw_row_span training)
 {
-    const size_t epoch_rows = m->recipe->epoch_rows ? m->recipe->epoch_rows : training.count;
+    const size_t epoch_rows =
+        m->given->preset.epoch_rows ? m->given->preset.epoch_rows : training.count;
 
-    return (sw_course){.name = name,
-                       .training = training,
-                       .validation = m->examples->validation,
-                       .epoch_size = sw_min_size(epoch_rows, training.count),
-                       .validation_size = m->examples->validation.count,
-                       .n_inputs = sw_encoded_size(&m->trained->encoding),
-                       .seed = sw_hash(m->recipe->seed, name, strlen(name)),
-                       .context = m};
+    return (sw_objective){.name = name,
+                          .training = training,
+                          .validation = m->examples.validation,
+                          .epoch_size = sw_min_size(epoch_rows, training.count),
+                          .validation_size = m->examples.validation.count,
+                          .n_inputs = sw_encoded_size(&m->trained.encoding),
+                          .seed = sw_hash(m->given->preset.seed, name, strlen(name)),
+                          .context = m};
 }
 
 /* ---- The surrogate ---- */
@@ -35,8 +35,8 @@ static shapwise_status make_masked(const void *context, const size_t *rows, cons
                                    size_t count, float *inputs, float *targets,
                                    shapwise_error *error)
 {
-    const sw_material *m = context;
-    const sw_row_encoding *encoding = &m->trained->encoding;
+    const sw_trainer *m = context;
+    const sw_row_encoding *encoding = &m->trained.encoding;
     const size_t n = encoding->n_columns;
     uint8_t *mask = sw_calloc(n, 1);
 
@@ -44,12 +44,12 @@ static shapwise_status make_masked(const void *context, const size_t *rows, cons
         return sw_no_memory(error);
     for (size_t i = 0; i < count; i++) {
         sw_random random = {seeds[i]};
-        const bool whole = sw_random_uniform(&random) < m->recipe->whole_share;
+        const bool whole = sw_random_uniform(&random) < m->given->preset.whole_share;
 
         sw_random_subset(&random, n, whole ? n : sw_random_below(&random, n + 1), mask);
         sw_encode(encoding, cells_of(m, rows[i]), mask, inputs + i * sw_encoded_size(encoding));
-        sw_heads_targets(&m->trained->heads, m->examples->scores + rows[i] * m->examples->n_scores,
-                         targets + i * sw_head_count(&m->trained->heads));
+        sw_heads_targets(&m->trained.heads, m->examples.scores + rows[i] * m->examples.n_scores,
+                         targets + i * sw_head_count(&m->trained.heads));
     }
     sw_free(mask);
     return SHAPWISE_OK;
@@ -59,19 +59,19 @@ static double surrogate_loss(const void *context, size_t learner, const float *o
                              const float *targets, float *gradient)
 {
     (void)learner;
-    return sw_heads_loss(&((const sw_material *)context)->trained->heads, outputs, targets,
-                         gradient);
+    return sw_heads_loss(&((const sw_trainer *)context)->trained.heads, outputs, targets, gradient);
 }
 
-sw_course sw_surrogate_course(const sw_material *material)
+/* From a row with random columns absent, to the whole row's scores. */
+sw_objective sw_surrogate_objective(const sw_trainer *trainer)
 {
-    sw_course course = outline(material, "surrogate", material->examples->training);
+    sw_objective objective = outline(trainer, "surrogate", trainer->examples.training);
 
-    course.validation_size *= sw_pieces(LEAST_VALIDATION, course.validation_size);
-    course.n_targets = sw_head_count(&material->trained->heads);
-    course.make = make_masked;
-    course.loss = surrogate_loss;
-    return course;
+    objective.validation_size *= sw_pieces(LEAST_VALIDATION, objective.validation_size);
+    objective.n_targets = sw_head_count(&trainer->trained.heads);
+    objective.make = make_masked;
+    objective.loss = surrogate_loss;
+    return objective;
 }
 
 /* Additive normalisation leaves the outputs' mean no effect, so their gradient has none. */
@@ -140,14 +140,15 @@ static shapwise_status make_coalitions(const void *context, const size_t *rows,
                                        const uint64_t *seeds, size_t count, float *inputs,
                                        float *targets, shapwise_error *error)
 {
-    const sw_material *m = context;
-    const sw_trained *t = m->trained;
+    const sw_trainer *m = context;
+    const sw_trained *t = &m->trained;
     const size_t size = sw_encoded_size(&t->encoding), total = count * (COALITIONS + 1);
     const size_t pass_size = sw_pass_size(&t->surrogate, false), n = t->encoding.n_columns;
-    float *memory = sw_aligned_alloc(total, (pass_size + size) * sizeof *memory);
-    double *scores = sw_calloc(sw_score_count(&t->heads), sizeof *scores);
-    uint8_t *mask = sw_calloc(n, 1);
-    const bool ready = memory && scores && mask;
+    sw_arena arena = {0};
+    float *memory = sw_aligned_floats(&arena, total, pass_size + size);
+    double *scores = sw_arena_alloc(&arena, sw_score_count(&t->heads), sizeof *scores);
+    uint8_t *mask = sw_arena_alloc(&arena, n, 1);
+    const bool ready = !arena.failed;
 
     if (ready) {
         const sw_pass pass = sw_pass_over(&t->surrogate, false, total, memory);
@@ -166,9 +167,7 @@ static shapwise_status make_coalitions(const void *context, const size_t *rows,
             store_gains(t, encoded + i * size, outputs, scores,
                         targets + i * (n + sw_head_count(&t->heads)));
     }
-    sw_free(mask);
-    sw_free(scores);
-    sw_free(memory);
+    sw_arena_free(&arena);
     return ready ? SHAPWISE_OK : sw_no_memory(error);
 }
 
@@ -185,7 +184,7 @@ static double sum_over(const float *mask, const float *values, size_t n, double 
 static double coalition_loss(const void *context, size_t learner, const float *outputs,
                              const float *targets, float *gradient)
 {
-    const sw_trained *t = ((const sw_material *)context)->trained;
+    const sw_trained *t = &((const sw_trainer *)context)->trained;
     const size_t n = t->encoding.n_columns, n_outputs = t->heads.n_outputs;
     const size_t stride = n + sw_head_count(&t->heads);
     const float *full = targets + COALITIONS * stride;
@@ -210,16 +209,18 @@ static double coalition_loss(const void *context, size_t learner, const float *o
     return loss;
 }
 
-sw_course sw_coalition_course(const sw_material *material)
+/* FastSHAP's loss on paired coalitions of the surrogate, with a learner for each vector. */
+static sw_objective coalition_objective(const sw_trainer *trainer)
 {
-    const sw_trained *t = material->trained;
-    sw_course course = outline(material, "explainer", material->examples->training);
+    const sw_trained *t = &trainer->trained;
+    sw_objective objective = outline(trainer, "explainer", trainer->examples.training);
 
-    course.validation_size *= sw_pieces(LEAST_VALIDATION / COALITIONS, course.validation_size);
-    course.n_targets = (COALITIONS + 1) * (t->encoding.n_columns + sw_head_count(&t->heads));
-    course.make = make_coalitions;
-    course.loss = coalition_loss;
-    return course;
+    objective.validation_size *=
+        sw_pieces(LEAST_VALIDATION / COALITIONS, objective.validation_size);
+    objective.n_targets = (COALITIONS + 1) * (t->encoding.n_columns + sw_head_count(&t->heads));
+    objective.make = make_coalitions;
+    objective.loss = coalition_loss;
+    return objective;
 }
 
 /* ---- The explainer, from labels ---- */
@@ -233,9 +234,9 @@ static shapwise_status make_labelled(const void *context, const size_t *rows, co
                                      size_t count, float *inputs, float *targets,
                                      shapwise_error *error)
 {
-    const sw_material *m = context;
-    const sw_row_encoding *encoding = &m->trained->encoding;
-    const size_t size = label_size(m->trained);
+    const sw_trainer *m = context;
+    const sw_row_encoding *encoding = &m->trained.encoding;
+    const size_t size = label_size(&m->trained);
 
     (void)seeds, (void)error;
     for (size_t i = 0; i < count; i++) {
@@ -249,7 +250,7 @@ static shapwise_status make_labelled(const void *context, const size_t *rows, co
 static double label_loss(const void *context, size_t learner, const float *outputs,
                          const float *targets, float *gradient)
 {
-    const sw_trained *t = ((const sw_material *)context)->trained;
+    const sw_trained *t = &((const sw_trainer *)context)->trained;
     const size_t size = label_size(t);
     const float weight = 1 / (float)sw_head_count(&t->heads);
     double loss = 0;
@@ -266,14 +267,23 @@ static double label_loss(const void *context, size_t learner, const float *outpu
     return loss * weight;
 }
 
-sw_course sw_label_course(const sw_material *material)
+/* Squared distance from each row's estimated values. Up to a factor, a constant and the estimates'
+ * small bias, that is the expectation of FastSHAP's loss, but it calls the surrogate in no epoch
+ * (Covert et al., "Stochastic Amortization"). */
+static sw_objective label_objective(const sw_trainer *trainer)
 {
-    const size_t first = material->examples->training.first;
-    sw_course course =
-        outline(material, "explainer", (sw_row_span){first, material->n_labelled - first});
+    const size_t first = trainer->examples.training.first;
+    sw_objective objective =
+        outline(trainer, "explainer", (sw_row_span){first, trainer->n_labelled - first});
 
-    course.n_targets = label_size(material->trained);
-    course.make = make_labelled;
-    course.loss = label_loss;
-    return course;
+    objective.n_targets = label_size(&trainer->trained);
+    objective.make = make_labelled;
+    objective.loss = label_loss;
+    return objective;
+}
+
+sw_objective sw_explainer_objective(const sw_trainer *trainer)
+{
+    return trainer->given->preset.label_budget ? label_objective(trainer)
+                                               : coalition_objective(trainer);
 }

@@ -1,16 +1,15 @@
-#include "amortized/trained_model.h"
-
+/* A trained explainer as a model: loading it, describing it, and recognising the model it imitates.
+ */
 #include <math.h>
 #include <string.h>
 
-#include "amortized/file.h"
-#include "base/memory.h"
+#include "amortized/method.h"
 
 static void free_state(void *state)
 {
     sw_trained_model *self = state;
 
-    sw_trained_free(&self->trained);
+    sw_arena_free(&self->trained.arena);
     shapwise_model_free(self->original);
     sw_free(self);
 }
@@ -35,14 +34,19 @@ static void put_constant_columns(const sw_trained *trained, sw_builder *object)
     sw_buffer_free(&note);
 }
 
-static void describe(const shapwise_model *model, sw_builder *object)
+void sw_trained_put_origin(const sw_trained *trained, sw_builder *object)
 {
-    const sw_trained *trained = &sw_trained_model_of(model)->trained;
-
     sw_put_string(object, "imitates", trained->model_name);
     sw_put_string(object, "imitates_id", trained->model_id);
     if (trained->heads.n_vectors == 2)
         sw_put_string(object, "prediction_interval", trained->range ? "range" : "t");
+}
+
+static void describe(const shapwise_model *model, sw_builder *object)
+{
+    const sw_trained *trained = &sw_trained_model_of(model)->trained;
+
+    sw_trained_put_origin(trained, object);
     sw_put_value(object, "training", trained->report);
     sw_open_list(object, "notes");
     if (trained->warning)

@@ -1,4 +1,4 @@
-#include "amortized/sealed.h"
+#include "amortized/file_container.h"
 
 #include <string.h>
 
@@ -11,14 +11,14 @@ static const char blank[SW_DIGEST_SIZE] =
 
 enum { DIGEST_LENGTH = SW_DIGEST_SIZE - 1 };
 
-shapwise_status sw_sealed_save(const sw_sealed_format *format, const char *note,
-                               const sw_tensor_source *tensors, size_t n_tensors, const char *path,
-                               shapwise_error *error)
+shapwise_status sw_container_save(const sw_container_format *format, const char *description,
+                                  const sw_tensor_source *tensors, size_t n_tensors,
+                                  const char *path, shapwise_error *error)
 {
     const sw_metadata_entry metadata[] = {{"format", format->name},
                                           {"format_version", format->version},
                                           {"checksum", blank},
-                                          {"description", note}};
+                                          {"description", description}};
     char digest[SW_DIGEST_SIZE];
     sw_buffer bytes = {0};
     shapwise_status status =
@@ -34,42 +34,42 @@ shapwise_status sw_sealed_save(const sw_sealed_format *format, const char *note,
     return status;
 }
 
-shapwise_status sw_sealed_damaged(const sw_sealed_format *format, const char *path,
-                                  const char *fault, shapwise_error *error)
+shapwise_status sw_container_damaged(const sw_container_format *format, const char *path,
+                                     const char *fault, shapwise_error *error)
 {
     return sw_fail(error, SHAPWISE_INVALID, "%s is damaged (%s); %s", path, fault, format->remedy);
 }
 
-static shapwise_status refuse_other(const sw_sealed_format *format, const char *path,
+static shapwise_status refuse_other(const sw_container_format *format, const char *path,
                                     shapwise_error *error)
 {
-    return sw_fail(error, SHAPWISE_INVALID, "%s is not %s, which `shapwise train` writes", path,
+    return sw_fail(error, SHAPWISE_INVALID, "%s is not %s, which training writes", path,
                    format->noun);
 }
 
-static shapwise_status check_seal(const sw_sealed_format *format, const char *path, sw_sealed *file,
-                                  shapwise_error *error)
+static shapwise_status verify_checksum(const sw_container_format *format, const char *path,
+                                       sw_container *file, shapwise_error *error)
 {
     char digest[SW_DIGEST_SIZE];
-    char *place = file->note && file->checksum && strlen(file->checksum) == DIGEST_LENGTH
+    char *place = file->description && file->checksum && strlen(file->checksum) == DIGEST_LENGTH
                       ? memmem(file->bytes.bytes, file->bytes.size, file->checksum, DIGEST_LENGTH)
                       : NULL;
 
     if (!place)
-        return sw_sealed_damaged(format, path, "its metadata is incomplete", error);
+        return sw_container_damaged(format, path, "its metadata is incomplete", error);
     memcpy(place, blank, DIGEST_LENGTH);
 
     const shapwise_status status = sw_digest(file->bytes.bytes, file->bytes.size, digest, error);
 
     if (status == SHAPWISE_OK && strcmp(digest, file->checksum) != 0)
-        return sw_sealed_damaged(format, path, "its checksum is wrong", error);
+        return sw_container_damaged(format, path, "its checksum is wrong", error);
     return status;
 }
 
-shapwise_status sw_sealed_open(const sw_sealed_format *format, const char *path, sw_sealed *file,
-                               shapwise_error *error)
+shapwise_status sw_container_open(const sw_container_format *format, const char *path,
+                                  sw_container *file, shapwise_error *error)
 {
-    *file = (sw_sealed){0};
+    *file = (sw_container){0};
 
     shapwise_status status = sw_file_read(path, &file->bytes, error);
 
@@ -91,12 +91,12 @@ shapwise_status sw_sealed_open(const sw_sealed_format *format, const char *path,
                        "%s has format version %s, and this shapwise reads version %s; upgrade "
                        "shapwise",
                        path, version, format->version);
-    file->note = sw_safetensors_metadata(file->tensors, "description");
+    file->description = sw_safetensors_metadata(file->tensors, "description");
     file->checksum = sw_safetensors_metadata(file->tensors, "checksum");
-    return check_seal(format, path, file, error);
+    return verify_checksum(format, path, file, error);
 }
 
-void sw_sealed_close(sw_sealed *file)
+void sw_container_close(sw_container *file)
 {
     sw_safetensors_free(file->tensors);
     sw_buffer_free(&file->bytes);

@@ -1,54 +1,44 @@
-#include "amortized/assessment.h"
-
+/* The end of training: calibrating the explainer, and saying how good it is. */
 #include <math.h>
 #include <stdlib.h>
 
-#include "amortized/labels.h"
-#include "base/memory.h"
-#include "base/stats.h"
-#include "core/value.h"
+#include "amortized/training/train.h"
 
-enum { MAX_CHECKED = 500 };
+#include "base/stats.h"
 
 /* Beyond these, an explainer is too poor to use. */
 static const double least_r2 = 0.75, most_relative_error = 0.25;
 
-sw_row_span sw_reference_span(const sw_examples *examples)
-{
-    return (sw_row_span){0, examples->calibration.count +
-                                sw_min_size(examples->validation.count, MAX_CHECKED)};
-}
-
 typedef struct {
-    const sw_material *material;
+    const sw_trainer *trainer;
     size_t n_rows;
     double *scores, *values; /* as sw_trained_explain gives them */
-    double *novel_scores;
+    double *mixed_scores;
     double *misses; /* [n_rows][n_outputs][n_columns]: the values less the reference */
 
-    double r2, novel_r2, error, half_width_error, relative_error;
+    double r2, mixed_r2, error, half_width_error, relative_error;
     double coverage, least_coverage, bar;
 } findings;
 
-static double reference(const sw_material *m, size_t row, size_t vector, size_t k, size_t column)
+static double reference(const sw_trainer *m, size_t row, size_t vector, size_t k, size_t column)
 {
-    const sw_heads *heads = &m->trained->heads;
+    const sw_heads *heads = &m->trained.heads;
     const size_t head = row * sw_head_count(heads) + vector * heads->n_outputs + k;
 
-    return m->labels[head * m->examples->n_columns + column] * heads->scaling[k].spread;
+    return m->labels[head * m->examples.n_columns + column] * heads->scaling[k].spread;
 }
 
 /* Adds one row and output's L2 norms: of the misses, the half-widths' misses and the reference. */
 static void compare(findings *f, size_t row, size_t k, double norms[3])
 {
-    const sw_heads *heads = &f->material->trained->heads;
-    const size_t n = f->material->examples->n_columns, last = heads->n_vectors - 1;
+    const sw_heads *heads = &f->trainer->trained.heads;
+    const size_t n = f->trainer->examples.n_columns, last = heads->n_vectors - 1;
     const double *values = f->values + row * sw_score_count(heads) * n;
     double squares[3] = {0};
 
     for (size_t c = 0; c < n; c++) {
-        const double one = reference(f->material, row, 0, k, c);
-        const double other = reference(f->material, row, last, k, c);
+        const double one = reference(f->trainer, row, 0, k, c);
+        const double other = reference(f->trainer, row, last, k, c);
         const double width = values[sw_head_score(heads, last, k) * n + c] -
                              values[sw_head_score(heads, 0, k) * n + c];
         const double miss = values[k * n + c] - (one + other) / 2;
@@ -66,7 +56,7 @@ static void compare(findings *f, size_t row, size_t k, double norms[3])
  * poor one. */
 static void measure_errors(findings *f)
 {
-    const sw_heads *heads = &f->material->trained->heads;
+    const sw_heads *heads = &f->trainer->trained.heads;
     const double count = (double)(f->n_rows * heads->n_outputs);
     double missed = 0, size = 0;
 
@@ -105,18 +95,18 @@ static double r_squared(const sw_heads *heads, const double *scores, const doubl
 
 static shapwise_status measure(findings *f, const sw_work *work, shapwise_error *error)
 {
-    const sw_trained *t = f->material->trained;
-    const sw_examples *e = f->material->examples;
+    const sw_trained *t = &f->trainer->trained;
+    const sw_examples *e = &f->trainer->examples;
     shapwise_status status =
         sw_trained_explain(t, e->cells, f->n_rows, work, f->scores, f->values, error);
 
     if (status == SHAPWISE_OK)
-        status = sw_trained_explain(t, e->novel_cells, SW_NOVEL_ROWS, &(sw_work){.threads = 1},
-                                    f->novel_scores, NULL, error);
+        status = sw_trained_explain(t, e->mixed_cells, SW_MIXED_CHECKS, &(sw_work){.threads = 1},
+                                    f->mixed_scores, NULL, error);
     if (status == SHAPWISE_OK) {
         measure_errors(f);
         f->r2 = r_squared(&t->heads, f->scores, e->responses, f->n_rows);
-        f->novel_r2 = r_squared(&t->heads, f->novel_scores, e->novel_responses, SW_NOVEL_ROWS);
+        f->mixed_r2 = r_squared(&t->heads, f->mixed_scores, e->mixed_responses, SW_MIXED_CHECKS);
     }
     return status;
 }
@@ -163,7 +153,7 @@ static void measure_coverage(findings *f, const sw_trained *t)
 
 static const char *warn(const findings *f, sw_arena *arena)
 {
-    const double r2 = fmax(f->r2, f->novel_r2);
+    const double r2 = fmax(f->r2, f->mixed_r2);
     sw_buffer text = {0};
 
     if (r2 >= least_r2 && f->relative_error <= most_relative_error)
@@ -178,12 +168,12 @@ static const char *warn(const findings *f, sw_arena *arena)
     return sw_buffer_move(&text, arena);
 }
 
-static void put_figure(sw_builder *object, const char *key, double figure)
+static void put_measure(sw_builder *object, const char *key, double number)
 {
     sw_buffer digits = {0};
 
-    if (isfinite(figure))
-        sw_buffer_printf(&digits, "%.4g", figure);
+    if (isfinite(number))
+        sw_buffer_printf(&digits, "%.4g", number);
     sw_put_digits(object, key, sw_buffer_text(&digits));
     object->bytes.failed |= digits.failed;
     sw_buffer_free(&digits);
@@ -195,54 +185,55 @@ static void put_fit(sw_builder *object, const char *epochs_key, const char *loss
     double loss = 0;
 
     for (size_t i = 0; i < fit->n_learners; i++)
-        loss += fit->clock.standings[i].best_loss / (double)fit->n_learners;
-    sw_put_number(object, epochs_key, fit->clock.epoch);
-    put_figure(object, loss_key, loss);
+        loss += fit->progress.learners[i].best_loss / (double)fit->n_learners;
+    sw_put_number(object, epochs_key, fit->progress.epoch);
+    put_measure(object, loss_key, loss);
 }
 
-static void put_settings(sw_builder *object, const sw_recipe *recipe, const sw_examples *e)
+static void put_settings(sw_builder *object, const sw_preset *preset, const sw_examples *e)
 {
     sw_put_string(object, "version", SHAPWISE_VERSION);
-    sw_put_string(object, "preset", recipe->preset);
-    sw_put_count(object, "seed", recipe->seed);
+    sw_put_string(object, "preset", preset->name);
+    sw_put_count(object, "seed", preset->seed);
     sw_put_count(object, "training_rows", e->n_given - e->training.first);
     sw_put_count(object, "mixed_rows", e->n_rows - e->n_given);
     sw_put_count(object, "validation_rows", e->validation.count);
     sw_put_count(object, "calibration_rows", e->calibration.count);
-    sw_put_count(object, "batch_size", recipe->surrogate.batch);
-    sw_put_number(object, "surrogate_rate", recipe->surrogate.rate);
-    sw_put_number(object, "explainer_rate", recipe->explainer.rate);
+    sw_put_count(object, "batch_size", preset->surrogate.batch);
+    sw_put_number(object, "surrogate_rate", preset->surrogate.rate);
+    sw_put_number(object, "explainer_rate", preset->explainer.rate);
 }
 
-static const shapwise_value *report(const findings *f, const sw_fit *fits, sw_trained *t)
+static const shapwise_value *report(const findings *f, sw_trained *t)
 {
-    const sw_recipe *recipe = f->material->recipe;
-    const bool exact = sw_labels_are_exact(t->encoding.n_columns, recipe->reference_budget);
+    const sw_preset *preset = &f->trainer->given->preset;
+    const bool exact = sw_labels_are_exact(t->encoding.n_columns, preset->reference_budget);
     sw_builder object = {0};
 
-    put_settings(&object, recipe, f->material->examples);
-    put_fit(&object, "surrogate_epochs", "surrogate_loss", &fits[SW_SURROGATE_FIT]);
-    put_fit(&object, "explainer_epochs", "explainer_loss", &fits[SW_EXPLAINER_FIT]);
-    put_figure(&object, "surrogate_r2", f->r2);
-    put_figure(&object, "surrogate_r2_mixed", f->novel_r2);
+    put_settings(&object, preset, &f->trainer->examples);
+    put_fit(&object, "surrogate_epochs", "surrogate_loss", &f->trainer->fits[SW_SURROGATE_FIT]);
+    put_fit(&object, "explainer_epochs", "explainer_loss", &f->trainer->fits[SW_EXPLAINER_FIT]);
+    put_measure(&object, "surrogate_r2", f->r2);
+    put_measure(&object, "surrogate_r2_mixed", f->mixed_r2);
     sw_put_string(&object, "reference", exact ? "exact" : "sampled");
-    put_figure(&object, "error", f->error);
-    put_figure(&object, "relative_error", f->relative_error);
+    put_measure(&object, "error", f->error);
+    put_measure(&object, "relative_error", f->relative_error);
     if (t->heads.n_vectors == 2)
-        put_figure(&object, "half_width_error", f->half_width_error);
+        put_measure(&object, "half_width_error", f->half_width_error);
     sw_put_number(&object, "level", t->level);
-    put_figure(&object, "learned_half_width", f->bar);
-    put_figure(&object, "coverage", f->coverage);
-    put_figure(&object, "least_coverage", f->least_coverage);
+    put_measure(&object, "learned_half_width", f->bar);
+    put_measure(&object, "coverage", f->coverage);
+    put_measure(&object, "least_coverage", f->least_coverage);
     return sw_build(&object, &t->arena);
 }
 
-shapwise_status sw_assess(const sw_material *material, const sw_fit fits[SW_FITS],
-                          const sw_work *work, sw_trained *trained, shapwise_error *error)
+shapwise_status sw_assess(sw_trainer *trainer, shapwise_error *error)
 {
-    const sw_examples *examples = material->examples;
+    sw_trained *trained = &trainer->trained;
+    const sw_examples *examples = &trainer->examples;
+    const sw_work work = sw_work_stage(&trainer->given->work, "Calibrating");
     const size_t n = examples->n_columns, n_lists = trained->heads.n_outputs * n;
-    findings f = {.material = material, .n_rows = sw_reference_span(examples).count};
+    findings f = {.trainer = trainer, .n_rows = sw_reference_rows(examples)};
     float *errors =
         sw_arena_alloc(&trained->arena, n_lists, examples->calibration.count * sizeof *errors);
     sw_arena arena = {0};
@@ -250,10 +241,10 @@ shapwise_status sw_assess(const sw_material *material, const sw_fit fits[SW_FITS
     f.scores = sw_arena_alloc(&arena, f.n_rows, examples->n_scores * sizeof(double));
     f.values = sw_arena_alloc(&arena, f.n_rows, examples->n_scores * n * sizeof(double));
     f.misses = sw_arena_alloc(&arena, f.n_rows, n_lists * sizeof(double));
-    f.novel_scores = sw_arena_alloc(&arena, SW_NOVEL_ROWS, examples->n_scores * sizeof(double));
+    f.mixed_scores = sw_arena_alloc(&arena, SW_MIXED_CHECKS, examples->n_scores * sizeof(double));
 
     const shapwise_status status =
-        arena.failed || !errors ? sw_no_memory(error) : measure(&f, work, error);
+        arena.failed || !errors ? sw_no_memory(error) : measure(&f, &work, error);
 
     if (status == SHAPWISE_OK) {
         calibrate(&f, n_lists, examples->calibration.count, errors);
@@ -261,7 +252,7 @@ shapwise_status sw_assess(const sw_material *material, const sw_fit fits[SW_FITS
         trained->errors = errors;
         measure_coverage(&f, trained);
         trained->warning = warn(&f, &trained->arena);
-        trained->report = report(&f, fits, trained);
+        trained->report = report(&f, trained);
     }
     sw_arena_free(&arena);
     return status == SHAPWISE_OK && trained->arena.failed ? sw_no_memory(error) : status;

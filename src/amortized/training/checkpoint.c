@@ -1,0 +1,159 @@
+/* Saving and restoring the fits. A checkpoint serves only the run and the release that wrote it. */
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "amortized/file_container.h"
+#include "amortized/training/train.h"
+#include "base/file.h"
+
+enum { MAX_TENSORS = SW_FITS * (1 + 2 * SW_MAX_LEARNERS), SECONDS_A_CHECKPOINT = 5 };
+
+static const sw_container_format format = {"shapwise-checkpoint", "1", "a checkpoint",
+                                           "train without --resume to start again"};
+
+static shapwise_status name_checkpoint(const char *output, sw_arena *arena, const char **path,
+                                       shapwise_error *error)
+{
+    char real[PATH_MAX];
+    struct stat facts;
+    const bool linked = lstat(output, &facts) == 0 && S_ISLNK(facts.st_mode);
+
+    if (access(output, F_OK) == 0 && !sw_is_file(output))
+        return SHAPWISE_OK;
+
+    /* Beside the file itself, and not beside a link such as /dev/stdout. */
+    const char *place =
+        sw_arena_printf(arena, "%s.checkpoint", linked && realpath(output, real) ? real : output);
+
+    if (!place)
+        return sw_no_memory(error);
+    if (lstat(place, &facts) == 0 && !sw_file_has_format(place, format.name))
+        return sw_fail(error, SHAPWISE_IO,
+                       "%s is not a checkpoint, and training needs its name for one; move it, or "
+                       "choose another output",
+                       place);
+    *path = place;
+    return SHAPWISE_OK;
+}
+
+void sw_checkpoint_remove(const sw_trainer *trainer)
+{
+    if (trainer->checkpoint && sw_file_has_format(trainer->checkpoint, format.name))
+        (void)unlink(trainer->checkpoint);
+}
+
+static size_t list_tensors(const sw_fit *fits, sw_arena *arena, sw_tensor_source *tensors)
+{
+    size_t count = 0;
+
+    for (const sw_fit *fit = fits; fit < fits + SW_FITS; fit++) {
+        tensors[count++] = (sw_tensor_source){
+            NULL, SW_DTYPE_F64, 1, {sizeof fit->progress / sizeof(double)}, &fit->progress};
+        for (size_t i = 0; i < fit->n_learners; i++) {
+            const size_t size = fit->networks[i].n_parameters;
+
+            tensors[count++] =
+                (sw_tensor_source){NULL, SW_DTYPE_F32, 1, {size}, fit->networks[i].parameters};
+            tensors[count++] = (sw_tensor_source){
+                NULL, SW_DTYPE_F32, 1, {SW_OPTIMISER_ARRAYS * size}, fit->optimiser[i]};
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        tensors[i].name = sw_arena_printf(arena, "%zu", i);
+    return count;
+}
+
+static time_t seconds(void)
+{
+    struct timespec time;
+
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec;
+}
+
+shapwise_status sw_checkpoint_save(sw_trainer *t, bool now, shapwise_error *error)
+{
+    if (!t->checkpoint || (!now && seconds() - t->saved_at < SECONDS_A_CHECKPOINT))
+        return SHAPWISE_OK;
+    t->saved_at = seconds();
+
+    sw_arena arena = {0};
+    sw_tensor_source tensors[MAX_TENSORS];
+    const size_t count = list_tensors(t->fits, &arena, tensors);
+    const shapwise_status status =
+        arena.failed ? sw_no_memory(error)
+                     : sw_container_save(&format, t->key, tensors, count, t->checkpoint, error);
+
+    sw_arena_free(&arena);
+    return status;
+}
+
+static bool is_count(double number)
+{
+    return number >= 0 && number < 0x1p53;
+}
+
+/* Overwrites new fits. */
+static shapwise_status load(const char *path, const char *key, sw_fit fits[SW_FITS],
+                            shapwise_error *error)
+{
+    sw_arena arena = {0};
+    sw_tensor_source tensors[MAX_TENSORS];
+    sw_container file;
+    const size_t count = list_tensors(fits, &arena, tensors);
+    shapwise_status status = sw_container_open(&format, path, &file, error);
+
+    if (status == SHAPWISE_OK && arena.failed)
+        status = sw_no_memory(error);
+    if (status == SHAPWISE_OK && strcmp(file.description, key) != 0)
+        status = sw_fail(error, SHAPWISE_INVALID,
+                         "%s comes from a run with another model, rows, options, release or "
+                         "processor; repeat that run, or train without --resume",
+                         path);
+    for (size_t i = 0; i < count && status == SHAPWISE_OK; i++)
+        status = sw_safetensors_read(file.tensors, tensors[i].name, tensors[i].dtype,
+                                     tensors[i].shape[0], (void *)tensors[i].items, error);
+    for (size_t f = 0; f < SW_FITS && status == SHAPWISE_OK; f++)
+        if (!is_count(fits[f].progress.epoch) || !is_count(fits[f].progress.position))
+            status = sw_container_damaged(&format, path, "its progress is impossible", error);
+    sw_container_close(&file);
+    sw_arena_free(&arena);
+    return status;
+}
+
+/* All that decides the result. Scores are rounded, since a function's last bits may wander. */
+static const char *identify_run(sw_trainer *t, sw_isa isa)
+{
+    const sw_preset *r = &t->given->preset;
+    const sw_examples *e = &t->examples;
+    const double settings[] = {(double)r->surrogate.epochs, (double)r->surrogate.batch,
+                               r->surrogate.rate,           (double)r->explainer.epochs,
+                               r->explainer.rate,           r->level};
+    uint64_t hash = sw_hash(r->seed, settings, sizeof settings);
+
+    hash = sw_hash(hash, e->cells, e->n_rows * e->n_columns * sizeof *e->cells);
+    for (size_t i = 0; i < e->n_rows * e->n_scores; i++)
+        hash = sw_hash(hash, &(float){(float)e->scores[i]}, sizeof(float));
+    return sw_arena_printf(&t->trained.arena, "%s %s %s %016" PRIx64, SHAPWISE_VERSION,
+                           sw_isa_name(isa), r->name, hash);
+}
+
+shapwise_status sw_checkpoint_begin(sw_trainer *t, shapwise_error *error)
+{
+    sw_isa isa;
+    shapwise_status status;
+
+    if ((status = sw_isa_choose(&isa, error)) ||
+        (status = name_checkpoint(t->given->path, &t->trained.arena, &t->checkpoint, error)))
+        return status;
+    t->key = identify_run(t, isa);
+    t->saved_at = seconds();
+    if (!t->key)
+        return sw_no_memory(error);
+    if (!t->checkpoint || !sw_is_file(t->checkpoint))
+        return sw_checkpoint_save(t, true, error);
+    return t->given->resume ? load(t->checkpoint, t->key, t->fits, error) : SHAPWISE_OK;
+}
