@@ -18,7 +18,7 @@ typedef struct {
     uint64_t seed;
     bool repeats; /* a pair may come again, once the rest of its stratum has */
 
-    /* By size: transform many pairs there are, transform many were taken, and the part that it
+    /* By size: how many pairs there are, how many were taken, and the part that it
      * should get. */
     double *population, *taken, *quota;
 } sw_strata;

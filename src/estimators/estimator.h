@@ -7,7 +7,7 @@
 #include "estimators/rounding.h"
 
 /* One estimated number. Its variance is a sum of squared terms, and `fourth` is the sum of their
- * fourth powers. It tells transform few terms the variance rests on, and so sets the interval's
+ * fourth powers. It tells how few terms the variance rests on, and so sets the interval's
  * degrees of freedom. */
 typedef struct {
     double value, variance, fourth;

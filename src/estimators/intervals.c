@@ -22,7 +22,7 @@ void sw_statistic_add(sw_statistic *sum, double weight, const sw_statistic *stat
 }
 
 /* The values' errors add up to minus the base's, so each takes a share of it by its variance. The
- * shares ignore transform the errors correlate, so each shift counts as a further error. */
+ * shares ignore how the errors correlate, so each shift counts as a further error. */
 void sw_job_use_bases(const sw_job *job)
 {
     const size_t n = job->n_players;

@@ -1,7 +1,7 @@
 /* What a game's reduced precision adds to the variance of the statistics.
  *
- * A few checks show transform far the raw scores are off. Laid on each scored coalition in turn,
- * they show transform far its worth may be: much where a probability is steep, little where it
+ * A few checks show how far the raw scores are off. Laid on each scored coalition in turn,
+ * they show how far its worth may be: much where a probability is steep, little where it
  * saturates. Rounded weights err alike in many coalitions, so more calls do not average this away.
  */
 #ifndef SW_ESTIMATORS_ROUNDING_H
@@ -11,7 +11,7 @@
 #include "core/game.h"
 #include "estimators/index.h"
 
-/* Adds to `shifts` transform far the next check's error would move a worth. Requires a check.
+/* Adds to `shifts` how far the next check's error would move a worth. Requires a check.
  * `scratch` is [n_outputs]. */
 void sw_rounding_add(const sw_game *game, const double *raw, size_t output, sw_scale scale,
                      double *scratch, sw_moments *shifts);

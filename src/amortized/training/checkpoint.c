@@ -118,7 +118,7 @@ static shapwise_status load(const char *path, const char *key, sw_fit fits[SW_FI
                                      tensors[i].shape[0], (void *)tensors[i].items, error);
     for (size_t f = 0; f < SW_FITS && status == SHAPWISE_OK; f++)
         if (!is_count(fits[f].progress.epoch) || !is_count(fits[f].progress.position))
-            status = sw_container_damaged(&format, path, "its progress is impossible", error);
+            status = sw_container_damaged(&format, path, "its epoch is impossible", error);
     sw_container_close(&file);
     sw_arena_free(&arena);
     return status;
