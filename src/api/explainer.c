@@ -1,5 +1,5 @@
 /* The table of methods, and the explainer that runs one of them. */
-#include "amortized/trained_methods.h"
+#include "amortized/method.h"
 #include "base/memory.h"
 #include "core/method.h"
 #include "core/options.h"
@@ -21,10 +21,8 @@ struct shapwise_explainer {
 
 static const sw_method *method_for(const sw_setup *setup)
 {
-    static const sw_method *const special_first[] = {
-        &sw_trained_method, &sw_bounds_method,     &sw_ensemble_method,
-        &sw_text_method,    &sw_exact_tree_method,
-    };
+    static const sw_method *const special_first[] = {&sw_amortized_method, &sw_ensemble_method,
+                                                     &sw_text_method, &sw_exact_tree_method};
 
     for (size_t i = 0; i < SW_LENGTH(special_first); i++)
         if (special_first[i]->applies(setup))
