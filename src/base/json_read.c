@@ -7,7 +7,6 @@
 #include <utf8proc.h>
 
 #include "base/file.h"
-#include "base/json_write.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/utf8.h"
@@ -340,46 +339,4 @@ void sw_json_digits(json_object *number, sw_buffer *json)
     if (isfinite(json_object_get_double(number)))
         sw_number_format(json_object_get_double(number), plain);
     sw_buffer_add_text(json, plain);
-}
-
-/* json-c's own writer spaces differently from ours, and writes NaN bare. */
-static void write_value(sw_buffer *json, json_object *value)
-{
-    switch (json_object_get_type(value)) {
-    case json_type_object:
-        sw_buffer_add_char(json, '{');
-        for (sw_json_member at = {0}; sw_json_each(value, &at);) {
-            sw_json_key(json, at.key);
-            write_value(json, at.value);
-        }
-        sw_buffer_add_char(json, '}');
-        break;
-    case json_type_array:
-        sw_buffer_add_char(json, '[');
-        for (size_t i = 0; i < sw_json_length(value); i++) {
-            sw_json_next(json);
-            write_value(json, json_object_array_get_idx(value, i));
-        }
-        sw_buffer_add_char(json, ']');
-        break;
-    case json_type_string:
-        if (strlen(json_object_get_string(value)) == (size_t)json_object_get_string_len(value))
-            sw_json_string(json, json_object_get_string(value));
-        else /* it holds a NUL */
-            sw_buffer_add_text(json, json_object_to_json_string(value));
-        break;
-    case json_type_double:
-        sw_json_digits(value, json);
-        break;
-    default:
-        sw_buffer_add_text(json, json_object_to_json_string(value));
-    }
-}
-
-const char *sw_json_text(json_object *value, sw_arena *arena)
-{
-    sw_buffer json = {0};
-
-    write_value(&json, value);
-    return sw_buffer_move(&json, arena);
 }

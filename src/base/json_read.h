@@ -45,7 +45,4 @@ bool sw_json_each(json_object *object, sw_json_member *member);
 /* Appends a number with all its digits, or true or false. */
 void sw_json_digits(json_object *number, sw_buffer *json);
 
-/* The value as one line of JSON, in `arena`. */
-const char *sw_json_text(json_object *value, sw_arena *arena);
-
 #endif

@@ -377,6 +377,8 @@ static shapwise_status open_separated(sw_table *table, const request *wanted, sh
         }
         if (top->n_alike >= to_beat && (n_columns || is_tabular(top)))
             even = top;
+        if (header && header->n_known > 1 && header->n_known >= wanted->expected.count)
+            break; /* no other separator can do better */
     }
     return header      ? open_named(table, wanted, named, header, error)
            : n_columns ? open_numbers(table, wanted, even, error)

@@ -1,17 +1,19 @@
 #include <string.h>
 
 #include "base/json_read.h"
+#include "core/value.h"
 #include "support/check.h"
 
 static void assert_rewritten(const char *given, const char *expected)
 {
     json_object *value = NULL;
-    sw_arena arena = {0};
+    sw_builder text = {.json = true};
 
     assert_ok(sw_json_parse(given, strlen(given), &value, &test_error));
-    assert_string_equal(sw_json_text(value, &arena), expected);
+    sw_put_json(&text, NULL, value);
+    assert_string_equal(sw_buffer_text(&text.bytes), expected);
     json_object_put(value);
-    sw_arena_free(&arena);
+    sw_buffer_free(&text.bytes);
 }
 
 static void values_come_back_as_strict_json(void **state)
