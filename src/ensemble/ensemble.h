@@ -7,10 +7,10 @@
 typedef struct {
     size_t count;
     shapwise_model *models[];
-} sw_members;
+} sw_ensemble;
 
 /* NULL for a model of another kind. */
-const sw_members *sw_members_of(const shapwise_model *model);
+const sw_ensemble *sw_ensemble_of(const shapwise_model *model);
 
 extern const sw_method sw_ensemble_method;
 

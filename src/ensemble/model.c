@@ -18,7 +18,7 @@ static void add_responses(const sw_signature *member, const double *raw, size_t 
 }
 
 /* The members' responses: each apart, or their mean. */
-static shapwise_status score_cells(const sw_members *members, const double *cells, size_t n_rows,
+static shapwise_status score_cells(const sw_ensemble *members, const double *cells, size_t n_rows,
                                    const sw_work *work, bool apart, double *scores,
                                    shapwise_error *error)
 {
@@ -56,7 +56,7 @@ static shapwise_status score_texts(const shapwise_model *model, const shapwise_r
                                    const sw_work *work, double *scores, sw_outcome *outcomes,
                                    sw_arena *arena, shapwise_error *error)
 {
-    const sw_members *members = model->state;
+    const sw_ensemble *members = model->state;
     const size_t n = model->signature.n_outputs;
     double *raw = sw_calloc(rows->count, n * sizeof *raw);
     shapwise_status status = raw ? SHAPWISE_OK : sw_no_memory(error);
@@ -75,12 +75,12 @@ static shapwise_status score_texts(const shapwise_model *model, const shapwise_r
 
 static void describe(const shapwise_model *model, sw_builder *object)
 {
-    sw_put_count(object, "members", ((const sw_members *)model->state)->count);
+    sw_put_count(object, "members", ((const sw_ensemble *)model->state)->count);
 }
 
 static void free_members(void *state)
 {
-    sw_members *members = state;
+    sw_ensemble *members = state;
 
     for (size_t m = 0; m < members->count; m++)
         shapwise_model_free(members->models[m]);
@@ -89,7 +89,7 @@ static void free_members(void *state)
 
 static const sw_model_kind kind = {"ensemble", score_texts, describe, free_members};
 
-const sw_members *sw_members_of(const shapwise_model *model)
+const sw_ensemble *sw_ensemble_of(const shapwise_model *model)
 {
     return model->kind == &kind ? model->state : NULL;
 }
@@ -131,7 +131,7 @@ static const char *find_difference(const sw_signature *a, const sw_signature *b)
 }
 
 /* It borrows the first member's names. A column is unused if no member uses it. */
-static sw_signature join_signatures(const sw_members *members, sw_arena *arena)
+static sw_signature join_signatures(const sw_ensemble *members, sw_arena *arena)
 {
     sw_signature joined = members->models[0]->signature;
     sw_column *columns = sw_arena_copy(arena, joined.columns, joined.n_columns, sizeof *columns);
@@ -147,7 +147,7 @@ static sw_signature join_signatures(const sw_members *members, sw_arena *arena)
 }
 
 /* Without a `name`, it joins the members' names. The id hashes theirs, if each has one. */
-static shapwise_status identify(shapwise_model *model, const sw_members *members, const char *name,
+static shapwise_status identify(shapwise_model *model, const sw_ensemble *members, const char *name,
                                 shapwise_error *error)
 {
     sw_buffer names = {0}, ids = {0};
@@ -204,7 +204,7 @@ shapwise_status shapwise_model_ensemble(const shapwise_model *const *members, si
     if (status != SHAPWISE_OK)
         return status;
 
-    sw_members *kept = sw_calloc(1, sizeof *kept + n_members * sizeof *kept->models);
+    sw_ensemble *kept = sw_calloc(1, sizeof *kept + n_members * sizeof *kept->models);
 
     if (!kept)
         return sw_no_memory(error);
