@@ -1,3 +1,4 @@
+/* Several models as one model: its scores, its signature and its id. */
 #include <math.h>
 #include <string.h>
 
@@ -107,6 +108,17 @@ static bool same_unseen(const sw_column *a, const sw_column *b)
     return !a->n_labels || a->unseen == b->unseen || (isnan(a->unseen) && isnan(b->unseen));
 }
 
+/* A lone output's name says which class or target it scores, unless a reader had to make it up. */
+static bool names_lone_output(const sw_signature *signature)
+{
+    static const char *const made_up[] = {"0", "1", "output", "score", "LABEL_0"};
+    bool named = signature->n_outputs == 1;
+
+    for (size_t i = 0; named && i < SW_LENGTH(made_up); i++)
+        named = strcmp(signature->outputs[0], made_up[i]) != 0;
+    return named;
+}
+
 /* What keeps two models from sharing rows and outputs, or NULL. Made-up names do not count. */
 static const char *find_difference(const sw_signature *a, const sw_signature *b)
 {
@@ -123,8 +135,11 @@ static const char *find_difference(const sw_signature *a, const sw_signature *b)
         if (!same_unseen(first, second))
             return "rules for an unseen category";
     }
+
+    const bool named = a->n_outputs > 1 || (names_lone_output(a) && names_lone_output(b));
+
     if (a->n_outputs != b->n_outputs ||
-        (a->n_outputs > 1 && !same_strings(a->outputs, b->outputs, a->n_outputs)) ||
+        (named && !same_strings(a->outputs, b->outputs, a->n_outputs)) ||
         sw_link_gives_probability(a->link) != sw_link_gives_probability(b->link))
         return "outputs";
     return NULL;
@@ -177,17 +192,21 @@ static shapwise_status identify(shapwise_model *model, const sw_ensemble *member
 static shapwise_status check_members(const shapwise_model *const *members, size_t count,
                                      shapwise_error *error)
 {
+    const shapwise_model *known = members[0]; /* or the last that names a lone output */
+
     for (size_t m = 0; m < count; m++) {
         if (!members[m])
             return sw_fail(error, SHAPWISE_USAGE, "member %zu is NULL", m);
 
-        const char *difference = find_difference(&members[0]->signature, &members[m]->signature);
+        const char *difference = find_difference(&known->signature, &members[m]->signature);
 
         if (difference)
             return sw_fail(
                 error, SHAPWISE_INVALID,
                 "%s and %s have different %s; an ensemble needs models that agree in these",
-                members[0]->name, members[m]->name, difference);
+                known->name, members[m]->name, difference);
+        if (names_lone_output(&members[m]->signature))
+            known = members[m];
     }
     return SHAPWISE_OK;
 }

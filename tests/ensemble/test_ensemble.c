@@ -119,11 +119,46 @@ static void members_must_share_their_columns(void **state)
     shapwise_model_free(members[1]);
 }
 
+static shapwise_status join_lone_scores(const char *const names[MEMBERS])
+{
+    shapwise_model *members[MEMBERS] = {0}, *ensemble = NULL;
+
+    for (size_t m = 0; m < MEMBERS; m++) {
+        const shapwise_table_function function = {.size = sizeof function,
+                                                  .n_columns = 2,
+                                                  .n_outputs = 1,
+                                                  .outputs = names[m] ? &names[m] : NULL,
+                                                  .predict = predict};
+
+        assert_ok(shapwise_model_from_table_function(&function, &members[m], &test_error));
+    }
+
+    const shapwise_status status = shapwise_model_ensemble((const shapwise_model *const *)members,
+                                                           MEMBERS, NULL, &ensemble, &test_error);
+
+    shapwise_model_free(ensemble);
+    for (size_t m = 0; m < MEMBERS; m++)
+        shapwise_model_free(members[m]);
+    return status;
+}
+
+static void lone_scores_of_different_classes_have_no_mean(void **state)
+{
+    (void)state;
+    assert_ok(join_lone_scores((const char *[]){"good", NULL, "good"}));
+    assert_ok(join_lone_scores((const char *[]){"output", NULL, "score"}));
+    assert_fails(join_lone_scores((const char *[]){"good", NULL, "reject"}), SHAPWISE_INVALID,
+                 "different outputs");
+    assert_fails(join_lone_scores((const char *[]){NULL, "good", "reject"}), SHAPWISE_INVALID,
+                 "different outputs");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_mean_is_explained_whichever_allocation_fails),
         cmocka_unit_test(members_must_share_their_columns),
+        cmocka_unit_test(lone_scores_of_different_classes_have_no_mean),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
