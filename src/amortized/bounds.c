@@ -1,3 +1,4 @@
+/* From the members' scores to a t-interval or a range. */
 #include "amortized/bounds.h"
 
 #include <math.h>

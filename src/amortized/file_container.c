@@ -1,3 +1,4 @@
+/* Writing and verifying a file's format, version and checksum. */
 #include "amortized/file_container.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* The perceptron's passes, as matrix products of the kernels. */
 #include "amortized/network.h"
 
 #include <math.h>

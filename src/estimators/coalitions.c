@@ -1,3 +1,4 @@
+/* Shuffles without memory, and the coalitions of each size in such an order. */
 #include "estimators/coalitions.h"
 
 #include <math.h>

@@ -1,6 +1,5 @@
 /* From a request to a job, and from the job's statistics to estimates. */
 #include "estimators/estimator.h"
-#include "estimators/interactions.h"
 
 sw_request sw_request_from_options(const shapwise_options *options)
 {

@@ -1,3 +1,4 @@
+/* The weights that define each index. */
 #include "estimators/index.h"
 
 #include <math.h>

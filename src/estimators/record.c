@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "estimators/interactions.h"
+#include "estimators/estimate.h"
 
 static const double *copy(const double *numbers, size_t count, shapwise_results *results)
 {
@@ -97,8 +97,8 @@ void sw_estimate_put_method(const sw_estimate *estimate, sw_builder *object)
         sw_put_number(object, "tolerance", estimate->tolerance);
 }
 
-static void put_figure(sw_builder *object, const char *const keys[3], const sw_series *series,
-                       size_t player)
+static void put_with_interval(sw_builder *object, const char *const keys[3],
+                              const sw_series *series, size_t player)
 {
     sw_put_number(object, keys[0], series->values[player]);
     if (series->low) {
@@ -119,8 +119,8 @@ static void add_feature_details(const sw_target_interactions *own, shapwise_resu
         sw_builder object = {0};
 
         sw_put_members(&object, sw_feature_details(record, i));
-        put_figure(&object, importance, &own->importance, i);
-        put_figure(&object, influence, &own->influence, i);
+        put_with_interval(&object, importance, &own->importance, i);
+        put_with_interval(&object, influence, &own->influence, i);
         details[i] = sw_build(&object, &results->arena);
     }
     record->feature_details = details;

@@ -1,3 +1,4 @@
+/* The variance from a game's reduced precision. */
 #include "estimators/rounding.h"
 
 #include <math.h>

@@ -1,11 +1,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "amortized/pupils.h"
+#include "amortized/toys.h"
 
 enum { MEMBERS = 5, DONORS = 6 };
 
-static const pupil_teacher voters = {2, MEMBERS, 0};
+static const toy_teacher voters = {2, MEMBERS, 0};
 
 /* The second class's lower or upper bound, from the definition. */
 static double plain_bound(const shapwise_model *model, const double *cells, bool range, bool upper)
@@ -31,38 +31,38 @@ static double plain_value(const shapwise_model *model, const double *row, const 
                           size_t feature, bool range, bool upper)
 {
     static const double factorial[] = {1, 1, 2, 6, 24, 120};
-    double value = 0, cells[PUPIL_COLUMNS];
+    double value = 0, cells[TOY_COLUMNS];
 
-    for (unsigned set = 0; set < 1U << PUPIL_COLUMNS; set++)
+    for (unsigned set = 0; set < 1U << TOY_COLUMNS; set++)
         for (size_t d = 0; d < DONORS; d++) {
             const bool in = set >> feature & 1;
             const int others = __builtin_popcount(set) - in;
 
-            for (size_t c = 0; c < PUPIL_COLUMNS; c++)
-                cells[c] = set >> c & 1 ? row[c] : donors[d * PUPIL_COLUMNS + c];
-            value += (in ? 1 : -1) * factorial[others] * factorial[PUPIL_COLUMNS - 1 - others] /
-                     factorial[PUPIL_COLUMNS] * plain_bound(model, cells, range, upper) / DONORS;
+            for (size_t c = 0; c < TOY_COLUMNS; c++)
+                cells[c] = set >> c & 1 ? row[c] : donors[d * TOY_COLUMNS + c];
+            value += (in ? 1 : -1) * factorial[others] * factorial[TOY_COLUMNS - 1 - others] /
+                     factorial[TOY_COLUMNS] * plain_bound(model, cells, range, upper) / DONORS;
         }
     return value;
 }
 
 static void check_against_brute_force(const char *settings, double tolerance)
 {
-    shapwise_model *model = pupil_model(&voters);
-    shapwise_rows *rows = pupil_rows(4, 1), *donors = pupil_rows(DONORS, 2);
+    shapwise_model *model = toy_model(&voters);
+    shapwise_rows *rows = toy_rows(4, 1), *donors = toy_rows(DONORS, 2);
     shapwise_results *results = NULL;
     const bool range = strstr(settings, "range") != NULL;
     size_t reversed = 0;
 
-    assert_ok(pupil_try(model, donors, rows, settings, &results));
+    assert_ok(toy_try(model, donors, rows, settings, &results));
     for (size_t r = 0; r < rows->count; r++) {
         const shapwise_record *record = shapwise_results_get(results, r);
 
         assert_string_equal(record->interval, "bounds");
         assert_contains(json_of(record->details), "model_prediction");
-        assert_pupil_adds_up(record);
-        for (size_t i = 0; i < 2 * PUPIL_COLUMNS; i++) {
-            assert_near(pupil_end(record, i / 2, i % 2),
+        assert_toy_adds_up(record);
+        for (size_t i = 0; i < 2 * TOY_COLUMNS; i++) {
+            assert_near(toy_end(record, i / 2, i % 2),
                         plain_value(model, record->data, donors->cells, i / 2, range, i % 2),
                         tolerance);
             reversed += record->reversed[i / 2];
@@ -94,8 +94,8 @@ static void bounds_are_clipped_and_cross_for_two_classes(void **state)
 {
     (void)state;
     enum { ROWS = 300 };
-    shapwise_model *model = pupil_model(&voters);
-    shapwise_rows *rows = pupil_rows(ROWS, 3);
+    shapwise_model *model = toy_model(&voters);
+    shapwise_rows *rows = toy_rows(ROWS, 3);
     const sw_bounds bounds = sw_bounds_of(&model->predictor, false, 0.9999);
     const sw_predictor predictor = sw_bounds_predictor(&bounds);
     double scores[ROWS][SW_PARTS][2], least = 1;
@@ -123,16 +123,16 @@ static void bounds_are_clipped_and_cross_for_two_classes(void **state)
 static void bounds_need_members_and_a_background(void **state)
 {
     (void)state;
-    static const pupil_teacher loner = {2, 1, 0};
-    shapwise_model *ensemble = pupil_model(&voters), *single = pupil_model(&loner);
-    shapwise_rows *rows = pupil_rows(2, 1);
+    static const toy_teacher loner = {2, 1, 0};
+    shapwise_model *ensemble = toy_model(&voters), *single = toy_model(&loner);
+    shapwise_rows *rows = toy_rows(2, 1);
     shapwise_results *results = NULL;
 
-    assert_fails(pupil_try(single, rows, rows, "interval=bounds", &results), SHAPWISE_USAGE,
+    assert_fails(toy_try(single, rows, rows, "interval=bounds", &results), SHAPWISE_USAGE,
                  "single model");
-    assert_fails(pupil_try(ensemble, NULL, rows, "interval=bounds", &results), SHAPWISE_USAGE,
+    assert_fails(toy_try(ensemble, NULL, rows, "interval=bounds", &results), SHAPWISE_USAGE,
                  "--background");
-    assert_fails(pupil_try(ensemble, rows, rows, "interval=bounds scale=log-odds", &results),
+    assert_fails(toy_try(ensemble, rows, rows, "interval=bounds scale=log-odds", &results),
                  SHAPWISE_USAGE, "drop --scale");
     shapwise_rows_free(rows);
     shapwise_model_free(ensemble);

@@ -1,17 +1,17 @@
 #include <math.h>
 #include <string.h>
 
-#include "amortized/pupils.h"
+#include "amortized/toys.h"
 #include "base/file.h"
 
-static const pupil_teacher voters = {2, 5, 0};
+static const toy_teacher voters = {2, 5, 0};
 static const char *path;
 
 static int train_one(void **state)
 {
     (void)state;
     path = scratch_path("explainer");
-    shapwise_model_free(pupil_train(&voters, "epochs=1 preset=paper", path));
+    shapwise_model_free(toy_train(&voters, "epochs=1 preset=paper", path));
     return 0;
 }
 
@@ -54,7 +54,7 @@ static void spoil(sw_trained *t, int how)
 
     switch (how) {
     case 0:
-        inputs[t->encoding.n_inputs - 1].column = PUPIL_COLUMNS;
+        inputs[t->encoding.n_inputs - 1].column = TOY_COLUMNS;
         break;
     case 1:
         inputs[0].column = 2;
@@ -114,9 +114,9 @@ static void impossible_contents_are_refused(void **state)
 static void another_model_is_refused(void **state)
 {
     (void)state;
-    static const pupil_teacher shifted = {2, 5, 0.1}, three = {3, 5, 0};
-    shapwise_model *same = pupil_model(&voters), *near = pupil_model(&shifted),
-                   *wide = pupil_model(&three);
+    static const toy_teacher shifted = {2, 5, 0.1}, three = {3, 5, 0};
+    shapwise_model *same = toy_model(&voters), *near = toy_model(&shifted),
+                   *wide = toy_model(&three);
     sw_trained trained = {0};
 
     assert_ok(load(path, same));
@@ -165,7 +165,7 @@ static void serving_survives_allocation_failures(void **state)
 {
     (void)state;
     static const char *const settings[] = {"", "interval=learned", "estimator=exact"};
-    serving s = {pupil_model(&voters), pupil_rows(2, 1), NULL};
+    serving s = {toy_model(&voters), toy_rows(2, 1), NULL};
 
     for (size_t i = 0; i < SW_LENGTH(settings); i++) {
         s.options = test_options(settings[i]);

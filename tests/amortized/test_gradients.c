@@ -1,28 +1,28 @@
 #include <math.h>
 
-#include "amortized/pupils.h"
+#include "amortized/toys.h"
 #include "support/normal.h"
 
 enum { BATCH = 7, MOST = 400 };
 
 /* An untrained surrogate and explainer, with random labels. */
-static sw_trainer *open_trainer(const pupil_teacher *teacher, const char *settings)
+static sw_trainer *open_trainer(const toy_teacher *teacher, const char *settings)
 {
     static sw_training training;
     static sw_trainer t;
-    shapwise_model *model = pupil_model(teacher);
-    shapwise_rows *rows = pupil_rows(100, 1);
+    shapwise_model *model = toy_model(teacher);
+    shapwise_rows *rows = toy_rows(100, 1);
     sw_random random = {5};
 
-    training = pupil_training(model, rows, settings, NULL);
+    training = toy_training(model, rows, settings, NULL);
     training.preset.surrogate.width = training.preset.explainer.width = 16;
     training.preset.epoch_rows = training.preset.ramps = 0;
     for (size_t r = 0; r < rows->count; r++)
-        rows->cells[r * PUPIL_COLUMNS + 1] = 0.5; /* normalisation must skip a constant column */
+        rows->cells[r * TOY_COLUMNS + 1] = 0.5; /* normalisation must skip a constant column */
     t = (sw_trainer){.given = &training, .n_labelled = 100};
     assert_ok(sw_trainer_open(&t, &test_error));
 
-    const size_t n_labels = t.n_labelled * sw_head_count(&t.trained.heads) * PUPIL_COLUMNS;
+    const size_t n_labels = t.n_labelled * sw_head_count(&t.trained.heads) * TOY_COLUMNS;
 
     t.labels = sw_arena_alloc(&t.trained.arena, n_labels, sizeof *t.labels);
     for (size_t i = 0; i < n_labels; i++)
@@ -88,7 +88,7 @@ static void check_gradient(sw_fit *fit, sw_objective objective)
 static void gradients_match_finite_differences(void **state)
 {
     (void)state;
-    static const pupil_teacher teachers[] = {{0, 1, 0}, {0, 4, 0}, {2, 4, 0}, {3, 1, 0}, {3, 4, 0}};
+    static const toy_teacher teachers[] = {{0, 1, 0}, {0, 4, 0}, {2, 4, 0}, {3, 1, 0}, {3, 4, 0}};
     sw_trainer *t;
 
     for (size_t i = 0; i < SW_LENGTH(teachers); i++) {
@@ -111,7 +111,7 @@ static void steps_follow_the_definition_of_adamw(void **state)
     sw_arena arena = {0};
     sw_trainer *t;
 
-    t = open_trainer(&(pupil_teacher){0, 1, 0}, "preset=paper");
+    t = open_trainer(&(toy_teacher){0, 1, 0}, "preset=paper");
 
     const sw_objective objective = sw_surrogate_objective(t);
     const sw_minibatch batch = make_batch(&objective, 0);
@@ -146,10 +146,10 @@ static void coalitions_come_in_pairs_from_the_shapley_kernel(void **state)
     double singles = 0;
     sw_trainer *t;
 
-    t = open_trainer(&(pupil_teacher){0, 1, 0}, "preset=paper");
+    t = open_trainer(&(toy_teacher){0, 1, 0}, "preset=paper");
 
     const sw_objective objective = sw_explainer_objective(t);
-    const float *other = targets + PUPIL_COLUMNS + 1;
+    const float *other = targets + TOY_COLUMNS + 1;
 
     for (uint64_t seed = 0; seed < DRAWS; seed++) {
         assert_ok(objective.make(objective.context, &(size_t){50}, &seed, 1, inputs, targets,
@@ -187,7 +187,7 @@ static void a_stalled_fit_halves_its_rate_stops_and_restores_its_best(void **sta
     float after_one_epoch = NAN;
     sw_trainer *t;
 
-    t = open_trainer(&(pupil_teacher){0, 1, 0}, "preset=paper");
+    t = open_trainer(&(toy_teacher){0, 1, 0}, "preset=paper");
 
     sw_objective objective = sw_surrogate_objective(t);
 

@@ -1,18 +1,18 @@
 #include <math.h>
 #include <string.h>
 
-#include "amortized/pupils.h"
+#include "amortized/toys.h"
 #include "base/file.h"
 
-static const pupil_teacher voters = {2, 5, 0};
+static const toy_teacher voters = {2, 5, 0};
 static shapwise_model *model;
 static shapwise_rows *rows;
 
 static int set_up(void **state)
 {
     (void)state;
-    model = pupil_model(&voters);
-    rows = pupil_rows(1300, 1);
+    model = toy_model(&voters);
+    rows = toy_rows(1300, 1);
     return 0;
 }
 
@@ -40,7 +40,7 @@ static bool same_files(const char *one, const char *other)
 
 static shapwise_status train(const char *settings, const char *name)
 {
-    const sw_training training = pupil_training(model, rows, settings, scratch_path(name));
+    const sw_training training = toy_training(model, rows, settings, scratch_path(name));
 
     return sw_train(&training, &test_error);
 }
@@ -78,7 +78,7 @@ static int interrupt(void *context, const char *stage, double fraction)
 static void check_resuming(const char *settings)
 {
     const char *path = scratch_text("broken", "the old file");
-    sw_training training = pupil_training(model, rows, settings, path);
+    sw_training training = toy_training(model, rows, settings, path);
     watcher w = {0};
     shapwise_status status;
 
@@ -105,7 +105,7 @@ static void resuming_gives_the_file_of_an_unbroken_run(void **state)
 static void another_runs_checkpoint_is_refused(void **state)
 {
     (void)state;
-    sw_training training = pupil_training(model, rows, "epochs=1", scratch_path("mine"));
+    sw_training training = toy_training(model, rows, "epochs=1", scratch_path("mine"));
 
     training.work.progress = interrupt;
     training.work.context = &(watcher){0};
@@ -127,13 +127,13 @@ static void a_diverging_loss_is_refused(void **state)
 static void unusable_requests_are_refused(void **state)
 {
     (void)state;
-    static const pupil_teacher broken = {0, 1, NAN};
-    shapwise_model *nan_model = pupil_model(&broken);
-    shapwise_rows *few = pupil_rows(59, 1), *same = pupil_rows(80, 1);
+    static const toy_teacher broken = {0, 1, NAN};
+    shapwise_model *nan_model = toy_model(&broken);
+    shapwise_rows *few = toy_rows(59, 1), *same = toy_rows(80, 1);
     shapwise_options *range = test_options("prediction-interval=range");
     const char *path = scratch_path("never");
 
-    memset(same->cells, 0, same->count * PUPIL_COLUMNS * sizeof(double));
+    memset(same->cells, 0, same->count * TOY_COLUMNS * sizeof(double));
     assert_fails(shapwise_model_train(model, few, NULL, path, &test_error), SHAPWISE_INVALID,
                  "at least 60 rows, and got 59");
     assert_fails(shapwise_model_train(model, same, NULL, path, &test_error), SHAPWISE_INVALID,
@@ -155,26 +155,26 @@ static void unusable_requests_are_refused(void **state)
 static void a_poor_explainer_and_a_constant_column_are_reported(void **state)
 {
     (void)state;
-    shapwise_rows *flat = pupil_rows(60, 1);
+    shapwise_rows *flat = toy_rows(60, 1);
     const sw_training training =
-        pupil_training(model, flat, "epochs=1 learning-rate=1e-6", scratch_path("poor"));
+        toy_training(model, flat, "epochs=1 learning-rate=1e-6", scratch_path("poor"));
     shapwise_model *trained = NULL;
     shapwise_results *facts = NULL;
 
     for (size_t r = 0; r < flat->count; r++)
-        flat->cells[r * PUPIL_COLUMNS + 1] = 0.5;
+        flat->cells[r * TOY_COLUMNS + 1] = 0.5;
     assert_ok(sw_train(&training, &test_error));
     assert_ok(shapwise_model_load_trained(training.path, NULL, &trained, &test_error));
     assert_ok(shapwise_model_describe(trained, NULL, &facts, &test_error));
     assert_contains(json_of(shapwise_results_get(facts, 0)->details), "too poor to use");
     assert_contains(json_of(shapwise_results_get(facts, 0)->details), "\\\"b\\\" is constant");
 
-    shapwise_results *results = pupil_explain(trained, flat, "");
+    shapwise_results *results = toy_explain(trained, flat, "");
     const shapwise_record *record = shapwise_results_get(results, 0);
 
     assert_contains(record->notes[0], "too poor to use");
     assert_true(record->low[1] == 0 && record->high[1] == 0);
-    assert_pupil_adds_up(record);
+    assert_toy_adds_up(record);
     shapwise_results_free(results);
     shapwise_results_free(facts);
     shapwise_model_free(trained);
@@ -189,7 +189,7 @@ static shapwise_status train_once(void *training)
 static void training_survives_allocation_failures(void **state)
 {
     (void)state;
-    sw_training training = pupil_training(model, rows, "epochs=1", scratch_path("tight"));
+    sw_training training = toy_training(model, rows, "epochs=1", scratch_path("tight"));
 
     training.n_rows = 60;
     training.preset.epoch_rows = 8;

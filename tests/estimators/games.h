@@ -2,7 +2,7 @@
 #ifndef TESTS_ESTIMATORS_GAMES_H
 #define TESTS_ESTIMATORS_GAMES_H
 
-#include "estimators/interactions.h"
+#include "estimators/estimate.h"
 
 /* A game of at most 20 players, as a table. Bit i of a coalition is player i. It must not move. */
 typedef struct {

@@ -1,3 +1,4 @@
+/* Cholesky's factorisation, in blocks that the pool's threads share. */
 #include "estimators/regression/cholesky.h"
 
 #include <math.h>

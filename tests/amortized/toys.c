@@ -1,27 +1,27 @@
-#include "amortized/pupils.h"
+#include "amortized/toys.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "base/json_read.h"
 
-double pupil_term(size_t column, double cell)
+double toy_term(size_t column, double cell)
 {
     static const double weights[] = {300, -200, 0}, colours[] = {100, -150, 50};
 
-    if (column == PUPIL_GAPPY)
+    if (column == TOY_GAPPY)
         return isnan(cell) ? 120 : 50 * cell - 30;
-    return column == PUPIL_COLOUR ? colours[(size_t)cell] : weights[column] * cell;
+    return column == TOY_COLOUR ? colours[(size_t)cell] : weights[column] * cell;
 }
 
-static void score_member(const pupil_teacher *teacher, const double *cells, size_t member,
+static void score_member(const toy_teacher *teacher, const double *cells, size_t member,
                          double *scores)
 {
     const double lean = (double)member - (double)(teacher->n_members - 1) / 2;
     double sum = teacher->shift + 60 * lean * (1 + cells[2]), total = 0;
 
-    for (size_t c = 0; c < PUPIL_COLUMNS; c++)
-        sum += pupil_term(c, cells[c]);
+    for (size_t c = 0; c < TOY_COLUMNS; c++)
+        sum += toy_term(c, cells[c]);
     scores[0] = 1000 + sum;
     for (size_t k = 0; k < teacher->n_classes; k++)
         total += scores[k] = exp((double)k * (sum / 200 + cells[0] * cells[1] * cells[2]));
@@ -31,25 +31,25 @@ static void score_member(const pupil_teacher *teacher, const double *cells, size
 
 static int predict(void *context, const double *cells, size_t n_rows, double *scores)
 {
-    const pupil_teacher *teacher = context;
+    const toy_teacher *teacher = context;
     const size_t n_outputs = teacher->n_classes ? teacher->n_classes : 1;
 
     for (size_t r = 0; r < n_rows; r++)
         for (size_t m = 0; m < teacher->n_members; m++, scores += n_outputs)
-            score_member(teacher, cells + r * PUPIL_COLUMNS, m, scores);
+            score_member(teacher, cells + r * TOY_COLUMNS, m, scores);
     return 0;
 }
 
-shapwise_model *pupil_model(const pupil_teacher *teacher)
+shapwise_model *toy_model(const toy_teacher *teacher)
 {
     const shapwise_table_function function = {
         .size = sizeof function,
         .name = "teacher",
-        .n_columns = PUPIL_COLUMNS,
+        .n_columns = TOY_COLUMNS,
         .columns = (const char *[]){"a", "b", "c", "colour", "gappy"},
-        .n_labels = (size_t[PUPIL_COLUMNS]){[PUPIL_COLOUR] = 3},
-        .labels = (const char *const *[PUPIL_COLUMNS]){[PUPIL_COLOUR] =
-                                                           (const char *[]){"red", "grün", "blue"}},
+        .n_labels = (size_t[TOY_COLUMNS]){[TOY_COLOUR] = 3},
+        .labels = (const char *const *[TOY_COLUMNS]){[TOY_COLOUR] =
+                                                         (const char *[]){"red", "grün", "blue"}},
         .n_outputs = teacher->n_classes ? teacher->n_classes : 1,
         .n_members = teacher->n_members,
         .probabilities = teacher->n_classes > 0,
@@ -61,27 +61,27 @@ shapwise_model *pupil_model(const pupil_teacher *teacher)
     return model;
 }
 
-shapwise_rows *pupil_rows(size_t count, uint64_t seed)
+shapwise_rows *toy_rows(size_t count, uint64_t seed)
 {
     sw_random random = {sw_mix(seed)};
     shapwise_rows *rows = NULL;
 
     assert_ok(shapwise_rows_create(&rows, &test_error));
     for (size_t r = 0; r < count; r++) {
-        double cells[PUPIL_COLUMNS];
+        double cells[TOY_COLUMNS];
 
-        for (size_t c = 0; c < PUPIL_COLUMNS; c++)
+        for (size_t c = 0; c < TOY_COLUMNS; c++)
             cells[c] = 2 * sw_random_uniform(&random) - 1;
-        cells[PUPIL_COLOUR] = (double)sw_random_below(&random, 3);
+        cells[TOY_COLOUR] = (double)sw_random_below(&random, 3);
         if (sw_random_below(&random, 5) == 0)
-            cells[PUPIL_GAPPY] = NAN;
-        assert_ok(shapwise_rows_add_cells(rows, cells, 1, PUPIL_COLUMNS, &test_error));
+            cells[TOY_GAPPY] = NAN;
+        assert_ok(shapwise_rows_add_cells(rows, cells, 1, TOY_COLUMNS, &test_error));
     }
     return rows;
 }
 
-sw_training pupil_training(const shapwise_model *model, const shapwise_rows *rows,
-                           const char *settings, const char *path)
+sw_training toy_training(const shapwise_model *model, const shapwise_rows *rows,
+                         const char *settings, const char *path)
 {
     shapwise_options *options = test_options(settings);
     sw_training training = {
@@ -90,7 +90,7 @@ sw_training pupil_training(const shapwise_model *model, const shapwise_rows *row
         .model_id = model->id,
         .cells = rows->cells,
         .n_rows = rows->count,
-        .preset = sw_preset_from_options(options, PUPIL_COLUMNS),
+        .preset = sw_preset_from_options(options, TOY_COLUMNS),
         .path = path,
         .resume = options->resume,
         .work = {.threads = options->threads ? options->threads : 1, .span = 1}};
@@ -101,11 +101,11 @@ sw_training pupil_training(const shapwise_model *model, const shapwise_rows *row
     return training;
 }
 
-shapwise_model *pupil_train(const pupil_teacher *teacher, const char *settings, const char *path)
+shapwise_model *toy_train(const toy_teacher *teacher, const char *settings, const char *path)
 {
-    shapwise_model *model = pupil_model(teacher), *trained = NULL;
-    shapwise_rows *rows = pupil_rows(1000, 1);
-    const sw_training training = pupil_training(model, rows, settings, path);
+    shapwise_model *model = toy_model(teacher), *trained = NULL;
+    shapwise_rows *rows = toy_rows(1000, 1);
+    const sw_training training = toy_training(model, rows, settings, path);
 
     assert_ok(sw_train(&training, &test_error));
     assert_ok(shapwise_model_load_trained(path, model, &trained, &test_error));
@@ -114,9 +114,8 @@ shapwise_model *pupil_train(const pupil_teacher *teacher, const char *settings, 
     return trained;
 }
 
-shapwise_status pupil_try(const shapwise_model *model, const shapwise_rows *background,
-                          const shapwise_rows *rows, const char *settings,
-                          shapwise_results **results)
+shapwise_status toy_try(const shapwise_model *model, const shapwise_rows *background,
+                        const shapwise_rows *rows, const char *settings, shapwise_results **results)
 {
     shapwise_options *options = test_options(settings);
     shapwise_explainer *explainer = NULL;
@@ -130,16 +129,16 @@ shapwise_status pupil_try(const shapwise_model *model, const shapwise_rows *back
     return status;
 }
 
-shapwise_results *pupil_explain(const shapwise_model *model, const shapwise_rows *rows,
-                                const char *settings)
+shapwise_results *toy_explain(const shapwise_model *model, const shapwise_rows *rows,
+                              const char *settings)
 {
     shapwise_results *results = NULL;
 
-    assert_ok(pupil_try(model, NULL, rows, settings, &results));
+    assert_ok(toy_try(model, NULL, rows, settings, &results));
     return results;
 }
 
-double pupil_end(const shapwise_record *record, size_t feature, bool upper)
+double toy_end(const shapwise_record *record, size_t feature, bool upper)
 {
     return upper != (record->reversed[feature] != 0) ? record->high[feature] : record->low[feature];
 }
@@ -149,7 +148,7 @@ static double game_number(const json_object *details, const char *key, size_t ga
     return json_object_get_double(json_object_array_get_idx(sw_json_get(details, key), game));
 }
 
-void assert_pupil_adds_up(const shapwise_record *record)
+void assert_toy_adds_up(const shapwise_record *record)
 {
     json_object *details = NULL;
     double sum = record->base;
@@ -166,7 +165,7 @@ void assert_pupil_adds_up(const shapwise_record *record)
         sum = game_number(details, "base", game);
         for (size_t i = 0; i < record->n_features; i++) {
             assert_true(record->low[i] <= record->high[i]);
-            sum += pupil_end(record, i, game == 1);
+            sum += toy_end(record, i, game == 1);
         }
         assert_near(sum, game_number(details, "prediction", game), 1e-9);
     }
