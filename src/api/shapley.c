@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "core/method.h"
-#include "estimators/interactions.h"
+#include "estimators/estimate.h"
 
 /* Nothing is known of a call's cost. This enumerates up to 11 players. */
 enum { LEAST_DEFAULT_BUDGET = 2048, DEFAULT_CALLS_PER_PLAYER = 64, DEFAULT_CALLS_PER_PAIR = 8 };

@@ -1,7 +1,7 @@
 /* Any table model, by sampling its game against a background. */
 #include "base/memory.h"
 #include "base/pool.h"
-#include "estimators/interactions.h"
+#include "estimators/estimate.h"
 #include "tabular/game.h"
 #include "tabular/methods.h"
 

@@ -5,7 +5,7 @@
 #ifndef SW_TEXT_DIAGNOSIS_DIAGNOSIS_H
 #define SW_TEXT_DIAGNOSIS_DIAGNOSIS_H
 
-#include "estimators/interactions.h"
+#include "estimators/estimate.h"
 #include "text/game.h"
 
 enum { SW_MOST_REPLACEMENTS = 3, SW_BIAS_FEWEST = 16 };

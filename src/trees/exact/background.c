@@ -1,7 +1,6 @@
 /* Preparing a background: the patterns that are kept, and the tables of shallow trees. */
 #include "trees/exact/background.h"
 
-#include "base/buffer.h"
 #include "base/memory.h"
 #include "base/pool.h"
 

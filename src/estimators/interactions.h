@@ -1,1 +1,0 @@
-#include "estimators/estimate.h"

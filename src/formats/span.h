@@ -1,2 +1,0 @@
-#include "base/memory.h"
-#include "base/utf8.h"
