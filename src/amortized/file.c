@@ -97,7 +97,7 @@ static void add_inputs(tensor_list *list, const sw_row_encoding *encoding)
 }
 
 /* The file has no padding, so the layout in memory is free to change. */
-static void add_network(tensor_list *list, const char *name, const sw_network *network)
+static void add_network(tensor_list *list, const char *name, const sw_mlp *network)
 {
     for (size_t l = 0; l < network->n_layers; l++) {
         const sw_mlp_layer *layer = &network->layers[l];
@@ -132,7 +132,7 @@ shapwise_status sw_trained_save(const sw_trained *trained, const char *path, sha
     list.items[list.count++] = (sw_tensor_source){
         "errors", SW_DTYPE_F32, 3, {n_outputs, n, trained->n_calibration}, trained->errors};
     add_network(&list, "surrogate", &trained->surrogate);
-    for (size_t e = 0; e < trained->n_explainers; e++)
+    for (size_t e = 0; e < trained->n_explainers && e < SW_MAX_EXPLAINERS; e++)
         add_network(&list, explainer_names[e], &trained->explainers[e]);
     write_description(trained, &json);
 
@@ -237,7 +237,7 @@ static void read_heads(reader *in, const json_object *root, sw_trained *trained)
 
     trained->range = interval == RANGE;
     trained->level = sw_json_get_number(root, "level", 0);
-    heads->kind = (sw_head_kind)choice(in, root, "head", head_names);
+    heads->kind = (sw_heads_kind)choice(in, root, "head", head_names);
     heads->n_vectors = interval == NO_INTERVAL ? 1 : 2;
     heads->n_outputs = trained->signature.n_outputs;
     trained->signature.link =
@@ -344,8 +344,7 @@ static void read_tables(reader *in, sw_trained *t)
 }
 
 /* The network has its activation already. */
-static void read_network(reader *in, const char *prefix, size_t n_in, size_t n_out,
-                         sw_network *network)
+static void read_network(reader *in, const char *prefix, size_t n_in, size_t n_out, sw_mlp *network)
 {
     const float *weights[SW_MAX_LAYERS], *biases[SW_MAX_LAYERS];
     size_t sizes[SW_MAX_LAYERS + 1] = {n_in}, count = 0;
@@ -363,7 +362,7 @@ static void read_network(reader *in, const char *prefix, size_t n_in, size_t n_o
         return;
     in->tensor = prefix;
     in->sound = sizes[count] == n_out;
-    *network = sw_network_open(in->kernels, network->activation, sizes, count, in->arena);
+    *network = sw_mlp_open(in->kernels, network->activation, sizes, count, in->arena);
     for (size_t l = 0; l < count && goes_on(in); l++) {
         const sw_mlp_layer *layer = &network->layers[l];
 

@@ -22,10 +22,10 @@ float *sw_aligned_floats(sw_arena *arena, size_t count, size_t size)
     return bytes ? (void *)(bytes + -(uintptr_t)bytes % SW_ALIGNMENT) : NULL;
 }
 
-sw_network sw_network_open(const sw_mlp_kernels *kernels, sw_mlp_activation activation,
-                           const size_t *sizes, size_t n_layers, sw_arena *arena)
+sw_mlp sw_mlp_open(const sw_mlp_kernels *kernels, sw_mlp_activation activation, const size_t *sizes,
+                   size_t n_layers, sw_arena *arena)
 {
-    sw_network network = {.kernels = kernels, .activation = activation, .n_layers = n_layers};
+    sw_mlp network = {.kernels = kernels, .activation = activation, .n_layers = n_layers};
 
     for (size_t l = 0; l < n_layers; l++) {
         network.layers[l] =
@@ -36,7 +36,7 @@ sw_network sw_network_open(const sw_mlp_kernels *kernels, sw_mlp_activation acti
     return network;
 }
 
-void sw_network_randomise(sw_network *network, double gain, sw_random *random)
+void sw_mlp_randomise(sw_mlp *network, double gain, sw_random *random)
 {
     for (size_t l = 0; l < network->n_layers; l++) {
         const sw_mlp_layer *layer = &network->layers[l];
@@ -49,7 +49,7 @@ void sw_network_randomise(sw_network *network, double gain, sw_random *random)
     }
 }
 
-size_t sw_pass_size(const sw_network *network, bool learning)
+size_t sw_pass_size(const sw_mlp *network, bool learning)
 {
     size_t size = 0;
 
@@ -58,7 +58,7 @@ size_t sw_pass_size(const sw_network *network, bool learning)
     return learning ? 2 * size : size;
 }
 
-sw_pass sw_pass_over(const sw_network *network, bool learning, size_t rows, float *memory)
+sw_pass sw_pass_over(const sw_mlp *network, bool learning, size_t rows, float *memory)
 {
     sw_pass pass = {0};
 
@@ -72,7 +72,7 @@ sw_pass sw_pass_over(const sw_network *network, bool learning, size_t rows, floa
     return pass;
 }
 
-sw_pass sw_pass_from(const sw_network *network, const sw_pass *pass, size_t row)
+sw_pass sw_pass_from(const sw_mlp *network, const sw_pass *pass, size_t row)
 {
     sw_pass later = {0};
 
@@ -86,7 +86,7 @@ sw_pass sw_pass_from(const sw_network *network, const sw_pass *pass, size_t row)
 }
 
 /* Multiplies by layer `l`'s inputs, most of which are zero after a ReLU. */
-static void multiply(const sw_network *network, size_t l, const sw_mlp_matmul *product)
+static void multiply(const sw_mlp *network, size_t l, const sw_mlp_matmul *product)
 {
     if (l > 0 && network->activation == SW_RELU)
         network->kernels->multiply_sparse(product);
@@ -94,7 +94,7 @@ static void multiply(const sw_network *network, size_t l, const sw_mlp_matmul *p
         network->kernels->multiply(product);
 }
 
-static void add_up(const sw_network *network, size_t l, const float *inputs, size_t input_stride,
+static void add_up(const sw_mlp *network, size_t l, const float *inputs, size_t input_stride,
                    size_t rows, const sw_pass *pass)
 {
     const sw_mlp_layer *layer = &network->layers[l];
@@ -114,14 +114,14 @@ static void add_up(const sw_network *network, size_t l, const float *inputs, siz
                               .c_stride = layer->stride});
 }
 
-const float *sw_network_forward(const sw_network *network, const float *inputs, size_t input_stride,
-                                size_t rows, const sw_pass *pass)
+const float *sw_mlp_forward(const sw_mlp *network, const float *inputs, size_t input_stride,
+                            size_t rows, const sw_pass *pass)
 {
     add_up(network, 0, inputs, input_stride, rows, pass);
-    return sw_network_finish(network, rows, pass);
+    return sw_mlp_finish(network, rows, pass);
 }
 
-const float *sw_network_finish(const sw_network *network, size_t rows, const sw_pass *pass)
+const float *sw_mlp_finish(const sw_mlp *network, size_t rows, const sw_pass *pass)
 {
     const sw_activate_fn activate =
         network->activation == SW_RELU ? network->kernels->relu : network->kernels->smooth;
@@ -138,7 +138,7 @@ const float *sw_network_finish(const sw_network *network, size_t rows, const sw_
     return pass->outputs[network->n_layers - 1];
 }
 
-void sw_network_backward(const sw_network *network, size_t rows, const sw_pass *pass)
+void sw_mlp_backward(const sw_mlp *network, size_t rows, const sw_pass *pass)
 {
     for (size_t l = network->n_layers - 1; l > 0; l--) {
         const sw_mlp_layer *layer = &network->layers[l];
@@ -156,8 +156,8 @@ void sw_network_backward(const sw_network *network, size_t rows, const sw_pass *
     }
 }
 
-void sw_network_gradient(const sw_network *network, const float *inputs, size_t input_stride,
-                         size_t rows, const sw_pass *pass, sw_block block, float *gradient)
+void sw_mlp_gradient(const sw_mlp *network, const float *inputs, size_t input_stride, size_t rows,
+                     const sw_pass *pass, sw_block block, float *gradient)
 {
     static const float one = 1; /* the biases' input */
     const size_t l = block.layer;

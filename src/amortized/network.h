@@ -24,17 +24,17 @@ typedef struct {
     sw_mlp_layer layers[SW_MAX_LAYERS];
     size_t n_parameters;
     float *parameters;
-} sw_network;
+} sw_mlp;
 
 /* Zeroed floats[count][size], aligned for the kernels. Requires size > 0. */
 float *sw_aligned_floats(sw_arena *arena, size_t count, size_t size);
 
 /* A network of zeros, with sizes[n_layers + 1] units. Check the arena. */
-sw_network sw_network_open(const sw_mlp_kernels *kernels, sw_mlp_activation activation,
-                           const size_t *sizes, size_t n_layers, sw_arena *arena);
+sw_mlp sw_mlp_open(const sw_mlp_kernels *kernels, sw_mlp_activation activation, const size_t *sizes,
+                   size_t n_layers, sw_arena *arena);
 
 /* Draws each layer's parameters uniformly within +-gain / sqrt(n_in). PyTorch's gain is 1. */
-void sw_network_randomise(sw_network *network, double gain, sw_random *random);
+void sw_mlp_randomise(sw_mlp *network, double gain, sw_random *random);
 
 /* The numbers of a batch on its way through a network. Each array is [rows][a layer's stride]. */
 typedef struct {
@@ -46,24 +46,24 @@ typedef struct {
 } sw_pass;
 
 /* The floats that a pass needs for each row. */
-size_t sw_pass_size(const sw_network *network, bool learning);
+size_t sw_pass_size(const sw_mlp *network, bool learning);
 
 /* Lays a pass out over memory[rows * sw_pass_size]. */
-sw_pass sw_pass_over(const sw_network *network, bool learning, size_t rows, float *memory);
+sw_pass sw_pass_over(const sw_mlp *network, bool learning, size_t rows, float *memory);
 
 /* The same pass, from a later row on. */
-sw_pass sw_pass_from(const sw_network *network, const sw_pass *pass, size_t row);
+sw_pass sw_pass_from(const sw_mlp *network, const sw_pass *pass, size_t row);
 
 /* Takes inputs[rows][input_stride], and returns the last layer's outputs. */
-const float *sw_network_forward(const sw_network *network, const float *inputs, size_t input_stride,
-                                size_t rows, const sw_pass *pass);
+const float *sw_mlp_forward(const sw_mlp *network, const float *inputs, size_t input_stride,
+                            size_t rows, const sw_pass *pass);
 
 /* The same, when the caller has put the first layer's sums in `pass->outputs[0]`. */
-const float *sw_network_finish(const sw_network *network, size_t rows, const sw_pass *pass);
+const float *sw_mlp_finish(const sw_mlp *network, size_t rows, const sw_pass *pass);
 
 /* Fills the deltas of the hidden layers from the last layer's, which the caller sets. Requires
  * hidden layers whose sizes are multiples of SW_MLP_PAD. */
-void sw_network_backward(const sw_network *network, size_t rows, const sw_pass *pass);
+void sw_mlp_backward(const sw_mlp *network, size_t rows, const sw_pass *pass);
 
 /* Some of one layer's rows of parameters. Row `n_in`, the biases, must come alone. */
 typedef struct {
@@ -71,10 +71,10 @@ typedef struct {
 } sw_block;
 
 /* After both passes, fills gradient[block.count][the layer's stride], summed over the batch. */
-void sw_network_gradient(const sw_network *network, const float *inputs, size_t input_stride,
-                         size_t rows, const sw_pass *pass, sw_block block, float *gradient);
+void sw_mlp_gradient(const sw_mlp *network, const float *inputs, size_t input_stride, size_t rows,
+                     const sw_pass *pass, sw_block block, float *gradient);
 
-static inline const sw_mlp_layer *sw_last_layer(const sw_network *network)
+static inline const sw_mlp_layer *sw_last_layer(const sw_mlp *network)
 {
     return &network->layers[network->n_layers - 1];
 }

@@ -56,7 +56,7 @@ static void read_scores(const sw_trained *trained, const float *outputs, size_t 
 
 void sw_trained_set_base(sw_trained *trained)
 {
-    const sw_network *surrogate = &trained->surrogate;
+    const sw_mlp *surrogate = &trained->surrogate;
     const size_t n_inputs = sw_encoded_size(&trained->encoding);
     double *base = sw_arena_alloc(&trained->arena, sw_score_count(&trained->heads), sizeof *base);
     float *zeros = sw_aligned_floats(&trained->arena, 1, n_inputs + sw_pass_size(surrogate, false));
@@ -66,7 +66,7 @@ void sw_trained_set_base(sw_trained *trained)
 
     const sw_pass pass = sw_pass_over(surrogate, false, 1, zeros + n_inputs);
 
-    read_scores(trained, sw_network_forward(surrogate, zeros, 0, 1, &pass), 1, base);
+    read_scores(trained, sw_mlp_forward(surrogate, zeros, 0, 1, &pass), 1, base);
     trained->base = base;
 }
 
@@ -128,10 +128,10 @@ static void explain_rows(const sw_trained *trained, const float *inputs, size_t 
     const size_t vectors = heads->n_vectors / trained->n_explainers;
 
     for (size_t e = 0; e < trained->n_explainers; e++) {
-        const sw_network *network = &trained->explainers[e];
+        const sw_mlp *network = &trained->explainers[e];
         const sw_pass pass = sw_pass_over(network, false, rows, memory);
         const float *outputs =
-            sw_network_forward(network, inputs, sw_encoded_size(&trained->encoding), rows, &pass);
+            sw_mlp_forward(network, inputs, sw_encoded_size(&trained->encoding), rows, &pass);
 
         for (size_t r = 0; r < rows; r++, outputs += sw_last_layer(network)->stride)
             for (size_t v = 0; v < vectors; v++)
@@ -161,8 +161,8 @@ static void run_rows(const void *context, size_t first, size_t rows, float *memo
 
     for (size_t r = 0; r < rows; r++)
         sw_encode(&trained->encoding, b->cells + (first + r) * n, NULL, inputs + r * n_inputs);
-    read_scores(trained, sw_network_forward(&trained->surrogate, inputs, n_inputs, rows, &pass),
-                rows, b->scores + at);
+    read_scores(trained, sw_mlp_forward(&trained->surrogate, inputs, n_inputs, rows, &pass), rows,
+                b->scores + at);
     if (b->values)
         explain_rows(trained, inputs, rows, memory, b->scores + at, b->values + at * n);
 }
@@ -207,7 +207,7 @@ static void run_coalitions(const void *context, size_t first, size_t rows, float
 {
     const coalition_batch *b = context;
     const surrogate_game *game = b->game;
-    const sw_network *network = &game->trained->surrogate;
+    const sw_mlp *network = &game->trained->surrogate;
 
     const sw_mlp_layer *layer = &network->layers[0];
     const sw_pass pass = sw_pass_over(network, false, rows, memory);
@@ -228,7 +228,7 @@ static void run_coalitions(const void *context, size_t first, size_t rows, float
                          .c = pass.outputs[0],
                          .c_stride = layer->stride});
 
-    read_scores(game->trained, sw_network_finish(network, rows, &pass), rows,
+    read_scores(game->trained, sw_mlp_finish(network, rows, &pass), rows,
                 b->raw + first * sw_score_count(&game->trained->heads));
 }
 

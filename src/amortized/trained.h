@@ -81,7 +81,7 @@ typedef enum {
     /* Probabilities that add up to 1, under KL divergence. Bounds do so only for two classes, and
      * only crossed: (lower 0, upper 1), then (upper 0, lower 1). */
     SW_HEAD_SOFTMAX
-} sw_head_kind;
+} sw_heads_kind;
 
 /* A response is offset + spread * the head's number. */
 typedef struct {
@@ -89,7 +89,7 @@ typedef struct {
 } sw_scaling;
 
 typedef struct {
-    sw_head_kind kind;
+    sw_heads_kind kind;
     size_t n_vectors, n_outputs;
     const sw_scaling *scaling; /* [n_outputs] */
 } sw_heads;
@@ -153,11 +153,11 @@ typedef struct {
 
     sw_row_encoding encoding;
     sw_heads heads;
-    sw_network surrogate;
+    sw_mlp surrogate;
 
     /* Their outputs, joined, are [vector][output][column]. */
     size_t n_explainers;
-    sw_network explainers[SW_MAX_EXPLAINERS];
+    sw_mlp explainers[SW_MAX_EXPLAINERS];
     const double *base; /* [sw_score_count]: the surrogate's scores when all columns are absent */
 
     size_t n_calibration;

@@ -61,7 +61,7 @@ static double loss_with(const sw_stepper *stepper, const sw_minibatch *batch, fl
 static void check_gradient(sw_fit *fit, sw_objective objective)
 {
     const sw_minibatch batch = make_batch(&objective, fit->n_learners - 1);
-    const sw_network *network = &fit->networks[batch.learner];
+    const sw_mlp *network = &fit->networks[batch.learner];
     const float *means = fit->optimiser[batch.learner], h = 1e-3F;
     double sum = 0, missed = 0, size = 0;
     sw_arena arena = {0};

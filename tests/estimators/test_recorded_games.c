@@ -1,5 +1,6 @@
 /* Error and coverage on real classifiers' games, whose exact values are known. It prints the
- * figures of docs/estimators.md; with the argument "all", also those that have no bound. */
+ * errors and coverage that the manual gives; with the argument "all", also those that have no
+ * bound. */
 #include <stdio.h>
 #include <string.h>
 

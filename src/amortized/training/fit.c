@@ -13,7 +13,7 @@ enum {
     PRODUCTS_A_THREAD = 3 << 20 /* with less, waking a thread costs more than it saves */
 };
 
-static void cut_blocks(const sw_network *network, sw_stepper *s, sw_arena *arena)
+static void cut_blocks(const sw_mlp *network, sw_stepper *s, sw_arena *arena)
 {
     sw_buffer list = {0};
 
@@ -34,7 +34,7 @@ static void cut_blocks(const sw_network *network, sw_stepper *s, sw_arena *arena
 sw_stepper sw_stepper_open(sw_fit *fit, const sw_objective *objective, size_t max_count,
                            size_t threads, sw_arena *arena)
 {
-    const sw_network *network = fit->networks;
+    const sw_mlp *network = fit->networks;
     const size_t worthwhile = sw_pieces(network->n_parameters * max_count, PRODUCTS_A_THREAD);
     float *memory = sw_aligned_floats(arena, max_count, sw_pass_size(network, true));
     sw_stepper s = {fit, objective, .work.threads = sw_min_size(threads, worthwhile)};
@@ -50,7 +50,7 @@ sw_stepper sw_stepper_open(sw_fit *fit, const sw_objective *objective, size_t ma
 typedef struct {
     const sw_stepper *stepper;
     const sw_minibatch *batch;
-    sw_network *network;
+    sw_mlp *network;
     bool learning;
     sw_adamw_step adamw;
 } step;
@@ -73,8 +73,8 @@ static shapwise_status pass_rows(void *context, size_t task, size_t lane, shapwi
     const size_t rows = sw_min_size(ROWS_A_TASK, j->batch->count - first);
     const sw_pass pass = sw_pass_from(j->network, &j->stepper->pass, first);
     const float *outputs =
-        sw_network_forward(j->network, j->batch->inputs + first * objective->n_inputs,
-                           objective->n_inputs, rows, &pass);
+        sw_mlp_forward(j->network, j->batch->inputs + first * objective->n_inputs,
+                       objective->n_inputs, rows, &pass);
 
     (void)lane, (void)error;
     for (size_t r = 0; r < rows; r++) {
@@ -86,7 +86,7 @@ static shapwise_status pass_rows(void *context, size_t task, size_t lane, shapwi
         share_gradient(last, j->batch->count, gradient);
     }
     if (j->learning)
-        sw_network_backward(j->network, rows, &pass);
+        sw_mlp_backward(j->network, rows, &pass);
     return SHAPWISE_OK;
 }
 
@@ -101,8 +101,8 @@ static shapwise_status update_block(void *context, size_t task, size_t lane, sha
     float *moments = stepper->fit->optimiser[j->batch->learner] + at;
 
     (void)error;
-    sw_network_gradient(j->network, j->batch->inputs, stepper->objective->n_inputs, j->batch->count,
-                        &stepper->pass, block, gradient);
+    sw_mlp_gradient(j->network, j->batch->inputs, stepper->objective->n_inputs, j->batch->count,
+                    &stepper->pass, block, gradient);
     j->network->kernels->adamw(&j->adamw, gradient, block.count * layer->stride,
                                j->network->parameters + at, moments + SW_MEANS * n,
                                moments + SW_SQUARES * n);
@@ -149,7 +149,7 @@ enum {
 };
 
 sw_fit sw_fit_open(const sw_hyperparameters *settings, const sw_mlp_kernels *kernels,
-                   size_t n_inputs, size_t n_outputs, uint64_t seed, sw_network *networks,
+                   size_t n_inputs, size_t n_outputs, uint64_t seed, sw_mlp *networks,
                    size_t n_learners, sw_arena *arena)
 {
     size_t sizes[SW_MAX_LAYERS + 1] = {n_inputs};
@@ -161,11 +161,11 @@ sw_fit sw_fit_open(const sw_hyperparameters *settings, const sw_mlp_kernels *ker
     sizes[settings->n_hidden + 1] = n_outputs;
     for (size_t i = 0; i < n_learners; i++) {
         networks[i] =
-            sw_network_open(kernels, settings->activation, sizes, settings->n_hidden + 1, arena);
+            sw_mlp_open(kernels, settings->activation, sizes, settings->n_hidden + 1, arena);
         fit.optimiser[i] =
             sw_aligned_floats(arena, SW_OPTIMISER_ARRAYS * networks[i].n_parameters, 1);
         if (!arena->failed)
-            sw_network_randomise(&networks[i], settings->gain, &random);
+            sw_mlp_randomise(&networks[i], settings->gain, &random);
     }
     return fit;
 }
@@ -283,7 +283,7 @@ static shapwise_status validate(run *r, shapwise_error *error)
 /* Applies the schedule to a learner that has just been validated. */
 static void judge(sw_fit *fit, size_t learner)
 {
-    const sw_network *network = &fit->networks[learner];
+    const sw_mlp *network = &fit->networks[learner];
     const double patience = (double)fit->settings.patience;
     const size_t size = network->n_parameters * sizeof(float);
     float *best = fit->optimiser[learner] + SW_BEST * network->n_parameters;

@@ -61,14 +61,14 @@ enum { SW_MEANS, SW_SQUARES, SW_BEST, SW_OPTIMISER_ARRAYS };
 typedef struct {
     sw_hyperparameters settings;
     size_t n_learners;
-    sw_network *networks;
+    sw_mlp *networks;
     float *optimiser[SW_MAX_LEARNERS]; /* [SW_OPTIMISER_ARRAYS][n_parameters] */
     sw_fit_progress progress;
 } sw_fit;
 
 /* Gives networks[n_learners] random weights. Check the arena, which holds them. */
 sw_fit sw_fit_open(const sw_hyperparameters *settings, const sw_mlp_kernels *kernels,
-                   size_t n_inputs, size_t n_outputs, uint64_t seed, sw_network *networks,
+                   size_t n_inputs, size_t n_outputs, uint64_t seed, sw_mlp *networks,
                    size_t n_learners, sw_arena *arena);
 bool sw_fit_is_done(const sw_fit *fit);
 

@@ -161,7 +161,7 @@ static shapwise_status make_coalitions(const void *context, const size_t *rows,
             memcpy(inputs + i * size, own + COALITIONS * size, size * sizeof *inputs);
         }
 
-        const float *outputs = sw_network_forward(&t->surrogate, encoded, size, total, &pass);
+        const float *outputs = sw_mlp_forward(&t->surrogate, encoded, size, total, &pass);
 
         for (size_t i = 0; i < total; i++, outputs += sw_last_layer(&t->surrogate)->stride)
             store_gains(t, encoded + i * size, outputs, scores,
