@@ -10,7 +10,7 @@
 #include <time.h>
 
 #include "amortized/training/train.h"
-#include "core/model.h"
+#include "formats/reader.h"
 
 /* The first and the last report of an epoch: between them lie only training steps. */
 typedef struct {

@@ -1,4 +1,4 @@
-# Compiles the page's style and scripts into the library, as src/report/page.h declares them.
+# Compiles the page's style and scripts into the library, as src/report/report.h declares them.
 
 # Appends to `code` a string that holds the given files of src/report/page/, in order.
 function(shapwise_embed symbol)
@@ -15,7 +15,7 @@ function(shapwise_embed symbol)
 endfunction()
 
 function(shapwise_embed_page target)
-    set(code "#include \"report/page.h\"\n")
+    set(code "#include \"report/report.h\"\n")
     shapwise_embed(sw_page_style page.css)
     shapwise_embed(sw_page_script parts.js charts.js row.js summary.js list.js main.js)
     file(CONFIGURE OUTPUT page.c CONTENT "${code}" @ONLY)

@@ -4,6 +4,7 @@
 
 #include "core/options.h"
 
+#include "formats/reader.h"
 #include "text/evaluate/evaluation.h"
 #include "text/model.h"
 

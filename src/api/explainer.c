@@ -1,10 +1,7 @@
 /* The table of methods, and the explainer that runs one of them. */
 #include "amortized/method.h"
-#include "base/memory.h"
-#include "core/method.h"
-#include "core/options.h"
-#include "core/results.h"
 #include "ensemble/ensemble.h"
+#include "formats/reader.h"
 #include "tabular/methods.h"
 #include "text/model.h"
 
@@ -15,7 +12,6 @@ struct shapwise_explainer {
     sw_targets targets;
     const sw_method *method;
     void *state;
-
     const char *note; /* on the background, for every result; or NULL */
 };
 

@@ -1,3 +1,5 @@
+/* A number as its shortest text. Results are mostly numbers, and snprintf with a check by strtod
+ * takes twenty times the instructions, so it serves only the very large and the very small. */
 #include "base/number.h"
 
 #include <math.h>
@@ -5,8 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/number.h"
 
 enum { MOST_FIVES = 27 }; /* the largest power of five in 63 bits */
 

@@ -58,13 +58,4 @@ shapwise_status sw_model_score(const shapwise_model *model, const shapwise_rows 
                                const sw_work *work, double *raw, sw_outcome *outcomes,
                                sw_arena *arena, shapwise_error *error);
 
-/* Refuses a background or corpus that is empty, has a bad row, or does not suit the model. */
-shapwise_status sw_check_stand_ins(const shapwise_model *model, const shapwise_rows *rows,
-                                   shapwise_error *error);
-
-/* Reads a whole background or corpus, and checks it. */
-shapwise_status sw_read_stand_ins(const shapwise_model *model, const char *path,
-                                  const shapwise_options *options, shapwise_rows **rows,
-                                  shapwise_error *error);
-
 #endif

@@ -9,7 +9,6 @@
 #include <string.h>
 
 #include "base/json_read.h"
-#include "base/json_write.h"
 #include "base/memory.h"
 #include "base/number.h"
 
@@ -143,6 +142,34 @@ static void set_head(char *head, shapwise_type type, size_t size)
     memcpy(head + 1, &(uint32_t){(uint32_t)size}, sizeof(uint32_t));
 }
 
+/* DEL and the C1 controls are legal in JSON, but a terminal would act on them. */
+static bool needs_escape(const unsigned char *at, const unsigned char *end)
+{
+    return *at < 0x20 || *at == '"' || *at == '\\' || *at == 0x7F ||
+           (*at == 0xC2 && at + 1 < end && at[1] >= 0x80 && at[1] < 0xA0);
+}
+
+static void add_json_string(sw_buffer *json, const char *text, size_t size)
+{
+    const unsigned char *end = (const unsigned char *)text + size;
+
+    sw_buffer_add_char(json, '"');
+    for (const unsigned char *at = (const unsigned char *)text;; at++) {
+        const unsigned char *plain = at;
+
+        while (at < end && !needs_escape(at, end))
+            at++;
+        sw_buffer_add(json, plain, (size_t)(at - plain));
+        if (at == end)
+            break;
+        if (*at == '"' || *at == '\\' || *at == '\n')
+            sw_buffer_printf(json, "\\%c", *at == '\n' ? 'n' : *at);
+        else
+            sw_buffer_printf(json, "\\u%04x", *at == 0xC2 ? *++at : *at);
+    }
+    sw_buffer_add_char(json, '"');
+}
+
 /* This runs for every number of every row, so a plain key is added in one piece. */
 static void add_json_key(sw_buffer *json, const char *key)
 {
@@ -151,18 +178,18 @@ static void add_json_key(sw_buffer *json, const char *key)
     const size_t start = last == '{' || last == '[' || last == '\n' ? 2 : 0;
     size_t size = 0;
 
-    if (!key) {
-        sw_buffer_add(json, piece, 2 - start);
-        return;
-    }
-    for (; size < LONGEST_PLAIN_KEY && key[size] >= '_' && key[size] <= 'z'; size++)
+    for (; key && size < LONGEST_PLAIN_KEY && key[size] >= '_' && key[size] <= 'z'; size++)
         piece[3 + size] = key[size];
-    if (key[size]) {
-        sw_json_key(json, key);
+    if (key && !key[size]) {
+        memcpy(piece + 3 + size, "\": ", sizeof "\": ");
+        sw_buffer_add(json, piece + start, size + 6 - start);
         return;
     }
-    memcpy(piece + 3 + size, "\": ", sizeof "\": ");
-    sw_buffer_add(json, piece + start, size + 6 - start);
+    sw_buffer_add(json, piece, 2 - start);
+    if (key) {
+        add_json_string(json, key, strlen(key));
+        sw_buffer_add_text(json, ": ");
+    }
 }
 
 /* Adds the key and, unless it is JSON, the head of a value with `size` bytes of content. */
@@ -201,7 +228,7 @@ void sw_put_bytes(sw_builder *builder, const char *key, const char *bytes, size_
 {
     begin(builder, key, SHAPWISE_TYPE_STRING, size + 1);
     if (builder->json) {
-        sw_json_bytes(&builder->bytes, bytes, size);
+        add_json_string(&builder->bytes, bytes, size);
     } else {
         sw_buffer_add(&builder->bytes, bytes, size);
         sw_buffer_add_char(&builder->bytes, '\0');

@@ -2,6 +2,7 @@
 #ifndef SW_FORMATS_READER_H
 #define SW_FORMATS_READER_H
 
+#include "core/model.h"
 #include "core/rows.h"
 #include "formats/cells.h"
 #include "formats/table.h"
@@ -46,5 +47,14 @@ shapwise_status sw_reader_read(sw_reader *reader, size_t max_rows, shapwise_rows
  * table's current row may be gone afterwards. */
 shapwise_status sw_judge_row(sw_reader *reader, const shapwise_rows *rows, bool *left_out,
                              const char **fault, shapwise_error *error);
+
+/* Refuses a background or corpus that is empty, has a bad row, or does not suit the model. */
+shapwise_status sw_check_stand_ins(const shapwise_model *model, const shapwise_rows *rows,
+                                   shapwise_error *error);
+
+/* Reads a whole background or corpus, and checks it. */
+shapwise_status sw_read_stand_ins(const shapwise_model *model, const char *path,
+                                  const shapwise_options *options, shapwise_rows **rows,
+                                  shapwise_error *error);
 
 #endif

@@ -4,7 +4,6 @@
 
 #include "base/hash.h"
 #include "formats/result_line.h"
-#include "report/page.h"
 #include "report/report.h"
 
 /* What a browser opens without a wait. */

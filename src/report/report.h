@@ -140,6 +140,9 @@ typedef struct {
     void (*clear)(void *state);
 } sw_format;
 
+/* The files of page/, which cmake/embed.cmake compiles in. */
+extern const char sw_page_style[], sw_page_script[];
+
 extern const sw_format sw_format_jsonl, sw_format_pretty, sw_format_csv, sw_format_html;
 
 #endif

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/random.h"
-#include "core/model.h"
+#include "formats/reader.h"
 #include "support/check.h"
 
 static const char *const jobs[] = {"cook", "NA", "café", "2"};

@@ -2,7 +2,7 @@
 #include <iconv.h>
 #include <string.h>
 
-#include "core/model.h"
+#include "formats/reader.h"
 #include "support/check.h"
 #include "tabular/records.h"
 

@@ -3,7 +3,6 @@
 
 #include "base/file.h"
 #include "fuzz/harness.h"
-#include "text/evaluate/catalog.h"
 #include "text/evaluate/ratings.h"
 
 void fuzz_add_seeds(void)

@@ -11,7 +11,7 @@
 
 #include "base/file.h"
 #include "base/json_read.h"
-#include "base/json_write.h"
+#include "core/value.h"
 #include "transformer/encoder.h"
 
 static shapwise_error error;
@@ -70,7 +70,7 @@ static sw_sequences read_sequences(const json_object *list)
 }
 
 static void score(const sw_encoder *encoder, const sw_sequences *sequences,
-                  const json_object *places, const sw_work *work, sw_buffer *answer)
+                  const json_object *places, const sw_work *work, sw_builder *answer)
 {
     const sw_encoder_facts *facts = sw_encoder_describe(encoder);
     const size_t n_places = sw_json_length(places);
@@ -87,33 +87,30 @@ static void score(const sw_encoder *encoder, const sw_sequences *sequences,
 
     require(places ? sw_encoder_fill(encoder, sequences, &request, work, &error)
                    : sw_encoder_classify(encoder, sequences, work, logits, &error));
-    sw_json_put_number(answer, "seconds", now() - start);
-    sw_json_key(answer, "logits");
-    sw_buffer_add_char(answer, '[');
-    for (size_t i = 0; i < n_logits; i++) {
-        sw_json_next(answer);
-        sw_json_number(answer, logits[i]);
-    }
-    sw_buffer_add_char(answer, ']');
+    sw_put_number(answer, "seconds", now() - start);
+    sw_open_list(answer, "logits");
+    for (size_t i = 0; i < n_logits; i++)
+        sw_put_number(answer, NULL, logits[i]);
+    sw_close(answer);
 }
 
-static void describe(const sw_encoder *encoder, const sw_sequences *sequences, sw_buffer *answer)
+static void describe(const sw_encoder *encoder, const sw_sequences *sequences, sw_builder *answer)
 {
     double operations = 0;
 
     for (size_t s = 0; s < sequences->count; s++)
         operations += sw_encoder_cost(encoder, sequences->starts[s + 1] - sequences->starts[s]);
-    sw_json_put_number(answer, "operations", operations);
-    sw_json_put_count(answer, "parameters", sw_encoder_describe(encoder)->n_parameters);
-    sw_json_put_string(answer, "kernels", sw_encoder_describe(encoder)->kernels);
-    sw_json_put_string(answer, "isa", sw_isa_name(sw_encoder_describe(encoder)->isa));
+    sw_put_number(answer, "operations", operations);
+    sw_put_count(answer, "parameters", sw_encoder_describe(encoder)->n_parameters);
+    sw_put_string(answer, "kernels", sw_encoder_describe(encoder)->kernels);
+    sw_put_string(answer, "isa", sw_isa_name(sw_encoder_describe(encoder)->isa));
 }
 
 int main(int n_arguments, char **arguments)
 {
     json_object *request = NULL;
     sw_encoder *encoder = NULL;
-    sw_buffer answer = {0};
+    sw_builder answer = {.json = true};
 
     const char *name = n_arguments > 3 ? arguments[3] : "f32";
     const bool fallback = strcmp(name, "fallback") == 0;
@@ -132,12 +129,12 @@ int main(int n_arguments, char **arguments)
 
     require(sw_encoder_load(arguments[1], places ? SW_HEAD_LANGUAGE_MODEL : SW_HEAD_CLASSIFIER,
                             precision, &work, &encoder, &error));
-    sw_buffer_add_char(&answer, '{');
-    sw_json_put_number(&answer, "load_seconds", now() - start);
+    sw_open_object(&answer, NULL);
+    sw_put_number(&answer, "load_seconds", now() - start);
     describe(encoder, &sequences, &answer);
     score(fallback ? sw_encoder_in_f32(encoder) : encoder, &sequences, places, &work, &answer);
-    printf("%s}\n", sw_buffer_text(&answer));
-    sw_buffer_free(&answer);
+    printf("%s}\n", sw_buffer_text(&answer.bytes));
+    sw_buffer_free(&answer.bytes);
     sw_encoder_free(encoder);
     json_object_put(request);
     sw_arena_free(&arena);

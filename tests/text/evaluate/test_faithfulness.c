@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/json_write.h"
+#include "core/value.h"
 #include "text/definitions.h"
 #include "text/evaluate/evaluations.h"
 #include "text/evaluate/metrics.h"
@@ -113,20 +113,22 @@ static void find_by_definition(const shapwise_model *model, const char *removal,
 /* The second file lists the texts backwards. */
 static sw_buffer make_file(size_t file)
 {
-    sw_buffer lines = {0};
+    sw_builder lines = {.json = true};
 
     for (size_t i = 0; i < N_TEXTS; i++) {
         const word_list *text = &texts[file ? N_TEXTS - 1 - i : i];
 
-        sw_buffer_add_char(&lines, '{');
-        sw_json_put_string(&lines, "text", spelled(text));
-        sw_json_put_strings(&lines, "words", text->words, text->count);
-        sw_buffer_add_text(&lines, ", \"scores\": [");
+        sw_open_object(&lines, NULL);
+        sw_put_string(&lines, "text", spelled(text));
+        sw_put_strings(&lines, "words", text->words, text->count);
+        sw_open_list(&lines, "scores");
         for (size_t k = 0; k < text->count; k++)
-            sw_buffer_printf(&lines, "%s%g", k ? ", " : "", scores[file][k]);
-        sw_buffer_add_text(&lines, "]}\n");
+            sw_put_number(&lines, NULL, scores[file][k]);
+        sw_close(&lines);
+        sw_close(&lines);
+        sw_buffer_add_char(&lines.bytes, '\n');
     }
-    return lines;
+    return lines.bytes;
 }
 
 static void assert_summarises(const shapwise_results *means, size_t line, const char *metric,

@@ -1,1 +1,0 @@
-#include "text/evaluate/ratings.h"
