@@ -71,15 +71,22 @@ static shapwise_status coarsen(sw_text_plan *plan, size_t most, sw_arena *arena,
     return sw_players_join(text->row, most, arena, &text->players, error);
 }
 
-/* Whether unknown tokens cover the player. A token that only marks a word's start adds nothing. */
+/* Whether all that the model reads of the player is unknown. A token that only marks a word's start
+ * adds nothing, and neither does a character that the tokenizer drops. */
 static bool is_unknown(const sw_player *player, const sw_token *tokens)
 {
-    size_t covered = player->start;
+    const sw_token *const end = tokens + player->first_token + player->n_tokens;
+    bool found = false;
 
-    for (size_t i = player->first_token; i < player->first_token + player->n_tokens; i++)
-        if (tokens[i].unknown && tokens[i].start <= covered && covered < tokens[i].end)
-            covered = tokens[i].end;
-    return covered >= player->end;
+    for (const sw_token *token = tokens + player->first_token; token < end; token++) {
+        const bool is_mark = token + 1 < end && token[1].unknown && token[1].start < token->end;
+
+        if (!token->unknown && !is_mark &&
+            sw_max_size(token->start, player->start) < sw_min_size(token->end, player->end))
+            return false;
+        found |= token->unknown;
+    }
+    return found;
 }
 
 static shapwise_status mark_players(const sw_classifier *classifier, sw_text *text, sw_arena *arena,

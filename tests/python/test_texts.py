@@ -188,6 +188,8 @@ def test_words_carry_their_spelling_and_say_if_they_are_unknown(model):
         assert marks == [("plot", None), (None, None), (None, True)]
         assert any('lacks "\N{SNOWMAN}"' in note for note in row.notes)
     assert not explainer(PLOT)[0].notes
+    emoji = explainer("\N{HEAVY BLACK HEART}\N{VARIATION SELECTOR-16}")[0]  # the second is dropped
+    assert [f.get("unknown") for f in emoji.lines[0]["features"]] == [True]
 
 
 def with_files(source, folder, **files):
