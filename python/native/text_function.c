@@ -142,37 +142,6 @@ static PyObject *tokenize(PyObject *Py_UNUSED(module), PyObject *arguments)
     return bytes;
 }
 
-static PyObject *score_texts(PyObject *Py_UNUSED(module), PyObject *arguments)
-{
-    shapwise_model *model;
-    shapwise_rows *rows;
-    shapwise_options *options;
-    shapwise_results *results = NULL;
-    native_call call;
-
-    if (!PyArg_ParseTuple(arguments, "O&O&O&", as_model, &model, as_rows, &rows, as_options,
-                          &options))
-        return NULL;
-    call_begin(&call, Py_None);
-
-    const bool scored =
-        call_end(&call, shapwise_predict(model, rows, options, &results, &call.error));
-    PyObject *list = scored ? PyList_New((Py_ssize_t)shapwise_results_count(results)) : NULL;
-
-    for (size_t i = 0; list && i < shapwise_results_count(results); i++) {
-        const shapwise_record *record = shapwise_results_get(results, i);
-        PyObject *row =
-            Py_BuildValue("zzy#", record->text, record->text_pair, (const char *)record->values,
-                          (Py_ssize_t)(record->n_features * sizeof *record->values));
-
-        if (!row || PyList_SetItem(list, (Py_ssize_t)i, row))
-            Py_CLEAR(list);
-    }
-    shapwise_results_free(results);
-    return list;
-}
-
 PyMethodDef text_function_functions[] = {{"text_function", text_function, METH_VARARGS, NULL},
                                          {"tokenize", tokenize, METH_VARARGS, NULL},
-                                         {"score_texts", score_texts, METH_VARARGS, NULL},
                                          {0}};

@@ -9,7 +9,6 @@ import importlib.util
 import json
 import sys
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -18,9 +17,9 @@ import numpy as np
 
 from .. import _native
 from .._model import Mismatch, Model
-from .._options import is_path, native_options
+from .._options import Options, is_path, native_options
 from .._progress import Callback
-from .._records import Floats
+from .._records import Floats, Records
 from .._tables import is_instance
 from .live import LiveCrossEncoder, LiveModel, LivePipeline
 from .scorer import TOKEN_FIELDS
@@ -39,7 +38,7 @@ _PROBES = [(b"The plot is fun.", None, None), (b"Is it good?", b"It is not bad."
 _CHANGED = "the model was changed after the Explainer was made"
 
 
-def route_of(options: Mapping[str, Any]) -> str:
+def route_of(options: Options) -> str:
     route = options.get("route") or "auto"
     if route not in ("auto", "native", "torch"):
         raise ValueError(f"route cannot be {route!r}; choose from: auto, native, torch")
@@ -55,8 +54,6 @@ def _activated(logits: Floats, activation: str | None) -> Floats:
 class LiveRoute(TextModel):
     """One route of a live model, which judges it."""
 
-    routes_each_text = True
-
     def __init__(self, handle: _native.Model, live: LiveModel, follows: bool) -> None:
         """One that `follows` is for a model that changes, and so has no id."""
         super().__init__(handle, live)
@@ -65,7 +62,7 @@ class LiveRoute(TextModel):
         self._outputs = live.labels, live.activation
         self._state = None if follows else live.state()
 
-    def check(self, inputs: Any, rows: _native.Rows, options: Mapping[str, Any]) -> None:
+    def check(self, inputs: Any, rows: _native.Rows, options: Options) -> None:
         if (self._live.labels, self._live.activation) != self._outputs:
             raise ValueError(
                 "the model's labels or activation were changed after the Explainer was made; make "
@@ -78,7 +75,7 @@ class LiveRoute(TextModel):
             first = next(iter(reasons.values()))
             raise Mismatch([row for row, reason in reasons.items() if reason == first], first)
 
-    def fallback(self, reason: str, background: Any, options: Mapping[str, Any]) -> Model | None:
+    def fallback(self, reason: str, background: Any, options: Options) -> Model | None:
         follows, route = reason == _CHANGED or self._state is None, self.facts["route"]
         stays = reason == _CHANGED and route != "native"
         routes = _ROUTES[_ROUTES.index(route) + (not stays) :]
@@ -86,22 +83,24 @@ class LiveRoute(TextModel):
             routes = (route,) if stays else ()
         return _open_first(self._live, routes, reason, follows, options, None) if routes else None
 
-    def disputes(self, rows: _native.Rows, options: Mapping[str, Any]) -> dict[int, str]:
+    def disputes(self, rows: _native.Rows, options: Options) -> dict[int, str]:
         """The rows on which the user's own object differs, each with the likely cause."""
         if self.facts["route"] == "function":  # it is that object
             return {}
         raw = native_options({"scale": "raw", "threads": options.get("threads")})
         limit, reasons = self._live.limit(options.get("max_length")), {}
-        for row, (text, pair, logits) in enumerate(_native.score_texts(self.handle, rows, raw)):
+        scores, results = self.predict(rows, raw)
+        texts, pairs = (Records([results]).texts(name).tolist() for name in ("text", "text_pair"))
+        for row, (text, pair, logits) in enumerate(zip(texts, pairs, scores, strict=True)):
             if text is None:
                 continue
-            if logits is None:
+            if np.isnan(logits).all():
                 reason = self._judge_failure(text, pair, limit)
             elif pair is None and not self._live.takes_single_texts:
                 _native.set_error(rows, row, "a CrossEncoder scores pairs; give two texts")
                 continue
             else:
-                reason = self._judge(text, pair, limit, np.frombuffer(logits))
+                reason = self._judge(text, pair, limit, logits)
             if reason:
                 reasons[row] = reason
         return reasons
@@ -166,9 +165,7 @@ def _native_obstacle(model: Any) -> str | None:
     return "torch.autocast is on" if torch.is_autocast_enabled("cpu") else None
 
 
-def _load_natively(
-    live: LiveModel, options: Mapping[str, Any], progress: Callback | None
-) -> _native.Model:
+def _load_natively(live: LiveModel, options: Options, progress: Callback | None) -> _native.Model:
     """Through files of our own writing: `save_pretrained` would change the user's config."""
     from safetensors.torch import save_file
 
@@ -197,7 +194,7 @@ def _open_first(
     routes: tuple[str, ...],
     reason: str | None,
     follows: bool,
-    options: Mapping[str, Any],
+    options: Options,
     progress: Callback | None,
     commit: str | None = None,
 ) -> LiveRoute:
@@ -269,7 +266,7 @@ def _find_tokenizer(given: Any, name: str, revision: str | None) -> Any:
     return tokenizer
 
 
-def find_in_memory(model: Any, options: Mapping[str, Any]) -> LiveModel | None:
+def find_in_memory(model: Any, options: Options) -> LiveModel | None:
     """A transformers model or pipeline, or a cross-encoder; None for anything else."""
     given = options.get("tokenizer")
     live: LiveModel
@@ -302,9 +299,7 @@ def find_in_memory(model: Any, options: Mapping[str, Any]) -> LiveModel | None:
     return live
 
 
-def open_in_memory(
-    live: LiveModel, options: Mapping[str, Any], progress: Callback | None
-) -> TextModel:
+def open_in_memory(live: LiveModel, options: Options, progress: Callback | None) -> TextModel:
     live.refuse_other_heads()
     route, device = route_of(options), live.model.device.type
     if route == "auto" and device != "cpu":
@@ -313,7 +308,7 @@ def open_in_memory(
     return _open_first(live, routes, None, False, options, progress)
 
 
-def _load_live(name: str, options: Mapping[str, Any]) -> LiveModel:
+def _load_live(name: str, options: Options) -> LiveModel:
     """A checkpoint, as its own library loads it."""
     from transformers import AutoConfig, AutoModelForSequenceClassification
 
@@ -350,7 +345,7 @@ def _load_live(name: str, options: Mapping[str, Any]) -> LiveModel:
     )
 
 
-def open_named(name: str, options: Mapping[str, Any], progress: Callback | None) -> _native.Model:
+def open_named(name: str, options: Options, progress: Callback | None) -> _native.Model:
     """A file, a folder or a hub name. PyTorch runs what the library's refusal sends there."""
     route, reason = route_of(options), None
     own_tokenizer = options.get("tokenizer") is not None

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from .. import _native
+from .._options import Options
 from .._records import Floats, Numbers
 from .._scores import Outputs
 
@@ -27,7 +26,7 @@ class TokenScorer(ABC):
     operations_per_token = 2e7  # as for a small transformer, unless we know better
 
     def open(
-        self, outputs: Outputs, model_id: str | None, reason: str | None, options: Mapping[str, Any]
+        self, outputs: Outputs, model_id: str | None, reason: str | None, options: Options
     ) -> _native.Model:
         """The options hold the model's name and activation. It keeps its own arithmetic."""
         if options.get("precision") not in (None, "auto", self.precision or "f32"):

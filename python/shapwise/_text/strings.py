@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from .. import _native
+from .._options import Options
 from .._records import Floats, Numbers
 from .._scores import Outputs, as_scores, could_be_probabilities, function_of, name_of, probe
 from .live import LiveModel
@@ -114,7 +115,7 @@ class _LiveStrings(_Strings):
 
 
 def _learn_outputs(
-    function: Callable[[Any], Any], options: Mapping[str, Any]
+    function: Callable[[Any], Any], options: Options
 ) -> tuple[Callable[[Any], Any], Outputs]:
     names, probabilities = options.get("outputs"), options.get("probabilities")
     if names is not None and probabilities is not None:
@@ -133,7 +134,7 @@ def _learn_outputs(
         raise
 
 
-def open_strings(model: Any, options: Mapping[str, Any]) -> TextModel:
+def open_strings(model: Any, options: Options) -> TextModel:
     """The function gets a list of strings, or of (text, pair) tuples."""
     if options.get("tokenizer") is not None:
         raise ValueError("a function gets whole strings; leave out tokenizer=, or give the model")
@@ -154,7 +155,7 @@ def open_strings(model: Any, options: Mapping[str, Any]) -> TextModel:
 
 
 def open_live_strings(
-    live: LiveModel, model_id: str | None, reason: str | None, options: Mapping[str, Any]
+    live: LiveModel, model_id: str | None, reason: str | None, options: Options
 ) -> _native.Model:
     """Every text goes through the user's own object, alone. The options hold its name."""
     scorer = _LiveStrings(live, options.get("max_length"))

@@ -9,6 +9,7 @@ from typing import Any
 
 from .. import _native
 from .._model import Model
+from .._options import Options
 from .._tables import as_pandas, is_frame, is_missing, keep_columns
 
 
@@ -106,7 +107,7 @@ def _as_items(columns: Mapping[Any, Any], text: Any, pair: Any) -> list[Any]:
         raise ValueError("a dict of texts must hold one row, or columns of one length") from None
 
 
-def as_texts(inputs: Any, options: Mapping[str, Any]) -> Any:
+def as_texts(inputs: Any, options: Options) -> Any:
     """A list of rows, or a frame. A string, a tuple of two strings or a dict is one row."""
     inputs = as_pandas(inputs)
     _refuse_other_things(inputs)
@@ -121,7 +122,7 @@ def as_texts(inputs: Any, options: Mapping[str, Any]) -> Any:
 class TextModel(Model):
     keeps_empty = False  # whether it tells an empty second text from none, as the library does not
 
-    def rows(self, inputs: Any, options: Mapping[str, Any]) -> _native.Rows:
+    def rows(self, inputs: Any, options: Options) -> _native.Rows:
         items = inputs = as_texts(inputs, options)
         names = options.get("text_column"), options.get("pair_column")
         if is_frame(inputs):

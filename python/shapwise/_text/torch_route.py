@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from .. import _native
+from .._options import Options
 from .._records import Floats, Numbers
 from .._scores import Outputs
 from .live import LiveModel
@@ -177,7 +178,7 @@ class _Torch(TokenScorer):
 
 
 def open_torch(
-    live: LiveModel, model_id: str | None, reason: str | None, options: Mapping[str, Any]
+    live: LiveModel, model_id: str | None, reason: str | None, options: Options
 ) -> _native.Model:
     outputs = Outputs(live.labels, False, "exclusive" if live.has_rival_classes else None)
     scorer = _Torch(live, live.limit(options.get("max_length")))
