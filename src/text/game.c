@@ -197,7 +197,7 @@ double sw_text_stand_in_cost(const sw_text_rules *rules, const sw_text *text)
     }
 
     /* Most candidates recur, and are remembered. Judging the rest takes about one more call. */
-    if (rules->choice != SW_CHOOSE_ANY)
+    if (rules->chooses)
         cost += classifier->kind->cost(classifier, n_tokens);
     return cost;
 }

@@ -91,7 +91,11 @@ static shapwise_status diagnose(row_job *job, shapwise_error *error)
 
     if (status != SHAPWISE_OK)
         return status;
-    sw_diagnosis_put_method(&diagnosis, &job->method);
+    sw_put_string(&job->method, "measured_with", diagnosis.absent);
+    sw_put_string(&job->method, "estimator", diagnosis.exact ? "exact" : "stratified");
+    sw_put_count(&job->method, "draws", diagnosis.n_walks);
+    sw_put_count(&job->method, "calls", diagnosis.calls);
+    sw_put_count(&job->method, "budget", diagnosis.budget);
 
     shapwise_record *records =
         add_records(job, SHAPWISE_RECORD_DIAGNOSIS, &diagnosis.own.estimate, diagnosis.n_scored);
@@ -167,10 +171,35 @@ static shapwise_status run_row(const sw_text_setup *setup, const sw_call *call, 
     return results->arena.failed ? sw_no_memory(error) : SHAPWISE_OK;
 }
 
+/* Refuses a task that the options or the model cannot serve. */
+static shapwise_status check_task(const sw_text_setup *setup, shapwise_task task,
+                                  shapwise_error *error)
+{
+    const bool diagnoses = task == SHAPWISE_DIAGNOSE;
+    const bool asymmetric =
+        task == SHAPWISE_INTERACTIONS && sw_chosen(setup->options->index, "asymmetric");
+
+    if (task != SHAPWISE_EXPLAIN && setup->by_entropy)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "--reweight entropy only ranks words, and defines no game to examine; "
+                       "leave it out, or use --reweight greedy");
+    if (diagnoses && !setup->rules.baseline->propose)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "the %s baseline has no stand-ins to diagnose; use --baseline random, "
+                       "conditional or mask",
+                       setup->rules.baseline->name);
+    if ((diagnoses || asymmetric) && !sw_link_gives_probability(setup->rules.classifier->link))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "%s needs a probability, which %s does not give; use --activation sigmoid "
+                       "if its score is a log-odds",
+                       diagnoses ? "a diagnosis" : "the asymmetric index", setup->model->name);
+    return SHAPWISE_OK;
+}
+
 static shapwise_status run(const void *state, const sw_call *call, shapwise_results *results,
                            shapwise_error *error)
 {
-    shapwise_status status = sw_text_setup_check_task(state, call->task, error);
+    shapwise_status status = check_task(state, call->task, error);
 
     for (size_t i = 0; status == SHAPWISE_OK && i < call->rows->count; i++) {
         const sw_row *row = &call->rows->items[i];

@@ -25,25 +25,19 @@ typedef struct {
 shapwise_status sw_text_setup_create(const sw_setup *given, void **setup, shapwise_error *error);
 void sw_text_setup_free(void *state);
 
-/* Refuses a task that the options or the model cannot serve. */
-shapwise_status sw_text_setup_check_task(const sw_text_setup *setup, shapwise_task task,
-                                         shapwise_error *error);
-
 typedef struct {
     shapwise_task task;
     sw_text text;
     const char *unit;    /* "word", "token", "sentence", "span" or "given" */
     size_t n_words;      /* how many words gave way to longer players; else 0 */
     uint64_t affordable; /* the calls that the default arithmetic pays for */
+    size_t fewest;       /* the calls a word below which words give way to longer players */
 } sw_text_plan;
 
 /* Reads a good row as the options "unit" and "budget" say, into `arena`. */
 shapwise_status sw_text_plan_make(const sw_text_rules *rules, const shapwise_options *options,
                                   shapwise_task task, const sw_row *row, sw_arena *arena,
                                   sw_text_plan *plan, shapwise_error *error);
-
-/* The calls a word below which words give way to longer players. */
-size_t sw_text_fewest_calls(shapwise_task task);
 
 /* Adds a record with the text's players and their marks, and with where it was cut or coarsened.
  * NULL if memory ran out. After it and the following, check `results->arena.failed`. */
@@ -57,8 +51,5 @@ void sw_text_record_mark_reweighted(const sw_series *plain, shapwise_results *re
 /* A word's value is its own bias; its `feature_details` hold "importance" and "replacements". */
 void sw_diagnosis_to_record(const sw_diagnosis *diagnosis, const sw_classifier *classifier,
                             size_t target, shapwise_results *results, shapwise_record *record);
-
-/* Adds the diagnosis's members to a "method". */
-void sw_diagnosis_put_method(const sw_diagnosis *diagnosis, sw_builder *object);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/memory.h"
 #include "base/utf8.h"
 #include "text/baselines/baseline.h"
 
@@ -20,9 +19,8 @@ static void describe_baselines(const sw_classifier *classifier, sw_builder *obje
 
     sw_open_list(object, "baselines");
     for (size_t i = 0; sw_baseline_choice(i); i++)
-        if (sw_baseline_find(sw_baseline_choice(i), classifier, &baseline, NULL) == SHAPWISE_OK) {
+        if (sw_baseline_find(sw_baseline_choice(i), classifier, &baseline, NULL) == SHAPWISE_OK)
             sw_put_string(object, NULL, baseline->name);
-        }
     sw_close(object);
 }
 

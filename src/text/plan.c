@@ -6,11 +6,6 @@
 
 enum { FEWEST_CALLS = 64 }; /* fewer say nothing, however large the model */
 
-size_t sw_text_fewest_calls(shapwise_task task)
-{
-    return task == SHAPWISE_DIAGNOSE ? 16 : 8;
-}
-
 /* A diagnosis spends its calls on the text with its absent words left out. */
 static uint64_t affordable_calls(const sw_text_rules *rules, const sw_text_plan *plan)
 {
@@ -34,7 +29,7 @@ static sw_unit choose_unit(const char *option, const sw_row *row)
 static size_t coarser_count(const shapwise_options *options, const sw_text_plan *plan)
 {
     const uint64_t calls = options->budget ? options->budget : plan->affordable;
-    const uint64_t served = calls / sw_text_fewest_calls(plan->task);
+    const uint64_t served = calls / plan->fewest;
     const size_t n = plan->text.players.count;
     const bool enumerable = n < 64 && calls >> n > 0;
     const bool work_is_set = plan->task != SHAPWISE_DIAGNOSE &&
@@ -117,7 +112,8 @@ shapwise_status sw_text_plan_make(const sw_text_rules *rules, const shapwise_opt
                                         [SW_UNIT_GIVEN] = "given"};
     const sw_unit unit = choose_unit(options->unit, row);
 
-    *plan = (sw_text_plan){.task = task, .unit = names[unit]};
+    *plan = (sw_text_plan){
+        .task = task, .unit = names[unit], .fewest = task == SHAPWISE_DIAGNOSE ? 16 : 8};
 
     const shapwise_status status =
         sw_text_read(rules->classifier, row, unit, arena, &plan->text, error);

@@ -50,17 +50,15 @@ static void copy_players(const sw_text *text, sw_arena *arena, shapwise_record *
 static void note_coarsening(const sw_text_plan *plan, shapwise_results *results,
                             shapwise_record *record)
 {
-    const size_t fewest = sw_text_fewest_calls(plan->task);
-    sw_buffer note = {0};
+    const char *note =
+        sw_arena_printf(&results->arena,
+                        "The budget gives under %zu calls for each of the %zu words, so they were "
+                        "grouped into %zu %ss. For single words, give --budget %zu or more.",
+                        plan->fewest, plan->n_words, plan->text.players.count, plan->unit,
+                        plan->fewest * plan->n_words);
 
-    sw_buffer_printf(&note,
-                     "The budget gives under %zu calls for each of the %zu words, so they were "
-                     "grouped into %zu %ss. For single words, give --budget %zu or more.",
-                     fewest, plan->n_words, plan->text.players.count, plan->unit,
-                     fewest * plan->n_words);
-    results->arena.failed |= note.failed;
-    sw_results_add_note(results, record, sw_buffer_text(&note));
-    sw_buffer_free(&note);
+    if (note)
+        sw_results_add_note(results, record, note);
 }
 
 /* By tokens, so that it also names parts of words, and words inside sentences. Unknown tokens that
@@ -206,13 +204,4 @@ void sw_diagnosis_to_record(const sw_diagnosis *diagnosis, const sw_classifier *
         sw_results_add_note(results, record,
                             "The budget did not reach the bias of every stand-in; raise --budget, "
                             "or give a shorter text.");
-}
-
-void sw_diagnosis_put_method(const sw_diagnosis *diagnosis, sw_builder *object)
-{
-    sw_put_string(object, "measured_with", diagnosis->absent);
-    sw_put_string(object, "estimator", diagnosis->exact ? "exact" : "stratified");
-    sw_put_count(object, "draws", diagnosis->n_walks);
-    sw_put_count(object, "calls", diagnosis->calls);
-    sw_put_count(object, "budget", diagnosis->budget);
 }

@@ -5,12 +5,17 @@ enum { DEFAULT_CANDIDATES = 16 };
 
 static bool reweights(const sw_text_setup *setup)
 {
-    return setup->by_entropy || setup->rules.choice != SW_CHOOSE_ANY;
+    return setup->by_entropy || setup->rules.chooses;
+}
+
+static bool by_prior(const sw_text_setup *setup)
+{
+    return sw_chosen(setup->options->reweight, "prior");
 }
 
 static bool takes_candidates(const sw_text_rules *rules)
 {
-    return rules->baseline->needs_language_model || rules->choice != SW_CHOOSE_ANY;
+    return rules->baseline->needs_language_model || rules->chooses;
 }
 
 static shapwise_status check_reweighting(const sw_text_setup *setup, shapwise_error *error)
@@ -38,9 +43,10 @@ static shapwise_status check_reweighting(const sw_text_setup *setup, shapwise_er
     return SHAPWISE_OK;
 }
 
-static shapwise_status check_corpus(const sw_text_rules *rules, bool given, shapwise_error *error)
+static shapwise_status check_corpus(const sw_text_setup *setup, bool given, shapwise_error *error)
 {
-    const bool needed = rules->baseline->needs_corpus || rules->choice == SW_CHOOSE_PRIOR;
+    const sw_text_rules *rules = &setup->rules;
+    const bool needed = rules->baseline->needs_corpus || by_prior(setup);
 
     if (needed && !given)
         return sw_fail(error, SHAPWISE_USAGE,
@@ -86,10 +92,8 @@ static shapwise_status read_options(const sw_setup *given, sw_text_setup *setup,
     sw_text_rules *rules = &setup->rules;
 
     rules->classifier = sw_text_model_classifier(given->model);
-    rules->choice = sw_chosen(options->reweight, "greedy")  ? SW_CHOOSE_GREEDY
-                    : sw_chosen(options->reweight, "prior") ? SW_CHOOSE_PRIOR
-                                                            : SW_CHOOSE_ANY;
     setup->by_entropy = sw_chosen(options->reweight, "entropy");
+    rules->chooses = sw_chosen(options->reweight, "greedy") || by_prior(setup);
 
     const sw_scale usual =
         sw_link_gives_probability(rules->classifier->link) ? SW_SCALE_PROBABILITY : SW_SCALE_RAW;
@@ -101,7 +105,7 @@ static shapwise_status read_options(const sw_setup *given, sw_text_setup *setup,
     if (status == SHAPWISE_OK && reweights(setup))
         status = check_reweighting(setup, error);
     if (status == SHAPWISE_OK)
-        status = check_corpus(rules, given->stand_ins != NULL, error);
+        status = check_corpus(setup, given->stand_ins != NULL, error);
     if (status == SHAPWISE_OK)
         status = check_unused(setup, error);
     if (status == SHAPWISE_OK && takes_candidates(rules))
@@ -118,7 +122,7 @@ static shapwise_status load_corpus(sw_text_setup *setup, const shapwise_rows *ro
     const shapwise_status status =
         sw_corpus_read(classifier, rows, &reading, &setup->arena, &setup->rules.corpus, error);
 
-    if (status != SHAPWISE_OK || setup->rules.choice != SW_CHOOSE_PRIOR)
+    if (status != SHAPWISE_OK || !by_prior(setup))
         return status;
 
     double *prior = sw_arena_alloc(&setup->arena, classifier->n_outputs, sizeof *prior);
@@ -176,9 +180,8 @@ static void put_corpus(const sw_text_rules *rules, sw_builder *object)
     if (!rules->prior)
         return;
     sw_open_list(object, "prior");
-    for (size_t k = 0; k < rules->classifier->n_outputs; k++) {
+    for (size_t k = 0; k < rules->classifier->n_outputs; k++)
         sw_put_number(object, NULL, rules->prior[k]);
-    }
     sw_close(object);
 }
 
@@ -240,28 +243,4 @@ void sw_text_setup_free(void *state)
     sw_encoder_free(setup->language_model.encoder);
     sw_arena_free(&setup->arena);
     sw_free(setup);
-}
-
-shapwise_status sw_text_setup_check_task(const sw_text_setup *setup, shapwise_task task,
-                                         shapwise_error *error)
-{
-    const bool diagnoses = task == SHAPWISE_DIAGNOSE;
-    const bool asymmetric =
-        task == SHAPWISE_INTERACTIONS && sw_chosen(setup->options->index, "asymmetric");
-
-    if (task != SHAPWISE_EXPLAIN && setup->by_entropy)
-        return sw_fail(error, SHAPWISE_USAGE,
-                       "--reweight entropy only ranks words, and defines no game to examine; "
-                       "leave it out, or use --reweight greedy");
-    if (diagnoses && !setup->rules.baseline->propose)
-        return sw_fail(error, SHAPWISE_USAGE,
-                       "the %s baseline has no stand-ins to diagnose; use --baseline random, "
-                       "conditional or mask",
-                       setup->rules.baseline->name);
-    if ((diagnoses || asymmetric) && !sw_link_gives_probability(setup->rules.classifier->link))
-        return sw_fail(error, SHAPWISE_USAGE,
-                       "%s needs a probability, which %s does not give; use --activation sigmoid "
-                       "if its score is a log-odds",
-                       diagnoses ? "a diagnosis" : "the asymmetric index", setup->model->name);
-    return SHAPWISE_OK;
 }

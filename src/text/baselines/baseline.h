@@ -45,7 +45,7 @@ shapwise_status sw_corpus_read(const sw_classifier *classifier, const shapwise_r
                                const sw_work *work, sw_arena *arena, const sw_corpus **corpus,
                                shapwise_error *error);
 
-/* Fills prior[n_outputs] with the rows' mean probabilities; of many, it takes evenly spaced ones.
+/* Adds the rows' mean probabilities to prior[n_outputs]; of many, it takes evenly spaced ones.
  */
 shapwise_status sw_corpus_prior(const sw_classifier *classifier, const shapwise_rows *corpus,
                                 const sw_work *work, double *prior, shapwise_error *error);
@@ -74,12 +74,6 @@ typedef struct {
     sw_scorer scorer;
 } sw_shared_scorer;
 
-typedef enum {
-    SW_CHOOSE_ANY,    /* as the baseline draws them */
-    SW_CHOOSE_GREEDY, /* the candidate of highest entropy */
-    SW_CHOOSE_PRIOR   /* the candidate whose prediction is nearest `prior` */
-} sw_choice;
-
 /* All that defines a text's game, besides the text. Zero what the baseline does not need. None
  * of it changes once made, so threads may share it. */
 typedef struct {
@@ -88,8 +82,8 @@ typedef struct {
     const sw_corpus *corpus;
     const sw_language_model *language_model;
     size_t n_candidates; /* the donors to choose among, or the language model's top k */
-    sw_choice choice;
-    const double *prior;      /* [n_outputs] probabilities */
+    bool chooses;        /* it takes the candidate of highest entropy, or the one nearest `prior` */
+    const double *prior; /* NULL, or [n_outputs] probabilities */
     sw_shared_scorer *probes; /* in f32, for stand-ins alone; it changes no result */
 } sw_text_rules;
 

@@ -120,7 +120,7 @@ static shapwise_status open_conditional(sw_proposer *proposer, shapwise_error *e
     proposer->memo =
         (sw_memo){.value_size = rules->n_candidates * (sizeof(uint32_t) + sizeof(float)),
                   .max_bytes = MEMO_BYTES};
-    if (rules->choice != SW_CHOOSE_ANY)
+    if (rules->chooses)
         proposer->n_proposals = rules->n_candidates;
     else if (rules->n_candidates > 1)
         proposer->n_draws = SW_ENDLESS_DRAWS;

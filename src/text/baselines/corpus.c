@@ -1,6 +1,4 @@
 /* A corpus: the donors of the random baseline, and the prior that stand-ins may be chosen by. */
-#include <string.h>
-
 #include "text/baselines/baseline.h"
 
 enum { ROWS_A_REPORT = 1024, PRIOR_ROWS = 512 };
@@ -147,7 +145,6 @@ shapwise_status sw_corpus_prior(const sw_classifier *classifier, const shapwise_
         arena.failed ? sw_no_memory(error)
                      : sw_text_predict(classifier, rows, count, work, raw, outcomes, &arena, error);
 
-    memset(prior, 0, k * sizeof *prior);
     for (size_t i = 0; status == SHAPWISE_OK && i < count; i++) {
         if (outcomes[i].failure)
             status = sw_fail(error, SHAPWISE_INVALID, "text %zu of the corpus: %s",

@@ -164,7 +164,7 @@ static shapwise_status open_random(sw_proposer *proposer, shapwise_error *error)
         return status;
     for (size_t side = 0; side < 2; side++)
         find_donors(&rules->corpus->sides[side], side, lengths[side], &proposer->arena, plan);
-    if (rules->choice == SW_CHOOSE_ANY) {
+    if (!rules->chooses) {
         proposer->n_draws = (uint64_t)plan->n_donors[0] * plan->n_donors[1];
     } else {
         const size_t most = sw_max_size(plan->n_donors[0], plan->n_donors[1]);
@@ -194,7 +194,7 @@ static void pick_donors(const sw_proposer *proposer, uint64_t draw, size_t side)
     const donation *plan = proposer->state;
     sw_random random = {sw_hash(proposer->seed + side, &draw, sizeof draw)};
 
-    if (proposer->rules->choice == SW_CHOOSE_ANY)
+    if (!proposer->rules->chooses)
         plan->picks[0] = side ? draw / plan->n_donors[0] : draw % plan->n_donors[0];
     else
         pick_distinct(&random, plan->n_donors[side], proposer->n_proposals, plan->picks);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/stats.h"
 
@@ -13,8 +14,6 @@ typedef struct {
 
 typedef struct {
     const sw_trial_plan *plan;
-    const shapwise_value *method; /* for every line */
-    bool per_row;
     line_tally *tallies; /* [sw_trial_lines], at first zero */
     size_t n_texts;
     size_t n_uneven; /* texts in which the sets differ in their number of words */
@@ -62,7 +61,7 @@ static void close_line(const scoreboard *board, sw_builder *object, uint64_t ind
 {
     shapwise_record *record = sw_results_add(board->results, SHAPWISE_RECORD_EVALUATION, NULL);
 
-    sw_put_value(object, "method", board->method);
+    sw_put_value(object, "method", board->plan->method);
 
     const shapwise_value *details = sw_build(object, &board->results->arena);
 
@@ -109,7 +108,7 @@ static void count_trial(scoreboard *board, const shapwise_record *record, const 
                                  own->metrics[metric] - first->metrics[metric]);
         }
         uneven |= own->n_words != first->n_words;
-        if (board->per_row)
+        if (board->plan->per_row)
             add_row_line(board, record, trial, line);
     }
     board->n_texts++;
@@ -146,7 +145,7 @@ static void finish(scoreboard *board, const char *const *notes, size_t n_notes)
     shapwise_results *results = board->results;
     sw_builder object = {0};
 
-    for (size_t line = 0; !board->per_row && line < sw_trial_lines(board->plan); line++)
+    for (size_t line = 0; !board->plan->per_row && line < sw_trial_lines(board->plan); line++)
         add_mean_line(board, line);
     if (n_notes == 0 || results->arena.failed)
         return;
@@ -234,7 +233,7 @@ static shapwise_status check_reference(const sw_catalog *reference, sw_explanati
         return SHAPWISE_OK;
     return sw_fail(error, SHAPWISE_INVALID,
                    "the reference %s rates none of the explained texts; explain its own texts, "
-                   "with `shapwise explain --input` and that file",
+                   "by giving that file as the input",
                    reference->name);
 }
 
@@ -287,6 +286,26 @@ static shapwise_status evaluate_texts(scoreboard *board, sw_explanations texts, 
     return status == SHAPWISE_OK ? status : sw_fail(error, status, "%s", fault.message);
 }
 
+/* A note if the set says that it explained another model, or this one set up otherwise. */
+static const char *compare_methods(const sw_catalog *set, const shapwise_value *ours,
+                                   sw_arena *arena)
+{
+    static const char *const keys[] = {"model_id", "activation", "max_length"};
+    const shapwise_value *theirs = set->by_text.count ? set->by_text.items[0]->method : NULL;
+
+    for (size_t i = 0; i < SW_LENGTH(keys); i++) {
+        const char *then = shapwise_value_text(sw_get(theirs, keys[i]), NULL);
+        const char *now = shapwise_value_text(sw_get(ours, keys[i]), NULL);
+
+        if (then && now && strcmp(then, now) != 0)
+            return sw_arena_printf(arena,
+                                   "%s was made with the %s %s, and is judged with %s. Give the "
+                                   "same model and options, unless that is meant.",
+                                   set->name, keys[i], then, now);
+    }
+    return NULL;
+}
+
 static void finish_with_notes(scoreboard *board, sw_explanations texts, sw_arena *arena)
 {
     const sw_trial_plan *plan = board->plan;
@@ -295,8 +314,8 @@ static void finish_with_notes(scoreboard *board, sw_explanations texts, sw_arena
     size_t count = 0;
 
     for (size_t set = 0; notes && set < plan->n_sets; set++)
-        if (plan->warnings[set])
-            notes[count++] = plan->warnings[set];
+        if ((notes[count] = compare_methods(&plan->sets[set], plan->method, arena)))
+            count++;
     for (size_t set = 0; notes && set < plan->n_sets; set++)
         if (plan->sets[set].n_texts > board->n_texts)
             notes[count++] = sw_arena_printf(
@@ -320,13 +339,11 @@ static void finish_with_notes(scoreboard *board, sw_explanations texts, sw_arena
     finish(board, notes, count);
 }
 
-shapwise_status sw_evaluate(const sw_trial_plan *plan, const shapwise_value *method, bool per_row,
-                            const sw_work *work, shapwise_results *results, shapwise_error *error)
+shapwise_status sw_evaluate(const sw_trial_plan *plan, const sw_work *work,
+                            shapwise_results *results, shapwise_error *error)
 {
     sw_arena arena = {0};
     scoreboard board = {.plan = plan,
-                        .method = method,
-                        .per_row = per_row,
                         .tallies = sw_arena_alloc(&arena, sw_trial_lines(plan), sizeof(line_tally)),
                         .results = results};
     sw_explanations texts = {0};

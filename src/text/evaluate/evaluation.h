@@ -1,4 +1,5 @@
-/* Evaluating sets of explanations on the texts that all of them explain, each text once. */
+/* Evaluating sets of explanations on the texts that all of them explain, each text once:
+ * setup.c makes the plan, trial.c measures a text, and evaluation.c adds up the texts. */
 #ifndef SW_TEXT_EVALUATE_EVALUATION_H
 #define SW_TEXT_EVALUATE_EVALUATION_H
 
@@ -17,8 +18,8 @@ typedef struct {
     const sw_catalog *reference; /* or NULL */
     size_t samples;              /* the donors of a random removal */
     uint64_t seed;
-    bool ceiling;
-    const char *const *warnings; /* [n_sets]: a note on each set, or NULL */
+    bool ceiling, per_row;
+    const shapwise_value *method; /* for every record */
 } sw_trial_plan;
 
 enum { SW_FLOOR, SW_CEILING, SW_N_YARDSTICKS }; /* counted from `n_sets` */
@@ -48,9 +49,9 @@ shapwise_status sw_trial_run(const sw_trial_plan *plan, const shapwise_record *r
                              shapwise_error *error);
 
 /* Adds an error record for each bad line of a set and each text that cannot be evaluated, and the
- * evaluation records, which carry `method`. Fails if no text is left, or if the
- * reference has a bad line or shares no text. Check the results' arena afterwards. */
-shapwise_status sw_evaluate(const sw_trial_plan *plan, const shapwise_value *method, bool per_row,
-                            const sw_work *work, shapwise_results *results, shapwise_error *error);
+ * evaluation records. Fails if no text is left, or if the reference has a bad line or shares no
+ * text. Check the results' arena afterwards. */
+shapwise_status sw_evaluate(const sw_trial_plan *plan, const sw_work *work,
+                            shapwise_results *results, shapwise_error *error);
 
 #endif

@@ -43,8 +43,8 @@ shapwise_status sw_catalog_make(const char *name, const shapwise_results *result
         return sw_fail(error, SHAPWISE_INVALID, "%s: %s", name, results->records[0].error);
     if (count == 0)
         return sw_fail(error, SHAPWISE_INVALID,
-                       "%s holds no explanation of a text; give the JSON Lines of `shapwise "
-                       "explain`, or lines with \"text\", \"words\" and \"scores\"",
+                       "%s holds no explanation of a text; give the results of explaining "
+                       "texts, or lines with \"text\", \"words\" and \"scores\"",
                        name);
     qsort((void *)items, count, sizeof *items, compare_entries);
     *catalog = (sw_catalog){name, results, {count, items}, 1};

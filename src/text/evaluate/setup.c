@@ -1,8 +1,5 @@
 /* shapwise_evaluate: from the options to a plan. */
 #include <stdlib.h>
-#include <string.h>
-
-#include "core/options.h"
 
 #include "formats/reader.h"
 #include "text/evaluate/evaluation.h"
@@ -139,48 +136,16 @@ static const shapwise_value *describe_method(planning *job)
     return sw_build(&object, &job->arena);
 }
 
-/* A note if the set says that it explained another model, or this one set up otherwise. */
-static const char *compare_methods(const sw_catalog *set, const shapwise_value *ours,
-                                   sw_arena *arena)
-{
-    static const char *const keys[] = {"model_id", "activation", "max_length"};
-    const shapwise_value *theirs = set->by_text.count ? set->by_text.items[0]->method : NULL;
-
-    for (size_t i = 0; i < SW_LENGTH(keys); i++) {
-        const char *then = shapwise_value_text(sw_get(theirs, keys[i]), NULL);
-        const char *now = shapwise_value_text(sw_get(ours, keys[i]), NULL);
-
-        if (then && now && strcmp(then, now) != 0)
-            return sw_arena_printf(arena,
-                                   "%s was made with the %s %s, and is judged with %s. Give the "
-                                   "same model and options, unless that is meant.",
-                                   set->name, keys[i], then, now);
-    }
-    return NULL;
-}
-
-static bool plan_warnings(planning *job, const shapwise_value *method)
-{
-    const char **warnings = sw_arena_alloc(&job->arena, job->plan.n_sets, sizeof *warnings);
-
-    if (!warnings)
-        return false;
-    for (size_t i = 0; i < job->plan.n_sets; i++)
-        warnings[i] = compare_methods(&job->plan.sets[i], method, &job->arena);
-
-    job->plan.warnings = warnings;
-    return !job->arena.failed;
-}
-
 static shapwise_status run(planning *job, shapwise_results **scores, shapwise_error *error)
 {
     const sw_work work = sw_options_work(job->options, "Evaluating");
-    const shapwise_value *method = describe_method(job);
     shapwise_results *made = sw_results_create();
-    const shapwise_status status =
-        made && method && plan_warnings(job, method)
-            ? sw_evaluate(&job->plan, method, job->options->per_row, &work, made, error)
-            : sw_no_memory(error);
+
+    job->plan.method = describe_method(job);
+
+    const shapwise_status status = made && job->plan.method
+                                       ? sw_evaluate(&job->plan, &work, made, error)
+                                       : sw_no_memory(error);
 
     return sw_results_hand_over(made, status, scores, error);
 }
@@ -200,13 +165,13 @@ shapwise_status shapwise_evaluate(const shapwise_model *model, const shapwise_re
                                .samples = job.options->samples ? (size_t)job.options->samples
                                                                : USUAL_SAMPLES,
                                .seed = job.options->seed,
-                               .ceiling = job.options->ceiling};
-    if (job.plan.classifier && job.plan.classifier->in_f32)
-        job.plan.classifier = job.plan.classifier->in_f32;
+                               .ceiling = job.options->ceiling,
+                               .per_row = job.options->per_row};
     if (!job.plan.classifier)
         return sw_fail(error, SHAPWISE_USAGE,
                        "evaluate removes words, so it needs one text model, and %s is not that",
                        model->name);
+    job.plan.classifier = sw_classifier_in_f32(job.plan.classifier);
 
     shapwise_status status = sw_options_check_kind(job.options, &model->signature, error);
 

@@ -23,16 +23,18 @@ typedef struct {
     sw_trial *trial;
 } running;
 
-/* An explanation that names no output is of the predicted one. NULL if there is none. */
-static const shapwise_record *find_explanation(const running *job, size_t set, size_t output)
+/* An explanation that names no output is of the predicted one; such a rating, of any. NULL if there
+ * is none. */
+static const shapwise_record *find_explanation(const running *job, const sw_catalog *set,
+                                               size_t output)
 {
-    const sw_explanations found = sw_catalog_find(&job->plan->sets[set], job->record);
+    const sw_explanations found = sw_catalog_find(set, job->record);
 
     for (size_t i = 0; i < found.count; i++) {
         const char *label = found.items[i]->output;
 
         if (label ? strcmp(label, job->plan->signature->outputs[output]) == 0
-                  : output == job->predicted)
+                  : output == job->predicted || set == job->plan->reference)
             return found.items[i];
     }
     return NULL;
@@ -44,7 +46,7 @@ static shapwise_status choose_output(running *job, shapwise_error *error)
     const char *label = sw_catalog_find(&job->plan->sets[0], job->record).items[0]->output;
 
     job->trial->output = job->predicted;
-    if (find_explanation(job, 0, job->predicted))
+    if (find_explanation(job, &job->plan->sets[0], job->predicted))
         return SHAPWISE_OK;
     for (job->trial->output = 0; job->trial->output < signature->n_outputs; job->trial->output++)
         if (strcmp(label, signature->outputs[job->trial->output]) == 0)
@@ -57,7 +59,8 @@ static shapwise_status choose_output(running *job, shapwise_error *error)
 
 static shapwise_status read_set(running *job, size_t set, shapwise_error *error)
 {
-    const shapwise_record *record = find_explanation(job, set, job->trial->output);
+    const shapwise_record *record =
+        find_explanation(job, &job->plan->sets[set], job->trial->output);
     entry *made = &job->entries[set];
     sw_ratings given;
     shapwise_status status =
@@ -183,14 +186,9 @@ static void compare_entry(const running *job, size_t number, const sw_ratings *r
 
 static shapwise_status measure_agreement(const running *job, shapwise_error *error)
 {
-    const sw_explanations found = sw_catalog_find(job->plan->reference, job->record);
-    const char *label = job->plan->signature->outputs[job->trial->output];
-    const shapwise_record *rated = NULL;
+    const shapwise_record *rated = find_explanation(job, job->plan->reference, job->trial->output);
     sw_ratings reference;
 
-    for (size_t i = 0; !rated && i < found.count; i++)
-        if (!found.items[i]->output || strcmp(found.items[i]->output, label) == 0)
-            rated = found.items[i];
     if (!rated)
         return SHAPWISE_OK;
 
