@@ -7,8 +7,8 @@ endif()
 
 file(GLOB_RECURSE parsers CONFIGURE_DEPENDS src/formats/*.c src/tokenizer/*.c src/transformer/*.c
      src/trees/readers/*.c src/trees/forest/*.c src/report/*.c src/api/*.c src/base/json*.c
-     src/base/number*.c src/base/utf8.c src/text/players*.c src/tabular/groups.c
-     src/amortized/file*.c src/amortized/encoding.c)
+     src/base/number*.c src/base/utf8.c src/text/players.c src/text/units.c src/core/value.c
+     src/tabular/groups.c src/amortized/file*.c src/amortized/encoding.c)
 set_property(SOURCE ${parsers} APPEND PROPERTY COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
 
 # Optimising the kernels' unrolled loops under the sanitizers would take most of the build's time.
