@@ -410,7 +410,7 @@ static size_t add_keyword(const char *text, sw_buffer *spelt)
     size_t size = word > text + end ? strcspn(word, " ;:") : 0;
 
     for (size_t i = 2; i < end; i++)
-        sw_buffer_add_char(spelt, text[i] == '-' ? '_' : text[i]);
+        sw_buffer_add(spelt, text[i] == '-' ? "_" : &text[i], 1);
 
     const option_entry *option = spelt->failed ? NULL : find_option(spelt->bytes + start);
 

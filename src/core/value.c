@@ -174,8 +174,8 @@ static void add_json_string(sw_buffer *json, const char *text, size_t size)
 static void add_json_key(sw_buffer *json, const char *key)
 {
     char piece[sizeof ", \"\": " + LONGEST_PLAIN_KEY] = ", \"";
-    const char last = json->size ? json->bytes[json->size - 1] : '\n';
-    const size_t start = last == '{' || last == '[' || last == '\n' ? 2 : 0;
+    const char *last = json->size ? &json->bytes[json->size - 1] : "\n";
+    const size_t start = *last == '{' || *last == '[' || *last == '\n' ? 2 : 0;
     size_t size = 0;
 
     for (; key && size < LONGEST_PLAIN_KEY && key[size] >= '_' && key[size] <= 'z'; size++)
