@@ -481,7 +481,7 @@ static shapwise_status read_objective(reading *in, shapwise_error *error)
             error, SHAPWISE_INVALID,
             "XGBoost forces its quantiles or expectiles into order, so they are not sums "
             "of trees; train a model for each, or in Python explain its predict function against a "
-"background");
+            "background");
     signature->link = known->link;
     signature->two_classes = known->binary && in->n_scores == 1;
     signature->n_outputs = signature->two_classes ? 2 : in->n_scores;
