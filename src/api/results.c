@@ -70,6 +70,8 @@ static shapwise_status read_lines(reading *read, const shapwise_options *options
     while (status == SHAPWISE_OK &&
            (status = sw_json_lines_next(lines, &line, error)) == SHAPWISE_OK && line.text.bytes) {
         status = add_line(&line, read, error);
+        if (read->any_good)
+            sw_lines_remember(lines);
         if (status == SHAPWISE_INVALID)
             sw_error_prefix(error, "%s", sw_lines_name(lines));
         n_bytes += line.text.size;

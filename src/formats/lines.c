@@ -393,8 +393,6 @@ shapwise_status sw_json_lines_next(sw_lines *lines, sw_line *line, shapwise_erro
         if (!line->text.bytes || !holds_no_value(line->text))
             break;
     }
-    if (sw_span_opens(line->text, "{") && line->text.size > 1)
-        sw_lines_remember(lines);
     line->text.size -=
         line->text.bytes && line->text.size > 1 && line->text.bytes[line->text.size - 1] == ',';
     return status;

@@ -49,8 +49,8 @@ void sw_lines_release(sw_lines *lines);
 sw_place sw_lines_place(const sw_lines *lines);
 void sw_lines_return(sw_lines *lines, sw_place place);
 
-/* Marks the file as an input, which no output may replace. That is for one that has proved
- * readable: sw_json_lines_next does it at the first object. */
+/* Marks the file as an input, which no output may replace. Call it once the file has proved
+ * readable. */
 void sw_lines_remember(sw_lines *lines);
 
 /* The path, or "standard input". */

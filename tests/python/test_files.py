@@ -207,7 +207,7 @@ def test_results_that_another_program_rewrote_may_be_renewed(here):
 def test_a_file_that_gave_nothing_is_no_input(here):
     explainer = shapwise.Explainer("model.json")
     result = explainer(here / "rows.csv")
-    for name in ("out/table.csv",):
+    for name in ("out/page.html", "out/table.csv"):
         result.save(name)
         for read in (shapwise.load, explainer):
             with pytest.raises(ValueError, match=name):
