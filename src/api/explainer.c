@@ -4,6 +4,7 @@
 #include "formats/reader.h"
 #include "tabular/methods.h"
 #include "text/model.h"
+#include "trees/model.h"
 
 struct shapwise_explainer {
     shapwise_model *model;

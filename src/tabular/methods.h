@@ -30,6 +30,6 @@ shapwise_status sw_table_check_task(shapwise_task task, shapwise_error *error);
 
 /* Sampled values of any model with a predictor, against a background. It takes what no other
  * method does, so it has no `applies`. */
-extern const sw_method sw_sampled_table_method, sw_exact_tree_method;
+extern const sw_method sw_sampled_table_method;
 
 #endif
