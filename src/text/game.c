@@ -105,7 +105,8 @@ static sw_scorer *scorer_of(sw_text_game *game, const uint8_t *mask)
 /* Fills the rows of `raw` whose coalitions are this scorer's. */
 static shapwise_status score_by(sw_text_game *game, sw_scorer *scorer,
                                 const sw_coalitions *coalitions, const sw_stand_in *stand_ins,
-                                const sw_work *work, double *raw, shapwise_error *error)
+                                const sw_work *work, sw_arena *arena, double *raw,
+                                shapwise_error *error)
 {
     const size_t n = game->game.n_players, k = game->game.n_outputs;
     sw_token_batch batch = {0};
@@ -115,14 +116,13 @@ static shapwise_status score_by(sw_text_game *game, sw_scorer *scorer,
             sw_text_assemble(game->proposer.text, coalitions->masks + i * n, stand_ins + i * n,
                              game->proposer.rules->baseline->keeps_positions, &batch);
 
-    double *own = sw_calloc(batch.count, k * sizeof *own);
+    double *own = sw_arena_alloc(arena, batch.count, k * sizeof *own);
     const shapwise_status status =
         own ? sw_scorer_score(scorer, &batch, work, own, error) : sw_no_memory(error);
 
     for (size_t i = 0, next = 0; status == SHAPWISE_OK && i < coalitions->count; i++)
         if (scorer_of(game, coalitions->masks + i * n) == scorer)
             memcpy(raw + i * k, own + next++ * k, k * sizeof *raw);
-    sw_free(own);
     sw_token_batch_free(&batch);
     return status;
 }
@@ -138,9 +138,10 @@ shapwise_status sw_text_game_play(sw_text_game *game, const sw_coalitions *coali
     shapwise_status status = find_stand_ins(game, coalitions, &finding, arena, stand_ins, error);
 
     if (status == SHAPWISE_OK && raw)
-        status = score_by(game, &game->scorer, coalitions, *stand_ins, &in_f32, raw, error);
+        status = score_by(game, &game->scorer, coalitions, *stand_ins, &in_f32, arena, raw, error);
     if (status == SHAPWISE_OK && raw && game->reduces)
-        status = score_by(game, &game->reduced, coalitions, *stand_ins, &reduced, raw, error);
+        status =
+            score_by(game, &game->reduced, coalitions, *stand_ins, &reduced, arena, raw, error);
     return status;
 }
 
@@ -275,6 +276,6 @@ void sw_text_game_close(sw_text_game *game)
 {
     sw_memo_forget(&game->proposer.memo);
     sw_arena_free(&game->proposer.arena);
-    sw_scorer_free(&game->scorer);
-    sw_scorer_free(&game->reduced);
+    sw_memo_forget(&game->scorer.memo);
+    sw_memo_forget(&game->reduced.memo);
 }

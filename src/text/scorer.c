@@ -7,38 +7,26 @@ enum { MEMO_BYTES = 32 << 20, ROWS_A_BATCH = 1024 };
 
 void sw_token_batch_add(sw_token_batch *batch, int32_t id, uint8_t type)
 {
-    const size_t start = batch->count ? batch->starts[batch->count] : 0;
-
-    sw_token_batch_add_at(batch, id, type, batch->n_tokens - start);
+    sw_token_batch_add_at(batch, id, type, batch->length);
 }
 
 void sw_token_batch_add_at(sw_token_batch *batch, int32_t id, uint8_t type, size_t position)
 {
-    sw_encoder_token *tokens = batch->failed ? NULL
-                                             : sw_grow(batch->tokens, &batch->token_capacity,
-                                                       batch->n_tokens + 1, sizeof *tokens);
+    const sw_encoder_token token = {(uint32_t)id, (uint16_t)position, type};
 
-    if (!tokens) {
-        batch->failed = true;
-        return;
-    }
-    batch->tokens = tokens;
-    tokens[batch->n_tokens++] = (sw_encoder_token){(uint32_t)id, (uint16_t)position, type};
+    sw_buffer_add(&batch->tokens, &token, sizeof token);
+    batch->length++;
 }
 
 void sw_token_batch_close(sw_token_batch *batch)
 {
-    size_t *starts = batch->failed ? NULL
-                                   : sw_grow(batch->starts, &batch->start_capacity,
-                                             batch->count + 2, sizeof *starts);
+    const size_t end = batch->tokens.size / sizeof(sw_encoder_token);
 
-    if (!starts) {
-        batch->failed = true;
-        return;
-    }
-    batch->starts = starts;
-    starts[0] = 0;
-    starts[++batch->count] = batch->n_tokens;
+    if (batch->count++ == 0)
+        sw_buffer_add(&batch->starts, &(size_t){0}, sizeof end);
+    sw_buffer_add(&batch->starts, &end, sizeof end);
+    batch->tokens.failed |= batch->starts.failed;
+    batch->length = 0;
 }
 
 static void add_text(sw_token_batch *batch, const sw_tokens *tokens)
@@ -50,14 +38,14 @@ static void add_text(sw_token_batch *batch, const sw_tokens *tokens)
 
 sw_sequences sw_token_batch_view(const sw_token_batch *batch)
 {
-    return (sw_sequences){batch->count, batch->starts, batch->tokens};
+    return (sw_sequences){batch->count, (const size_t *)batch->starts.bytes,
+                          (const sw_encoder_token *)batch->tokens.bytes};
 }
 
 void sw_token_batch_free(sw_token_batch *batch)
 {
-    sw_free(batch->starts);
-    sw_free(batch->tokens);
-    *batch = (sw_token_batch){0};
+    sw_buffer_free(&batch->starts);
+    sw_buffer_free(&batch->tokens);
 }
 
 sw_scorer sw_scorer_make(const sw_classifier *classifier)
@@ -65,11 +53,6 @@ sw_scorer sw_scorer_make(const sw_classifier *classifier)
     return (sw_scorer){
         .classifier = classifier,
         .memo = {.value_size = classifier->n_outputs * sizeof(double), .max_bytes = MEMO_BYTES}};
-}
-
-void sw_scorer_free(sw_scorer *scorer)
-{
-    sw_memo_forget(&scorer->memo);
 }
 
 static shapwise_status check_finite(const double *raw, size_t count, shapwise_error *error)
@@ -82,21 +65,18 @@ static shapwise_status check_finite(const double *raw, size_t count, shapwise_er
 }
 
 /* Finds each sequence's entry, and gathers the sequences of the new entries, in order. */
-static void look_up(sw_memo *memo, const sw_token_batch *batch, size_t *entries,
-                    sw_token_batch *unseen)
+static void look_up(sw_memo *memo, sw_sequences all, size_t *entries, sw_token_batch *unseen)
 {
-    for (size_t i = 0; i < batch->count; i++) {
-        const sw_encoder_token *tokens = batch->tokens + batch->starts[i];
-        const size_t length = batch->starts[i + 1] - batch->starts[i];
+    for (size_t i = 0; i < all.count; i++) {
+        const sw_encoder_token *tokens = all.tokens + all.starts[i];
+        const size_t size = (all.starts[i + 1] - all.starts[i]) * sizeof *tokens;
         bool is_new;
 
-        entries[i] = sw_memo_entry(memo, sw_memo_hash(tokens, length * sizeof *tokens), &is_new);
-        if (!is_new)
-            continue;
-        for (size_t k = 0; k < length; k++)
-            sw_token_batch_add_at(unseen, (int32_t)tokens[k].id, (uint8_t)tokens[k].type,
-                                  tokens[k].position);
-        sw_token_batch_close(unseen);
+        entries[i] = sw_memo_entry(memo, sw_memo_hash(tokens, size), &is_new);
+        if (is_new) {
+            sw_buffer_add(&unseen->tokens, tokens, size);
+            sw_token_batch_close(unseen);
+        }
     }
 }
 
@@ -105,7 +85,7 @@ static shapwise_status ask(const sw_classifier *classifier, const sw_token_batch
 {
     const sw_sequences sequences = sw_token_batch_view(batch);
 
-    if (batch->failed)
+    if (batch->tokens.failed)
         return sw_no_memory(error);
     return batch->count ? classifier->kind->score(classifier, &sequences, work, raw, error)
                         : sw_work_report(work, 1, error);
@@ -118,14 +98,14 @@ shapwise_status sw_scorer_score(sw_scorer *scorer, const sw_token_batch *batch, 
     size_t *entries = sw_calloc(batch->count, sizeof *entries);
     sw_token_batch unseen = {0};
 
-    if (batch->failed || !entries || !sw_memo_reserve(&scorer->memo, batch->count)) {
+    if (batch->tokens.failed || !entries || !sw_memo_reserve(&scorer->memo, batch->count)) {
         sw_free(entries);
         return sw_no_memory(error);
     }
 
     double *fresh = sw_memo_value(&scorer->memo, scorer->memo.count);
 
-    look_up(&scorer->memo, batch, entries, &unseen);
+    look_up(&scorer->memo, sw_token_batch_view(batch), entries, &unseen);
 
     shapwise_status status = scorer->backing
                                  ? sw_scorer_score(scorer->backing, &unseen, work, fresh, error)

@@ -7,13 +7,10 @@
 #include "text/classifier.h"
 #include "text/memo.h"
 
-/* Start from `{0}`. After a failed allocation, `failed` is set and additions do nothing. */
+/* Start from `{0}`. A failed allocation shows in `tokens.failed`. */
 typedef struct {
-    size_t count; /* finished sequences */
-    size_t *starts;
-    sw_encoder_token *tokens;
-    size_t n_tokens, token_capacity, start_capacity;
-    bool failed;
+    size_t count, length;     /* finished sequences, and the open one's tokens */
+    sw_buffer starts, tokens; /* the arrays of an sw_sequences */
 } sw_token_batch;
 
 /* Adds a token to the open sequence, after the one before it. */
@@ -41,8 +38,8 @@ typedef struct sw_scorer {
     struct sw_scorer *backing;
 } sw_scorer;
 
+/* Free it by forgetting its memo. */
 sw_scorer sw_scorer_make(const sw_classifier *classifier);
-void sw_scorer_free(sw_scorer *scorer);
 
 /* Fills raw[batch->count][n_outputs]. A failed batch, or a score that is not finite, fails it. */
 shapwise_status sw_scorer_score(sw_scorer *scorer, const sw_token_batch *batch, const sw_work *work,

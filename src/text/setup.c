@@ -94,6 +94,10 @@ static shapwise_status read_options(const sw_setup *given, sw_text_setup *setup,
     rules->classifier = sw_text_model_classifier(given->model);
     setup->by_entropy = sw_chosen(options->reweight, "entropy");
     rules->chooses = sw_chosen(options->reweight, "greedy") || by_prior(setup);
+    setup->probes.scorer = sw_scorer_make(sw_classifier_in_f32(rules->classifier));
+
+    /* Only our own encoder is known to repeat itself: a user's function may change. */
+    rules->probes = reweights(setup) && rules->classifier->encoder ? &setup->probes : NULL;
 
     const sw_scale usual =
         sw_link_gives_probability(rules->classifier->link) ? SW_SCALE_PROBABILITY : SW_SCALE_RAW;
@@ -160,31 +164,6 @@ static shapwise_status load_language_model(sw_text_setup *setup, shapwise_error 
                    "the language model has only %zu tokens to propose; lower --candidates", most);
 }
 
-/* Only our own encoder is known to repeat itself: a user's function may change between calls. */
-static void share_probes(sw_text_setup *setup)
-{
-    const sw_classifier *classifier = setup->rules.classifier;
-
-    if (!reweights(setup) || !classifier->encoder)
-        return;
-    setup->probes.scorer = sw_scorer_make(sw_classifier_in_f32(classifier));
-    setup->rules.probes = &setup->probes;
-}
-
-static void put_corpus(const sw_text_rules *rules, sw_builder *object)
-{
-    sw_open_object(object, "corpus");
-    sw_put_count(object, "rows", rules->corpus->n_rows);
-    sw_put_string(object, "hash", rules->corpus->digest);
-    sw_close(object);
-    if (!rules->prior)
-        return;
-    sw_open_list(object, "prior");
-    for (size_t k = 0; k < rules->classifier->n_outputs; k++)
-        sw_put_number(object, NULL, rules->prior[k]);
-    sw_close(object);
-}
-
 static const shapwise_value *open_method(sw_text_setup *setup)
 {
     const sw_text_rules *rules = &setup->rules;
@@ -199,7 +178,13 @@ static const shapwise_value *open_method(sw_text_setup *setup)
     if (rules->n_candidates)
         sw_put_count(&object, "candidates", rules->n_candidates);
     if (rules->corpus)
-        put_corpus(rules, &object);
+        sw_put_value(&object, "corpus", rules->corpus->identity);
+    if (rules->prior) {
+        sw_open_list(&object, "prior");
+        for (size_t k = 0; k < rules->classifier->n_outputs; k++)
+            sw_put_number(&object, NULL, rules->prior[k]);
+        sw_close(&object);
+    }
     if (rules->language_model) {
         sw_put_string(&object, "language_model", rules->language_model->name);
         sw_put_string(&object, "language_model_id", rules->language_model->id);
@@ -218,8 +203,6 @@ shapwise_status sw_text_setup_create(const sw_setup *given, void **setup, shapwi
 
     shapwise_status status = read_options(given, made, error);
 
-    if (status == SHAPWISE_OK)
-        share_probes(made);
     if (status == SHAPWISE_OK && made->rules.baseline->needs_language_model)
         status = load_language_model(made, error);
     if (status == SHAPWISE_OK && given->stand_ins)
@@ -239,7 +222,7 @@ void sw_text_setup_free(void *state)
 
     if (!setup)
         return;
-    sw_scorer_free(&setup->probes.scorer);
+    sw_memo_forget(&setup->probes.scorer.memo);
     sw_encoder_free(setup->language_model.encoder);
     sw_arena_free(&setup->arena);
     sw_free(setup);

@@ -1,8 +1,8 @@
 /* Cutting a row's texts into words, sentences or its own phrases, before tokens are considered. */
 #include <string.h>
-#include <strings.h>
 #include <utf8proc.h>
 
+#include "base/utf8.h"
 #include "text/players.h"
 #include "tokenizer/characters.h"
 
@@ -101,15 +101,12 @@ void sw_units_add_words(sw_units *units, uint8_t side, const char *text)
 /* Whether a full stop right after this word marks an initial or a title. */
 static bool is_abbreviation(const char *word, size_t size)
 {
-    static const char *const titles[] = {"mr", "mrs", "ms", "dr", "prof", "st", "jr", "vs"};
+    static const char *const titles[] = {"mr", "mrs", "ms", "dr", "prof", "st", "jr", "vs", NULL};
     size_t first_end = 0;
 
     if (sw_char_is(sw_char_next(word, &first_end), SW_CHAR_LETTER) && first_end == size)
         return size <= 2; /* the longer ones are syllables and ideographs */
-    for (size_t i = 0; i < SW_LENGTH(titles); i++)
-        if (strlen(titles[i]) == size && strncasecmp(word, titles[i], size) == 0)
-            return true;
-    return false;
+    return sw_span_is_among((sw_span){word, size}, titles);
 }
 
 static bool has_blank_line(const char *gap, size_t size)
@@ -167,17 +164,12 @@ void sw_units_add_sentences(sw_units *units, uint8_t side, const char *text)
 enum { MOST_PASSES = 16, FREE_SEARCH = 1 << 24 };
 
 /* A word of the row's own, without the white space around it. */
-typedef struct {
-    const char *bytes;
-    size_t size;
-} phrase;
-
-static phrase given_word(const sw_row *row, size_t number)
+static sw_span given_word(const sw_row *row, size_t number)
 {
     const char *word = number < row->n_words ? row->words[number] : "";
     const size_t size = strlen(word), start = sw_skip_spaces(word, 0, size);
 
-    return (phrase){word + start, sw_skip_spaces_back(word, start, size) - start};
+    return (sw_span){word + start, sw_skip_spaces_back(word, start, size) - start};
 }
 
 static bool is_inside_word(const char *text, size_t at)
@@ -195,7 +187,7 @@ static bool is_inside_word(const char *text, size_t at)
 
 /* Where `word` first stands from byte `from` on, or SIZE_MAX. With `whole`, it must not start or
  * end inside a word of the text, except where it touches the given word before or after it. */
-static size_t find_phrase(const char *text, size_t size, size_t from, phrase word, phrase next,
+static size_t find_phrase(const char *text, size_t size, size_t from, sw_span word, sw_span next,
                           bool whole)
 {
     for (size_t at = from; at < size; at++) {
@@ -227,7 +219,7 @@ static shapwise_status place_words(sw_units *units, const sw_row *row, size_t fi
     size_t from = 0, searched = 0;
 
     for (size_t i = first; i < row->n_words; i++) {
-        const phrase word = given_word(row, i), next = given_word(row, i + 1);
+        const sw_span word = given_word(row, i), next = given_word(row, i + 1);
         size_t start = SIZE_MAX, found_in = side;
 
         /* As whole words in either text; failing that, anywhere. */

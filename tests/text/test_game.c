@@ -102,7 +102,7 @@ static void texts_share_what_is_known_of_stand_ins(void **state)
     assert_int_equal(probe(&shared, stand_ins + 1, raw), 3);
     assert_memory_equal(raw, alone, sizeof raw);
     assert_true(shared.busy);
-    sw_scorer_free(&shared.scorer);
+    sw_memo_forget(&shared.scorer.memo);
 }
 
 static void a_full_memo_starts_afresh_and_stays_right(void **state)

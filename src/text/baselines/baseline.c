@@ -3,22 +3,12 @@
 
 #include <string.h>
 
-static const char *pad_lack(const sw_classifier *classifier)
-{
-    return classifier->reads_positions ? NULL : "a way to hide tokens from attention";
-}
-
 /* An absent word is invisible, and the others keep their positions: what an attention mask does,
  * without computing the hidden tokens. */
-const sw_baseline sw_baseline_pad = {.name = "pad", .keeps_positions = true, .lack = pad_lack};
+const sw_baseline sw_baseline_pad = {.name = "pad", .keeps_positions = true};
 
 /* An absent word is gone, and later words move up. */
 const sw_baseline sw_baseline_delete = {.name = "delete"};
-
-static const char *mask_lack(const sw_classifier *classifier)
-{
-    return classifier->mask_id == SW_NO_TOKEN ? "a mask token" : NULL;
-}
 
 static shapwise_status mask_propose(sw_proposer *proposer, const sw_coalitions *coalitions,
                                     const sw_work *work, sw_arena *arena, sw_stand_in *proposals,
@@ -39,7 +29,7 @@ static shapwise_status mask_propose(sw_proposer *proposer, const sw_coalitions *
 }
 
 /* An absent word becomes the mask token, once for each of its tokens. */
-const sw_baseline sw_baseline_mask = {.name = "mask", .lack = mask_lack, .propose = mask_propose};
+const sw_baseline sw_baseline_mask = {.name = "mask", .needs_mask = true, .propose = mask_propose};
 
 static const sw_baseline *const baselines[] = {&sw_baseline_pad, &sw_baseline_delete,
                                                &sw_baseline_mask, &sw_baseline_random,
@@ -55,6 +45,18 @@ const sw_baseline *sw_baseline_usual(const sw_classifier *classifier)
     return classifier->reads_positions ? &sw_baseline_pad : &sw_baseline_delete;
 }
 
+/* NULL if the classifier is fit for the baseline. */
+static const char *lack_of(const sw_classifier *classifier, const sw_baseline *baseline)
+{
+    const bool masks = classifier->mask_id != SW_NO_TOKEN;
+
+    if (baseline->keeps_positions && !classifier->reads_positions)
+        return "a way to hide tokens from attention";
+    if (baseline->needs_language_model && !(masks && classifier->tokenizer))
+        return "a mask token and a vocabulary that a language model can share";
+    return baseline->needs_mask && !masks ? "a mask token" : NULL;
+}
+
 shapwise_status sw_baseline_find(const char *name, const sw_classifier *classifier,
                                  const sw_baseline **baseline, shapwise_error *error)
 {
@@ -64,7 +66,7 @@ shapwise_status sw_baseline_find(const char *name, const sw_classifier *classifi
         if (strcmp(name ? name : usual, baselines[i]->name) != 0)
             continue;
 
-        const char *lack = baselines[i]->lack ? baselines[i]->lack(classifier) : NULL;
+        const char *lack = lack_of(classifier, baselines[i]);
 
         if (lack)
             return sw_fail(error, SHAPWISE_USAGE,

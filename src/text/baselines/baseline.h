@@ -33,8 +33,8 @@ typedef struct {
 } sw_donors;
 
 typedef struct {
-    size_t n_rows;
-    char digest[SW_DIGEST_SIZE]; /* of a line for each row: its text, then a tab and its pair */
+    /* "rows", and the "hash" of a line for each: its text, then a tab and its pair. */
+    const shapwise_value *identity;
 
     /* For each side of a pair. Without second texts, the first texts serve both. */
     sw_donors sides[2];
@@ -101,14 +101,11 @@ typedef struct {
     size_t n_proposals; /* for each absent player; at first 1, and more only to choose among */
 } sw_proposer;
 
-/* Any function may be NULL. */
+/* Either function may be NULL. */
 struct sw_baseline {
     const char *name;
     bool keeps_positions; /* an absent player leaves a gap; only without stand-ins */
-    bool needs_corpus, needs_language_model;
-
-    /* What a classifier lacks for this baseline, or NULL if it is fit. */
-    const char *(*lack)(const sw_classifier *classifier);
+    bool needs_mask, needs_corpus, needs_language_model;
 
     shapwise_status (*open)(sw_proposer *proposer, shapwise_error *error);
 

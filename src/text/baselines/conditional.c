@@ -105,13 +105,6 @@ typedef struct {
     size_t n_places;
 } unseen_texts;
 
-static const char *lack(const sw_classifier *classifier)
-{
-    return classifier->mask_id == SW_NO_TOKEN || !classifier->tokenizer
-               ? "a mask token and a vocabulary that a language model can share"
-               : NULL;
-}
-
 static shapwise_status open_conditional(sw_proposer *proposer, shapwise_error *error)
 {
     const sw_text_rules *rules = proposer->rules;
@@ -168,7 +161,8 @@ static void look_up(sw_proposer *proposer, const uint8_t *mask, size_t *entries,
 
         entries[i] = sw_memo_entry(&proposer->memo, key, &is_new);
         if (is_new)
-            unseen->places[unseen->n_places++] = unseen->texts.n_tokens + i;
+            unseen->places[unseen->n_places++] =
+                unseen->texts.tokens.size / sizeof(sw_encoder_token) + i;
     }
     if (is_new)
         add_masked_text(proposer, mask, &unseen->texts);
@@ -189,7 +183,7 @@ static shapwise_status fill_unseen(const sw_proposer *proposer, const unseen_tex
                                      .probabilities =
                                          sw_arena_alloc(arena, count, k * sizeof(float))};
 
-    if (arena->failed || unseen->texts.failed)
+    if (arena->failed || unseen->texts.tokens.failed)
         return sw_no_memory(error);
 
     const shapwise_status status =
@@ -274,6 +268,5 @@ static shapwise_status propose(sw_proposer *proposer, const sw_coalitions *coali
 
 const sw_baseline sw_baseline_conditional = {.name = "conditional",
                                              .needs_language_model = true,
-                                             .lack = lack,
                                              .open = open_conditional,
                                              .propose = propose};

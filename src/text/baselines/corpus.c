@@ -88,10 +88,12 @@ static shapwise_status add_side(const sw_classifier *classifier, const shapwise_
     return status;
 }
 
-static shapwise_status digest_rows(const shapwise_rows *rows, char digest[SW_DIGEST_SIZE],
-                                   shapwise_error *error)
+static shapwise_status identify(const shapwise_rows *rows, sw_arena *arena, sw_corpus *corpus,
+                                shapwise_error *error)
 {
+    char digest[SW_DIGEST_SIZE] = "";
     sw_buffer lines = {0};
+    sw_builder object = {0};
 
     for (const sw_row *row = rows->items; row < rows->items + rows->count; row++)
         sw_buffer_printf(&lines, "%s%s%s\n", row->text, row->text_pair ? "\t" : "",
@@ -102,7 +104,10 @@ static shapwise_status digest_rows(const shapwise_rows *rows, char digest[SW_DIG
                      : sw_digest(sw_buffer_text(&lines), lines.size, digest, error);
 
     sw_buffer_free(&lines);
-    return status;
+    sw_put_count(&object, "rows", rows->count);
+    sw_put_string(&object, "hash", digest);
+    corpus->identity = sw_build(&object, arena);
+    return corpus->identity ? status : sw_no_memory(error);
 }
 
 shapwise_status sw_corpus_read(const sw_classifier *classifier, const shapwise_rows *rows,
@@ -110,7 +115,7 @@ shapwise_status sw_corpus_read(const sw_classifier *classifier, const shapwise_r
                                shapwise_error *error)
 {
     sw_corpus *made = sw_arena_alloc(arena, 1, sizeof *made);
-    shapwise_status status = made ? digest_rows(rows, made->digest, error) : sw_no_memory(error);
+    shapwise_status status = made ? identify(rows, arena, made, error) : sw_no_memory(error);
 
     for (size_t side = 0; status == SHAPWISE_OK && side < 2; side++) {
         const sw_work part = sw_work_part(work, side, 2);
@@ -124,7 +129,6 @@ shapwise_status sw_corpus_read(const sw_classifier *classifier, const shapwise_r
                        "the corpus has no words; give texts like those being explained");
     if (made->sides[1].count == 0)
         made->sides[1] = made->sides[0];
-    made->n_rows = rows->count;
     *corpus = made;
     return SHAPWISE_OK;
 }

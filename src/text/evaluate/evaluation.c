@@ -108,7 +108,7 @@ static void count_trial(scoreboard *board, const shapwise_record *record, const 
                                  own->metrics[metric] - first->metrics[metric]);
         }
         uneven |= own->n_words != first->n_words;
-        if (board->plan->per_row)
+        if (board->plan->options->per_row)
             add_row_line(board, record, trial, line);
     }
     board->n_texts++;
@@ -137,26 +137,6 @@ static void add_mean_line(const scoreboard *board, size_t line)
         put_metric(&object, metric, "_diff_se", sw_moments_se(&tally->differences[metric]));
     }
     close_line(board, &object, 0);
-}
-
-/* Adds the records of the means, unless `per_row`. The last evaluation record gets the notes. */
-static void finish(scoreboard *board, const char *const *notes, size_t n_notes)
-{
-    shapwise_results *results = board->results;
-    sw_builder object = {0};
-
-    for (size_t line = 0; !board->plan->per_row && line < sw_trial_lines(board->plan); line++)
-        add_mean_line(board, line);
-    if (n_notes == 0 || results->arena.failed)
-        return;
-
-    shapwise_record *last = &results->records[results->count - 1];
-
-    while (last->kind != SHAPWISE_RECORD_EVALUATION)
-        last--;
-    sw_put_members(&object, last->details);
-    sw_put_strings(&object, "notes", notes, n_notes);
-    last->details = sw_build(&object, &results->arena);
 }
 
 static bool is_shared(const sw_trial_plan *plan, const shapwise_record *record)
@@ -190,22 +170,6 @@ static shapwise_status find_texts(const sw_trial_plan *plan, sw_arena *arena,
     return SHAPWISE_OK;
 }
 
-static shapwise_status check_rating(const shapwise_record *record, shapwise_error *error)
-{
-    sw_arena arena = {0};
-    sw_ratings ratings;
-
-    if (record->kind == SHAPWISE_RECORD_ERROR)
-        return sw_fail(error, SHAPWISE_INVALID, "%s", record->error);
-    if (record->kind != SHAPWISE_RECORD_EXPLANATION || !record->text)
-        return SHAPWISE_OK;
-
-    const shapwise_status status = sw_ratings_read(record, &arena, &ratings, error);
-
-    sw_arena_free(&arena);
-    return status;
-}
-
 static size_t count_rated(const sw_catalog *reference, sw_explanations texts)
 {
     size_t count = 0;
@@ -221,8 +185,14 @@ static shapwise_status check_reference(const sw_catalog *reference, sw_explanati
 {
     for (size_t i = 0; i < reference->results->count; i++) {
         const shapwise_record *record = &reference->results->records[i];
-        const shapwise_status status = check_rating(record, error);
+        shapwise_status status = SHAPWISE_OK;
+        sw_arena arena = {0};
 
+        if (record->kind == SHAPWISE_RECORD_ERROR)
+            status = sw_fail(error, SHAPWISE_INVALID, "%s", record->error);
+        else if (record->kind == SHAPWISE_RECORD_EXPLANATION && record->text)
+            status = sw_ratings_read(record, &arena, &(sw_ratings){0}, error);
+        sw_arena_free(&arena);
         if (status != SHAPWISE_OK) {
             sw_error_prefix(error, "the reference %s, at index %" PRIu64, reference->name,
                             record->index);
@@ -251,35 +221,30 @@ static void pass_on_errors(const sw_catalog *set, shapwise_results *results)
     }
 }
 
-/* A text that cannot be evaluated becomes an error record, and its fault stays in `fault`. */
-static shapwise_status evaluate_text(scoreboard *board, const shapwise_record *record,
-                                     const sw_work *work, shapwise_error *fault)
-{
-    sw_arena arena = {0};
-    sw_trial trial;
-    const shapwise_status status = sw_trial_run(board->plan, record, work, &arena, &trial, fault);
-
-    if (status == SHAPWISE_OK && trial.lines)
-        count_trial(board, record, &trial);
-    if (status == SHAPWISE_INVALID)
-        sw_results_add_error(board->results,
-                             &(sw_row){.index = record->index, .keep = record->keep},
-                             fault->message);
-    sw_arena_free(&arena);
-    return status == SHAPWISE_OK || status == SHAPWISE_INVALID ? sw_work_report(work, 1, fault)
-                                                               : status;
-}
-
-static shapwise_status evaluate_texts(scoreboard *board, sw_explanations texts, const sw_work *work,
+/* A text that cannot be evaluated becomes an error record. If none can, the last fault counts. */
+static shapwise_status evaluate_texts(scoreboard *board, sw_explanations texts,
                                       shapwise_error *error)
 {
+    const sw_work work = sw_options_work(board->plan->options, "Evaluating");
     shapwise_error fault = {"no text has a word to rank; explain texts that are not empty"};
     shapwise_status status = SHAPWISE_OK;
 
     for (size_t i = 0; status == SHAPWISE_OK && i < texts.count; i++) {
-        const sw_work part = sw_work_part(work, i, texts.count);
+        const shapwise_record *record = texts.items[i];
+        const sw_work part = sw_work_part(&work, i, texts.count);
+        sw_arena arena = {0};
+        sw_trial trial;
 
-        status = evaluate_text(board, texts.items[i], &part, &fault);
+        status = sw_trial_run(board->plan, record, &part, &arena, &trial, &fault);
+        if (status == SHAPWISE_OK && trial.lines)
+            count_trial(board, record, &trial);
+        if (status == SHAPWISE_INVALID)
+            sw_results_add_error(board->results,
+                                 &(sw_row){.index = record->index, .keep = record->keep},
+                                 fault.message);
+        if (status == SHAPWISE_OK || status == SHAPWISE_INVALID)
+            status = sw_work_report(&part, 1, &fault);
+        sw_arena_free(&arena);
     }
     if (status == SHAPWISE_OK && board->n_texts == 0)
         status = SHAPWISE_INVALID;
@@ -306,7 +271,8 @@ static const char *compare_methods(const sw_catalog *set, const shapwise_value *
     return NULL;
 }
 
-static void finish_with_notes(scoreboard *board, sw_explanations texts, sw_arena *arena)
+/* They go to the last evaluation record. */
+static void add_notes(scoreboard *board, sw_explanations texts, sw_arena *arena)
 {
     const sw_trial_plan *plan = board->plan;
     const char **notes = sw_arena_alloc(arena, 2 * plan->n_sets + 2, sizeof *notes);
@@ -336,28 +302,36 @@ static void finish_with_notes(scoreboard *board, sw_explanations texts, sw_arena
             "even in its spaces and the form of its accents.",
             n_rated, texts.count);
     board->results->arena.failed |= arena->failed;
-    finish(board, notes, count);
+    if (count == 0 || board->results->arena.failed)
+        return;
+
+    shapwise_record *last = &board->results->records[board->results->count - 1];
+    sw_builder object = {0};
+
+    while (last->kind != SHAPWISE_RECORD_EVALUATION)
+        last--;
+    sw_put_members(&object, last->details);
+    sw_put_strings(&object, "notes", notes, count);
+    last->details = sw_build(&object, &board->results->arena);
 }
 
-shapwise_status sw_evaluate(const sw_trial_plan *plan, const sw_work *work,
-                            shapwise_results *results, shapwise_error *error)
+shapwise_status sw_trials_run(const sw_trial_plan *plan, sw_arena *arena, shapwise_results *results,
+                              shapwise_error *error)
 {
-    sw_arena arena = {0};
-    scoreboard board = {.plan = plan,
-                        .tallies = sw_arena_alloc(&arena, sw_trial_lines(plan), sizeof(line_tally)),
+    scoreboard board = {plan, sw_arena_alloc(arena, sw_trial_lines(plan), sizeof(line_tally)),
                         .results = results};
     sw_explanations texts = {0};
     shapwise_status status =
-        board.tallies ? find_texts(plan, &arena, &texts, error) : sw_no_memory(error);
+        board.tallies ? find_texts(plan, arena, &texts, error) : sw_no_memory(error);
 
     if (status == SHAPWISE_OK && plan->reference)
         status = check_reference(plan->reference, texts, error);
     for (size_t set = 0; set < plan->n_sets; set++)
         pass_on_errors(&plan->sets[set], results);
-    if (status == SHAPWISE_OK)
-        status = evaluate_texts(&board, texts, work, error);
-    if (status == SHAPWISE_OK)
-        finish_with_notes(&board, texts, &arena);
-    sw_arena_free(&arena);
-    return status;
+    if (status != SHAPWISE_OK || (status = evaluate_texts(&board, texts, error)))
+        return status;
+    for (size_t line = 0; !plan->options->per_row && line < sw_trial_lines(plan); line++)
+        add_mean_line(&board, line);
+    add_notes(&board, texts, arena);
+    return SHAPWISE_OK;
 }

@@ -3,7 +3,7 @@
 #ifndef SW_TEXT_EVALUATE_EVALUATION_H
 #define SW_TEXT_EVALUATE_EVALUATION_H
 
-#include "core/signature.h"
+#include "core/method.h"
 #include "text/baselines/baseline.h"
 #include "text/evaluate/metrics.h"
 #include "text/evaluate/ratings.h"
@@ -11,14 +11,14 @@
 typedef struct {
     const sw_classifier *classifier; /* in f32 */
     const sw_signature *signature;
+    const shapwise_options *options;
     size_t n_sets, n_removals, n_tops; /* each at least 1 */
     const sw_catalog *sets;
     const sw_text_rules *removals;
     const size_t *percents;
-    const sw_catalog *reference; /* or NULL */
-    size_t samples;              /* the donors of a random removal */
-    uint64_t seed;
-    bool ceiling, per_row;
+    const sw_catalog *reference;  /* or NULL */
+    const sw_corpus *corpus;      /* NULL, or the donors of a random removal, */
+    size_t samples;               /* and how many it takes */
     const shapwise_value *method; /* for every record */
 } sw_trial_plan;
 
@@ -33,7 +33,7 @@ typedef struct {
 
 static inline size_t sw_trial_entries(const sw_trial_plan *plan)
 {
-    return plan->n_sets + SW_CEILING + plan->ceiling;
+    return plan->n_sets + SW_CEILING + plan->options->ceiling;
 }
 
 static inline size_t sw_trial_lines(const sw_trial_plan *plan)
@@ -51,7 +51,13 @@ shapwise_status sw_trial_run(const sw_trial_plan *plan, const shapwise_record *r
 /* Adds an error record for each bad line of a set and each text that cannot be evaluated, and the
  * evaluation records. Fails if no text is left, or if the reference has a bad line or shares no
  * text. Check the results' arena afterwards. */
-shapwise_status sw_evaluate(const sw_trial_plan *plan, const sw_work *work,
-                            shapwise_results *results, shapwise_error *error);
+shapwise_status sw_trials_run(const sw_trial_plan *plan, sw_arena *arena, shapwise_results *results,
+                              shapwise_error *error);
+
+/* The same, with the plan that the options ask for. `ratings` is NULL, or the reference's lines. */
+shapwise_status sw_evaluate(const sw_setup *setup, const shapwise_results *const *sets,
+                            const char *const *names, size_t n_sets,
+                            const shapwise_results *ratings, shapwise_results *results,
+                            shapwise_error *error);
 
 #endif

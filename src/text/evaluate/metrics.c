@@ -106,17 +106,17 @@ sw_removal sw_removal_make(const sw_game *game, size_t output, size_t samples, u
     return (sw_removal){game, output, count, draws};
 }
 
-/* Fills responses[count], for masks[count][n_players]. */
+/* Adds to responses[count], for masks[count][n_players]. */
 static shapwise_status respond(const sw_removal *removal, const uint8_t *masks, size_t count,
-                               const sw_work *work, double *responses, shapwise_error *error)
+                               const sw_work *work, sw_arena *arena, double *responses,
+                               shapwise_error *error)
 {
     const sw_game *game = removal->game;
-    double *raw = sw_calloc(count, game->n_outputs * sizeof *raw);
-    uint64_t *draws = sw_calloc(count, sizeof *draws);
+    double *raw = sw_arena_alloc(arena, count, game->n_outputs * sizeof *raw);
+    uint64_t *draws = sw_arena_alloc(arena, count, sizeof *draws);
     const sw_coalitions coalitions = {count, masks, removal->draws ? draws : NULL};
     shapwise_status status = raw && draws ? SHAPWISE_OK : sw_no_memory(error);
 
-    memset(responses, 0, count * sizeof *responses);
     for (size_t draw = 0; status == SHAPWISE_OK && draw < removal->n_draws; draw++) {
         const sw_work part = sw_work_part(work, draw, removal->n_draws);
 
@@ -129,8 +129,6 @@ static shapwise_status respond(const sw_removal *removal, const uint8_t *masks, 
                                game->n_outputs, removal->output) /
                 (double)removal->n_draws;
     }
-    sw_free(raw);
-    sw_free(draws);
     return status;
 }
 
@@ -144,24 +142,23 @@ static void mark_first(const size_t *order, size_t count, uint8_t value, size_t 
 
 shapwise_status sw_removal_measure(const sw_removal *removal, sw_orders orders,
                                    const size_t *percents, size_t n_tops, const sw_work *work,
-                                   sw_metrics *measured, shapwise_error *error)
+                                   sw_arena *arena, sw_metrics *measured, shapwise_error *error)
 {
     const size_t n = removal->game->n_players, whole = 2 * n_tops;
     const bool has_logarithm = sw_link_gives_probability(removal->game->link);
-    uint8_t *masks = sw_calloc(whole + 1, n); /* without and only each top; then the whole text */
-    double *f = sw_calloc(whole + 1, sizeof *f);
-    shapwise_status status;
+    uint8_t *masks = sw_arena_alloc(arena, whole + 1, n); /* without and only each top; then all */
+    double *f = sw_arena_alloc(arena, whole + 1, sizeof *f);
 
-    if (!masks || !f) {
-        status = sw_no_memory(error);
-        goto done;
-    }
+    if (arena->failed)
+        return sw_no_memory(error);
     for (size_t k = 0; k < n_tops; k++) {
         mark_first(orders.removed, sw_top_count(percents[k], n), 0, n, masks + 2 * k * n);
         mark_first(orders.kept, sw_top_count(percents[k], n), 1, n, masks + (2 * k + 1) * n);
     }
     memset(masks + whole * n, 1, n);
-    status = respond(removal, masks, whole + 1, work, f, error);
+
+    const shapwise_status status = respond(removal, masks, whole + 1, work, arena, f, error);
+
     for (size_t k = 0; status == SHAPWISE_OK && k < n_tops; k++)
         measured[k] = (sw_metrics){n,
                                    {[SW_LOG_ODDS] = has_logarithm ? log(f[2 * k] / f[whole]) : NAN,
@@ -169,10 +166,6 @@ shapwise_status sw_removal_measure(const sw_removal *removal, sw_orders orders,
                                     [SW_SUFFICIENCY] = f[whole] - f[2 * k + 1],
                                     [SW_SPEARMAN] = NAN,
                                     [SW_OVERLAP] = NAN}};
-
-done:
-    sw_free(masks);
-    sw_free(f);
     return status;
 }
 
@@ -198,7 +191,7 @@ static shapwise_status search_round(const sw_removal *removal, uint8_t value, si
             masks[i * n + player] = value;
             left[i++] = player;
         }
-        status = respond(removal, masks, n_left, work, gains, error);
+        status = respond(removal, masks, n_left, work, &arena, gains, error);
         for (size_t i = 0; !value && i < n_left; i++)
             gains[i] = -gains[i];
         best = sw_rank_order(gains, n_left, &arena);

@@ -65,7 +65,7 @@ typedef struct {
  * reference NaN. */
 shapwise_status sw_removal_measure(const sw_removal *removal, sw_orders orders,
                                    const size_t *percents, size_t n_tops, const sw_work *work,
-                                   sw_metrics *measured, shapwise_error *error);
+                                   sw_arena *arena, sw_metrics *measured, shapwise_error *error);
 
 enum { SW_GREEDY_ROUNDS = 32, SW_GREEDY_DRAWS = 4 };
 

@@ -1,4 +1,4 @@
-/* shapwise_evaluate: from the options to a plan. */
+/* From the options of an evaluation to its plan. */
 #include <stdlib.h>
 
 #include "formats/reader.h"
@@ -7,22 +7,11 @@
 
 enum { USUAL_SAMPLES = 16 };
 
-/* The plan, and what it points to. */
-typedef struct {
-    const shapwise_model *model;
-    const shapwise_options *options;
-    sw_trial_plan plan;
-    sw_arena arena;
-    const sw_corpus *corpus;
-    shapwise_results *ratings;
-    sw_catalog reference;
-} planning;
-
-static shapwise_status plan_tops(planning *job, shapwise_error *error)
+static shapwise_status plan_tops(sw_trial_plan *plan, sw_arena *arena, shapwise_error *error)
 {
     static const size_t usual[] = {10, 20, 30, 40, 50};
-    const sw_strings *tops = &job->options->top;
-    size_t *percents = sw_arena_alloc(&job->arena, tops->count, sizeof *percents);
+    const sw_strings *tops = &plan->options->top;
+    size_t *percents = sw_arena_alloc(arena, tops->count, sizeof *percents);
 
     if (!percents)
         return sw_no_memory(error);
@@ -37,155 +26,119 @@ static shapwise_status plan_tops(planning *job, shapwise_error *error)
                 tops->items[i]);
         percents[i] = (size_t)percent;
     }
-    job->plan.percents = tops->count ? percents : usual;
-    job->plan.n_tops = tops->count ? tops->count : SW_LENGTH(usual);
+    plan->percents = tops->count ? percents : usual;
+    plan->n_tops = tops->count ? tops->count : SW_LENGTH(usual);
     return SHAPWISE_OK;
 }
 
-static shapwise_status read_corpus(planning *job, const shapwise_rows *given, shapwise_error *error)
+static shapwise_status read_corpus(const sw_setup *setup, sw_trial_plan *plan, sw_arena *arena,
+                                   shapwise_error *error)
 {
-    const sw_work work = sw_options_work(job->options, "Reading the corpus");
+    const sw_work work = sw_options_work(plan->options, "Reading the corpus");
+    const shapwise_rows *given = setup->stand_ins;
     shapwise_rows *read = NULL;
 
-    if (!given && !job->options->corpus)
+    if (!given && !plan->options->corpus)
         return sw_fail(error, SHAPWISE_USAGE,
                        "--remove random needs donor texts; give them with --corpus FILE");
 
     shapwise_status status =
-        given ? sw_check_stand_ins(job->model, given, error)
-              : sw_read_stand_ins(job->model, job->options->corpus, job->options, &read, error);
+        given ? sw_check_stand_ins(setup->model, given, error)
+              : sw_read_stand_ins(setup->model, plan->options->corpus, plan->options, &read, error);
 
     if (status == SHAPWISE_OK)
-        status = sw_corpus_read(job->plan.classifier, given ? given : read, &work, &job->arena,
-                                &job->corpus, error);
+        status = sw_corpus_read(plan->classifier, given ? given : read, &work, arena, &plan->corpus,
+                                error);
     shapwise_rows_free(read);
     return status;
 }
 
-static shapwise_status plan_removals(planning *job, const shapwise_rows *corpus,
+static shapwise_status plan_removals(const sw_setup *setup, sw_trial_plan *plan, sw_arena *arena,
                                      shapwise_error *error)
 {
-    const sw_strings *names = &job->options->remove;
+    const sw_strings *names = &plan->options->remove;
     const size_t count = names->count ? names->count : 1;
-    sw_text_rules *removals = sw_arena_alloc(&job->arena, count, sizeof *removals);
+    sw_text_rules *removals = sw_arena_alloc(arena, count, sizeof *removals);
     shapwise_status status = removals ? SHAPWISE_OK : sw_no_memory(error);
 
     for (size_t i = 0; status == SHAPWISE_OK && i < count; i++) {
-        removals[i].classifier = job->plan.classifier;
-        status = sw_baseline_find(names->count ? names->items[i] : NULL, job->plan.classifier,
+        removals[i].classifier = plan->classifier;
+        status = sw_baseline_find(names->count ? names->items[i] : NULL, plan->classifier,
                                   &removals[i].baseline, error);
         if (status != SHAPWISE_OK || !removals[i].baseline->needs_corpus)
             continue;
-        if (!job->corpus)
-            status = read_corpus(job, corpus, error);
-        removals[i].corpus = job->corpus;
+        if (!plan->corpus)
+            status = read_corpus(setup, plan, arena, error);
+        removals[i].corpus = plan->corpus;
     }
-    if (status == SHAPWISE_OK && !job->corpus &&
-        (corpus || job->options->corpus || job->options->samples))
+    if (status == SHAPWISE_OK && !plan->corpus &&
+        (setup->stand_ins || plan->options->corpus || plan->options->samples))
         return sw_fail(
             error, SHAPWISE_USAGE,
             "--corpus and --samples serve only --remove random; add that, or leave them out");
-    job->plan.removals = removals;
-    job->plan.n_removals = count;
+    plan->removals = removals;
+    plan->n_removals = count;
     return status;
 }
 
-static shapwise_status plan_sets(planning *job, const shapwise_results *const *sets,
-                                 const char *const *names, size_t n_sets, shapwise_error *error)
-{
-    sw_catalog *catalogs = sw_arena_alloc(&job->arena, n_sets, sizeof *catalogs);
-    shapwise_status status = catalogs ? SHAPWISE_OK : sw_no_memory(error);
-
-    for (size_t i = 0; status == SHAPWISE_OK && i < n_sets; i++)
-        status = sets[i] && names[i]
-                     ? sw_catalog_make(names[i], sets[i], &job->arena, &catalogs[i], error)
-                     : sw_fail(error, SHAPWISE_USAGE, "no set or name may be NULL");
-    job->plan.sets = catalogs;
-    job->plan.n_sets = n_sets;
-    return status;
-}
-
-static shapwise_status plan_reference(planning *job, shapwise_error *error)
-{
-    const char *path = job->options->reference;
-    const shapwise_status status = shapwise_results_load(path, job->options, &job->ratings, error);
-
-    job->plan.reference = &job->reference;
-    return status ? status
-                  : sw_catalog_make(path, job->ratings, &job->arena, &job->reference, error);
-}
-
-static const shapwise_value *describe_method(planning *job)
+static const shapwise_value *describe_method(const shapwise_model *model, const sw_trial_plan *plan,
+                                             sw_arena *arena)
 {
     sw_builder object = {0};
 
-    sw_method_open(&object, job->model);
-    sw_put_string(&object, "precision", job->plan.classifier->precision);
-    sw_put_string(&object, "activation", sw_activation_name(job->plan.classifier->link));
-    sw_put_count(&object, "max_length", job->plan.classifier->max_tokens);
-    sw_put_count(&object, "seed", job->plan.seed);
-    if (job->corpus) {
-        sw_open_object(&object, "corpus");
-        sw_put_count(&object, "rows", job->corpus->n_rows);
-        sw_put_string(&object, "hash", job->corpus->digest);
-        sw_close(&object);
-        sw_put_count(&object, "samples", job->plan.samples);
+    sw_method_open(&object, model);
+    sw_put_string(&object, "precision", plan->classifier->precision);
+    sw_put_string(&object, "activation", sw_activation_name(plan->classifier->link));
+    sw_put_count(&object, "max_length", plan->classifier->max_tokens);
+    sw_put_count(&object, "seed", plan->options->seed);
+    if (plan->corpus) {
+        sw_put_value(&object, "corpus", plan->corpus->identity);
+        sw_put_count(&object, "samples", plan->samples);
     }
-    if (job->options->reference)
-        sw_put_string(&object, "reference", job->options->reference);
-    return sw_build(&object, &job->arena);
+    if (plan->reference)
+        sw_put_string(&object, "reference", plan->reference->name);
+    return sw_build(&object, arena);
 }
 
-static shapwise_status run(planning *job, shapwise_results **scores, shapwise_error *error)
+shapwise_status sw_evaluate(const sw_setup *setup, const shapwise_results *const *sets,
+                            const char *const *names, size_t n_sets,
+                            const shapwise_results *ratings, shapwise_results *results,
+                            shapwise_error *error)
 {
-    const sw_work work = sw_options_work(job->options, "Evaluating");
-    shapwise_results *made = sw_results_create();
+    const shapwise_options *options = setup->options;
+    const sw_classifier *classifier = sw_text_model_classifier(setup->model);
 
-    job->plan.method = describe_method(job);
-
-    const shapwise_status status = made && job->plan.method
-                                       ? sw_evaluate(&job->plan, &work, made, error)
-                                       : sw_no_memory(error);
-
-    return sw_results_hand_over(made, status, scores, error);
-}
-
-shapwise_status shapwise_evaluate(const shapwise_model *model, const shapwise_results *const *sets,
-                                  const char *const *names, size_t n_sets,
-                                  const shapwise_rows *corpus, const shapwise_options *options,
-                                  shapwise_results **scores, shapwise_error *error)
-{
-    if (!model || !sets || !names || n_sets == 0 || !scores)
-        return sw_fail(error, SHAPWISE_USAGE, "give a model, scores, and at least one named set");
-
-    planning job = {.model = model, .options = sw_default_options(options)};
-
-    job.plan = (sw_trial_plan){.classifier = sw_text_model_classifier(model),
-                               .signature = &model->signature,
-                               .samples = job.options->samples ? (size_t)job.options->samples
-                                                               : USUAL_SAMPLES,
-                               .seed = job.options->seed,
-                               .ceiling = job.options->ceiling,
-                               .per_row = job.options->per_row};
-    if (!job.plan.classifier)
+    if (!classifier)
         return sw_fail(error, SHAPWISE_USAGE,
                        "evaluate removes words, so it needs one text model, and %s is not that",
-                       model->name);
-    job.plan.classifier = sw_classifier_in_f32(job.plan.classifier);
+                       setup->model->name);
 
-    shapwise_status status = sw_options_check_kind(job.options, &model->signature, error);
+    sw_arena arena = {0};
+    sw_catalog reference, *catalogs = sw_arena_alloc(&arena, n_sets, sizeof *catalogs);
+    sw_trial_plan plan = {.classifier = sw_classifier_in_f32(classifier),
+                          .signature = &setup->model->signature,
+                          .options = options,
+                          .n_sets = n_sets,
+                          .sets = catalogs,
+                          .reference = ratings ? &reference : NULL,
+                          .samples = options->samples ? (size_t)options->samples : USUAL_SAMPLES};
+    shapwise_status status =
+        catalogs ? sw_options_check_kind(options, plan.signature, error) : sw_no_memory(error);
 
     if (status == SHAPWISE_OK)
-        status = plan_tops(&job, error);
+        status = plan_tops(&plan, &arena, error);
+    for (size_t i = 0; status == SHAPWISE_OK && i < n_sets; i++)
+        status = sets[i] && names[i]
+                     ? sw_catalog_make(names[i], sets[i], &arena, &catalogs[i], error)
+                     : sw_fail(error, SHAPWISE_USAGE, "no set or name may be NULL");
     if (status == SHAPWISE_OK)
-        status = plan_sets(&job, sets, names, n_sets, error);
-    if (status == SHAPWISE_OK)
-        status = plan_removals(&job, corpus, error);
-    if (status == SHAPWISE_OK && job.options->reference)
-        status = plan_reference(&job, error);
-    if (status == SHAPWISE_OK)
-        status = run(&job, scores, error);
-    shapwise_results_free(job.ratings);
-    sw_arena_free(&job.arena);
+        status = plan_removals(setup, &plan, &arena, error);
+    if (status == SHAPWISE_OK && ratings)
+        status = sw_catalog_make(options->reference, ratings, &arena, &reference, error);
+    if (status == SHAPWISE_OK) {
+        plan.method = describe_method(setup->model, &plan, &arena);
+        status = plan.method ? sw_trials_run(&plan, &arena, results, error) : sw_no_memory(error);
+    }
+    sw_arena_free(&arena);
     return status;
 }

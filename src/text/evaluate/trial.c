@@ -94,7 +94,7 @@ static void add_yardsticks(running *job)
         scores[i] = sw_random_uniform(&random) - 0.5;
     yardsticks[SW_FLOOR] = job->entries[0];
     yardsticks[SW_FLOOR].ratings.scores = scores;
-    if (job->plan->ceiling)
+    if (job->plan->options->ceiling)
         yardsticks[SW_CEILING].text = job->entries[0].text;
 }
 
@@ -137,7 +137,7 @@ static shapwise_status measure_entry(const running *job, size_t kind, size_t num
 
     if (status == SHAPWISE_OK)
         status = sw_removal_measure(&removal, orders, plan->percents, plan->n_tops, &measuring,
-                                    measured, error);
+                                    job->arena, measured, error);
     for (size_t top = 0; status == SHAPWISE_OK && top < plan->n_tops; top++)
         *line_at(job, kind, top, number) = measured[top];
     return status;
@@ -230,7 +230,7 @@ shapwise_status sw_trial_run(const sw_trial_plan *plan, const shapwise_record *r
                    .record = record,
                    .arena = arena,
                    .whole = {.row = &row, .unit = SW_UNIT_GIVEN},
-                   .seed = sw_text_seed(&row, plan->seed),
+                   .seed = sw_text_seed(&row, plan->options->seed),
                    .scorer = sw_scorer_make(plan->classifier),
                    .entries = sw_arena_alloc(arena, sw_trial_entries(plan), sizeof(entry)),
                    .trial = trial};
@@ -248,6 +248,6 @@ shapwise_status sw_trial_run(const sw_trial_plan *plan, const shapwise_record *r
     }
     if (status == SHAPWISE_OK && has_words && plan->reference)
         status = measure_agreement(&job, error);
-    sw_scorer_free(&job.scorer);
+    sw_memo_forget(&job.scorer.memo);
     return status;
 }

@@ -298,8 +298,8 @@ static void a_long_search_takes_several_words_a_round(void **state)
         assert_near(weight(orders.removed[i]), 49 - (double)i, 0);
         assert_int_equal(orders.kept[i], orders.removed[i]);
     }
-    assert_ok(
-        sw_removal_measure(&removal, orders, (size_t[]){3}, 1, &work, &measured, &test_error));
+    assert_ok(sw_removal_measure(&removal, orders, (size_t[]){3}, 1, &work, &arena, &measured,
+                                 &test_error));
     assert_near(measured.metrics[SW_COMPREHENSIVENESS], 49 + 48, 0);
     assert_true(isnan(measured.metrics[SW_LOG_ODDS]));
     sw_arena_free(&arena);
