@@ -128,7 +128,8 @@ static shapwise_status load_into(shapwise_model *model, const char *name,
 {
     const sw_work work = sw_options_work(options, "Loading");
     const bool automatic = !options->precision || sw_chosen(options->precision, "auto");
-    sw_precision precision = sw_precision_named(options->precision);
+    const sw_precision precision =
+        automatic ? SW_PRECISION_FASTEST : sw_precision_named(options->precision);
     sw_classifier *made = model->state;
     sw_cross_encoder stated;
     sw_hub_model files;
@@ -137,8 +138,6 @@ static shapwise_status load_into(shapwise_model *model, const char *name,
 
     if (status == SHAPWISE_OK)
         status = sw_cross_encoder_read(files.folder, options->activation, &stated, error);
-    if (status == SHAPWISE_OK && automatic)
-        status = sw_encoder_fastest_precision(files.folder, &precision, error);
     if (status == SHAPWISE_OK)
         status = sw_encoder_load(files.folder, SW_HEAD_CLASSIFIER, precision, &work, &made->encoder,
                                  error);

@@ -7,8 +7,8 @@
 
 enum { MAX_ADDED_TOKENS = 1 << 18 };
 
-static const char *const role_names[SW_N_ROLES] = {"cls_token", "sep_token", "mask_token",
-                                                   "unk_token", "pad_token"};
+static const char *const role_names[SW_N_ROLES] = {"unk_token", "sep_token", "pad_token",
+                                                   "cls_token", "mask_token"};
 static const char *const other_roles[] = {"bos_token", "eos_token"};
 static const char *const role_lists[] = {"additional_special_tokens", "extra_special_tokens"};
 
@@ -83,15 +83,10 @@ static int32_t define_role(gathering *job, json_object *setting, const char *usu
 static void gather_roles(gathering *job)
 {
     const sw_tokenizer_loader *loader = job->loader;
-    /* In transformers' order, which decides new ids. */
-    static const sw_token_role order[SW_N_ROLES] = {SW_ROLE_UNK, SW_ROLE_SEP, SW_ROLE_PAD,
-                                                    SW_ROLE_CLS, SW_ROLE_MASK};
 
     for (size_t i = 0; i < SW_LENGTH(other_roles); i++)
         define_role(job, sw_role_setting(loader, other_roles[i]), NULL);
-    for (size_t i = 0; i < SW_N_ROLES; i++) {
-        const sw_token_role role = order[i];
-
+    for (size_t role = 0; role < SW_N_ROLES; role++) {
         /* A tokenizer of no family has only the special tokens that its files add. */
         const char *usual = loader->tokenizer->model->usual[role];
         const bool assumed = loader->family != SW_FAMILY_OTHER || find_gathered(job, usual);
@@ -135,21 +130,14 @@ static void gather(gathering *job)
             define(job, at.key, sw_json_get_integer(loader->added_ids, at.key, -1), NULL, false);
 }
 
-static size_t count_members(const json_object *object)
-{
-    return json_object_is_type(object, json_type_object) ? (size_t)json_object_object_length(object)
-                                                         : 0;
-}
-
 static size_t count_mentions(sw_tokenizer_loader *loader)
 {
-    size_t count = SW_N_ROLES + SW_LENGTH(other_roles) + count_members(loader->added_ids) +
-                   count_members(sw_json_get(loader->config, "added_tokens_decoder")) +
+    size_t count = SW_N_ROLES + SW_LENGTH(other_roles) + sw_count_entries(loader->added_ids) +
+                   sw_count_entries(sw_json_get(loader->config, "added_tokens_decoder")) +
                    sw_json_length(sw_json_get(loader->pipeline, "added_tokens"));
 
     for (size_t i = 0; i < SW_LENGTH(role_lists); i++)
-        count += sw_json_length(sw_role_setting(loader, role_lists[i])) +
-                 count_members(sw_role_setting(loader, role_lists[i]));
+        count += sw_count_entries(sw_role_setting(loader, role_lists[i]));
     return count;
 }
 

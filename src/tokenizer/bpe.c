@@ -245,4 +245,4 @@ static void decode(const void *state, const char *piece, sw_buffer *text)
 }
 
 const sw_subword_model sw_bpe = {
-    "BPE", {"<s>", "</s>", "<mask>", "<unk>", "<pad>"}, load, encode, decode};
+    "BPE", {"<unk>", "</s>", "<pad>", "<s>", "<mask>"}, load, encode, decode};

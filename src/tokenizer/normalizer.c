@@ -186,66 +186,58 @@ static void map_characters(const normalizer_step *step, sw_slice text, sw_traced
     }
 }
 
-/* A run of combining marks that are not accents, such as some viramas, waiting to be put in
- * canonical order. A key holds a mark's combining class, its place in the run, and its code. */
+/* A combining mark that is no accent, such as a virama. A run of them waits in a buffer, to be put
+ * in canonical order. A key holds the combining class, the place in the run, and the code. */
 typedef struct {
-    struct mark {
-        uint64_t key;
-        size_t origin;
-    } * items;
-    size_t count, capacity;
-} mark_run;
+    uint64_t key;
+    size_t origin;
+} mark;
 
 static int compare_marks(const void *a, const void *b)
 {
-    const uint64_t first = ((const struct mark *)a)->key, second = ((const struct mark *)b)->key;
+    const uint64_t first = ((const mark *)a)->key, second = ((const mark *)b)->key;
 
     return (first > second) - (first < second);
 }
 
-static void flush_marks(mark_run *run, sw_traced *out)
+static void flush_marks(sw_buffer *run, sw_traced *out)
 {
-    if (run->count == 0)
+    mark *marks = (mark *)run->bytes;
+    const size_t count = run->size / sizeof *marks;
+
+    if (count == 0)
         return;
 
-    const size_t first = run->items[0].origin, last = run->items[run->count - 1].origin;
+    const size_t first = marks[0].origin, last = marks[count - 1].origin;
 
-    qsort(run->items, run->count, sizeof *run->items, compare_marks);
-    for (size_t i = 0; i < run->count; i++)
-        sw_traced_add_char(out, (int32_t)(run->items[i].key & ((1U << CODE_BITS) - 1)),
-                           i + 1 < run->count ? first : last);
-    run->count = 0;
+    qsort(marks, count, sizeof *marks, compare_marks);
+    for (size_t i = 0; i < count; i++)
+        sw_traced_add_char(out, (int32_t)(marks[i].key & ((1U << CODE_BITS) - 1)),
+                           i + 1 < count ? first : last);
+    sw_buffer_truncate(run, 0);
 }
 
-static void add_decomposed(int32_t code, size_t origin, mark_run *run, sw_traced *out)
+static void add_decomposed(int32_t code, size_t origin, sw_buffer *run, sw_traced *out)
 {
     const uint64_t combining = (uint64_t)utf8proc_get_property(code)->combining_class;
+    const uint64_t place = run->size / sizeof(mark);
 
     if (combining == 0)
         flush_marks(run, out);
     if (sw_char_is(code, SW_CHAR_ACCENT))
         return;
-    if (combining == 0) {
+    if (combining == 0)
         sw_traced_add_char(out, code, origin);
-        return;
-    }
-
-    struct mark *items = sw_grow(run->items, &run->capacity, run->count + 1, sizeof *items);
-
-    if (!items) {
-        out->text.failed = true;
-        return;
-    }
-    run->items = items;
-    items[run->count] = (struct mark){
-        combining << CLASS_SHIFT | (uint64_t)run->count << CODE_BITS | (uint64_t)code, origin};
-    run->count++;
+    else
+        sw_buffer_add(
+            run, &(mark){combining << CLASS_SHIFT | place << CODE_BITS | (uint64_t)code, origin},
+            sizeof(mark));
 }
 
 /* Canonical decomposition (NFD), without the accents. */
 static void strip_accents(const normalizer_step *step, sw_slice text, sw_traced *out)
 {
-    mark_run run = {0};
+    sw_buffer run = {0};
 
     (void)step;
     for (size_t at = 0; at < text.size;) {
@@ -257,7 +249,8 @@ static void strip_accents(const normalizer_step *step, sw_slice text, sw_traced 
             add_decomposed(parts[i], text.origins[at - 1], &run, out);
     }
     flush_marks(&run, out);
-    sw_free(run.items);
+    out->text.failed |= run.failed;
+    sw_buffer_free(&run);
 }
 
 static void replace_spaces(const normalizer_step *step, sw_slice text, sw_traced *out)
@@ -306,36 +299,11 @@ static void read_bert(sw_tokenizer_loader *loader, const json_object *part,
     add_step(normalizer, lower, (normalizer_step){map_characters, .lowers = true});
 }
 
-static bool read_step(sw_tokenizer_loader *loader, const json_object *part, normalizer_step *step)
-{
-    const char *pattern = sw_json_get_string(sw_json_get(part, "pattern"), "Regex", "");
-
-    if (sw_part_is(part, "Lowercase")) {
-        *step = (normalizer_step){map_characters, .lowers = true};
-    } else if (sw_part_is(part, "Strip")) {
-        step->apply = strip_ends;
-        step->left = sw_json_get_bool(part, "strip_left", true);
-        step->right = sw_json_get_bool(part, "strip_right", true);
-    } else if (sw_part_is(part, "Replace") && strcmp(pattern, " {2,}") == 0) {
-        const char *content = sw_json_get_string(part, "content", "");
-
-        if (strcmp(content, " ") != 0 && strcmp(content, SW_METASPACE) != 0)
-            return sw_unsupported(loader, "replacement", content);
-        step->apply = replace_spaces;
-        step->replacement = *content == ' ' ? " " : SW_METASPACE;
-    } else if (sw_part_is(part, "Precompiled")) {
-        step->apply = apply_rules;
-        return read_rules(loader, sw_json_get_string(part, "precompiled_charsmap", ""),
-                          &step->rules);
-    } else {
-        return sw_unsupported(loader, "normaliser", sw_json_get_string(part, "type", ""));
-    }
-    return true;
-}
-
 static bool read_part(sw_tokenizer_loader *loader, const json_object *part)
 {
+    sw_normalizer *normalizer = loader->tokenizer->normalizer;
     const json_object *parts = sw_json_get(part, "normalizers");
+    const char *pattern = sw_json_get_string(sw_json_get(part, "pattern"), "Regex", "");
     normalizer_step step = {0};
 
     if (sw_part_is(part, "Sequence")) {
@@ -343,12 +311,27 @@ static bool read_part(sw_tokenizer_loader *loader, const json_object *part)
             if (!read_part(loader, json_object_array_get_idx(parts, i)))
                 return false;
     } else if (sw_part_is(part, "BertNormalizer")) {
-        read_bert(loader, part, loader->tokenizer->normalizer);
-    } else if (part) {
-        if (!read_step(loader, part, &step))
+        read_bert(loader, part, normalizer);
+    } else if (sw_part_is(part, "Lowercase")) {
+        step = (normalizer_step){map_characters, .lowers = true};
+    } else if (sw_part_is(part, "Strip")) {
+        step = (normalizer_step){strip_ends, .left = sw_json_get_bool(part, "strip_left", true),
+                                 .right = sw_json_get_bool(part, "strip_right", true)};
+    } else if (sw_part_is(part, "Replace") && strcmp(pattern, " {2,}") == 0) {
+        const char *content = sw_json_get_string(part, "content", "");
+
+        if (strcmp(content, " ") != 0 && strcmp(content, SW_METASPACE) != 0)
+            return sw_unsupported(loader, "replacement", content);
+        step =
+            (normalizer_step){replace_spaces, .replacement = *content == ' ' ? " " : SW_METASPACE};
+    } else if (sw_part_is(part, "Precompiled")) {
+        step.apply = apply_rules;
+        if (!read_rules(loader, sw_json_get_string(part, "precompiled_charsmap", ""), &step.rules))
             return false;
-        add_step(loader->tokenizer->normalizer, true, step);
+    } else if (part) {
+        return sw_unsupported(loader, "normaliser", sw_json_get_string(part, "type", ""));
     }
+    add_step(normalizer, step.apply != NULL, step);
     return true;
 }
 

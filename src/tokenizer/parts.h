@@ -4,6 +4,7 @@
 #define SW_TOKENIZER_PARTS_H
 
 #include "base/json_read.h"
+#include "base/map.h"
 #include "tokenizer/characters.h"
 #include "tokenizer/tokenizer.h"
 
@@ -45,6 +46,13 @@ const char *sw_token_content(json_object *token, const char *fallback);
 
 /* Whether a part of the pipeline has this "type". */
 bool sw_part_is(const json_object *part, const char *type);
+
+/* Of an object or a list. */
+static inline size_t sw_count_entries(const json_object *json)
+{
+    return json_object_is_type(json, json_type_object) ? (size_t)json_object_object_length(json)
+                                                       : sw_json_length(json);
+}
 
 static inline bool sw_damaged(sw_tokenizer_loader *loader, const char *fault)
 {
@@ -159,23 +167,6 @@ enum { SW_MAX_VOCABULARY = 1 << 24, SW_MAX_PIECE_SIZE = 4096 };
  */
 enum { SW_MAX_UNUSED_IDS = 1 << 16 };
 
-typedef struct sw_map_slot sw_map_slot;
-
-/* From bytes to numbers. It borrows its keys. */
-typedef struct {
-    sw_map_slot *slots;
-    size_t mask;
-} sw_map;
-
-/* Makes room for `count` keys. False if memory ran out. */
-bool sw_map_create(sw_map *map, size_t count, sw_arena *arena);
-
-/* A repeated key takes the later value. */
-void sw_map_set(sw_map *map, const void *key, size_t size, int32_t value);
-
-/* -1 if the key is absent. */
-int32_t sw_map_get(const sw_map *map, const void *key, size_t size);
-
 typedef struct {
     size_t size;         /* one more than the largest id */
     const char **pieces; /* [size]; NULL where an id is unused */
@@ -191,12 +182,13 @@ int32_t sw_vocabulary_find(const sw_vocabulary *vocabulary, const char *piece);
 
 /* ---- wordpiece.c, bpe.c and unigram.c: a subword model cuts one word into tokens ---- */
 
+/* In transformers' order, which decides new ids. */
 typedef enum {
-    SW_ROLE_CLS,
-    SW_ROLE_SEP,
-    SW_ROLE_MASK,
     SW_ROLE_UNK,
+    SW_ROLE_SEP,
     SW_ROLE_PAD,
+    SW_ROLE_CLS,
+    SW_ROLE_MASK,
     SW_N_ROLES
 } sw_token_role;
 

@@ -112,4 +112,4 @@ static void decode(const void *state, const char *piece, sw_buffer *text)
 }
 
 const sw_subword_model sw_unigram = {
-    "Unigram", {"<s>", "</s>", "<mask>", "<unk>", "<pad>"}, load, encode, decode};
+    "Unigram", {"<unk>", "</s>", "<pad>", "<s>", "<mask>"}, load, encode, decode};

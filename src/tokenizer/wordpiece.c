@@ -92,4 +92,4 @@ static void decode(const void *state, const char *piece, sw_buffer *text)
 }
 
 const sw_subword_model sw_wordpiece = {
-    "WordPiece", {"[CLS]", "[SEP]", "[MASK]", "[UNK]", "[PAD]"}, load, encode, decode};
+    "WordPiece", {"[UNK]", "[SEP]", "[PAD]", "[CLS]", "[MASK]"}, load, encode, decode};

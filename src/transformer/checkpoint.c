@@ -1,12 +1,10 @@
 /* Finds a folder's safetensors files, and tensors in them. */
-#include "transformer/checkpoint.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
-#include "base/json_read.h"
+#include "transformer/arch/arch.h"
 
 enum { MAX_NAME_SIZE = 128 };
 
@@ -15,132 +13,100 @@ static int compare_paths(const void *left, const void *right)
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-static void add_path(const char *path, sw_checkpoint *checkpoint)
+static const char *path_of(sw_loader *loader, const char *name)
 {
-    for (size_t i = 0; i < checkpoint->n_files; i++)
-        if (strcmp(checkpoint->paths[i], path) == 0)
+    const char *path = sw_arena_printf(&loader->network->arena, "%s/%s", loader->folder, name);
+
+    if (!path)
+        loader->status = sw_no_memory(loader->error);
+    return path ? path : "";
+}
+
+static void add_path(sw_network *network, const char *path)
+{
+    for (size_t i = 0; i < network->facts.n_weight_files; i++)
+        if (strcmp(network->paths[i], path) == 0)
             return;
-    checkpoint->paths[checkpoint->n_files++] = path;
+    network->paths[network->facts.n_weight_files++] = path;
 }
 
-static shapwise_status list_shards(const char *folder, json_object *shards, sw_arena *arena,
-                                   sw_checkpoint *checkpoint, shapwise_error *error)
+static void list_shards(sw_loader *loader, const char *index_path)
 {
-    if (!json_object_is_type(shards, json_type_object))
-        return sw_fail(error, SHAPWISE_INVALID,
-                       "%s/model.safetensors.index.json has no \"weight_map\"; download it again",
-                       folder);
-    for (sw_json_member at = {0}; sw_json_each(shards, &at);) {
-        const char *name = sw_json_get_string(shards, at.key, "");
-        const char *path = sw_arena_printf(arena, "%s/%s", folder, name);
-
-        if (!path)
-            return sw_no_memory(error);
-        /* The index comes with the download, and must not point at other files of this machine. */
-        if (!*name || *name == '.' || strpbrk(name, "/\\"))
-            return sw_fail(error, SHAPWISE_INVALID,
-                           "%s lists the shard \"%.200s\", which is not a file of that folder; get "
-                           "the model from a source that you trust",
-                           folder, name);
-        add_path(path, checkpoint);
-        if (checkpoint->n_files > SW_MAX_SHARDS)
-            return sw_fail(error, SHAPWISE_INVALID,
-                           "%s lists over %d shards; save the model with a larger max_shard_size",
-                           folder, SW_MAX_SHARDS);
-    }
-    qsort(checkpoint->paths, checkpoint->n_files, sizeof *checkpoint->paths, compare_paths);
-    return SHAPWISE_OK;
-}
-
-static shapwise_status explain_absence(const char *folder, sw_arena *arena, shapwise_error *error)
-{
-    const char *pickle = sw_arena_printf(arena, "%s/pytorch_model.bin", folder);
-    const char *index = sw_arena_printf(arena, "%s/pytorch_model.bin.index.json", folder);
-
-    if (arena->failed)
-        return sw_no_memory(error);
-    if (sw_is_file(pickle) || sw_is_file(index))
-        return sw_fail(error, SHAPWISE_INVALID,
-                       "%s has its weights only as a pickle (pytorch_model.bin), which can run "
-                       "code; if you trust it, convert it with transformers' save_pretrained",
-                       folder);
-    return sw_fail(error, SHAPWISE_INVALID,
-                   "%s has no model.safetensors; download it, or save the model with "
-                   "transformers' save_pretrained",
-                   folder);
-}
-
-static shapwise_status list_files(const char *folder, sw_arena *arena, sw_checkpoint *checkpoint,
-                                  shapwise_error *error)
-{
-    const char *whole = sw_arena_printf(arena, "%s/model.safetensors", folder);
-    const char *index_path = sw_arena_printf(arena, "%s/model.safetensors.index.json", folder);
     json_object *index = NULL;
 
-    if (arena->failed)
-        return sw_no_memory(error);
-    if (sw_is_file(whole)) {
-        add_path(whole, checkpoint);
-        return SHAPWISE_OK;
+    loader->status = sw_json_load(index_path, &index, loader->error);
+
+    json_object *shards = sw_json_get(index, "weight_map");
+
+    if (!json_object_is_type(shards, json_type_object))
+        sw_load_refuse(loader, "%s has no \"weight_map\"; download it again", index_path);
+    for (sw_json_member at = {0}; loader->status == SHAPWISE_OK && sw_json_each(shards, &at);) {
+        const char *name = sw_json_get_string(shards, at.key, "");
+
+        /* The index comes with the download, and must not point at other files of this machine. */
+        if (!*name || *name == '.' || strpbrk(name, "/\\"))
+            sw_load_refuse(loader,
+                           "%s lists the shard \"%.200s\", which is not a file of that folder; get "
+                           "the model from a source that you trust",
+                           loader->folder, name);
+        else
+            add_path(loader->network, path_of(loader, name));
+        if (loader->network->facts.n_weight_files > SW_MAX_SHARDS)
+            sw_load_refuse(loader,
+                           "%s lists over %d shards; save the model with a larger max_shard_size",
+                           loader->folder, SW_MAX_SHARDS);
     }
-    if (!sw_is_file(index_path))
-        return explain_absence(folder, arena, error);
-
-    shapwise_status status = sw_json_load(index_path, &index, error);
-
-    if (status == SHAPWISE_OK)
-        status = list_shards(folder, sw_json_get(index, "weight_map"), arena, checkpoint, error);
     json_object_put(index);
-    return status;
 }
 
 /* Otherwise the order of the shards would decide which copy counts. */
-static shapwise_status refuse_repeats(const sw_checkpoint *checkpoint, size_t shard,
-                                      shapwise_error *error)
+static void refuse_repeats(sw_loader *loader, size_t shard)
 {
+    const sw_network *network = loader->network;
     const sw_tensor *tensor;
 
-    for (size_t i = 0; (tensor = sw_safetensors_at(checkpoint->files[shard], i)); i++)
+    for (size_t i = 0;
+         loader->status == SHAPWISE_OK && (tensor = sw_safetensors_at(network->files[shard], i));
+         i++)
         for (size_t earlier = 0; earlier < shard; earlier++)
-            if (sw_safetensors_find(checkpoint->files[earlier], tensor->name))
-                return sw_fail(error, SHAPWISE_INVALID,
+            if (sw_safetensors_find(network->files[earlier], tensor->name))
+                sw_load_refuse(loader,
                                "%s repeats another shard's %.200s; download the model again",
-                               checkpoint->paths[shard], tensor->name);
-    return SHAPWISE_OK;
+                               network->paths[shard], tensor->name);
 }
 
-shapwise_status sw_checkpoint_open(const char *folder, sw_arena *arena, sw_checkpoint *checkpoint,
-                                   shapwise_error *error)
+void sw_load_checkpoint(sw_loader *loader)
 {
-    shapwise_status status = list_files(folder, arena, checkpoint, error);
+    sw_network *network = loader->network;
+    const char *whole = path_of(loader, "model.safetensors");
+    const char *index = path_of(loader, "model.safetensors.index.json");
 
-    for (size_t i = 0; i < checkpoint->n_files && status == SHAPWISE_OK; i++) {
-        status = sw_safetensors_open(checkpoint->paths[i], &checkpoint->files[i], error);
-        if (status == SHAPWISE_OK)
-            status = refuse_repeats(checkpoint, i, error);
+    if (sw_is_file(whole))
+        add_path(network, whole);
+    else if (loader->status == SHAPWISE_OK && sw_is_file(index))
+        list_shards(loader, index);
+    else if (sw_is_file(path_of(loader, "pytorch_model.bin")) ||
+             sw_is_file(path_of(loader, "pytorch_model.bin.index.json")))
+        sw_load_refuse(loader,
+                       "%s has its weights only as a pickle (pytorch_model.bin), which can run "
+                       "code; if you trust it, convert it with transformers' save_pretrained",
+                       loader->folder);
+    else
+        sw_load_refuse(loader,
+                       "%s has no model.safetensors; download it, or save the model with "
+                       "transformers' save_pretrained",
+                       loader->folder);
+    qsort(network->paths, network->facts.n_weight_files, sizeof *network->paths, compare_paths);
+    for (size_t i = 0; i < network->facts.n_weight_files && loader->status == SHAPWISE_OK; i++) {
+        loader->status = sw_safetensors_open(network->paths[i], &network->files[i], loader->error);
+        refuse_repeats(loader, i);
     }
-    return status;
 }
 
-void sw_checkpoint_close(sw_checkpoint *checkpoint)
+sw_stored_tensor sw_load_find(const sw_loader *loader, const char *module, const char *parameter)
 {
-    for (size_t i = 0; i < checkpoint->n_files; i++)
-        sw_safetensors_free(checkpoint->files[i]);
-}
-
-shapwise_status sw_checkpoint_check_unchanged(const sw_checkpoint *checkpoint,
-                                              shapwise_error *error)
-{
-    shapwise_status status = SHAPWISE_OK;
-
-    for (size_t i = 0; i < checkpoint->n_files && status == SHAPWISE_OK; i++)
-        status = sw_safetensors_check_unchanged(checkpoint->files[i], error);
-    return status;
-}
-
-sw_stored_tensor sw_checkpoint_find(const sw_checkpoint *checkpoint, const char *prefix,
-                                    const char *module, const char *parameter)
-{
+    const sw_network *network = loader->network;
+    const char *prefix = network->architecture->prefix;
     const char *legacy = strcmp(parameter, "weight") == 0 ? "gamma" : "beta";
     const char *const spellings[][2] = {
         {prefix, parameter}, {prefix, legacy}, {"", parameter}, {"", legacy}};
@@ -149,11 +115,11 @@ sw_stored_tensor sw_checkpoint_find(const sw_checkpoint *checkpoint, const char 
         char name[MAX_NAME_SIZE];
 
         (void)snprintf(name, sizeof name, "%s%s.%s", spellings[s][0], module, spellings[s][1]);
-        for (size_t i = 0; i < checkpoint->n_files; i++) {
-            const sw_tensor *tensor = sw_safetensors_find(checkpoint->files[i], name);
+        for (size_t i = 0; i < network->facts.n_weight_files; i++) {
+            const sw_tensor *tensor = sw_safetensors_find(network->files[i], name);
 
             if (tensor)
-                return (sw_stored_tensor){checkpoint->files[i], tensor};
+                return (sw_stored_tensor){network->files[i], tensor};
         }
     }
     return (sw_stored_tensor){0};

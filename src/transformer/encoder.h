@@ -36,9 +36,8 @@ typedef struct {
 /* Refuses what config.json alone shows to be unsupported, before any weights are downloaded. */
 shapwise_status sw_encoder_check(const char *folder, sw_head head, shapwise_error *error);
 
-/* Finds the precision that pays for this checkpoint on this processor, from config.json alone. */
-shapwise_status sw_encoder_fastest_precision(const char *folder, sw_precision *precision,
-                                             shapwise_error *error);
+/* For loading: the precision that pays for this checkpoint on this processor. */
+#define SW_PRECISION_FASTEST SW_PRECISION_COUNT
 
 /* Loads config.json and the safetensors weights in `folder`. Messages name the file or folder.
  * The weights' files stay open, and calls fail with SHAPWISE_IO once one has been overwritten. */

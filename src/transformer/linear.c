@@ -153,24 +153,26 @@ static float *allocate_block(size_t n_floats)
 shapwise_status sw_linear_layers_pack(sw_linear_layers *layers, const sw_work *work,
                                       shapwise_error *error)
 {
+    sw_linear_layer **items = (sw_linear_layer **)layers->list.bytes;
+    const size_t count = layers->list.size / sizeof *items;
     float **block = layers->claimed ? &layers->fallback_block : &layers->block;
 
     if (!*block) {
         size_t size = 0;
 
-        for (size_t i = 0; i < layers->count; i++)
-            size += packed_size(layers->items[i]);
-        if (!(*block = allocate_block(size)))
+        for (size_t i = 0; i < count; i++)
+            size += packed_size(items[i]);
+        if (layers->list.failed || !(*block = allocate_block(size)))
             return sw_no_memory(error);
-        for (size_t i = 0, at = 0; i < layers->count; at += packed_size(layers->items[i++]))
-            layers->items[i]->place = *block + at;
+        for (size_t i = 0, at = 0; i < count; at += packed_size(items[i++]))
+            items[i]->place = *block + at;
     }
-    return sw_pool_run(work, layers->count, pack_layer, layers->items, error);
+    return sw_pool_run(work, count, pack_layer, items, error);
 }
 
 void sw_linear_layers_free(sw_linear_layers *layers)
 {
-    sw_free(layers->items);
+    sw_buffer_free(&layers->list);
     sw_free(layers->block);
     sw_free(layers->fallback_block);
 }

@@ -9,8 +9,13 @@
 #include <stdatomic.h>
 
 #include "base/pool.h"
+#include "formats/safetensors.h"
 #include "kernels/dense/dense.h"
-#include "transformer/checkpoint.h"
+
+typedef struct {
+    const sw_safetensors *file;
+    const sw_tensor *tensor; /* NULL if there is none */
+} sw_stored_tensor;
 
 typedef struct {
     const float *gain, *bias;
@@ -38,8 +43,7 @@ shapwise_status sw_linear_layer_run(const sw_linear_layer *layer, bool in_f32, s
 
 /* All those of a network. Start from `{0}`. */
 typedef struct {
-    sw_linear_layer **items;
-    size_t count, capacity;
+    sw_buffer list; /* of pointers to them */
     float *block, *fallback_block;
     atomic_size_t lead;  /* of the fallback's calls over the quantized ones, never below 0 */
     atomic_bool claimed; /* one caller packs for the fallback, while the others go on reading */

@@ -23,6 +23,8 @@ static const sw_head_kind *const heads[] = {
 /* Far beyond any real model, and small enough that products of sizes cannot overflow. */
 enum { MAX_LAYERS = 256, MAX_WIDTH = 1 << 16, MAX_VOCABULARY = 1 << 24 };
 
+enum { LEAST_QUANTIZED_WIDTH = 256 };
+
 static void unsupported(sw_loader *loader, const char *key, const char *value)
 {
     sw_load_refuse(loader,
@@ -171,7 +173,8 @@ static void free_network(sw_network *network)
 {
     if (!network)
         return;
-    sw_checkpoint_close(&network->checkpoint);
+    for (size_t i = 0; i < network->facts.n_weight_files; i++)
+        sw_safetensors_free(network->files[i]);
     sw_linear_layers_free(&network->linear_layers);
     sw_arena_free(&network->arena);
     sw_free(network);
@@ -190,19 +193,10 @@ shapwise_status sw_encoder_check(const char *folder, sw_head head, shapwise_erro
 }
 
 /* A narrow model spends its time outside the large matmuls, and the portable int8 is no faster. */
-shapwise_status sw_encoder_fastest_precision(const char *folder, sw_precision *precision,
-                                             shapwise_error *error)
+static sw_precision fastest_precision(const sw_encoder_facts *facts)
 {
-    enum { LEAST_QUANTIZED_WIDTH = 256 };
-    sw_loader loader = read_config(folder, SW_HEAD_CLASSIFIER, error);
-    sw_isa isa = SW_ISA_SCALAR;
-
-    if (loader.status == SHAPWISE_OK)
-        loader.status = sw_isa_choose(&isa, error);
-    *precision = isa != SW_ISA_SCALAR && loader.network->facts.width >= LEAST_QUANTIZED_WIDTH
-                     ? SW_PRECISION_INT8
-                     : SW_PRECISION_F32;
-    return discard(loader);
+    return facts->isa != SW_ISA_SCALAR && facts->width >= LEAST_QUANTIZED_WIDTH ? SW_PRECISION_INT8
+                                                                                : SW_PRECISION_F32;
 }
 
 static void read_weights(sw_loader *loader, sw_precision precision, const sw_work *work)
@@ -211,6 +205,8 @@ static void read_weights(sw_loader *loader, sw_precision precision, const sw_wor
     sw_encoder_facts *facts = &network->facts;
     const sw_transformer_block *block = network->architecture->block;
 
+    if (precision == SW_PRECISION_FASTEST)
+        precision = fastest_precision(facts);
     network->kernels = sw_dense_kernels_for(facts->isa);
     network->f32_kernels = sw_matmul_kernels_for(facts->isa, SW_PRECISION_F32);
     if (precision != SW_PRECISION_F32)
@@ -224,8 +220,7 @@ static void read_weights(sw_loader *loader, sw_precision precision, const sw_wor
     network->head->load(loader);
     if (loader->status == SHAPWISE_OK)
         loader->status = sw_linear_layers_pack(&network->linear_layers, work, loader->error);
-    facts->n_weight_files = network->checkpoint.n_files;
-    facts->weight_files = network->checkpoint.paths;
+    facts->weight_files = network->paths;
     facts->kernels = network->f32_kernels->name;
     network->as_loaded = network->in_f32 = (sw_encoder){network, *facts};
     network->as_loaded.facts.precision = precision;
@@ -242,7 +237,7 @@ shapwise_status sw_encoder_load(const char *folder, sw_head head, sw_precision p
     if (loader.status == SHAPWISE_OK)
         loader.status = sw_isa_choose(&network->facts.isa, error);
     if (loader.status == SHAPWISE_OK)
-        loader.status = sw_checkpoint_open(folder, &network->arena, &network->checkpoint, error);
+        sw_load_checkpoint(&loader);
     if (loader.status == SHAPWISE_OK)
         read_weights(&loader, precision, work);
     if (loader.status == SHAPWISE_OK) {

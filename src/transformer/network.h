@@ -1,11 +1,13 @@
 /* A network's sizes and weights, and the blocks that architectures and heads build it from: first
- * to load it (weights.c), then to run it (blocks.c). */
+ * to load it (checkpoint.c, weights.c), then to run it (blocks.c). */
 #ifndef SW_TRANSFORMER_NETWORK_H
 #define SW_TRANSFORMER_NETWORK_H
 
 #include "base/json_read.h"
 #include "transformer/encoder.h"
 #include "transformer/linear.h"
+
+enum { SW_MAX_SHARDS = 512 };
 
 typedef struct sw_network sw_network;
 typedef struct sw_architecture sw_architecture;
@@ -29,7 +31,8 @@ struct sw_encoder {
 struct sw_network {
     sw_encoder as_loaded, in_f32;
     sw_arena arena;
-    sw_checkpoint checkpoint;
+    const char *paths[SW_MAX_SHARDS + 1]; /* the facts' `weight_files` */
+    sw_safetensors *files[SW_MAX_SHARDS + 1];
     sw_linear_layers linear_layers;
     const sw_dense_kernels *kernels;
     const sw_matmul_kernels *f32_kernels, *quantizer; /* the second is NULL in f32 */
@@ -73,7 +76,11 @@ void sw_load_bad_setting(sw_loader *loader, const char *key);
 /* Zeroed, and part of the network. NULL after any failure. */
 void *sw_load_alloc(sw_loader *loader, size_t count, size_t size);
 
-/* A module's "weight" or "bias", if the checkpoint has it. */
+/* Opens the folder's one safetensors file, or its shards. */
+void sw_load_checkpoint(sw_loader *loader);
+
+/* A module's "weight" or "bias", if it is there: with or without the architecture's prefix, or as
+ * "gamma" or "beta". */
 sw_stored_tensor sw_load_find(const sw_loader *loader, const char *module, const char *parameter);
 
 /* One that must be there, as a matrix or, if `n_rows` is 0, a vector. It stays in its file. */

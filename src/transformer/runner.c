@@ -4,26 +4,20 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/hash.h"
+#include "base/map.h"
 #include "transformer/heads/head.h"
 
 /* A larger batch reads the weights less often. Many threads share a total, which bounds their
  * memory. */
 enum { MOST_BATCH_ROWS = 480, FEWEST_BATCH_ROWS = 72, TOTAL_ROWS = 5760, MOST_SEQUENCES = 96 };
 
-enum { MAX_SEEN = 1 << 15, MAX_CACHED = 2048, TASK_ROWS = 24 };
-
-typedef struct {
-    sw_encoder_token token;
-    bool seen, cached;
-    uint16_t row;
-} token_slot;
+enum { MAX_SEEN = 1 << 15, MAX_CACHED = 2048, SEEN_ONCE = MAX_CACHED, TASK_ROWS = 24 };
 
 /* The first layer's input, queries, keys and values depend on one token alone. So they are computed
  * once for the tokens that recur in a call, up to a fixed number. */
 typedef struct {
-    size_t n_slots, n_seen, n_cached;
-    token_slot *slots; /* a hash table of the tokens seen */
+    size_t n_cached;
+    sw_map rows; /* of the cached tokens; SEEN_ONCE for the others that were seen */
     sw_encoder_token tokens[MAX_CACHED];
     sw_projections projections; /* the inputs follow, as a fourth matrix */
 } token_cache;
@@ -42,6 +36,7 @@ typedef struct {
     token_cache cache;
     size_t *cuts; /* batch i is sequences cuts[i] up to cuts[i + 1] */
     scratch *lanes;
+    sw_arena arena;
 } call;
 
 static shapwise_status check_token(const sw_encoder_facts *facts, sw_encoder_token token,
@@ -96,32 +91,12 @@ static sw_token_batch empty_batch(const sw_encoder *encoder, shapwise_error *err
                             .error = error};
 }
 
-/* The token's slot, or the empty one where it belongs. At least half of the slots are empty. */
-static token_slot *slot_of(const token_cache *cache, sw_encoder_token token)
+/* The token's query; NULL unless it is cached. */
+static const float *find_cached(const token_cache *cache, sw_encoder_token token, size_t width)
 {
-    const uint64_t key = (uint64_t)token.id << 32 | (uint64_t)token.position << 16 | token.type;
+    const int32_t row = cache->n_cached ? sw_map_get(&cache->rows, &token, sizeof token) : -1;
 
-    for (size_t i = sw_mix(key) % cache->n_slots;; i = (i + 1) % cache->n_slots) {
-        token_slot *slot = &cache->slots[i];
-
-        if (!slot->seen || (slot->token.id == token.id && slot->token.position == token.position &&
-                            slot->token.type == token.type))
-            return slot;
-    }
-}
-
-static void notice(token_cache *cache, sw_encoder_token token)
-{
-    token_slot *slot = slot_of(cache, token);
-
-    if (!slot->seen && cache->n_seen < MAX_SEEN) {
-        *slot = (token_slot){.token = token, .seen = true};
-        cache->n_seen++;
-    } else if (slot->seen && !slot->cached && cache->n_cached < MAX_CACHED) {
-        slot->cached = true;
-        slot->row = (uint16_t)cache->n_cached;
-        cache->tokens[cache->n_cached++] = token;
-    }
+    return row < 0 || row == SEEN_ONCE ? NULL : cache->projections.queries + (size_t)row * width;
 }
 
 static shapwise_status project_cached(void *context, size_t task, size_t lane,
@@ -150,12 +125,19 @@ static shapwise_status fill_cache(call *job, size_t n_tokens, const sw_work *wor
 {
     token_cache *cache = &job->cache;
 
-    cache->n_slots = 2 * sw_min_size(n_tokens, MAX_SEEN);
-    cache->slots = sw_calloc(cache->n_slots, sizeof *cache->slots);
-    if (!cache->slots)
+    if (!sw_map_create(&cache->rows, sw_min_size(n_tokens, MAX_SEEN), &job->arena))
         return sw_no_memory(error);
-    for (size_t i = 0; i < n_tokens && cache->n_cached < MAX_CACHED; i++)
-        notice(cache, job->tokens[i]);
+    for (size_t i = 0, n_seen = 0; i < n_tokens && cache->n_cached < MAX_CACHED; i++) {
+        const sw_encoder_token *token = &job->tokens[i];
+        const int32_t row = sw_map_get(&cache->rows, token, sizeof *token);
+
+        if (row < 0 && n_seen++ < MAX_SEEN) {
+            sw_map_set(&cache->rows, token, sizeof *token, SEEN_ONCE);
+        } else if (row == SEEN_ONCE) {
+            sw_map_set(&cache->rows, token, sizeof *token, (int32_t)cache->n_cached);
+            cache->tokens[cache->n_cached++] = *token;
+        }
+    }
     cache->projections.gap = cache->n_cached * job->encoder->facts.width;
     cache->projections.queries = sw_aligned_alloc(4 * cache->projections.gap, sizeof(float));
     if (!cache->projections.queries)
@@ -173,13 +155,11 @@ static void start_first_layer(const token_cache *cache, sw_token_batch *batch,
     size_t n_missing = 0;
 
     for (size_t row = 0; row < batch->n_rows; row++)
-        if (!cache->n_cached || !slot_of(cache, batch->tokens[row])->cached)
+        if (!find_cached(cache, batch->tokens[row], width))
             block->embed(batch, batch->tokens[row], batch->narrow + n_missing++ * width);
     block->project(batch, &network->layers[0], batch->narrow, n_missing, projections);
     for (size_t row = batch->n_rows; row-- > 0 && batch->status == SHAPWISE_OK;) {
-        const token_slot *slot = cache->n_cached ? slot_of(cache, batch->tokens[row]) : NULL;
-        const float *cached =
-            slot && slot->cached ? cache->projections.queries + slot->row * width : NULL;
+        const float *cached = find_cached(cache, batch->tokens[row], width);
         const float *from = cached ? cached : projections.queries + --n_missing * width;
         const size_t gap = cached ? cache->projections.gap : projections.gap;
 
@@ -382,7 +362,12 @@ static shapwise_status run_call(call *job, size_t n_lanes, const sw_work *work,
     shapwise_status status = sw_linear_layers_begin_call(
         &network->linear_layers, encoder == &network->in_f32, &preparation, error);
 
-    memcpy(job->tokens, job->sequences->tokens + starts[0], n_tokens * sizeof *job->tokens);
+    job->tokens = sw_arena_copy(&job->arena, job->sequences->tokens + starts[0], n_tokens,
+                                sizeof *job->tokens);
+    job->cuts = sw_arena_alloc(&job->arena, count + 1, sizeof *job->cuts);
+    job->lanes = sw_arena_alloc(&job->arena, n_lanes, sizeof *job->lanes);
+    if (job->arena.failed)
+        return sw_no_memory(error);
     for (size_t s = 0; s < count && network->architecture->number_positions; s++)
         network->architecture->number_positions(network, job->tokens + (starts[s] - starts[0]),
                                                 starts[s + 1] - starts[s]);
@@ -409,29 +394,19 @@ shapwise_status sw_encoder_run(const sw_encoder *encoder, const sw_sequences *se
     if (!places_are_in_order(sequences, readout))
         return sw_fail(error, SHAPWISE_USAGE, "places must increase, and lie in the sequences");
 
-    call job = {.encoder = encoder,
-                .sequences = sequences,
-                .readout = readout,
-                .tokens =
-                    sw_calloc(sequences->starts[count] - sequences->starts[0], sizeof *job.tokens),
-                .cuts = sw_calloc(count + 1, sizeof *job.cuts),
-                .lanes = sw_calloc(n_lanes, sizeof *job.lanes)};
-    const shapwise_status status = job.tokens && job.cuts && job.lanes
-                                       ? run_call(&job, n_lanes, work, error)
-                                       : sw_no_memory(error);
+    call job = {.encoder = encoder, .sequences = sequences, .readout = readout};
+    const shapwise_status status = run_call(&job, n_lanes, work, error);
 
     for (size_t i = 0; job.lanes && i < n_lanes; i++)
         sw_free(job.lanes[i].floats);
-    sw_free(job.cache.slots);
     sw_free(job.cache.projections.queries);
-    sw_free(job.lanes);
-    sw_free(job.cuts);
-    sw_free(job.tokens);
+    sw_arena_free(&job.arena);
 
     /* Last, so that it covers every read, and explains any failure that a change has caused. */
-    const shapwise_status unchanged =
-        sw_checkpoint_check_unchanged(&encoder->network->checkpoint, error);
+    shapwise_status unchanged = SHAPWISE_OK;
 
+    for (size_t i = 0; i < encoder->facts.n_weight_files && unchanged == SHAPWISE_OK; i++)
+        unchanged = sw_safetensors_check_unchanged(encoder->network->files[i], error);
     return unchanged == SHAPWISE_OK ? status : unchanged;
 }
 

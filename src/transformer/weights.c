@@ -21,12 +21,6 @@ void *sw_load_alloc(sw_loader *loader, size_t count, size_t size)
     return memory;
 }
 
-sw_stored_tensor sw_load_find(const sw_loader *loader, const char *module, const char *parameter)
-{
-    return sw_checkpoint_find(&loader->network->checkpoint, loader->network->architecture->prefix,
-                              module, parameter);
-}
-
 sw_stored_tensor sw_load_require(sw_loader *loader, const char *module, const char *parameter,
                                  size_t n_rows, size_t n_columns)
 {
@@ -75,19 +69,8 @@ sw_norm sw_load_norm(sw_loader *loader, const char *module)
 
 void sw_load_add_linear(sw_loader *loader, sw_linear_layer *layer)
 {
-    sw_linear_layers *all = &loader->network->linear_layers;
-
-    if (loader->status != SHAPWISE_OK)
-        return;
-
-    sw_linear_layer **items = sw_grow(all->items, &all->capacity, all->count + 1, sizeof *items);
-
-    if (!items) {
-        loader->status = sw_no_memory(loader->error);
-        return;
-    }
-    all->items = items;
-    items[all->count++] = layer;
+    sw_buffer_add(&loader->network->linear_layers.list, (const void *)&layer,
+                  sizeof(sw_linear_layer *));
     layer->f32_kernels = loader->network->f32_kernels;
     if (layer->quantizer)
         layer->factors = sw_load_alloc(loader, layer->n_in, sizeof *layer->factors);
