@@ -5,7 +5,9 @@
 #include "core/method.h"
 #include "text/classifier.h"
 
-/* native.c. Loads a checkpoint's folder, or a hub name. */
+extern const sw_classifier_kind sw_native_kind;
+
+/* pretrained.c. Loads a checkpoint's folder, or a hub name. */
 shapwise_status sw_text_model_load(const char *name, const shapwise_options *options,
                                    shapwise_model **model, shapwise_error *error);
 

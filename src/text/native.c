@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "text/model.h"
-#include "text/pretrained.h"
 
 /* Checked for each text, so that one such text cannot fail a batch of others. */
 static shapwise_status fit_token(const sw_classifier *self, sw_token *token, shapwise_error *error)
@@ -80,85 +79,4 @@ static double cost(const sw_classifier *self, size_t n_tokens)
     return sw_encoder_cost(encoder_of(self), n_tokens);
 }
 
-static const sw_classifier_kind kind = {encode, decode, spell, score, cost};
-
-/* Completes a model whose tokenizer and encoder are loaded. */
-static shapwise_status complete(shapwise_model *model, const sw_cross_encoder *stated,
-                                uint64_t max_length, shapwise_error *error)
-{
-    sw_classifier *made = model->state;
-    const sw_encoder_facts *facts = sw_encoder_describe(made->encoder);
-    const sw_tokenizer_facts *vocabulary = sw_tokenizer_describe(made->tokenizer);
-    const size_t usual = stated->max_tokens ? stated->max_tokens : vocabulary->model_max_length;
-
-    made->kind = &kind;
-    made->n_outputs = facts->n_labels;
-    made->link = sw_activation_link(stated->activation, facts->link);
-    made->max_tokens = max_length ? (size_t)max_length : sw_min_size(facts->max_tokens, usual);
-    made->reads_positions = true;
-    made->mask_id = vocabulary->mask_id;
-    made->precision = sw_precision_name(facts->precision);
-    model->route = "native";
-    model->signature =
-        (sw_signature){.n_outputs = made->n_outputs, .outputs = facts->labels, .link = made->link};
-    if (facts->link == SW_LINK_SOFTMAX && made->link == SW_LINK_IDENTITY)
-        model->signature.relation = SHAPWISE_OUTPUTS_EXCLUSIVE; /* the logits of rival classes */
-    if (max_length > facts->max_tokens)
-        return sw_fail(error, SHAPWISE_USAGE,
-                       "the model reads at most %zu tokens; lower --max-length from %" PRIu64,
-                       facts->max_tokens, max_length);
-    if (made->link == SW_LINK_SOFTMAX && made->n_outputs < 2)
-        return sw_fail(error, SHAPWISE_USAGE,
-                       "a softmax over the model's one output is always 1; "
-                       "use --activation sigmoid or none");
-    return SHAPWISE_OK;
-}
-
-static void add_f32(sw_classifier *reduced, bool automatic, sw_arena *arena)
-{
-    sw_classifier full = *reduced;
-
-    full.precision = sw_precision_name(SW_PRECISION_F32);
-    reduced->in_f32 = sw_arena_copy(arena, &full, 1, sizeof full);
-    reduced->auto_precision = automatic;
-}
-
-static shapwise_status load_into(shapwise_model *model, const char *name,
-                                 const shapwise_options *options, shapwise_error *error)
-{
-    const sw_work work = sw_options_work(options, "Loading");
-    const bool automatic = !options->precision || sw_chosen(options->precision, "auto");
-    const sw_precision precision =
-        automatic ? SW_PRECISION_FASTEST : sw_precision_named(options->precision);
-    sw_classifier *made = model->state;
-    sw_cross_encoder stated;
-    sw_hub_model files;
-    shapwise_status status = sw_pretrained_fetch(name, options->revision, SW_HEAD_CLASSIFIER, &work,
-                                                 &model->arena, &files, error);
-
-    if (status == SHAPWISE_OK)
-        status = sw_cross_encoder_read(files.folder, options->activation, &stated, error);
-    if (status == SHAPWISE_OK)
-        status = sw_encoder_load(files.folder, SW_HEAD_CLASSIFIER, precision, &work, &made->encoder,
-                                 error);
-    if (status == SHAPWISE_OK)
-        status = sw_tokenizer_load(files.folder, &made->tokenizer, error);
-    if (status == SHAPWISE_OK)
-        status = complete(model, &stated, options->max_length, error);
-    if (status != SHAPWISE_OK)
-        return status;
-    if (sw_encoder_in_f32(made->encoder) != made->encoder)
-        add_f32(made, automatic, &model->arena);
-    return sw_pretrained_identify(&files, made->encoder, &model->arena, &model->id, error);
-}
-
-shapwise_status sw_text_model_load(const char *name, const shapwise_options *options,
-                                   shapwise_model **model, shapwise_error *error)
-{
-    shapwise_model *made = sw_text_model_create(name);
-
-    if (!made)
-        return sw_no_memory(error);
-    return sw_model_hand_over(made, load_into(made, name, sw_default_options(options), error),
-                              model, error);
-}
+const sw_classifier_kind sw_native_kind = {encode, decode, spell, score, cost};

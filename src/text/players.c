@@ -195,15 +195,15 @@ static shapwise_status make_players(const sw_row *row, const sw_tokens *tokens, 
         end_at_cuts(units, row, tokens);
     }
 
-    sw_players made = {.count = units->count,
-                       .items = sw_arena_copy(arena, units->items, units->count, sizeof(sw_player)),
-                       .n_tokens = tokens ? tokens->count : 0};
+    *players =
+        (sw_players){.count = units->count,
+                     .items = sw_arena_copy(arena, units->items, units->count, sizeof(sw_player)),
+                     .n_tokens = tokens ? tokens->count : 0};
+
     const shapwise_status status = units->failed || (tokens && !ranges)
                                        ? sw_no_memory(error)
-                                       : complete(row, tokens != NULL, arena, &made, error);
+                                       : complete(row, tokens != NULL, arena, players, error);
 
-    if (status == SHAPWISE_OK)
-        *players = made;
     sw_free(units->items);
     sw_free(ranges);
     return status;
@@ -277,20 +277,16 @@ shapwise_status sw_players_join(const sw_row *row, size_t n_spans, sw_arena *are
     const size_t fair_share = (n_spans * n_first + count / 2) / count;
     const size_t first_spans =
         sw_min_size(sw_max_size(fair_share, has_first), n_spans - has_second);
-    sw_players made = {.count = n_spans, .n_tokens = players->n_tokens};
+    sw_player *spans = sw_arena_alloc(arena, n_spans, sizeof *spans);
 
-    made.items = sw_arena_alloc(arena, n_spans, sizeof *made.items);
-    if (!made.items)
+    if (!spans)
         return sw_no_memory(error);
-    join_evenly(players->items, n_first, made.items, first_spans);
-    join_evenly(players->items + n_first, count - n_first, made.items + first_spans,
+    join_evenly(players->items, n_first, spans, first_spans);
+    join_evenly(players->items + n_first, count - n_first, spans + first_spans,
                 n_spans - first_spans);
-
-    const shapwise_status status = complete(row, players->owners != NULL, arena, &made, error);
-
-    if (status == SHAPWISE_OK)
-        *players = made;
-    return status;
+    players->items = spans;
+    players->count = n_spans;
+    return complete(row, players->owners != NULL, arena, players, error);
 }
 
 shapwise_status sw_text_read(const sw_classifier *classifier, const sw_row *row, sw_unit unit,

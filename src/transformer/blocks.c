@@ -3,27 +3,27 @@
 
 #include "transformer/network.h"
 
-void sw_run_linear(sw_token_batch *batch, const sw_linear_layer *layer, sw_linear_pass pass)
+void sw_run_linear(sw_batch *batch, const sw_linear_layer *layer, sw_linear_pass pass)
 {
     if (batch->status == SHAPWISE_OK)
         batch->status = sw_linear_layer_run(layer, batch->in_f32, pass, batch->error);
 }
 
-void sw_apply_linear(sw_token_batch *batch, const sw_linear_layer *layer, sw_activation activation,
+void sw_apply_linear(sw_batch *batch, const sw_linear_layer *layer, sw_activation activation,
                      const float *x, size_t n_rows, float *y)
 {
     sw_run_linear(batch, layer,
                   (sw_linear_pass){n_rows, x, layer->n_in, {y, layer->n_out}, false, activation});
 }
 
-void sw_add_linear(sw_token_batch *batch, const sw_linear_layer *layer, const float *x,
-                   size_t n_rows, float *y)
+void sw_add_linear(sw_batch *batch, const sw_linear_layer *layer, const float *x, size_t n_rows,
+                   float *y)
 {
     sw_run_linear(batch, layer,
                   (sw_linear_pass){n_rows, x, layer->n_in, {y, layer->n_out}, .accumulate = true});
 }
 
-void sw_normalize(const sw_token_batch *batch, const sw_norm *norm, float *states, size_t n_rows)
+void sw_normalize(const sw_batch *batch, const sw_norm *norm, float *states, size_t n_rows)
 {
     const sw_network *network = batch->network;
     const size_t width = network->facts.width;
@@ -33,7 +33,7 @@ void sw_normalize(const sw_token_batch *batch, const sw_norm *norm, float *state
                                      network->epsilon);
 }
 
-void sw_attend(sw_token_batch *batch, sw_projections projections)
+void sw_attend(sw_batch *batch, sw_projections projections)
 {
     const size_t width = batch->network->facts.width, head_width = batch->network->head_width;
 
@@ -55,7 +55,7 @@ void sw_attend(sw_token_batch *batch, sw_projections projections)
     }
 }
 
-void sw_check_scores(sw_token_batch *batch, const float *scores, size_t count)
+void sw_check_scores(sw_batch *batch, const float *scores, size_t count)
 {
     for (size_t i = 0; i < count && batch->status == SHAPWISE_OK; i++)
         if (!isfinite(scores[i]))

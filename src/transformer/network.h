@@ -131,21 +131,21 @@ typedef struct {
     float *states, *narrow; /* room for [n_rows][width] each */
     float *wide;            /* room for the projections, the inner rows, or a head's scratch */
     float *attention;       /* scratch for the kernel: the longest sequence, at the full width */
-} sw_token_batch;
+} sw_batch;
 
 /* y = activation(layer(x)), and y += layer(x), for rows that lie side by side. */
-void sw_apply_linear(sw_token_batch *batch, const sw_linear_layer *layer, sw_activation activation,
+void sw_apply_linear(sw_batch *batch, const sw_linear_layer *layer, sw_activation activation,
                      const float *x, size_t n_rows, float *y);
-void sw_add_linear(sw_token_batch *batch, const sw_linear_layer *layer, const float *x,
-                   size_t n_rows, float *y);
-void sw_run_linear(sw_token_batch *batch, const sw_linear_layer *layer, sw_linear_pass pass);
+void sw_add_linear(sw_batch *batch, const sw_linear_layer *layer, const float *x, size_t n_rows,
+                   float *y);
+void sw_run_linear(sw_batch *batch, const sw_linear_layer *layer, sw_linear_pass pass);
 
-void sw_normalize(const sw_token_batch *batch, const sw_norm *norm, float *states, size_t n_rows);
+void sw_normalize(const sw_batch *batch, const sw_norm *norm, float *states, size_t n_rows);
 
 /* Scaled dot-product attention within each sequence. Replaces the queries by what they find. */
-void sw_attend(sw_token_batch *batch, sw_projections projections);
+void sw_attend(sw_batch *batch, sw_projections projections);
 
 /* Fails unless every score is finite. */
-void sw_check_scores(sw_token_batch *batch, const float *scores, size_t count);
+void sw_check_scores(sw_batch *batch, const float *scores, size_t count);
 
 #endif

@@ -85,10 +85,10 @@ static bool places_are_in_order(const sw_sequences *sequences, const sw_readout 
            readout->places[readout->n_places - 1] < sequences->starts[sequences->count];
 }
 
-static sw_token_batch empty_batch(const sw_encoder *encoder, shapwise_error *error)
+static sw_batch empty_batch(const sw_encoder *encoder, shapwise_error *error)
 {
-    return (sw_token_batch){encoder->network, encoder->facts.precision == SW_PRECISION_F32,
-                            .error = error};
+    return (sw_batch){encoder->network, encoder->facts.precision == SW_PRECISION_F32,
+                      .error = error};
 }
 
 /* The token's query; NULL unless it is cached. */
@@ -111,7 +111,7 @@ static shapwise_status project_cached(void *context, size_t task, size_t lane,
     const sw_projections part = {cache->projections.queries + first * width,
                                  cache->projections.gap};
     float *states = part.queries + 3 * part.gap;
-    sw_token_batch batch = empty_batch(job->encoder, error);
+    sw_batch batch = empty_batch(job->encoder, error);
 
     (void)lane;
     for (size_t row = 0; row < n_rows; row++)
@@ -146,8 +146,7 @@ static shapwise_status fill_cache(call *job, size_t n_tokens, const sw_work *wor
 }
 
 /* Projects the rows that the cache lacks, side by side, and then spreads them out from the end. */
-static void start_first_layer(const token_cache *cache, sw_token_batch *batch,
-                              sw_projections projections)
+static void start_first_layer(const token_cache *cache, sw_batch *batch, sw_projections projections)
 {
     const sw_network *network = batch->network;
     const sw_transformer_block *block = network->architecture->block;
@@ -206,7 +205,7 @@ static size_t cut_batches(const sw_encoder *encoder, const sw_sequences *sequenc
 }
 
 /* Points the batch's arrays into the thread's memory. */
-static bool make_room(const sw_readout *readout, scratch *memory, sw_token_batch *batch)
+static bool make_room(const sw_readout *readout, scratch *memory, sw_batch *batch)
 {
     const sw_network *network = batch->network;
     const size_t width = network->facts.width, inner = network->layers[0].expand.n_out;
@@ -242,7 +241,7 @@ static bool make_room(const sw_readout *readout, scratch *memory, sw_token_batch
  * score q . (K x + b) is (K' q) . x plus a constant, which softmax ignores. And since the attention
  * weights w sum to 1, sum w (V x + c) is V (sum w x) + c. So K and V are applied once for each
  * sequence, not once for each token. */
-static void attend_folded(sw_token_batch *batch, const sw_layer *layer)
+static void attend_folded(sw_batch *batch, const sw_layer *layer)
 {
     const sw_network *network = batch->network;
     const size_t width = network->facts.width, part = network->head_width;
@@ -275,7 +274,7 @@ static void attend_folded(sw_token_batch *batch, const sw_layer *layer)
 
 /* Leaves the last layer's input in `states`, and its attention's results in `wide` if it is whole.
  */
-static void run_whole_layers(const call *job, sw_token_batch *batch)
+static void run_whole_layers(const call *job, sw_batch *batch)
 {
     static const sw_work unreported = {.threads = 1};
     const sw_network *network = batch->network;
@@ -312,7 +311,7 @@ static size_t places_before(const sw_readout *readout, size_t token)
     return low;
 }
 
-static void run_last_layer(const sw_readout *readout, sw_token_batch *batch)
+static void run_last_layer(const sw_readout *readout, sw_batch *batch)
 {
     const sw_network *network = batch->network;
     const sw_layer *layer = &network->layers[network->facts.n_layers - 1];
@@ -337,7 +336,7 @@ static void run_last_layer(const sw_readout *readout, sw_token_batch *batch)
 static shapwise_status run_batch(void *context, size_t task, size_t lane, shapwise_error *error)
 {
     const call *job = context;
-    sw_token_batch batch = empty_batch(job->encoder, error);
+    sw_batch batch = empty_batch(job->encoder, error);
 
     batch.count = job->cuts[task + 1] - job->cuts[task];
     batch.starts = job->sequences->starts + job->cuts[task];

@@ -30,7 +30,7 @@ enum {
 typedef enum {
     INT8_SHORT_SUMS, /* each half of a lane sums the products of two bytes, modulo 2^16 */
     INT8_LONG_SUMS,  /* each lane sums the products of four bytes (VNNI) */
-    BF16_WIDENED,    /* as two f32 multiply_quantized-adds */
+    BF16_WIDENED,    /* as two f32 multiply-adds */
     BF16_NATIVE
 } method;
 

@@ -61,8 +61,8 @@ typedef struct {
 /* The hub name of the base model that should share the classifier's vocabulary, or NULL. */
 const char *sw_language_model_default(const sw_classifier *classifier);
 
-/* Refuses a checkpoint whose vocabulary is not the classifier's. Free the `encoder` of the zeroed
- * `model` afterwards, also on failure; the rest lives in `arena`. */
+/* pretrained.c. Refuses a checkpoint whose vocabulary is not the classifier's. Free the `encoder`
+ * of the zeroed `model` afterwards, also on failure; the rest lives in `arena`. */
 shapwise_status sw_language_model_load(const char *name, const sw_classifier *classifier,
                                        const sw_work *work, sw_arena *arena,
                                        sw_language_model *model, shapwise_error *error);

@@ -6,7 +6,6 @@
 
 #include "base/random.h"
 #include "text/baselines/baseline.h"
-#include "text/pretrained.h"
 
 enum { MEMO_BYTES = 32 << 20 };
 
@@ -36,65 +35,6 @@ const char *sw_language_model_default(const sw_classifier *classifier)
                 base_models[i].vocabulary_size)
             return base_models[i].name;
     return NULL;
-}
-
-static shapwise_status check_vocabulary(const sw_tokenizer_facts *own,
-                                        const sw_tokenizer_facts *wanted, shapwise_error *error)
-{
-    if (own->fingerprint == wanted->fingerprint)
-        return SHAPWISE_OK;
-    return sw_fail(error, SHAPWISE_INVALID,
-                   "its vocabulary (%s, %zu tokens) is not the classifier's (%s, %zu tokens); "
-                   "give --language-model the model that the classifier was tuned from",
-                   own->kind, own->vocabulary_size, wanted->kind, wanted->vocabulary_size);
-}
-
-static shapwise_status exclude_special_tokens(sw_language_model *model,
-                                              const sw_tokenizer *tokenizer, sw_arena *arena,
-                                              shapwise_error *error)
-{
-    const size_t size = sw_encoder_describe(model->encoder)->vocabulary_size;
-
-    model->excluded = sw_arena_alloc(arena, size, sizeof *model->excluded);
-    if (!model->excluded)
-        return sw_no_memory(error);
-    for (size_t id = 0; id < size; id++)
-        if (sw_tokenizer_is_special(tokenizer, (int32_t)id))
-            model->excluded[model->n_excluded++] = (uint32_t)id;
-    return SHAPWISE_OK;
-}
-
-shapwise_status sw_language_model_load(const char *name, const sw_classifier *classifier,
-                                       const sw_work *work, sw_arena *arena,
-                                       sw_language_model *model, shapwise_error *error)
-{
-    /* Reduced precision changes which tokens are proposed, and so the game. No interval covers
-     * that, so it happens only on request. */
-    const sw_precision precision = classifier->auto_precision
-                                       ? SW_PRECISION_F32
-                                       : sw_encoder_describe(classifier->encoder)->precision;
-    sw_tokenizer *tokenizer = NULL;
-    sw_hub_model files;
-    shapwise_status status =
-        sw_pretrained_fetch(name, NULL, SW_HEAD_LANGUAGE_MODEL, work, arena, &files, error);
-
-    if (status == SHAPWISE_OK)
-        status = sw_tokenizer_load(files.folder, &tokenizer, error);
-    if (status == SHAPWISE_OK)
-        status = check_vocabulary(sw_tokenizer_describe(tokenizer),
-                                  sw_tokenizer_describe(classifier->tokenizer), error);
-    if (status == SHAPWISE_OK)
-        status = sw_encoder_load(files.folder, SW_HEAD_LANGUAGE_MODEL, precision, work,
-                                 &model->encoder, error);
-    if (status == SHAPWISE_OK)
-        status = exclude_special_tokens(model, tokenizer, arena, error);
-    if (status == SHAPWISE_OK)
-        status = sw_pretrained_identify(&files, model->encoder, arena, &model->id, error);
-    if (status == SHAPWISE_INVALID || status == SHAPWISE_IO)
-        sw_error_prefix(error, "the language model %s", name);
-    sw_tokenizer_free(tokenizer);
-    model->name = name;
-    return status;
 }
 
 /* The masked texts that are new to the memo. An entry there holds a masked token's k ids, then

@@ -12,14 +12,14 @@ typedef struct {
     void (*load)(sw_loader *loader);
 
     /* The first layer's input. */
-    void (*embed)(sw_token_batch *batch, sw_encoder_token token, float *state);
-    void (*project)(sw_token_batch *batch, const sw_layer *layer, const float *states,
-                    size_t n_rows, sw_projections projections);
-    void (*attend)(sw_token_batch *batch, sw_projections projections);
+    void (*embed)(sw_batch *batch, sw_encoder_token token, float *state);
+    void (*project)(sw_batch *batch, const sw_layer *layer, const float *states, size_t n_rows,
+                    sw_projections projections);
+    void (*attend)(sw_batch *batch, sw_projections projections);
 
     /* All that follows attention, which updates `states`. The batch's `wide` starts with the
      * attention's results, and may be overwritten. */
-    void (*finish)(sw_token_batch *batch, const sw_layer *layer, float *states, size_t n_rows);
+    void (*finish)(sw_batch *batch, const sw_layer *layer, float *states, size_t n_rows);
 
     /* Whether `project` and `attend` are just the three linear layers and sw_attend. Then the
      * runner may fold the last layer. */

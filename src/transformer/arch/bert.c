@@ -69,7 +69,7 @@ static void add_row(const float *table, size_t row, size_t width, float *state)
         state[i] += table[row * width + i];
 }
 
-static void embed(sw_token_batch *batch, sw_encoder_token token, float *state)
+static void embed(sw_batch *batch, sw_encoder_token token, float *state)
 {
     const sw_network *network = batch->network;
     const size_t width = network->facts.width;
@@ -83,8 +83,8 @@ static void embed(sw_token_batch *batch, sw_encoder_token token, float *state)
     sw_normalize(batch, &network->embedding_norm, state, 1);
 }
 
-static void project(sw_token_batch *batch, const sw_layer *layer, const float *states,
-                    size_t n_rows, sw_projections projections)
+static void project(sw_batch *batch, const sw_layer *layer, const float *states, size_t n_rows,
+                    sw_projections projections)
 {
     const sw_linear_layer *const parts[] = {&layer->query, &layer->key, &layer->value};
 
@@ -93,7 +93,7 @@ static void project(sw_token_batch *batch, const sw_layer *layer, const float *s
                         projections.queries + i * projections.gap);
 }
 
-static void finish(sw_token_batch *batch, const sw_layer *layer, float *states, size_t n_rows)
+static void finish(sw_batch *batch, const sw_layer *layer, float *states, size_t n_rows)
 {
     sw_add_linear(batch, &layer->output, batch->wide, n_rows, states);
     sw_normalize(batch, &layer->attention_norm, states, n_rows);

@@ -147,7 +147,7 @@ static void load(sw_loader *loader)
 
 const sw_head_kind sw_classifier_head = {"classifier", true, refuse_other_tasks, load};
 
-static void score(sw_token_batch *batch, size_t first, size_t count, void *all_logits)
+static void score(sw_batch *batch, size_t first, size_t count, void *all_logits)
 {
     const classifier *head = batch->network->head_weights;
     const bool uses_relu = batch->network->architecture->classifier.uses_relu;

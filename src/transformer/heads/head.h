@@ -27,7 +27,7 @@ typedef struct {
 
     /* Runs for each batch, on the pool's threads. The batch's `narrow` holds the final states of
      * `count` places from `first` on. All of its arrays may be overwritten. */
-    void (*score)(sw_token_batch *batch, size_t first, size_t count, void *context);
+    void (*score)(sw_batch *batch, size_t first, size_t count, void *context);
     void *context;
 } sw_readout;
 

@@ -83,8 +83,7 @@ void sw_top_k(const float *scores, size_t count, size_t k, uint32_t *best)
 }
 
 /* Overwrites `logits`. */
-static void answer(sw_token_batch *batch, const sw_fill_request *request, size_t place,
-                   float *logits)
+static void answer(sw_batch *batch, const sw_fill_request *request, size_t place, float *logits)
 {
     const size_t n_words = batch->network->facts.vocabulary_size, k = request->top_k;
 
@@ -113,7 +112,7 @@ static size_t places_at_once(size_t n_words)
     return sw_max_size(LOGITS_AT_ONCE / FEWEST_PLACES_AT_ONCE / n_words, 1) * FEWEST_PLACES_AT_ONCE;
 }
 
-static void score(sw_token_batch *batch, size_t first, size_t count, void *request)
+static void score(sw_batch *batch, size_t first, size_t count, void *request)
 {
     const sw_network *network = batch->network;
     const language_model *head = network->head_weights;
