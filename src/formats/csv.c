@@ -7,12 +7,6 @@
 
 enum { LONGEST_RECORD = 16 << 20 }; /* of several lines; past it, a quote counts as unclosed */
 
-typedef struct {
-    sw_line line;
-    size_t at;
-    bool sound; /* every opening quote so far was closed at the end of its field */
-} cursor;
-
 static void add_field(sw_csv *csv, sw_span field)
 {
     sw_span *fields = csv->fields;
@@ -45,14 +39,14 @@ static size_t skip_spaces(sw_span line, size_t at)
     return at;
 }
 
-static void split_plainly(sw_csv *csv, const sw_line *line)
+static void split_plainly(sw_csv *csv, sw_line line)
 {
     csv->count = 0;
-    csv->damaged = line->damaged;
+    csv->damaged = line.damaged;
     csv->wrapped = false;
-    for (size_t at = 0, end; at <= line->text.size; at = end + 1) {
-        end = field_end(csv, line->text, at);
-        add_field(csv, (sw_span){line->text.bytes + at, end - at});
+    for (size_t at = 0, end; line.text.bytes && at <= line.text.size; at = end + 1) {
+        end = field_end(csv, line.text, at);
+        add_field(csv, (sw_span){line.text.bytes + at, end - at});
     }
 }
 
@@ -63,63 +57,31 @@ static bool is_known_to_fail(const sw_csv *csv, uint64_t line)
     return csv->line > csv->failed_from && line < csv->failed_to;
 }
 
-/* Copies a wrapped field, from after its opening quote, and stops at the separator behind it. */
-static shapwise_status copy_wrapped(sw_csv *csv, cursor *from, shapwise_error *error)
+/* Copies a wrapped field from `*at`, after its opening quote, and moves `line` and `at` behind it.
+ * Says whether it was closed at the end of its field. */
+static bool copy_wrapped(sw_csv *csv, sw_line *line, size_t *at)
 {
-    for (;;) {
-        const sw_span line = from->line.text;
-        const char *quote = memchr(line.bytes + from->at, '"', line.size - from->at);
-        const size_t end = quote ? (size_t)(quote - line.bytes) : line.size;
+    while (line->text.bytes) {
+        const sw_span text = line->text;
+        const char *quote = memchr(text.bytes + *at, '"', text.size - *at);
+        const size_t end = quote ? (size_t)(quote - text.bytes) : text.size;
 
-        sw_buffer_add(&csv->text, line.bytes + from->at, end - from->at);
-        if (quote && (end + 1 == line.size || quote[1] != '"')) {
-            from->at = skip_spaces(line, end + 1);
-            from->sound = field_end(csv, line, from->at) == from->at;
-            return SHAPWISE_OK;
-        }
-        if (!quote && is_known_to_fail(csv, from->line.number)) {
-            from->sound = false;
-            return SHAPWISE_OK;
-        }
-        sw_buffer_add(&csv->text, line.bytes + end, quote ? 1 : from->line.end_size);
-        from->at = quote ? end + 2 : 0;
-
-        const shapwise_status status =
-            quote ? SHAPWISE_OK : sw_lines_next(csv->lines, &from->line, error);
-
-        csv->damaged |= from->line.damaged;
-        from->sound = from->line.text.bytes && (quote || csv->text.size < LONGEST_RECORD);
-        if (status != SHAPWISE_OK || !from->sound)
-            return status;
-    }
-}
-
-/* Copies the fields into `text`, one after the other, and notes only their sizes. */
-static shapwise_status copy_fields(sw_csv *csv, cursor *from, shapwise_error *error)
-{
-    shapwise_status status = SHAPWISE_OK;
-
-    for (; status == SHAPWISE_OK && from->sound && from->at <= from->line.text.size; from->at++) {
-        const sw_span line = from->line.text;
-        const size_t start = csv->text.size, opening = skip_spaces(line, from->at);
-
-        if (opening < line.size && line.bytes[opening] == '"') {
-            from->at = opening + 1;
-            csv->wrapped = true;
-            status = copy_wrapped(csv, from, error);
-
-            /* Excel also wraps a tab-separated field for its commas. */
-            csv->needed |= strpbrk(sw_buffer_text(&csv->text) + start, "\t\r\n\",") != NULL;
+        sw_buffer_add(&csv->text, text.bytes + *at, end - *at + (quote ? 0 : line->end_size));
+        if (!quote) {
+            if (is_known_to_fail(csv, line->number) || csv->text.size >= LONGEST_RECORD)
+                break;
+            *line = sw_lines_next(csv->lines);
+            *at = 0;
+            csv->damaged |= line->damaged;
+        } else if (end + 1 < text.size && quote[1] == '"') {
+            sw_buffer_add_char(&csv->text, '"');
+            *at = end + 2;
         } else {
-            const size_t size = field_end(csv, line, from->at) - from->at;
-
-            sw_buffer_add(&csv->text, line.bytes + from->at, size);
-            csv->stray_quotes |= memchr(line.bytes + from->at, '"', size) != NULL;
-            from->at += size;
+            *at = skip_spaces(text, end + 1);
+            return field_end(csv, text, *at) == *at;
         }
-        add_field(csv, (sw_span){NULL, csv->text.size - start});
     }
-    return status;
+    return false;
 }
 
 static size_t count_plainly(const sw_csv *csv, sw_span line)
@@ -131,59 +93,66 @@ static size_t count_plainly(const sw_csv *csv, sw_span line)
     return count;
 }
 
-/* Says whether the record that starts with `first` holds up when quotes wrap its fields. */
-static shapwise_status split_wrapped(sw_csv *csv, const sw_line *first, bool *sound,
-                                     shapwise_error *error)
+/* Says whether the record that starts with `line` holds up when quotes wrap its fields. They are
+ * copied into `text`, one after the other. */
+static bool split_wrapped(sw_csv *csv, sw_line line)
 {
-    const size_t plain_count = count_plainly(csv, first->text);
-    cursor from = {.line = *first, .sound = true};
+    const size_t plain_count = count_plainly(csv, line.text);
+    bool sound = true, needed = false;
 
-    csv->count = 0;
-    csv->damaged = first->damaged;
     sw_buffer_truncate(&csv->text, 0);
+    for (size_t at = 0; sound && at <= line.text.size; at++) {
+        const size_t start = csv->text.size, opening = skip_spaces(line.text, at);
 
-    const shapwise_status status = copy_fields(csv, &from, error);
-    const char *bytes = sw_buffer_text(&csv->text);
+        if (opening < line.text.size && line.text.bytes[opening] == '"') {
+            at = opening + 1;
+            csv->wrapped = true;
+            sound = copy_wrapped(csv, &line, &at);
 
-    for (size_t i = 0; i < csv->count; bytes += csv->fields[i++].size)
-        csv->fields[i].bytes = bytes;
-    *sound = from.sound && status == SHAPWISE_OK;
-    if (*sound && csv->sparing) {
-        const bool whole_rows = from.line.number > first->number && plain_count > 1 &&
+            /* Excel also wraps a tab-separated field for its commas. */
+            needed |= strpbrk(sw_buffer_text(&csv->text) + start, "\t\r\n\",") != NULL;
+        } else {
+            const size_t size = field_end(csv, line.text, at) - at;
+
+            sw_buffer_add(&csv->text, line.text.bytes + at, size);
+            csv->stray_quotes |= memchr(line.text.bytes + at, '"', size) != NULL;
+            at += size;
+        }
+        add_field(csv, (sw_span){NULL, csv->text.size - start});
+    }
+    for (size_t i = 0, at = 0; i < csv->count; at += csv->fields[i++].size)
+        csv->fields[i].bytes = sw_buffer_text(&csv->text) + at;
+    csv->stray_quotes |= !sound;
+    if (sound && csv->sparing) {
+        const bool whole_rows = line.number > csv->line && plain_count > 1 &&
                                 plain_count == csv->count &&
-                                count_plainly(csv, from.line.text) == plain_count;
+                                count_plainly(csv, line.text) == plain_count;
 
-        *sound = csv->needed && !whole_rows && !csv->stray_quotes;
+        sound = needed && !whole_rows && !csv->stray_quotes;
     }
-    if (!*sound && from.line.number > first->number) {
-        csv->failed_from = first->number;
-        csv->failed_to = from.line.number;
+    if (!sound && line.number > csv->line) {
+        csv->failed_from = csv->line;
+        csv->failed_to = line.number;
     }
-    csv->stray_quotes |= !from.sound;
-    return status;
+    return sound;
 }
 
-static shapwise_status read_record(sw_csv *csv, shapwise_error *error)
+static void read_record(sw_csv *csv)
 {
     const sw_place start = sw_lines_hold(csv->lines);
-    sw_line line;
-    shapwise_status status = sw_lines_next(csv->lines, &line, error);
-    bool done = false;
+    const sw_line line = sw_lines_next(csv->lines);
 
     csv->count = 0;
     csv->line = line.number;
-    csv->wrapped = csv->needed = csv->stray_quotes = false;
-    if (line.text.bytes && memchr(line.text.bytes, '"', line.text.size)) {
-        status = split_wrapped(csv, &line, &done, error);
-        if (status == SHAPWISE_OK && !done) {
-            sw_lines_return(csv->lines, start);
-            status = sw_lines_next(csv->lines, &line, error);
-        }
+    csv->damaged = line.damaged;
+    csv->wrapped = csv->stray_quotes = false;
+    if (!line.text.size || !memchr(line.text.bytes, '"', line.text.size)) {
+        split_plainly(csv, line);
+    } else if (!split_wrapped(csv, line)) {
+        sw_lines_return(csv->lines, start);
+        split_plainly(csv, sw_lines_next(csv->lines));
     }
-    if (status == SHAPWISE_OK && line.text.bytes && !done)
-        split_plainly(csv, &line);
     sw_lines_release(csv->lines);
-    return status == SHAPWISE_OK && csv->text.failed ? sw_no_memory(error) : status;
 }
 
 /* Spreadsheets write an empty row as bare separators. A lone "" is one empty cell. */
@@ -195,18 +164,12 @@ static bool is_blank(const sw_csv *csv)
     return csv->separator || !csv->wrapped;
 }
 
-shapwise_status sw_csv_next(sw_csv *csv, shapwise_error *error)
+bool sw_csv_next(sw_csv *csv)
 {
-    shapwise_status status;
-
     csv->after_blank = false;
-    while ((status = read_record(csv, error)) == SHAPWISE_OK && csv->count && is_blank(csv))
+    for (read_record(csv); csv->count && is_blank(csv); read_record(csv))
         csv->after_blank = true;
-    return status;
-}
-
-void sw_csv_free(sw_csv *csv)
-{
-    sw_free(csv->fields);
-    sw_buffer_free(&csv->text);
+    if (csv->text.failed)
+        csv->count = 0;
+    return csv->count > 0;
 }

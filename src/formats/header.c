@@ -12,6 +12,7 @@
 
 enum {
     HEAD_RECORDS = SW_MOST_TITLES + 24,
+    WIDE = 1 << 12,    /* columns that cost too little to check */
     LONGEST_NAME = 500 /* a longer field is not worth normalising */
 };
 
@@ -36,13 +37,14 @@ typedef struct {
 } head;
 
 typedef struct {
+    sw_table *table;
     const sw_signature *signature;
     const shapwise_options *options;
     bool stand_ins;
     sw_names expected;
 } request;
 
-static void outline_field(const request *wanted, sw_span field, outline *record, sw_arena *scratch)
+static void outline_field(const request *wanted, sw_span field, outline *record)
 {
     static const char *const usual[] = {
         "text",    "texts", "review",   "reviews", "comment", "comments",    "sentence",
@@ -62,46 +64,38 @@ static void outline_field(const request *wanted, sw_span field, outline *record,
     record->n_filled++;
     record->usual_name = record->width == 1 && sw_span_is_among(field, usual);
     record->n_data += data;
-    record->n_known +=
-        (data || field.size > LONGEST_NAME ? sw_names_find_exact(&wanted->expected, field)
-                                           : sw_names_find(&wanted->expected, field, scratch))
-            .count > 0;
+    record->n_known += (data || field.size > LONGEST_NAME
+                            ? sw_names_find_exact(&wanted->expected, field)
+                            : sw_names_find(&wanted->expected, field, &wanted->table->scratch))
+                           .count > 0;
 }
 
-static shapwise_status outline_record(const request *wanted, const sw_csv *csv, outline *record,
-                                      shapwise_error *error)
+static outline outline_record(const request *wanted, const sw_csv *csv, sw_place start)
 {
-    sw_arena scratch = {0};
+    outline record = {.start = start,
+                      .line = csv->line,
+                      .width = csv->count,
+                      .after_blank = csv->after_blank,
+                      .comment = sw_span_opens(csv->fields[0], "# ") ||
+                                 sw_span_opens(csv->fields[0], "```"),
+                      .wrapped = csv->wrapped && !csv->stray_quotes,
+                      .damaged = csv->damaged,
+                      .opens_empty = !sw_span_trim(csv->fields[0]).size,
+                      .counts = true,
+                      .one_word = csv->count == 1};
 
-    if (csv->count > SW_MOST_FIELDS)
-        return sw_fail(error, SHAPWISE_INVALID,
-                       "line %" PRIu64 " has over %d fields; give one row a line", csv->line,
-                       SW_MOST_FIELDS);
-    *record = (outline){.start = record->start,
-                        .line = csv->line,
-                        .width = csv->count,
-                        .after_blank = csv->after_blank,
-                        .comment = sw_span_opens(csv->fields[0], "# ") ||
-                                   sw_span_opens(csv->fields[0], "```"),
-                        .wrapped = csv->wrapped && !csv->stray_quotes,
-                        .damaged = csv->damaged,
-                        .opens_empty = !sw_span_trim(csv->fields[0]).size,
-                        .counts = true,
-                        .one_word = csv->count == 1};
     for (size_t i = 0; i < csv->count; i++) {
         const sw_span field = sw_span_trim(csv->fields[i]);
 
-        record->n_spaced += i && sw_span_opens(csv->fields[i], " ");
-        record->ends_empty = !field.size;
-        record->counts &= field.size || i == 0;
+        record.n_spaced += i && sw_span_opens(csv->fields[i], " ");
+        record.ends_empty = !field.size;
+        record.counts &= field.size || i == 0;
         if (field.size)
-            outline_field(wanted, field, record, &scratch);
+            outline_field(wanted, field, &record);
     }
-
-    const bool failed = scratch.failed;
-
-    sw_arena_free(&scratch);
-    return failed ? sw_no_memory(error) : SHAPWISE_OK;
+    wanted->table->arena.failed |= wanted->table->scratch.failed;
+    sw_arena_free(&wanted->table->scratch);
+    return record;
 }
 
 static size_t count_as_wide(const head *top, const outline *from, size_t width)
@@ -113,18 +107,26 @@ static size_t count_as_wide(const head *top, const outline *from, size_t width)
     return count;
 }
 
-static shapwise_status read_head(sw_lines *lines, const request *wanted, head *top,
+static void start_csv(sw_csv *csv, sw_place start, char separator, bool sparing)
+{
+    sw_lines_return(csv->lines, start);
+    csv->separator = separator;
+    csv->sparing = sparing;
+    csv->failed_to = 0;
+}
+
+static shapwise_status read_head(const request *wanted, sw_place start, head *top,
                                  shapwise_error *error)
 {
-    const sw_place start = sw_lines_place(lines);
-    sw_csv csv = {.lines = lines, .separator = top->separator};
-    shapwise_status status = SHAPWISE_OK;
+    sw_csv *csv = &wanted->table->csv;
 
-    for (; status == SHAPWISE_OK && top->count < HEAD_RECORDS; top->count++) {
-        top->records[top->count].start = sw_lines_place(lines);
-        if ((status = sw_csv_next(&csv, error)) != SHAPWISE_OK || !csv.count)
-            break;
-        status = outline_record(wanted, &csv, &top->records[top->count], error);
+    start_csv(csv, start, top->separator, false);
+    for (; top->count < HEAD_RECORDS && sw_csv_next(csv); start = sw_lines_place(csv->lines)) {
+        if (csv->count > SW_MOST_FIELDS)
+            return sw_fail(error, SHAPWISE_INVALID,
+                           "line %" PRIu64 " has over %d fields; give one row a line", csv->line,
+                           SW_MOST_FIELDS);
+        top->records[top->count++] = outline_record(wanted, csv, start);
     }
     for (size_t i = 0; i < top->count; i++) {
         const size_t width = top->records[i].width, count = count_as_wide(top, top->records, width);
@@ -134,15 +136,14 @@ static shapwise_status read_head(sw_lines *lines, const request *wanted, head *t
             top->width = width;
         }
     }
-    sw_csv_free(&csv);
-    sw_lines_return(lines, start);
-    return status;
+    return sw_table_status(wanted->table, SHAPWISE_OK, error);
 }
 
 /* Sets the table up to start at `first`, which is its header unless it is headless. */
-static shapwise_status open_csv(sw_table *table, const request *wanted, const head *top,
-                                const outline *first, shapwise_error *error)
+static shapwise_status open_csv(const request *wanted, const head *top, const outline *first,
+                                shapwise_error *error)
 {
+    sw_table *table = wanted->table;
     const size_t width = first->width, n_fitting = count_as_wide(top, first + 1, width);
     const bool tabs = top->separator == '\t' ||
                       (!top->separator && sw_chosen(wanted->options->input_format, "tsv"));
@@ -165,11 +166,9 @@ static shapwise_status open_csv(sw_table *table, const request *wanted, const he
         table->width--;
     if (first[1].width && !first[1].n_data && first[2].n_data)
         table->units_line = first[1].line;
-    table->csv = (sw_csv){
-        .lines = table->lines, .separator = top->separator, .sparing = tabs && !first->wrapped};
-    sw_lines_return(table->lines, first->start);
+    start_csv(&table->csv, first->start, top->separator, tabs && !first->wrapped);
+    sw_csv_next(&table->csv);
 
-    const shapwise_status status = sw_csv_next(&table->csv, error);
     const size_t count = table->row_names + table->csv.count;
     const char **names = sw_arena_alloc(&table->arena, count, sizeof *names);
 
@@ -184,13 +183,14 @@ static shapwise_status open_csv(sw_table *table, const request *wanted, const he
     table->columns = sw_names_index(names, count, &table->arena);
     if (table->headless)
         sw_lines_return(table->lines, first->start);
-    return status;
+    return SHAPWISE_OK;
 }
 
-static shapwise_status open_text(sw_table *table)
+static shapwise_status open_text(sw_table *table, sw_place start)
 {
     static const char *const names[] = {"text"};
 
+    sw_lines_return(table->lines, start);
     table->columns = sw_names_index(names, 1, &table->arena);
     return SHAPWISE_OK;
 }
@@ -231,8 +231,8 @@ static bool is_better(const outline *record, const outline *best)
     return best->n_filled + best->opens_empty == 1 && record->n_filled + record->opens_empty > 1;
 }
 
-static shapwise_status open_named(sw_table *table, const request *wanted, const head *top,
-                                  const outline *header, shapwise_error *error)
+static shapwise_status open_named(const request *wanted, const head *top, const outline *header,
+                                  shapwise_error *error)
 {
     for (const outline *row = top->records; row < header; row++)
         if (row->width == header->width && !row->comment && row->n_data &&
@@ -241,10 +241,12 @@ static shapwise_status open_named(sw_table *table, const request *wanted, const 
                            "line %" PRIu64 " may be a title, or a row above the header on line "
                            "%" PRIu64 "; move the header up, or give --header yes to start there",
                            row->line, header->line);
-    return open_csv(table, wanted, top, header, error);
+    return open_csv(wanted, top, header, error);
 }
 
 /* ---- No such line ---- */
+
+#define HEADER_OR_ROW "line %" PRIu64 " may be a header or a row; give --header yes or --header no"
 
 /* A title holds no data, and has too few cells for a header. */
 static const outline *skip_titles(const head *top, bool numbers)
@@ -263,21 +265,8 @@ static const outline *skip_titles(const head *top, bool numbers)
     return line;
 }
 
-static shapwise_status ask_for_header(const head *top, const outline *line, const char *more,
-                                      shapwise_error *error)
-{
-    for (size_t i = 0; i < top->count; i++)
-        if (top->records[i].damaged)
-            return sw_fail(error, SHAPWISE_INVALID, "line %" PRIu64 ": " SW_NOT_UTF8,
-                           top->records[i].line);
-    return sw_fail(error, SHAPWISE_INVALID,
-                   "line %" PRIu64 " may be a header or a row; give --header yes or --header no%s",
-                   line->line, more);
-}
-
 /* Words above numbers are a header, and so is pandas' count beside its index. */
-static shapwise_status open_numbers(sw_table *table, const request *wanted, const head *top,
-                                    shapwise_error *error)
+static shapwise_status open_numbers(const request *wanted, const head *top, shapwise_error *error)
 {
     const outline *first = skip_titles(top, true);
     const bool unnamed = wanted->signature->unnamed, is_row = first->n_data && !first->counts;
@@ -292,9 +281,9 @@ static shapwise_status open_numbers(sw_table *table, const request *wanted, cons
                        "give --header no if they stand in the model's order",
                        wanted->signature->columns[0].name);
     if (!answer && !evident && unnamed)
-        return ask_for_header(top, first, "", error);
-    table->headless = answer ? sw_chosen(answer, "no") : is_row;
-    return open_csv(table, wanted, top, first, error);
+        return sw_fail(error, SHAPWISE_INVALID, HEADER_OR_ROW, first->line);
+    wanted->table->headless = answer ? sw_chosen(answer, "no") : is_row;
+    return open_csv(wanted, top, first, error);
 }
 
 /* Sentences have commas too, but seldom as many in each, with no space or number beside them. */
@@ -326,12 +315,12 @@ static bool has_heading(const head *top)
 
 /* A file's name never chooses between two readings, so that a pipe cannot give other rows. It can
  * only raise a doubt. */
-static shapwise_status open_texts(sw_table *table, const request *wanted, const head *top,
-                                  shapwise_error *error)
+static shapwise_status open_texts(const request *wanted, const head *top, shapwise_error *error)
 {
     static const char *const extensions[] = {".csv",   ".tsv",    ".tab", ".json",
                                              ".jsonl", ".ndjson", NULL};
     const shapwise_options *options = wanted->options;
+    sw_table *table = wanted->table;
     const char *extension = strrchr(sw_lines_name(table->lines), '.');
     const bool names_columns = !wanted->stand_ins && (options->text_column || options->pair_column);
     const outline *first = skip_titles(top, false);
@@ -339,19 +328,17 @@ static shapwise_status open_texts(sw_table *table, const request *wanted, const 
     if (!top->separator && !options->input_format && !names_columns && !has_heading(top) &&
         !(extension && sw_span_is_among(sw_span_of(extension), extensions)) &&
         (wanted->stand_ins || !options->header))
-        return open_text(table);
+        return open_text(table, top->records[0].start);
     if (!options->header && !names_columns && first->n_filled < 2) /* else the reader asks */
-        return ask_for_header(top, first,
-                              wanted->stand_ins
-                                  ? ", or name its column of texts \"text\""
-                                  : ", name the column of texts in --text-column, or give "
-                                    "--input-format text if each whole line is a text",
-                              error);
+        return sw_fail(error, SHAPWISE_INVALID, HEADER_OR_ROW "%s", first->line,
+                       wanted->stand_ins ? ", or name its column of texts \"text\""
+                                         : ", name the column of texts in --text-column, or give "
+                                           "--input-format text if each whole line is a text");
     table->headless = sw_chosen(options->header, "no");
-    return open_csv(table, wanted, top, table->headless ? top->records : first, error);
+    return open_csv(wanted, top, table->headless ? top->records : first, error);
 }
 
-static shapwise_status open_separated(sw_table *table, const request *wanted, shapwise_error *error)
+static shapwise_status open_separated(const request *wanted, sw_place start, shapwise_error *error)
 {
     /* Commas also stand in numbers and sentences, so a later separator wins a tie of widths. */
     static const char separators[] = {'\0', ',', '|', ';', '\t'};
@@ -363,7 +350,7 @@ static shapwise_status open_separated(sw_table *table, const request *wanted, sh
     for (head *top = heads; top < heads + sizeof separators; top++) {
         top->separator = separators[top - heads];
 
-        const shapwise_status status = read_head(table->lines, wanted, top, error);
+        const shapwise_status status = read_head(wanted, start, top, error);
         const size_t to_beat = even->separator || n_columns == 1 ? even->n_alike : 1;
 
         if (status != SHAPWISE_OK)
@@ -380,9 +367,9 @@ static shapwise_status open_separated(sw_table *table, const request *wanted, sh
         if (header && header->n_known > 1 && header->n_known >= wanted->expected.count)
             break; /* no other separator can do better */
     }
-    return header      ? open_named(table, wanted, named, header, error)
-           : n_columns ? open_numbers(table, wanted, even, error)
-                       : open_texts(table, wanted, even, error);
+    return header      ? open_named(wanted, named, header, error)
+           : n_columns ? open_numbers(wanted, even, error)
+                       : open_texts(wanted, even, error);
 }
 
 /* ---- JSON Lines ---- */
@@ -405,34 +392,39 @@ static void add_members(sw_table *table)
             sw_names_index(sw_arena_strings(&table->arena, names, count), count, &table->arena);
 }
 
-/* Unless it is `sure`, lines above the first object might be texts or CSV. They are titles only if
- * that object has an expected column; otherwise the table's kind stays open. */
-static shapwise_status open_json(sw_table *table, const sw_names *expected, bool sure,
-                                 shapwise_error *error)
+/* Lines above the first object are titles only if that object has an expected column. Otherwise
+ * they may be texts or CSV. */
+static bool first_object_is_row(const request *wanted)
 {
-    const sw_place start = sw_lines_hold(table->lines);
-    shapwise_status status = SHAPWISE_OK;
+    sw_table *table = wanted->table;
+    bool known = false;
+
+    table->kind = SW_TABLE_JSON;
+    sw_table_next(table);
+    table->kind = SW_TABLE_TEXT;
+    for (sw_json_member at = {0}; !known && sw_json_each(table->object, &at);)
+        known = sw_names_find(&wanted->expected, sw_span_of(at.key), &table->scratch).count;
+    return known;
+}
+
+static shapwise_status open_json(sw_table *table, sw_place start, shapwise_error *error)
+{
     bool damaged = false;
 
     table->kind = SW_TABLE_JSON;
-    for (size_t n_rows = 0; status == SHAPWISE_OK && n_rows < (sure ? SW_SAMPLE_ROWS : 1);
-         n_rows++) {
-        status = sw_table_next(table, error);
+    sw_lines_return(table->lines, start);
+    for (size_t n_rows = 0; n_rows < SW_SAMPLE_ROWS && sw_table_next(table); n_rows++) {
         damaged |= table->text.damaged;
-        for (sw_json_member at = {0}; !sure && sw_json_each(table->object, &at);)
-            sure = sw_names_find(expected, sw_span_of(at.key), &table->scratch).count;
-        if (sure && table->object)
+        if (table->object)
             add_members(table);
     }
-    sw_table_return(table, start);
-    if (!sure)
-        table->kind = SW_TABLE_TEXT;
-    else if (status == SHAPWISE_OK && !table->columns.count)
-        return sw_fail(error, SHAPWISE_INVALID, "%s",
-                       damaged ? SW_NOT_UTF8
-                               : "it is not JSON Lines; write one object on each line, as pandas "
-                                 "does with orient=\"records\", lines=True");
-    return status;
+    sw_lines_return(table->lines, start);
+    if (table->columns.count)
+        return SHAPWISE_OK;
+    return sw_fail(error, SHAPWISE_INVALID, "%s",
+                   damaged ? SW_NOT_UTF8
+                           : "it is not JSON Lines; write one object on each line, as pandas "
+                             "does with orient=\"records\", lines=True");
 }
 
 /* Whether `text` starts with `opening` and then, after any space, ends or has one of `next`. */
@@ -445,16 +437,13 @@ static bool opens_with(sw_span text, char opening, const char *next)
 
 /* ---- The whole ---- */
 
-/* Refuses an empty file, and says whether it opens as JSON does. */
-static shapwise_status preview(sw_table *table, size_t n_columns, bool *json, shapwise_error *error)
+/* Returns the size of the longest of the first lines, and says whether they open as JSON does. */
+static size_t preview(sw_table *table, bool *json)
 {
-    enum { WIDE = 1 << 12 };
     const sw_place start = sw_lines_hold(table->lines);
-    shapwise_status status;
     size_t longest = 0;
 
-    while ((status = sw_table_next(table, error)) == SHAPWISE_OK && !table->ended &&
-           (!longest || table->line <= HEAD_RECORDS)) {
+    while (sw_table_next(table) && (!longest || table->line <= HEAD_RECORDS)) {
         const sw_span text = sw_span_trim(table->text.text);
 
         *json |= !longest && (opens_with(text, '{', "\"}") || opens_with(text, '[', "{") ||
@@ -462,15 +451,7 @@ static shapwise_status preview(sw_table *table, size_t n_columns, bool *json, sh
         longest = sw_max_size(longest, text.size);
     }
     sw_table_return(table, start);
-    if (status == SHAPWISE_OK && !longest)
-        return sw_fail(error, SHAPWISE_INVALID, "it is empty; give it at least one row");
-
-    /* A tiny file may declare millions of columns, which are not worth indexing for a short row. */
-    if (status == SHAPWISE_OK && n_columns > longest + WIDE)
-        return sw_fail(error, SHAPWISE_INVALID,
-                       "its lines are too short for the model's %zu columns; give a cell for each",
-                       n_columns);
-    return status;
+    return longest;
 }
 
 static sw_names index_expected(const request *wanted, sw_arena *arena)
@@ -497,22 +478,31 @@ shapwise_status sw_table_open(sw_table *table, const sw_signature *signature,
     const char *format = options->input_format;
     const bool numbered = sw_chosen(options->header, "no") && !stand_ins &&
                           (!signature->n_columns || signature->unnamed);
-    request wanted = {signature, options, stand_ins, {0}};
-    bool json = sw_chosen(format, "jsonl");
-    shapwise_status status = preview(table, signature->n_columns, &json, error);
+    request wanted = {table, signature, options, stand_ins, {0}};
+    bool json = false;
+    const size_t longest = preview(table, &json);
 
-    if (status != SHAPWISE_OK || sw_chosen(format, "text"))
-        return status == SHAPWISE_OK ? open_text(table) : status;
+    if (!longest)
+        return sw_fail(error, SHAPWISE_INVALID, "it is empty; give it at least one row");
+
+    /* A tiny file may declare millions of columns, which are not worth indexing for a short row. */
+    if (signature->n_columns > longest + WIDE)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "its lines are too short for the model's %zu columns; give a cell for each",
+                       signature->n_columns);
     if (!numbered)
         wanted.expected = index_expected(&wanted, &table->arena);
-    if (!format || sw_chosen(format, "jsonl"))
-        status = open_json(table, &wanted.expected, json, error);
-    if (table->arena.failed || table->scratch.failed)
-        return sw_no_memory(error);
-    if (status != SHAPWISE_OK || table->kind == SW_TABLE_JSON)
-        return status;
-    sw_lines_hold(table->lines);
-    status = open_separated(table, &wanted, error);
+    table->csv.lines = table->lines;
+
+    const sw_place start = sw_lines_hold(table->lines);
+
+    json = format ? sw_chosen(format, "jsonl") : json || first_object_is_row(&wanted);
+
+    const shapwise_status status = json ? open_json(table, start, error)
+                                   : sw_chosen(format, "text")
+                                       ? open_text(table, start)
+                                       : open_separated(&wanted, start, error);
+
     sw_lines_release(table->lines);
     return status;
 }

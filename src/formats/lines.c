@@ -9,13 +9,10 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "base/memory.h"
-#include "base/utf8.h"
 
 enum { PIECE_SIZE = 1 << 14, LONGEST_LINE = 256 << 20 };
 
 struct sw_lines {
-    char *name;
     FILE *file;
     uint64_t size, taken; /* of the source; the size is 0 if unknown */
     bool ended, remembered;
@@ -29,11 +26,21 @@ struct sw_lines {
     uint64_t window_offset;
     sw_place place, held;
     size_t n_holds;
+
+    shapwise_status status; /* of the first failure */
+    shapwise_error failure;
+    char name[];
 };
 
 /* ---- Bytes to text ---- */
 
-static shapwise_status read_piece(sw_lines *lines, shapwise_error *error)
+shapwise_status sw_lines_status(const sw_lines *lines, shapwise_error *error)
+{
+    return lines->status ? sw_fail(error, lines->status, "%s", lines->failure.message)
+                         : SHAPWISE_OK;
+}
+
+static void read_piece(sw_lines *lines)
 {
     const size_t room = PIECE_SIZE - lines->waiting;
     const size_t size = fread(lines->piece + lines->waiting, 1, room, lines->file);
@@ -41,10 +48,11 @@ static shapwise_status read_piece(sw_lines *lines, shapwise_error *error)
     lines->taken += size;
     lines->waiting += size;
     lines->ended = size < room;
-    return ferror(lines->file) ? sw_fail_io(error, "read", lines->name) : SHAPWISE_OK;
+    if (ferror(lines->file))
+        lines->status = sw_fail_io(&lines->failure, "read", lines->name);
 }
 
-static shapwise_status decode_piece(sw_lines *lines, shapwise_error *error)
+static void decode_piece(sw_lines *lines)
 {
     char text[4 * PIECE_SIZE], *end = text, *rest = lines->piece; /* a byte gives at most four */
     size_t room = sizeof text;
@@ -60,7 +68,8 @@ static shapwise_status decode_piece(sw_lines *lines, shapwise_error *error)
         sw_buffer_add(&lines->window, text, sizeof text - room);
         memmove(lines->piece, rest, lines->waiting);
     }
-    return lines->window.failed ? sw_no_memory(error) : SHAPWISE_OK;
+    if (lines->window.failed)
+        lines->status = sw_no_memory(&lines->failure);
 }
 
 static shapwise_status open_converter(sw_lines *lines, const char *encoding, shapwise_error *error)
@@ -107,15 +116,13 @@ static const char *declared(const sw_lines *lines, const signature *list)
 
 static shapwise_status start(sw_lines *lines, const char *encoding, shapwise_error *error)
 {
-    shapwise_status status = read_piece(lines, error);
+    read_piece(lines);
+
     const char *marked = declared(lines, marks), *binary = declared(lines, binaries);
 
-    if (status == SHAPWISE_OK)
-        status = open_converter(lines, encoding ? encoding : marked ? marked : "UTF-8", error);
-    if (status == SHAPWISE_OK)
-        status = decode_piece(lines, error);
-    if (status != SHAPWISE_OK)
-        return status;
+    if (open_converter(lines, encoding ? encoding : marked ? marked : "UTF-8", error))
+        return SHAPWISE_USAGE;
+    decode_piece(lines);
 
     const sw_span text = {sw_buffer_text(&lines->window), lines->window.size};
     const char *nul = memchr(text.bytes, '\0', text.size); /* a stray one spoils only its row */
@@ -125,7 +132,7 @@ static shapwise_status start(sw_lines *lines, const char *encoding, shapwise_err
                        "%s is %s; give plain text, such as CSV or JSON Lines", lines->name, binary);
 
     /* "UTF-16" and "UTF-32" take the mark away themselves. */
-    if (marked && encoding && !sw_span_opens(text, "\uFEFF") &&
+    if (marked && encoding && !lines->status && !sw_span_opens(text, "\uFEFF") &&
         (strncasecmp(encoding, "UTF", 3) != 0 || !lines->converter || marked == marks[0].name))
         return sw_fail(error, SHAPWISE_INVALID,
                        "%s has the byte-order mark of %s, but --encoding says %s; leave that out, "
@@ -136,15 +143,14 @@ static shapwise_status start(sw_lines *lines, const char *encoding, shapwise_err
                        "%s has NUL characters, so it is not text in this encoding; give plain "
                        "text, or name its encoding, as in --encoding utf-16le",
                        lines->name);
-    return SHAPWISE_OK;
+    return sw_lines_status(lines, error);
 }
 
 /* Takes over `file`. */
 static shapwise_status create(const char *name, FILE *file, uint64_t size, const char *encoding,
                               sw_lines **lines, shapwise_error *error)
 {
-    sw_lines *made = sw_calloc(1, sizeof *made);
-    shapwise_status status;
+    sw_lines *made = sw_calloc(1, sizeof *made + strlen(name) + 1);
 
     if (!made) {
         if (file != stdin)
@@ -153,7 +159,10 @@ static shapwise_status create(const char *name, FILE *file, uint64_t size, const
     }
     made->file = file;
     made->size = size;
-    status = (made->name = sw_strdup(name)) ? start(made, encoding, error) : sw_no_memory(error);
+    memcpy(made->name, name, strlen(name) + 1);
+
+    const shapwise_status status = start(made, encoding, error);
+
     if (status == SHAPWISE_OK)
         *lines = made;
     else
@@ -201,7 +210,6 @@ void sw_lines_free(sw_lines *lines)
     if (lines->converter)
         iconv_close(lines->converter);
     sw_buffer_free(&lines->window);
-    sw_free(lines->name);
     sw_free(lines);
 }
 
@@ -215,7 +223,7 @@ static sw_span unread(const sw_lines *lines)
 }
 
 /* Forgets what nobody can return to, and takes in another piece. */
-static shapwise_status extend_window(sw_lines *lines, shapwise_error *error)
+static void extend_window(sw_lines *lines)
 {
     const uint64_t needed = lines->n_holds ? lines->held.offset : lines->place.offset;
     const size_t spent = (size_t)(needed - lines->window_offset);
@@ -225,39 +233,37 @@ static shapwise_status extend_window(sw_lines *lines, shapwise_error *error)
         sw_buffer_truncate(&lines->window, lines->window.size - spent);
         lines->window_offset = needed;
     }
-
-    const shapwise_status status = read_piece(lines, error);
-
-    return status == SHAPWISE_OK ? decode_piece(lines, error) : status;
+    read_piece(lines);
+    decode_piece(lines);
 }
 
-/* Finds the size of the next line, and brings it into the window with all of its line end. */
-static shapwise_status find_line(sw_lines *lines, size_t *size, shapwise_error *error)
+/* Brings the next line into the window with all of its line end, and returns its size. */
+static size_t find_line(sw_lines *lines)
 {
-    for (size_t at = 0;;) {
+    const uint64_t number = lines->place.lines_before + 1;
+    size_t at = 0;
+
+    while (lines->status == SHAPWISE_OK) {
         const sw_span rest = unread(lines);
 
         while ((at += strcspn(rest.bytes + at, "\r\n")) < rest.size && !rest.bytes[at])
             at++;
-        if (at + !lines->broken < rest.size || (lines->ended && !lines->broken)) {
-            *size = at;
-            return SHAPWISE_OK;
-        }
+        if (at + !lines->broken < rest.size || (lines->ended && !lines->broken))
+            break;
         if (lines->broken)
-            return sw_fail(error, SHAPWISE_INVALID,
-                           "line %" PRIu64
-                           " is damaged, or in another encoding; mend it, or change --encoding",
-                           lines->place.lines_before + 1);
-        if (at > LONGEST_LINE)
-            return sw_fail(error, SHAPWISE_INVALID,
-                           "line %" PRIu64 " is over %d MiB long; give one row a line",
-                           lines->place.lines_before + 1, LONGEST_LINE >> 20);
-
-        const shapwise_status status = extend_window(lines, error);
-
-        if (status != SHAPWISE_OK)
-            return status;
+            lines->status =
+                sw_fail(&lines->failure, SHAPWISE_INVALID,
+                        "line %" PRIu64
+                        " is damaged, or in another encoding; mend it, or change --encoding",
+                        number);
+        else if (at > LONGEST_LINE)
+            lines->status = sw_fail(&lines->failure, SHAPWISE_INVALID,
+                                    "line %" PRIu64 " is over %d MiB long; give one row a line",
+                                    number, LONGEST_LINE >> 20);
+        else
+            extend_window(lines);
     }
+    return at;
 }
 
 static bool is_ascii(sw_span text)
@@ -269,42 +275,39 @@ static bool is_ascii(sw_span text)
     return seen < 0x80;
 }
 
-shapwise_status sw_lines_next(sw_lines *lines, sw_line *line, shapwise_error *error)
+sw_line sw_lines_next(sw_lines *lines)
 {
-    size_t size = 0;
-    const shapwise_status status = find_line(lines, &size, error);
+    const size_t size = find_line(lines);
     const sw_span rest = unread(lines);
+    sw_line line = {.number = lines->place.lines_before + 1};
 
-    *line = (sw_line){.number = lines->place.lines_before + 1};
-    if (status != SHAPWISE_OK || rest.size == 0 ||
-        sw_span_equals(rest, "\x1A")) /* DOS's end mark */
-        return status;
-    line->text = (sw_span){rest.bytes, size};
-    line->end_size = size == rest.size ? 0 : strncmp(rest.bytes + size, "\r\n", 2) == 0 ? 2 : 1;
-    lines->place.offset += size + line->end_size;
+    if (lines->status || rest.size == 0 || sw_span_equals(rest, "\x1A")) /* DOS's end mark */
+        return line;
+    line.text = (sw_span){rest.bytes, size};
+    line.end_size = size == rest.size ? 0 : strncmp(rest.bytes + size, "\r\n", 2) == 0 ? 2 : 1;
+    lines->place.offset += size + line.end_size;
     lines->place.lines_before++;
-    if (is_ascii(line->text))
-        return SHAPWISE_OK;
-    while (sw_span_opens(line->text, "\uFEFF")) /* on any line, where files were joined */
-        line->text = (sw_span){line->text.bytes + 3, line->text.size - 3};
-    line->damaged = sw_utf8_valid_size(line->text.bytes, line->text.size) < line->text.size;
-    return SHAPWISE_OK;
+    if (is_ascii(line.text))
+        return line;
+    while (sw_span_opens(line.text, "\uFEFF")) /* on any line, where files were joined */
+        line.text = (sw_span){line.text.bytes + 3, line.text.size - 3};
+    line.damaged = sw_utf8_valid_size(line.text.bytes, line.text.size) < line.text.size;
+    return line;
 }
 
 shapwise_status sw_lines_read_file(const char *path, sw_buffer *text, shapwise_error *error)
 {
     sw_buffer bytes = {0};
     sw_lines *lines = NULL;
-    sw_line line;
     shapwise_status status = sw_file_read_at_most(path, SW_LARGEST_SIDE_FILE, &bytes, error);
 
     if (status == SHAPWISE_OK)
         status = sw_lines_open_memory(path, bytes.bytes, bytes.size, &lines, error);
-    while (status == SHAPWISE_OK && (status = sw_lines_next(lines, &line, error)) == SHAPWISE_OK &&
-           line.text.bytes) {
+    for (sw_line line; lines && (line = sw_lines_next(lines)).text.bytes;) {
         sw_buffer_add(text, line.text.bytes, line.text.size);
         sw_buffer_add_char(text, '\n');
     }
+    status = lines ? sw_lines_status(lines, error) : status;
     sw_lines_free(lines);
     sw_buffer_free(&bytes);
     return status == SHAPWISE_OK && text->failed ? sw_no_memory(error) : status;
@@ -363,37 +366,29 @@ static bool is_title(sw_span text)
 }
 
 /* Moves to the first object, if only titles stand above it. */
-static shapwise_status skip_titles(sw_lines *lines, shapwise_error *error)
+static void skip_titles(sw_lines *lines)
 {
     const sw_place start = sw_lines_hold(lines);
     sw_place place;
-    sw_line line;
-    shapwise_status status;
+    sw_span text;
 
     do {
-        place = sw_lines_place(lines);
-        status = sw_lines_next(lines, &line, error);
-        line.text = sw_span_trim(line.text);
-    } while (line.text.bytes && line.number <= SW_MOST_TITLES &&
-             (holds_no_value(line.text) || is_title(line.text)));
-    sw_lines_return(lines, sw_span_opens(line.text, "{") ? place : start);
+        place = lines->place;
+        text = sw_span_trim(sw_lines_next(lines).text);
+    } while (text.bytes && place.lines_before < SW_MOST_TITLES &&
+             (holds_no_value(text) || is_title(text)));
+    lines->place = sw_span_opens(text, "{") ? place : start;
     sw_lines_release(lines);
-    return status;
 }
 
 shapwise_status sw_json_lines_next(sw_lines *lines, sw_line *line, shapwise_error *error)
 {
-    shapwise_status status =
-        sw_lines_place(lines).lines_before ? SHAPWISE_OK : skip_titles(lines, error);
-
-    *line = (sw_line){0};
-    while (status == SHAPWISE_OK) {
-        status = sw_lines_next(lines, line, error);
+    if (!lines->place.lines_before)
+        skip_titles(lines);
+    do {
+        *line = sw_lines_next(lines);
         line->text = sw_span_trim(line->text);
-        if (!line->text.bytes || !holds_no_value(line->text))
-            break;
-    }
-    line->text.size -=
-        line->text.bytes && line->text.size > 1 && line->text.bytes[line->text.size - 1] == ',';
-    return status;
+    } while (line->text.bytes && holds_no_value(line->text));
+    line->text.size -= line->text.size > 1 && line->text.bytes[line->text.size - 1] == ',';
+    return sw_lines_status(lines, error);
 }

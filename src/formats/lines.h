@@ -32,8 +32,10 @@ shapwise_status sw_lines_open(const char *path, const char *encoding, sw_lines *
 shapwise_status sw_lines_open_memory(const char *name, const char *bytes, size_t size,
                                      sw_lines **lines, shapwise_error *error);
 
-/* The line lives until the next call. */
-shapwise_status sw_lines_next(sw_lines *lines, sw_line *line, shapwise_error *error);
+/* The line lives until the next call. After a failure the input seems to have ended, so that much
+ * reading needs one check of its status. */
+sw_line sw_lines_next(sw_lines *lines);
+shapwise_status sw_lines_status(const sw_lines *lines, shapwise_error *error);
 
 /* The next line of JSON Lines, trimmed. It passes over blank lines, titles above the first object,
  * comments, Markdown's fences, and the brackets and commas of an array of one item a line. */

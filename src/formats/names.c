@@ -4,28 +4,11 @@
 #include <string.h>
 #include <utf8proc.h>
 
-#include "base/memory.h"
-
 enum { MOST_LISTED = 8 };
-
-static void add_spaced(sw_buffer *key, sw_span name)
-{
-    bool gap = false;
-
-    for (size_t i = 0; i < name.size; i++) {
-        if (strchr(" \t\r\n_", name.bytes[i])) {
-            gap = true;
-            continue;
-        }
-        if (gap && key->size)
-            sw_buffer_add_char(key, '_');
-        sw_buffer_add_char(key, name.bytes[i]);
-        gap = false;
-    }
-}
 
 const char *sw_name_key(sw_span name, sw_arena *arena)
 {
+    static const char gaps[] = " \t\r\n_";
     utf8proc_uint8_t *folded = NULL;
     sw_buffer key = {0};
 
@@ -36,7 +19,15 @@ const char *sw_name_key(sw_span name, sw_arena *arena)
                      UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
 
     arena->failed |= size == UTF8PROC_ERROR_NOMEM;
-    add_spaced(&key, size < 0 ? name : (sw_span){(const char *)folded, (size_t)size});
+    if (size >= 0)
+        name = (sw_span){(const char *)folded, (size_t)size};
+    for (size_t i = 0; i < name.size; i++) {
+        if (strchr(gaps, name.bytes[i]))
+            continue;
+        if (key.size && strchr(gaps, name.bytes[i - 1]))
+            sw_buffer_add_char(&key, '_');
+        sw_buffer_add_char(&key, name.bytes[i]);
+    }
     free(folded);
 
     const char *text = sw_buffer_move(&key, arena);

@@ -4,29 +4,23 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/model.h"
-
 /* ---- Cells ---- */
 
 /* Notes which decimal marks each column shows in the first rows. */
-static shapwise_status sample_marks(sw_table *table, unsigned *evidence, shapwise_error *error)
+static void sample_marks(sw_table *table, unsigned *evidence)
 {
     enum { SAMPLE_BYTES = 1 << 17 };
     const sw_place start = sw_lines_hold(table->lines);
-    shapwise_status status = SHAPWISE_OK;
 
-    for (size_t n_rows = 0; status == SHAPWISE_OK && !table->ended &&
-                            (n_rows < SW_SAMPLE_ROWS ||
-                             sw_lines_place(table->lines).offset - start.offset < SAMPLE_BYTES);
-         n_rows++) {
-        status = sw_table_next(table, error);
-        for (size_t i = 0; !status && !table->ended && !table->fault && i < table->columns.count;
-             i++)
+    for (size_t n_rows = 1; sw_table_next(table); n_rows++) {
+        for (size_t i = 0; !table->fault && i < table->columns.count; i++)
             evidence[i] |= sw_cell_evidence(
                 sw_table_field(table, (sw_table_column){table->columns.names[i], i}).text);
+        if (n_rows >= SW_SAMPLE_ROWS &&
+            sw_lines_place(table->lines).offset - start.offset >= SAMPLE_BYTES)
+            break;
     }
     sw_table_return(table, start);
-    return status;
 }
 
 static shapwise_status find_cells(sw_reader *reader, const shapwise_options *options,
@@ -48,10 +42,10 @@ static shapwise_status find_cells(sw_reader *reader, const shapwise_options *opt
         return sw_no_memory(error);
 
     const sw_names *names = &table->columns;
-    shapwise_status status = sw_columns_find(&signature, names, kept, positions, error);
+    const shapwise_status status = sw_columns_find(&signature, names, kept, positions, error);
 
     if (status == SHAPWISE_OK)
-        status = sample_marks(table, evidence, error);
+        sample_marks(table, evidence);
     for (size_t c = 0; status == SHAPWISE_OK && c < signature.n_columns; c++) {
         const sw_column *column = &signature.columns[c];
         const size_t at = positions[c];
@@ -145,30 +139,6 @@ static shapwise_status find_text_column(sw_table *table, const char *given, cons
                : status;
 }
 
-/* Where no name says which, only a table's one column is taken, beside an index or the pair. */
-static shapwise_status find_only_column(sw_reader *reader, shapwise_error *error)
-{
-    const sw_names *columns = &reader->table.columns;
-    size_t count = 0;
-
-    for (size_t i = 0; i < columns->count; i++) {
-        if (i != reader->pair.position && (columns->count == 1 || columns->names[i][0])) {
-            reader->text = (sw_table_column){columns->names[i], i};
-            count++;
-        }
-    }
-    if (count == 1)
-        return SHAPWISE_OK;
-    return sw_fail(
-        error, SHAPWISE_INVALID,
-        "no column is named \"text\"; give --text-column, one of %s%s; or --input-format "
-        "text if each whole line is a text",
-        sw_names_list(columns->names, columns->count, &reader->table.arena),
-        reader->table.kind != SW_TABLE_CSV || reader->table.headless
-            ? ""
-            : "; or if that is a row, --header no and the column's number");
-}
-
 static shapwise_status find_texts(sw_reader *reader, const shapwise_options *options, bool corpus,
                                   shapwise_error *error)
 {
@@ -179,8 +149,18 @@ static shapwise_status find_texts(sw_reader *reader, const shapwise_options *opt
     if (status == SHAPWISE_OK)
         status = find_text_column(table, options->pair_column, "text_pair",
                                   corpus ? NULL : "--pair-column", &reader->pair, error);
-    if (status == SHAPWISE_OK && reader->text.position == SW_NO_COLUMN)
-        status = find_only_column(reader, error);
+    if (status == SHAPWISE_OK && reader->text.position == SW_NO_COLUMN) {
+        if (table->columns.count != 1 || reader->pair.position == 0)
+            return sw_fail(
+                error, SHAPWISE_INVALID,
+                "no column is named \"text\"; give --text-column, one of %s%s; or --input-format "
+                "text if each whole line is a text",
+                sw_names_list(table->columns.names, table->columns.count, &table->arena),
+                table->kind != SW_TABLE_CSV || table->headless
+                    ? ""
+                    : "; or if that is a row, --header no and the column's number");
+        reader->text = (sw_table_column){table->columns.names[0], 0};
+    }
     if (!options->pair_column && reader->pair.position == reader->text.position)
         reader->pair = (sw_table_column){NULL, SW_NO_COLUMN};
     table->texts_first = reader->text.position == 0;
@@ -223,7 +203,6 @@ static bool is_unit(sw_span text)
 
 static shapwise_status read_texts(sw_reader *reader, shapwise_rows *rows, shapwise_error *error)
 {
-
     sw_table *table = &reader->table;
     sw_row *row = &rows->items[rows->count - 1];
     const sw_field text = text_field(table, reader->text), pair = text_field(table, reader->pair);
@@ -284,7 +263,8 @@ shapwise_status sw_reader_open(sw_reader *reader, const sw_signature *signature,
         return status;
     reader->signature = signature;
     reader->work = sw_options_work(options, "Reading");
-    status = sw_table_open(table, signature, options, stand_ins, error);
+    status =
+        sw_table_status(table, sw_table_open(table, signature, options, stand_ins, error), error);
 
     bool *is_kept = sw_arena_alloc(&table->arena, table->columns.count, sizeof *is_kept);
 
@@ -297,11 +277,12 @@ shapwise_status sw_reader_open(sw_reader *reader, const sw_signature *signature,
         reader->n_sums = signature->n_columns ? signature->n_columns : table->columns.count;
         reader->sums = sw_arena_alloc(&table->arena, reader->n_sums, sizeof *reader->sums);
     }
+    status = sw_table_status(table, status, error);
     if (status == SHAPWISE_OK)
         sw_lines_remember(table->lines);
     if (status == SHAPWISE_INVALID)
         sw_error_prefix(error, "%s", sw_lines_name(table->lines));
-    return table->arena.failed ? sw_no_memory(error) : status;
+    return status;
 }
 
 /* A cell stays a string, so that an id keeps its leading zeros. */
@@ -325,32 +306,31 @@ static shapwise_status add_row(sw_reader *reader, shapwise_rows *rows, shapwise_
     sw_table *table = &reader->table;
     sw_row *row = sw_rows_add(rows, 1);
     const uint64_t line = table->line;
-    shapwise_status status = SHAPWISE_OK;
     shapwise_error reason;
-    const char *fault = NULL;
-    bool left_out = false;
 
     if (!row)
         return sw_no_memory(error);
-    if (table->fault)
+    if (table->fault) /* a look ahead would overwrite it */
         sw_error_set(&reason, "%s", table->fault);
-    if (table->fault || (rows->n_columns ? read_cells : read_texts)(reader, rows, &reason))
-        fault = reason.message;
     if (reader->n_kept)
         row->keep = kept_object(reader, &rows->arena);
-    if (reader->n_sums)
-        status = sw_judge_row(reader, rows, &left_out, &fault, error);
+
+    const bool bad =
+        table->fault || (rows->n_columns ? read_cells : read_texts)(reader, rows, &reason);
+    const char *fault = bad ? reason.message : NULL;
+
+    if (reader->n_sums && sw_judge_row(reader, rows, &fault)) {
+        rows->count--;
+        return SHAPWISE_OK;
+    }
     if (fault) {
         *row = (sw_row){.error = sw_arena_printf(&rows->arena, "line %" PRIu64 ": %s", line, fault),
                         .keep = row->keep};
         for (size_t c = 0; c < rows->n_columns; c++)
             rows->cells[(rows->count - 1) * rows->n_columns + c] = NAN;
     }
-    if (left_out)
-        rows->count--;
-    else
-        row->index = reader->next_index++;
-    return rows->arena.failed || table->scratch.failed ? sw_no_memory(error) : status;
+    row->index = reader->next_index++;
+    return SHAPWISE_OK;
 }
 
 shapwise_status sw_reader_read(sw_reader *reader, size_t max_rows, shapwise_rows *rows,
@@ -363,15 +343,14 @@ shapwise_status sw_reader_read(sw_reader *reader, size_t max_rows, shapwise_rows
     sw_table *table = &reader->table;
     shapwise_status status = SHAPWISE_OK;
 
-    while (status == SHAPWISE_OK && rows->count < max_rows && !table->ended) {
+    while (status == SHAPWISE_OK && !rows->arena.failed && rows->count < max_rows &&
+           sw_table_next(table)) {
         if (rows->count && rows->count % rows_a_report == 0)
             status = sw_work_report(&reader->work, fmax(sw_lines_fraction(table->lines), 0), error);
         if (status == SHAPWISE_OK)
-            status = sw_table_next(table, error);
-        if (status == SHAPWISE_OK && !table->ended)
             status = add_row(reader, rows, error);
     }
-    return status;
+    return rows->arena.failed ? sw_no_memory(error) : sw_table_status(table, status, error);
 }
 
 /* ---- A background or a corpus ---- */

@@ -43,10 +43,9 @@ shapwise_status sw_reader_open(sw_reader *reader, const sw_signature *signature,
 shapwise_status sw_reader_read(sw_reader *reader, size_t max_rows, shapwise_rows *rows,
                                shapwise_error *error);
 
-/* totals.c. Judges the CSV row that was just added: it may be `left_out`, or get a `fault`. The
- * table's current row may be gone afterwards. */
-shapwise_status sw_judge_row(sw_reader *reader, const shapwise_rows *rows, bool *left_out,
-                             const char **fault, shapwise_error *error);
+/* totals.c. Says whether the CSV row that was just added is to be left out; it may instead get a
+ * `fault`. The table's current row may be gone afterwards. */
+bool sw_judge_row(sw_reader *reader, const shapwise_rows *rows, const char **fault);
 
 /* Refuses a background or corpus that is empty, has a bad row, or does not suit the model. */
 shapwise_status sw_check_stand_ins(const shapwise_model *model, const shapwise_rows *rows,

@@ -44,86 +44,86 @@ static bool has_right_width(const sw_table *table)
                               (count < width || !sw_span_trim(table->csv.fields[width]).size));
 }
 
-static shapwise_status next_record(sw_table *table, shapwise_error *error)
+static bool next_record(sw_table *table)
 {
     sw_csv *row = &table->csv;
-    shapwise_status status;
 
-    do
-        status = sw_csv_next(row, error);
-    while (status == SHAPWISE_OK && is_no_row(table));
-    table->ended = row->count == 0;
+    while (sw_csv_next(row) && is_no_row(table))
+        continue;
     table->line = row->line;
     table->fault = row->damaged ? SW_NOT_UTF8 : NULL;
-    if (status == SHAPWISE_OK && !table->ended && !table->fault && !has_right_width(table)) {
-        sw_error_set(&table->message, "it has %zu field%s, not %zu; %s", row->count,
-                     row->count == 1 ? "" : "s", table->columns.count,
-                     row->stray_quotes ? "close its quotes, and double those inside a field"
-                     : row->count > table->columns.count
-                         ? "put quotes around a field that holds the separator"
-                         : "give each column a field, even an empty one");
-        table->fault = table->message.message;
-    }
-    return status;
+    if (row->count && !table->fault && !has_right_width(table))
+        table->fault =
+            sw_arena_printf(&table->scratch, "it has %zu field%s, not %zu; %s", row->count,
+                            row->count == 1 ? "" : "s", table->columns.count,
+                            row->stray_quotes ? "close its quotes, and double those inside a field"
+                            : row->count > table->columns.count
+                                ? "put quotes around a field that holds the separator"
+                                : "give each column a field, even an empty one");
+    return row->count > 0;
 }
 
-static shapwise_status next_line(sw_table *table, shapwise_error *error)
+/* Returns why the line is no row, or NULL. */
+static const char *parse_object(sw_table *table, sw_span text)
 {
-    shapwise_status status;
+    shapwise_error reason;
 
-    do
-        status = table->kind == SW_TABLE_JSON
-                     ? sw_json_lines_next(table->lines, &table->text, error)
-                     : sw_lines_next(table->lines, &table->text, error);
-    while (status == SHAPWISE_OK && table->text.text.bytes && !sw_span_trim(table->text.text).size);
-    table->ended = !table->text.text.bytes;
-    table->line = table->text.number;
-    table->fault = table->text.damaged ? SW_NOT_UTF8 : NULL;
-    return status;
-}
+    if (!sw_span_opens(text, "{"))
+        return "it is not a JSON object; write each row as {\"column\": value, ...}";
 
-static shapwise_status parse_object(sw_table *table, shapwise_error *error)
-{
-    const sw_span text = table->text.text;
-    const shapwise_status status =
-        sw_span_opens(text, "{")
-            ? sw_json_parse(text.bytes, text.size, &table->object, &table->message)
-            : sw_fail(&table->message, SHAPWISE_INVALID,
-                      "it is not a JSON object; write each row as {\"column\": value, ...}");
+    const shapwise_status status = sw_json_parse(text.bytes, text.size, &table->object, &reason);
 
-    if (status == SHAPWISE_NO_MEMORY)
-        return sw_no_memory(error);
+    table->scratch.failed |= status == SHAPWISE_NO_MEMORY;
     if (status != SHAPWISE_OK)
-        table->fault = table->message.message;
-    else if (sw_json_repeats_key(text.bytes, text.size, table->object))
-        table->fault = "it has two members of one name; remove or rename one";
-    return SHAPWISE_OK;
+        return sw_arena_strdup(&table->scratch, reason.message);
+    return sw_json_repeats_key(text.bytes, text.size, table->object)
+               ? "it has two members of one name; remove or rename one"
+               : NULL;
 }
 
-shapwise_status sw_table_next(sw_table *table, shapwise_error *error)
+static bool next_line(sw_table *table)
 {
-    if (table->scratch.failed)
-        return sw_no_memory(error);
+    sw_line *line = &table->text;
+
+    if (table->kind == SW_TABLE_JSON)
+        (void)sw_json_lines_next(table->lines, line, NULL);
+    else
+        do
+            *line = sw_lines_next(table->lines);
+        while (line->text.bytes && !sw_span_trim(line->text).size);
+    table->line = line->number;
+    table->fault = line->damaged ? SW_NOT_UTF8 : NULL;
+    if (table->kind == SW_TABLE_JSON && line->text.bytes && !table->fault)
+        table->fault = parse_object(table, line->text);
+    return line->text.bytes != NULL;
+}
+
+bool sw_table_next(sw_table *table)
+{
+    table->arena.failed |= table->scratch.failed;
     sw_arena_free(&table->scratch);
     json_object_put(table->object);
     table->object = NULL;
-    if (table->kind == SW_TABLE_CSV)
-        return next_record(table, error);
+    return !table->arena.failed &&
+           (table->kind == SW_TABLE_CSV ? next_record(table) : next_line(table)) &&
+           !table->scratch.failed;
+}
 
-    const shapwise_status status = next_line(table, error);
+shapwise_status sw_table_status(const sw_table *table, shapwise_status status,
+                                shapwise_error *error)
+{
+    if (table->arena.failed || table->scratch.failed || table->csv.text.failed)
+        return sw_no_memory(error);
 
-    if (status == SHAPWISE_OK && table->kind == SW_TABLE_JSON && !table->ended && !table->fault)
-        return parse_object(table, error);
-    return status;
+    const shapwise_status reading = sw_lines_status(table->lines, error);
+
+    return reading ? reading : status;
 }
 
 void sw_table_return(sw_table *table, sw_place start)
 {
     sw_lines_return(table->lines, start);
     sw_lines_release(table->lines);
-    json_object_put(table->object);
-    table->object = NULL;
-    table->ended = false;
 }
 
 /* Rows from different sources may spell a member differently. */
@@ -174,8 +174,6 @@ shapwise_status sw_table_find(sw_table *table, const char *name, const char *opt
 
     *column = match.count ? (sw_table_column){columns->names[match.position], match.position}
                           : (sw_table_column){sw_arena_strdup(&table->arena, name), SW_NO_COLUMN};
-    if (table->arena.failed)
-        return sw_no_memory(error);
     if (match.count > 1)
         return sw_fail(error, SHAPWISE_INVALID,
                        "several columns are named \"%s\"; rename all but one", name);
@@ -188,7 +186,8 @@ shapwise_status sw_table_find(sw_table *table, const char *name, const char *opt
 void sw_table_free(sw_table *table)
 {
     json_object_put(table->object);
-    sw_csv_free(&table->csv);
+    sw_free(table->csv.fields);
+    sw_buffer_free(&table->csv.text);
     sw_lines_free(table->lines);
     sw_arena_free(&table->scratch);
     sw_arena_free(&table->arena);

@@ -24,18 +24,16 @@ typedef struct {
     bool after_blank;  /* a blank one stood above it */
     bool damaged;      /* it is not valid UTF-8 */
     bool wrapped;      /* some field stood between quotes */
-    bool needed;       /* and held a comma, a tab, a quote or a line end */
     bool stray_quotes; /* some quote wrapped nothing */
 
     size_t capacity;
-    sw_buffer text;
+    sw_buffer text;                  /* its failure ends the input */
     uint64_t failed_from, failed_to; /* the lines of the last long record that did not hold up */
 } sw_csv;
 
-/* Reads the next record that is not blank. A quote that is never properly closed is taken as an
+/* Reads the next record that is not blank, if any. A quote that is never properly closed is an
  * ordinary character, so that it cannot swallow the lines after it. */
-shapwise_status sw_csv_next(sw_csv *csv, shapwise_error *error);
-void sw_csv_free(sw_csv *csv);
+bool sw_csv_next(sw_csv *csv);
 
 /* ---- header.c: what kind of table a file is ---- */
 
@@ -55,18 +53,16 @@ typedef struct {
     uint64_t units_line; /* of a first row that has no number, above one that has; or 0 */
 
     /* The current row. */
-    bool ended;
     uint64_t line;
     const char *fault; /* NULL, or why it cannot be read */
     sw_arena scratch;  /* emptied with each row */
     sw_csv csv;
     sw_line text;
     json_object *object;
-    shapwise_error message;
 } sw_table;
 
-/* Start from `{0}` with open `lines`, and free it also after a failure. A background or corpus
- * (`stand_ins`) follows the input's options only where it needs them. */
+/* Start from `{0}` with open `lines`; check sw_table_status, and free it in any case. A background
+ * or corpus (`stand_ins`) follows the input's options only where it needs them. */
 shapwise_status sw_table_open(sw_table *table, const sw_signature *signature,
                               const shapwise_options *options, bool stand_ins,
                               shapwise_error *error);
@@ -89,8 +85,12 @@ typedef struct {
     json_object *json; /* NULL for a cell, and for JSON's null */
 } sw_field;
 
-/* Moves to the next row, past blank lines and comments; or sets `ended`. */
-shapwise_status sw_table_next(sw_table *table, shapwise_error *error);
+/* Moves to the next row, past blank lines and comments. False at the end, and after a failure. */
+bool sw_table_next(sw_table *table);
+
+/* Any failure to read or to allocate so far; or else `status`, which may only be its effect. */
+shapwise_status sw_table_status(const sw_table *table, shapwise_status status,
+                                shapwise_error *error);
 
 /* Comes back from a look ahead that began with sw_lines_hold. The current row is gone. */
 void sw_table_return(sw_table *table, sw_place start);

@@ -80,20 +80,18 @@ static size_t count_sums(sw_reader *reader, const shapwise_rows *rows)
 }
 
 /* Whether no ordinary row follows the current one, which is gone afterwards. */
-static shapwise_status is_last(sw_table *table, bool *last, shapwise_error *error)
+static bool is_last(sw_table *table)
 {
     const sw_place start = sw_lines_hold(table->lines);
-    shapwise_status status;
-    size_t n_below = 0;
+    bool more = sw_table_next(table);
 
-    do
-        status = sw_table_next(table, error);
-    while (status == SHAPWISE_OK && !table->ended && n_below++ < SW_MOST_TITLES &&
-           (table->fault || sw_table_is_note(table) ||
-            find_totals_label(&table->csv) != SW_NO_COLUMN));
-    *last = table->ended;
+    for (size_t n_below = 0; more && n_below < SW_MOST_TITLES &&
+                             (table->fault || sw_table_is_note(table) ||
+                              find_totals_label(&table->csv) != SW_NO_COLUMN);
+         n_below++)
+        more = sw_table_next(table);
     sw_table_return(table, start);
-    return status;
+    return !more;
 }
 
 /* Totals are left out only if they say so, add up, and hold no text to explain. */
@@ -134,8 +132,7 @@ static verdict judge_footer(const sw_table *table, bool apart)
     return !table->texts_first && memchr(words.bytes, ' ', words.size) ? DOUBTFUL_IF_LAST : A_ROW;
 }
 
-shapwise_status sw_judge_row(sw_reader *reader, const shapwise_rows *rows, bool *left_out,
-                             const char **fault, shapwise_error *error)
+bool sw_judge_row(sw_reader *reader, const shapwise_rows *rows, const char **fault)
 {
     sw_table *table = &reader->table;
     const bool apart = reader->in_footer || (table->csv.after_blank && !reader->spaced);
@@ -143,19 +140,14 @@ shapwise_status sw_judge_row(sw_reader *reader, const shapwise_rows *rows, bool 
     const verdict found = totals != A_ROW ? totals : judge_footer(table, apart);
 
     reader->spaced = table->csv.after_blank;
-    reader->in_footer = false;
-
-    const shapwise_status status = found ? is_last(table, &reader->in_footer, error) : SHAPWISE_OK;
-
+    reader->in_footer = found != A_ROW && is_last(table);
     if (!reader->in_footer && found != DOUBTFUL && totals != LEFT_OUT_IF_LAST)
-        return status;
-    *left_out = reader->in_footer && found == LEFT_OUT_IF_LAST;
+        return false;
     *fault = totals != A_ROW
                  ? "it looks like a row of totals; remove it or, if it is real, rename or move it"
                  : "it may be a footer or a comment, or a row that lacks its other cells; remove "
-                   "it, or write NA "
-                   "in one of them";
+                   "it, or write NA in one of them";
     if (totals != A_ROW)
         memset(reader->sums, 0, reader->n_sums * sizeof *reader->sums);
-    return status;
+    return reader->in_footer && found == LEFT_OUT_IF_LAST;
 }
