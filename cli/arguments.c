@@ -5,7 +5,7 @@
 
 #include "command.h"
 
-static const shapwise_option_info flags[FLAG_COUNT] = {
+const shapwise_option_info flags[FLAG_COUNT] = {
     [FLAG_MODEL] = {"model", "MODEL", "A hub name, a folder or a file; several form an ensemble", 0,
                     NULL},
     [FLAG_EXPLAINER] = {"explainer", "FILE", "A file from `shapwise train`", 0, NULL},
@@ -16,11 +16,6 @@ static const shapwise_option_info flags[FLAG_COUNT] = {
     [FLAG_RESUME] = {"resume", NULL, "Continue the --output of an interrupted run", 0, NULL},
     [FLAG_QUIET] = {"quiet", NULL, "Show no progress and no notes", 0, NULL},
 };
-
-const shapwise_option_info *flag_at(size_t number)
-{
-    return number < FLAG_COUNT ? &flags[number] : NULL;
-}
 
 const shapwise_option_info *option_of(const command *chosen, size_t number)
 {
@@ -75,7 +70,7 @@ static size_t edit_distance(const char *a, const char *b)
     return costs[n];
 }
 
-static const shapwise_option_info *find_option(const command *chosen, const char *name)
+const shapwise_option_info *find_option(const command *chosen, const char *name)
 {
     for (size_t i = 0; option_of(chosen, i); i++)
         if (strcmp(option_of(chosen, i)->name, name) == 0)
@@ -174,9 +169,9 @@ static shapwise_status take_word(arguments *parsed, option_table *table, const c
         parsed->help = true;
         return SHAPWISE_OK;
     }
-    for (size_t i = 0; command_at(i); i++) {
-        if (strcmp(command_at(i)->name, word) == 0) {
-            parsed->command = command_at(i);
+    for (const command *each = commands; each->name; each++) {
+        if (strcmp(each->name, word) == 0) {
+            parsed->command = each;
             add_options(table, parsed->command);
             return SHAPWISE_OK;
         }

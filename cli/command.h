@@ -27,10 +27,8 @@ typedef enum {
     FLAG_COUNT
 } flag;
 
-typedef struct arguments arguments;
-
-/* Sets `bad_rows` to the number of rows that it could not serve. */
-typedef shapwise_status run_fn(const arguments *given, size_t *bad_rows, shapwise_error *error);
+typedef struct job job;
+typedef shapwise_status run_fn(job *work, shapwise_error *error);
 
 typedef struct {
     const char *name, *summary, *usage, *example;
@@ -52,7 +50,7 @@ typedef struct {
     const char *value;
 } setting;
 
-struct arguments {
+typedef struct {
     const command *command; /* NULL if none was named */
     bool help;
     enum { PRINT_VERSION = 1, PRINT_MANUAL, PRINT_COMPLETION } print; /* in place of a command */
@@ -60,14 +58,14 @@ struct arguments {
     size_t n_settings;
     setting *settings; /* the flags and the library's options, as given */
     shapwise_options *options;
-};
+} arguments;
 
-/* These list the commands and the flags, ending with NULL. */
-const command *command_at(size_t number);
-const shapwise_option_info *flag_at(size_t number);
+extern const command commands[]; /* the last has no name */
+extern const shapwise_option_info flags[FLAG_COUNT];
 
 /* Lists the flags and options that a command takes, ending with NULL. */
 const shapwise_option_info *option_of(const command *chosen, size_t number);
+const shapwise_option_info *find_option(const command *chosen, const char *name);
 
 /* Call arguments_free afterwards, also on failure. */
 shapwise_status arguments_parse(int argc, char **argv, arguments *parsed, shapwise_error *error);
@@ -186,6 +184,8 @@ void checkpoint_close(checkpoint *point, bool complete);
 
 /* ---- run.c: what each command does ---- */
 
+/* Sets `bad_rows` to the number of rows that it could not serve. */
+shapwise_status run_command(const arguments *given, size_t *bad_rows, shapwise_error *error);
 run_fn run_stream, run_evaluate, run_train, run_report, run_info;
 
 #endif

@@ -20,7 +20,7 @@ enum {
 #define SENTIMENT "--model distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 #define PLOT "--text \"plot is fun but confusing\""
 
-static const command commands[] = {
+const command commands[] = {
     {"explain", "Give each word or column its Shapley value, with an interval", ROWS_USAGE,
      SENTIMENT " " PLOT, MODEL | EXPLAINER | ROWS | OUTPUT, STREAM | SHAPWISE_FOR_EXPLAIN,
      .run = run_stream, .task = &(const shapwise_task){SHAPWISE_EXPLAIN}},
@@ -50,12 +50,8 @@ static const command commands[] = {
     {"info", "Show the version, kernels and threads, and what a model takes and gives",
      "[--model MODEL]", "--model model.json", MODEL | EXPLAINER | OUTPUT, LOAD_WRITE,
      .run = run_info},
+    {0},
 };
-
-const command *command_at(size_t number)
-{
-    return number < LENGTH(commands) ? &commands[number] : NULL;
-}
 
 /* ---- --help, the manual page and shell completion ---- */
 
@@ -91,15 +87,15 @@ static void print_commands(FILE *file)
     (void)fputs("Shapley explanations with error bars, for text classifiers and tree ensembles.\n\n"
                 "Usage: shapwise COMMAND [options]\n\nCommands:\n",
                 file);
-    for (size_t i = 0; command_at(i); i++)
-        (void)fprintf(file, "  %-14s%s\n", command_at(i)->name, command_at(i)->summary);
+    for (const command *each = commands; each->name; each++)
+        (void)fprintf(file, "  %-14s%s\n", each->name, each->summary);
     (void)fprintf(file,
                   "\nExample:\n  shapwise %s %s\n\n"
                   "`shapwise COMMAND --help` lists a command's options.\n"
                   "--version, --manual and --completion print the version, the manual page and a "
                   "bash script.\n"
                   "The exit status is 0 on success, 1 on failure or a bad row, 2 on wrong usage.\n",
-                  command_at(0)->name, command_at(0)->example);
+                  commands->name, commands->example);
 }
 
 static void print_help(FILE *file, const command *chosen)
@@ -127,14 +123,6 @@ static void print_roff(const char *text)
         printf(*text == '-' || *text == '\\' ? "\\%c" : "%c", *text);
 }
 
-static bool takes(const command *chosen, const shapwise_option_info *option)
-{
-    for (size_t i = 0; option_of(chosen, i); i++)
-        if (option_of(chosen, i) == option)
-            return true;
-    return false;
-}
-
 static void print_roff_option(const shapwise_option_info *option)
 {
     const char *separator = ".\n.br\nFor: ";
@@ -147,9 +135,9 @@ static void print_roff_option(const shapwise_option_info *option)
         printf(i ? ", " : ". One of: ");
         print_roff(option->choice(i));
     }
-    for (size_t i = 0; command_at(i); i++) {
-        if (takes(command_at(i), option)) {
-            printf("%s%s", separator, command_at(i)->name);
+    for (const command *each = commands; each->name; each++) {
+        if (find_option(each, option->name)) {
+            printf("%s%s", separator, each->name);
             separator = ", ";
         }
     }
@@ -163,14 +151,14 @@ static void print_manual(void)
     printf(".TH SHAPWISE 1 \"\" \"shapwise %s\"\n.SH NAME\n"
            "shapwise \\- Shapley explanations with error bars\n.SH COMMANDS\n",
            shapwise_version());
-    for (size_t i = 0; command_at(i); i++) {
-        printf(".TP\n\\fBshapwise %s\\fR ", command_at(i)->name);
-        print_roff(command_at(i)->usage);
-        printf("\n%s.\n", command_at(i)->summary);
+    for (const command *each = commands; each->name; each++) {
+        printf(".TP\n\\fBshapwise %s\\fR ", each->name);
+        print_roff(each->usage);
+        printf("\n%s.\n", each->summary);
     }
     printf(".SH OPTIONS\n");
-    for (size_t i = 0; flag_at(i); i++)
-        print_roff_option(flag_at(i));
+    for (size_t i = 0; i < FLAG_COUNT; i++)
+        print_roff_option(&flags[i]);
     for (size_t i = 0; shapwise_option_at(i); i++)
         print_roff_option(shapwise_option_at(i));
     printf(".SH ENVIRONMENT\n"
@@ -193,10 +181,10 @@ static void print_completion(void)
 {
     printf("_shapwise() {\n    local word=${COMP_WORDS[COMP_CWORD]} words=\n"
            "    [[ $word == -* ]] && case ${COMP_WORDS[1]} in\n");
-    for (size_t c = 0; command_at(c); c++) {
-        printf("    %s) words=\"--help", command_at(c)->name);
-        for (size_t i = 0; option_of(command_at(c), i); i++)
-            printf(" --%s", option_of(command_at(c), i)->name);
+    for (const command *each = commands; each->name; each++) {
+        printf("    %s) words=\"--help", each->name);
+        for (size_t i = 0; option_of(each, i); i++)
+            printf(" --%s", option_of(each, i)->name);
         printf("\" ;;\n");
     }
     printf("    esac\n    case ${COMP_WORDS[COMP_CWORD - 1]} in\n");
@@ -204,8 +192,8 @@ static void print_completion(void)
         if (shapwise_option_at(i)->choice)
             print_choices(shapwise_option_at(i));
     printf("    esac\n    ((COMP_CWORD == 1)) && words=\"--help --version");
-    for (size_t c = 0; command_at(c); c++)
-        printf(" %s", command_at(c)->name);
+    for (const command *each = commands; each->name; each++)
+        printf(" %s", each->name);
     printf("\"\n    COMPREPLY=($(compgen -W \"$words\" -- \"$word\"))\n}\n"
            "complete -o default -F _shapwise shapwise\n");
 }
@@ -222,26 +210,16 @@ static int report_failure(shapwise_status status, const shapwise_error *error)
 
 static int run(const arguments *given)
 {
-    const command *chosen = given->command;
     shapwise_error error;
     size_t bad_rows = 0;
 
-    for (flag which = 0; which < FLAG_COUNT; which++) {
-        if ((chosen->needs >> which & 1) && !flag_value(given, which)) {
-            say("%s needs --%s; usage: shapwise %s %s", chosen->name, flag_at(which)->name,
-                chosen->name, chosen->usage);
-            return EXIT_USAGE;
-        }
-    }
     interrupt_watch();
     progress_start(given->options, flag_value(given, FLAG_QUIET) != NULL);
 
-    const shapwise_status status = chosen->run(given, &bad_rows, &error);
+    const shapwise_status status = run_command(given, &bad_rows, &error);
 
-    if (interrupted() && status != SHAPWISE_OK) {
-        progress_clear();
+    if (interrupted() && status != SHAPWISE_OK)
         interrupt_end();
-    }
     if (status != SHAPWISE_OK)
         return report_failure(status, &error);
     if (bad_rows > 1)

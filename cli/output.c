@@ -72,7 +72,7 @@ shapwise_status check_is_no_argument(const arguments *given, const char *path,
     for (size_t i = 0; i < given->n_settings; i++) {
         const shapwise_option_info *option = given->settings[i].option;
 
-        if (option != flag_at(FLAG_OUTPUT) &&
+        if (option != &flags[FLAG_OUTPUT] &&
             (option_takes(option, "FILE") || option_takes(option, "MODEL")) &&
             same_file(given->settings[i].value, path))
             return fail(error, SHAPWISE_USAGE,
