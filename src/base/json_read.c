@@ -22,16 +22,6 @@ static bool is_digit(char byte)
     return byte >= '0' && byte <= '9';
 }
 
-/* Those in strings count too: the limit is far above what any text holds. */
-static size_t count_openings(const char *bytes, size_t size)
-{
-    size_t count = 0;
-
-    for (size_t at = 0; at < size; at++)
-        count += bytes[at] == '{' || bytes[at] == '[';
-    return count;
-}
-
 static bool is_blank(const char *bytes, size_t size)
 {
     for (size_t at = 0; at < size; at++)
@@ -123,11 +113,16 @@ static void protect(const char *bytes, size_t size, sw_buffer *plain)
         sw_buffer_add(plain, bytes + copied, size - copied);
 }
 
-/* The most that json-c's objects for this text can take, in bytes. */
-static size_t memory_needed(const char *bytes, size_t size)
+typedef struct {
+    size_t containers, outer_keys;
+    size_t memory; /* the most that json-c's objects can take, in bytes */
+} outline;
+
+static outline outline_of(const char *bytes, size_t size)
 {
     enum { A_BYTE = 4, A_VALUE = 128, A_KEY = 192, A_CONTAINER = 1024, THE_PARSER = 4096 };
-    size_t needed = THE_PARSER + A_BYTE * size, depth = 0;
+    outline found = {.memory = THE_PARSER + A_BYTE * size};
+    size_t depth = 0;
     bool quoted = false;
 
     for (size_t at = 0; at < size && depth <= SW_JSON_MAX_DEPTH; at++) {
@@ -141,16 +136,18 @@ static size_t memory_needed(const char *bytes, size_t size)
         const bool opens = byte == '{' || byte == '[';
 
         depth += (size_t)opens - (depth && (byte == '}' || byte == ']'));
-        needed += opens ? A_CONTAINER : byte == ':' ? A_KEY : byte == ',' ? A_VALUE : 0;
+        found.containers += opens;
+        found.outer_keys += byte == ':' && depth == 1;
+        found.memory += opens ? A_CONTAINER : byte == ':' ? A_KEY : byte == ',' ? A_VALUE : 0;
     }
-    return needed;
+    return found;
 }
 
 /* When an allocation fails, json-c 0.16 may crash, drop a member or blame the text. So the memory
  * is asked for first, and given back untouched. */
-static bool has_room_for(const char *bytes, size_t size)
+static bool has_room_for(size_t memory)
 {
-    void *room = sw_aligned_alloc(memory_needed(bytes, size), 1);
+    void *room = sw_aligned_alloc(memory, 1);
     const bool found = room != NULL;
 
     sw_free(room);
@@ -160,8 +157,16 @@ static bool has_room_for(const char *bytes, size_t size)
 static shapwise_status parse_checked(const char *bytes, size_t size, json_object **value,
                                      shapwise_error *error)
 {
+    const outline found = outline_of(bytes, size);
+
+    if (size >= INT_MAX || found.containers > MOST_CONTAINERS)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "the JSON is past the limit of 2 GiB, or of %d objects and lists; split it "
+                       "into lines, or save an XGBoost model as .ubj",
+                       MOST_CONTAINERS);
+
     json_tokener *tokener =
-        has_room_for(bytes, size) ? json_tokener_new_ex(SW_JSON_MAX_DEPTH) : NULL;
+        has_room_for(found.memory) ? json_tokener_new_ex(SW_JSON_MAX_DEPTH) : NULL;
 
     if (!tokener)
         return sw_no_memory(error);
@@ -188,12 +193,6 @@ shapwise_status sw_json_parse(const char *bytes, size_t size, json_object **valu
         bytes += 3;
         size -= 3;
     }
-    if (size >= INT_MAX ||
-        (size > MOST_CONTAINERS && count_openings(bytes, size) > MOST_CONTAINERS))
-        return sw_fail(error, SHAPWISE_INVALID,
-                       "the JSON is past the limit of 2 GiB, or of %d objects and lists; split it "
-                       "into lines, or save an XGBoost model as .ubj",
-                       MOST_CONTAINERS);
 
     const size_t valid = sw_utf8_valid_size(bytes, size);
 
@@ -230,21 +229,8 @@ shapwise_status sw_json_load(const char *path, json_object **value, shapwise_err
 
 bool sw_json_repeats_key(const char *bytes, size_t size, const json_object *parsed)
 {
-    size_t n_keys = 0, depth = 0;
-    bool quoted = false;
-
-    for (size_t at = 0; at < size; at++) {
-        if (bytes[at] == '\\')
-            at++;
-        else if (bytes[at] == '"')
-            quoted = !quoted;
-        else if (!quoted && bytes[at] == ':')
-            n_keys += depth == 1;
-        else if (!quoted)
-            depth += (size_t)(bytes[at] == '{') - (bytes[at] == '}');
-    }
     return json_object_is_type(parsed, json_type_object) &&
-           n_keys > (size_t)json_object_object_length(parsed);
+           outline_of(bytes, size).outer_keys > (size_t)json_object_object_length(parsed);
 }
 
 json_object *sw_json_get(const json_object *object, const char *key)

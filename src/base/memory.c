@@ -42,14 +42,6 @@ void *sw_aligned_alloc(size_t count, size_t size)
     return bytes && posix_memalign(&memory, SW_ALIGNMENT, bytes) == 0 ? memory : NULL;
 }
 
-char *sw_strdup(const char *text)
-{
-    const size_t size = strlen(text) + 1;
-    char *copy = sw_calloc(size, 1);
-
-    return copy ? memcpy(copy, text, size) : NULL;
-}
-
 void sw_free(void *memory)
 {
     free(memory);

@@ -16,7 +16,6 @@ void *sw_calloc(size_t count, size_t size);
 
 /* Not zeroed; aligned to SW_ALIGNMENT. */
 void *sw_aligned_alloc(size_t count, size_t size);
-char *sw_strdup(const char *text);
 void sw_free(void *memory);
 
 /* Returns `items`, moved if need be to hold `needed` items, or NULL with `items` untouched.

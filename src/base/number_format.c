@@ -8,38 +8,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_FIVES = 27 }; /* the largest power of five in 63 bits */
-
 __extension__ typedef unsigned __int128 uint128;
 
-static const uint64_t powers_of_five[MOST_FIVES + 1] = {1,
-                                                        5,
-                                                        25,
-                                                        125,
-                                                        625,
-                                                        3125,
-                                                        15625,
-                                                        78125,
-                                                        390625,
-                                                        1953125,
-                                                        9765625,
-                                                        48828125,
-                                                        244140625,
-                                                        1220703125,
-                                                        6103515625,
-                                                        30517578125,
-                                                        152587890625,
-                                                        762939453125,
-                                                        3814697265625,
-                                                        19073486328125,
-                                                        95367431640625,
-                                                        476837158203125,
-                                                        2384185791015625,
-                                                        11920928955078125,
-                                                        59604644775390625,
-                                                        298023223876953125,
-                                                        1490116119384765625,
-                                                        7450580596923828125};
+/* Up to 5^27, the largest in 63 bits. */
+static uint64_t power_of_five(int exponent)
+{
+    static const uint64_t single[] = {1, 5, 25, 125, 625, 3125, 15625, 78125};
+    static const uint64_t eighth[] = {1, 390625, 152587890625, 59604644775390625};
+
+    return single[exponent & 7] * eighth[exponent >> 3];
+}
 
 typedef struct {
     uint64_t digits;
@@ -61,7 +39,7 @@ static decimal shortest_decimal(double magnitude)
     const int exponent = (int)(bits >> 52) - 1023;
     int decimals = 27 - (exponent * 1233 + 11 * 4096) / 4096; /* 16 - floor(exponent log10 2) */
     const int shift = 54 - exponent - decimals;
-    const uint128 scale = powers_of_five[decimals], middle = quarters * scale;
+    const uint128 scale = power_of_five(decimals), middle = quarters * scale;
     const uint64_t gap_below = quarters == 4 * hidden_bit ? 1 : 2;
 
     /* Neither end is a whole number, so the candidates are low + 1 to high. */

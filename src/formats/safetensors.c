@@ -72,15 +72,6 @@ size_t sw_dtype_size(sw_dtype dtype)
     return dtypes[dtype].size;
 }
 
-static sw_dtype dtype_named(const char *name)
-{
-    sw_dtype dtype = SW_DTYPE_F64;
-
-    while (dtype != SW_DTYPE_OTHER && strcmp(dtypes[dtype].name, name) != 0)
-        dtype++;
-    return dtype;
-}
-
 static shapwise_status damaged(const sw_safetensors *file, const char *fault, const char *tensor,
                                shapwise_error *error)
 {
@@ -123,7 +114,8 @@ static bool read_tensor(const json_object *entry, sw_tensor *tensor, extent *pla
         sw_json_length(offsets) != 2 || !read_size(offsets, 0, &place->begin) ||
         !read_size(offsets, 1, &place->end) || place->end < place->begin)
         return false;
-    tensor->dtype = dtype_named(dtype);
+    while (tensor->dtype != SW_DTYPE_OTHER && strcmp(dtypes[tensor->dtype].name, dtype) != 0)
+        tensor->dtype++;
     if (tensor->dtype == SW_DTYPE_OTHER)
         return true;
     return !__builtin_mul_overflow(tensor->count, sw_dtype_size(tensor->dtype), &size) &&
@@ -165,24 +157,24 @@ static shapwise_status check_extents(const sw_safetensors *file, extent *places,
     return SHAPWISE_OK;
 }
 
-static shapwise_status list_tensors(sw_safetensors *file, size_t n_keys, uint64_t data_start,
+static shapwise_status list_tensors(sw_safetensors *file, uint64_t data_start,
                                     shapwise_error *error)
 {
+    const size_t n_keys = (size_t)json_object_object_length(file->header);
     extent *places = sw_arena_alloc(&file->arena, n_keys, sizeof *places);
 
     file->tensors = sw_arena_alloc(&file->arena, n_keys, sizeof *file->tensors);
     if (file->arena.failed)
         return sw_no_memory(error);
     for (sw_json_member at = {0}; sw_json_each(file->header, &at);) {
-        const char *name = at.key;
         sw_tensor *tensor = &file->tensors[file->n_tensors];
         extent *place = &places[file->n_tensors];
 
-        if (strcmp(name, METADATA_KEY) == 0)
+        if (strcmp(at.key, METADATA_KEY) == 0)
             continue;
         if (!read_tensor(at.value, tensor, place))
-            return damaged(file, "type, shape and offsets do not agree for ", name, error);
-        tensor->name = name;
+            return damaged(file, "type, shape and offsets do not agree for ", at.key, error);
+        tensor->name = at.key;
         tensor->offset = data_start + place->begin;
         file->n_tensors++;
     }
@@ -199,12 +191,9 @@ static shapwise_status parse_header(sw_safetensors *file, const char *json, size
         return sw_no_memory(error);
     if (status != SHAPWISE_OK || !json_object_is_type(file->header, json_type_object))
         return damaged(file, "its header is not a JSON object", "", error);
-
-    const size_t n_keys = (size_t)json_object_object_length(file->header);
-
     if (sw_json_repeats_key(json, size, file->header))
         return damaged(file, "its header repeats a name", "", error);
-    return list_tensors(file, n_keys, sizeof(uint64_t) + size, error);
+    return list_tensors(file, sizeof(uint64_t) + size, error);
 }
 
 const char *sw_safetensors_metadata(const sw_safetensors *file, const char *key)
@@ -302,21 +291,38 @@ static shapwise_status read_header(sw_safetensors *file, shapwise_error *error)
     return status;
 }
 
-/* Takes over the descriptor of `source`. */
-static shapwise_status create(sw_safetensors source, sw_safetensors **file, shapwise_error *error)
+static shapwise_status open_descriptor(sw_safetensors *file, shapwise_error *error)
+{
+    struct stat facts;
+
+    if (stat(file->name, &facts) == 0 && !S_ISREG(facts.st_mode)) /* a pipe might never open */
+        return sw_fail(error, SHAPWISE_INVALID, "%s is not a regular file; name a safetensors file",
+                       file->name);
+    file->descriptor = sw_open(file->name, O_RDONLY, 0);
+    if (file->descriptor < 0 || fstat(file->descriptor, &facts) != 0)
+        return sw_fail_io(error, "read", file->name);
+    file->size = (uint64_t)facts.st_size;
+    file->modified = facts.st_mtim;
+    return SHAPWISE_OK;
+}
+
+/* Without `bytes`, the name is a path. */
+static shapwise_status create(const char *name, const void *bytes, size_t size,
+                              sw_safetensors **file, shapwise_error *error)
 {
     sw_safetensors *made = sw_calloc(1, sizeof *made);
 
-    if (!made) {
-        if (source.descriptor >= 0)
-            (void)close(source.descriptor);
+    if (!made)
         return sw_no_memory(error);
-    }
-    *made = source;
-    made->name = sw_arena_strdup(&made->arena, source.name);
+    *made = (sw_safetensors){.bytes = bytes, .descriptor = -1, .size = size};
+    made->name = sw_arena_strdup(&made->arena, name);
 
-    const shapwise_status status = made->name ? read_header(made, error) : sw_no_memory(error);
+    shapwise_status status = !made->name ? sw_no_memory(error)
+                             : bytes     ? SHAPWISE_OK
+                                         : open_descriptor(made, error);
 
+    if (status == SHAPWISE_OK)
+        status = read_header(made, error);
     if (status == SHAPWISE_OK)
         *file = made;
     else
@@ -326,27 +332,13 @@ static shapwise_status create(sw_safetensors source, sw_safetensors **file, shap
 
 shapwise_status sw_safetensors_open(const char *path, sw_safetensors **file, shapwise_error *error)
 {
-    struct stat facts;
-
-    if (stat(path, &facts) != 0)
-        return sw_fail_io(error, "read", path);
-    if (!S_ISREG(facts.st_mode))
-        return sw_fail(error, SHAPWISE_INVALID, "%s is not a regular file; name a safetensors file",
-                       path);
-
-    const sw_safetensors source = {.name = path,
-                                   .descriptor = open(path, O_RDONLY | O_CLOEXEC),
-                                   .size = (uint64_t)facts.st_size,
-                                   .modified = facts.st_mtim};
-
-    return source.descriptor < 0 ? sw_fail_io(error, "read", path) : create(source, file, error);
+    return create(path, NULL, 0, file, error);
 }
 
 shapwise_status sw_safetensors_parse(const char *name, const void *bytes, size_t size,
                                      sw_safetensors **file, shapwise_error *error)
 {
-    return create((sw_safetensors){.name = name, .bytes = bytes, .descriptor = -1, .size = size},
-                  file, error);
+    return create(name, bytes ? bytes : "", size, file, error);
 }
 
 void sw_safetensors_free(sw_safetensors *file)

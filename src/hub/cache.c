@@ -9,11 +9,11 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/utf8.h"
 #include "hub/client.h"
 
 #define VARIABLE(...) first_variable((const char *const[]){__VA_ARGS__, NULL})
@@ -31,12 +31,8 @@ static const char *first_variable(const char *const *names)
 
 static bool is_true(const char *value)
 {
-    static const char *const words[] = {"1", "on", "yes", "true"};
-
-    for (size_t i = 0; value && i < SW_LENGTH(words); i++)
-        if (strcasecmp(value, words[i]) == 0)
-            return true;
-    return false;
+    return value && sw_span_is_among(sw_span_of(value),
+                                     (const char *const[]){"1", "on", "yes", "true", NULL});
 }
 
 static long seconds(const char *value)
