@@ -101,9 +101,8 @@ static void unrank(size_t n, size_t size, double count, double rank, uint8_t *ma
     }
 }
 
-/* Draws from the first `ranked` of the size's `population`, in the order of unrank. */
-static void draw_ranked(size_t n, size_t size, double population, double ranked, uint64_t seed,
-                        uint64_t number, uint8_t *mask)
+void sw_coalition_of_size(size_t n, size_t size, double population, double ranked, uint64_t seed,
+                          uint64_t number, uint8_t *mask)
 {
     if (ranked > MOST_RANKED)
         sw_random_subset(&(sw_random){sw_mix(seed + number)}, n, size, mask);
@@ -111,19 +110,13 @@ static void draw_ranked(size_t n, size_t size, double population, double ranked,
         unrank(n, size, population, (double)sw_shuffled(seed, (uint64_t)ranked, number), mask);
 }
 
-void sw_coalition_of_size(size_t n_players, size_t size, double population, uint64_t seed,
-                          uint64_t number, uint8_t *mask)
-{
-    draw_ranked(n_players, size, population, population, seed, number, mask);
-}
-
 /* The first half of the middle size holds the first player: one coalition of each pair. */
 void sw_strata_member(const sw_strata *strata, size_t size, uint64_t number, uint8_t *mask)
 {
     const double pairs = strata->population[size];
 
-    draw_ranked(strata->n_players, size, is_middle(strata, size) ? 2 * pairs : pairs, pairs,
-                sw_mix(strata->seed + size), number, mask);
+    sw_coalition_of_size(strata->n_players, size, is_middle(strata, size) ? 2 * pairs : pairs,
+                         pairs, sw_mix(strata->seed + size), number, mask);
 }
 
 double sw_strata_share(const sw_strata *strata, size_t size)

@@ -7,8 +7,8 @@
 /* Item `position` of an endless run of random orders of 0 .. count - 1. Requires count > 0. */
 uint64_t sw_shuffled(uint64_t seed, uint64_t count, uint64_t position);
 
-/* Writes coalition `number`, in a random order of the `population` of its size. */
-void sw_coalition_of_size(size_t n_players, size_t size, double population, uint64_t seed,
+/* Writes coalition `number`, in a random order of the first `ranked` of its size's `population`. */
+void sw_coalition_of_size(size_t n, size_t size, double population, double ranked, uint64_t seed,
                           uint64_t number, uint8_t *mask);
 
 /* The coalitions between none and all, by size. Each comes paired with its complement, so the

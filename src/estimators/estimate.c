@@ -20,13 +20,6 @@ enum { VALUES, PAIRS, IMPORTANCE, INFLUENCE, BIAS };
 /* Each target has n^2 statistics of pairs. */
 enum { MOST_PLAYERS_FOR_PAIRS = 2000 };
 
-/* What is wanted besides the Shapley values, and on which scale. */
-typedef struct {
-    size_t count;
-    const sw_index *indices[SW_MAX_PARTS - 1];
-    sw_scale scale;
-} extra_indices;
-
 sw_interaction_index sw_interaction_index_from_options(const shapwise_options *options)
 {
     return sw_chosen(sw_default_options(options)->index, "asymmetric") ? SW_INTERACTION_ASYMMETRIC
@@ -41,11 +34,14 @@ static void add_part(sw_job *job, const sw_index *index, size_t channel)
     job->n_statistics += job->request->n_targets * sw_index_length(index, job->n_players);
 }
 
-static sw_job open_job(const sw_game *game, const sw_request *request, const extra_indices *extras,
+/* `pairs` is NULL, or the index of pairs that is wanted besides the Shapley values. */
+static sw_job open_job(const sw_game *game, const sw_request *request, const sw_index *pairs,
                        sw_arena *arena)
 {
     const size_t n_targets = request->n_targets;
-    const size_t extras_channel = extras->scale == request->scale ? 0 : n_targets;
+    const bool directed = pairs == &sw_asymmetric_interaction;
+    const sw_scale extras_scale = directed ? SW_SCALE_LOG_PROBABILITY : request->scale;
+    const size_t extras_channel = extras_scale == request->scale ? 0 : n_targets;
     sw_job job = {.game = game,
                   .request = request,
                   .n_players = game->n_players,
@@ -55,12 +51,16 @@ static sw_job open_job(const sw_game *game, const sw_request *request, const ext
     job.channels = sw_arena_alloc(arena, job.n_channels, sizeof *job.channels);
     job.predictions = sw_arena_alloc(arena, job.n_channels, sizeof *job.predictions);
     for (size_t c = 0; job.channels && c < job.n_channels; c++)
-        job.channels[c] =
-            c < n_targets ? (sw_channel){request->outputs[c], .scale = request->scale}
-                          : (sw_channel){request->outputs[c - n_targets], .scale = extras->scale};
+        job.channels[c] = (sw_channel){request->outputs[c % n_targets],
+                                       .scale = c < n_targets ? request->scale : extras_scale};
     add_part(&job, &sw_shapley_value, 0);
-    for (size_t i = 0; i < extras->count; i++)
-        add_part(&job, extras->indices[i], extras_channel);
+    if (pairs)
+        add_part(&job, pairs, extras_channel);
+    if (directed) {
+        add_part(&job, &sw_importance, extras_channel);
+        add_part(&job, &sw_influence, extras_channel);
+        add_part(&job, &sw_directional_bias, extras_channel);
+    }
     job.statistics = sw_arena_alloc(arena, job.n_statistics, sizeof *job.statistics);
     return job;
 }
@@ -132,68 +132,52 @@ static const size_t *list_pairs(sw_interactions *interactions, sw_arena *scratch
     return places;
 }
 
-static shapwise_status describe_pairs(const sw_job *job, sw_arena *scratch, sw_arena *arena,
-                                      sw_interactions *made, shapwise_error *error)
+static void describe_pairs(const sw_job *job, sw_arena *scratch, sw_arena *arena,
+                           sw_interactions *made)
 {
     const size_t n = made->estimate.n_players, *places = list_pairs(made, scratch, arena);
     sw_target_interactions *targets =
         sw_arena_alloc(arena, made->estimate.n_targets, sizeof *targets);
 
-    if (!places || !targets)
-        return sw_no_memory(error);
-    for (size_t t = 0; t < made->estimate.n_targets; t++)
+    for (size_t t = 0; places && targets && t < made->estimate.n_targets; t++)
         targets[t] = (sw_target_interactions){
             .pairs = series_of(job, PAIRS, t, made->n_pairs, places, arena),
             .importance = series_of(job, IMPORTANCE, t, n, NULL, arena),
             .influence = series_of(job, INFLUENCE, t, n, NULL, arena),
             .bias = series_of(job, BIAS, t, n, NULL, arena)};
     made->targets = targets;
-    return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
 }
 
-static shapwise_status run_job(sw_job *job, sw_arena *arena, sw_estimate *estimate,
-                               shapwise_error *error)
-{
-    const sw_estimator *estimator;
-    const char *name;
-    sw_arena scratch = {0};
-    shapwise_status status;
-
-    if ((status = sw_plan_job(job, &estimator, &name, error)) ||
-        (status = sw_job_predict(job, error)))
-        return status;
-    status = estimator->run(job, &scratch, error);
-    sw_arena_free(&scratch);
-    if (status != SHAPWISE_OK)
-        return status;
-    *estimate = describe_values(job, name, arena);
-    return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
-}
-
-static shapwise_status solve(const sw_game *game, const sw_request *request,
-                             const extra_indices *extras, sw_arena *arena, sw_interactions *made,
-                             shapwise_error *error)
+static shapwise_status solve(const sw_game *game, const sw_request *request, const sw_index *pairs,
+                             sw_arena *arena, sw_interactions *made, shapwise_error *error)
 {
     if (request->n_targets == 0)
         return sw_fail(error, SHAPWISE_USAGE, "no output to explain; choose a target");
 
-    sw_arena own = {0};
-    sw_job job = open_job(game, request, extras, &own);
-    shapwise_status status =
-        own.failed ? sw_no_memory(error) : run_job(&job, arena, &made->estimate, error);
+    const char *name = NULL;
+    sw_arena own = {0}, scratch = {0};
+    sw_job job = open_job(game, request, pairs, &own);
 
-    if (status == SHAPWISE_OK && extras->count > 0)
-        status = describe_pairs(&job, &own, arena, made, error);
+    job.error = error;
+    job.status = own.failed ? sw_no_memory(error) : sw_plan_job(&job, &name, error);
+    if (sw_job_predict(&job))
+        job.estimator->run(&job, &scratch);
+    sw_arena_free(&scratch);
+    if (job.status == SHAPWISE_OK)
+        made->estimate = describe_values(&job, name, arena);
+    if (job.status == SHAPWISE_OK && pairs)
+        describe_pairs(&job, &own, arena, made);
+    sw_job_check(&job, &own);
+    sw_job_check(&job, arena);
     sw_arena_free(&own);
-    return status;
+    return job.status;
 }
 
 shapwise_status sw_estimate_shapley(const sw_game *game, const sw_request *request, sw_arena *arena,
                                     sw_estimate *estimate, shapwise_error *error)
 {
     sw_interactions made = {0};
-    const shapwise_status status =
-        solve(game, request, &(extra_indices){.scale = request->scale}, arena, &made, error);
+    const shapwise_status status = solve(game, request, NULL, arena, &made, error);
 
     *estimate = made.estimate;
     return status;
@@ -203,11 +187,6 @@ shapwise_status sw_estimate_interactions(const sw_game *game, const sw_request *
                                          sw_interaction_index index, sw_arena *arena,
                                          sw_interactions *interactions, shapwise_error *error)
 {
-    static const extra_indices asymmetric = {
-        4,
-        {&sw_asymmetric_interaction, &sw_importance, &sw_influence, &sw_directional_bias},
-        SW_SCALE_LOG_PROBABILITY};
-    const extra_indices symmetric = {1, {&sw_shapley_interaction}, request->scale};
     const bool directed = index == SW_INTERACTION_ASYMMETRIC;
 
     if (directed && !sw_link_gives_probability(game->link))
@@ -219,5 +198,6 @@ shapwise_status sw_estimate_interactions(const sw_game *game, const sw_request *
                        "%zu players have too many pairs; group them into at most %d",
                        game->n_players, MOST_PLAYERS_FOR_PAIRS);
     *interactions = (sw_interactions){.index = index};
-    return solve(game, request, directed ? &asymmetric : &symmetric, arena, interactions, error);
+    return solve(game, request, directed ? &sw_asymmetric_interaction : &sw_shapley_interaction,
+                 arena, interactions, error);
 }

@@ -29,7 +29,10 @@ typedef struct {
     double rounding_factor;
 } sw_part;
 
+typedef struct sw_estimator sw_estimator;
+
 typedef struct {
+    const sw_estimator *estimator;
     const sw_game *game;
     const sw_request *request;
     size_t n_players, n_channels;
@@ -49,9 +52,13 @@ typedef struct {
     sw_statistic *statistics;
     double degrees; /* the most degrees of freedom that any variance has */
     bool exact, unfinished;
+
+    /* The first failure stays. Functions that return a bool then do nothing, and return false. */
+    shapwise_status status;
+    shapwise_error *error;
 } sw_job;
 
-typedef struct {
+struct sw_estimator {
     const char *name;
     bool enumerates;                      /* it ends in enumeration when the budget allows */
     bool shapley_pairs, asymmetric_pairs; /* the interaction indices that it gives */
@@ -61,15 +68,18 @@ typedef struct {
     uint64_t (*least_calls)(const sw_job *job);
 
     /* Fills the job's statistics, which are zero. It has its predictions. `arena` is scratch. */
-    shapwise_status (*run)(sw_job *job, sw_arena *arena, shapwise_error *error);
-} sw_estimator;
+    void (*run)(sw_job *job, sw_arena *arena);
+    const struct sw_sampler *sampler; /* for sw_sample_run */
+};
 
 /* Sets the job's budget, group and noise, and its estimator; or refuses the request. One that ends
  * in enumeration keeps its `name`, if it was asked for by it. */
-shapwise_status sw_plan_job(sw_job *job, const sw_estimator **estimator, const char **name,
-                            shapwise_error *error);
+shapwise_status sw_plan_job(sw_job *job, const char **name, shapwise_error *error);
 
 /* ---- Scoring coalitions: job.c ---- */
+
+/* Whether the job goes on. A failure of `scratch` becomes the job's. */
+bool sw_job_check(sw_job *job, const sw_arena *scratch);
 
 /* The job's index of pairs, or NULL. */
 static inline const sw_index *sw_job_pairs(const sw_job *job)
@@ -81,15 +91,16 @@ static inline const sw_index *sw_job_pairs(const sw_job *job)
 size_t sw_job_offset(const sw_job *job, size_t part, size_t channel);
 
 /* Scores the full coalition, in one call, and settles which output SW_TOP_OUTPUT means. */
-shapwise_status sw_job_predict(sw_job *job, shapwise_error *error);
+bool sw_job_predict(sw_job *job);
 
 /* Writes coalition `number` into `mask`, and returns its slot. Coalitions of one slot get the same
  * draws; successive slots go through all draws before any comes again. */
-typedef uint64_t (*sw_coalition_fn)(const void *context, size_t number, uint8_t *mask);
+typedef uint64_t (*sw_coalition_fn)(const sw_job *job, const void *context, size_t number,
+                                    uint8_t *mask);
 
 /* Fills worths[count][n_channels], in count * group calls and in batches of bounded size. */
-shapwise_status sw_job_score(sw_job *job, size_t count, sw_coalition_fn coalition,
-                             const void *context, double *worths, shapwise_error *error);
+bool sw_job_score(sw_job *job, size_t count, sw_coalition_fn coalition, const void *context,
+                  double *worths);
 
 /* Successive slots hold a mask each, or if `paired`, a mask and then its complement. */
 typedef struct {
@@ -99,14 +110,13 @@ typedef struct {
 } sw_mask_list;
 
 /* The same for a list's first `count` coalitions. */
-shapwise_status sw_job_score_list(sw_job *job, sw_mask_list list, size_t count, double *worths,
-                                  shapwise_error *error);
+bool sw_job_score_list(sw_job *job, sw_mask_list list, size_t count, double *worths);
 
-/* The request's work, at the point that the calls so far have reached. */
-sw_work sw_job_work(const sw_job *job, uint64_t next_calls);
+/* Runs tasks that make no calls, on the request's threads. */
+bool sw_job_share(sw_job *job, size_t n_tasks, sw_task_fn task, void *context);
 
 /* Lets the user cancel a long stretch without calls. Give it each `step` of a loop, from 0. */
-shapwise_status sw_job_poll(const sw_job *job, size_t step, shapwise_error *error);
+bool sw_job_poll(sw_job *job, size_t step);
 
 /* The seed of one of the job's independent streams. */
 uint64_t sw_job_seed(const sw_job *job, const char *purpose, uint64_t number);

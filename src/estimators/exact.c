@@ -87,24 +87,26 @@ static void add_pair(const enumeration *state, uint64_t pair, const uint8_t *mas
     }
 }
 
-static shapwise_status enumerate(const enumeration *state, uint64_t n_pairs, shapwise_error *error)
+static void enumerate(const enumeration *state, uint64_t n_pairs)
 {
     sw_job *job = state->job;
     const size_t n = job->n_players, width = job->n_channels;
-    shapwise_status status = sw_job_score_list(job, (sw_mask_list){0}, 1, state->worths, error);
 
+    if (!sw_job_score_list(job, (sw_mask_list){0}, 1, state->worths))
+        return;
     for (size_t c = 0; c < width; c++)
         job->statistics[c].value = state->worths[c];
     add_pair(state, 0, state->masks, state->worths, job->predictions);
-    for (uint64_t first = 1; status == SHAPWISE_OK && first < n_pairs; first += CHUNK_PAIRS) {
+    for (uint64_t first = 1; first < n_pairs; first += CHUNK_PAIRS) {
         const size_t count = sw_min_size(CHUNK_PAIRS, n_pairs - first);
 
         for (size_t p = 0; p < count; p++)
             for (size_t i = 0; i < n; i++)
                 state->masks[p * n + i] = (first + p) >> i & 1;
-        status = sw_job_score_list(job, (sw_mask_list){state->masks, .paired = true}, 2 * count,
-                                   state->worths, error);
-        for (size_t p = 0; status == SHAPWISE_OK && p < count; p++)
+        if (!sw_job_score_list(job, (sw_mask_list){state->masks, .paired = true}, 2 * count,
+                               state->worths))
+            return;
+        for (size_t p = 0; p < count; p++)
             add_pair(state, first + p, state->masks + p * n, state->worths + 2 * p * width,
                      state->worths + (2 * p + 1) * width);
     }
@@ -112,17 +114,16 @@ static shapwise_status enumerate(const enumeration *state, uint64_t n_pairs, sha
         sw_sums_close(&state->sums[c], NULL);
         clear_nulls(&state->nulls[c], &state->sums[c]);
     }
-    return status;
 }
 
-static shapwise_status run(sw_job *job, sw_arena *arena, shapwise_error *error)
+static void run(sw_job *job, sw_arena *arena)
 {
     job->exact = true;
     job->degrees = INFINITY;
     if (job->n_players == 0) {
         for (size_t c = 0; c < job->n_channels; c++)
             job->statistics[c].value = job->predictions[c];
-        return SHAPWISE_OK;
+        return;
     }
     job->draws = job->game->n_draws;
     job->group = job->draws ? job->draws : 1;
@@ -142,7 +143,8 @@ static shapwise_status run(sw_job *job, sw_arena *arena, shapwise_error *error)
         state.sums[c] = sw_sums_open(job, c, 0, job->statistics, arena);
     for (size_t size = 0; !arena->failed && size <= n; size++)
         state.shares[size] = 1 / sw_binomial(n, size);
-    return arena->failed ? sw_no_memory(error) : enumerate(&state, n_pairs, error);
+    if (sw_job_check(job, arena))
+        enumerate(&state, n_pairs);
 }
 
 const sw_estimator sw_exact_estimator = {.name = "exact",

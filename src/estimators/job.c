@@ -31,7 +31,8 @@ size_t sw_job_offset(const sw_job *job, size_t part, size_t channel)
            (channel - wanted->channel) * sw_index_length(wanted->index, job->n_players);
 }
 
-sw_work sw_job_work(const sw_job *job, uint64_t next_calls)
+/* The request's work, at the point that the calls so far have reached. */
+static sw_work work_of(const sw_job *job, uint64_t next_calls)
 {
     const double budget = (double)job->budget;
 
@@ -39,14 +40,31 @@ sw_work sw_job_work(const sw_job *job, uint64_t next_calls)
                          (double)(job->calls + next_calls) / budget);
 }
 
-shapwise_status sw_job_poll(const sw_job *job, size_t step, shapwise_error *error)
+bool sw_job_check(sw_job *job, const sw_arena *scratch)
 {
-    if ((step + 1) % sw_pieces(PLAYER_STEPS_PER_REPORT, job->n_players) != 0)
-        return SHAPWISE_OK;
+    if (job->status == SHAPWISE_OK && scratch->failed)
+        job->status = sw_no_memory(job->error);
+    return job->status == SHAPWISE_OK;
+}
 
-    const sw_work work = sw_job_work(job, 0);
+bool sw_job_share(sw_job *job, size_t n_tasks, sw_task_fn task, void *context)
+{
+    const sw_work work = work_of(job, 0);
 
-    return sw_work_report(&work, 0, error);
+    if (job->status == SHAPWISE_OK && n_tasks > 0)
+        job->status = sw_pool_run_light(&work, n_tasks, task, context, job->error);
+    return job->status == SHAPWISE_OK;
+}
+
+bool sw_job_poll(sw_job *job, size_t step)
+{
+    if (job->status == SHAPWISE_OK &&
+        (step + 1) % sw_pieces(PLAYER_STEPS_PER_REPORT, job->n_players) == 0) {
+        const sw_work work = work_of(job, 0);
+
+        job->status = sw_work_report(&work, 0, job->error);
+    }
+    return job->status == SHAPWISE_OK;
 }
 
 uint64_t sw_job_seed(const sw_job *job, const char *purpose, uint64_t number)
@@ -68,58 +86,56 @@ static batch open_batch(const sw_job *job, uint64_t calls, sw_arena *arena)
                    .group = sw_arena_alloc(arena, job->n_channels, sizeof(sw_moments))};
 }
 
-static shapwise_status call_game(sw_job *job, const batch *calls, size_t count,
-                                 shapwise_error *error)
+static void call_game(sw_job *job, const batch *calls, size_t count)
 {
     const sw_game *game = job->game;
     const sw_coalitions coalitions = {count, calls->masks, game->n_draws ? calls->draws : NULL};
-    const sw_work work = sw_job_work(job, count);
-    const shapwise_status status =
-        game->score(game->context, &coalitions, &work, calls->raw, error);
+    const sw_work work = work_of(job, count);
 
     job->calls += count;
-    return status != SHAPWISE_OK ? status : sw_work_report(&work, 1, error);
+    job->status = game->score(game->context, &coalitions, &work, calls->raw, job->error);
+    if (job->status == SHAPWISE_OK)
+        job->status = sw_work_report(&work, 1, job->error);
 }
 
-static double score_on(const sw_job *job, const double *raw, size_t channel, sw_scale scale)
+static double score_on(const sw_job *job, const double *raw, const sw_channel *channel)
 {
-    return sw_scale_score(job->game->link, scale, raw, job->game->n_outputs,
-                          job->channels[channel].output);
+    return sw_scale_score(job->game->link, channel->scale, raw, job->game->n_outputs,
+                          channel->output);
 }
 
-static shapwise_status check_finite(const double *worths, size_t count, shapwise_error *error)
+static bool check_finite(sw_job *job, const double *worths, size_t count)
 {
     /* Variances and their errors take fourth powers. */
     const double largest = 1e60;
 
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; job->status == SHAPWISE_OK && i < count; i++)
         if (!(fabs(worths[i]) <= largest))
-            return sw_fail(error, SHAPWISE_INVALID,
-                           "a coalition's score is %s; the model must give a finite score "
-                           "whichever features are absent",
-                           isnan(worths[i]) ? "not a number" : "infinite, or beyond 1e60");
-    return SHAPWISE_OK;
+            job->status = sw_fail(job->error, SHAPWISE_INVALID,
+                                  "a coalition's score is %s; the model must give a finite score "
+                                  "whichever features are absent",
+                                  isnan(worths[i]) ? "not a number" : "infinite, or beyond 1e60");
+    return job->status == SHAPWISE_OK;
 }
 
-shapwise_status sw_job_predict(sw_job *job, shapwise_error *error)
+bool sw_job_predict(sw_job *job)
 {
     sw_arena arena = {0};
     const batch call = open_batch(job, 1, &arena);
-    shapwise_status status = arena.failed ? sw_no_memory(error) : SHAPWISE_OK;
 
-    if (status == SHAPWISE_OK) {
+    if (sw_job_check(job, &arena)) {
         memset(call.masks, 1, job->n_players);
-        status = call_game(job, &call, 1, error);
+        call_game(job, &call, 1);
     }
-    for (size_t c = 0; status == SHAPWISE_OK && c < job->n_channels; c++) {
+    for (size_t c = 0; job->status == SHAPWISE_OK && c < job->n_channels; c++) {
         if (job->channels[c].output == SW_TOP_OUTPUT)
             job->channels[c].output = sw_top_output(call.raw, job->game->n_outputs);
-        job->predictions[c] = score_on(job, call.raw, c, job->channels[c].scale);
+        job->predictions[c] = score_on(job, call.raw, &job->channels[c]);
         if (job->request->bases)
-            status = check_finite(&job->request->bases[job->channels[c].output], 1, error);
+            check_finite(job, &job->request->bases[job->channels[c].output], 1);
     }
     sw_arena_free(&arena);
-    return status != SHAPWISE_OK ? status : check_finite(job->predictions, job->n_channels, error);
+    return check_finite(job, job->predictions, job->n_channels);
 }
 
 /* log p(y | S) is the logarithm of a mean over draws. That of a sample's mean is too low, by half
@@ -134,28 +150,23 @@ static double log_of_mean(const sw_job *job, const sw_moments *probabilities)
 }
 
 /* Adds one call's scores to its group. The group's last call writes the worths. */
-static void add_to_group(const sw_job *job, const double *raw, sw_moments *group, double *worths)
+static void add_to_group(const sw_job *job, const double *raw, const batch *calls, double *worths)
 {
-    for (size_t c = 0; c < job->n_channels; c++) {
-        const double score = score_on(job, raw, c, job->channels[c].scale);
-        const bool logarithm = job->group > 1 && job->channels[c].scale == SW_SCALE_LOG_PROBABILITY;
+    sw_moments *group = calls->group;
 
+    for (size_t c = 0; c < job->n_channels; c++) {
+        sw_channel *own = &job->channels[c];
+        const double score = score_on(job, raw, own);
+        const bool logarithm = job->group > 1 && own->scale == SW_SCALE_LOG_PROBABILITY;
+
+        if (job->game->rounding.n_checks)
+            sw_rounding_add(job->game, raw, own->output, own->scale, calls->scratch, &own->shifts);
         sw_moments_add(&group[c], logarithm ? exp(score) : score);
         if (group[c].count == (double)job->group) {
             worths[c] = logarithm ? log_of_mean(job, &group[c]) : group[c].mean;
             group[c] = (sw_moments){0};
         }
     }
-}
-
-static void add_shifts(sw_job *job, const batch *calls, size_t count)
-{
-    const sw_game *game = job->game;
-
-    for (size_t i = 0; game->rounding.n_checks && i < count; i++)
-        for (sw_channel *own = job->channels; own < job->channels + job->n_channels; own++)
-            sw_rounding_add(game, calls->raw + i * game->n_outputs, own->output, own->scale,
-                            calls->scratch, &own->shifts);
 }
 
 static void fill_batch(const sw_job *job, sw_coalition_fn coalition, const void *context,
@@ -167,7 +178,7 @@ static void fill_batch(const sw_job *job, sw_coalition_fn coalition, const void 
     for (size_t i = 0; i < count; i++) {
         const uint64_t member = (first + i) % job->group;
         const uint64_t slot =
-            coalition(context, (first + i) / job->group, calls->masks + i * job->n_players);
+            coalition(job, context, (first + i) / job->group, calls->masks + i * job->n_players);
         const uint64_t position = slot * job->group + member;
 
         if (job->noisy && position != last_position)
@@ -177,37 +188,30 @@ static void fill_batch(const sw_job *job, sw_coalition_fn coalition, const void 
     }
 }
 
-shapwise_status sw_job_score(sw_job *job, size_t count, sw_coalition_fn coalition,
-                             const void *context, double *worths, shapwise_error *error)
+bool sw_job_score(sw_job *job, size_t count, sw_coalition_fn coalition, const void *context,
+                  double *worths)
 {
     const uint64_t total = count * job->group;
     sw_arena arena = {0};
     const batch calls = open_batch(job, total, &arena);
-    shapwise_status status = arena.failed ? sw_no_memory(error) : SHAPWISE_OK;
 
-    for (uint64_t first = 0; status == SHAPWISE_OK && first < total; first += calls.capacity) {
+    for (uint64_t first = 0; sw_job_check(job, &arena) && first < total; first += calls.capacity) {
         const size_t size = sw_min_size(calls.capacity, total - first);
 
         fill_batch(job, coalition, context, first, size, &calls);
-        if ((status = call_game(job, &calls, size, error)) == SHAPWISE_OK)
-            add_shifts(job, &calls, size);
-        for (size_t i = 0; status == SHAPWISE_OK && i < size; i++)
-            add_to_group(job, calls.raw + i * job->game->n_outputs, calls.group,
+        call_game(job, &calls, size);
+        for (size_t i = 0; job->status == SHAPWISE_OK && i < size; i++)
+            add_to_group(job, calls.raw + i * job->game->n_outputs, &calls,
                          worths + (first + i) / job->group * job->n_channels);
     }
     sw_arena_free(&arena);
-    return status != SHAPWISE_OK ? status : check_finite(worths, count * job->n_channels, error);
+    return check_finite(job, worths, count * job->n_channels);
 }
 
-typedef struct {
-    size_t n_players;
-    sw_mask_list list;
-} listing;
-
-static uint64_t write_listed(const void *context, size_t number, uint8_t *mask)
+static uint64_t write_listed(const sw_job *job, const void *context, size_t number, uint8_t *mask)
 {
-    const size_t n = ((const listing *)context)->n_players;
-    const sw_mask_list list = ((const listing *)context)->list;
+    const size_t n = job->n_players;
+    const sw_mask_list list = *(const sw_mask_list *)context;
     const size_t slot = number >> list.paired;
     const uint8_t complement = number & list.paired;
 
@@ -216,8 +220,7 @@ static uint64_t write_listed(const void *context, size_t number, uint8_t *mask)
     return list.first_slot + slot;
 }
 
-shapwise_status sw_job_score_list(sw_job *job, sw_mask_list list, size_t count, double *worths,
-                                  shapwise_error *error)
+bool sw_job_score_list(sw_job *job, sw_mask_list list, size_t count, double *worths)
 {
-    return sw_job_score(job, count, write_listed, &(listing){job->n_players, list}, worths, error);
+    return sw_job_score(job, count, write_listed, &list, worths);
 }

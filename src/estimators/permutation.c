@@ -366,46 +366,45 @@ static bool is_antithetic(const sw_job *job)
            (!job->noisy || covers_draws(affordable_walks(job) / 2, job->game->n_draws));
 }
 
-static uint64_t write_step(const void *context, size_t number, uint8_t *mask)
+static uint64_t write_step(const sw_job *job, const void *context, size_t number, uint8_t *mask)
 {
     const walker *state = context;
     const size_t observation = number / state->length;
 
-    walk_coalition(&state->walk, state->ranks + observation * state->job->n_players,
+    walk_coalition(&state->walk, state->ranks + observation * job->n_players,
                    number % state->length, mask);
     return slot_of(&state->observations, state->observations.count + observation);
 }
 
-static shapwise_status observe_until(walker *state, uint64_t total, shapwise_error *error)
+static bool observe_until(walker *state, uint64_t total)
 {
     sw_job *job = state->job;
     const size_t n = job->n_players, stride = state->length * job->n_channels;
-    shapwise_status status = SHAPWISE_OK;
 
-    while (status == SHAPWISE_OK && state->observations.count < total) {
+    while (state->observations.count < total) {
         const size_t count = sw_min_size(state->capacity, total - state->observations.count);
         sw_random random = {sw_job_seed(job, "orders", state->observations.count)};
 
         for (size_t k = 0; k < count; k++)
             sw_random_order(&random, n, state->ranks + k * n);
-        status = sw_job_score(job, count * state->length, write_step, state, state->worths, error);
-        for (size_t k = 0; status == SHAPWISE_OK && k < count; k++) {
+        if (!sw_job_score(job, count * state->length, write_step, state, state->worths))
+            return false;
+        for (size_t k = 0; k < count; k++) {
             observe_walk(&state->walk, state->ranks + k * n, state->worths + k * stride,
                          state->values);
             add_observation(&state->observations, state->values);
         }
     }
     job->draws = job->noisy ? total * job->group * (1 + state->walk.reversed) : job->game->n_draws;
-    return status;
+    return true;
 }
 
-static shapwise_status observe_all(walker *state, uint64_t most, shapwise_error *error)
+static void observe_all(walker *state, uint64_t most)
 {
     const bool may_stop = state->job->request->tolerance > 0;
     uint64_t total = may_stop ? sw_min_size(FIRST_LOOK, most) : most;
-    shapwise_status status;
 
-    while ((status = observe_until(state, total, error)) == SHAPWISE_OK) {
+    while (observe_until(state, total)) {
         report_observations(&state->observations, state->job);
         sw_job_use_bases(state->job);
 
@@ -416,10 +415,9 @@ static shapwise_status observe_all(walker *state, uint64_t most, shapwise_error 
             break;
         total = sw_min_size(sw_next_look(total, excess), most);
     }
-    return status;
 }
 
-static shapwise_status run(sw_job *job, sw_arena *arena, shapwise_error *error)
+static void run(sw_job *job, sw_arena *arena)
 {
     double *base = sw_arena_alloc(arena, job->n_channels, sizeof *base);
     const walk_plan walk = {job, is_antithetic(job), base};
@@ -436,11 +434,10 @@ static shapwise_status run(sw_job *job, sw_arena *arena, shapwise_error *error)
         .ranks = sw_arena_alloc(arena, capacity, job->n_players * sizeof(size_t)),
         .worths = sw_arena_alloc(arena, capacity * length, job->n_channels * sizeof(double)),
         .values = sw_arena_alloc(arena, job->n_statistics, sizeof(double))};
-    shapwise_status status = arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
 
-    if (status == SHAPWISE_OK && !job->noisy)
-        status = sw_job_score_list(job, (sw_mask_list){0}, 1, base, error);
-    return status != SHAPWISE_OK ? status : observe_all(&state, most, error);
+    if (sw_job_check(job, arena) &&
+        (job->noisy || sw_job_score_list(job, (sw_mask_list){0}, 1, base)))
+        observe_all(&state, most);
 }
 
 const sw_estimator sw_permutation_estimator = {

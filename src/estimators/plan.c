@@ -183,8 +183,7 @@ static uint64_t unasked_budget(const sw_job *job, const sw_estimator *estimator,
                                                                   : usual;
 }
 
-shapwise_status sw_plan_job(sw_job *job, const sw_estimator **estimator, const char **name,
-                            shapwise_error *error)
+shapwise_status sw_plan_job(sw_job *job, const char **name, shapwise_error *error)
 {
     const uint64_t given = given_budget(job), usual = given ? given : default_budget(job);
     const uint64_t enumeration = sw_exact_estimator.least_calls(job);
@@ -215,8 +214,8 @@ shapwise_status sw_plan_job(sw_job *job, const sw_estimator **estimator, const c
     const bool enumerate = (!named || named->enumerates) && enumeration <= enough;
     const uint64_t needed = enumerate ? enumeration : least;
 
-    *estimator = enumerate ? &sw_exact_estimator : chosen;
-    *name = named ? named->name : (*estimator)->name;
+    job->estimator = enumerate ? &sw_exact_estimator : chosen;
+    *name = named ? named->name : job->estimator->name;
     job->budget = given ? given : unasked_budget(job, chosen, least);
     if (job->budget < needed)
         return refuse(job, *name, needed, error);

@@ -24,26 +24,21 @@ static bool too_wide_to_rank(const sw_series *series, size_t count)
     return width > (most - least) / 2 + 1e-9 * fmax(fabs(least), fabs(most));
 }
 
-/* It raises each limit that holds the calls down. */
-static void add_remedy(const sw_estimate *estimate, sw_buffer *note)
-{
-    if (estimate->given_budget || !estimate->given_samples)
-        sw_buffer_printf(note, " --budget %" PRIu64, 4 * estimate->budget);
-    if (estimate->given_samples)
-        sw_buffer_printf(note, " --samples %" PRIu64, 4 * estimate->given_samples);
-    sw_buffer_add_text(note, " would about halve the intervals.");
-}
-
 static void note_shortfall(const char *problem, const sw_estimate *estimate,
                            shapwise_results *results, shapwise_record *record)
 {
     sw_buffer note = {0};
 
     sw_buffer_printf(&note, "%s after %" PRIu64 " calls;", problem, estimate->calls);
-    if (estimate->mostly_rounding)
+    if (estimate->mostly_rounding) {
         sw_buffer_add_text(&note, " more of them would hardly help.");
-    else
-        add_remedy(estimate, &note);
+    } else { /* the remedy raises each limit that holds the calls down */
+        if (estimate->given_budget || !estimate->given_samples)
+            sw_buffer_printf(&note, " --budget %" PRIu64, 4 * estimate->budget);
+        if (estimate->given_samples)
+            sw_buffer_printf(&note, " --samples %" PRIu64, 4 * estimate->given_samples);
+        sw_buffer_add_text(&note, " would about halve the intervals.");
+    }
     sw_results_add_note(results, record, sw_buffer_text(&note));
     results->arena.failed |= note.failed;
     sw_buffer_free(&note);

@@ -92,6 +92,7 @@ static candidate take_next(const design *plan, double *taken)
 static void write_mask(const design *plan, const candidate *own, uint8_t *mask)
 {
     sw_coalition_of_size(plan->sample.job->n_players, own->size, plan->population[own->size],
+                         plan->population[own->size],
                          sw_job_seed(plan->sample.job, "focus", own->size), own->number, mask);
 }
 
@@ -104,19 +105,16 @@ static void add(design *plan, const candidate *own)
     plan->uncertainties[sample->count++] = own->uncertainty;
 }
 
-static shapwise_status score_from(const sw_focused_sample *sample, size_t first,
-                                  shapwise_error *error)
+static bool score_from(const sw_focused_sample *sample, size_t first)
 {
     sw_job *job = sample->job;
 
     return sw_job_score_list(job, (sw_mask_list){.masks = sample->masks + first * job->n_players},
-                             sample->count - first, sample->worths + first * job->n_channels,
-                             error);
+                             sample->count - first, sample->worths + first * job->n_channels);
 }
 
 /* Scores a pilot of `count` coalitions, in a sample with room for the whole budget. */
-static shapwise_status start(sw_job *job, size_t count, sw_arena *arena, design *plan,
-                             shapwise_error *error)
+static bool start(sw_job *job, size_t count, sw_arena *arena, design *plan)
 {
     const size_t n = job->n_players, worths_size = job->n_channels * sizeof(double);
     const sw_focused_sample *sample = &plan->sample;
@@ -130,8 +128,8 @@ static shapwise_status start(sw_job *job, size_t count, sw_arena *arena, design 
                      .rates = sw_arena_alloc(arena, n, sizeof(double)),
                      .in_pilot = sw_arena_alloc(arena, n, sizeof(double)),
                      .uncertainties = sw_arena_alloc(arena, job->budget, sizeof(double))};
-    if (arena->failed)
-        return sw_no_memory(error);
+    if (!sw_job_check(job, arena))
+        return false;
 
     /* Neyman's allocation with costs: see sw_strata_open. */
     for (size_t size = 1; size < n; size++) {
@@ -148,7 +146,7 @@ static shapwise_status start(sw_job *job, size_t count, sw_arena *arena, design 
 
         add(plan, &next);
     }
-    return score_from(sample, 1, error);
+    return score_from(sample, 1);
 }
 
 static int by_key(const void *first, const void *second)
@@ -171,14 +169,13 @@ static double uncertainty_at(const sw_transform *transform, double modelled)
 
 /* Lists candidates until none that remains could be among the `wanted` lowest. A key is never below
  * its plain one, so it is enough that so many lie below the next plain key. */
-static shapwise_status list_candidates(const design *plan, size_t wanted, sw_focused_model *models,
-                                       double *taken, sw_buffer *list, shapwise_error *error)
+static void list_candidates(const design *plan, size_t wanted, sw_focused_model *models,
+                            double *taken, sw_buffer *list)
 {
     const sw_focused_sample *sample = &plan->sample;
     uint8_t *mask = sample->masks + sample->count * sample->job->n_players;
-    shapwise_status status = SHAPWISE_OK;
 
-    for (size_t count = 1; status == SHAPWISE_OK; count++) {
+    for (size_t count = 1; sw_job_poll(sample->job, count); count++) {
         candidate next = take_next(plan, taken);
         const double plain = next.key;
 
@@ -192,8 +189,9 @@ static shapwise_status list_candidates(const design *plan, size_t wanted, sw_foc
                                                       sw_focused_model_predict(&models[c], mask)));
         next.key /= next.uncertainty;
         sw_buffer_add(list, &next, sizeof next);
-        status = list->failed ? sw_no_memory(error) : sw_job_poll(sample->job, count, error);
-        if (status != SHAPWISE_OK || count % sw_pieces(wanted, 4) != 0)
+        if (list->failed)
+            break;
+        if (count % sw_pieces(wanted, 4) != 0)
             continue;
 
         const candidate *items = (const candidate *)(const void *)list->bytes;
@@ -204,31 +202,28 @@ static shapwise_status list_candidates(const design *plan, size_t wanted, sw_foc
         if (below >= wanted)
             break;
     }
-    return status;
 }
 
 /* Spends the rest of the budget by the largest uncertainty of any channel. The pilot's own members
  * get the uncertainty that a fit without them would have had. */
-static shapwise_status extend(design *plan, shapwise_error *error)
+static bool extend(design *plan)
 {
-    const sw_job *job = plan->sample.job;
+    sw_job *job = plan->sample.job;
     const size_t first = plan->sample.count, wanted = job->budget - first;
     sw_arena arena = {0};
     sw_buffer list = {0};
     sw_focused_model *models = sw_arena_alloc(&arena, job->n_channels, sizeof *models);
     double *taken = sw_arena_copy(&arena, plan->in_pilot, job->n_players, sizeof *taken);
-    shapwise_status status = arena.failed ? sw_no_memory(error) : SHAPWISE_OK;
 
-    for (size_t c = 0; status == SHAPWISE_OK && c < job->n_channels; c++) {
-        status = sw_focused_model_fit(&plan->sample, c, &arena, &models[c], error);
-        for (size_t k = 0; status == SHAPWISE_OK && k < first; k++)
-            plan->uncertainties[k] =
-                fmax(c ? plan->uncertainties[k] : 0,
-                     uncertainty_at(&models[c].transform, models[c].left_out[k]));
-    }
-    if (status == SHAPWISE_OK)
-        status = list_candidates(plan, wanted, models, taken, &list, error);
-    if (status == SHAPWISE_OK) {
+    for (size_t c = 0; sw_job_check(job, &arena) && c < job->n_channels; c++)
+        if (sw_focused_model_fit(&plan->sample, c, &arena, &models[c]))
+            for (size_t k = 0; k < first; k++)
+                plan->uncertainties[k] =
+                    fmax(c ? plan->uncertainties[k] : 0,
+                         uncertainty_at(&models[c].transform, models[c].left_out[k]));
+    list_candidates(plan, wanted, models, taken, &list);
+    arena.failed |= list.failed;
+    if (sw_job_check(job, &arena)) {
         candidate *items = (candidate *)(void *)list.bytes;
 
         qsort(items, list.size / sizeof *items, sizeof *items, by_key);
@@ -238,7 +233,7 @@ static shapwise_status extend(design *plan, shapwise_error *error)
     }
     sw_buffer_free(&list);
     sw_arena_free(&arena);
-    return status != SHAPWISE_OK ? status : score_from(&plan->sample, first, error);
+    return score_from(&plan->sample, first);
 }
 
 /* A member's weight in the mean over its size is the reciprocal of how many would have been taken,
@@ -263,50 +258,41 @@ static sw_residuals residuals_of(const design *plan, size_t channel, size_t memb
                           {worth - sw_transform_undo(&model->transform, left_out)}};
 }
 
-static shapwise_status analyse(const design *plan, size_t channel, sw_arena *arena,
-                               shapwise_error *error)
+static void analyse(const design *plan, size_t channel, sw_arena *arena)
 {
     const sw_focused_sample *sample = &plan->sample;
-    const sw_job *job = sample->job;
+    sw_job *job = sample->job;
     const size_t n = job->n_players, n_orders = FREE_CALLS_PER_CALL * sample->count / n;
     const double ends[2] = {sample->worths[job->n_channels + channel], job->predictions[channel]};
     double *corrections = sw_arena_alloc(arena, n, sizeof *corrections);
     sw_sums sums = sw_sums_open(job, channel, 0, job->statistics, arena);
     sw_focused_model model;
-    shapwise_status status;
 
-    if ((status = sw_focused_model_fit(sample, channel, arena, &model, error)) ||
-        (status =
-             sw_focused_model_values(&model, job, ends, n_orders, sums.parts->statistics, error)))
-        return status;
-    for (size_t member = ENDS; status == SHAPWISE_OK && member < sample->count; member++) {
+    if (!sw_focused_model_fit(sample, channel, arena, &model))
+        return;
+    sw_focused_model_values(&model, job, ends, n_orders, sums.parts->statistics, arena);
+    for (size_t member = ENDS; member < sample->count && sw_job_poll(job, member); member++) {
         const sw_residuals residuals = residuals_of(plan, channel, member, &model);
 
         sw_add_residuals(&residuals, &sums, corrections);
-        status = sw_job_poll(job, member, error);
     }
     sw_shrink_corrections(&sums, corrections, model.relevance,
                           (double)model.count / (double)sample->count);
     job->statistics[channel].value = ends[0];
-    return status;
 }
 
-shapwise_status sw_focused_proxy_run(sw_job *job, sw_arena *arena, shapwise_error *error)
+void sw_focused_proxy_run(sw_job *job, sw_arena *arena)
 {
     const size_t count = job->budget;
     const size_t in_pilot = sw_min_size((size_t)(PILOT_SHARE * (double)count), MOST_IN_PILOT);
     design plan;
-    shapwise_status status = start(job, in_pilot, arena, &plan, error);
+    sw_arena own = {0};
 
-    if (status == SHAPWISE_OK)
-        status = extend(&plan, error);
-    for (size_t c = 0; status == SHAPWISE_OK && c < job->n_channels; c++) {
-        sw_arena own = {0};
-
-        status = analyse(&plan, c, &own, error);
+    if (!start(job, in_pilot, arena, &plan) || !extend(&plan))
+        return;
+    for (size_t c = 0; c < job->n_channels; c++) {
+        analyse(&plan, c, &own);
         sw_arena_free(&own);
     }
     job->degrees = (double)(count - job->n_players);
-
-    return status;
 }

@@ -10,9 +10,8 @@
 #include "base/pool.h"
 #include "base/random.h"
 #include "estimators/proxy/proxy.h"
-#include "estimators/regression/cholesky.h"
 
-enum { LANES = SW_PROXY_LANES, ROWS_PER_REPORT = 256, MOST_FITTED = 3072 };
+enum { LANES = SW_PROXY_LANES, MOST_FITTED = 3072 };
 
 /* The orders are walked in so many tasks, whose spread gives their error. */
 enum { TASKS = 32 };
@@ -118,45 +117,37 @@ static void fill_steps(const sw_focused_model *model, const uint8_t *masks, cons
     }
 }
 
-static shapwise_status fill_system(const sw_focused_model *model, sw_focused_point *point,
-                                   const uint8_t *masks, const sw_work *work, double *matrix,
-                                   shapwise_error *error)
+static void fill_system(const sw_focused_sample *sample, sw_focused_model *model, double *matrix)
 {
     const size_t count = model->count;
-    shapwise_status status = SHAPWISE_OK;
 
-    for (size_t p = 0; status == SHAPWISE_OK && p < count; p++) {
-        set_point(model, point, masks + p * model->n_players);
+    for (size_t p = 0; p < count && sw_job_poll(sample->job, p); p++) {
+        set_point(model, &model->point, sample->masks + p * model->n_players);
 
-        const float shrink = (float)(1 / sqrt(point->square));
+        const float shrink = (float)(1 / sqrt(model->point.square));
 
         for (size_t q = 0; q <= p; q++)
-            matrix[p * count + q] = kernel(shrink * point->products[q]);
+            matrix[p * count + q] = kernel(shrink * model->point.products[q]);
         matrix[p * count + p] += RIDGE;
-        if ((p + 1) % ROWS_PER_REPORT == 0)
-            status = sw_work_report(work, 0, error);
     }
-    return status;
 }
 
 /* Regression in which a term fades with the root of the coalition's size. The last is a constant.
  */
-static shapwise_status find_terms(const sw_focused_sample *sample, const double *targets,
-                                  double *terms, sw_arena *arena, shapwise_error *error)
+static bool find_terms(const sw_focused_sample *sample, const double *targets, double *terms,
+                       sw_arena *arena)
 {
     const size_t n = sample->job->n_players, width = n + 1;
-    const sw_work work = sw_job_work(sample->job, 0);
     double *matrix = sw_arena_alloc(arena, width, width * sizeof *matrix);
     double *moments = sw_arena_alloc(arena, width, sizeof *moments);
     double *row = sw_arena_alloc(arena, width, sizeof *row);
-    shapwise_status status = SHAPWISE_OK;
 
-    if (arena->failed)
-        return sw_no_memory(error);
+    if (!sw_job_check(sample->job, arena))
+        return false;
     for (size_t i = 0; i < width; i++)
         matrix[i * width + i] = TERM_RIDGE;
     row[n] = 1;
-    for (size_t k = 0; status == SHAPWISE_OK && k < sample->count; k++) {
+    for (size_t k = 0; k < sample->count && sw_job_poll(sample->job, k); k++) {
         const double faded = 1 / sqrt((double)sample->sizes[k] + 1);
 
         for (size_t i = 0; i < n; i++)
@@ -166,38 +157,34 @@ static shapwise_status find_terms(const sw_focused_sample *sample, const double 
             for (size_t j = 0; row[i] != 0 && j <= i; j++)
                 matrix[i * width + j] += row[i] * row[j];
         }
-        status = sw_job_poll(sample->job, k, error);
     }
-    if (status == SHAPWISE_OK)
-        status = sw_cholesky_invert(matrix, width, &work, error);
-    if (status == SHAPWISE_OK)
-        sw_cholesky_solve(matrix, width, moments, terms);
-    return status;
+    if (!sw_cholesky_invert(sample->job, matrix, width))
+        return false;
+    sw_cholesky_solve(matrix, width, moments, terms);
+    return true;
 }
 
 /* Takes 2/3 count^3 steps. */
-static shapwise_status fit(const sw_focused_sample *sample, size_t channel, sw_arena *scratch,
-                           sw_focused_model *model, shapwise_error *error)
+static void fit(const sw_focused_sample *sample, size_t channel, sw_arena *scratch,
+                sw_focused_model *model)
 {
-    const sw_job *job = sample->job;
+    sw_job *job = sample->job;
     const size_t count = model->count;
-    const sw_work work = sw_job_work(job, 0);
     double *targets = sw_arena_alloc(scratch, sample->count, sizeof *targets);
     double *system = sw_arena_alloc(scratch, count + 1, count * sizeof *system);
-    shapwise_status status;
 
-    if (scratch->failed)
-        return sw_no_memory(error);
+    if (!sw_job_check(job, scratch))
+        return;
     for (size_t k = 0; k < sample->count; k++)
         targets[k] =
             sw_transform_apply(&model->transform, sample->worths[k * job->n_channels + channel]);
-    if ((status = find_terms(sample, targets, model->relevance, scratch, error)) != SHAPWISE_OK)
-        return status;
+    if (!find_terms(sample, targets, model->relevance, scratch))
+        return;
     sw_terms_to_relevance(model->relevance, job->n_players, RELEVANCE_POWER);
     fill_steps(model, sample->masks, model->relevance);
-    if ((status = fill_system(model, &model->point, sample->masks, &work, system, error)) ||
-        (status = sw_cholesky_invert(system, count, &work, error)))
-        return status;
+    fill_system(sample, model, system);
+    if (!sw_cholesky_invert(job, system, count))
+        return;
     for (size_t k = 0; k < count; k++)
         model->mean += targets[k] / (double)count;
     for (size_t k = 0; k < count; k++)
@@ -206,12 +193,10 @@ static shapwise_status fit(const sw_focused_sample *sample, size_t channel, sw_a
     for (size_t k = 0; k < count; k++)
         model->left_out[k] = targets[k] - model->left_out[k];
     sw_transform_temper(&model->transform, model->left_out, targets, count);
-    return SHAPWISE_OK;
 }
 
-shapwise_status sw_focused_model_fit(const sw_focused_sample *sample, size_t channel,
-                                     sw_arena *arena, sw_focused_model *model,
-                                     shapwise_error *error)
+bool sw_focused_model_fit(const sw_focused_sample *sample, size_t channel, sw_arena *arena,
+                          sw_focused_model *model)
 {
     const size_t n = sample->job->n_players;
     const size_t count = sw_min_size(sample->count, sw_min_size(sw_most_fitted(n), MOST_FITTED));
@@ -226,12 +211,10 @@ shapwise_status sw_focused_model_fit(const sw_focused_sample *sample, size_t cha
     model->coefficients = sw_arena_alloc(arena, stride, sizeof(float));
     model->left_out = sw_arena_alloc(arena, count, sizeof(double));
     model->point = open_point(model, arena);
-
-    const shapwise_status status =
-        arena->failed ? sw_no_memory(error) : fit(sample, channel, &scratch, model, error);
-
+    if (sw_job_check(sample->job, arena))
+        fit(sample, channel, &scratch, model);
     sw_arena_free(&scratch);
-    return status;
+    return sample->job->status == SHAPWISE_OK;
 }
 
 double sw_focused_model_predict(sw_focused_model *model, const uint8_t *mask)
@@ -290,19 +273,16 @@ static shapwise_status walk_some(void *context, size_t task, size_t lane, shapwi
     return status;
 }
 
-shapwise_status sw_focused_model_values(const sw_focused_model *model, const sw_job *job,
-                                        const double ends[2], size_t n_orders, sw_statistic *values,
-                                        shapwise_error *error)
+void sw_focused_model_values(const sw_focused_model *model, sw_job *job, const double ends[2],
+                             size_t n_orders, sw_statistic *values, sw_arena *arena)
 {
     const size_t n = job->n_players;
-    const sw_work work = sw_job_work(job, 0);
     walking state = {model,   job,     sw_pieces(n_orders, 2 * (size_t)TASKS),
-                     ends[0], ends[1], sw_calloc(TASKS, n * sizeof(double))};
-    const shapwise_status status = state.sums
-                                       ? sw_pool_run_light(&work, TASKS, walk_some, &state, error)
-                                       : sw_no_memory(error);
+                     ends[0], ends[1], sw_arena_alloc(arena, TASKS, n * sizeof(double))};
 
-    for (size_t i = 0; status == SHAPWISE_OK && i < n; i++) {
+    if (!sw_job_check(job, arena) || !sw_job_share(job, TASKS, walk_some, &state))
+        return;
+    for (size_t i = 0; i < n; i++) {
         sw_moments means = {0};
 
         for (size_t task = 0; task < TASKS; task++)
@@ -312,6 +292,4 @@ shapwise_status sw_focused_model_values(const sw_focused_model *model, const sw_
 
         values[i] = (sw_statistic){means.mean, variance, 3 * variance * variance / TASKS};
     }
-    sw_free(state.sums);
-    return status;
 }

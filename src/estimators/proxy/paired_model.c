@@ -9,7 +9,6 @@
 #include "base/memory.h"
 #include "base/pool.h"
 #include "estimators/proxy/proxy.h"
-#include "estimators/regression/cholesky.h"
 
 enum { EVEN, ODD };
 
@@ -162,15 +161,14 @@ static void find_relevance(const sw_least_squares *additive, size_t channel,
 }
 
 /* Takes 2/3 count^3 steps. */
-shapwise_status sw_paired_model_fit(const sw_least_squares *additive, size_t channel,
-                                    sw_arena *arena, sw_paired_model *model, shapwise_error *error)
+bool sw_paired_model_fit(const sw_least_squares *additive, size_t channel, sw_arena *arena,
+                         sw_paired_model *model)
 {
     const sw_sample *sample = additive->sample;
     const size_t n = sample->job->n_players;
     const size_t n_fitted =
         sw_min_size(sample->count, sw_min_size(sw_most_fitted(n), MOST_FITTED) / 2);
     const size_t count = n_fitted + 1, stride = sw_pieces(count, LANES) * LANES;
-    const sw_work work = sw_job_work(sample->job, 0);
     const sw_transform transform = choose_transform(sample, channel);
     training data = {.model = model,
                      .ridge = sample->job->noisy ? NOISY_RIDGE : RIDGE,
@@ -187,8 +185,8 @@ shapwise_status sw_paired_model_fit(const sw_least_squares *additive, size_t cha
         data.systems[parity] = sw_arena_alloc(arena, count, count * sizeof(double));
         model->coefficients[parity] = sw_arena_alloc(arena, stride, sizeof(float));
     }
-    if (arena->failed)
-        return sw_no_memory(error);
+    if (!sw_job_check(sample->job, arena))
+        return false;
     memcpy(data.masks, sample->masks, n_fitted * n);
     for (size_t i = 0; i < 2 * n_fitted; i++)
         data.worths[i] = sw_sample_worth(sample, i / 2, i % 2, channel);
@@ -196,20 +194,16 @@ shapwise_status sw_paired_model_fit(const sw_least_squares *additive, size_t cha
     data.worths[2 * n_fitted + 1] = sample->job->predictions[channel];
     find_relevance(additive, channel, &transform, model->relevance);
     fill_steps(&data);
-
-    shapwise_status status =
-        sw_pool_run_light(&work, sw_pieces(count, ROWS_PER_TASK), fill_rows, &data, error);
-
-    for (size_t parity = EVEN; status == SHAPWISE_OK && parity <= ODD; parity++)
-        status = sw_cholesky_invert(data.systems[parity], count, &work, error);
-    if (status != SHAPWISE_OK)
-        return status;
+    if (!sw_job_share(sample->job, sw_pieces(count, ROWS_PER_TASK), fill_rows, &data) ||
+        !sw_cholesky_invert(sample->job, data.systems[EVEN], count) ||
+        !sw_cholesky_invert(sample->job, data.systems[ODD], count))
+        return false;
 
     const double plain_loss = fit(&data, (sw_transform){0});
 
     if (transform.log_odds && plain_loss < CLEARLY_LESS * fit(&data, transform))
         fit(&data, (sw_transform){0});
-    return SHAPWISE_OK;
+    return true;
 }
 
 /* Adds the terms of `count` pairs from `first` on to the even and the odd sums. */
@@ -269,12 +263,9 @@ static shapwise_status predict_some(void *context, size_t task, size_t lane, sha
     return SHAPWISE_OK;
 }
 
-shapwise_status sw_paired_model_score(const sw_paired_model *model, const sw_job *job,
-                                      const uint8_t *masks, size_t count, double *worths,
-                                      shapwise_error *error)
+void sw_paired_model_score(const sw_paired_model *model, sw_job *job, const uint8_t *masks,
+                           size_t count, double *worths)
 {
-    const sw_work work = sw_job_work(job, 0);
-    prediction batch = {model, masks, count, worths};
-
-    return sw_pool_run_light(&work, sw_pieces(count, MASKS_PER_TASK), predict_some, &batch, error);
+    sw_job_share(job, sw_pieces(count, MASKS_PER_TASK), predict_some,
+                 &(prediction){model, masks, count, worths});
 }

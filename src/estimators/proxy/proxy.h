@@ -74,21 +74,20 @@ typedef struct {
     double mean;
 } sw_paired_model;
 
-shapwise_status sw_paired_model_fit(const sw_least_squares *additive, size_t channel,
-                                    sw_arena *arena, sw_paired_model *model, shapwise_error *error);
+bool sw_paired_model_fit(const sw_least_squares *additive, size_t channel, sw_arena *arena,
+                         sw_paired_model *model);
 
 /* Writes worths[count][2], for each of masks[count][n_players] and its complement. Small coalitions
  * are the fastest. */
-shapwise_status sw_paired_model_score(const sw_paired_model *model, const sw_job *job,
-                                      const uint8_t *masks, size_t count, double *worths,
-                                      shapwise_error *error);
+void sw_paired_model_score(const sw_paired_model *model, sw_job *job, const uint8_t *masks,
+                           size_t count, double *worths);
 
 /* ---- The focused design: focused.c ---- */
 
 /* Whether it serves this job with so many calls. Otherwise the proxy samples in pairs. */
 bool sw_focused_proxy_suits(const sw_job *job, uint64_t budget);
 
-shapwise_status sw_focused_proxy_run(sw_job *job, sw_arena *arena, shapwise_error *error);
+void sw_focused_proxy_run(sw_job *job, sw_arena *arena);
 
 /* Single coalitions. The first two are all and none. */
 typedef struct {
@@ -125,17 +124,15 @@ typedef struct {
 } sw_focused_model;
 
 /* Requires probabilities. */
-shapwise_status sw_focused_model_fit(const sw_focused_sample *sample, size_t channel,
-                                     sw_arena *arena, sw_focused_model *model,
-                                     shapwise_error *error);
+bool sw_focused_model_fit(const sw_focused_sample *sample, size_t channel, sw_arena *arena,
+                          sw_focused_model *model);
 
 /* What it models for a coalition: see sw_transform_undo. */
 double sw_focused_model_predict(sw_focused_model *model, const uint8_t *mask);
 
 /* Fills values[n_players] from random orders that cost no calls, with the errors of those.
  * `ends` holds the true worths of none and of all, which stand in for the model's. */
-shapwise_status sw_focused_model_values(const sw_focused_model *model, const sw_job *job,
-                                        const double ends[2], size_t n_orders, sw_statistic *values,
-                                        shapwise_error *error);
+void sw_focused_model_values(const sw_focused_model *model, sw_job *job, const double ends[2],
+                             size_t n_orders, sw_statistic *values, sw_arena *arena);
 
 #endif

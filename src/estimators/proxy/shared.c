@@ -4,7 +4,6 @@
 
 #include "base/memory.h"
 #include "estimators/proxy/proxy.h"
-#include "estimators/regression/cholesky.h"
 
 /* The fit is cubic. More players mean dearer calls, beside which it may take longer. */
 enum { FITTED = 2048, FITTED_PER_PLAYER = 24 };

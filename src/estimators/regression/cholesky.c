@@ -1,10 +1,7 @@
 /* Cholesky's factorisation, in blocks that the pool's threads share. */
-#include "estimators/regression/cholesky.h"
-
 #include <math.h>
 
-#include "base/memory.h"
-#include "base/pool.h"
+#include "estimators/regression/regression.h"
 
 /* LANES separate sums let the compiler use vectors. A block of rows stays in cache while the other
  * rows stream past. A panel's columns are factored together. */
@@ -72,27 +69,17 @@ static shapwise_status invert_block(void *context, size_t block, size_t lane, sh
     return SHAPWISE_OK;
 }
 
-static shapwise_status run_blocks(const sw_work *work, size_t n_rows, sw_task_fn task, panel *part,
-                                  shapwise_error *error)
-{
-    const size_t count = sw_pieces(n_rows, BLOCK_ROWS);
-
-    return count > 0 ? sw_pool_run_light(work, count, task, part, error) : SHAPWISE_OK;
-}
-
-shapwise_status sw_cholesky_invert(double *matrix, size_t n, const sw_work *work,
-                                   shapwise_error *error)
+bool sw_cholesky_invert(sw_job *job, double *matrix, size_t n)
 {
     panel part = {.n = n};
-    shapwise_status status = SHAPWISE_OK;
 
-    for (part.matrix = matrix; status == SHAPWISE_OK && part.from < n; part.from = part.to) {
+    for (part.matrix = matrix; job->status == SHAPWISE_OK && part.from < n; part.from = part.to) {
         part.to = sw_min_size(part.from + PANEL, n);
         for (size_t first = part.from; first < part.to; first += BLOCK_ROWS)
             factor_rows(&part, first, sw_min_size(first + BLOCK_ROWS, part.to));
-        status = run_blocks(work, n - part.to, factor_block, &part, error);
+        sw_job_share(job, sw_pieces(n - part.to, BLOCK_ROWS), factor_block, &part);
     }
-    return status != SHAPWISE_OK ? status : run_blocks(work, n, invert_block, &part, error);
+    return sw_job_share(job, sw_pieces(n, BLOCK_ROWS), invert_block, &part);
 }
 
 double sw_cholesky_inverse_at(const double *matrix, size_t n, size_t row, size_t column)

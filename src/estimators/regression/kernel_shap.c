@@ -5,15 +5,12 @@
 
 #include "estimators/regression/regression.h"
 
-static shapwise_status run_original(sw_job *job, sw_arena *arena, shapwise_error *error)
-{
-    static const sw_sampler sampler = {.analyse = sw_regression_analyse};
+static const sw_sampler original = {.analyse = sw_regression_analyse};
 
-    return sw_sample_run(job, &sampler, arena, error);
-}
-
-const sw_estimator sw_kernel_estimator = {
-    .name = "kernel", .least_calls = sw_sample_least_calls, .run = run_original};
+const sw_estimator sw_kernel_estimator = {.name = "kernel",
+                                          .least_calls = sw_sample_least_calls,
+                                          .run = sw_sample_run,
+                                          .sampler = &original};
 
 /* The paper stops once every standard error is below this part of the values' range. */
 static const double RULE = 0.01;
@@ -28,12 +25,15 @@ static double observation(const sw_sample *sample, size_t channel, size_t pair, 
            (sw_sample_worth(sample, pair, 0, channel) - sw_sample_worth(sample, pair, 1, channel));
 }
 
-static void analyse_channel(const sw_sample *sample, size_t channel, sw_statistic *statistics)
+static void analyse(const sw_least_squares *fit, size_t channel, sw_statistic *all, sw_arena *arena)
 {
+    const sw_sample *sample = fit->sample;
+    sw_statistic *statistics = all + sw_job_offset(sample->job, 0, channel);
     const size_t n = sample->job->n_players;
     const double count = (double)sample->count, scale = 1 / sqrt(count * (count - 1));
     double harmonic = 0;
 
+    (void)arena;
     for (size_t size = 1; size < n; size++)
         harmonic += 1 / (double)size;
     for (size_t p = 0; p < sample->count; p++)
@@ -47,15 +47,6 @@ static void analyse_channel(const sw_sample *sample, size_t channel, sw_statisti
     for (size_t i = 0; i < n; i++)
         statistics[i].value +=
             (sample->job->predictions[channel] - sample->bases[channel]) / (double)n;
-}
-
-static shapwise_status analyse(const sw_sample *sample, sw_statistic *statistics, sw_arena *arena,
-                               shapwise_error *error)
-{
-    (void)arena, (void)error;
-    for (size_t c = 0; c < sample->job->n_channels; c++)
-        analyse_channel(sample, c, statistics + sw_job_offset(sample->job, 0, c));
-    return SHAPWISE_OK;
 }
 
 static double stopping_rule(const sw_job *job)
@@ -77,14 +68,11 @@ static double stopping_rule(const sw_job *job)
     return excess;
 }
 
-static shapwise_status run_unbiased(sw_job *job, sw_arena *arena, shapwise_error *error)
-{
-    static const sw_sampler sampler = {.analyse = analyse, .stopping_rule = stopping_rule};
-
-    return sw_sample_run(job, &sampler, arena, error);
-}
+static const sw_sampler unbiased = {
+    .unfitted = true, .analyse = analyse, .stopping_rule = stopping_rule};
 
 const sw_estimator sw_unbiased_kernel_estimator = {.name = "unbiased-kernel",
                                                    .stops_itself = true,
                                                    .least_calls = sw_sample_least_calls,
-                                                   .run = run_unbiased};
+                                                   .run = sw_sample_run,
+                                                   .sampler = &unbiased};

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "estimators/regression/cholesky.h"
 #include "estimators/regression/regression.h"
 
 /* Relative to the mean eigenvalue. It acts only where a small sample never parts two players. */
@@ -26,13 +25,11 @@ static void add_scaled(double *restrict sum, double factor, const double *restri
 }
 
 /* The weighted sum of x x', x being a mask less its mean. */
-static shapwise_status form_normal_matrix(const sw_least_squares *fit, double *matrix,
-                                          shapwise_error *error)
+static void form_normal_matrix(const sw_least_squares *fit, double *matrix)
 {
     const size_t n = fit->sample->job->n_players;
-    shapwise_status status = SHAPWISE_OK;
 
-    for (size_t p = 0; status == SHAPWISE_OK && p < fit->sample->count; p++) {
+    for (size_t p = 0; p < fit->sample->count && sw_job_poll(fit->sample->job, p); p++) {
         const uint8_t *mask = sw_sample_mask(fit->sample, p);
 
         for (size_t i = 0; i < n; i++)
@@ -40,19 +37,16 @@ static shapwise_status form_normal_matrix(const sw_least_squares *fit, double *m
         for (size_t i = 0; i < n; i++)
             if (mask[i])
                 add_scaled(matrix + i * n, fit->weights[p], fit->scratch, n);
-        status = sw_job_poll(fit->sample->job, p, error);
     }
     for (size_t i = 0; i < n; i++)
         centre(matrix + i * n, n, 1);
     for (size_t i = 0; i < n; i++)
         centre(matrix + i, n, n);
-    return status;
 }
 
-static shapwise_status invert(sw_least_squares *fit, double *matrix, shapwise_error *error)
+static void invert(sw_least_squares *fit, double *matrix)
 {
     const size_t n = fit->sample->job->n_players;
-    const sw_work work = sw_job_work(fit->sample->job, 0);
     double typical = 0;
 
     for (size_t i = 0; i < n; i++)
@@ -63,71 +57,53 @@ static shapwise_status invert(sw_least_squares *fit, double *matrix, shapwise_er
     for (size_t i = 0; i < n * n; i++)
         matrix[i] += typical / (double)n + (i % (n + 1) == 0 ? fit->ridge : 0);
 
-    shapwise_status status = sw_cholesky_invert(matrix, n, &work, error);
-
-    for (size_t i = 0; status == SHAPWISE_OK && i < n; i++) {
+    sw_cholesky_invert(fit->sample->job, matrix, n);
+    for (size_t i = 0; i < n && sw_job_poll(fit->sample->job, i); i++) {
         for (size_t j = 0; j < n; j++)
             fit->inverse[i * n + j] = sw_cholesky_inverse_at(matrix, n, i, j);
         centre(fit->inverse + i * n, n, 1);
-        status = sw_job_poll(fit->sample->job, i, error);
     }
-    return status;
 }
 
-shapwise_status sw_least_squares_open(const sw_sample *sample, sw_arena *arena,
-                                      sw_least_squares *fit, shapwise_error *error)
+void sw_least_squares_open(sw_least_squares *fit, sw_arena *arena)
 {
+    const sw_sample *sample = fit->sample;
     const size_t n = sample->job->n_players;
     double *matrix = sw_arena_alloc(arena, n, n * sizeof(double));
 
-    *fit = (sw_least_squares){.sample = sample,
-                              .weights = sw_arena_alloc(arena, sample->count, sizeof(double)),
-                              .inverse = sw_arena_alloc(arena, n, n * sizeof(double)),
-                              .odd = sw_arena_alloc(arena, sample->count, sizeof(double)),
-                              .scratch = sw_arena_alloc(arena, n, sizeof(double))};
-    if (arena->failed)
-        return sw_no_memory(error);
+    fit->weights = sw_arena_alloc(arena, sample->count, sizeof(double));
+    fit->inverse = sw_arena_alloc(arena, n, n * sizeof(double));
+    fit->odd = sw_arena_alloc(arena, sample->count, sizeof(double));
+    fit->terms = sw_arena_alloc(arena, n, sizeof(double));
+    fit->scratch = sw_arena_alloc(arena, n, sizeof(double));
+    if (!sw_job_check(sample->job, arena))
+        return;
     for (size_t p = 0; p < sample->count; p++) {
         const size_t size = sample->sizes[p];
 
-        fit->weights[p] = sample->stratified
+        fit->weights[p] = sample->job->estimator->sampler->stratified
                               ? sw_strata_share(&sample->strata, size) / (double)(size * (n - size))
                               : 1;
     }
-
-    const shapwise_status status = form_normal_matrix(fit, matrix, error);
-
-    return status != SHAPWISE_OK ? status : invert(fit, matrix, error);
+    form_normal_matrix(fit, matrix);
+    invert(fit, matrix);
 }
 
-double sw_least_squares_load(const sw_least_squares *fit, size_t channel)
+void sw_least_squares_fit(const sw_least_squares *fit, size_t channel)
 {
     const sw_sample *sample = fit->sample;
 
     for (size_t p = 0; p < sample->count; p++)
         fit->odd[p] =
             (sw_sample_worth(sample, p, 0, channel) - sw_sample_worth(sample, p, 1, channel)) / 2;
-    return sample->job->predictions[channel] - sample->bases[channel];
-}
-
-/* Takes an additive game's odd part out of `odd`, and adds the game to `terms`. */
-static void subtract_terms(const sw_least_squares *fit, const double *step, double *terms)
-{
-    const size_t n = fit->sample->job->n_players;
-
-    for (size_t p = 0; p < fit->sample->count; p++) {
-        const uint8_t *mask = sw_sample_mask(fit->sample, p);
-
-        for (size_t i = 0; i < n; i++)
-            fit->odd[p] -= (mask[i] - 0.5) * step[i];
-    }
-    add_scaled(terms, 1, step, n);
+    sw_least_squares_solve(fit, sample->job->predictions[channel] - sample->bases[channel],
+                           fit->terms);
 }
 
 void sw_least_squares_solve(const sw_least_squares *fit, double total, double *terms)
 {
     const size_t n = fit->sample->job->n_players;
-    double *moments = terms, *step = fit->scratch;
+    double *moments = fit->scratch;
 
     memset(moments, 0, n * sizeof *moments);
     for (size_t p = 0; p < fit->sample->count; p++) {
@@ -138,14 +114,15 @@ void sw_least_squares_solve(const sw_least_squares *fit, double total, double *t
             moments[i] += mask[i] * fit->weights[p] * (fit->odd[p] - equal_split);
     }
     centre(moments, n, 1);
-    memset(step, 0, n * sizeof *step);
-    for (size_t i = 0; i < n; i++)
-        add_scaled(step, moments[i], fit->inverse + i * n, n);
-    centre(step, n, 1);
-    for (size_t i = 0; i < n; i++)
-        step[i] += total / (double)n;
     memset(terms, 0, n * sizeof *terms);
-    subtract_terms(fit, step, terms);
+    for (size_t i = 0; i < n; i++)
+        add_scaled(terms, moments[i], fit->inverse + i * n, n);
+    centre(terms, n, 1);
+    for (size_t i = 0; i < n; i++)
+        terms[i] += total / (double)n;
+    for (size_t p = 0; p < fit->sample->count; p++)
+        for (size_t i = 0; i < n; i++)
+            fit->odd[p] -= (fit->sample->masks[p * n + i] - 0.5) * terms[i];
 }
 
 /* How far the terms would move without this pair: HC3 (MacKinnon and White, 1985). */
@@ -171,14 +148,13 @@ static void add_pair_error(const sw_least_squares *fit, size_t pair, sw_statisti
 }
 
 /* Where only the ridge decides, the terms could differ as much as they do elsewhere. */
-static void add_undetermined(const sw_least_squares *fit, const double *terms,
-                             sw_statistic *statistics)
+static void add_undetermined(const sw_least_squares *fit, sw_statistic *statistics)
 {
     const size_t n = fit->sample->job->n_players;
     double square = 0;
 
     for (size_t i = 0; i < n; i++)
-        square += terms[i] * terms[i] / (double)n;
+        square += fit->terms[i] * fit->terms[i] / (double)n;
     for (size_t i = 0; i < n; i++) {
         const double open = fit->ridge * fit->inverse[i * n + i];
 
@@ -187,17 +163,12 @@ static void add_undetermined(const sw_least_squares *fit, const double *terms,
     }
 }
 
-shapwise_status sw_least_squares_report(const sw_least_squares *fit, const double *terms,
-                                        sw_statistic *statistics, shapwise_error *error)
+void sw_least_squares_report(const sw_least_squares *fit, sw_statistic *statistics)
 {
-    shapwise_status status = SHAPWISE_OK;
 
     for (size_t i = 0; i < fit->sample->job->n_players; i++)
-        statistics[i] = (sw_statistic){.value = terms[i]};
-    for (size_t p = 0; status == SHAPWISE_OK && p < fit->sample->count; p++) {
+        statistics[i] = (sw_statistic){.value = fit->terms[i]};
+    for (size_t p = 0; p < fit->sample->count && sw_job_poll(fit->sample->job, p); p++)
         add_pair_error(fit, p, statistics);
-        status = sw_job_poll(fit->sample->job, p, error);
-    }
-    add_undetermined(fit, terms, statistics);
-    return status;
+    add_undetermined(fit, statistics);
 }

@@ -8,8 +8,7 @@
 /* ---- A sample of coalitions, each with its complement: sample.c ---- */
 
 typedef struct {
-    const sw_job *job;
-    bool stratified; /* otherwise the pairs are independent, with sizes as the Shapley kernel's */
+    sw_job *job;
     sw_strata strata;
 
     size_t count;
@@ -18,17 +17,6 @@ typedef struct {
     double *worths; /* [count][2][n_channels]: that coalition's, then its complement's */
     double *bases;  /* [n_channels]: the empty coalition's worth */
 } sw_sample;
-
-typedef struct {
-    bool stratified;
-
-    /* Fills the statistics of the job's parts, which are zero, as if the bases were exact. */
-    shapwise_status (*analyse)(const sw_sample *sample, sw_statistic *statistics, sw_arena *arena,
-                               shapwise_error *error);
-
-    /* NULL, or what takes the place of sw_job_excess when no tolerance is given. */
-    double (*stopping_rule)(const sw_job *job);
-} sw_sampler;
 
 static inline const uint8_t *sw_sample_mask(const sw_sample *sample, size_t pair)
 {
@@ -42,11 +30,17 @@ static inline double sw_sample_worth(const sw_sample *sample, size_t pair, size_
     return sample->worths[(2 * pair + side) * sample->job->n_channels + channel];
 }
 
-uint64_t sw_sample_least_calls(const sw_job *job);
+/* ---- Small positive definite systems, as matrices [n][n] by rows: cholesky.c ---- */
 
-/* Requires at least three players, or two in a game with draws. */
-shapwise_status sw_sample_run(sw_job *job, const sw_sampler *sampler, sw_arena *arena,
-                              shapwise_error *error);
+/* Reads the lower triangle of A = L L', and leaves the transpose of L's inverse in the upper
+ * triangle, diagonal included. Takes n^3 / 3 multiplications. */
+bool sw_cholesky_invert(sw_job *job, double *matrix, size_t n);
+
+/* These take a matrix that was so inverted. */
+double sw_cholesky_inverse_at(const double *matrix, size_t n, size_t row, size_t column);
+
+/* Writes the x for which A x = b. */
+void sw_cholesky_solve(const double *matrix, size_t n, const double *b, double *x);
 
 /* ---- The additive game nearest to a sample: least_squares.c ---- */
 
@@ -56,29 +50,47 @@ typedef struct {
     double *weights; /* by pair */
     double *inverse; /* [n_players][n_players]: that of the centred normal matrix */
     double ridge;
-    double *odd;     /* by pair: the caller's to fill before a fit */
-    double *scratch; /* [n_players] */
+    double *odd;             /* by pair: the caller's to fill before a fit */
+    double *terms, *scratch; /* [n_players] */
 } sw_least_squares;
 
-/* Takes pairs * n^2 + n^3 steps. */
-shapwise_status sw_least_squares_open(const sw_sample *sample, sw_arena *arena,
-                                      sw_least_squares *fit, shapwise_error *error);
+/* Completes a fit that has its sample. Takes pairs * n^2 + n^3 steps. */
+void sw_least_squares_open(sw_least_squares *fit, sw_arena *arena);
 
-/* Fills `odd` from a channel's worths, and returns v(all) - v(none). */
-double sw_least_squares_load(const sw_least_squares *fit, size_t channel);
+/* Sets `terms` from a channel's worths. */
+void sw_least_squares_fit(const sw_least_squares *fit, size_t channel);
 
 /* Writes each player's term; they add up to `total`. Leaves the residuals in `odd`. */
 void sw_least_squares_solve(const sw_least_squares *fit, double total, double *terms);
 
-/* Writes the terms that were just solved for, with their heteroscedasticity-robust variances. */
-shapwise_status sw_least_squares_report(const sw_least_squares *fit, const double *terms,
-                                        sw_statistic *statistics, shapwise_error *error);
+/* Writes the `terms` that were just fitted, with their heteroscedasticity-robust variances. */
+void sw_least_squares_report(const sw_least_squares *fit, sw_statistic *statistics);
+
+/* ---- An estimator on such a sample: sample.c runs it ---- */
+
+typedef struct sw_sampler {
+    bool stratified; /* otherwise the pairs are independent, with sizes as the Shapley kernel's */
+    bool unfitted;   /* `analyse` needs nothing of a fit but its sample */
+
+    /* Fills a channel's statistics of the job's parts, which are zero, as if its base were exact.
+     */
+    void (*analyse)(const sw_least_squares *fit, size_t channel, sw_statistic *statistics,
+                    sw_arena *arena);
+
+    /* NULL, or what takes the place of sw_job_excess when no tolerance is given. */
+    double (*stopping_rule)(const sw_job *job);
+} sw_sampler;
+
+uint64_t sw_sample_least_calls(const sw_job *job);
+
+/* Requires at least three players, or two in a game with draws. */
+void sw_sample_run(sw_job *job, sw_arena *arena);
 
 /* ---- regression.c ---- */
 
 /* A sampler's `analyse`. Indices besides the Shapley value need a stratified sample. */
-shapwise_status sw_regression_analyse(const sw_sample *sample, sw_statistic *statistics,
-                                      sw_arena *arena, shapwise_error *error);
+void sw_regression_analyse(const sw_least_squares *fit, size_t channel, sw_statistic *statistics,
+                           sw_arena *arena);
 
 /* Adds to `sums` what the additive game of `terms` leaves of the worths of one of the strata's
  * pairs. */

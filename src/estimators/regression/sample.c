@@ -83,12 +83,9 @@ static void open_sampling(sampling *state, sw_arena *arena)
     const sw_job *job = state->job;
     const size_t n = job->n_players, worths_size = job->n_channels * sizeof(double);
     const size_t fitting = ROUND_BYTES / (n + sizeof(size_t) + 2 * worths_size);
-    const bool stratified = state->sampler->stratified;
     sw_sample *sample = &state->sample;
 
-    *sample = (sw_sample){.job = job,
-                          .stratified = stratified,
-                          .strata = sw_strata_open(n, 0, job->noisy || !stratified, arena)};
+    sample->strata = sw_strata_open(n, 0, job->noisy || !state->sampler->stratified, arena);
     state->capacity = affordable_pairs(job, sw_max_size(fitting, 4 * least_pairs(job)));
     state->capacity = (size_t)fmin((double)state->capacity, distinct_pairs(state));
     sample->masks = sw_arena_alloc(arena, state->capacity, n);
@@ -119,7 +116,7 @@ static void add_pair(sampling *state)
     uint8_t *mask = sample->masks + sample->count * n;
     size_t size;
 
-    if (sample->stratified) {
+    if (state->sampler->stratified) {
         size =
             sample->count < leading_singles(state->job) ? 1 : sw_strata_neediest(&sample->strata);
         sw_strata_member(&sample->strata, size, (uint64_t)sample->strata.taken[size]++, mask);
@@ -130,7 +127,7 @@ static void add_pair(sampling *state)
     sample->sizes[sample->count++] = size;
 }
 
-static shapwise_status grow_bases(sampling *state, shapwise_error *error)
+static bool grow_bases(sampling *state)
 {
     sw_job *job = state->job;
     const size_t wanted = base_count(job, state->sample.count), had = (size_t)state->bases[0].count;
@@ -138,18 +135,18 @@ static shapwise_status grow_bases(sampling *state, shapwise_error *error)
     /* Where they go through all draws, they start at the start of an order. */
     const uint64_t start = wanted == job->game->n_draws ? 0 : state->earlier_pairs;
 
-    const shapwise_status status = sw_job_score_list(job, (sw_mask_list){.first_slot = start + had},
-                                                     wanted - had, state->base_batch, error);
-
-    for (size_t c = 0; status == SHAPWISE_OK && c < job->n_channels; c++) {
+    if (!sw_job_score_list(job, (sw_mask_list){.first_slot = start + had}, wanted - had,
+                           state->base_batch))
+        return false;
+    for (size_t c = 0; c < job->n_channels; c++) {
         for (size_t i = 0; i < wanted - had; i++)
             sw_moments_add(&state->bases[c], state->base_batch[i * job->n_channels + c]);
         state->sample.bases[c] = state->bases[c].mean;
     }
-    return status;
+    return true;
 }
 
-static shapwise_status grow(sampling *state, size_t pairs, shapwise_error *error)
+static bool grow(sampling *state, size_t pairs)
 {
     sw_sample *sample = &state->sample;
     sw_job *job = state->job;
@@ -159,11 +156,9 @@ static shapwise_status grow(sampling *state, size_t pairs, shapwise_error *error
     while (sample->count < pairs)
         add_pair(state);
     job->draws = job->noisy ? (state->earlier_pairs + pairs) * job->group : job->game->n_draws;
-
-    const shapwise_status status = sw_job_score_list(
-        job, fresh, 2 * (pairs - had), sample->worths + 2 * had * job->n_channels, error);
-
-    return status != SHAPWISE_OK ? status : grow_bases(state, error);
+    return sw_job_score_list(job, fresh, 2 * (pairs - had),
+                             sample->worths + 2 * had * job->n_channels) &&
+           grow_bases(state);
 }
 
 /* Each statistic holds the base with a weight of its own, and so a part of its error. */
@@ -191,20 +186,22 @@ static void add_base(const sampling *state, size_t channel)
 }
 
 /* Analyses this round's sample, and pools the result with the earlier rounds'. */
-static shapwise_status analyse(const sampling *state, shapwise_error *error)
+static bool analyse(const sampling *state)
 {
     sw_job *job = state->job;
     const double pairs = (double)state->sample.count, total = pairs + (double)state->earlier_pairs;
+    sw_least_squares fit = {.sample = &state->sample};
+    sw_arena shared = {0}, own = {0};
 
     memset(state->latest, 0, job->n_statistics * sizeof *state->latest);
-
-    sw_arena scratch = {0};
-    const shapwise_status status =
-        state->sampler->analyse(&state->sample, state->latest, &scratch, error);
-
-    sw_arena_free(&scratch);
-    for (size_t c = 0; c < job->n_channels; c++)
+    if (!state->sampler->unfitted)
+        sw_least_squares_open(&fit, &shared);
+    for (size_t c = 0; job->status == SHAPWISE_OK && c < job->n_channels; c++) {
+        state->sampler->analyse(&fit, c, state->latest, &own);
         add_base(state, c);
+        sw_arena_free(&own);
+    }
+    sw_arena_free(&shared);
     for (size_t i = 0; i < job->n_statistics; i++) {
         job->statistics[i] = (sw_statistic){0};
         sw_statistic_add(&job->statistics[i], 1 / total, &state->earlier[i]);
@@ -213,7 +210,7 @@ static shapwise_status analyse(const sampling *state, shapwise_error *error)
     sw_job_use_bases(job);
     job->degrees = total - (double)job->n_players + 1;
     job->exact = pairs == distinct_pairs(state);
-    return status;
+    return job->status == SHAPWISE_OK;
 }
 
 static void start_round(sampling *state)
@@ -231,7 +228,7 @@ static void start_round(sampling *state)
     memset(state->bases, 0, job->n_channels * sizeof *state->bases);
 }
 
-static shapwise_status run_rounds(sampling *state, shapwise_error *error)
+static void run_rounds(sampling *state)
 {
     sw_job *job = state->job;
     const bool by_rule = job->request->tolerance == 0 && state->sampler->stopping_rule;
@@ -242,33 +239,28 @@ static shapwise_status run_rounds(sampling *state, shapwise_error *error)
     size_t most = state->capacity, pairs = may_stop ? sw_min_size(first_look, most) : most;
 
     start_round(state);
-    for (;;) {
-        shapwise_status status = grow(state, pairs, error);
-
-        if (status != SHAPWISE_OK || (status = analyse(state, error)) != SHAPWISE_OK)
-            return status;
-
+    while (grow(state, pairs) && analyse(state)) {
         const double excess = (by_rule ? state->sampler->stopping_rule : sw_job_excess)(job);
 
         job->unfinished = may_stop && excess >= 1 && !job->exact;
         if (excess < 1 || job->exact)
-            return SHAPWISE_OK;
+            return;
         if (pairs < most) {
             pairs = sw_min_size(sw_next_look(pairs, excess), most);
             continue;
         }
         pairs = most = affordable_pairs(job, state->capacity);
         if (pairs < least_pairs(job))
-            return SHAPWISE_OK;
+            return;
         start_round(state);
     }
 }
 
-shapwise_status sw_sample_run(sw_job *job, const sw_sampler *sampler, sw_arena *arena,
-                              shapwise_error *error)
+void sw_sample_run(sw_job *job, sw_arena *arena)
 {
-    sampling state = {.job = job, .sampler = sampler};
+    sampling state = {.job = job, .sampler = job->estimator->sampler, .sample.job = job};
 
     open_sampling(&state, arena);
-    return arena->failed ? sw_no_memory(error) : run_rounds(&state, error);
+    if (sw_job_check(job, arena))
+        run_rounds(&state);
 }
