@@ -51,7 +51,7 @@ static sw_job open_job(const sw_game *game, const sw_request *request, const sw_
     job.channels = sw_arena_alloc(arena, job.n_channels, sizeof *job.channels);
     job.predictions = sw_arena_alloc(arena, job.n_channels, sizeof *job.predictions);
     for (size_t c = 0; job.channels && c < job.n_channels; c++)
-        job.channels[c] = (sw_channel){request->outputs[c % n_targets],
+        job.channels[c] = (sw_channel){request->outputs[c < n_targets ? c : c - n_targets],
                                        .scale = c < n_targets ? request->scale : extras_scale};
     add_part(&job, &sw_shapley_value, 0);
     if (pairs)
@@ -65,16 +65,6 @@ static sw_job open_job(const sw_game *game, const sw_request *request, const sw_
     return job;
 }
 
-/* `places` is NULL for an index of single players. */
-static sw_series series_of(const sw_job *job, size_t part, size_t target, size_t count,
-                           const size_t *places, sw_arena *arena)
-{
-    if (part >= job->n_parts)
-        return (sw_series){0};
-    return sw_job_series(job, sw_job_offset(job, part, job->parts[part].channel + target), count,
-                         places, arena);
-}
-
 static sw_estimate describe_values(const sw_job *job, const char *estimator, sw_arena *arena)
 {
     const bool rounded = job->game->rounding.n_checks > 0;
@@ -82,11 +72,11 @@ static sw_estimate describe_values(const sw_job *job, const char *estimator, sw_
     sw_target_estimate *targets = sw_arena_alloc(arena, request->n_targets, sizeof *targets);
 
     for (size_t t = 0; targets && t < request->n_targets; t++)
-        targets[t] =
-            (sw_target_estimate){.output = job->channels[t].output,
-                                 .base = job->statistics[t].value,
-                                 .prediction = job->predictions[t],
-                                 .shapley = series_of(job, VALUES, t, job->n_players, NULL, arena)};
+        targets[t] = (sw_target_estimate){
+            .output = job->channels[t].output,
+            .base = job->statistics[t].value,
+            .prediction = job->predictions[t],
+            .shapley = sw_job_series(job, VALUES, t, job->n_players, NULL, arena)};
     return (sw_estimate){.n_players = job->n_players,
                          .n_targets = request->n_targets,
                          .targets = targets,
@@ -106,45 +96,36 @@ static sw_estimate describe_values(const sw_job *job, const char *estimator, sw_
                          .mostly_rounding = sw_job_mostly_rounding(job)};
 }
 
-/* Fills in the list of pairs, and returns their places among an index's statistics. */
-static const size_t *list_pairs(sw_interactions *interactions, sw_arena *scratch, sw_arena *arena)
+static void describe_pairs(const sw_job *job, sw_arena *scratch, sw_arena *arena,
+                           sw_interactions *made)
 {
-    const size_t n = interactions->estimate.n_players;
-    const bool directed = interactions->index == SW_INTERACTION_ASYMMETRIC;
-    const size_t count = n * (n - 1) / (directed ? 1 : 2);
+    const bool directed = made->index == SW_INTERACTION_ASYMMETRIC;
+    const size_t n = job->n_players, count = n * (n - 1) / (directed ? 1 : 2);
     uint32_t *from = sw_arena_alloc(arena, count, sizeof *from);
     uint32_t *to = sw_arena_alloc(arena, count, sizeof *to);
-    size_t *places = sw_arena_alloc(scratch, count, sizeof *places);
+    size_t *places = sw_arena_alloc(scratch, count, sizeof *places); /* among the statistics */
+    sw_target_interactions *targets =
+        sw_arena_alloc(arena, made->estimate.n_targets, sizeof *targets);
 
-    if (!from || !to || !places)
-        return NULL;
+    if (arena->failed || scratch->failed)
+        return;
     for (uint32_t i = 0; i < n; i++) {
         for (uint32_t j = directed ? 0 : i; j < n; j++) {
             if (i == j)
                 continue;
-            from[interactions->n_pairs] = i;
-            to[interactions->n_pairs] = j;
-            places[interactions->n_pairs++] = i * n + j;
+            from[made->n_pairs] = i;
+            to[made->n_pairs] = j;
+            places[made->n_pairs++] = i * n + j;
         }
     }
-    interactions->from = from;
-    interactions->to = to;
-    return places;
-}
-
-static void describe_pairs(const sw_job *job, sw_arena *scratch, sw_arena *arena,
-                           sw_interactions *made)
-{
-    const size_t n = made->estimate.n_players, *places = list_pairs(made, scratch, arena);
-    sw_target_interactions *targets =
-        sw_arena_alloc(arena, made->estimate.n_targets, sizeof *targets);
-
-    for (size_t t = 0; places && targets && t < made->estimate.n_targets; t++)
+    for (size_t t = 0; t < made->estimate.n_targets; t++)
         targets[t] = (sw_target_interactions){
-            .pairs = series_of(job, PAIRS, t, made->n_pairs, places, arena),
-            .importance = series_of(job, IMPORTANCE, t, n, NULL, arena),
-            .influence = series_of(job, INFLUENCE, t, n, NULL, arena),
-            .bias = series_of(job, BIAS, t, n, NULL, arena)};
+            .pairs = sw_job_series(job, PAIRS, t, count, places, arena),
+            .importance = sw_job_series(job, IMPORTANCE, t, n, NULL, arena),
+            .influence = sw_job_series(job, INFLUENCE, t, n, NULL, arena),
+            .bias = sw_job_series(job, BIAS, t, n, NULL, arena)};
+    made->from = from;
+    made->to = to;
     made->targets = targets;
 }
 

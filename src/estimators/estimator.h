@@ -62,7 +62,6 @@ struct sw_estimator {
     const char *name;
     bool enumerates;                      /* it ends in enumeration when the budget allows */
     bool shapley_pairs, asymmetric_pairs; /* the interaction indices that it gives */
-    bool stops_itself; /* it has a stopping rule for when no tolerance is given */
 
     /* The fewest calls that it works with, the full coalition's included. */
     uint64_t (*least_calls)(const sw_job *job);
@@ -151,9 +150,10 @@ bool sw_job_mostly_rounding(const sw_job *job);
 /* How many observations to have at the next look, given the excess that `count` of them leave. */
 uint64_t sw_next_look(uint64_t count, double excess);
 
-/* `count` statistics from `first` on, or those at `first` plus each of `places`, if not NULL. */
-sw_series sw_job_series(const sw_job *job, size_t first, size_t count, const size_t *places,
-                        sw_arena *arena);
+/* A part's first `count` statistics for a target, or those at `places`, if not NULL. It is empty if
+ * the job has no such part. */
+sw_series sw_job_series(const sw_job *job, size_t part, size_t target, size_t count,
+                        const size_t *places, sw_arena *arena);
 
 /* ---- Weighted worths, summed into every index that a job wants of one channel: sums.c ---- */
 

@@ -114,9 +114,13 @@ uint64_t sw_next_look(uint64_t count, double excess)
     return (uint64_t)ceil((double)count * fmin(fmax(excess * excess, 1.25), 2));
 }
 
-sw_series sw_job_series(const sw_job *job, size_t first, size_t count, const size_t *places,
-                        sw_arena *arena)
+sw_series sw_job_series(const sw_job *job, size_t part, size_t target, size_t count,
+                        const size_t *places, sw_arena *arena)
 {
+    if (part >= job->n_parts)
+        return (sw_series){0};
+
+    const size_t first = sw_job_offset(job, part, job->parts[part].channel + target);
     const bool intervals = job->request->intervals;
     quantiles known = {.level = job->request->level, .most_degrees = job->degrees};
     double *values = sw_arena_alloc(arena, count, (intervals ? 4 : 1) * sizeof *values);

@@ -399,24 +399,6 @@ static bool observe_until(walker *state, uint64_t total)
     return true;
 }
 
-static void observe_all(walker *state, uint64_t most)
-{
-    const bool may_stop = state->job->request->tolerance > 0;
-    uint64_t total = may_stop ? sw_min_size(FIRST_LOOK, most) : most;
-
-    while (observe_until(state, total)) {
-        report_observations(&state->observations, state->job);
-        sw_job_use_bases(state->job);
-
-        const double excess = sw_job_excess(state->job);
-
-        state->job->unfinished = may_stop && excess >= 1;
-        if (excess < 1 || total == most)
-            break;
-        total = sw_min_size(sw_next_look(total, excess), most);
-    }
-}
-
 static void run(sw_job *job, sw_arena *arena)
 {
     double *base = sw_arena_alloc(arena, job->n_channels, sizeof *base);
@@ -434,10 +416,23 @@ static void run(sw_job *job, sw_arena *arena)
         .ranks = sw_arena_alloc(arena, capacity, job->n_players * sizeof(size_t)),
         .worths = sw_arena_alloc(arena, capacity * length, job->n_channels * sizeof(double)),
         .values = sw_arena_alloc(arena, job->n_statistics, sizeof(double))};
+    const bool may_stop = job->request->tolerance > 0;
+    uint64_t total = may_stop ? sw_min_size(FIRST_LOOK, most) : most;
 
-    if (sw_job_check(job, arena) &&
-        (job->noisy || sw_job_score_list(job, (sw_mask_list){0}, 1, base)))
-        observe_all(&state, most);
+    if (!sw_job_check(job, arena) ||
+        (!job->noisy && !sw_job_score_list(job, (sw_mask_list){0}, 1, base)))
+        return;
+    while (observe_until(&state, total)) {
+        report_observations(&state.observations, job);
+        sw_job_use_bases(job);
+
+        const double excess = sw_job_excess(job);
+
+        job->unfinished = may_stop && excess >= 1;
+        if (excess < 1 || total == most)
+            break;
+        total = sw_min_size(sw_next_look(total, excess), most);
+    }
 }
 
 const sw_estimator sw_permutation_estimator = {

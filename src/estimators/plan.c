@@ -176,11 +176,11 @@ static shapwise_status refuse(const sw_job *job, const char *name, uint64_t leas
 static uint64_t unasked_budget(const sw_job *job, const sw_estimator *estimator, uint64_t least)
 {
     const uint64_t usual = sw_max_size(default_budget(job), least);
+    const bool has_rule = estimator->sampler && estimator->sampler->stopping_rule;
 
     if (estimator == &sw_exact_estimator)
         return MOST_UNASKED_EXACT;
-    return job->request->tolerance > 0 || estimator->stops_itself ? STOPPING_ALLOWANCE * usual
-                                                                  : usual;
+    return job->request->tolerance > 0 || has_rule ? STOPPING_ALLOWANCE * usual : usual;
 }
 
 shapwise_status sw_plan_job(sw_job *job, const char **name, shapwise_error *error)

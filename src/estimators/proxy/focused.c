@@ -68,19 +68,14 @@ typedef struct {
     uint32_t size, number;
 } candidate;
 
-static double plain_key(const design *plan, size_t size, double number)
-{
-    return (number + 0.5) / plan->rates[size];
-}
-
-/* Takes the coalition whose key would be lowest at full uncertainty. Its key is infinite at the
- * end. */
+/* Takes the coalition whose plain key, that at full uncertainty, is lowest. Its key is infinite at
+ * the end. */
 static candidate take_next(const design *plan, double *taken)
 {
     candidate next = {.key = INFINITY, .uncertainty = 1};
 
     for (uint32_t size = 1; size < plan->sample.job->n_players; size++) {
-        const double key = plain_key(plan, size, taken[size]);
+        const double key = (taken[size] + 0.5) / plan->rates[size];
 
         if (key < next.key && taken[size] < plan->population[size])
             next = (candidate){key, 1, size, (uint32_t)taken[size]};

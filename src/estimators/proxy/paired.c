@@ -21,7 +21,7 @@ typedef struct {
     double *corrections; /* by player: what the fitted pairs' errors added for the unseen */
 
     uint8_t *masks; /* [CHUNK_PAIRS][n_players] */
-    double *worths; /* [CHUNK_PAIRS][2] */
+    double *worths; /* [pairs][2]: the model's, for a chunk or for the sample */
 } proxy;
 
 static void add_free_stratum(proxy *state, const sw_strata *strata, size_t size)
@@ -37,7 +37,7 @@ static void add_free_stratum(proxy *state, const sw_strata *strata, size_t size)
         sw_paired_model_score(&state->model, job, state->masks, count, state->worths);
         for (size_t k = 0; k < count && sw_job_poll(job, k); k++)
             sw_sum_remainder(&state->sums, strata, state->terms,
-                             state->sample->bases[state->channel], state->masks + k * n,
+                             state->sample->bases[state->channel].mean, state->masks + k * n,
                              state->worths + 2 * k);
     }
 }
@@ -66,8 +66,9 @@ static void add_model(proxy *state, sw_arena *arena)
 
 /* Pairs beyond those of the fit estimate its remaining error without bias, so the error keeps
  * falling with the budget. */
-static void add_error(proxy *state, size_t pair, const double predicted[2])
+static void add_error(proxy *state, size_t pair)
 {
+    const double *predicted = state->worths + 2 * pair;
     const sw_sample *sample = state->sample;
     const size_t size = sample->sizes[pair];
     const bool fitted = pair + 1 < state->model.count;
@@ -82,20 +83,6 @@ static void add_error(proxy *state, size_t pair, const double predicted[2])
                                      {own - predicted[0], other - predicted[1]},
                                      {own - left_out[0], other - left_out[1]}},
                      &state->sums, fitted ? state->corrections : NULL);
-}
-
-static void add_errors(proxy *state)
-{
-    const sw_sample *sample = state->sample;
-
-    for (size_t first = 0; first < sample->count; first += CHUNK_PAIRS) {
-        const size_t count = sw_min_size(CHUNK_PAIRS, sample->count - first);
-
-        sw_paired_model_score(&state->model, sample->job, sw_sample_mask(sample, first), count,
-                              state->worths);
-        for (size_t k = 0; k < count && sw_job_poll(sample->job, k); k++)
-            add_error(state, first + k, state->worths + 2 * k);
-    }
 }
 
 /* Whether the additive game leaves nothing of the odd part, as when players interact only in pairs.
@@ -114,14 +101,16 @@ static bool fits_exactly(const sw_least_squares *additive)
 static void analyse(const sw_least_squares *additive, size_t channel, sw_statistic *statistics,
                     sw_arena *arena)
 {
-    sw_job *job = additive->sample->job;
-    proxy state = {.sample = additive->sample,
+    const sw_sample *sample = additive->sample;
+    sw_job *job = sample->job;
+    proxy state = {.sample = sample,
                    .channel = channel,
                    .terms = additive->terms,
                    .corrections = sw_arena_alloc(arena, job->n_players, sizeof(double)),
                    .sums = sw_sums_open(job, channel, 0, statistics, arena),
                    .masks = sw_arena_alloc(arena, CHUNK_PAIRS, job->n_players),
-                   .worths = sw_arena_alloc(arena, CHUNK_PAIRS, 2 * sizeof(double))};
+                   .worths = sw_arena_alloc(arena, sw_max_size(CHUNK_PAIRS, sample->count),
+                                            2 * sizeof(double))};
 
     if (!sw_job_check(job, arena))
         return;
@@ -133,12 +122,14 @@ static void analyse(const sw_least_squares *additive, size_t channel, sw_statist
     if (!sw_paired_model_fit(additive, channel, arena, &state.model))
         return;
     add_model(&state, arena);
-    add_errors(&state);
+    sw_paired_model_score(&state.model, job, sample->masks, sample->count, state.worths);
+    for (size_t pair = 0; pair < sample->count && sw_job_poll(job, pair); pair++)
+        add_error(&state, pair);
     sw_sums_close(&state.sums, state.terms);
     if (!job->noisy)
         sw_shrink_corrections(&state.sums, state.corrections,
                               state.model.transform.log_odds ? state.model.relevance : NULL,
-                              (double)(state.model.count - 1) / (double)state.sample->count);
+                              (double)(state.model.count - 1) / (double)sample->count);
 }
 
 static void run(sw_job *job, sw_arena *arena)

@@ -133,8 +133,10 @@ static double fit(const training *data, sw_transform transform)
 /* A caller's game may give probabilities without saying so, so the worths decide. */
 static sw_transform choose_transform(const sw_sample *sample, size_t channel)
 {
-    sw_transform transform = sw_transform_open(sample->job->channels[channel].scale);
-    const double ends[2] = {sample->bases[channel], sample->job->predictions[channel]};
+    sw_transform transform = {.log_odds = true,
+                              .logarithms =
+                                  sample->job->channels[channel].scale == SW_SCALE_LOG_PROBABILITY};
+    const double ends[2] = {sample->bases[channel].mean, sample->job->predictions[channel]};
 
     for (size_t i = 0; i < 2 * sample->count + 2; i++) {
         const double worth = i < 2 ? ends[i] : sw_sample_worth(sample, i / 2 - 1, i % 2, channel);
@@ -155,7 +157,7 @@ static void find_relevance(const sw_least_squares *additive, size_t channel,
                            2;
     sw_least_squares_solve(additive,
                            sw_transform_apply(transform, sample->job->predictions[channel]) -
-                               sw_transform_apply(transform, sample->bases[channel]),
+                               sw_transform_apply(transform, sample->bases[channel].mean),
                            relevance);
     sw_terms_to_relevance(relevance, sample->job->n_players, 1);
 }
@@ -190,7 +192,7 @@ bool sw_paired_model_fit(const sw_least_squares *additive, size_t channel, sw_ar
     memcpy(data.masks, sample->masks, n_fitted * n);
     for (size_t i = 0; i < 2 * n_fitted; i++)
         data.worths[i] = sw_sample_worth(sample, i / 2, i % 2, channel);
-    data.worths[2 * n_fitted] = sample->bases[channel];
+    data.worths[2 * n_fitted] = sample->bases[channel].mean;
     data.worths[2 * n_fitted + 1] = sample->job->predictions[channel];
     find_relevance(additive, channel, &transform, model->relevance);
     fill_steps(&data);

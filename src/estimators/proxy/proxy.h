@@ -15,12 +15,9 @@ enum { SW_PROXY_LANES = 16 };
 typedef struct {
     bool log_odds;   /* otherwise the worths themselves */
     bool logarithms; /* the worths are logarithms of probabilities */
-    double margin;   /* probabilities are first squeezed this far from 0 and 1 */
     double trust;    /* at most 1: it tempers modelled log-odds, which are uncertain */
 } sw_transform;
 
-/* Takes log-odds. */
-sw_transform sw_transform_open(sw_scale scale);
 double sw_transform_apply(const sw_transform *transform, double worth);
 
 /* Sets the trust from the model's errors on targets[count] that were left out of its fit. */

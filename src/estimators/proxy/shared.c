@@ -23,25 +23,17 @@ static const double SHARED_FIT_VARIANCE = 0.3;
  * alike. */
 static const double VARIANCE_POWER = 0.25;
 
-/* Small probabilities matter in full once their logarithm is taken. */
+/* Probabilities are first squeezed this far from 0 and 1. Small ones matter in full once their
+ * logarithm is taken. */
 static const double MARGIN = 1e-5, LOGARITHM_MARGIN = 1e-12;
-
-sw_transform sw_transform_open(sw_scale scale)
-{
-    const bool logarithms = scale == SW_SCALE_LOG_PROBABILITY;
-
-    return (sw_transform){.log_odds = true,
-                          .logarithms = logarithms,
-                          .margin = logarithms ? LOGARITHM_MARGIN : MARGIN};
-}
 
 double sw_transform_apply(const sw_transform *transform, double worth)
 {
     if (!transform->log_odds)
         return worth;
 
-    const double p = transform->margin +
-                     (1 - 2 * transform->margin) * (transform->logarithms ? exp(worth) : worth);
+    const double margin = transform->logarithms ? LOGARITHM_MARGIN : MARGIN;
+    const double p = margin + (1 - 2 * margin) * (transform->logarithms ? exp(worth) : worth);
 
     return log(p / (1 - p));
 }
@@ -68,7 +60,7 @@ double sw_transform_undo(const sw_transform *transform, double modelled)
     if (transform->logarithms)
         return sw_scale_score(SW_LINK_SIGMOID, SW_SCALE_LOG_PROBABILITY, &tempered, 1, 0) /
                transform->trust;
-    return (sw_sigmoid(tempered) - transform->margin) / (1 - 2 * transform->margin);
+    return (sw_sigmoid(tempered) - MARGIN) / (1 - 2 * MARGIN);
 }
 
 /* Players who move the game most count most in the kernel's distance between coalitions. */

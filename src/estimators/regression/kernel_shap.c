@@ -46,7 +46,7 @@ static void analyse(const sw_least_squares *fit, size_t channel, sw_statistic *a
                 scale * (observation(sample, channel, p, i, harmonic) - statistics[i].value));
     for (size_t i = 0; i < n; i++)
         statistics[i].value +=
-            (sample->job->predictions[channel] - sample->bases[channel]) / (double)n;
+            (sample->job->predictions[channel] - sample->bases[channel].mean) / (double)n;
 }
 
 static double stopping_rule(const sw_job *job)
@@ -72,7 +72,6 @@ static const sw_sampler unbiased = {
     .unfitted = true, .analyse = analyse, .stopping_rule = stopping_rule};
 
 const sw_estimator sw_unbiased_kernel_estimator = {.name = "unbiased-kernel",
-                                                   .stops_itself = true,
                                                    .least_calls = sw_sample_least_calls,
                                                    .run = sw_sample_run,
                                                    .sampler = &unbiased};

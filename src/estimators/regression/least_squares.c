@@ -96,7 +96,7 @@ void sw_least_squares_fit(const sw_least_squares *fit, size_t channel)
     for (size_t p = 0; p < sample->count; p++)
         fit->odd[p] =
             (sw_sample_worth(sample, p, 0, channel) - sw_sample_worth(sample, p, 1, channel)) / 2;
-    sw_least_squares_solve(fit, sample->job->predictions[channel] - sample->bases[channel],
+    sw_least_squares_solve(fit, sample->job->predictions[channel] - sample->bases[channel].mean,
                            fit->terms);
 }
 

@@ -43,7 +43,7 @@ void sw_regression_analyse(const sw_least_squares *fit, size_t channel, sw_stati
         const double worths[2] = {sw_sample_worth(sample, p, 0, channel),
                                   sw_sample_worth(sample, p, 1, channel)};
 
-        sw_sum_remainder(&others, &sample->strata, fit->terms, sample->bases[channel],
+        sw_sum_remainder(&others, &sample->strata, fit->terms, sample->bases[channel].mean,
                          sw_sample_mask(sample, p), worths);
     }
     sw_sums_close(&others, fit->terms);

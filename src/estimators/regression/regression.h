@@ -12,10 +12,10 @@ typedef struct {
     sw_strata strata;
 
     size_t count;
-    uint8_t *masks; /* [count][n_players]: each pair's smaller coalition */
-    size_t *sizes;  /* [count] */
-    double *worths; /* [count][2][n_channels]: that coalition's, then its complement's */
-    double *bases;  /* [n_channels]: the empty coalition's worth */
+    uint8_t *masks;    /* [count][n_players]: each pair's smaller coalition */
+    size_t *sizes;     /* [count] */
+    double *worths;    /* [count][2][n_channels]: that coalition's, then its complement's */
+    sw_moments *bases; /* [n_channels]: the empty coalition's worth */
 } sw_sample;
 
 static inline const uint8_t *sw_sample_mask(const sw_sample *sample, size_t pair)

@@ -18,7 +18,6 @@ typedef struct {
     sw_sample sample;
     size_t capacity;
     sw_random random;
-    sw_moments *bases;  /* [n_channels] */
     double *base_batch; /* [base_count(capacity)][n_channels] */
 
     sw_statistic *latest;  /* this round's statistics */
@@ -78,26 +77,6 @@ static double distinct_pairs(const sampling *state)
     return state->sample.strata.repeats ? INFINITY : exp2((double)state->job->n_players - 1) - 1;
 }
 
-static void open_sampling(sampling *state, sw_arena *arena)
-{
-    const sw_job *job = state->job;
-    const size_t n = job->n_players, worths_size = job->n_channels * sizeof(double);
-    const size_t fitting = ROUND_BYTES / (n + sizeof(size_t) + 2 * worths_size);
-    sw_sample *sample = &state->sample;
-
-    sample->strata = sw_strata_open(n, 0, job->noisy || !state->sampler->stratified, arena);
-    state->capacity = affordable_pairs(job, sw_max_size(fitting, 4 * least_pairs(job)));
-    state->capacity = (size_t)fmin((double)state->capacity, distinct_pairs(state));
-    sample->masks = sw_arena_alloc(arena, state->capacity, n);
-    sample->sizes = sw_arena_alloc(arena, state->capacity, sizeof *sample->sizes);
-    sample->worths = sw_arena_alloc(arena, state->capacity, 2 * worths_size);
-    sample->bases = sw_arena_alloc(arena, 1, worths_size);
-    state->bases = sw_arena_alloc(arena, job->n_channels, sizeof *state->bases);
-    state->base_batch = sw_arena_alloc(arena, base_count(job, state->capacity), worths_size);
-    state->latest = sw_arena_alloc(arena, job->n_statistics, sizeof *state->latest);
-    state->earlier = sw_arena_alloc(arena, job->n_statistics, sizeof *state->earlier);
-}
-
 /* The smaller of s and n - s, for s drawn in proportion to 1/s + 1/(n - s). */
 static size_t kernel_size(sw_random *random, size_t n)
 {
@@ -130,7 +109,8 @@ static void add_pair(sampling *state)
 static bool grow_bases(sampling *state)
 {
     sw_job *job = state->job;
-    const size_t wanted = base_count(job, state->sample.count), had = (size_t)state->bases[0].count;
+    const size_t wanted = base_count(job, state->sample.count),
+                 had = (size_t)state->sample.bases[0].count;
 
     /* Where they go through all draws, they start at the start of an order. */
     const uint64_t start = wanted == job->game->n_draws ? 0 : state->earlier_pairs;
@@ -138,11 +118,9 @@ static bool grow_bases(sampling *state)
     if (!sw_job_score_list(job, (sw_mask_list){.first_slot = start + had}, wanted - had,
                            state->base_batch))
         return false;
-    for (size_t c = 0; c < job->n_channels; c++) {
+    for (size_t c = 0; c < job->n_channels; c++)
         for (size_t i = 0; i < wanted - had; i++)
-            sw_moments_add(&state->bases[c], state->base_batch[i * job->n_channels + c]);
-        state->sample.bases[c] = state->bases[c].mean;
-    }
+            sw_moments_add(&state->sample.bases[c], state->base_batch[i * job->n_channels + c]);
     return true;
 }
 
@@ -165,7 +143,7 @@ static bool grow(sampling *state, size_t pairs)
 static void add_base(const sampling *state, size_t channel)
 {
     const sw_job *job = state->job;
-    const sw_moments *base = &state->bases[channel];
+    const sw_moments *base = &state->sample.bases[channel];
     const double unseen = job->group == 1 ? 1 - base->count / (double)job->game->n_draws : 1;
 
     state->latest[channel].value = base->mean;
@@ -225,7 +203,7 @@ static void start_round(sampling *state)
     sample->strata.seed = sw_job_seed(job, "strata", state->earlier_pairs);
     state->random = (sw_random){sample->strata.seed};
     memset(sample->strata.taken, 0, (job->n_players / 2 + 1) * sizeof *sample->strata.taken);
-    memset(state->bases, 0, job->n_channels * sizeof *state->bases);
+    memset(state->sample.bases, 0, job->n_channels * sizeof *state->sample.bases);
 }
 
 static void run_rounds(sampling *state)
@@ -258,9 +236,21 @@ static void run_rounds(sampling *state)
 
 void sw_sample_run(sw_job *job, sw_arena *arena)
 {
+    const size_t n = job->n_players, worths_size = job->n_channels * sizeof(double);
+    const size_t fitting = ROUND_BYTES / (n + sizeof(size_t) + 2 * worths_size);
     sampling state = {.job = job, .sampler = job->estimator->sampler, .sample.job = job};
+    sw_sample *sample = &state.sample;
 
-    open_sampling(&state, arena);
+    sample->strata = sw_strata_open(n, 0, job->noisy || !state.sampler->stratified, arena);
+    state.capacity = affordable_pairs(job, sw_max_size(fitting, 4 * least_pairs(job)));
+    state.capacity = (size_t)fmin((double)state.capacity, distinct_pairs(&state));
+    sample->masks = sw_arena_alloc(arena, state.capacity, n);
+    sample->sizes = sw_arena_alloc(arena, state.capacity, sizeof *sample->sizes);
+    sample->worths = sw_arena_alloc(arena, state.capacity, 2 * worths_size);
+    sample->bases = sw_arena_alloc(arena, job->n_channels, sizeof *sample->bases);
+    state.base_batch = sw_arena_alloc(arena, base_count(job, state.capacity), worths_size);
+    state.latest = sw_arena_alloc(arena, job->n_statistics, sizeof *state.latest);
+    state.earlier = sw_arena_alloc(arena, job->n_statistics, sizeof *state.earlier);
     if (sw_job_check(job, arena))
         run_rounds(&state);
 }
