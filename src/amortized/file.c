@@ -109,8 +109,7 @@ static void add_network(tensor_list *list, const char *name, const sw_mlp *netwo
         if (list->arena.failed)
             return;
         for (size_t i = 0; i <= n_in; i++)
-            memcpy(packed + i * n_out, network->parameters + layer->offset + i * layer->stride,
-                   n_out * sizeof *packed);
+            memcpy(packed + i * n_out, layer->weights + i * layer->stride, n_out * sizeof *packed);
         add_matrix(list, weight, SW_DTYPE_F32, n_in, n_out, packed);
         list->items[list->count++] =
             (sw_tensor_source){bias, SW_DTYPE_F32, 1, {n_out}, packed + n_in * n_out};
@@ -207,13 +206,14 @@ static int choice(reader *in, const json_object *object, const char *key, const 
     return in->sound ? number : 0;
 }
 
-static void read_signature(reader *in, const json_object *root, sw_signature *signature)
+static void read_signature(reader *in, const json_object *root, sw_trained *trained)
 {
+    sw_signature *signature = &trained->signature;
     const json_object *list = member(in, root, "columns", json_type_array);
     sw_column *columns = sw_arena_alloc(in->arena, sw_json_length(list), sizeof *columns);
 
     signature->n_columns = sw_json_length(list);
-    signature->columns = columns;
+    signature->columns = trained->columns = columns;
     for (size_t c = 0; columns && c < signature->n_columns; c++) {
         const json_object *entry = json_object_array_get_idx(list, c);
 
@@ -253,7 +253,7 @@ static void read_description(reader *in, const char *json, sw_trained *trained)
     in->arena->failed |= sw_json_parse(json, strlen(json), &root, NULL) == SHAPWISE_NO_MEMORY;
     trained->model_name = text_of(in, sw_json_get(root, "model"));
     trained->model_id = optional_text(in, root, "model_id");
-    read_signature(in, root, &trained->signature);
+    read_signature(in, root, trained);
     trained->raw_is_response = flag(in, root, "raw_is_response");
     read_heads(in, root, trained);
     trained->surrogate.activation =
@@ -367,7 +367,7 @@ static void read_network(reader *in, const char *prefix, size_t n_in, size_t n_o
         const sw_mlp_layer *layer = &network->layers[l];
 
         for (size_t i = 0; i <= layer->n_in; i++)
-            memcpy(network->parameters + layer->offset + i * layer->stride,
+            memcpy(layer->weights + i * layer->stride,
                    i < layer->n_in ? weights[l] + i * layer->n_out : biases[l],
                    layer->n_out * sizeof(float));
     }

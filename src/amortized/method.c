@@ -15,35 +15,18 @@ static bool applies(const sw_setup *setup)
            (setup->model->signature.n_columns && sw_chosen(setup->options->interval, "bounds"));
 }
 
-static void free_plan(void *state)
-{
-    sw_arena_free(&((sw_amortized_plan *)state)->arena);
-    sw_free(state);
-}
-
-static shapwise_status prepare(const sw_setup *setup, void **state, shapwise_error *error)
-{
-    sw_amortized_plan *plan = sw_calloc(1, sizeof *plan);
-    const shapwise_status status =
-        plan ? sw_amortized_plan_make(setup, plan, error) : sw_no_memory(error);
-
-    if (status == SHAPWISE_OK)
-        *state = plan;
-    else if (plan)
-        free_plan(plan);
-    return status;
-}
-
 /* A call, and the block of its rows that is being explained. */
 typedef struct {
     const sw_amortized_plan *plan;
     const sw_trained *trained;
     const sw_call *call;
     sw_table_records records;
-    size_t first, n_outputs, n_scores;
+    size_t first, end, n_outputs, n_scores;
     double *responses; /* [row][n_outputs]: the original model's, if there is one */
-    double *scores,
-        *values; /* as sw_trained_explain gives them; without it, the responses and NULL */
+
+    /* As sw_trained_explain gives them; without it, the responses and NULL. */
+    double *scores, *values;
+    shapwise_results *parts; /* an empty one for each piece of a block */
 } job;
 
 static const double *scores_of(const job *j, size_t row)
@@ -56,12 +39,6 @@ static size_t output_of(const job *j, size_t row, size_t target)
     return sw_target_output(&j->call->targets, target, row, scores_of(j, row), j->n_outputs);
 }
 
-/* The game of one part of a prediction. */
-typedef struct {
-    double base, prediction;
-    const double *values;
-} part_values;
-
 static void put_pair(sw_builder *object, const char *key, double lower, double upper)
 {
     sw_open_list(object, key);
@@ -71,8 +48,8 @@ static void put_pair(sw_builder *object, const char *key, double lower, double u
 }
 
 /* Gives a record the midpoints, the sorted ends and their flags. */
-static void set_bounds(shapwise_record *record, part_values lower, part_values upper, double level,
-                       sw_arena *arena)
+static void set_bounds(shapwise_record *record, sw_target_estimate lower, sw_target_estimate upper,
+                       double level, sw_arena *arena)
 {
     const size_t n = record->n_features;
     double *values = sw_arena_alloc(arena, n, 3 * sizeof *values);
@@ -82,10 +59,12 @@ static void set_bounds(shapwise_record *record, part_values lower, part_values u
     if (arena->failed)
         return;
     for (size_t i = 0; i < n; i++) {
-        reversed[i] = lower.values[i] > upper.values[i];
-        values[i] = (lower.values[i] + upper.values[i]) / 2;
-        values[n + i] = reversed[i] ? upper.values[i] : lower.values[i];
-        values[2 * n + i] = reversed[i] ? lower.values[i] : upper.values[i];
+        const double from = lower.shapley.values[i], to = upper.shapley.values[i];
+
+        reversed[i] = from > to;
+        values[i] = (from + to) / 2;
+        values[n + i] = reversed[i] ? to : from;
+        values[2 * n + i] = reversed[i] ? from : to;
     }
     put_pair(&object, "base", lower.base, upper.base);
     put_pair(&object, "prediction", lower.prediction, upper.prediction);
@@ -102,29 +81,30 @@ static void set_bounds(shapwise_record *record, part_values lower, part_values u
 
 /* ---- By the networks ---- */
 
-/* Whether the networks give credit to a column that the model turns out never to read. */
-static bool credits_unused(const sw_trained *trained, size_t column)
+/* The networks' own values for one of a row's scores. */
+static const double *values_of(const job *j, size_t row, size_t score)
 {
-    return trained->signature.columns[column].unused &&
-           sw_column_varies(&trained->encoding, column);
+    return j->values + ((row - j->first) * j->n_scores + score) * j->trained->encoding.n_columns;
 }
 
-/* Such a column earned its credit by telling about the others, so they get it, by their sizes. */
-static part_values without_unused(const sw_trained *trained, part_values given, sw_arena *arena)
+/* The networks may give credit to a column that the model turns out never to read. It earned that
+ * by telling about the others, so they get it, by their sizes. */
+static sw_target_estimate part_of(const job *j, size_t row, sw_interval_part part, size_t output)
 {
-    const size_t n = trained->encoding.n_columns;
-    const sw_column *columns = trained->signature.columns;
-    double *values = sw_arena_copy(arena, given.values, n, sizeof *values), credit = 0, size = 0;
+    const size_t n = j->trained->encoding.n_columns, score = part * j->n_outputs + output;
+    const sw_column *columns = j->trained->signature.columns;
+    double *values =
+        sw_arena_copy(&j->records.results->arena, values_of(j, row, score), n, sizeof *values);
+    double credit = 0, size = 0;
 
-    if (!values)
-        return given;
-    for (size_t c = 0; c < n; c++) {
+    for (size_t c = 0; values && c < n; c++) {
         credit += columns[c].unused ? values[c] : 0;
         size += columns[c].unused ? 0 : fabs(values[c]);
     }
-    for (size_t c = 0; credit != 0 && size > 0 && c < n; c++)
+    for (size_t c = 0; values && credit != 0 && size > 0 && c < n; c++)
         values[c] = columns[c].unused ? 0 : values[c] + credit * fabs(values[c]) / size;
-    return (part_values){given.base, given.prediction, values};
+    return (sw_target_estimate){
+        output, j->trained->base[score], scores_of(j, row)[score], {.values = values}};
 }
 
 /* The bars were measured round the networks' own values, so they grow by what those have moved. */
@@ -150,44 +130,30 @@ static void set_learned(const job *j, const double *own, size_t output, shapwise
     record->level = j->plan->level;
 }
 
-static part_values part_of(const job *j, size_t row, sw_interval_part part, size_t output)
-{
-    const size_t score = part * j->n_outputs + output;
-    const size_t at = (row - j->first) * j->n_scores + score;
-
-    return (part_values){j->trained->base[score], j->scores[at],
-                         j->values + at * j->trained->encoding.n_columns};
-}
-
 static void add_network_values(const job *j, size_t row, size_t output)
 {
     const sw_amortized_plan *plan = j->plan;
-    const part_values middle = part_of(j, row, SW_MIDDLE, output);
-    sw_arena *arena = &j->records.results->arena;
     shapwise_record *record = sw_table_records_add(&j->records, row, output);
 
     if (!record)
         return;
     record->scale = plan->scale;
     if (plan->bounds) {
-        set_bounds(record, without_unused(j->trained, part_of(j, row, SW_LOWER, output), arena),
-                   without_unused(j->trained, part_of(j, row, SW_UPPER, output), arena),
-                   plan->level, arena);
+        set_bounds(record, part_of(j, row, SW_LOWER, output), part_of(j, row, SW_UPPER, output),
+                   plan->level, &j->records.results->arena);
         return;
     }
+
+    const sw_target_estimate middle = part_of(j, row, SW_MIDDLE, output);
+
     record->base = middle.base;
     record->prediction = middle.prediction;
-    record->values = without_unused(j->trained, middle, arena).values;
+    record->values = middle.shapley.values;
     if (plan->learned)
-        set_learned(j, middle.values, output, record);
+        set_learned(j, values_of(j, row, output), output, record);
 }
 
 /* ---- By an estimator ---- */
-
-static part_values bound_of(const sw_target_estimate *target)
-{
-    return (part_values){target->base, target->prediction, target->shapley.values};
-}
 
 static void add_records(const job *j, size_t row, const sw_estimate *estimate)
 {
@@ -211,19 +177,10 @@ static void add_records(const job *j, size_t row, const sw_estimate *estimate)
         record->scale = j->plan->scale;
         record->method = method;
         if (j->plan->bounds)
-            set_bounds(record, bound_of(parts + SW_LOWER * n_targets),
-                       bound_of(parts + SW_UPPER * n_targets), j->plan->level, arena);
+            set_bounds(record, parts[SW_LOWER * n_targets], parts[SW_UPPER * n_targets],
+                       j->plan->level, arena);
         sw_add_unused_players(&j->plan->used, false, record, arena);
     }
-}
-
-static sw_game game_of(const sw_amortized_plan *plan, const double *cells, sw_table_game *table,
-                       sw_arena *arena)
-{
-    *table = plan->game;
-    table->row = cells;
-    return plan->trained ? sw_surrogate_game(plan->trained, &plan->used.groups, cells, arena)
-                         : sw_table_game_view(table);
 }
 
 /* Adds a record for each target, or one error if a score is not finite. */
@@ -234,12 +191,12 @@ static shapwise_status add_estimates(const job *j, size_t row, shapwise_error *e
     const size_t count = j->call->targets.count;
     sw_request request = j->plan->request;
     sw_arena arena = {0};
-    sw_table_game table;
+    sw_table_game table = j->plan->game;
     sw_estimate estimate;
     shapwise_error reason;
-    const sw_game game = game_of(j->plan, cells, &table, &arena);
     size_t *outputs = sw_arena_alloc(&arena, count, SW_PARTS * sizeof *outputs);
 
+    table.row = cells;
     request.n_targets = j->plan->bounds ? SW_PARTS * count : count;
     for (size_t i = 0; outputs && i < request.n_targets; i++)
         outputs[i] = i / count * j->n_outputs + output_of(j, row, i % count);
@@ -247,6 +204,9 @@ static shapwise_status add_estimates(const job *j, size_t row, shapwise_error *e
     request.seed = sw_table_row_seed(request.seed, cells, rows->n_columns);
     request.work = sw_work_part(&j->call->work, row, rows->count);
 
+    const sw_game game = j->trained
+                             ? sw_surrogate_game(j->trained, &j->plan->used.groups, cells, &arena)
+                             : sw_table_game_view(&table);
     const shapwise_status status =
         arena.failed ? sw_no_memory(&reason)
                      : sw_estimate_shapley(&game, &request, &arena, &estimate, &reason);
@@ -285,7 +245,7 @@ static void note_unfamiliar(const job *j, size_t row, shapwise_record *record)
 static void note_moved_credit(const job *j, shapwise_record *record)
 {
     for (size_t c = 0; j->values && c < j->trained->encoding.n_columns; c++) {
-        if (credits_unused(j->trained, c)) {
+        if (j->trained->signature.columns[c].unused && sw_column_varies(&j->trained->encoding, c)) {
             sw_results_add_note(j->records.results, record,
                                 "The explainer learned from columns that the model never reads, "
                                 "whose values went to the others; train it again.");
@@ -356,14 +316,13 @@ static shapwise_status add_row(const job *j, size_t row, shapwise_error *error)
 }
 
 /* Bad rows are kept from the original, which may be a function that refuses missing cells. */
-static shapwise_status ask_original(const job *j, size_t end, const sw_work *work,
-                                    shapwise_error *error)
+static shapwise_status ask_original(const job *j, const sw_work *work, shapwise_error *error)
 {
     const shapwise_rows *rows = j->call->rows;
     shapwise_status status = SHAPWISE_OK;
 
-    for (size_t from = j->first, to; from < end && status == SHAPWISE_OK; from = to + 1) {
-        to = sw_rows_next_bad(rows, from, end);
+    for (size_t from = j->first, to; from < j->end && status == SHAPWISE_OK; from = to + 1) {
+        to = sw_rows_next_bad(rows, from, j->end);
         if (to > from)
             status = sw_predict_responses(j->plan->original, rows->cells + from * rows->n_columns,
                                           to - from, work,
@@ -394,58 +353,39 @@ static shapwise_status explain_rows(const job *j, size_t first, size_t end, cons
 }
 
 /* Small networks cost less than their records, so the threads share both. */
-typedef struct {
-    const job *whole;
-    size_t end;
-    shapwise_results *parts;
-} pieces;
-
 static shapwise_status explain_piece(void *context, size_t task, size_t lane, shapwise_error *error)
 {
-    const pieces *p = context;
-    const size_t first = p->whole->first + task * ROWS_A_PIECE;
+    const job *j = context;
+    const size_t first = j->first + task * ROWS_A_PIECE;
     shapwise_results part = {0};
-    job own = *p->whole;
+    job own = *j;
 
     (void)lane;
     own.records.results = &part;
 
     const shapwise_status status = explain_rows(
-        &own, first, sw_min_size(first + ROWS_A_PIECE, p->end), &(sw_work){.threads = 1}, error);
+        &own, first, sw_min_size(first + ROWS_A_PIECE, j->end), &(sw_work){.threads = 1}, error);
 
-    p->parts[task] = part;
+    j->parts[task] = part;
     return status;
 }
 
-static shapwise_status explain_in_pieces(const job *j, size_t end, const sw_work *work,
-                                         shapwise_error *error)
+static shapwise_status run_block(job *j, shapwise_error *error)
 {
-    const size_t count = sw_pieces(end - j->first, ROWS_A_PIECE);
-    pieces p = {j, end, sw_calloc(count, sizeof *p.parts)};
-
-    if (!p.parts)
-        return sw_no_memory(error);
-
-    const shapwise_status status = sw_pool_run_light(work, count, explain_piece, &p, error);
-
-    for (size_t i = 0; i < count; i++)
-        sw_results_adopt(j->records.results, &p.parts[i]);
-    sw_free(p.parts);
-    return status;
-}
-
-static shapwise_status run_block(const job *j, size_t end, shapwise_error *error)
-{
-    const size_t n_rows = j->call->rows->count;
+    const size_t n_rows = j->call->rows->count,
+                 n_pieces = sw_pieces(j->end - j->first, ROWS_A_PIECE);
     const sw_work quiet = {.threads = j->call->work.threads};
-    shapwise_status status = j->responses ? ask_original(j, end, &quiet, error) : SHAPWISE_OK;
+    shapwise_status status = j->responses ? ask_original(j, &quiet, error) : SHAPWISE_OK;
 
-    if (status == SHAPWISE_OK)
-        status = j->values && end - j->first > ROWS_A_PIECE
-                     ? explain_in_pieces(j, end, &quiet, error)
-                     : explain_rows(j, j->first, end, &quiet, error);
-    if (status == SHAPWISE_OK && end < n_rows)
-        status = sw_work_report(&j->call->work, (double)end / (double)n_rows, error);
+    if (status == SHAPWISE_OK && j->values && n_pieces > 1) {
+        status = sw_pool_run_light(&quiet, n_pieces, explain_piece, j, error);
+        for (size_t i = 0; i < n_pieces; i++)
+            sw_results_adopt(j->records.results, &j->parts[i]);
+    } else if (status == SHAPWISE_OK) {
+        status = explain_rows(j, j->first, j->end, &quiet, error);
+    }
+    if (status == SHAPWISE_OK && j->end < n_rows)
+        status = sw_work_report(&j->call->work, (double)j->end / (double)n_rows, error);
     return status;
 }
 
@@ -466,8 +406,11 @@ static shapwise_status run(const void *state, const sw_call *call, shapwise_resu
                 ? "a trained explainer serves only `explain` and `predict`; give the model "
                   "without --explainer"
                 : "--interval bounds serves only `explain`; choose another interval");
-    if (!(j.scores = sw_aligned_alloc(block, n_scores * (n + 2) * sizeof(double))))
+    j.scores = sw_aligned_alloc(block, n_scores * (n + 2) * sizeof(double));
+    if (!j.scores || !(j.parts = sw_calloc(sw_pieces(block, ROWS_A_PIECE), sizeof *j.parts))) {
+        sw_free(j.scores);
         return sw_no_memory(error);
+    }
     if (plan->original)
         j.responses = plan->trained ? j.scores + block * n_scores : j.scores;
     j.values = plan->by_networks ? j.scores + 2 * block * n_scores : NULL;
@@ -475,8 +418,11 @@ static shapwise_status run(const void *state, const sw_call *call, shapwise_resu
     shapwise_status status = sw_table_records_begin(&plan->players, call->rows, plan->method,
                                                     results, &j.records, error);
 
-    for (; j.first < call->rows->count && status == SHAPWISE_OK; j.first += block)
-        status = run_block(&j, sw_min_size(j.first + block, call->rows->count), error);
+    for (; j.first < call->rows->count && status == SHAPWISE_OK; j.first = j.end) {
+        j.end = sw_min_size(j.first + block, call->rows->count);
+        status = run_block(&j, error);
+    }
+    sw_free(j.parts);
     sw_free(j.scores);
     return status;
 }
@@ -488,4 +434,5 @@ static size_t batch_size(const void *state, size_t threads)
     return (plan->trained ? sw_batch_in_bulk : sw_batch_by_thread)(state, threads);
 }
 
-const sw_method sw_amortized_method = {applies, prepare, run, free_plan, batch_size};
+const sw_method sw_amortized_method = {applies, sw_amortized_plan_make, run, sw_amortized_plan_free,
+                                       batch_size};

@@ -48,8 +48,8 @@ typedef struct {
     sw_table_game game; /* without its row */
 } sw_amortized_plan;
 
-/* Fills an empty plan, or refuses the options. Free its arena even after a failure. */
-shapwise_status sw_amortized_plan_make(const sw_setup *setup, sw_amortized_plan *plan,
-                                       shapwise_error *error);
+/* The method's `prepare` and `free`. */
+shapwise_status sw_amortized_plan_make(const sw_setup *setup, void **state, shapwise_error *error);
+void sw_amortized_plan_free(void *state);
 
 #endif

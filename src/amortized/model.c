@@ -100,7 +100,7 @@ static shapwise_status passes_probes(const sw_trained *trained, const shapwise_m
     return status;
 }
 
-static shapwise_status check_original(const sw_trained *trained, const char *path,
+static shapwise_status adopt_original(sw_trained *trained, const char *path,
                                       const shapwise_model *original, shapwise_error *error)
 {
     bool same = original->signature.n_columns == trained->signature.n_columns &&
@@ -116,19 +116,11 @@ static shapwise_status check_original(const sw_trained *trained, const char *pat
                        "%s was trained on another model (\"%s\", as it was then), not on this %s; "
                        "give that model or none, or train again",
                        path, trained->model_name, original->name);
+
+    /* A file need not say which columns the model never reads, but the model does. */
+    for (size_t c = 0; status == SHAPWISE_OK && c < original->signature.n_columns; c++)
+        trained->columns[c].unused |= original->signature.columns[c].unused;
     return status;
-}
-
-/* A file need not say which columns the model never reads, but the model does. */
-static void adopt_unused(sw_trained *trained, const sw_signature *original)
-{
-    sw_column *columns = sw_arena_copy(&trained->arena, trained->signature.columns,
-                                       original->n_columns, sizeof *columns);
-
-    for (size_t c = 0; columns && c < original->n_columns; c++)
-        columns[c].unused |= original->columns[c].unused;
-    if (columns)
-        trained->signature.columns = columns;
 }
 
 /* The probabilities of rival classes add up to 1. */
@@ -163,11 +155,9 @@ shapwise_status shapwise_model_load_trained(const char *path, const shapwise_mod
     shapwise_status status = sw_trained_load(path, &self->trained, error);
 
     if (status == SHAPWISE_OK && original) {
-        status = check_original(&self->trained, path, original, error);
+        status = adopt_original(&self->trained, path, original, error);
         self->original = sw_model_retain(original);
     }
-    if (status == SHAPWISE_OK && original)
-        adopt_unused(&self->trained, &original->signature);
     if (status == SHAPWISE_OK)
         self->trained.signature.relation = relation_of(&self->trained);
     made->arena.failed |= self->trained.arena.failed;

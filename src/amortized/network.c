@@ -28,11 +28,13 @@ sw_mlp sw_mlp_open(const sw_mlp_kernels *kernels, sw_mlp_activation activation, 
     sw_mlp network = {.kernels = kernels, .activation = activation, .n_layers = n_layers};
 
     for (size_t l = 0; l < n_layers; l++) {
-        network.layers[l] =
-            (sw_mlp_layer){sizes[l], sizes[l + 1], stride_for(sizes[l + 1]), network.n_parameters};
+        network.layers[l] = (sw_mlp_layer){sizes[l], sizes[l + 1], stride_for(sizes[l + 1]),
+                                           .offset = network.n_parameters};
         network.n_parameters += (sizes[l] + 1) * network.layers[l].stride;
     }
     network.parameters = sw_aligned_floats(arena, network.n_parameters, 1);
+    for (size_t l = 0; network.parameters && l < n_layers; l++)
+        network.layers[l].weights = network.parameters + network.layers[l].offset;
     return network;
 }
 
@@ -44,7 +46,7 @@ void sw_mlp_randomise(sw_mlp *network, double gain, sw_random *random)
 
         for (size_t i = 0; i <= layer->n_in; i++)
             for (size_t j = 0; j < layer->n_out; j++)
-                network->parameters[layer->offset + i * layer->stride + j] =
+                layer->weights[i * layer->stride + j] =
                     (float)(bound * (2 * sw_random_uniform(random) - 1));
     }
 }
@@ -58,31 +60,18 @@ size_t sw_pass_size(const sw_mlp *network, bool learning)
     return learning ? 2 * size : size;
 }
 
-sw_pass sw_pass_over(const sw_mlp *network, bool learning, size_t rows, float *memory)
+sw_pass sw_pass_over(const sw_mlp *network, bool learning, size_t rows, size_t first, float *memory)
 {
     sw_pass pass = {0};
 
     for (size_t l = 0; l < network->n_layers; l++) {
         const size_t size = rows * network->layers[l].stride;
 
-        pass.outputs[l] = memory;
-        pass.deltas[l] = learning ? memory + size : NULL;
+        pass.outputs[l] = memory + first * network->layers[l].stride;
+        pass.deltas[l] = learning ? pass.outputs[l] + size : NULL;
         memory += learning ? 2 * size : size;
     }
     return pass;
-}
-
-sw_pass sw_pass_from(const sw_mlp *network, const sw_pass *pass, size_t row)
-{
-    sw_pass later = {0};
-
-    for (size_t l = 0; l < network->n_layers; l++) {
-        const size_t skipped = row * network->layers[l].stride;
-
-        later.outputs[l] = pass->outputs[l] + skipped;
-        later.deltas[l] = pass->deltas[l] ? pass->deltas[l] + skipped : NULL;
-    }
-    return later;
 }
 
 /* Multiplies by layer `l`'s inputs, most of which are zero after a ReLU. */
@@ -94,46 +83,31 @@ static void multiply(const sw_mlp *network, size_t l, const sw_mlp_matmul *produ
         network->kernels->multiply(product);
 }
 
-static void add_up(const sw_mlp *network, size_t l, const float *inputs, size_t input_stride,
-                   size_t rows, const sw_pass *pass)
-{
-    const sw_mlp_layer *layer = &network->layers[l];
-    const float *weights = network->parameters + layer->offset;
-
-    multiply(network, l,
-             &(sw_mlp_matmul){.rows = rows,
-                              .depth = layer->n_in,
-                              .width = padded(layer->n_out),
-                              .a = inputs,
-                              .a_stride = input_stride,
-                              .a_step = 1,
-                              .b = weights,
-                              .b_stride = layer->stride,
-                              .bias = weights + layer->n_in * layer->stride,
-                              .c = pass->outputs[l],
-                              .c_stride = layer->stride});
-}
-
 const float *sw_mlp_forward(const sw_mlp *network, const float *inputs, size_t input_stride,
                             size_t rows, const sw_pass *pass)
-{
-    add_up(network, 0, inputs, input_stride, rows, pass);
-    return sw_mlp_finish(network, rows, pass);
-}
-
-const float *sw_mlp_finish(const sw_mlp *network, size_t rows, const sw_pass *pass)
 {
     const sw_activate_fn activate =
         network->activation == SW_RELU ? network->kernels->relu : network->kernels->smooth;
 
-    for (size_t l = 0; l + 1 < network->n_layers; l++) {
-        const size_t stride = network->layers[l].stride;
+    for (size_t l = 0; l < network->n_layers; l++) {
+        const sw_mlp_layer *layer = &network->layers[l];
 
-        for (size_t r = 0; r < rows; r++)
-            activate(pass->outputs[l] + r * stride,
-                     pass->deltas[l] ? pass->deltas[l] + r * stride : NULL,
-                     padded(network->layers[l].n_out));
-        add_up(network, l + 1, pass->outputs[l], stride, rows, pass);
+        multiply(network, l,
+                 &(sw_mlp_matmul){.rows = rows,
+                                  .depth = layer->n_in,
+                                  .width = padded(layer->n_out),
+                                  .a = l ? pass->outputs[l - 1] : inputs,
+                                  .a_stride = l ? layer[-1].stride : input_stride,
+                                  .a_step = 1,
+                                  .b = layer->weights,
+                                  .b_stride = layer->stride,
+                                  .bias = layer->weights + layer->n_in * layer->stride,
+                                  .c = pass->outputs[l],
+                                  .c_stride = layer->stride});
+        for (size_t r = 0; l + 1 < network->n_layers && r < rows; r++)
+            activate(pass->outputs[l] + r * layer->stride,
+                     pass->deltas[l] ? pass->deltas[l] + r * layer->stride : NULL,
+                     padded(layer->n_out));
     }
     return pass->outputs[network->n_layers - 1];
 }
@@ -149,7 +123,7 @@ void sw_mlp_backward(const sw_mlp *network, size_t rows, const sw_pass *pass)
                              .width = layer->n_in,
                              .a = pass->deltas[l],
                              .a_stride = layer->stride,
-                             .b = network->parameters + layer->offset,
+                             .b = layer->weights,
                              .b_stride = layer->stride,
                              .c = pass->deltas[l - 1],
                              .c_stride = network->layers[l - 1].stride});

@@ -10,11 +10,12 @@ enum { SW_MAX_LAYERS = 8 };
 
 typedef enum { SW_RELU, SW_SMOOTH } sw_mlp_activation;
 
-/* Its parameters are [n_in + 1][stride]: a row of weights for each input, then the biases.
+/* Its weights are [n_in + 1][stride]: a row of weights for each input, then the biases.
  * Columns past `n_out` are zero. */
 typedef struct {
     size_t n_in, n_out, stride;
-    size_t offset; /* in the network's parameters */
+    size_t offset;  /* in the network's parameters */
+    float *weights; /* there */
 } sw_mlp_layer;
 
 typedef struct {
@@ -48,18 +49,13 @@ typedef struct {
 /* The floats that a pass needs for each row. */
 size_t sw_pass_size(const sw_mlp *network, bool learning);
 
-/* Lays a pass out over memory[rows * sw_pass_size]. */
-sw_pass sw_pass_over(const sw_mlp *network, bool learning, size_t rows, float *memory);
-
-/* The same pass, from a later row on. */
-sw_pass sw_pass_from(const sw_mlp *network, const sw_pass *pass, size_t row);
+/* Lays a pass out over memory[rows * sw_pass_size], and gives its part from row `first` on. */
+sw_pass sw_pass_over(const sw_mlp *network, bool learning, size_t rows, size_t first,
+                     float *memory);
 
 /* Takes inputs[rows][input_stride], and returns the last layer's outputs. */
 const float *sw_mlp_forward(const sw_mlp *network, const float *inputs, size_t input_stride,
                             size_t rows, const sw_pass *pass);
-
-/* The same, when the caller has put the first layer's sums in `pass->outputs[0]`. */
-const float *sw_mlp_finish(const sw_mlp *network, size_t rows, const sw_pass *pass);
 
 /* Fills the deltas of the hidden layers from the last layer's, which the caller sets. Requires
  * hidden layers whose sizes are multiples of SW_MLP_PAD. */

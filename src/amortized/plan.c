@@ -87,7 +87,6 @@ static shapwise_status plan_trained(const sw_setup *setup, sw_amortized_plan *pl
     plan->level = plan->bounds && trained->range ? NAN : level;
     plan->error_rank = sw_conformal_rank(trained->n_calibration, level);
     if (plan->learned && plan->error_rank >= trained->n_calibration)
-
         return sw_fail(error, SHAPWISE_USAGE,
                        "this level needs %.0f calibration rows, and the explainer had %zu; give a "
                        "lower --level, or train on more rows",
@@ -139,11 +138,19 @@ static shapwise_status plan_bounds(const sw_setup *setup, sw_amortized_plan *pla
     return status == SHAPWISE_OK ? sw_method_put_background(method, background, error) : status;
 }
 
-shapwise_status sw_amortized_plan_make(const sw_setup *setup, sw_amortized_plan *plan,
-                                       shapwise_error *error)
+void sw_amortized_plan_free(void *state)
 {
+    sw_arena_free(&((sw_amortized_plan *)state)->arena);
+    sw_free(state);
+}
+
+shapwise_status sw_amortized_plan_make(const sw_setup *setup, void **state, shapwise_error *error)
+{
+    sw_amortized_plan *plan = sw_calloc(1, sizeof *plan);
     sw_builder method = {0};
 
+    if (!plan)
+        return sw_no_memory(error);
     sw_method_open(&method, setup->model);
 
     shapwise_status status = (sw_trained_model_of(setup->model) ? plan_trained : plan_bounds)(
@@ -158,5 +165,11 @@ shapwise_status sw_amortized_plan_make(const sw_setup *setup, sw_amortized_plan 
                                        &plan->arena, &plan->players, error);
     if (status == SHAPWISE_OK)
         plan->used = sw_find_used_players(&plan->players, &plan->arena);
-    return status == SHAPWISE_OK && plan->arena.failed ? sw_no_memory(error) : status;
+    if (status == SHAPWISE_OK && plan->arena.failed)
+        status = sw_no_memory(error);
+    if (status == SHAPWISE_OK)
+        *state = plan;
+    else
+        sw_amortized_plan_free(plan);
+    return status;
 }

@@ -1,6 +1,7 @@
 /* Running the networks: the surrogate's scores, the explainers' values, and the surrogate's game.
  */
 #include <math.h>
+#include <string.h>
 
 #include "amortized/trained.h"
 #include "base/pool.h"
@@ -14,13 +15,9 @@ typedef struct {
     const void *context;
     size_t n_rows, rows_a_task;
     size_t row_size; /* the floats of `memory` that a row needs */
+    size_t lane_size;
     float *memory;
 } passes;
-
-static size_t lane_size(const passes *all)
-{
-    return sw_min_size(all->n_rows, ROWS_AT_ONCE) * all->row_size;
-}
 
 static shapwise_status run_task(void *context, size_t task, size_t lane, shapwise_error *error)
 {
@@ -30,7 +27,7 @@ static shapwise_status run_task(void *context, size_t task, size_t lane, shapwis
     (void)error;
     for (size_t first = task * all->rows_a_task; first < end; first += ROWS_AT_ONCE)
         all->run(all->context, first, sw_min_size(ROWS_AT_ONCE, end - first),
-                 all->memory + lane * lane_size(all));
+                 all->memory + lane * all->lane_size);
     return SHAPWISE_OK;
 }
 
@@ -38,7 +35,8 @@ static shapwise_status run_passes(passes all, const sw_work *work, shapwise_erro
 {
     const size_t n_tasks = sw_pieces(all.n_rows, all.rows_a_task);
 
-    all.memory = sw_aligned_alloc(sw_pool_lanes(work, n_tasks), lane_size(&all) * sizeof(float));
+    all.lane_size = sw_min_size(all.n_rows, ROWS_AT_ONCE) * all.row_size;
+    all.memory = sw_aligned_alloc(sw_pool_lanes(work, n_tasks), all.lane_size * sizeof(float));
 
     const shapwise_status status =
         all.memory ? sw_pool_run_light(work, n_tasks, run_task, &all, error) : sw_no_memory(error);
@@ -64,7 +62,7 @@ void sw_trained_set_base(sw_trained *trained)
     if (trained->arena.failed)
         return;
 
-    const sw_pass pass = sw_pass_over(surrogate, false, 1, zeros + n_inputs);
+    const sw_pass pass = sw_pass_over(surrogate, false, 1, 0, zeros + n_inputs);
 
     read_scores(trained, sw_mlp_forward(surrogate, zeros, 0, 1, &pass), 1, base);
     trained->base = base;
@@ -129,7 +127,7 @@ static void explain_rows(const sw_trained *trained, const float *inputs, size_t 
 
     for (size_t e = 0; e < trained->n_explainers; e++) {
         const sw_mlp *network = &trained->explainers[e];
-        const sw_pass pass = sw_pass_over(network, false, rows, memory);
+        const sw_pass pass = sw_pass_over(network, false, rows, 0, memory);
         const float *outputs =
             sw_mlp_forward(network, inputs, sw_encoded_size(&trained->encoding), rows, &pass);
 
@@ -156,7 +154,7 @@ static void run_rows(const void *context, size_t first, size_t rows, float *memo
     const sw_trained *trained = b->trained;
     const size_t n = trained->encoding.n_columns, n_inputs = sw_encoded_size(&trained->encoding);
     const size_t at = first * sw_score_count(&trained->heads);
-    const sw_pass pass = sw_pass_over(&trained->surrogate, false, rows, memory);
+    const sw_pass pass = sw_pass_over(&trained->surrogate, false, rows, 0, memory);
     float *inputs = memory + rows * b->pass_size;
 
     for (size_t r = 0; r < rows; r++)
@@ -190,10 +188,10 @@ size_t sw_conformal_rank(size_t n_calibration, double level)
 
 typedef struct {
     const sw_trained *trained;
-    size_t n_players;
 
-    /* [n_players][the first layer's stride]: what each player adds to that layer's sums. */
-    const float *effects;
+    /* The surrogate, with an input for each player. An absent column's inputs are zero, so the
+     * first layer only adds up what the players present give it. */
+    sw_mlp network;
 } surrogate_game;
 
 typedef struct {
@@ -202,34 +200,19 @@ typedef struct {
     double *raw;
 } coalition_batch;
 
-/* An absent column's inputs are zero, so the first layer only adds up the players present. */
 static void run_coalitions(const void *context, size_t first, size_t rows, float *memory)
 {
     const coalition_batch *b = context;
-    const surrogate_game *game = b->game;
-    const sw_mlp *network = &game->trained->surrogate;
-
-    const sw_mlp_layer *layer = &network->layers[0];
-    const sw_pass pass = sw_pass_over(network, false, rows, memory);
+    const sw_trained *trained = b->game->trained;
+    const sw_mlp *network = &b->game->network;
+    const size_t n_players = network->layers[0].n_in;
+    const sw_pass pass = sw_pass_over(network, false, rows, 0, memory);
     float *present = memory + rows * sw_pass_size(network, false);
 
-    for (size_t i = 0; i < rows * game->n_players; i++)
-        present[i] = b->masks[first * game->n_players + i];
-    network->kernels->multiply(
-        &(sw_mlp_matmul){.rows = rows,
-                         .depth = game->n_players,
-                         .width = layer->stride,
-                         .a = present,
-                         .a_stride = game->n_players,
-                         .a_step = 1,
-                         .b = game->effects,
-                         .b_stride = layer->stride,
-                         .bias = network->parameters + layer->n_in * layer->stride,
-                         .c = pass.outputs[0],
-                         .c_stride = layer->stride});
-
-    read_scores(game->trained, sw_mlp_finish(network, rows, &pass), rows,
-                b->raw + first * sw_score_count(&game->trained->heads));
+    for (size_t i = 0; i < rows * n_players; i++)
+        present[i] = b->masks[first * n_players + i];
+    read_scores(trained, sw_mlp_forward(network, present, n_players, rows, &pass), rows,
+                b->raw + first * sw_score_count(&trained->heads));
 }
 
 static shapwise_status score(void *context, const sw_coalitions *coalitions, const sw_work *work,
@@ -237,7 +220,7 @@ static shapwise_status score(void *context, const sw_coalitions *coalitions, con
 {
     const surrogate_game *game = context;
     const coalition_batch b = {game, coalitions->masks, raw};
-    const size_t row_size = sw_pass_size(&game->trained->surrogate, false) + game->n_players;
+    const size_t row_size = sw_pass_size(&game->network, false) + game->network.layers[0].n_in;
 
     return run_passes((passes){run_coalitions, &b, coalitions->count,
                                (size_t)COALITION_PASSES_A_TASK * ROWS_AT_ONCE,
@@ -250,9 +233,10 @@ sw_game sw_surrogate_game(const sw_trained *trained, const sw_groups *groups, co
 {
     const sw_row_encoding *encoding = &trained->encoding;
     const size_t n_players = groups ? groups->n_players : encoding->n_columns;
-    const size_t stride = trained->surrogate.layers[0].stride;
+    const sw_mlp_layer *layer = trained->surrogate.layers;
+    const size_t stride = layer->stride;
     float *encoded = sw_arena_alloc(arena, sw_encoded_size(encoding), sizeof *encoded);
-    float *effects = sw_arena_alloc(arena, n_players, stride * sizeof *effects);
+    float *effects = sw_arena_alloc(arena, n_players + 1, stride * sizeof *effects);
     surrogate_game *state = sw_arena_alloc(arena, 1, sizeof *state);
 
     if (arena->failed)
@@ -261,7 +245,7 @@ sw_game sw_surrogate_game(const sw_trained *trained, const sw_groups *groups, co
     for (size_t i = 0; i < sw_encoded_size(encoding); i++) {
         const size_t column =
             i < encoding->n_inputs ? encoding->inputs[i].column : i - encoding->n_inputs;
-        const float *weights = trained->surrogate.parameters + i * stride, input = encoded[i];
+        const float *weights = layer->weights + i * stride, input = encoded[i];
         float *effect = effects + (groups ? groups->player[column] : column) * stride;
 
         if (trained->signature.columns[column].unused)
@@ -269,7 +253,10 @@ sw_game sw_surrogate_game(const sw_trained *trained, const sw_groups *groups, co
         for (size_t j = 0; j < stride; j++)
             effect[j] += input * weights[j];
     }
-    *state = (surrogate_game){trained, n_players, effects};
+    memcpy(effects + n_players * stride, layer->weights + layer->n_in * stride,
+           stride * sizeof *effects);
+    *state = (surrogate_game){trained, trained->surrogate};
+    state->network.layers[0] = (sw_mlp_layer){n_players, layer->n_out, stride, .weights = effects};
     return (sw_game){.n_players = n_players,
                      .n_outputs = sw_score_count(&trained->heads),
                      .link = SW_LINK_IDENTITY,

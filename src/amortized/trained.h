@@ -142,6 +142,7 @@ typedef struct {
     /* The model that was imitated. Its link here leads from the surrogate's scores. */
     const char *model_name, *model_id;
     sw_signature signature;
+    sw_column *columns;   /* the signature's, once loaded */
     bool raw_is_response; /* the model's own link changes nothing */
     size_t n_probes;
     const double *probe_cells;     /* [n_probes][n_columns] */

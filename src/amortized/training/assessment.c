@@ -12,8 +12,7 @@ static const double least_r2 = 0.75, most_relative_error = 0.25;
 typedef struct {
     const sw_trainer *trainer;
     size_t n_rows;
-    double *scores, *values; /* as sw_trained_explain gives them */
-    double *mixed_scores;
+    double *values; /* as sw_trained_explain gives them */
     double *misses; /* [n_rows][n_outputs][n_columns]: the values less the reference */
 
     double r2, mixed_r2, error, half_width_error, relative_error;
@@ -91,24 +90,6 @@ static double r_squared(const sw_heads *heads, const double *scores, const doubl
         variation += moments.squares;
     }
     return 1 - unexplained / variation;
-}
-
-static shapwise_status measure(findings *f, const sw_work *work, shapwise_error *error)
-{
-    const sw_trained *t = &f->trainer->trained;
-    const sw_examples *e = &f->trainer->examples;
-    shapwise_status status =
-        sw_trained_explain(t, e->cells, f->n_rows, work, f->scores, f->values, error);
-
-    if (status == SHAPWISE_OK)
-        status = sw_trained_explain(t, e->mixed_cells, SW_MIXED_CHECKS, &(sw_work){.threads = 1},
-                                    f->mixed_scores, NULL, error);
-    if (status == SHAPWISE_OK) {
-        measure_errors(f);
-        f->r2 = r_squared(&t->heads, f->scores, e->responses, f->n_rows);
-        f->mixed_r2 = r_squared(&t->heads, f->mixed_scores, e->mixed_responses, SW_MIXED_CHECKS);
-    }
-    return status;
 }
 
 static int ascending(const void *a, const void *b)
@@ -233,27 +214,30 @@ shapwise_status sw_assess(sw_trainer *trainer, shapwise_error *error)
     const sw_examples *examples = &trainer->examples;
     const sw_work work = sw_work_stage(&trainer->given->work, "Calibrating");
     const size_t n = examples->n_columns, n_lists = trained->heads.n_outputs * n;
-    findings f = {.trainer = trainer, .n_rows = sw_reference_rows(examples)};
-    float *errors =
-        sw_arena_alloc(&trained->arena, n_lists, examples->calibration.count * sizeof *errors);
-    sw_arena arena = {0};
+    findings f = {.trainer = trainer, .n_rows = examples->n_reference};
+    sw_arena *arena = &trained->arena;
+    float *errors = sw_arena_alloc(arena, n_lists, examples->calibration.count * sizeof *errors);
+    double *scores = sw_arena_alloc(arena, f.n_rows, examples->n_scores * sizeof(double));
+    double *mixed = sw_arena_alloc(arena, SW_MIXED_CHECKS, examples->n_scores * sizeof(double));
+    shapwise_status status;
 
-    f.scores = sw_arena_alloc(&arena, f.n_rows, examples->n_scores * sizeof(double));
-    f.values = sw_arena_alloc(&arena, f.n_rows, examples->n_scores * n * sizeof(double));
-    f.misses = sw_arena_alloc(&arena, f.n_rows, n_lists * sizeof(double));
-    f.mixed_scores = sw_arena_alloc(&arena, SW_MIXED_CHECKS, examples->n_scores * sizeof(double));
-
-    const shapwise_status status =
-        arena.failed || !errors ? sw_no_memory(error) : measure(&f, &work, error);
-
-    if (status == SHAPWISE_OK) {
-        calibrate(&f, n_lists, examples->calibration.count, errors);
-        trained->n_calibration = examples->calibration.count;
-        trained->errors = errors;
-        measure_coverage(&f, trained);
-        trained->warning = warn(&f, &trained->arena);
-        trained->report = report(&f, trained);
-    }
-    sw_arena_free(&arena);
-    return status == SHAPWISE_OK && trained->arena.failed ? sw_no_memory(error) : status;
+    f.values = sw_arena_alloc(arena, f.n_rows, examples->n_scores * n * sizeof(double));
+    f.misses = sw_arena_alloc(arena, f.n_rows, n_lists * sizeof(double));
+    if (arena->failed)
+        return sw_no_memory(error);
+    if ((status = sw_trained_explain(trained, examples->cells, f.n_rows, &work, scores, f.values,
+                                     error)) ||
+        (status = sw_trained_explain(trained, examples->mixed_cells, SW_MIXED_CHECKS,
+                                     &(sw_work){.threads = 1}, mixed, NULL, error)))
+        return status;
+    measure_errors(&f);
+    f.r2 = r_squared(&trained->heads, scores, examples->responses, f.n_rows);
+    f.mixed_r2 = r_squared(&trained->heads, mixed, examples->mixed_responses, SW_MIXED_CHECKS);
+    calibrate(&f, n_lists, examples->calibration.count, errors);
+    trained->n_calibration = examples->calibration.count;
+    trained->errors = errors;
+    measure_coverage(&f, trained);
+    trained->warning = warn(&f, arena);
+    trained->report = report(&f, trained);
+    return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
 }

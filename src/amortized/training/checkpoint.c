@@ -1,6 +1,7 @@
 /* Saving and restoring the fits. A checkpoint serves only the run and the release that wrote it. */
 #include <inttypes.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -14,9 +15,9 @@ enum { MAX_TENSORS = SW_FITS * (1 + 2 * SW_MAX_LEARNERS), SECONDS_A_CHECKPOINT =
 static const sw_container_format format = {"shapwise-checkpoint", "1", "a checkpoint",
                                            "train without --resume to start again"};
 
-static shapwise_status name_checkpoint(const char *output, sw_arena *arena, const char **path,
-                                       shapwise_error *error)
+static shapwise_status name_checkpoint(sw_trainer *t, shapwise_error *error)
 {
+    const char *output = t->given->path;
     char real[PATH_MAX];
     struct stat facts;
     const bool linked = lstat(output, &facts) == 0 && S_ISLNK(facts.st_mode);
@@ -25,8 +26,8 @@ static shapwise_status name_checkpoint(const char *output, sw_arena *arena, cons
         return SHAPWISE_OK;
 
     /* Beside the file itself, and not beside a link such as /dev/stdout. */
-    const char *place =
-        sw_arena_printf(arena, "%s.checkpoint", linked && realpath(output, real) ? real : output);
+    const char *place = sw_arena_printf(&t->trained.arena, "%s.checkpoint",
+                                        linked && realpath(output, real) ? real : output);
 
     if (!place)
         return sw_no_memory(error);
@@ -35,7 +36,7 @@ static shapwise_status name_checkpoint(const char *output, sw_arena *arena, cons
                        "%s is not a checkpoint, and training needs its name for one; move it, or "
                        "choose another output",
                        place);
-    *path = place;
+    t->checkpoint = place;
     return SHAPWISE_OK;
 }
 
@@ -45,25 +46,31 @@ void sw_checkpoint_remove(const sw_trainer *trainer)
         (void)unlink(trainer->checkpoint);
 }
 
-static size_t list_tensors(const sw_fit *fits, sw_arena *arena, sw_tensor_source *tensors)
-{
-    size_t count = 0;
+typedef struct {
+    size_t count;
+    sw_tensor_source items[MAX_TENSORS];
+    char names[MAX_TENSORS][sizeof "255"]; /* their numbers */
+} tensor_list;
 
+static void add_tensor(tensor_list *list, sw_dtype dtype, size_t size, const void *numbers)
+{
+    char *name = list->names[list->count];
+
+    (void)snprintf(name, sizeof *list->names, "%d", (uint8_t)list->count);
+    list->items[list->count++] = (sw_tensor_source){name, dtype, 1, {size}, numbers};
+}
+
+static void list_tensors(const sw_fit *fits, tensor_list *list)
+{
     for (const sw_fit *fit = fits; fit < fits + SW_FITS; fit++) {
-        tensors[count++] = (sw_tensor_source){
-            NULL, SW_DTYPE_F64, 1, {sizeof fit->progress / sizeof(double)}, &fit->progress};
+        add_tensor(list, SW_DTYPE_F64, sizeof fit->progress / sizeof(double), &fit->progress);
         for (size_t i = 0; i < fit->n_learners; i++) {
             const size_t size = fit->networks[i].n_parameters;
 
-            tensors[count++] =
-                (sw_tensor_source){NULL, SW_DTYPE_F32, 1, {size}, fit->networks[i].parameters};
-            tensors[count++] = (sw_tensor_source){
-                NULL, SW_DTYPE_F32, 1, {SW_OPTIMISER_ARRAYS * size}, fit->optimiser[i]};
+            add_tensor(list, SW_DTYPE_F32, size, fit->networks[i].parameters);
+            add_tensor(list, SW_DTYPE_F32, SW_OPTIMISER_ARRAYS * size, fit->optimiser[i]);
         }
     }
-    for (size_t i = 0; i < count; i++)
-        tensors[i].name = sw_arena_printf(arena, "%zu", i);
-    return count;
 }
 
 static time_t seconds(void)
@@ -76,19 +83,13 @@ static time_t seconds(void)
 
 shapwise_status sw_checkpoint_save(sw_trainer *t, bool now, shapwise_error *error)
 {
+    tensor_list list = {0};
+
     if (!t->checkpoint || (!now && seconds() - t->saved_at < SECONDS_A_CHECKPOINT))
         return SHAPWISE_OK;
     t->saved_at = seconds();
-
-    sw_arena arena = {0};
-    sw_tensor_source tensors[MAX_TENSORS];
-    const size_t count = list_tensors(t->fits, &arena, tensors);
-    const shapwise_status status =
-        arena.failed ? sw_no_memory(error)
-                     : sw_container_save(&format, t->key, tensors, count, t->checkpoint, error);
-
-    sw_arena_free(&arena);
-    return status;
+    list_tensors(t->fits, &list);
+    return sw_container_save(&format, t->key, list.items, list.count, t->checkpoint, error);
 }
 
 static bool is_count(double number)
@@ -100,32 +101,29 @@ static bool is_count(double number)
 static shapwise_status load(const char *path, const char *key, sw_fit fits[SW_FITS],
                             shapwise_error *error)
 {
-    sw_arena arena = {0};
-    sw_tensor_source tensors[MAX_TENSORS];
+    tensor_list list = {0};
     sw_container file;
-    const size_t count = list_tensors(fits, &arena, tensors);
     shapwise_status status = sw_container_open(&format, path, &file, error);
 
-    if (status == SHAPWISE_OK && arena.failed)
-        status = sw_no_memory(error);
+    list_tensors(fits, &list);
     if (status == SHAPWISE_OK && strcmp(file.description, key) != 0)
         status = sw_fail(error, SHAPWISE_INVALID,
                          "%s comes from a run with another model, rows, options, release or "
                          "processor; repeat that run, or train without --resume",
                          path);
-    for (size_t i = 0; i < count && status == SHAPWISE_OK; i++)
-        status = sw_safetensors_read(file.tensors, tensors[i].name, tensors[i].dtype,
-                                     tensors[i].shape[0], (void *)tensors[i].items, error);
+    for (const sw_tensor_source *at = list.items;
+         at < list.items + list.count && status == SHAPWISE_OK; at++)
+        status = sw_safetensors_read(file.tensors, at->name, at->dtype, at->shape[0],
+                                     (void *)at->items, error);
     for (size_t f = 0; f < SW_FITS && status == SHAPWISE_OK; f++)
         if (!is_count(fits[f].progress.epoch) || !is_count(fits[f].progress.position))
             status = sw_container_damaged(&format, path, "its epoch is impossible", error);
     sw_container_close(&file);
-    sw_arena_free(&arena);
     return status;
 }
 
 /* All that decides the result. Scores are rounded, since a function's last bits may wander. */
-static const char *identify_run(sw_trainer *t, sw_isa isa)
+static const char *identify_run(sw_trainer *t)
 {
     const sw_preset *r = &t->given->preset;
     const sw_examples *e = &t->examples;
@@ -138,18 +136,16 @@ static const char *identify_run(sw_trainer *t, sw_isa isa)
     for (size_t i = 0; i < e->n_rows * e->n_scores; i++)
         hash = sw_hash(hash, &(float){(float)e->scores[i]}, sizeof(float));
     return sw_arena_printf(&t->trained.arena, "%s %s %s %016" PRIx64, SHAPWISE_VERSION,
-                           sw_isa_name(isa), r->name, hash);
+                           sw_isa_name(t->isa), r->name, hash);
 }
 
 shapwise_status sw_checkpoint_begin(sw_trainer *t, shapwise_error *error)
 {
-    sw_isa isa;
-    shapwise_status status;
+    const shapwise_status status = name_checkpoint(t, error);
 
-    if ((status = sw_isa_choose(&isa, error)) ||
-        (status = name_checkpoint(t->given->path, &t->trained.arena, &t->checkpoint, error)))
+    if (status != SHAPWISE_OK)
         return status;
-    t->key = identify_run(t, isa);
+    t->key = identify_run(t);
     t->saved_at = seconds();
     if (!t->key)
         return sw_no_memory(error);

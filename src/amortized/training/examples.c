@@ -106,30 +106,26 @@ static void mix_row(const mixer *m, const double *cells, sw_random *random, doub
  * every round, a few cells are replaced by those of a row that resembles it in the other cells.
  * That approximates Gibbs sampling: independent columns stay independent, and dependent ones keep
  * much of their dependence. */
-static shapwise_status mix_rows(const sw_signature *signature, const double *cells, size_t n_given,
-                                size_t rounds, sw_random *random, size_t n_mixed, double *mixed,
-                                shapwise_error *error)
+static void mix_rows(const sw_signature *signature, const double *cells, size_t n_given,
+                     size_t rounds, sw_random *random, size_t n_mixed, double *mixed,
+                     sw_arena *arena)
 {
     if (n_mixed == 0)
-        return SHAPWISE_OK;
+        return;
 
     const size_t n = signature->n_columns;
-    sw_arena arena = {0};
     const mixer m = {signature,
                      n_given,
                      rounds,
-                     sw_arena_alloc(&arena, n_given, n * sizeof(float)),
-                     sw_arena_alloc(&arena, n, sizeof(size_t)),
-                     sw_arena_alloc(&arena, n, 1)};
-    entry *entries = sw_arena_alloc(&arena, n_given, sizeof *entries);
-    const bool ready = !arena.failed;
+                     sw_arena_alloc(arena, n_given, n * sizeof(float)),
+                     sw_arena_alloc(arena, n, sizeof(size_t)),
+                     sw_arena_alloc(arena, n, 1)};
+    entry *entries = sw_arena_alloc(arena, n_given, sizeof *entries);
 
-    for (size_t c = 0; ready && c < n; c++)
+    for (size_t c = 0; !arena->failed && c < n; c++)
         place_column(&m, cells, c, entries);
-    for (size_t r = 0; ready && r < n_mixed; r++)
+    for (size_t r = 0; !arena->failed && r < n_mixed; r++)
         mix_row(&m, cells, random, mixed + r * n);
-    sw_arena_free(&arena);
-    return ready ? SHAPWISE_OK : sw_no_memory(error);
 }
 
 /* ---- The examples ---- */
@@ -137,6 +133,7 @@ static shapwise_status mix_rows(const sw_signature *signature, const double *cel
 enum {
     MIN_CALIBRATION = 20, /* a 95% bar needs 19 */
     MAX_CALIBRATION = 2000,
+    MOST_CHECKED = 500,
     N_PROBES = 32,
     ROUNDS_A_DOUBLING = 3, /* the more often mixing uses a row, the more it must change it */
     CHECK_ROUNDS = 16
@@ -154,14 +151,19 @@ static void cut_spans(const sw_preset *preset, sw_examples *e)
     e->validation = (sw_row_span){calibration, validation};
     e->training = (sw_row_span){held_out, sw_max_size(e->n_given - held_out, preset->epoch_rows)};
     e->n_rows = held_out + e->training.count;
+    e->n_reference = calibration + sw_min_size(validation, MOST_CHECKED);
 }
 
-static shapwise_status check_scores(const sw_predictor *model, const double *scores, size_t count,
-                                    shapwise_error *error)
+/* Fills and checks the scores of `teacher`, which is the model or its bounds. */
+static shapwise_status ask(const sw_predictor *model, const sw_predictor *teacher,
+                           const double *cells, size_t n_rows, const sw_work *work, double *scores,
+                           shapwise_error *error)
 {
     const bool probabilities = sw_link_gives_probability(model->signature->link);
+    const shapwise_status status =
+        sw_predict_responses(teacher, cells, n_rows, work, scores, error);
 
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; status == SHAPWISE_OK && i < n_rows * teacher->signature->n_outputs; i++) {
         if (!(fabs(scores[i]) < 1e30))
             return sw_fail(error, SHAPWISE_INVALID,
                            "the model gave a score that is huge or not a number; it must score "
@@ -170,18 +172,16 @@ static shapwise_status check_scores(const sw_predictor *model, const double *sco
             return sw_fail(error, SHAPWISE_INVALID,
                            "the model gave a probability outside 0 to 1; check its outputs");
     }
-    return SHAPWISE_OK;
+    return status;
 }
 
 static shapwise_status score_given(const sw_predictor *model, const sw_work *work, sw_examples *e,
                                    shapwise_error *error)
 {
     const size_t n_outputs = model->signature->n_outputs, count = e->n_given * n_outputs;
-    shapwise_status status =
-        sw_predict_responses(model, e->cells, e->n_given, work, e->responses, error);
+    const shapwise_status status =
+        ask(model, model, e->cells, e->n_given, work, e->responses, error);
 
-    if (status == SHAPWISE_OK)
-        status = check_scores(model, e->responses, count, error);
     if (status != SHAPWISE_OK)
         return status;
     for (size_t i = n_outputs; i < count; i++)
@@ -195,37 +195,29 @@ static shapwise_status score_given(const sw_predictor *model, const sw_work *wor
 static shapwise_status score_all(const sw_predictor *model, const sw_preset *preset,
                                  const sw_work *work, sw_examples *e, shapwise_error *error)
 {
-    shapwise_status status;
+    if (model->n_members < 2)
+        return ask(model, model, e->cells, e->n_rows, work, e->scores, error);
 
-    if (model->n_members > 1) {
-        const sw_bounds bounds = sw_bounds_of(model, preset->range, preset->level);
-        const sw_predictor teacher = sw_bounds_predictor(&bounds);
+    const sw_bounds bounds = sw_bounds_of(model, preset->range, preset->level);
+    const sw_predictor teacher = sw_bounds_predictor(&bounds);
 
-        status = teacher.score(teacher.context, e->cells, e->n_rows, work, e->scores, error);
-    } else {
-        status = sw_predict_responses(model, e->cells, e->n_rows, work, e->scores, error);
-    }
-    return status == SHAPWISE_OK ? check_scores(model, e->scores, e->n_rows * e->n_scores, error)
-                                 : status;
+    return ask(model, &teacher, e->cells, e->n_rows, work, e->scores, error);
 }
 
 static shapwise_status mix(const sw_predictor *model, sw_random *random, const sw_work *work,
-                           sw_examples *e, shapwise_error *error)
+                           sw_examples *e, sw_arena *arena, shapwise_error *error)
 {
     const size_t n = e->n_columns, held_out = e->training.first, donors = e->n_given - held_out;
     const double rounds = ROUNDS_A_DOUBLING * log2((double)e->training.count / (double)donors);
     const sw_work unreported = {.threads = work->threads};
-    shapwise_status status =
-        mix_rows(model->signature, e->cells + held_out * n, donors, (size_t)ceil(rounds), random,
-                 e->n_rows - e->n_given, e->cells + e->n_given * n, error);
 
-    if (status == SHAPWISE_OK)
-        status = mix_rows(model->signature, e->cells, held_out, CHECK_ROUNDS, random,
-                          SW_MIXED_CHECKS, e->mixed_cells, error);
-    if (status == SHAPWISE_OK)
-        status = sw_predict_responses(model, e->mixed_cells, SW_MIXED_CHECKS, &unreported,
-                                      e->mixed_responses, error);
-    return status;
+    mix_rows(model->signature, e->cells + held_out * n, donors, (size_t)ceil(rounds), random,
+             e->n_rows - e->n_given, e->cells + e->n_given * n, arena);
+    mix_rows(model->signature, e->cells, held_out, CHECK_ROUNDS, random, SW_MIXED_CHECKS,
+             e->mixed_cells, arena);
+    return arena->failed ? sw_no_memory(error)
+                         : sw_predict_responses(model, e->mixed_cells, SW_MIXED_CHECKS, &unreported,
+                                                e->mixed_responses, error);
 }
 
 /* The probes are how a model is recognised. Each of their cells comes from a row drawn afresh, so
@@ -245,11 +237,7 @@ static shapwise_status set_probes(const sw_examples *examples, const sw_predicto
     trained->n_probes = N_PROBES;
     trained->probe_cells = cells;
     trained->probe_responses = responses;
-
-    const shapwise_status status =
-        sw_predict_responses(model, cells, N_PROBES, work, responses, error);
-
-    return status == SHAPWISE_OK ? check_scores(model, responses, count, error) : status;
+    return ask(model, model, cells, N_PROBES, work, responses, error);
 }
 
 shapwise_status sw_gather_examples(sw_trainer *trainer, shapwise_error *error)
@@ -288,7 +276,7 @@ shapwise_status sw_gather_examples(sw_trainer *trainer, shapwise_error *error)
     for (size_t r = 0; r < n_rows; r++)
         memcpy(e->cells + r * n, trainer->given->cells + order[r] * n, n * sizeof(double));
     if ((status = score_given(model, &first, e, error)) ||
-        (status = mix(model, &random, &work, e, error)) ||
+        (status = mix(model, &random, &work, e, arena, error)) ||
         (status = score_all(model, preset, &rest, e, error)))
         return status;
     return set_probes(e, model, &end, &trainer->trained, error);

@@ -36,14 +36,13 @@ sw_stepper sw_stepper_open(sw_fit *fit, const sw_objective *objective, size_t ma
 {
     const sw_mlp *network = fit->networks;
     const size_t worthwhile = sw_pieces(network->n_parameters * max_count, PRODUCTS_A_THREAD);
-    float *memory = sw_aligned_floats(arena, max_count, sw_pass_size(network, true));
-    sw_stepper s = {fit, objective, .work.threads = sw_min_size(threads, worthwhile)};
+    sw_stepper s = {fit, objective, .work.threads = sw_min_size(threads, worthwhile),
+                    .max_count = max_count};
 
     cut_blocks(network, &s, arena);
     s.gradients = sw_aligned_floats(arena, s.work.threads, s.block_size);
     s.losses = sw_arena_alloc(arena, max_count, sizeof *s.losses);
-    if (memory)
-        s.pass = sw_pass_over(network, true, max_count, memory);
+    s.pass_memory = sw_aligned_floats(arena, max_count, sw_pass_size(network, true));
     return s;
 }
 
@@ -71,7 +70,8 @@ static shapwise_status pass_rows(void *context, size_t task, size_t lane, shapwi
     const sw_mlp_layer *last = sw_last_layer(j->network);
     const size_t first = task * ROWS_A_TASK;
     const size_t rows = sw_min_size(ROWS_A_TASK, j->batch->count - first);
-    const sw_pass pass = sw_pass_from(j->network, &j->stepper->pass, first);
+    const sw_pass pass =
+        sw_pass_over(j->network, true, j->stepper->max_count, first, j->stepper->pass_memory);
     const float *outputs =
         sw_mlp_forward(j->network, j->batch->inputs + first * objective->n_inputs,
                        objective->n_inputs, rows, &pass);
@@ -97,12 +97,14 @@ static shapwise_status update_block(void *context, size_t task, size_t lane, sha
     const sw_block block = stepper->blocks[task];
     const sw_mlp_layer *layer = &j->network->layers[block.layer];
     const size_t at = layer->offset + block.first * layer->stride, n = j->network->n_parameters;
+    const sw_pass pass =
+        sw_pass_over(j->network, true, stepper->max_count, 0, stepper->pass_memory);
     float *gradient = stepper->gradients + lane * stepper->block_size;
     float *moments = stepper->fit->optimiser[j->batch->learner] + at;
 
     (void)error;
     sw_mlp_gradient(j->network, j->batch->inputs, stepper->objective->n_inputs, j->batch->count,
-                    &stepper->pass, block, gradient);
+                    &pass, block, gradient);
     j->network->kernels->adamw(&j->adamw, gradient, block.count * layer->stride,
                                j->network->parameters + at, moments + SW_MEANS * n,
                                moments + SW_SQUARES * n);
@@ -186,45 +188,37 @@ typedef struct {
     size_t batch, chunk; /* the chunk is a whole number of batches */
     size_t *order;       /* of this epoch's training rows */
 
-    size_t count; /* the examples in the arrays below */
-    size_t *rows;
-    uint64_t *seeds;
+    /* The chunk in hand: `count` examples, from `first` on. */
+    bool validating;
+    size_t first, count;
     float *inputs, *targets;
 } run;
-
-static shapwise_status make_piece(void *context, size_t task, size_t lane, shapwise_error *error)
-{
-    const run *r = context;
-    const sw_objective *objective = r->objective;
-    const size_t first = task * EXAMPLES_A_TASK;
-
-    (void)lane;
-    return objective->make(objective->context, r->rows + first, r->seeds + first,
-                           sw_min_size(EXAMPLES_A_TASK, r->count - first),
-                           r->inputs + first * objective->n_inputs,
-                           r->targets + first * objective->n_targets, error);
-}
 
 static uint64_t seed_of(const sw_objective *objective, uint64_t round, uint64_t example)
 {
     return sw_mix(sw_mix(objective->seed + round) + example);
 }
 
-/* Makes the chunk that starts at example `first`. Validation has the same examples each time. */
-static shapwise_status make_chunk(run *r, bool validating, size_t first, shapwise_error *error)
+/* Validation has the same examples each time. */
+static shapwise_status make_piece(void *context, size_t task, size_t lane, shapwise_error *error)
 {
+    const run *r = context;
     const sw_objective *objective = r->objective;
-    const size_t size = validating ? objective->validation_size : objective->epoch_size;
-    const uint64_t round = validating ? 0 : (uint64_t)r->fit->progress.epoch + 1;
+    const size_t at = task * EXAMPLES_A_TASK, count = sw_min_size(EXAMPLES_A_TASK, r->count - at);
+    const uint64_t round = r->validating ? 0 : (uint64_t)r->fit->progress.epoch + 1;
+    size_t rows[EXAMPLES_A_TASK];
+    uint64_t seeds[EXAMPLES_A_TASK];
 
-    r->count = sw_min_size(r->chunk, size - first);
-    for (size_t i = 0; i < r->count; i++) {
-        r->rows[i] = validating
-                         ? objective->validation.first + (first + i) % objective->validation.count
-                         : objective->training.first + r->order[first + i];
-        r->seeds[i] = seed_of(objective, round, first + i);
+    (void)lane;
+    for (size_t i = 0, example = r->first + at; i < count; i++, example++) {
+        rows[i] = r->validating
+                      ? objective->validation.first + example % objective->validation.count
+                      : objective->training.first + r->order[example];
+        seeds[i] = seed_of(objective, round, example);
     }
-    return sw_pool_run_light(&r->work, sw_pieces(r->count, EXAMPLES_A_TASK), make_piece, r, error);
+    return objective->make(objective->context, rows, seeds, count,
+                           r->inputs + at * objective->n_inputs,
+                           r->targets + at * objective->n_targets, error);
 }
 
 static double next_rate(const run *r, const sw_learner_state *s)
@@ -238,10 +232,18 @@ static double next_rate(const run *r, const sw_learner_state *s)
     return settings->rate * fmin(done / warm_up, (1 + cos(M_PI * done)) / 2);
 }
 
-/* Takes each learner that has not stopped through that chunk. */
+/* Makes the chunk that starts at example `first`, and takes each learner that has not stopped
+ * through it. */
 static shapwise_status pass_chunk(run *r, bool validating, size_t first, shapwise_error *error)
 {
-    shapwise_status status = make_chunk(r, validating, first, error);
+    const size_t size = validating ? r->objective->validation_size : r->objective->epoch_size;
+
+    r->validating = validating;
+    r->first = first;
+    r->count = sw_min_size(r->chunk, size - first);
+
+    shapwise_status status =
+        sw_pool_run_light(&r->work, sw_pieces(r->count, EXAMPLES_A_TASK), make_piece, r, error);
 
     for (size_t i = 0; i < r->fit->n_learners; i++) {
         sw_learner_state *s = &r->fit->progress.learners[i];
@@ -265,6 +267,8 @@ static void take_losses(sw_fit *fit, bool validating, size_t count)
          s++) {
         if (!s->stopped)
             *(validating ? &s->validation_loss : &s->loss) = s->loss_sum / (double)count;
+        if (s->steps == 0)
+            s->first_loss = s->validation_loss;
         s->loss_sum = 0;
     }
 }
@@ -342,15 +346,6 @@ static shapwise_status run_epoch(run *r, sw_pause_fn pause, void *context, shapw
     return end_epoch(r, error);
 }
 
-static shapwise_status measure_untrained(run *r, shapwise_error *error)
-{
-    const shapwise_status status = validate(r, error);
-
-    for (size_t i = 0; i < r->fit->n_learners; i++)
-        r->fit->progress.learners[i].first_loss = r->fit->progress.learners[i].validation_loss;
-    return status;
-}
-
 shapwise_status sw_fit_run(sw_fit *fit, const sw_objective *objective, size_t threads,
                            sw_pause_fn pause, void *context, shapwise_error *error)
 {
@@ -361,18 +356,16 @@ shapwise_status sw_fit_run(sw_fit *fit, const sw_objective *objective, size_t th
              .batch = batch,
              .chunk = batch * sw_pieces(CHUNK, batch)};
     sw_arena arena = {0};
-    shapwise_status status = SHAPWISE_OK;
 
     r.stepper = sw_stepper_open(fit, objective, batch, threads, &arena);
     r.order = sw_arena_alloc(&arena, objective->training.count, sizeof *r.order);
-    r.rows = sw_arena_alloc(&arena, r.chunk, sizeof *r.rows);
-    r.seeds = sw_arena_alloc(&arena, r.chunk, sizeof *r.seeds);
     r.inputs = sw_arena_alloc(&arena, r.chunk, objective->n_inputs * sizeof *r.inputs);
     r.targets = sw_arena_alloc(&arena, r.chunk, objective->n_targets * sizeof *r.targets);
-    if (arena.failed)
-        status = sw_no_memory(error);
+
+    shapwise_status status = arena.failed ? sw_no_memory(error) : SHAPWISE_OK;
+
     if (status == SHAPWISE_OK && fit->progress.learners[0].steps == 0)
-        status = measure_untrained(&r, error);
+        status = validate(&r, error);
     while (status == SHAPWISE_OK && !sw_fit_is_done(fit))
         status = run_epoch(&r, pause, context, error);
 

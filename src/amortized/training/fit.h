@@ -87,8 +87,8 @@ typedef struct {
     sw_fit *fit;
     const sw_objective *objective;
     sw_work work;
-    float *gradients;
-    sw_pass pass;
+    size_t max_count;
+    float *gradients, *pass_memory;
     double *losses;
     size_t n_blocks, block_size;
     const sw_block *blocks;

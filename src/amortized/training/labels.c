@@ -3,18 +3,11 @@
 #include "amortized/training/train.h"
 #include "estimators/estimate.h"
 
-enum { MOST_CHECKED = 500 };
-
 typedef struct {
     const sw_trainer *trainer;
     size_t first;
     sw_request request;
 } labelling;
-
-size_t sw_reference_rows(const sw_examples *examples)
-{
-    return examples->calibration.count + sw_min_size(examples->validation.count, MOST_CHECKED);
-}
 
 bool sw_labels_are_exact(size_t n_columns, size_t budget)
 {
@@ -26,7 +19,7 @@ static shapwise_status label_row(void *context, size_t task, size_t lane, shapwi
     const labelling *j = context;
     const sw_heads *heads = &j->trainer->trained.heads;
     const size_t row = j->first + task, n = j->trainer->examples.n_columns;
-    float *labels = j->trainer->labels + row * sw_head_count(heads) * n;
+    float *labels = j->trainer->labels + row * j->trainer->label_size;
     sw_request request = j->request;
     sw_arena arena = {0};
     sw_estimate estimate;
@@ -79,14 +72,12 @@ static shapwise_status label_span(sw_trainer *t, sw_row_span span, size_t budget
 shapwise_status sw_label_rows(sw_trainer *t, shapwise_error *error)
 {
     const sw_preset *preset = &t->given->preset;
-    const sw_row_span held_out = {0, sw_reference_rows(&t->examples)};
+    const sw_row_span held_out = {0, t->examples.n_reference};
     const sw_row_span taught = {t->examples.training.first,
                                 preset->label_budget ? preset->epoch_rows : 0};
 
     t->n_labelled = taught.count ? taught.first + taught.count : held_out.count;
-    t->labels =
-        sw_arena_alloc(&t->trained.arena, t->n_labelled,
-                       sw_head_count(&t->trained.heads) * t->examples.n_columns * sizeof(float));
+    t->labels = sw_arena_alloc(&t->trained.arena, t->n_labelled, t->label_size * sizeof(float));
     sw_trained_set_base(&t->trained);
 
     const shapwise_status status =

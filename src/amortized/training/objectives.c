@@ -151,7 +151,7 @@ static shapwise_status make_coalitions(const void *context, const size_t *rows,
     const bool ready = !arena.failed;
 
     if (ready) {
-        const sw_pass pass = sw_pass_over(&t->surrogate, false, total, memory);
+        const sw_pass pass = sw_pass_over(&t->surrogate, false, total, 0, memory);
         float *encoded = memory + total * pass_size;
 
         for (size_t i = 0; i < count; i++) {
@@ -225,18 +225,13 @@ static sw_objective coalition_objective(const sw_trainer *trainer)
 
 /* ---- The explainer, from labels ---- */
 
-static size_t label_size(const sw_trained *trained)
-{
-    return sw_head_count(&trained->heads) * trained->encoding.n_columns;
-}
-
 static shapwise_status make_labelled(const void *context, const size_t *rows, const uint64_t *seeds,
                                      size_t count, float *inputs, float *targets,
                                      shapwise_error *error)
 {
     const sw_trainer *m = context;
     const sw_row_encoding *encoding = &m->trained.encoding;
-    const size_t size = label_size(&m->trained);
+    const size_t size = m->label_size;
 
     (void)seeds, (void)error;
     for (size_t i = 0; i < count; i++) {
@@ -251,7 +246,7 @@ static double label_loss(const void *context, size_t learner, const float *outpu
                          const float *targets, float *gradient)
 {
     const sw_trained *t = &((const sw_trainer *)context)->trained;
-    const size_t size = label_size(t);
+    const size_t size = ((const sw_trainer *)context)->label_size;
     const float weight = 1 / (float)sw_head_count(&t->heads);
     double loss = 0;
 
@@ -270,20 +265,17 @@ static double label_loss(const void *context, size_t learner, const float *outpu
 /* Squared distance from each row's estimated values. Up to a factor, a constant and the estimates'
  * small bias, that is the expectation of FastSHAP's loss, but it calls the surrogate in no epoch
  * (Covert et al., "Stochastic Amortization"). */
-static sw_objective label_objective(const sw_trainer *trainer)
+sw_objective sw_explainer_objective(const sw_trainer *trainer)
 {
+    if (!trainer->given->preset.label_budget)
+        return coalition_objective(trainer);
+
     const size_t first = trainer->examples.training.first;
     sw_objective objective =
         outline(trainer, "explainer", (sw_row_span){first, trainer->n_labelled - first});
 
-    objective.n_targets = label_size(&trainer->trained);
+    objective.n_targets = trainer->label_size;
     objective.make = make_labelled;
     objective.loss = label_loss;
     return objective;
-}
-
-sw_objective sw_explainer_objective(const sw_trainer *trainer)
-{
-    return trainer->given->preset.label_budget ? label_objective(trainer)
-                                               : coalition_objective(trainer);
 }

@@ -93,19 +93,16 @@ static shapwise_status open_fits(sw_trainer *t, shapwise_error *error)
     const sw_preset *preset = &t->given->preset;
     sw_trained *trained = &t->trained;
     const size_t n_heads = sw_head_count(&trained->heads);
-    sw_isa isa;
-    const shapwise_status status = sw_isa_choose(&isa, error);
 
-    if (status != SHAPWISE_OK)
-        return status;
+    t->label_size = n_heads * trained->encoding.n_columns;
     trained->n_explainers = preset->label_budget ? 1 : trained->heads.n_vectors;
     t->fits[SW_SURROGATE_FIT] = sw_fit_open(
-        &preset->surrogate, sw_mlp_kernels_for(isa), sw_encoded_size(&trained->encoding), n_heads,
-        sw_hash(preset->seed, "s", 1), &trained->surrogate, 1, &trained->arena);
-    t->fits[SW_EXPLAINER_FIT] = sw_fit_open(
-        &preset->explainer, sw_mlp_kernels_for(isa), trained->encoding.n_inputs,
-        n_heads / trained->n_explainers * trained->encoding.n_columns,
-        sw_hash(preset->seed, "e", 1), trained->explainers, trained->n_explainers, &trained->arena);
+        &preset->surrogate, sw_mlp_kernels_for(t->isa), sw_encoded_size(&trained->encoding),
+        n_heads, sw_hash(preset->seed, "s", 1), &trained->surrogate, 1, &trained->arena);
+    t->fits[SW_EXPLAINER_FIT] =
+        sw_fit_open(&preset->explainer, sw_mlp_kernels_for(t->isa), trained->encoding.n_inputs,
+                    t->label_size / trained->n_explainers, sw_hash(preset->seed, "e", 1),
+                    trained->explainers, trained->n_explainers, &trained->arena);
     return trained->arena.failed ? sw_no_memory(error) : SHAPWISE_OK;
 }
 
@@ -114,6 +111,7 @@ shapwise_status sw_trainer_open(sw_trainer *t, shapwise_error *error)
     const sw_predictor *model = t->given->model;
     const sw_examples *e = &t->examples;
     sw_trained *trained = &t->trained;
+    shapwise_status status;
 
     *trained = (sw_trained){.model_name = t->given->model_name,
                             .model_id = t->given->model_id,
@@ -121,10 +119,7 @@ shapwise_status sw_trainer_open(sw_trainer *t, shapwise_error *error)
                             .raw_is_response = sw_raw_is_response(model->signature->link),
                             .range = t->given->preset.range,
                             .level = t->given->preset.level};
-
-    const shapwise_status status = sw_gather_examples(t, error);
-
-    if (status != SHAPWISE_OK)
+    if ((status = sw_isa_choose(&t->isa, error)) || (status = sw_gather_examples(t, error)))
         return status;
     trained->encoding =
         sw_encoding_fit(model->signature, e->cells + e->training.first * e->n_columns,
@@ -174,24 +169,17 @@ static shapwise_status run_fit(sw_trainer *t, size_t fit, sw_objective objective
     return status == SHAPWISE_OK ? sw_checkpoint_save(t, true, error) : status;
 }
 
-static shapwise_status learn(sw_trainer *t, shapwise_error *error)
-{
-    shapwise_status status;
-
-    if ((status = sw_trainer_open(t, error)) || (status = sw_checkpoint_begin(t, error)) ||
-        (status = run_fit(t, SW_SURROGATE_FIT, sw_surrogate_objective(t), error)) ||
-        (status = sw_label_rows(t, error)) ||
-        (status = run_fit(t, SW_EXPLAINER_FIT, sw_explainer_objective(t), error)) ||
-        (status = sw_assess(t, error)))
-        return status;
-    return sw_trained_save(&t->trained, t->given->path, error);
-}
-
 shapwise_status sw_train(const sw_training *training, shapwise_error *error)
 {
     sw_trainer t = {.given = training};
-    const shapwise_status status = learn(&t, error);
+    shapwise_status status;
 
+    if (!(status = sw_trainer_open(&t, error)) && !(status = sw_checkpoint_begin(&t, error)) &&
+        !(status = run_fit(&t, SW_SURROGATE_FIT, sw_surrogate_objective(&t), error)) &&
+        !(status = sw_label_rows(&t, error)) &&
+        !(status = run_fit(&t, SW_EXPLAINER_FIT, sw_explainer_objective(&t), error)) &&
+        !(status = sw_assess(&t, error)))
+        status = sw_trained_save(&t.trained, training->path, error);
     if (status == SHAPWISE_OK)
         sw_checkpoint_remove(&t);
     else if (status == SHAPWISE_CANCELLED && t.checkpoint &&

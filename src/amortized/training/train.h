@@ -59,9 +59,10 @@ enum { SW_MIN_TRAINING_ROWS = 60, SW_MIXED_CHECKS = 256 };
 typedef struct {
     sw_row_span calibration, validation, training;
     size_t n_given, n_rows, n_columns, n_scores;
-    double *cells;     /* [n_rows][n_columns] */
-    double *responses; /* [n_given][n_outputs] */
-    double *scores;    /* [n_rows][n_scores]: the responses, or an ensemble's bounds */
+    size_t n_reference; /* the first rows get reference values: all of calibration, and some more */
+    double *cells;      /* [n_rows][n_columns] */
+    double *responses;  /* [n_given][n_outputs] */
+    double *scores;     /* [n_rows][n_scores]: the responses, or an ensemble's bounds */
 
     /* SW_MIXED_CHECKS mixtures of the held-out rows. A forest often knows the given rows by heart,
      * and so treats them unlike the new rows that it will be asked about. */
@@ -75,12 +76,13 @@ typedef struct {
     const sw_training *given;
     sw_trained trained;
     sw_examples examples;
+    sw_isa isa;
     sw_fit fits[SW_FITS];
 
     /* The surrogate's values: [n_labelled][sw_head_count][n_columns], in units of the heads'
      * spreads. */
     float *labels;
-    size_t n_labelled;
+    size_t n_labelled, label_size; /* the rows, and the floats of each */
 
     const char *checkpoint; /* NULL where the output is a pipe or a device */
     const char *key;        /* identifies the run */
@@ -101,10 +103,7 @@ sw_objective sw_explainer_objective(const sw_trainer *trainer);
 /* Whether `budget` coalitions, or up to twice as many, give exact values. */
 bool sw_labels_are_exact(size_t n_columns, size_t budget);
 
-/* The first so many rows get reference values: all of calibration, and some of validation. */
-size_t sw_reference_rows(const sw_examples *examples);
-
-/* Sets the labels of those, and of the rows that the explainer has yet to learn from. */
+/* Sets the labels of the reference rows, and of those that the explainer has yet to learn. */
 shapwise_status sw_label_rows(sw_trainer *trainer, shapwise_error *error);
 
 /* Sets the errors, the report and the warning, once the networks are final. */
