@@ -111,21 +111,11 @@ static shapwise_status read_spec(sw_tree_file *file, sw_forest_spec *spec, shapw
     return file->json ? refuse_document(file->json, error) : refuse_file(file->text, error);
 }
 
-/* Skips what an editor may put before the text. */
-static sw_span skip_lead(sw_span text)
-{
-    if (sw_span_opens(text, "\xEF\xBB\xBF"))
-        text = sw_span_skip(text, 3);
-    while (text.size > 0 && (*text.bytes == ' ' || (*text.bytes >= '\t' && *text.bytes <= '\r')))
-        text = sw_span_skip(text, 1);
-    return text;
-}
-
 shapwise_status sw_forest_read(const char *name, const void *bytes, size_t size,
                                const shapwise_options *options, sw_forest **forest,
                                shapwise_error *error)
 {
-    const sw_span text = skip_lead((sw_span){bytes, size});
+    const sw_span text = sw_span_trim((sw_span){bytes, size});
     sw_tree_file file = {.bytes = bytes, .text = text, .options = options};
     sw_forest_spec spec = {0};
     shapwise_status status = SHAPWISE_OK;

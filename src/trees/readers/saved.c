@@ -184,7 +184,6 @@ shapwise_status sw_forest_write(const sw_forest *forest, sw_buffer *bytes, shapw
     bool failed = description.bytes.failed;
 
     for (size_t i = 0; i < PART_COUNT; i++) {
-
         tensors[i] =
             (sw_tensor_source){.name = part_formats[i].name,
                                .dtype = part_formats[i].dtype,
@@ -383,7 +382,6 @@ static shapwise_status find_parts(const sw_safetensors *file, const char *bytes,
                                   shapwise_error *error)
 {
     for (size_t i = 0; i < PART_COUNT; i++) {
-
         const sw_tensor *tensor = sw_safetensors_find(file, part_formats[i].name);
 
         if (!tensor || tensor->dtype != part_formats[i].dtype || tensor->n_dims != 1)

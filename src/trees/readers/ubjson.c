@@ -12,9 +12,11 @@
  * of at least ten bytes goes with each. */
 enum { FREE_CONTAINERS = 1024, BYTES_A_CONTAINER = 8 };
 
+/* After a failure, reads do nothing and give zeros. */
 typedef struct {
     const uint8_t *start, *at, *end;
     size_t n_containers;
+    shapwise_status status;
     shapwise_error *error;
 } cursor;
 
@@ -25,7 +27,7 @@ typedef union {
     float single;
 } number_bits;
 
-static shapwise_status parse_value(cursor *in, size_t depth, json_object **value);
+static json_object *parse_value(cursor *in, size_t depth);
 
 /* The bytes of a number of this type; 0 for any other marker. */
 static size_t number_size(char type)
@@ -66,14 +68,35 @@ static double decode_number(char type, const uint8_t *bytes)
                        : (double)decode_integer(type, bytes);
 }
 
-static shapwise_status cut_off(const cursor *in)
+static void require(cursor *in, bool valid)
 {
-    return sw_damaged(in->error, "the file ends too early");
+    if (!valid && !in->status)
+        in->status =
+            sw_damaged(in->error, "invalid UBJSON near byte %zu", (size_t)(in->at - in->start));
 }
 
-static shapwise_status malformed(const cursor *in)
+static bool allocated(cursor *in, bool done)
 {
-    return sw_damaged(in->error, "invalid UBJSON near byte %zu", (size_t)(in->at - in->start));
+    if (!done && !in->status)
+        in->status = sw_no_memory(in->error);
+    return done;
+}
+
+static const uint8_t *take(cursor *in, uint64_t size)
+{
+    if (size > (size_t)(in->end - in->at) && !in->status)
+        in->status = sw_damaged(in->error, "the file ends too early");
+    if (in->status)
+        return NULL;
+    in->at += size;
+    return in->at - size;
+}
+
+static char take_marker(cursor *in)
+{
+    const char *marker = (const char *)take(in, 1);
+
+    return *(marker ? marker : "");
 }
 
 /* Steps over the next byte if it is `marker`. */
@@ -85,28 +108,17 @@ static bool accept(cursor *in, char marker)
     return found;
 }
 
-/* Reads a count of things, each of at least `item_size` bytes, that must fit in the file. */
-static shapwise_status read_count(cursor *in, size_t item_size, size_t *count)
+static size_t take_count(cursor *in)
 {
-    if (in->at == in->end)
-        return cut_off(in);
+    const char type = take_marker(in);
 
-    const char type = (char)*in->at++;
+    require(in, is_integer(type));
 
-    if (!is_integer(type))
-        return malformed(in);
-    if ((size_t)(in->end - in->at) < number_size(type))
-        return cut_off(in);
+    const uint8_t *bytes = take(in, number_size(type));
+    const int64_t number = bytes ? decode_integer(type, bytes) : 0;
 
-    const int64_t number = decode_integer(type, in->at);
-
-    in->at += number_size(type);
-    if (number < 0 || number > INT_MAX)
-        return malformed(in);
-    if ((size_t)number > (size_t)(in->end - in->at) / item_size)
-        return cut_off(in);
-    *count = (size_t)number;
-    return SHAPWISE_OK;
+    require(in, number >= 0 && number <= INT_MAX);
+    return in->status ? 0 : (size_t)number;
 }
 
 static void free_view(json_object *array, void *view)
@@ -115,100 +127,81 @@ static void free_view(json_object *array, void *view)
     sw_free(view);
 }
 
-static shapwise_status parse_typed_items(cursor *in, json_object *array)
+static void parse_typed_items(cursor *in, json_object *array)
 {
-    if (in->end - in->at < 2)
-        return cut_off(in);
+    sw_numbers *view = sw_calloc(1, sizeof *view);
 
-    sw_numbers view = {.type = (char)*in->at++};
-    const size_t size = number_size(view.type);
-    const shapwise_status status =
-        size > 0 && accept(in, '#') ? read_count(in, size, &view.count) : malformed(in);
-
-    if (status != SHAPWISE_OK)
-        return status;
-
-    sw_numbers *kept = sw_calloc(1, sizeof *kept);
-
-    if (!kept)
-        return sw_no_memory(in->error);
-    view.packed = in->at;
-    in->at += view.count * size;
-    *kept = view;
-    json_object_set_userdata(array, kept, free_view);
-    return SHAPWISE_OK;
+    if (!view) {
+        in->status = sw_no_memory(in->error);
+        return;
+    }
+    json_object_set_userdata(array, view, free_view);
+    view->type = take_marker(in);
+    require(in, take_marker(in) == '#' && number_size(view->type) > 0);
+    view->count = take_count(in);
+    view->packed = take(in, (uint64_t)view->count * number_size(view->type));
 }
 
 /* Fills an array or an object, which either states its count or ends with a bracket. */
-static shapwise_status parse_items(cursor *in, size_t depth, json_object *container)
+static void parse_items(cursor *in, size_t depth, json_object *container)
 {
     const bool keyed = json_object_is_type(container, json_type_object), counted = accept(in, '#');
-    size_t left = 0, size = 0;
+    size_t left = counted ? take_count(in) : 0;
     sw_buffer key = {0};
-    shapwise_status status = counted ? read_count(in, 1, &left) : SHAPWISE_OK;
 
-    while (status == SHAPWISE_OK && (counted ? left-- > 0 : !accept(in, keyed ? '}' : ']'))) {
-        json_object *item = NULL;
+    while (!in->status && (counted ? left-- > 0 : !accept(in, keyed ? '}' : ']'))) {
+        const size_t size = keyed ? take_count(in) : 0;
+        const uint8_t *name = take(in, size);
+        json_object *item = parse_value(in, depth + 1);
 
-        if (keyed && (status = read_count(in, 1, &size)) == SHAPWISE_OK) {
-            sw_buffer_truncate(&key, 0);
-            sw_buffer_add(&key, in->at, size);
-            in->at += size;
-            status = key.failed ? sw_no_memory(in->error) : SHAPWISE_OK;
-        }
-        if (status == SHAPWISE_OK)
-            status = parse_value(in, depth + 1, &item);
-        if (status == SHAPWISE_OK &&
-            (keyed ? json_object_object_add(container, sw_buffer_text(&key), item)
-                   : json_object_array_add(container, item)) != 0)
-            status = sw_no_memory(in->error);
-        if (status != SHAPWISE_OK)
+        sw_buffer_truncate(&key, 0);
+        if (keyed && name)
+            sw_buffer_add(&key, name, size);
+        if (!allocated(in, !key.failed) ||
+            !allocated(in, (keyed ? json_object_object_add(container, sw_buffer_text(&key), item)
+                                  : json_object_array_add(container, item)) == 0))
             json_object_put(item);
     }
     sw_buffer_free(&key);
-    return status;
 }
 
-static shapwise_status parse_scalar(cursor *in, char type, json_object **value)
+static json_object *parse_scalar(cursor *in, char type)
 {
     const bool is_flag = type == 'T' || type == 'F';
-    size_t size = number_size(type);
-    const shapwise_status status = type == 'S'       ? read_count(in, 1, &size)
-                                   : size || is_flag ? SHAPWISE_OK
-                                                     : malformed(in);
+    const size_t size = type == 'S' ? take_count(in) : number_size(type);
+    const uint8_t *bytes = take(in, size);
 
-    if (status != SHAPWISE_OK)
-        return status;
-    if ((size_t)(in->end - in->at) < size)
-        return cut_off(in);
-    *value = type == 'S'        ? json_object_new_string_len((const char *)in->at, (int)size)
-             : is_flag          ? json_object_new_boolean(type == 'T')
-             : is_integer(type) ? json_object_new_int64(decode_integer(type, in->at))
-                                : json_object_new_double(decode_number(type, in->at));
-    in->at += size;
-    return *value ? SHAPWISE_OK : sw_no_memory(in->error);
+    require(in, type == 'S' || is_flag || size > 0);
+    return in->status         ? NULL
+           : type == 'S'      ? json_object_new_string_len((const char *)bytes, (int)size)
+           : is_flag          ? json_object_new_boolean(type == 'T')
+           : is_integer(type) ? json_object_new_int64(decode_integer(type, bytes))
+                              : json_object_new_double(decode_number(type, bytes));
 }
 
-/* The caller frees `value`, also on failure. */
-static shapwise_status parse_value(cursor *in, size_t depth, json_object **value)
+/* The caller frees the value, also on failure. */
+static json_object *parse_value(cursor *in, size_t depth)
 {
-    if (in->at == in->end)
-        return cut_off(in);
-    if (depth > SW_JSON_MAX_DEPTH)
-        return sw_damaged(in->error, "its nesting is too deep");
+    const char type = take_marker(in);
+    const bool nests = type == '[' || type == '{';
 
-    const char type = (char)*in->at++;
+    if (!in->status && depth > SW_JSON_MAX_DEPTH)
+        in->status = sw_damaged(in->error, "its nesting is too deep");
+    else if (nests && ++in->n_containers >
+                          FREE_CONTAINERS + (size_t)(in->at - in->start) / BYTES_A_CONTAINER)
+        in->status = sw_damaged(in->error, "it holds hardly anything but empty objects and lists");
+    if (in->status || type == 'Z')
+        return NULL;
 
-    if (type == 'Z')
-        return SHAPWISE_OK;
-    if (type != '[' && type != '{')
-        return parse_scalar(in, type, value);
-    if (++in->n_containers > FREE_CONTAINERS + (size_t)(in->at - in->start) / BYTES_A_CONTAINER)
-        return sw_damaged(in->error, "it holds hardly anything but empty objects and lists");
-    if (!(*value = type == '[' ? json_object_new_array() : json_object_new_object()))
-        return sw_no_memory(in->error);
-    return type == '[' && accept(in, '$') ? parse_typed_items(in, *value)
-                                          : parse_items(in, depth, *value);
+    json_object *value = type == '['   ? json_object_new_array()
+                         : type == '{' ? json_object_new_object()
+                                       : parse_scalar(in, type);
+
+    if (allocated(in, value != NULL) && type == '[' && accept(in, '$'))
+        parse_typed_items(in, value);
+    else if (value && nests)
+        parse_items(in, depth, value);
+    return value;
 }
 
 bool sw_ubjson_sniff(const void *bytes, size_t size)
@@ -221,17 +214,15 @@ bool sw_ubjson_sniff(const void *bytes, size_t size)
 shapwise_status sw_ubjson_parse(const void *bytes, size_t size, json_object **value,
                                 shapwise_error *error)
 {
-    cursor in = {bytes, bytes, (const uint8_t *)bytes + size, 0, error};
-    json_object *parsed = NULL;
-    shapwise_status status = parse_value(&in, 0, &parsed);
+    cursor in = {bytes, bytes, (const uint8_t *)bytes + size, .error = error};
+    json_object *parsed = parse_value(&in, 0);
 
-    if (status == SHAPWISE_OK && in.at != in.end)
-        status = malformed(&in);
-    if (status == SHAPWISE_OK)
+    require(&in, in.at == in.end);
+    if (in.status == SHAPWISE_OK)
         *value = parsed;
     else
         json_object_put(parsed);
-    return status;
+    return in.status;
 }
 
 sw_numbers sw_numbers_of(const json_object *object, const char *key)

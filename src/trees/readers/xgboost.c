@@ -59,9 +59,12 @@ typedef struct {
 /* XGBoost treats a code from here on as no category. */
 enum { CODE_LIMIT = 1 << 24 };
 
-typedef struct {
-    sw_numbers left, right, columns, conditions, default_left, types, covers;
-} node_arrays;
+/* A tree's arrays over its nodes. The last two may be absent. */
+enum { LEFT, RIGHT, COLUMNS, CONDITIONS, DEFAULT_LEFT, TYPES, COVERS, N_ARRAYS };
+
+static const char *const array_keys[N_ARRAYS] = {
+    "left_children", "right_children", "split_indices", "split_conditions",
+    "default_left",  "split_type",     "sum_hessian"};
 
 /* A parameter, which XGBoost writes as a string. SIZE_MAX if it is there but is not a count. */
 static size_t count_of(const json_object *parameters, const char *key, size_t fallback)
@@ -73,49 +76,22 @@ static size_t count_of(const json_object *parameters, const char *key, size_t fa
 
 /* ---- A tree ---- */
 
-static shapwise_status find_arrays(const json_object *tree, node_arrays *arrays,
-                                   shapwise_error *error)
-{
-    const struct {
-        const char *key;
-        sw_numbers *numbers;
-        bool optional;
-    } members[] = {{"left_children", &arrays->left, false},
-                   {"right_children", &arrays->right, false},
-                   {"split_indices", &arrays->columns, false},
-                   {"split_conditions", &arrays->conditions, false},
-                   {"default_left", &arrays->default_left, false},
-                   {"split_type", &arrays->types, true},
-                   {"sum_hessian", &arrays->covers, true}};
-
-    for (size_t i = 0; i < SW_LENGTH(members); i++) {
-        *members[i].numbers = sw_numbers_of(tree, members[i].key);
-
-        const size_t count = members[i].numbers->count;
-
-        if (count != arrays->left.count && !(members[i].optional && count == 0))
-            return sw_damaged(error, "%s has %zu items for %zu nodes", members[i].key, count,
-                              arrays->left.count);
-    }
-    return SHAPWISE_OK;
-}
-
 /* A split on categories gets a threshold of NaN, which the builder refuses unless a set follows. */
-static shapwise_status read_splits(const node_arrays *arrays, sw_draft_node *nodes,
+static shapwise_status read_splits(const sw_numbers *arrays, sw_draft_node *nodes,
                                    shapwise_error *error)
 {
-    for (size_t i = 0; i < arrays->left.count; i++) {
-        const int64_t default_left = sw_integer_at(&arrays->default_left, i);
-        const int64_t type = arrays->types.count > 0 ? sw_integer_at(&arrays->types, i) : 0;
-        const float condition = (float)sw_number_at(&arrays->conditions, i);
+    for (size_t i = 0; i < arrays[LEFT].count; i++) {
+        const int64_t default_left = sw_integer_at(&arrays[DEFAULT_LEFT], i);
+        const int64_t type = arrays[TYPES].count > 0 ? sw_integer_at(&arrays[TYPES], i) : 0;
+        const float condition = (float)sw_number_at(&arrays[CONDITIONS], i);
 
         if (default_left < 0 || default_left > 1 || type < 0 || type > 1)
             return sw_damaged(error, "node %zu has an unknown kind of split", i);
         nodes[i] = (sw_draft_node){
-            .cover = (float)sw_number_at(&arrays->covers, i),
-            .left = sw_integer_at(&arrays->left, i),
-            .right = sw_integer_at(&arrays->right, i),
-            .column = sw_integer_at(&arrays->columns, i),
+            .cover = (float)sw_number_at(&arrays[COVERS], i),
+            .left = sw_integer_at(&arrays[LEFT], i),
+            .right = sw_integer_at(&arrays[RIGHT], i),
+            .column = sw_integer_at(&arrays[COLUMNS], i),
             .missing_left = default_left,
             .threshold = type == 0 ? nextafterf(condition, -INFINITY) : NAN, /* it tests x < t */
         };
@@ -123,8 +99,8 @@ static shapwise_status read_splits(const node_arrays *arrays, sw_draft_node *nod
     return SHAPWISE_OK;
 }
 
-static shapwise_status read_sets(const json_object *tree, const node_arrays *arrays,
-                                 sw_arena *arena, sw_draft_node *nodes, shapwise_error *error)
+static shapwise_status read_sets(const json_object *tree, const sw_numbers *arrays, sw_arena *arena,
+                                 sw_draft_node *nodes, shapwise_error *error)
 {
     const sw_numbers owners = sw_numbers_of(tree, "categories_nodes"),
                      starts = sw_numbers_of(tree, "categories_segments"),
@@ -146,12 +122,12 @@ static shapwise_status read_sets(const json_object *tree, const node_arrays *arr
                        start = (uint64_t)sw_integer_at(&starts, i),
                        size = (uint64_t)sw_integer_at(&sizes, i);
 
-        if (owner >= arrays->left.count || nodes[owner].codes || start < used ||
+        if (owner >= arrays[LEFT].count || nodes[owner].codes || start < used ||
             start > codes.count || size > codes.count - start)
             return sw_damaged(error, "its sets of categories do not match its nodes");
-        if (sw_integer_at(&arrays->types, owner) == 1) { /* XGBoost sends members right, we left */
-            nodes[owner].left = sw_integer_at(&arrays->right, owner);
-            nodes[owner].right = sw_integer_at(&arrays->left, owner);
+        if (sw_integer_at(&arrays[TYPES], owner) == 1) { /* XGBoost sends members right, we left */
+            nodes[owner].left = sw_integer_at(&arrays[RIGHT], owner);
+            nodes[owner].right = sw_integer_at(&arrays[LEFT], owner);
             nodes[owner].missing_left = !nodes[owner].missing_left;
             nodes[owner].codes = members + start;
             nodes[owner].n_codes = size;
@@ -163,12 +139,12 @@ static shapwise_status read_sets(const json_object *tree, const node_arrays *arr
 
 /* A single value is a leaf's condition. Vectors are rows of `leaf_weights`, which a leaf's right
  * child numbers, or before XGBoost 3.2 rows of `base_weights`, one for each node. */
-static shapwise_status read_leaves(const json_object *tree, const node_arrays *arrays, size_t width,
+static shapwise_status read_leaves(const json_object *tree, const sw_numbers *arrays, size_t width,
                                    double weight, sw_arena *arena, sw_draft_node *nodes,
                                    shapwise_error *error)
 {
     const bool numbered = width > 1 && sw_json_get(tree, "leaf_weights");
-    const sw_numbers source = width == 1 ? arrays->conditions
+    const sw_numbers source = width == 1 ? arrays[CONDITIONS]
                               : numbered ? sw_numbers_of(tree, "leaf_weights")
                                          : sw_numbers_of(tree, "base_weights");
     const size_t n_rows = width > 1 ? source.count / width : source.count;
@@ -176,11 +152,11 @@ static shapwise_status read_leaves(const json_object *tree, const node_arrays *a
 
     if (!values)
         return sw_no_memory(error);
-    for (size_t i = 0, n_leaves = 0; i < arrays->left.count; i++) {
-        if (sw_integer_at(&arrays->left, i) != -1)
+    for (size_t i = 0, n_leaves = 0; i < arrays[LEFT].count; i++) {
+        if (sw_integer_at(&arrays[LEFT], i) != -1)
             continue;
 
-        const uint64_t row = numbered ? (uint64_t)sw_integer_at(&arrays->right, i) : i;
+        const uint64_t row = numbered ? (uint64_t)sw_integer_at(&arrays[RIGHT], i) : i;
 
         if (row >= n_rows || ++n_leaves > n_rows)
             return sw_damaged(error, "leaf %zu has no values", i);
@@ -201,20 +177,24 @@ static shapwise_status draft_tree(void *context, size_t number, sw_arena *arena,
     const size_t t = number % each * n_members + number / each;
     const json_object *tree = json_object_array_get_idx(in->trees, t);
     const double weight = t < in->weights.count ? (float)sw_number_at(&in->weights, t) : 1;
-    node_arrays arrays;
-    shapwise_status status = find_arrays(tree, &arrays, error);
+    sw_numbers arrays[N_ARRAYS];
+    shapwise_status status;
 
-    if (status != SHAPWISE_OK)
-        return status;
-    draft->n_nodes = arrays.left.count;
+    for (size_t i = 0; i < N_ARRAYS; i++) {
+        arrays[i] = sw_numbers_of(tree, array_keys[i]);
+        if (arrays[i].count != arrays[LEFT].count && (i < TYPES || arrays[i].count > 0))
+            return sw_damaged(error, "%s has %zu items for %zu nodes", array_keys[i],
+                              arrays[i].count, arrays[LEFT].count);
+    }
+    draft->n_nodes = arrays[LEFT].count;
     draft->score = (size_t)sw_integer_at(&in->scores, t);
     draft->width = sw_max_size(count_of(sw_json_get(tree, "tree_param"), "size_leaf_vector", 1), 1);
     if (!(draft->nodes = sw_arena_alloc(arena, draft->n_nodes, sizeof *draft->nodes)))
         return sw_no_memory(error);
-    if ((status = read_splits(&arrays, draft->nodes, error)) ||
-        (status = read_sets(tree, &arrays, arena, draft->nodes, error)))
+    if ((status = read_splits(arrays, draft->nodes, error)) ||
+        (status = read_sets(tree, arrays, arena, draft->nodes, error)))
         return status;
-    return read_leaves(tree, &arrays, draft->width, weight, arena, draft->nodes, error);
+    return read_leaves(tree, arrays, draft->width, weight, arena, draft->nodes, error);
 }
 
 /* ---- The columns ---- */
