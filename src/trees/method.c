@@ -2,7 +2,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/number.h"
 #include "base/stats.h"
 #include "tabular/game.h"
 #include "tabular/methods.h"
@@ -16,7 +15,7 @@ typedef struct {
     const char *algorithm;
     double *bases; /* [n_outputs] */
 
-    enum { NO_INTERVAL, ENSEMBLE, SAMPLING } interval;
+    const char *interval; /* "ensemble", "sampling" or NULL */
     double level, t;
 } explainer;
 
@@ -57,9 +56,9 @@ static shapwise_status choose_interval(const sw_setup *setup, explainer *made,
 
     made->level = setup->options->level;
     if (sw_chosen(asked, "sampling")) {
-        made->interval = SAMPLING;
+        made->interval = "sampling";
     } else if (bagged && !sw_chosen(asked, "none")) {
-        made->interval = ENSEMBLE;
+        made->interval = "ensemble";
         made->t = sw_t_critical(made->level, (double)forest->n_members - 1);
     } else if (sw_chosen(asked, "ensemble")) {
         return sw_fail(error, SHAPWISE_USAGE,
@@ -159,7 +158,6 @@ typedef struct {
     /* What the records share. */
     sw_table_records records;
     uint32_t *pair_from, *pair_to;
-    const double *zeros;
     const shapwise_value *interval_details;
 } batch;
 
@@ -207,7 +205,7 @@ static shapwise_status explain_score(batch *b, size_t score, const sw_work *work
     for (size_t i = 0; gathered && i < job.n_rows; i++)
         memcpy(gathered + i * n, rows->cells + b->chosen[i] * n, n * sizeof *gathered);
     job.totals = sw_arena_alloc(&b->results->arena, job.n_rows, b->n_terms * sizeof(double));
-    if (b->explainer->interval == ENSEMBLE)
+    if (sw_chosen(b->explainer->interval, "ensemble"))
         job.squares = sw_arena_alloc(&b->scratch, job.n_rows, b->n_terms * sizeof(double));
     match_rows(b, &job);
 
@@ -249,27 +247,23 @@ static const char *check_sum(batch *b, size_t row, const answer *given)
     const double prediction = b->raw[row * b->forest->signature.n_outputs + given->output];
     const double rounding = 1e-11 * (fabs(prediction) + fabs(b->forest->base[view.score]) + 1e-300);
     double sum = b->explainer->bases[given->output];
-    char texts[2][SW_NUMBER_SIZE];
+    sw_buffer message = {0};
 
     for (size_t player = 0; player < b->n_players; player++)
         sum += view.sign * given->totals[player];
     if (fabs(sum - prediction) <= sum_tolerance * b->explainer->plan.scales[view.score] + rounding)
         return NULL;
-    sw_number_format(sum, texts[0]);
-    sw_number_format(prediction, texts[1]);
-
-    const char *message = sw_arena_printf(
-        &b->scratch,
-        "the values of row %llu add up to %s, but its prediction is %s; unless the model's numbers "
-        "overflow, this is a fault in shapwise, so please report it",
-        (unsigned long long)b->call->rows->items[row].index, texts[0], texts[1]);
-
-    return message ? message : "";
+    sw_buffer_printf(
+        &message,
+        "the values of row %llu add up to %.15g, but its prediction is %.15g; unless the "
+        "model's numbers overflow, this is a fault in shapwise, so please report it",
+        (unsigned long long)b->call->rows->items[row].index, sum, prediction);
+    return sw_buffer_move(&message, &b->scratch);
 }
 
 /* The members' values are n times their trees' parts, so their mean's variance follows from the
- * parts' sum and sum of squares. */
-static void set_ensemble_interval(const batch *b, const double *squares, shapwise_record *record)
+ * parts' sum and sum of squares. Without those, the interval is sampling's, and has no width. */
+static void set_interval(const batch *b, const double *squares, shapwise_record *record)
 {
     const double n = (double)b->forest->n_members, *values = record->values;
     double *se = sw_arena_alloc(&b->results->arena, b->n_terms, 3 * sizeof *se);
@@ -280,27 +274,16 @@ static void set_ensemble_interval(const batch *b, const double *squares, shapwis
     double *low = se + b->n_terms, *high = low + b->n_terms;
 
     for (size_t i = 0; i < b->n_terms; i++) {
-        se[i] = sqrt(fmax(n * squares[i] - values[i] * values[i], 0) / (n - 1));
+        se[i] = squares ? sqrt(fmax(n * squares[i] - values[i] * values[i], 0) / (n - 1)) : 0;
         low[i] = values[i] - b->explainer->t * se[i];
         high[i] = values[i] + b->explainer->t * se[i];
     }
     record->se = se;
     record->low = low;
     record->high = high;
-    record->interval = "ensemble";
-    record->interval_details = b->interval_details;
-}
-
-static void set_interval(const batch *b, const answer *given, shapwise_record *record)
-{
-    if (b->explainer->interval == ENSEMBLE) {
-        set_ensemble_interval(b, given->squares, record);
-    } else if (b->explainer->interval == SAMPLING) {
-        record->se = b->zeros;
-        record->low = record->high = record->values;
-        record->interval = "sampling";
-    }
-    record->level = record->interval ? b->explainer->level : 0;
+    record->interval = b->explainer->interval;
+    record->level = b->explainer->level;
+    record->interval_details = squares ? b->interval_details : NULL;
 }
 
 static const double *signed_values(const batch *b, const answer *given)
@@ -324,7 +307,8 @@ static void add_record(const batch *b, size_t row, const answer *given)
     record->scale = sw_scale_name(b->explainer->table.scale);
     record->prediction = b->raw[row * b->forest->signature.n_outputs + given->output];
     record->base = b->explainer->bases[given->output];
-    set_interval(b, given, record);
+    if (b->explainer->interval)
+        set_interval(b, given->squares, record);
     if (!b->pairs)
         return;
     record->n_pairs = b->n_terms - b->n_players;
@@ -358,7 +342,6 @@ static shapwise_status begin(batch *b, shapwise_error *error)
     b->raw = sw_arena_alloc(&b->scratch, n_rows, b->forest->signature.n_outputs * sizeof *b->raw);
     b->answers = sw_arena_alloc(&b->scratch, n_rows, b->call->targets.count * sizeof *b->answers);
     b->chosen = sw_arena_alloc(&b->scratch, n_rows, sizeof *b->chosen);
-    b->zeros = sw_arena_alloc(arena, b->n_players, sizeof *b->zeros);
     b->pair_from = sw_arena_alloc(arena, n_pairs, sizeof *b->pair_from);
     b->pair_to = sw_arena_alloc(arena, n_pairs, sizeof *b->pair_to);
     if (b->scratch.failed || arena->failed)

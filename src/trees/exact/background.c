@@ -33,11 +33,8 @@ sw_background_reader sw_background_reader_make(const sw_background *background, 
 {
     sw_background_reader reader = {.background = background};
 
-    if (!background->all_kept) {
+    if (!background->all_kept)
         reader.walk = sw_pattern_walk_make(background->base.plan, &background->rows, arena);
-        reader.counter =
-            sw_pattern_counter_make(background->base.plan, background->rows.stride, arena);
-    }
     return reader;
 }
 
@@ -59,9 +56,7 @@ sw_patterns sw_background_reader_next(sw_background_reader *reader, const sw_spl
         patterns = (sw_patterns){count, n_words, count, words, words + n_words * count};
         reader->kept = patterns.counts + count;
     } else if (split->n_inner < 2) {
-        const sw_patterns rows = sw_pattern_walk_at(&reader->walk, split);
-
-        patterns = sw_patterns_distinct(&reader->counter, &rows, split->n_above + 1, NULL);
+        patterns = sw_patterns_distinct(&reader->walk, split, NULL);
     }
     if (!reader->kept)
         sw_pattern_walk_leave(&reader->walk, split);

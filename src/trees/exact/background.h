@@ -24,22 +24,19 @@ typedef struct {
     const uint32_t *counts; /* distinct patterns only: the rows that have each */
 } sw_patterns;
 
-/* Takes rows through a tree. */
+/* Takes rows through a tree, and finds their distinct patterns. */
 typedef struct {
     const sw_forest_plan *plan;
     const sw_key_table *rows;
     size_t n_words;
     uint32_t *stack;   /* [n_waiting + 1][n_words][stride] */
     uint32_t *current; /* in the stack */
-} sw_pattern_walk;
 
-/* Room for finding the distinct patterns of some rows. */
-typedef struct {
-    size_t stride;
-    uint32_t *words, *counts;
-    uint32_t *direct; /* by pattern, for short ones; zero between uses */
-    uint32_t *hashed; /* for long ones */
-} sw_pattern_counter;
+    uint32_t *words, *counts; /* of the distinct patterns */
+    size_t stride;            /* of those words */
+    uint32_t *direct;         /* by pattern, for short ones; zero between uses */
+    uint32_t *hashed;         /* for long ones */
+} sw_pattern_walk;
 
 static inline size_t sw_pattern_words(size_t n_places)
 {
@@ -50,10 +47,8 @@ static inline size_t sw_pattern_words(size_t n_places)
 sw_key_table sw_key_table_make(const sw_forest_plan *plan, size_t n_rows, sw_arena *arena);
 sw_pattern_walk sw_pattern_walk_make(const sw_forest_plan *plan, const sw_key_table *rows,
                                      sw_arena *arena);
-sw_pattern_counter sw_pattern_counter_make(const sw_forest_plan *plan, size_t stride,
-                                           sw_arena *arena);
 
-/* About the bytes that a walk and a counter take for each row. */
+/* About the bytes that a walk takes for each row. */
 size_t sw_pattern_row_bytes(const sw_forest_plan *plan);
 
 /* Call `start`, then `leave` for each split of the tree in order. Before that, `at` gives each
@@ -62,14 +57,12 @@ void sw_pattern_walk_start(sw_pattern_walk *walk, const sw_tree_plan *tree);
 sw_patterns sw_pattern_walk_at(const sw_pattern_walk *walk, const sw_split *split);
 void sw_pattern_walk_leave(sw_pattern_walk *walk, const sw_split *split);
 
-/* The distinct ones among patterns of `n_bits` bits. They hold until the
- * counter's next use. Fills ids[rows->count] with each row's number among them, unless it is NULL.
- */
-sw_patterns sw_patterns_distinct(const sw_pattern_counter *counter, const sw_patterns *rows,
-                                 size_t n_bits, uint32_t *ids);
+/* The distinct ones among the rows' patterns at the split. They hold until the next such call.
+ * Fills ids[n_rows] with each row's number among them, unless it is NULL. */
+sw_patterns sw_patterns_distinct(const sw_pattern_walk *walk, const sw_split *split, uint32_t *ids);
 
-/* Every pattern of `n_bits` bits, in order. There must be room for them in the counter. */
-sw_patterns sw_patterns_all(const sw_pattern_counter *counter, size_t n_bits);
+/* Every pattern of `n_bits` bits, in order. There must be at least as many rows. */
+sw_patterns sw_patterns_all(const sw_pattern_walk *walk, size_t n_bits);
 
 /* ---- leaf_game.c and background.c ---- */
 
@@ -108,7 +101,6 @@ typedef struct {
     const sw_background *background;
     const uint32_t *kept;
     sw_pattern_walk walk;
-    sw_pattern_counter counter;
 } sw_background_reader;
 
 /* Both take their memory from `arena`. */

@@ -14,7 +14,6 @@
 typedef struct {
     sw_background_reader reader;
     sw_pattern_walk walk;
-    sw_pattern_counter counter;
     sw_leaf_game game;
     uint32_t *ids;    /* [rows]: each row's entry in the table */
     uint32_t *slots;  /* by place, on the current path */
@@ -42,7 +41,6 @@ static lane_scratch make_lane(const sw_background *background, const sw_key_tabl
     lane_scratch lane = {.reader = sw_background_reader_make(background, arena)};
 
     lane.walk = sw_pattern_walk_make(plan, rows, arena);
-    lane.counter = sw_pattern_counter_make(plan, rows->stride, arena);
     lane.game = sw_leaf_game_make(background, pairs, arena);
     lane.ids = sw_arena_alloc(arena, rows->n_rows, sizeof *lane.ids);
     lane.slots = sw_arena_alloc(arena, plan->n_places, sizeof *lane.slots);
@@ -96,19 +94,18 @@ static void fill_table(const lane_scratch *lane, const sw_patterns *entries)
 
 static void add_split(lane_scratch *lane, size_t n_slots, float *sums)
 {
-    const sw_patterns rows = sw_pattern_walk_at(&lane->walk, lane->game.split);
-    const size_t n_bits = lane->game.split->n_above + 1;
-    const bool dense = n_bits < 32 && rows.count >> n_bits >= ROWS_PER_DENSE_ENTRY;
-    const sw_patterns entries =
-        dense ? sw_patterns_all(&lane->counter, n_bits)
-              : sw_patterns_distinct(&lane->counter, &rows, n_bits, lane->ids);
+    const sw_split *split = lane->game.split;
+    const size_t n_rows = lane->walk.rows->n_rows, n_bits = split->n_above + 1;
+    const bool dense = n_bits < 32 && n_rows >> n_bits >= ROWS_PER_DENSE_ENTRY;
+    const uint32_t *ids = dense ? sw_pattern_walk_at(&lane->walk, split).words : lane->ids;
+    const sw_patterns entries = dense ? sw_patterns_all(&lane->walk, n_bits)
+                                      : sw_patterns_distinct(&lane->walk, split, lane->ids);
 
     lay_out_table(lane, n_slots, entries.count);
     fill_table(lane, &entries);
     for (size_t i = 0; i < lane->n_lines; i++)
-        lane->game.kernels->look_up(lane->table + i * entries.count * SW_MOST_LANES,
-                                    dense ? rows.words : lane->ids, rows.count,
-                                    sums + lane->lines[i] * rows.count * SW_MOST_LANES);
+        lane->game.kernels->look_up(lane->table + i * entries.count * SW_MOST_LANES, ids, n_rows,
+                                    sums + lane->lines[i] * n_rows * SW_MOST_LANES);
 }
 
 /* Fills sums[lines][n_rows][SW_MOST_LANES] with the tree's terms, before its leaves' scale. Stops

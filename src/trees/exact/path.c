@@ -238,14 +238,13 @@ typedef struct {
     float *sums, *frames;
     const sw_split **path;
     size_t *terms;
-} lane_scratch;
+} task_scratch;
 
 typedef struct {
     const path_values *values;
     const sw_values_job *job;
     size_t block, task_blocks;
     size_t n_terms, row_size; /* the terms that blocks hold, and all that a row has */
-    lane_scratch *lanes;
 } run;
 
 /* Adds one term's sums[n_rows], times `scale`, to the job's rows from `start` on. */
@@ -262,7 +261,7 @@ static void add_to_rows(const run *r, const float *sums, double scale, size_t te
     }
 }
 
-static void add_tree(const run *r, const lane_scratch *lane, size_t number, size_t start,
+static void add_tree(const run *r, const task_scratch *own, size_t number, size_t start,
                      size_t n_rows)
 {
     const sw_forest_plan *plan = r->values->base.plan;
@@ -282,33 +281,33 @@ static void add_tree(const run *r, const lane_scratch *lane, size_t number, size
                             .points = factors->points,
                             .factors = factors->factors,
                             .pairs = r->job->pairs,
-                            .sums = lane->sums,
-                            .frames = lane->frames,
-                            .path = lane->path};
+                            .sums = own->sums,
+                            .frames = own->frames,
+                            .path = own->path};
 
-    sw_plan_list_terms(plan, tree, integral.pairs, lane->terms);
+    sw_plan_list_terms(plan, tree, integral.pairs, own->terms);
     for (size_t first = 0; first < n_rows; first += r->block) {
         integral.n_rows = sw_min_size(r->block, n_rows - first);
-        integral.keys = lane->keys + first * plan->groups->n_columns;
+        integral.keys = own->keys + first * plan->groups->n_columns;
         plan->kernels->integrate(&integral);
         for (size_t i = 0; i < sw_term_count(tree->n_slots, integral.pairs); i++) {
-            const size_t at = first * r->n_terms + lane->terms[i] * r->block;
+            const size_t at = first * r->n_terms + own->terms[i] * r->block;
             const double scale = i < sw_tables_terms(&r->values->base, number) ? 0 : leaves->scale;
-            float *sums = lane->sums + i * r->block;
+            float *sums = own->sums + i * r->block;
 
-            if (lane->terms[i] < r->n_terms) {
-                plan->kernels->collect(sums, integral.n_rows, scale, lane->totals + at,
-                                       lane->squares ? lane->squares + at : NULL);
+            if (own->terms[i] < r->n_terms) {
+                plan->kernels->collect(sums, integral.n_rows, scale, own->totals + at,
+                                       own->squares ? own->squares + at : NULL);
             } else {
-                add_to_rows(r, sums, scale, lane->terms[i], start + first, integral.n_rows);
+                add_to_rows(r, sums, scale, own->terms[i], start + first, integral.n_rows);
                 memset(sums, 0, r->block * sizeof *sums);
             }
         }
     }
 }
 
-/* Adds blocks[][n_terms][block] to rows[n_rows][row_size], leaving zeros. */
-static void move_out(const run *r, double *blocks, size_t n_rows, double *rows)
+/* Adds blocks[][n_terms][block] to rows[n_rows][row_size]. */
+static void add_blocks(const run *r, const double *blocks, size_t n_rows, double *rows)
 {
     for (size_t row = 0; row < n_rows; row++) {
         const double *own = blocks + (row - row % r->block) * r->n_terms + row % r->block;
@@ -316,48 +315,47 @@ static void move_out(const run *r, double *blocks, size_t n_rows, double *rows)
         for (size_t term = 0; term < r->n_terms; term++)
             rows[row * r->row_size + term] += own[term * r->block];
     }
-    memset(blocks, 0, r->task_blocks * r->block * r->n_terms * sizeof *blocks);
 }
 
-static shapwise_status run_task(void *context, size_t task, size_t lane_number,
-                                shapwise_error *error)
-{
-    const run *r = context;
-    const sw_values_job *job = r->job;
-    const sw_forest *forest = r->values->base.plan->forest;
-    const lane_scratch *lane = &r->lanes[lane_number];
-    const size_t n_columns = forest->signature.n_columns, start = task * r->task_blocks * r->block;
-    const size_t n_rows = sw_min_size(r->task_blocks * r->block, job->n_rows - start);
-
-    sw_plan_prepare_blocks(r->values->base.plan, job->cells + start * n_columns, n_rows,
-                           lane->keys);
-    for (size_t t = 0; t < forest->n_trees; t++) {
-        if (sw_pool_job_stopped())
-            return sw_fail(error, SHAPWISE_CANCELLED, "cancelled");
-        add_tree(r, lane, t, start, n_rows);
-    }
-    move_out(r, lane->totals, n_rows, job->totals + start * r->row_size);
-    if (job->squares)
-        move_out(r, lane->squares, n_rows, job->squares + start * r->row_size);
-    return SHAPWISE_OK;
-}
-
-static lane_scratch allocate_lane(const run *r, sw_arena *arena)
+static task_scratch allocate_scratch(const run *r, sw_arena *arena)
 {
     const sw_forest_plan *plan = r->values->base.plan;
     const size_t n_rows = r->task_blocks * r->block, n_levels = plan->forest->depth + 1;
     const size_t tree_terms = sw_term_count(plan->n_slots, r->job->pairs);
     const size_t frame = sw_frame_rows(quadrature_size(plan->n_places)) * r->block;
-    lane_scratch lane = {0};
+    task_scratch own = {0};
 
-    lane.keys = sw_alloc_lanes(arena, n_rows, plan->groups->n_columns);
-    lane.totals = sw_alloc_lanes(arena, 2 * n_rows, r->n_terms);
-    lane.squares = r->job->squares ? sw_alloc_lanes(arena, 2 * n_rows, r->n_terms) : NULL;
-    lane.sums = sw_alloc_lanes(arena, tree_terms, r->block);
-    lane.frames = sw_alloc_lanes(arena, n_levels, frame);
-    lane.path = sw_arena_alloc(arena, 2 * n_levels, sizeof *lane.path);
-    lane.terms = sw_arena_alloc(arena, tree_terms, sizeof *lane.terms);
-    return lane;
+    own.keys = sw_alloc_lanes(arena, n_rows, plan->groups->n_columns);
+    own.totals = sw_alloc_lanes(arena, 2 * n_rows, r->n_terms);
+    own.squares = r->job->squares ? sw_alloc_lanes(arena, 2 * n_rows, r->n_terms) : NULL;
+    own.sums = sw_alloc_lanes(arena, tree_terms, r->block);
+    own.frames = sw_alloc_lanes(arena, n_levels, frame);
+    own.path = sw_arena_alloc(arena, 2 * n_levels, sizeof *own.path);
+    own.terms = sw_arena_alloc(arena, tree_terms, sizeof *own.terms);
+    return own;
+}
+
+static shapwise_status run_task(void *context, size_t task, size_t lane, shapwise_error *error)
+{
+    const run *r = context;
+    const sw_values_job *job = r->job;
+    const sw_forest_plan *plan = r->values->base.plan;
+    const size_t start = task * r->task_blocks * r->block;
+    const size_t n_rows = sw_min_size(r->task_blocks * r->block, job->n_rows - start);
+    sw_arena arena = {0};
+    const task_scratch own = allocate_scratch(r, &arena);
+
+    (void)lane;
+    if (!arena.failed) {
+        sw_plan_prepare_blocks(plan, job->cells + start * plan->groups->n_columns, n_rows,
+                               own.keys);
+        for (size_t t = 0; t < plan->forest->n_trees && !sw_pool_job_stopped(); t++)
+            add_tree(r, &own, t, start, n_rows);
+        add_blocks(r, own.totals, n_rows, job->totals + start * r->row_size);
+        if (job->squares)
+            add_blocks(r, own.squares, n_rows, job->squares + start * r->row_size);
+    }
+    return sw_end_task(&arena, error);
 }
 
 static size_t choose_task_blocks(const run *r, size_t threads)
@@ -383,20 +381,8 @@ static shapwise_status run_walks(const sw_tree_values *base, const sw_values_job
              .row_size = sw_term_count(n_players, job->pairs)};
 
     r.task_blocks = choose_task_blocks(&r, work->threads);
-
-    const size_t n_tasks = sw_pieces(job->n_rows, r.task_blocks * r.block);
-    const size_t n_lanes = sw_pool_lanes(work, n_tasks);
-    sw_arena arena = {0};
-
-    r.lanes = sw_arena_alloc(&arena, n_lanes, sizeof *r.lanes);
-    for (size_t lane = 0; r.lanes && lane < n_lanes; lane++)
-        r.lanes[lane] = allocate_lane(&r, &arena);
-
-    const shapwise_status status =
-        arena.failed ? sw_no_memory(error) : sw_pool_run_light(work, n_tasks, run_task, &r, error);
-
-    sw_arena_free(&arena);
-    return status;
+    return sw_pool_run_light(work, sw_pieces(job->n_rows, r.task_blocks * r.block), run_task, &r,
+                             error);
 }
 
 shapwise_status sw_path_values_prepare(const sw_forest_plan *plan, size_t table_bytes,

@@ -26,15 +26,6 @@ sw_key_table sw_key_table_make(const sw_forest_plan *plan, size_t n_rows, sw_are
     return (sw_key_table){sw_alloc_lanes(arena, plan->groups->n_columns, stride), n_rows, stride};
 }
 
-sw_pattern_walk sw_pattern_walk_make(const sw_forest_plan *plan, const sw_key_table *rows,
-                                     sw_arena *arena)
-{
-    const size_t n_words = (plan->n_waiting + 1) * sw_pattern_words(plan->n_places);
-
-    return (sw_pattern_walk){
-        .plan = plan, .rows = rows, .stack = sw_alloc_lanes(arena, n_words, rows->stride)};
-}
-
 /* A power of two, at least twice the rows. */
 static size_t hash_table_size(size_t n_rows)
 {
@@ -45,20 +36,20 @@ static size_t hash_table_size(size_t n_rows)
     return size;
 }
 
-sw_pattern_counter sw_pattern_counter_make(const sw_forest_plan *plan, size_t stride,
-                                           sw_arena *arena)
+sw_pattern_walk sw_pattern_walk_make(const sw_forest_plan *plan, const sw_key_table *rows,
+                                     sw_arena *arena)
 {
-    const size_t n_bits = plan->n_places + 1;
-    sw_pattern_counter counter = {.stride = stride + SW_MOST_LANES};
+    const size_t n_bits = plan->n_places + 1, n_words = sw_pattern_words(plan->n_places);
+    sw_pattern_walk walk = {.plan = plan, .rows = rows, .stride = rows->stride + SW_MOST_LANES};
 
-    counter.words = sw_alloc_lanes(arena, sw_pattern_words(plan->n_places), counter.stride);
-    counter.counts = sw_alloc_lanes(arena, 1, stride);
-    counter.direct =
-        sw_alloc_lanes(arena, 1,
-                       sw_max_size((size_t)1 << sw_min_size(n_bits, DIRECT_BITS),
-                                   (size_t)COPIES << sw_min_size(n_bits, COPIED_BITS)));
-    counter.hashed = sw_alloc_lanes(arena, n_bits > DIRECT_BITS, hash_table_size(stride));
-    return counter;
+    walk.stack = sw_alloc_lanes(arena, (plan->n_waiting + 1) * n_words, rows->stride);
+    walk.words = sw_alloc_lanes(arena, n_words, walk.stride);
+    walk.counts = sw_alloc_lanes(arena, 1, rows->stride);
+    walk.direct = sw_alloc_lanes(arena, 1,
+                                 sw_max_size((size_t)1 << sw_min_size(n_bits, DIRECT_BITS),
+                                             (size_t)COPIES << sw_min_size(n_bits, COPIED_BITS)));
+    walk.hashed = sw_alloc_lanes(arena, n_bits > DIRECT_BITS, hash_table_size(rows->stride));
+    return walk;
 }
 
 size_t sw_pattern_row_bytes(const sw_forest_plan *plan)
@@ -149,10 +140,9 @@ static inline void count_in_copies(const sw_patterns *rows, size_t n_bits, size_
 }
 
 /* Counts the rows into the direct table, and lists the patterns met. */
-static size_t count_directly(const sw_pattern_counter *counter, const sw_patterns *rows,
-                             size_t n_bits)
+static size_t count_directly(const sw_pattern_walk *walk, const sw_patterns *rows, size_t n_bits)
 {
-    uint32_t *distinct = counter->words, *direct = counter->direct;
+    uint32_t *distinct = walk->words, *direct = walk->direct;
     size_t count = 0;
 
     if (rows->count >> n_bits == 0) {
@@ -174,15 +164,15 @@ static size_t count_directly(const sw_pattern_counter *counter, const sw_pattern
     return count;
 }
 
-static size_t distinct_directly(const sw_pattern_counter *counter, const sw_patterns *rows,
-                                size_t n_bits, uint32_t *ids)
+static size_t distinct_directly(const sw_pattern_walk *walk, const sw_patterns *rows, size_t n_bits,
+                                uint32_t *ids)
 {
-    const size_t count = count_directly(counter, rows, n_bits);
-    const uint32_t *patterns = rows->words, *distinct = counter->words;
-    uint32_t *direct = counter->direct;
+    const size_t count = count_directly(walk, rows, n_bits);
+    const uint32_t *patterns = rows->words, *distinct = walk->words;
+    uint32_t *direct = walk->direct;
 
     for (size_t i = 0; i < count; i++) {
-        counter->counts[i] = direct[distinct[i]];
+        walk->counts[i] = direct[distinct[i]];
         direct[distinct[i]] = (uint32_t)i;
     }
     for (size_t row = 0; ids && row < rows->count; row++)
@@ -193,7 +183,7 @@ static size_t distinct_directly(const sw_pattern_counter *counter, const sw_patt
 }
 
 /* The entry that holds the row's number among the distinct patterns, plus 1; or else a free one. */
-static uint32_t *find_entry(const sw_pattern_counter *counter, size_t size, const sw_patterns *rows,
+static uint32_t *find_entry(const sw_pattern_walk *walk, size_t size, const sw_patterns *rows,
                             size_t row)
 {
     uint64_t hash = 0;
@@ -201,11 +191,11 @@ static uint32_t *find_entry(const sw_pattern_counter *counter, size_t size, cons
     for (size_t word = 0; word < rows->n_words; word++)
         hash = sw_mix(hash ^ rows->words[word * rows->stride + row]);
     for (;; hash++) {
-        uint32_t *entry = &counter->hashed[hash & (size - 1)];
+        uint32_t *entry = &walk->hashed[hash & (size - 1)];
         size_t same = 0;
 
         while (*entry && same < rows->n_words &&
-               counter->words[same * counter->stride + *entry - 1] ==
+               walk->words[same * walk->stride + *entry - 1] ==
                    rows->words[same * rows->stride + row])
             same++;
         if (!*entry || same == rows->n_words)
@@ -213,44 +203,43 @@ static uint32_t *find_entry(const sw_pattern_counter *counter, size_t size, cons
     }
 }
 
-static size_t distinct_by_hash(const sw_pattern_counter *counter, const sw_patterns *rows,
-                               uint32_t *ids)
+static size_t distinct_by_hash(const sw_pattern_walk *walk, const sw_patterns *rows, uint32_t *ids)
 {
     const size_t size = hash_table_size(rows->count);
     uint32_t count = 0;
 
-    memset(counter->hashed, 0, size * sizeof *counter->hashed);
+    memset(walk->hashed, 0, size * sizeof *walk->hashed);
     for (size_t row = 0; row < rows->count; row++) {
-        uint32_t *entry = find_entry(counter, size, rows, row);
+        uint32_t *entry = find_entry(walk, size, rows, row);
 
         if (!*entry) {
             for (size_t word = 0; word < rows->n_words; word++)
-                counter->words[word * counter->stride + count] =
-                    rows->words[word * rows->stride + row];
-            counter->counts[count] = 0;
+                walk->words[word * walk->stride + count] = rows->words[word * rows->stride + row];
+            walk->counts[count] = 0;
             *entry = ++count;
         }
-        counter->counts[*entry - 1]++;
+        walk->counts[*entry - 1]++;
         if (ids)
             ids[row] = *entry - 1;
     }
     return count;
 }
 
-sw_patterns sw_patterns_distinct(const sw_pattern_counter *counter, const sw_patterns *rows,
-                                 size_t n_bits, uint32_t *ids)
+sw_patterns sw_patterns_distinct(const sw_pattern_walk *walk, const sw_split *split, uint32_t *ids)
 {
-    const size_t count = n_bits <= DIRECT_BITS ? distinct_directly(counter, rows, n_bits, ids)
-                                               : distinct_by_hash(counter, rows, ids);
+    const sw_patterns rows = sw_pattern_walk_at(walk, split);
+    const size_t n_bits = split->n_above + 1;
+    const size_t count = n_bits <= DIRECT_BITS ? distinct_directly(walk, &rows, n_bits, ids)
+                                               : distinct_by_hash(walk, &rows, ids);
 
-    return (sw_patterns){count, rows->n_words, counter->stride, counter->words, counter->counts};
+    return (sw_patterns){count, rows.n_words, walk->stride, walk->words, walk->counts};
 }
 
-sw_patterns sw_patterns_all(const sw_pattern_counter *counter, size_t n_bits)
+sw_patterns sw_patterns_all(const sw_pattern_walk *walk, size_t n_bits)
 {
     const size_t count = (size_t)1 << n_bits;
 
     for (size_t pattern = 0; pattern < count; pattern++)
-        counter->words[pattern] = (uint32_t)pattern;
-    return (sw_patterns){count, 1, counter->stride, counter->words, NULL};
+        walk->words[pattern] = (uint32_t)pattern;
+    return (sw_patterns){count, 1, walk->stride, walk->words, NULL};
 }

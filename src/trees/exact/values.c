@@ -65,8 +65,7 @@ enum { MOST_TASK_ROWS = 4096, TASK_KEYS = 1 << 17 };
 typedef struct {
     const sw_tree_values *values;
     const sw_values_job *job;
-    size_t task_rows;    /* whole blocks */
-    sw_table_sum *lanes; /* each with its own memory */
+    size_t task_rows; /* whole blocks */
 } run;
 
 /* Reading a table from end to end is faster than missing its lines one by one. */
@@ -94,8 +93,8 @@ static void add_tree(const run *r, size_t number, sw_table_sum *sum)
     r->values->plan->kernels->sum_entries(sum);
 }
 
-/* Moves a task's numbers from lines[n_rows][SW_MOST_LANES] to the job's rows, leaving zeros. */
-static void move_out(const run *r, double *lines, size_t start, size_t n_rows, double *rows)
+/* Copies a task's numbers from lines[n_rows][SW_MOST_LANES] to the job's rows. */
+static void copy_out(const run *r, const double *lines, size_t start, size_t n_rows, double *rows)
 {
     const size_t n_players = r->values->plan->groups->n_players;
     const size_t n_terms = sw_term_count(n_players, r->job->pairs);
@@ -103,7 +102,6 @@ static void move_out(const run *r, double *lines, size_t start, size_t n_rows, d
     for (size_t row = 0; row < n_rows; row++)
         memcpy(rows + (start + row) * n_terms, lines + row * SW_MOST_LANES,
                n_players * sizeof *rows);
-    memset(lines, 0, n_rows * SW_MOST_LANES * sizeof *lines);
 }
 
 static shapwise_status run_task(void *context, size_t task, size_t lane, shapwise_error *error)
@@ -111,34 +109,36 @@ static shapwise_status run_task(void *context, size_t task, size_t lane, shapwis
     const run *r = context;
     const sw_values_job *job = r->job;
     const sw_forest_plan *plan = r->values->plan;
-    const size_t start = task * r->task_rows;
-    sw_table_sum sum = r->lanes[lane];
+    const size_t start = task * r->task_rows, block = plan->kernels->block;
+    sw_table_sum sum = {.sets = plan->forest->sets, .n_columns = plan->groups->n_columns};
+    sw_arena arena = {0};
 
+    (void)lane;
     sum.n_rows = sw_min_size(r->task_rows, job->n_rows - start);
-    sw_plan_prepare_blocks(plan, job->cells + start * sum.n_columns, sum.n_rows, sum.keys);
-    for (size_t t = 0; t < plan->forest->n_trees; t++) {
-        if (sw_pool_job_stopped())
-            return sw_fail(error, SHAPWISE_CANCELLED, "cancelled");
-        add_tree(r, t, &sum);
+    sum.keys = sw_alloc_lanes(&arena, r->task_rows, sum.n_columns);
+    sum.totals = sw_alloc_lanes(&arena, 2 * r->task_rows, SW_MOST_LANES);
+    sum.squares = job->squares ? sw_alloc_lanes(&arena, 2 * r->task_rows, SW_MOST_LANES) : NULL;
+    sum.frames = sw_alloc_lanes(&arena, plan->forest->depth + 1, 2 * block);
+    sum.offsets = sw_alloc_lanes(&arena, r->values->n_splits, block);
+    if (!arena.failed) {
+        sw_plan_prepare_blocks(plan, job->cells + start * sum.n_columns, sum.n_rows, sum.keys);
+        for (size_t t = 0; t < plan->forest->n_trees && !sw_pool_job_stopped(); t++)
+            add_tree(r, t, &sum);
+        copy_out(r, sum.totals, start, sum.n_rows, job->totals);
+        if (job->squares)
+            copy_out(r, sum.squares, start, sum.n_rows, job->squares);
     }
-    move_out(r, sum.totals, start, sum.n_rows, job->totals);
-    if (job->squares)
-        move_out(r, sum.squares, start, sum.n_rows, job->squares);
-    return SHAPWISE_OK;
+    return sw_end_task(&arena, error);
 }
 
-static sw_table_sum allocate_lane(const run *r, sw_arena *arena)
+shapwise_status sw_end_task(sw_arena *arena, shapwise_error *error)
 {
-    const sw_forest_plan *plan = r->values->plan;
-    const size_t block = plan->kernels->block;
-    sw_table_sum sum = {.sets = plan->forest->sets, .n_columns = plan->groups->n_columns};
+    const bool failed = arena->failed;
 
-    sum.keys = sw_alloc_lanes(arena, r->task_rows, sum.n_columns);
-    sum.totals = sw_alloc_lanes(arena, 2 * r->task_rows, SW_MOST_LANES);
-    sum.squares = r->job->squares ? sw_alloc_lanes(arena, 2 * r->task_rows, SW_MOST_LANES) : NULL;
-    sum.frames = sw_alloc_lanes(arena, plan->forest->depth + 1, 2 * block);
-    sum.offsets = sw_alloc_lanes(arena, r->values->n_splits, block);
-    return sum;
+    sw_arena_free(arena);
+    if (failed)
+        return sw_no_memory(error);
+    return sw_pool_job_stopped() ? sw_fail(error, SHAPWISE_CANCELLED, "cancelled") : SHAPWISE_OK;
 }
 
 /* As few equal tasks as give each thread the same number. */
@@ -148,28 +148,6 @@ static size_t choose_task_rows(const sw_forest_plan *plan, size_t n_rows, size_t
     const size_t n_tasks = threads * sw_pieces(n_rows, most * threads);
 
     return sw_pieces(n_rows, n_tasks * plan->kernels->block) * plan->kernels->block;
-}
-
-static shapwise_status look_up(const sw_tree_values *values, const sw_values_job *job,
-                               const sw_work *work, shapwise_error *error)
-{
-    run r = {.values = values,
-             .job = job,
-             .task_rows =
-                 choose_task_rows(values->plan, job->n_rows, sw_max_size(work->threads, 1))};
-    const size_t n_tasks = sw_pieces(job->n_rows, r.task_rows);
-    const size_t n_lanes = sw_pool_lanes(work, n_tasks);
-    sw_arena arena = {0};
-
-    r.lanes = sw_arena_alloc(&arena, n_lanes, sizeof *r.lanes);
-    for (size_t lane = 0; r.lanes && lane < n_lanes; lane++)
-        r.lanes[lane] = allocate_lane(&r, &arena);
-
-    const shapwise_status status =
-        arena.failed ? sw_no_memory(error) : sw_pool_run_light(work, n_tasks, run_task, &r, error);
-
-    sw_arena_free(&arena);
-    return status;
 }
 
 shapwise_status sw_tree_values_run(const sw_tree_values *values, const sw_values_job *job,
@@ -182,8 +160,12 @@ shapwise_status sw_tree_values_run(const sw_tree_values *values, const sw_values
     if (job->n_rows == 0)
         return SHAPWISE_OK;
 
-    const shapwise_status status =
-        values->n_tables > 0 ? look_up(values, job, &looking, error) : SHAPWISE_OK;
+    run r = {values, job,
+             choose_task_rows(values->plan, job->n_rows, sw_max_size(work->threads, 1))};
+    const size_t n_tasks = sw_pieces(job->n_rows, r.task_rows);
+    const shapwise_status status = values->n_tables > 0
+                                       ? sw_pool_run_light(&looking, n_tasks, run_task, &r, error)
+                                       : SHAPWISE_OK;
     const bool finished = values->n_tables == n_trees && !job->pairs;
 
     return status != SHAPWISE_OK || finished ? status : values->walk(values, job, &walking, error);

@@ -119,6 +119,9 @@ shapwise_status sw_tree_values_run(const sw_tree_values *values, const sw_values
 
 /* ---- For the kinds of values ---- */
 
+/* Frees a task's memory. Fails if that ran out, or if the pool's job has been stopped. */
+shapwise_status sw_end_task(sw_arena *arena, shapwise_error *error);
+
 /* Fills points[count] and weights[count] of Gauss-Legendre quadrature on [0, 1]. */
 void sw_quadrature_rule(size_t count, double *points, double *weights);
 

@@ -22,7 +22,6 @@ typedef struct {
     double *raw;    /* [n_rows][n_parts][n_outputs] */
     const sw_tree_kernels *kernels;
     size_t block_rows; /* a multiple of the kernels' block, or below one */
-    int32_t *keys;     /* [lanes][block_rows][n_columns] */
 } prediction;
 
 /* A row on its way down a tree. */
@@ -170,14 +169,17 @@ static shapwise_status predict_block(void *context, size_t block, size_t lane,
     const size_t n_columns = forest->signature.n_columns, n_outputs = forest->signature.n_outputs;
     const size_t first = block * job->block_rows, row_step = job->n_parts * n_outputs;
     const size_t n_rows = sw_min_size(job->block_rows, job->n_rows - first);
-    int32_t *keys = job->keys + lane * job->block_rows * n_columns;
+    int32_t *keys = sw_aligned_alloc(job->block_rows * n_columns, sizeof *keys);
     double *raw = job->raw + first * row_step;
 
-    (void)error;
+    (void)lane;
+    if (!keys)
+        return sw_no_memory(error);
     memset(raw, 0, n_rows * row_step * sizeof *raw);
     add_trees(job, job->cells + first * n_columns, n_rows, keys, raw);
     for (size_t at = 0; at < n_rows * row_step; at += n_outputs)
         finish_scores(job, raw + at);
+    sw_free(keys);
     return SHAPWISE_OK;
 }
 
@@ -197,18 +199,8 @@ static shapwise_status predict(prediction job, const sw_work *work, shapwise_err
                          ? fitting
                          : block * sw_min_size(sw_pieces(sw_max_size(share, FEWEST_ROWS), block),
                                                fitting / block);
-
-    const size_t n_blocks = sw_pieces(job.n_rows, job.block_rows);
-
-    job.keys = sw_aligned_alloc(sw_pool_lanes(work, n_blocks) * job.block_rows * n_columns,
-                                sizeof *job.keys);
-    if (!job.keys)
-        return sw_no_memory(error);
-
-    const shapwise_status status = sw_pool_run_light(work, n_blocks, predict_block, &job, error);
-
-    sw_free(job.keys);
-    return status;
+    return sw_pool_run_light(work, sw_pieces(job.n_rows, job.block_rows), predict_block, &job,
+                             error);
 }
 
 static shapwise_status score(const void *forest, const double *cells, size_t n_rows,
