@@ -41,17 +41,6 @@ static void free_explainer(void *state)
     sw_free(explainer);
 }
 
-static shapwise_status read_players(const sw_setup *setup, ensemble_explainer *made,
-                                    shapwise_error *error)
-{
-    const shapwise_status status = sw_table_players_read(
-        &setup->model->signature, setup->options->groups, &made->arena, &made->players, error);
-
-    if (status == SHAPWISE_OK)
-        sw_find_used_players(&made->players, &made->arena);
-    return status == SHAPWISE_OK && made->arena.failed ? sw_no_memory(error) : status;
-}
-
 static shapwise_status prepare(const sw_setup *setup, void **state, shapwise_error *error)
 {
     const sw_ensemble *members = sw_ensemble_of(setup->model);
@@ -79,7 +68,12 @@ static shapwise_status prepare(const sw_setup *setup, void **state, shapwise_err
         status = made->members[m].method->prepare(&own, &made->members[m].state, error);
     }
     if (status == SHAPWISE_OK && setup->model->signature.n_columns)
-        status = read_players(setup, made, error);
+        status = sw_table_players_read(&setup->model->signature, setup->options->groups,
+                                       &made->arena, &made->players, error);
+    if (status == SHAPWISE_OK && made->players.signature)
+        sw_find_used_players(&made->players, &made->arena);
+    if (status == SHAPWISE_OK && made->arena.failed)
+        status = sw_no_memory(error);
     if (status == SHAPWISE_OK)
         *state = made;
     else

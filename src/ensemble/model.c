@@ -6,36 +6,33 @@
 #include "base/memory.h"
 #include "ensemble/ensemble.h"
 
-/* Adds `weight` times a member's responses to scores[row * stride + output]. */
-static void add_responses(const sw_signature *member, const double *raw, size_t n_rows,
-                          double weight, size_t stride, double *scores)
-{
-    const size_t n = member->n_outputs;
-
-    for (size_t row = 0; row < n_rows; row++)
-        for (size_t k = 0; k < n; k++)
-            scores[row * stride + k] +=
-                weight * sw_scale_score(member->link, SW_SCALE_RESPONSE, raw + row * n, n, k);
-}
-
-/* The members' responses: each apart, or their mean. */
-static shapwise_status score_cells(const sw_ensemble *members, const double *cells, size_t n_rows,
-                                   const sw_work *work, bool apart, double *scores,
-                                   shapwise_error *error)
+/* The members' responses: each apart, or their mean. Without `outcomes`, the rows are bare cells.
+ */
+static shapwise_status respond(const sw_ensemble *members, const shapwise_rows *rows, bool apart,
+                               const sw_work *work, double *scores, sw_outcome *outcomes,
+                               sw_arena *arena, shapwise_error *error)
 {
     const size_t n = members->models[0]->signature.n_outputs;
     const size_t stride = apart ? members->count * n : n;
-    double *raw = sw_calloc(n_rows, n * sizeof *raw);
+    const double weight = apart ? 1 : 1 / (double)members->count;
+    double *raw = sw_calloc(rows->count, n * sizeof *raw);
     shapwise_status status = raw ? SHAPWISE_OK : sw_no_memory(error);
 
-    memset(scores, 0, n_rows * stride * sizeof *scores);
+    memset(scores, 0, rows->count * stride * sizeof *scores);
     for (size_t m = 0; m < members->count && status == SHAPWISE_OK; m++) {
-        const sw_predictor *member = &members->models[m]->predictor;
+        const shapwise_model *member = members->models[m];
+        const sw_predictor *table = &member->predictor;
         const sw_work part = sw_work_part(work, m, members->count);
+        double *own = apart ? scores + m * n : scores;
 
-        status = member->score(member->context, cells, n_rows, &part, raw, error);
-        add_responses(member->signature, raw, n_rows, apart ? 1 : 1 / (double)members->count,
-                      stride, apart ? scores + m * n : scores);
+        status = outcomes
+                     ? sw_model_score(member, rows, &part, raw, outcomes, arena, error)
+                     : table->score(table->context, rows->cells, rows->count, &part, raw, error);
+        for (size_t row = 0; row < rows->count; row++)
+            for (size_t k = 0; k < n; k++)
+                own[row * stride + k] +=
+                    weight *
+                    sw_scale_score(member->signature.link, SW_SCALE_RESPONSE, raw + row * n, n, k);
     }
     sw_free(raw);
     return status;
@@ -44,34 +41,24 @@ static shapwise_status score_cells(const sw_ensemble *members, const double *cel
 static shapwise_status score_mean(const void *members, const double *cells, size_t n_rows,
                                   const sw_work *work, double *scores, shapwise_error *error)
 {
-    return score_cells(members, cells, n_rows, work, false, scores, error);
+    const shapwise_rows rows = {.count = n_rows, .cells = (double *)cells};
+
+    return respond(members, &rows, false, work, scores, NULL, NULL, error);
 }
 
 static shapwise_status score_apart(const void *members, const double *cells, size_t n_rows,
                                    const sw_work *work, double *scores, shapwise_error *error)
 {
-    return score_cells(members, cells, n_rows, work, true, scores, error);
+    const shapwise_rows rows = {.count = n_rows, .cells = (double *)cells};
+
+    return respond(members, &rows, true, work, scores, NULL, NULL, error);
 }
 
 static shapwise_status score_texts(const shapwise_model *model, const shapwise_rows *rows,
                                    const sw_work *work, double *scores, sw_outcome *outcomes,
                                    sw_arena *arena, shapwise_error *error)
 {
-    const sw_ensemble *members = model->state;
-    const size_t n = model->signature.n_outputs;
-    double *raw = sw_calloc(rows->count, n * sizeof *raw);
-    shapwise_status status = raw ? SHAPWISE_OK : sw_no_memory(error);
-
-    memset(scores, 0, rows->count * n * sizeof *scores);
-    for (size_t m = 0; m < members->count && status == SHAPWISE_OK; m++) {
-        const sw_work part = sw_work_part(work, m, members->count);
-
-        status = sw_model_score(members->models[m], rows, &part, raw, outcomes, arena, error);
-        add_responses(&members->models[m]->signature, raw, rows->count, 1 / (double)members->count,
-                      n, scores);
-    }
-    sw_free(raw);
-    return status;
+    return respond(model->state, rows, false, work, scores, outcomes, arena, error);
 }
 
 static void describe(const shapwise_model *model, sw_builder *object)
