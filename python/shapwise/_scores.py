@@ -46,6 +46,22 @@ def as_scores(answer: Any, n_rows: int) -> Floats:
     return scores[:, None] if scores.ndim == 1 else scores
 
 
+def checked_scores(answer: Any, shape: tuple[int, ...], bounded: bool) -> Floats:
+    """A later answer, which must be like the first. `bounded` is for probabilities."""
+    scores = as_scores(answer, shape[0])
+    if scores.shape != shape:
+        raise ValueError(
+            f"the function gave the shape {scores.shape} for {shape[0]} rows; it must give "
+            f"{shape}, a score for each output"
+        )
+    if bounded and not _could_be_probabilities(scores):
+        raise ValueError(
+            "the function's scores were taken for probabilities, but some are not between 0 and 1; "
+            "give probabilities=False"
+        )
+    return scores
+
+
 def _classes(function: Any) -> list[Any]:
     """The classes of the estimator whose method this is, unless it scores pairs of them."""
     estimator = getattr(function, "__self__", None)
@@ -74,7 +90,7 @@ def _claims_probabilities(function: Any, scores: Floats) -> bool:
     return by_name or (_are_shares(scores) and not regresses)
 
 
-def could_be_probabilities(scores: Floats) -> bool:
+def _could_be_probabilities(scores: Floats) -> bool:
     return not ((scores < -1e-4) | (scores > 1 + 1e-4)).any()
 
 
@@ -107,7 +123,7 @@ def probe(
     if len(set(names)) < width:
         raise ValueError(f"the outputs {list(names)} share a name; give each its own in outputs=")
     if probabilities is None:
-        probabilities = _claims_probabilities(function, scores) and could_be_probabilities(scores)
+        probabilities = _claims_probabilities(function, scores) and _could_be_probabilities(scores)
     relation = None
     if probabilities and not _are_shares(scores) and len(names) > 1:
         relation = "separate"

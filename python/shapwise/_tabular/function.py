@@ -78,15 +78,8 @@ class _Caller:
         self.batch = _Batch()
 
     def score(self, table: Any) -> Floats:
-        answer = scores.as_scores(self._function(table), table.shape[0])
-        if answer.shape[1:] != self.shape:
-            raise ValueError(f"the function gave {self.shape} for a row, then {answer.shape[1:]}")
-        if self._bounded and not scores.could_be_probabilities(answer):
-            raise ValueError(
-                "the function's first scores looked like probabilities, but others are not "
-                "between 0 and 1; give probabilities=False"
-            )
-        return answer
+        shape = (table.shape[0], *self.shape)
+        return scores.checked_scores(self._function(table), shape, self._bounded)
 
     def __call__(self, raw: bytearray) -> Floats:
         batch, keys = self.batch, np.frombuffer(raw).reshape(-1, len(self._columns))

@@ -12,7 +12,7 @@ import numpy as np
 from .. import _native
 from .._options import Options
 from .._records import Floats, Numbers
-from .._scores import Outputs, as_scores, could_be_probabilities, function_of, name_of, probe
+from .._scores import Outputs, checked_scores, function_of, name_of, probe
 from .live import LiveModel
 from .scorer import INSERTED, MOST_TOKENS, UNCUT, TokenScorer
 from .texts import TextModel
@@ -70,18 +70,7 @@ class _Strings(TokenScorer):
             parts = np.split(ids, np.flatnonzero(ids == _BOUNDARY)[1:])
             sides = [_text_of(part[1:]) for part in parts]
             inputs.append(sides[0] if len(sides) == 1 else tuple(sides))
-        scores = as_scores(self._function(inputs), len(inputs))
-        if scores.shape[1:] != (self._n_outputs,):
-            raise ValueError(
-                f"the function gave the shape {scores.shape} for {len(inputs)} texts; it must give "
-                f"[texts, {self._n_outputs}], a score for each output"
-            )
-        if self.bounded and not could_be_probabilities(scores):
-            raise ValueError(
-                "the function's scores were taken for probabilities, but some are not between 0 "
-                "and 1; give probabilities=False"
-            )
-        return scores
+        return checked_scores(self._function(inputs), (len(inputs), self._n_outputs), self.bounded)
 
     def decode(self, ids: Numbers) -> str:
         return _text_of(ids)

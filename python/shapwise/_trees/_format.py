@@ -17,24 +17,6 @@ from ._common import Floats
 _MISSING_LEFT, _SET = 1, 2
 _DTYPES = {"F64": "<f8", "I32": "<i4", "U8": "u1"}
 
-# Widest items first, so that every tensor is aligned.
-_TENSORS = {
-    "base": "F64",
-    "missing_marker": "F64",
-    "node_threshold": "F64",
-    "node_cover": "F64",
-    "leaf_values": "F64",
-    "set_members": "F64",
-    "tree_nodes": "I32",
-    "tree_score": "I32",
-    "tree_width": "I32",
-    "node_left": "I32",
-    "node_right": "I32",
-    "node_column": "I32",
-    "set_sizes": "I32",
-    "node_flags": "U8",
-}
-
 
 @dataclass
 class Tree:
@@ -53,23 +35,24 @@ class Tree:
     """For each split on categories, the cells that go left."""
 
 
-def _tensors_of(tree: Tree) -> dict[str, ArrayLike]:
+def _tensors_of(tree: Tree) -> dict[tuple[str, str], ArrayLike]:
+    """By name and type. Widest items first, so that every tensor is aligned."""
     set_nodes = sorted(tree.sets)
     flags = (tree.missing_left != 0).astype(np.uint8) * np.uint8(_MISSING_LEFT)
     flags[set_nodes] |= _SET
     return {
-        "tree_nodes": [len(tree.left)],
-        "tree_score": [tree.score],
-        "tree_width": [tree.values.shape[1]],
-        "node_left": tree.left,
-        "node_right": tree.right,
-        "node_column": tree.column,
-        "node_flags": flags,
-        "node_threshold": tree.threshold,
-        "node_cover": tree.cover,
-        "leaf_values": tree.values.ravel(),
-        "set_sizes": [len(tree.sets[node]) for node in set_nodes],
-        "set_members": np.concatenate([[], *(tree.sets[node] for node in set_nodes)]),
+        ("node_threshold", "F64"): tree.threshold,
+        ("node_cover", "F64"): tree.cover,
+        ("leaf_values", "F64"): tree.values.ravel(),
+        ("set_members", "F64"): np.concatenate([[], *(tree.sets[node] for node in set_nodes)]),
+        ("tree_nodes", "I32"): [len(tree.left)],
+        ("tree_score", "I32"): [tree.score],
+        ("tree_width", "I32"): [tree.values.shape[1]],
+        ("node_left", "I32"): tree.left,
+        ("node_right", "I32"): tree.right,
+        ("node_column", "I32"): tree.column,
+        ("set_sizes", "I32"): [len(tree.sets[node]) for node in set_nodes],
+        ("node_flags", "U8"): flags,
     }
 
 
@@ -81,18 +64,18 @@ def _pack(header: dict[str, Any]) -> bytes:
 
 def write(description: dict[str, Any], base: ArrayLike, trees: Iterable[Tree]) -> bytes:
     """A whole file. `description` is the "model" entry of its metadata."""
-    pieces: dict[str, list[NDArray[Any]]] = {name: [] for name in _TENSORS}
-    for tensors in chain([{"base": base}], map(_tensors_of, trees)):
-        for name, items in tensors.items():
-            pieces[name].append(np.ascontiguousarray(items, dtype=_DTYPES[_TENSORS[name]]))
+    pieces: dict[tuple[str, str], list[NDArray[Any]]] = {("missing_marker", "F64"): []}
+    for tensors in chain([{("base", "F64"): base}], map(_tensors_of, trees)):
+        for key, items in tensors.items():
+            pieces.setdefault(key, []).append(np.ascontiguousarray(items, _DTYPES[key[1]]))
 
     version = {"format": "shapwise-forest", "format_version": "1"}
     header: dict[str, Any] = {"__metadata__": version | {"model": json.dumps(description)}}
     end = 0
-    for name, arrays in pieces.items():
+    for (name, dtype), arrays in pieces.items():
         start, end = end, end + sum(array.nbytes for array in arrays)
         shape = [sum(array.size for array in arrays)]
-        header[name] = {"dtype": _TENSORS[name], "shape": shape, "data_offsets": [start, end]}
+        header[name] = {"dtype": dtype, "shape": shape, "data_offsets": [start, end]}
     return b"".join([_pack(header), *(array.data for array in chain(*pieces.values()))])
 
 
@@ -104,7 +87,7 @@ def _unpack(file: bytes | bytearray) -> tuple[dict[str, Any], memoryview]:
 def tensor(file: bytes | bytearray, name: str) -> NDArray[Any]:
     """A view of one of a file's tensors."""
     header, data = _unpack(file)
-    return np.frombuffer(data[slice(*header[name]["data_offsets"])], _DTYPES[_TENSORS[name]])
+    return np.frombuffer(data[slice(*header[name]["data_offsets"])], _DTYPES[header[name]["dtype"]])
 
 
 def with_sources(file: bytes, names: Sequence[str], origins: Sequence[int], steps: str) -> bytes:
