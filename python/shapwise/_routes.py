@@ -167,12 +167,24 @@ class Route:
             self._judged = state
         return self
 
+    def _as_background(self, batch: Any) -> Any:
+        """A model without names reads by position, so shared names take the background's order."""
+        names, known = tables.names_of(batch), tables.names_of(self._given)
+        if not names or not known or self.model.facts.get("named_features", True):
+            return batch
+        ranks = {name: rank for rank, name in enumerate(known)}
+        shared = [j for j, name in enumerate(names) if name in ranks]
+        if len(ranks) < len(known) or len(set(names)) < len(names):
+            return batch
+        moved = dict(zip(shared, sorted(shared, key=lambda j: ranks[names[j]]), strict=True))
+        return tables.take_columns(batch, [moved.get(j, j) for j in range(len(names))])
+
     def pieces(self, batch: Any, first: int) -> Iterator[tuple[Route, _native.Rows]]:
         """A batch's rows, numbered from `first`, in runs that each take one route.
 
         Only rows that differ leave this route, so that none depends on its neighbours.
         """
-        given, rows = _prepared(self.model, batch, self._options)
+        given, rows = _prepared(self.model, self._as_background(batch), self._options)
         try:
             self.model.check(given, rows, self._options)
         except Mismatch as caught:

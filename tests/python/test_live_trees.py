@@ -274,3 +274,13 @@ def test_a_files_row_that_differs_takes_the_function_route(monkeypatch, tmp_path
     backwards = rows[:3].assign(town=rows.town.cat.reorder_categories(["Crewe", "Bude", "Ayr"]))
     with pytest.raises(ValueError, match="row 1: XGBRegressor predicts"):
         shapwise.Explainer(model, backwards)(tmp_path / "rows.csv")
+
+
+def test_a_model_without_names_reads_columns_in_the_backgrounds_order():
+    model = DecisionTreeRegressor(max_depth=4).fit(ROWS.to_numpy(), TARGET)
+    explainer = shapwise.Explainer(model, ROWS[:9], keep="id")
+    rows = ROWS[:5].assign(id=range(5))
+    for shuffled in (rows[["debt", "id", "age", "pay"]], pl.from_pandas(rows.iloc[:, ::-1])):
+        result = explainer(shuffled)
+        np.testing.assert_allclose(result.predictions, model.predict(ROWS[:5].to_numpy()))
+        np.testing.assert_array_equal(result.values, explainer(rows).values)
