@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -105,11 +106,24 @@ class Outputs(NamedTuple):
     relation: str | None  # "exclusive" for rival classes, "separate" for several targets
 
 
+def _answer(function: Any, rows: Any) -> Any:
+    """In the order of the rows: a pandas answer that was sorted or grouped has it in its index."""
+    if not tables.is_frame(rows):
+        return function(rows)
+    places = np.arange(len(rows))
+    answer = function(rows if np.array_equal(rows.index, places) else rows.reset_index(drop=True))
+    indexed = tables.is_frame(answer) or tables.is_instance(answer, "pandas", "Series")
+    if indexed and answer.index.dtype.kind == "i" and np.array_equal(np.sort(answer.index), places):
+        return answer.sort_index()
+    return answer
+
+
 def probe(
     function: Any, rows: Any, options: Options
 ) -> tuple[Callable[[Any], Any], Floats, Outputs]:
     """Calls a function on a few rows. Gives it back as one whose answer is one array."""
-    answer, count = function(rows), len(rows) if isinstance(rows, list) else rows.shape[0]
+    call = partial(_answer, function)
+    answer, count = call(rows), len(rows) if isinstance(rows, list) else rows.shape[0]
     by_target = isinstance(answer, list) and all(np.shape(a)[:-1] == (count,) for a in answer)
     by_target = by_target and (len(answer) != count or name_of(function) == "predict_proba")
     answer = np.hstack(answer) if by_target else answer
@@ -129,5 +143,5 @@ def probe(
         relation = "separate"
     elif name_of(function) == "decision_function" and len(_classes(function)) == len(names):
         relation = "exclusive" if np.ndim(function.__self__.predict(rows)) == 1 else None
-    joined = (lambda table: np.hstack(function(table))) if by_target else function
+    joined = (lambda table: np.hstack(call(table))) if by_target else call
     return joined, scores, Outputs(names, bool(probabilities), relation)

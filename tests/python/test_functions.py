@@ -412,3 +412,27 @@ def test_a_worker_gets_the_model_as_it_is_at_each_job(cells):
         model.fit(cells, cells[:, column])
         shipped = pickle.loads(pickle.dumps(Shipment(explainer, list(rows), None, 1)))
         np.testing.assert_allclose(shipped.explain(rows)[1]["prediction"], cells[:, column])
+
+
+@pytest.mark.parametrize(
+    "double",
+    [
+        lambda frame: 2 * frame.sort_values("x").x,
+        lambda frame: frame.groupby("k").x.apply(lambda x: 2 * x).droplevel(0),
+        lambda frame: pd.Series(2 * frame.x.to_numpy()),
+    ],
+)
+def test_a_pandas_answer_is_read_by_its_index(double):
+    frame = pd.DataFrame({"x": [3.0, -1, 7, 2], "k": [2, 1, 2, 0]}, index=[2, 0, 3, 1])
+    result = shapwise.Explainer(double, frame)(frame)
+    np.testing.assert_allclose(result.values[:, 0], 2 * (frame.x - frame.x.mean()), atol=1e-9)
+    np.testing.assert_allclose(result.values[:, 1], 0, atol=1e-9)
+
+
+@pytest.mark.parametrize("count", [2, 3, 30])
+def test_a_score_must_not_depend_on_its_batch(cells, count):
+    for function in (lambda x: x[:, 0] - x[:, 0].mean(), lambda x: np.sort(x[:, 0])):
+        with pytest.raises(ValueError, match="depends on the other rows"):
+            shapwise.Explainer(function, cells[:count])
+    noise = np.random.default_rng(0)
+    assert shapwise.Explainer(lambda x: noise.normal(size=len(x)), cells[:count]).outputs

@@ -76,6 +76,25 @@ class _Caller:
         self._contain = mixing.container(sample, None)
         self._bounded = self.outputs.probabilities and options.get("probabilities") is None
         self.batch = _Batch()
+        self._refuse_batch_mates(sample, answer)
+
+    def _refuse_batch_mates(self, sample: Any, first: Floats) -> None:
+        """Mixed rows share a call. Rounding by batch passes, and so does a random function."""
+
+        def scores_of(rows: list[int]) -> Floats:
+            return self.score(tables.copy_of(tables.take_rows(sample, rows)))
+
+        known = np.nan_to_num(first, posinf=0, neginf=0).reshape(len(first), -1)
+        order = np.argsort(known[:, -1]).tolist()
+        room = 0.05 * np.ptp(known, axis=0).max() + 0.01 * np.abs(known).max()
+        for rows in (order[:1] * 2, order[-1:] * 2, order[::-1]):
+            other = scores_of(rows)
+            alike = np.allclose(other, first[rows], 0, room, equal_nan=True)
+            if not alike and np.array_equal(other, scores_of(rows), equal_nan=True):
+                raise ValueError(
+                    "the function's score for a row depends on the other rows of the call, or on "
+                    "their order; make it score each row by itself, and answer in the order given"
+                )
 
     def score(self, table: Any) -> Floats:
         shape = (table.shape[0], *self.shape)
