@@ -16,37 +16,66 @@ static double seconds_now(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-void call_begin(native_call *call, PyObject *progress)
+static void call_open(native_call *call, PyObject *arguments)
 {
-    call->outer = current;
-    call->progress = progress;
-    call->reported_at = seconds_now();
+    *call = (native_call){
+        .outer = current, .progress = Py_None, .memory = Py_BuildValue("[O]", arguments)};
     current = call;
+}
+
+static PyObject *call_close(native_call *call, PyObject *answer)
+{
+    current = call->outer;
+    if (PyErr_Occurred())
+        Py_CLEAR(answer);
+    Py_DecRef(call->memory);
+    return answer;
+}
+
+static PyObject *dispatch(PyObject *capsule, PyObject *arguments)
+{
+    const native_function *function = PyCapsule_GetPointer(capsule, NULL);
+    native_call call;
+
+    call_open(&call, arguments);
+    return call_close(&call, call.memory ? function->run(&call, arguments) : NULL);
+}
+
+void *call_alloc(native_call *call, size_t count, size_t size)
+{
+    if (count >= PY_SSIZE_T_MAX / size)
+        return PyErr_NoMemory();
+
+    PyObject *store = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)((count + 1) * size));
+    const bool held = store && PyList_Append(call->memory, store) == 0;
+
+    Py_DecRef(store);
+    return held ? memset(PyByteArray_AsString(store), 0, count * size) : NULL;
+}
+
+void call_begin(native_call *call)
+{
+    call->reported_at = seconds_now();
     call->thread = PyEval_SaveThread();
 }
 
 bool call_end(native_call *call, shapwise_status status)
 {
     PyEval_RestoreThread(call->thread);
-    current = call->outer;
-    return succeeded(status, &call->error);
+    call->thread = NULL;
+    return succeeded(call, status);
 }
 
-bool succeeded(shapwise_status status, shapwise_error *error)
+bool succeeded(native_call *call, shapwise_status status)
 {
     if (status != SHAPWISE_OK && !PyErr_Occurred()) {
-        shapwise_error_respell(error);
+        shapwise_error_respell(&call->error);
         PyErr_SetString(status == SHAPWISE_NO_MEMORY ? PyExc_MemoryError
                         : status == SHAPWISE_IO      ? PyExc_OSError
                                                      : PyExc_ValueError,
-                        error->message);
+                        call->error.message);
     }
     return !PyErr_Occurred();
-}
-
-PyObject *none_if(bool ok)
-{
-    return ok ? Py_NewRef(Py_None) : NULL;
 }
 
 void list_append(PyObject *list, PyObject *item)
@@ -75,8 +104,8 @@ static int report_progress(void *unused, const char *stage, double fraction)
     const double now = seconds_now();
 
     (void)unused;
-    if (!current || now - current->reported_at < 0.1) /* taking the GIL can mean a wait */
-        return 0;
+    if (!current || !current->thread || now - current->reported_at < 0.1)
+        return 0; /* taking the GIL can mean a wait */
     current->reported_at = now;
     if (callback_enter() && current->progress != Py_None)
         Py_DecRef(PyObject_CallFunction(current->progress, "sd", stage, fraction));
@@ -155,16 +184,6 @@ PyObject *handle_new(handle_kind kind, void *object, PyObject *needed)
     return capsule;
 }
 
-PyObject *context_new(const void *callback, size_t size, PyObject *callee, void **context)
-{
-    PyObject *store = PyByteArray_FromStringAndSize(callback, (Py_ssize_t)size);
-
-    if (!store)
-        return NULL;
-    *context = PyByteArray_AsString(store);
-    return Py_BuildValue("(NO)", store, callee);
-}
-
 static int unwrap(PyObject *capsule, handle_kind kind, void *out)
 {
     void *object = capsule == Py_None ? NULL : PyCapsule_GetPointer(capsule, names[kind]);
@@ -203,30 +222,36 @@ int as_results(PyObject *capsule, void *out)
     return unwrap(capsule, RESULTS, out);
 }
 
-int as_text(PyObject *string, void *out)
+static int as_text(PyObject *string, void *out)
 {
     return PyArg_Parse(string, "s", out);
 }
 
-void *pointers_of(PyObject *tuple, int (*convert)(PyObject *, void *), size_t *count)
+static int as_list(PyObject *tuple, int (*convert)(PyObject *, void *), native_list *list)
 {
-    const Py_ssize_t size = PyTuple_Size(tuple);
+    const Py_ssize_t size = tuple == Py_None ? -1 : PyTuple_Size(tuple);
+    void **items = size < 0 ? NULL : call_alloc(current, (size_t)size, sizeof *items);
 
-    if (size < 0)
-        return NULL;
+    *list = (native_list){items, 0};
+    while (items && list->count < (size_t)size &&
+           convert(PyTuple_GetItem(tuple, (Py_ssize_t)list->count), &items[list->count]))
+        list->count++;
+    return !PyErr_Occurred();
+}
 
-    void **pointers = PyMem_Calloc((size_t)size + 1, sizeof *pointers);
+int as_texts(PyObject *tuple, void *out)
+{
+    return as_list(tuple, as_text, out);
+}
 
-    if (!pointers)
-        return PyErr_NoMemory();
-    for (Py_ssize_t i = 0; i < size; i++) {
-        if (!convert(PyTuple_GetItem(tuple, i), &pointers[i])) {
-            PyMem_Free(pointers);
-            return NULL;
-        }
-    }
-    *count = (size_t)size;
-    return pointers;
+int as_models(PyObject *tuple, void *out)
+{
+    return as_list(tuple, as_model, out);
+}
+
+int as_result_sets(PyObject *tuple, void *out)
+{
+    return as_list(tuple, as_results, out);
 }
 
 /* ---- Files ---- */
@@ -240,24 +265,25 @@ static PyObject *write_bytes(PyObject *capsule, PyObject *arguments)
 
     if (!file || !PyArg_ParseTuple(arguments, "y#", &bytes, &size))
         return NULL;
-    call_begin(&call, Py_None);
-    return none_if(call_end(&call, shapwise_file_write(file, bytes, (size_t)size)
-                                       ? shapwise_file_finish(file, &call.error)
-                                       : SHAPWISE_OK));
+    call_open(&call, arguments);
+    call_begin(&call);
+    call_end(&call, shapwise_file_write(file, bytes, (size_t)size)
+                        ? shapwise_file_finish(file, &call.error)
+                        : SHAPWISE_OK);
+    return call_close(&call, Py_NewRef(Py_None));
 }
 
-static PyObject *write_file(PyObject *Py_UNUSED(module), PyObject *arguments)
+static PyObject *write_file(native_call *call, PyObject *arguments)
 {
     static PyMethodDef sink = {"sink", write_bytes, METH_VARARGS, NULL};
     const char *path, *format;
     PyObject *fill;
     shapwise_file *file = NULL;
-    native_call call;
 
     if (!PyArg_ParseTuple(arguments, "yzO", &path, &format, &fill))
         return NULL;
-    call_begin(&call, Py_None);
-    if (!call_end(&call, shapwise_file_open(path, SHAPWISE_FILE_WHOLE, format, &file, &call.error)))
+    call_begin(call);
+    if (!call_end(call, shapwise_file_open(path, SHAPWISE_FILE_WHOLE, format, &file, &call->error)))
         return NULL;
 
     PyObject *capsule = PyCapsule_New(file, "an open file", NULL);
@@ -268,36 +294,32 @@ static PyObject *write_file(PyObject *Py_UNUSED(module), PyObject *arguments)
         Py_DecRef(capsule);
     }
     if (!PyErr_Occurred()) {
-        call_begin(&call, Py_None);
-        call_end(&call, shapwise_file_finish(file, &call.error));
+        call_begin(call);
+        call_end(call, shapwise_file_finish(file, &call->error));
     }
     shapwise_file_free(file);
-    return none_if(!PyErr_Occurred());
+    Py_RETURN_NONE;
 }
 
 /* ---- Options ---- */
 
-static PyObject *make_options(PyObject *Py_UNUSED(module), PyObject *settings)
+static PyObject *make_options(native_call *call, PyObject *arguments)
 {
-    size_t count = 0;
-    const char **words = pointers_of(settings, as_text, &count);
+    native_list settings;
     shapwise_options *options = NULL;
-    shapwise_error error;
+    bool ok = PyArg_ParseTuple(arguments, "O&", as_texts, &settings) &&
+              succeeded(call, shapwise_options_create(&options, &call->error));
 
-    if (!words)
-        return NULL;
+    for (size_t i = 0; ok && i + 1 < settings.count; i += 2) {
+        const char *const *words = settings.items;
 
-    shapwise_status status = shapwise_options_create(&options, &error);
-
-    for (size_t i = 0; i + 1 < count && status == SHAPWISE_OK; i += 2)
-        status = shapwise_options_set(options, words[i], words[i + 1], &error);
-    PyMem_Free(words);
+        ok = succeeded(call, shapwise_options_set(options, words[i], words[i + 1], &call->error));
+    }
     shapwise_options_set_progress(options, report_progress, NULL);
-    succeeded(status, &error);
     return handle_new(OPTIONS, options, NULL);
 }
 
-static PyObject *option_uses(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments))
+static PyObject *option_uses(native_call *Py_UNUSED(call), PyObject *Py_UNUSED(arguments))
 {
     PyObject *uses = PyDict_New();
 
@@ -311,26 +333,40 @@ static PyObject *option_uses(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ar
     return uses;
 }
 
-static PyObject *respell(PyObject *Py_UNUSED(module), PyObject *string)
+static PyObject *respell(native_call *call, PyObject *arguments)
 {
+    char *message = call->error.message;
     const char *text;
-    shapwise_error error;
 
-    if (!as_text(string, (void *)&text))
+    if (!PyArg_ParseTuple(arguments, "s", &text))
         return NULL;
-    PyOS_snprintf(error.message, sizeof error.message, "%s", text);
-    shapwise_error_respell(&error);
-    return PyUnicode_DecodeUTF8(error.message, (Py_ssize_t)strlen(error.message), "replace");
+    PyOS_snprintf(message, sizeof call->error.message, "%s", text);
+    shapwise_error_respell(&call->error);
+    return PyUnicode_DecodeUTF8(message, (Py_ssize_t)strlen(message), "replace");
 }
 
-static PyMethodDef own_functions[] = {{"write_file", write_file, METH_VARARGS, NULL},
-                                      {"respell", respell, METH_O, NULL},
-                                      {"options", make_options, METH_O, NULL},
-                                      {"option_uses", option_uses, METH_NOARGS, NULL},
-                                      {0}};
+static const native_function own_functions[] = {{"write_file", write_file},
+                                                {"respell", respell},
+                                                {"options", make_options},
+                                                {"option_uses", option_uses},
+                                                {0}};
 
-static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "shapwise._native",
-                                 .m_methods = own_functions};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "shapwise._native"};
+
+static int add_functions(PyObject *module, const native_function *functions)
+{
+    static PyMethodDef method = {"shapwise._native", dispatch, METH_VARARGS, NULL};
+
+    for (const native_function *at = functions; at->name && !PyErr_Occurred(); at++) {
+        PyObject *capsule = PyCapsule_New((void *)at, NULL, NULL);
+        PyObject *function = capsule ? PyCFunction_New(&method, capsule) : NULL;
+
+        PyModule_AddObjectRef(module, at->name, function);
+        Py_DecRef(function);
+        Py_DecRef(capsule);
+    }
+    return PyErr_Occurred() != NULL;
+}
 
 PyMODINIT_FUNC PyInit__native(void);
 
@@ -338,15 +374,14 @@ PyMODINIT_FUNC PyInit__native(void)
 {
     PyObject *module = PyModule_Create(&definition);
 
-    if (module && (PyModule_AddFunctions(module, model_functions) ||
-                   PyModule_AddFunctions(module, text_function_functions) ||
-                   PyModule_AddFunctions(module, row_functions) ||
-                   PyModule_AddFunctions(module, explain_functions) ||
-                   PyModule_AddFunctions(module, result_functions) ||
-                   PyModule_AddStringConstant(module, "VERSION", shapwise_version()) ||
-                   PyModule_AddIntConstant(module, "EXPLAIN", SHAPWISE_EXPLAIN) ||
-                   PyModule_AddIntConstant(module, "INTERACTIONS", SHAPWISE_INTERACTIONS) ||
-                   PyModule_AddIntConstant(module, "DIAGNOSE", SHAPWISE_DIAGNOSE)))
+    if (module &&
+        (add_functions(module, own_functions) || add_functions(module, model_functions) ||
+         add_functions(module, text_function_functions) || add_functions(module, row_functions) ||
+         add_functions(module, explain_functions) || add_functions(module, result_functions) ||
+         PyModule_AddStringConstant(module, "VERSION", shapwise_version()) ||
+         PyModule_AddIntConstant(module, "EXPLAIN", SHAPWISE_EXPLAIN) ||
+         PyModule_AddIntConstant(module, "INTERACTIONS", SHAPWISE_INTERACTIONS) ||
+         PyModule_AddIntConstant(module, "DIAGNOSE", SHAPWISE_DIAGNOSE)))
         Py_CLEAR(module);
     return module;
 }

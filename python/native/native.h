@@ -10,24 +10,33 @@
 
 #include "shapwise.h"
 
-/* ---- module.c: a call into the library, with the GIL released ---- */
+/* ---- module.c: a call from Python ---- */
 
 typedef struct native_call {
     struct native_call *outer; /* a callback may call the library again */
-    PyThreadState *thread;
-    PyObject *progress; /* None, or called with (stage, fraction) */
+    PyThreadState *thread;     /* NULL unless the GIL has been released */
+    PyObject *progress;        /* None, or called with (stage, fraction) */
     double reported_at;
+    PyObject *memory; /* a list: the arguments, and what call_alloc gave */
     shapwise_error error;
 } native_call;
 
-void call_begin(native_call *call, PyObject *progress);
+/* If `run` leaves an exception set, what it returns is dropped. */
+typedef struct {
+    const char *name;
+    PyObject *(*run)(native_call *call, PyObject *arguments);
+} native_function;
+
+/* Zeroed memory that lasts as long as `call->memory`. NULL, with an exception set, on failure. */
+void *call_alloc(native_call *call, size_t count, size_t size);
 
 /* False, with an exception set, on failure. A callback's own exception comes out unchanged. */
+bool succeeded(native_call *call, shapwise_status status);
+
+/* Long work runs between these, without the GIL. The answer is that of `succeeded`. */
+void call_begin(native_call *call);
 bool call_end(native_call *call, shapwise_status status);
 
-/* The same, for a quick call that kept the GIL. */
-bool succeeded(shapwise_status status, shapwise_error *error);
-PyObject *none_if(bool ok);
 void list_append(PyObject *list, PyObject *item); /* takes over `item`, which may be NULL */
 
 /* The library's callbacks run between these. `enter` is false if an earlier one failed. */
@@ -49,9 +58,6 @@ typedef enum { OPTIONS, MODEL, ROWS, READER, EXPLAINER, RESULTS } handle_kind;
 /* Takes over `object`, and keeps `needed`, which may be NULL, alive as long. */
 PyObject *handle_new(handle_kind kind, void *object, PyObject *needed);
 
-/* Points `context` at a copy of a callback's struct. The result keeps it and `callee` alive. */
-PyObject *context_new(const void *callback, size_t size, PyObject *callee, void **context);
-
 /* "O&" converters. None gives NULL, which the library refuses where it needs the object. */
 int as_options(PyObject *capsule, void *out);
 int as_model(PyObject *capsule, void *out);
@@ -59,14 +65,19 @@ int as_rows(PyObject *capsule, void *out);
 int as_reader(PyObject *capsule, void *out);
 int as_explainer(PyObject *capsule, void *out);
 int as_results(PyObject *capsule, void *out);
-int as_text(PyObject *string, void *out);
 
-/* A tuple's items, each through a converter that gives a pointer. They live as long as the tuple.
- * NULL on failure; free with PyMem_Free. */
-void *pointers_of(PyObject *tuple, int (*convert)(PyObject *, void *), size_t *count);
+typedef struct {
+    void *items; /* pointers, which last as long as the call's memory */
+    size_t count;
+} native_list;
+
+/* From a tuple to a native_list. None gives NULL items. */
+int as_texts(PyObject *tuple, void *out);
+int as_models(PyObject *tuple, void *out);
+int as_result_sets(PyObject *tuple, void *out);
 
 /* Each file's functions, ending with an empty entry. */
-extern PyMethodDef model_functions[], text_function_functions[], row_functions[],
+extern const native_function model_functions[], text_function_functions[], row_functions[],
     explain_functions[], result_functions[];
 
 #endif

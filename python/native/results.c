@@ -14,58 +14,53 @@ typedef struct {
     size_t length; /* for an array, the offset of its length; else 0 */
 } member;
 
-#define ONE(name, type)                                                                            \
-    {                                                                                              \
-#name, type, offsetof(shapwise_record, name), 0                                            \
-    }
-#define MANY(name, type, length)                                                                   \
-    {                                                                                              \
-#name, type, offsetof(shapwise_record, name), offsetof(shapwise_record, length)            \
-    }
+#define AT(name) offsetof(shapwise_record, name)
+#define ONE(name, type) (#name), type, AT(name), 0
+#define MANY(name, type, length) (#name), type, AT(name), AT(length)
 #define SIZE (sizeof(size_t) == 8 ? I64 : U32)
 
 /* All of shapwise_record. A length comes before its arrays. */
 static const member members[] = {
-    ONE(kind, U32),
-    ONE(additive, U32),
-    ONE(index, I64),
-    ONE(error, TEXT),
-    ONE(text, TEXT),
-    ONE(text_pair, TEXT),
-    ONE(truncated_at, I64),
-    ONE(pair_truncated_at, I64),
-    ONE(output, TEXT),
-    ONE(scale, TEXT),
-    ONE(prediction, F64),
-    ONE(base, F64),
-    ONE(n_features, SIZE),
-    MANY(names, TEXT, n_features),
-    MANY(values, F64, n_features),
-    MANY(se, F64, n_features),
-    MANY(low, F64, n_features),
-    MANY(high, F64, n_features),
-    MANY(reversed, U8, n_features),
-    MANY(start, I64, n_features),
-    MANY(end, I64, n_features),
-    MANY(side, U8, n_features),
-    MANY(data, F64, n_features),
-    MANY(labels, TEXT, n_features),
-    MANY(feature_details, VALUE, n_features),
-    ONE(n_pairs, SIZE),
-    MANY(pair_from, U32, n_pairs),
-    MANY(pair_to, U32, n_pairs),
-    MANY(pair_values, F64, n_pairs),
-    MANY(pair_low, F64, n_pairs),
-    MANY(pair_high, F64, n_pairs),
-    MANY(pair_details, VALUE, n_pairs),
-    ONE(interval, TEXT),
-    ONE(level, F64),
-    ONE(interval_details, VALUE),
-    ONE(n_notes, SIZE),
-    MANY(notes, TEXT, n_notes),
-    ONE(method, VALUE),
-    ONE(keep, VALUE),
-    ONE(details, VALUE),
+    {ONE(kind, U32)},
+    {ONE(additive, U32)},
+    {ONE(index, I64)},
+    {ONE(error, TEXT)},
+    {ONE(text, TEXT)},
+    {ONE(text_pair, TEXT)},
+    {ONE(truncated_at, I64)},
+    {ONE(pair_truncated_at, I64)},
+    {ONE(output, TEXT)},
+    {ONE(scale, TEXT)},
+    {ONE(prediction, F64)},
+    {ONE(base, F64)},
+    {ONE(n_features, SIZE)},
+    {MANY(names, TEXT, n_features)},
+    {MANY(values, F64, n_features)},
+    {MANY(se, F64, n_features)},
+    {MANY(low, F64, n_features)},
+    {MANY(high, F64, n_features)},
+    {MANY(reversed, U8, n_features)},
+    {MANY(start, I64, n_features)},
+    {MANY(end, I64, n_features)},
+    {MANY(side, U8, n_features)},
+    {MANY(data, F64, n_features)},
+    {MANY(labels, TEXT, n_features)},
+    {MANY(feature_details, VALUE, n_features)},
+    {ONE(n_pairs, SIZE)},
+    {MANY(pair_from, U32, n_pairs)},
+    {MANY(pair_to, U32, n_pairs)},
+    {MANY(pair_values, F64, n_pairs)},
+    {MANY(pair_low, F64, n_pairs)},
+    {MANY(pair_high, F64, n_pairs)},
+    {MANY(pair_details, VALUE, n_pairs)},
+    {ONE(interval, TEXT)},
+    {ONE(level, F64)},
+    {ONE(interval_details, VALUE)},
+    {ONE(n_notes, SIZE)},
+    {MANY(notes, TEXT, n_notes)},
+    {ONE(method, VALUE)},
+    {ONE(keep, VALUE)},
+    {ONE(details, VALUE)},
 };
 
 enum { N_MEMBERS = sizeof members / sizeof *members };
@@ -291,7 +286,7 @@ static PyObject *pack_results(const shapwise_results *results, PyObject *columns
     return answer;
 }
 
-static PyObject *pack(PyObject *Py_UNUSED(module), PyObject *arguments)
+static PyObject *pack(native_call *Py_UNUSED(call), PyObject *arguments)
 {
     shapwise_results *results;
     PyObject *columns;
@@ -340,17 +335,16 @@ static const char **point_to_texts(const uint64_t *block, shapwise_record *recor
     return room;
 }
 
-static PyObject *unpack_records(PyObject *blocks, PyObject *dict, bool respelt,
+static PyObject *unpack_records(native_call *call, PyObject *blocks, PyObject *dict, bool respelt,
                                 const int64_t (*chosen)[2], size_t count)
 {
-    shapwise_record *records = PyMem_Calloc(count + 1, sizeof *records);
+    shapwise_record *records = call_alloc(call, count, sizeof *records);
     shapwise_results *results = NULL;
-    shapwise_error error;
     PyObject *columns[N_MEMBERS];
     size_t n_texts = 0;
 
     if (!records)
-        return PyErr_NoMemory();
+        return NULL;
     find_columns(dict, columns);
     for (size_t r = 0; r < count; r++)
         n_texts += restore(words_of(PyTuple_GetItem(blocks, (Py_ssize_t)chosen[r][0])), columns,
@@ -364,10 +358,9 @@ static PyObject *unpack_records(PyObject *blocks, PyObject *dict, bool respelt,
     for (size_t r = 0; room && r < count; r++)
         room = point_to_texts(words_of(PyTuple_GetItem(blocks, (Py_ssize_t)chosen[r][0])),
                               &records[r], room);
-    if (needed && succeeded(shapwise_results_borrow(records, count, &results, &error), &error) &&
-        respelt)
-        succeeded(shapwise_results_respell(results, &error), &error);
-    PyMem_Free(records);
+    if (needed &&
+        succeeded(call, shapwise_results_borrow(records, count, &results, &call->error)) && respelt)
+        succeeded(call, shapwise_results_respell(results, &call->error));
 
     PyObject *handle = handle_new(RESULTS, results, needed);
 
@@ -375,7 +368,7 @@ static PyObject *unpack_records(PyObject *blocks, PyObject *dict, bool respelt,
     return handle;
 }
 
-static PyObject *unpack(PyObject *Py_UNUSED(module), PyObject *arguments)
+static PyObject *unpack(native_call *call, PyObject *arguments)
 {
     PyObject *blocks, *columns;
     Py_buffer chosen;
@@ -385,8 +378,9 @@ static PyObject *unpack(PyObject *Py_UNUSED(module), PyObject *arguments)
                           &chosen, &respelt))
         return NULL;
 
-    PyObject *handle = unpack_records(blocks, columns, respelt, (const int64_t(*)[2])chosen.buf,
-                                      (size_t)chosen.len / sizeof(int64_t[2]));
+    PyObject *handle =
+        unpack_records(call, blocks, columns, respelt, (const int64_t(*)[2])chosen.buf,
+                       (size_t)chosen.len / sizeof(int64_t[2]));
 
     PyBuffer_Release(&chosen);
     return handle;
@@ -423,7 +417,7 @@ static double item_at(const void *items, size_t i, item_type type, PyObject *cod
                          : NAN;
 }
 
-static PyObject *gather(PyObject *Py_UNUSED(module), PyObject *arguments)
+static PyObject *gather(native_call *Py_UNUSED(call), PyObject *arguments)
 {
     shapwise_results *results;
     const char *name;
@@ -453,8 +447,6 @@ static PyObject *gather(PyObject *Py_UNUSED(module), PyObject *arguments)
         for (size_t i = 0; i < length_of(record, m); i++)
             *out++ = items ? item_at(items, i, m->type, codes, memos) : NAN;
     }
-    if (PyErr_Occurred())
-        Py_CLEAR(bytes);
     return bytes;
 }
 
@@ -497,18 +489,16 @@ static PyObject *value_to_python(const shapwise_value *value)
     }
 }
 
-static PyObject *values(PyObject *Py_UNUSED(module), PyObject *bytes)
+static PyObject *values(native_call *Py_UNUSED(call), PyObject *arguments)
 {
-    const char *start = PyBytes_AsString(bytes);
-    PyObject *list = start ? PyList_New(0) : NULL;
+    const char *bytes;
+    Py_ssize_t size;
+    PyObject *list = PyArg_ParseTuple(arguments, "y#", &bytes, &size) ? PyList_New(0) : NULL;
 
-    for (size_t at = 0; list && at < (size_t)PyBytes_Size(bytes);) {
-        const shapwise_value *value = (const shapwise_value *)(start + at);
-        PyObject *item = value_to_python(value);
+    for (size_t at = 0; list && !PyErr_Occurred() && at < (size_t)size;) {
+        const shapwise_value *value = (const shapwise_value *)(bytes + at);
 
-        if (!item || PyList_Append(list, item) != 0)
-            Py_CLEAR(list);
-        Py_DecRef(item);
+        list_append(list, value_to_python(value));
         at += shapwise_value_size(value);
     }
     return list;
@@ -531,20 +521,18 @@ static shapwise_status pack_batch(void *context, const shapwise_results *batch,
     return callback_leave() ? SHAPWISE_CALLBACK : SHAPWISE_OK;
 }
 
-static PyObject *load_results(PyObject *Py_UNUSED(module), PyObject *arguments)
+static PyObject *load_results(native_call *call, PyObject *arguments)
 {
     const char *path;
     shapwise_options *options;
     loading into;
-    native_call call;
 
     if (!PyArg_ParseTuple(arguments, "yO&O!", &path, as_options, &options, &PyDict_Type,
                           &into.columns) ||
         !(into.blocks = PyList_New(0)))
         return NULL;
-    call_begin(&call, Py_None);
-    if (!call_end(&call, shapwise_results_stream(path, options, pack_batch, &into, &call.error)))
-        Py_CLEAR(into.blocks);
+    call_begin(call);
+    call_end(call, shapwise_results_stream(path, options, pack_batch, &into, &call->error));
     return into.blocks;
 }
 
@@ -566,40 +554,36 @@ static bool next_batch(PyObject *batches, PyObject **batch, shapwise_results **r
     return !callback_leave() && *batch;
 }
 
-static PyObject *write_results(PyObject *Py_UNUSED(module), PyObject *arguments)
+static PyObject *write_results(native_call *call, PyObject *arguments)
 {
     PyObject *batches, *sink, *batch = NULL;
     shapwise_options *options;
     shapwise_results *results = NULL;
     shapwise_writer *writer = NULL;
     int as_values = 0;
-    native_call call;
 
     if (!PyArg_ParseTuple(arguments, "OO&O|p", &batches, as_options, &options, &sink, &as_values))
         return NULL;
-    call_begin(&call, Py_None);
+    call_begin(call);
 
     shapwise_status status = (as_values ? shapwise_writer_create_values : shapwise_writer_create)(
-        options, write_in_python, sink, &writer, &call.error);
+        options, write_in_python, sink, &writer, &call->error);
 
     while (status == SHAPWISE_OK && next_batch(batches, &batch, &results))
-        status =
-            shapwise_writer_write(writer, results, 0, shapwise_results_count(results), &call.error);
+        status = shapwise_writer_write(writer, results, 0, shapwise_results_count(results),
+                                       &call->error);
     if (status == SHAPWISE_OK)
-        status = shapwise_writer_finish(writer, &call.error);
+        status = shapwise_writer_finish(writer, &call->error);
     shapwise_writer_free(writer);
-
-    const bool ok = call_end(&call, status);
-
+    call_end(call, status);
     Py_DecRef(batch);
-    return none_if(ok);
+    Py_RETURN_NONE;
 }
 
-PyMethodDef result_functions[] = {{"pack", pack, METH_VARARGS, NULL},
-                                  {"unpack", unpack, METH_VARARGS, NULL},
-                                  {"gather", gather, METH_VARARGS, NULL},
-                                  {"values", values, METH_O, NULL},
-
-                                  {"load_results", load_results, METH_VARARGS, NULL},
-                                  {"write", write_results, METH_VARARGS, NULL},
-                                  {0}};
+const native_function result_functions[] = {{"pack", pack},
+                                            {"unpack", unpack},
+                                            {"gather", gather},
+                                            {"values", values},
+                                            {"load_results", load_results},
+                                            {"write", write_results},
+                                            {0}};

@@ -1,103 +1,80 @@
 /* Batches of rows: building them, reading them from a file, and looking into them. */
 #include "native.h"
 
-/* Takes over both. NULL if an exception is set. */
-static PyObject *pair_of(PyObject *first, PyObject *second)
+static bool add_text(native_call *call, shapwise_rows *rows, PyObject *item)
 {
-    PyObject *pair = PyErr_Occurred() ? NULL : PyTuple_Pack(2, first, second);
-
-    Py_DecRef(first);
-    Py_DecRef(second);
-    return pair;
-}
-
-static bool add_text(shapwise_rows *rows, PyObject *item)
-{
+    const size_t row = shapwise_rows_count(rows);
     const char *text;
-    PyObject *pair, *words;
-    size_t n_words;
-    shapwise_error error;
+    PyObject *pair;
+    native_list words;
 
-    if (!PyArg_ParseTuple(item, "yOO", &text, &pair, &words))
+    if (!PyArg_ParseTuple(item, "yOO&", &text, &pair, as_texts, &words))
         return false;
 
     const char *second = pair == Py_None ? NULL : PyBytes_AsString(pair);
 
-    if (PyErr_Occurred() || !succeeded(shapwise_rows_add_text(rows, text, second, &error), &error))
-        return false;
-    if (words == Py_None)
-        return true;
-
-    const char **own = pointers_of(words, as_text, &n_words);
-    const size_t row = shapwise_rows_count(rows) - 1;
-    const bool ok =
-        own && succeeded(shapwise_rows_set_words(rows, row, own, n_words, &error), &error);
-
-    PyMem_Free(own);
-    return ok;
+    return succeeded(call, shapwise_rows_add_text(rows, text, second, &call->error)) &&
+           (!words.items || succeeded(call, shapwise_rows_set_words(rows, row, words.items,
+                                                                    words.count, &call->error)));
 }
 
-static PyObject *text_rows(PyObject *Py_UNUSED(module), PyObject *list)
+static PyObject *text_rows(native_call *call, PyObject *arguments)
 {
+    PyObject *list;
     shapwise_rows *rows = NULL;
-    shapwise_error error;
-    bool ok = succeeded(shapwise_rows_create(&rows, &error), &error);
+    bool ok = PyArg_ParseTuple(arguments, "O", &list) &&
+              succeeded(call, shapwise_rows_create(&rows, &call->error));
 
     for (Py_ssize_t i = 0; ok && i < PyList_Size(list); i++)
-        ok = add_text(rows, PyList_GetItem(list, i));
+        ok = add_text(call, rows, PyList_GetItem(list, i));
     return handle_new(ROWS, rows, NULL);
 }
 
-static PyObject *cell_rows(PyObject *Py_UNUSED(module), PyObject *array)
+static PyObject *cell_rows(native_call *call, PyObject *arguments)
 {
+    PyObject *array;
     Py_buffer view;
     shapwise_rows *rows = NULL;
-    shapwise_error error;
 
-    if (PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) != 0)
+    if (!PyArg_ParseTuple(arguments, "O", &array) ||
+        PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) != 0)
         return NULL;
     if (view.ndim != 2 || strcmp(view.format, "d") != 0)
         PyErr_SetString(PyExc_TypeError, "cells must be a two-dimensional array of float64");
-    else if (succeeded(shapwise_rows_create(&rows, &error), &error))
-        succeeded(shapwise_rows_add_cells(rows, view.buf, (size_t)view.shape[0],
-                                          (size_t)view.shape[1], &error),
-                  &error);
+    else if (succeeded(call, shapwise_rows_create(&rows, &call->error)))
+        succeeded(call, shapwise_rows_add_cells(rows, view.buf, (size_t)view.shape[0],
+                                                (size_t)view.shape[1], &call->error));
     PyBuffer_Release(&view);
     return handle_new(ROWS, rows, NULL);
 }
 
-static PyObject *set_labels(PyObject *Py_UNUSED(module), PyObject *arguments)
+static PyObject *set_labels(native_call *call, PyObject *arguments)
 {
     shapwise_rows *rows;
     Py_ssize_t column;
-    PyObject *tuple;
+    native_list labels;
     Py_buffer view;
-    size_t count = 0;
-    shapwise_error error;
 
-    if (!PyArg_ParseTuple(arguments, "O&nO!y*", as_rows, &rows, &column, &PyTuple_Type, &tuple,
-                          &view))
+    if (!PyArg_ParseTuple(arguments, "O&nO&y*", as_rows, &rows, &column, as_texts, &labels, &view))
         return NULL;
 
-    const char **labels = pointers_of(tuple, as_text, &count);
+    const char *const *texts = labels.items;
     const uint64_t *positions = view.buf; /* -1 is none */
-    bool ok = labels != NULL;
+    bool ok = true;
 
     for (size_t row = 0; ok && row < (size_t)view.len / sizeof *positions; row++)
-        if (positions[row] < count)
-            ok = succeeded(
-                shapwise_rows_set_label(rows, row, (size_t)column, labels[positions[row]], &error),
-                &error);
-    PyMem_Free(labels);
+        if (positions[row] < labels.count)
+            ok = succeeded(call, shapwise_rows_set_label(rows, row, (size_t)column,
+                                                         texts[positions[row]], &call->error));
     PyBuffer_Release(&view);
-    return none_if(ok);
+    Py_RETURN_NONE;
 }
 
-static PyObject *unpack_rows(PyObject *Py_UNUSED(module), PyObject *capsule)
+static PyObject *unpack_rows(native_call *Py_UNUSED(call), PyObject *arguments)
 {
     shapwise_rows *rows;
 
-    if (!as_rows(capsule, &rows))
+    if (!PyArg_ParseTuple(arguments, "O&", as_rows, &rows))
         return NULL;
 
     const size_t count = shapwise_rows_count(rows), width = shapwise_rows_get(rows, 0).n_columns;
@@ -114,7 +91,7 @@ static PyObject *unpack_rows(PyObject *Py_UNUSED(module), PyObject *capsule)
                 list_append(labels,
                             Py_BuildValue("nns", (Py_ssize_t)i, (Py_ssize_t)j, row.labels[j]));
     }
-    return pair_of(cells, labels);
+    return Py_BuildValue("NN", cells, labels);
 }
 
 static void add_remark(void *list, size_t position, shapwise_status status, const char *message)
@@ -123,57 +100,51 @@ static void add_remark(void *list, size_t position, shapwise_status status, cons
                 Py_BuildValue("nOs", (Py_ssize_t)position, status ? Py_True : Py_False, message));
 }
 
-static PyObject *read_cells(PyObject *Py_UNUSED(module), PyObject *arguments)
+static PyObject *read_cells(native_call *call, PyObject *arguments)
 {
     shapwise_model *model;
     shapwise_options *options;
     Py_ssize_t column;
-    PyObject *tuple;
-    size_t count = 0;
-    shapwise_error error;
+    native_list texts;
 
-    if (!PyArg_ParseTuple(arguments, "O&nO!O&", as_model, &model, &column, &PyTuple_Type, &tuple,
+    if (!PyArg_ParseTuple(arguments, "O&nO&O&", as_model, &model, &column, as_texts, &texts,
                           as_options, &options))
         return NULL;
 
-    const char **texts = pointers_of(tuple, as_text, &count);
-    const Py_ssize_t size = (Py_ssize_t)(count * sizeof(double));
-    PyObject *cells = texts ? PyBytes_FromStringAndSize(NULL, size) : NULL;
+    PyObject *cells = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)(texts.count * sizeof(double)));
     PyObject *remarks = cells ? PyList_New(0) : NULL;
 
     if (remarks)
-        succeeded(shapwise_model_read_cells(model, (size_t)column, texts, count, options,
-                                            add_remark, remarks, (void *)PyBytes_AsString(cells),
-                                            &error),
-                  &error);
-    PyMem_Free(texts);
-    return pair_of(cells, remarks);
+        succeeded(call, shapwise_model_read_cells(model, (size_t)column, texts.items, texts.count,
+                                                  options, add_remark, remarks,
+                                                  (void *)PyBytes_AsString(cells), &call->error));
+    return Py_BuildValue("NN", cells, remarks);
 }
 
 typedef shapwise_status row_setter(shapwise_rows *, size_t, const char *, shapwise_error *);
 
-static PyObject *set_text(row_setter *set, PyObject *arguments)
+static PyObject *set_text(native_call *call, row_setter *set, PyObject *arguments)
 {
     shapwise_rows *rows;
     Py_ssize_t row;
     const char *text;
-    shapwise_error error;
 
-    return none_if(PyArg_ParseTuple(arguments, "O&ns", as_rows, &rows, &row, &text) &&
-                   succeeded(set(rows, (size_t)row, text, &error), &error));
+    if (PyArg_ParseTuple(arguments, "O&ns", as_rows, &rows, &row, &text))
+        succeeded(call, set(rows, (size_t)row, text, &call->error));
+    Py_RETURN_NONE;
 }
 
-static PyObject *set_keep(PyObject *Py_UNUSED(module), PyObject *arguments)
+static PyObject *set_keep(native_call *call, PyObject *arguments)
 {
-    return set_text(shapwise_rows_set_keep, arguments);
+    return set_text(call, shapwise_rows_set_keep, arguments);
 }
 
-static PyObject *set_error(PyObject *Py_UNUSED(module), PyObject *arguments)
+static PyObject *set_error(native_call *call, PyObject *arguments)
 {
-    return set_text(shapwise_rows_set_error, arguments);
+    return set_text(call, shapwise_rows_set_error, arguments);
 }
 
-static PyObject *renumber(PyObject *Py_UNUSED(module), PyObject *arguments)
+static PyObject *renumber(native_call *Py_UNUSED(call), PyObject *arguments)
 {
     shapwise_rows *rows;
     unsigned long long first;
@@ -184,63 +155,63 @@ static PyObject *renumber(PyObject *Py_UNUSED(module), PyObject *arguments)
     Py_RETURN_NONE;
 }
 
-static PyObject *borrow_rows(PyObject *Py_UNUSED(module), PyObject *arguments)
+static PyObject *borrow_rows(native_call *call, PyObject *arguments)
 {
     shapwise_rows *rows, *part = NULL;
     Py_ssize_t first, count;
-    shapwise_error error;
 
     if (PyArg_ParseTuple(arguments, "O&nn", as_rows, &rows, &first, &count))
-        succeeded(shapwise_rows_borrow(rows, (size_t)first, (size_t)count, &part, &error), &error);
+        succeeded(call,
+                  shapwise_rows_borrow(rows, (size_t)first, (size_t)count, &part, &call->error));
     return handle_new(ROWS, part, arguments);
 }
 
-static PyObject *count_rows(PyObject *Py_UNUSED(module), PyObject *capsule)
+static PyObject *count_rows(native_call *Py_UNUSED(call), PyObject *arguments)
 {
     shapwise_rows *rows;
 
-    return as_rows(capsule, &rows) ? PyLong_FromSize_t(shapwise_rows_count(rows)) : NULL;
+    return PyArg_ParseTuple(arguments, "O&", as_rows, &rows)
+               ? PyLong_FromSize_t(shapwise_rows_count(rows))
+               : NULL;
 }
 
-static PyObject *open_reader(PyObject *Py_UNUSED(module), PyObject *arguments)
+static PyObject *open_reader(native_call *call, PyObject *arguments)
 {
     shapwise_model *model;
     const char *path;
     shapwise_options *options;
     shapwise_reader *reader = NULL;
-    native_call call;
 
     if (!PyArg_ParseTuple(arguments, "O&yO&", as_model, &model, &path, as_options, &options))
         return NULL;
-    call_begin(&call, Py_None);
-    call_end(&call, shapwise_reader_open(model, path, options, &reader, &call.error));
+    call_begin(call);
+    call_end(call, shapwise_reader_open(model, path, options, &reader, &call->error));
     return handle_new(READER, reader, NULL);
 }
 
-static PyObject *next_rows(PyObject *Py_UNUSED(module), PyObject *arguments)
+static PyObject *next_rows(native_call *call, PyObject *arguments)
 {
     Py_ssize_t most;
     shapwise_reader *reader;
     shapwise_rows *rows = NULL;
-    native_call call;
 
     if (!PyArg_ParseTuple(arguments, "O&n", as_reader, &reader, &most))
         return NULL;
-    call_begin(&call, Py_None);
-    call_end(&call, shapwise_reader_next(reader, (size_t)most, &rows, &call.error));
+    call_begin(call);
+    call_end(call, shapwise_reader_next(reader, (size_t)most, &rows, &call->error));
     return Py_BuildValue("Nd", handle_new(ROWS, rows, NULL), shapwise_reader_fraction(reader));
 }
 
-PyMethodDef row_functions[] = {{"text_rows", text_rows, METH_O, NULL},
-                               {"cell_rows", cell_rows, METH_O, NULL},
-                               {"open_reader", open_reader, METH_VARARGS, NULL},
-                               {"next_rows", next_rows, METH_VARARGS, NULL},
-                               {"read_cells", read_cells, METH_VARARGS, NULL},
-                               {"unpack_rows", unpack_rows, METH_O, NULL},
-                               {"set_labels", set_labels, METH_VARARGS, NULL},
-                               {"set_keep", set_keep, METH_VARARGS, NULL},
-                               {"set_error", set_error, METH_VARARGS, NULL},
-                               {"renumber", renumber, METH_VARARGS, NULL},
-                               {"borrow_rows", borrow_rows, METH_VARARGS, NULL},
-                               {"count_rows", count_rows, METH_O, NULL},
-                               {0}};
+const native_function row_functions[] = {{"text_rows", text_rows},
+                                         {"cell_rows", cell_rows},
+                                         {"open_reader", open_reader},
+                                         {"next_rows", next_rows},
+                                         {"read_cells", read_cells},
+                                         {"unpack_rows", unpack_rows},
+                                         {"set_labels", set_labels},
+                                         {"set_keep", set_keep},
+                                         {"set_error", set_error},
+                                         {"renumber", renumber},
+                                         {"borrow_rows", borrow_rows},
+                                         {"count_rows", count_rows},
+                                         {0}};
