@@ -29,6 +29,21 @@ void shapwise_results_free(shapwise_results *results)
     sw_free(results);
 }
 
+static bool append(shapwise_results *results, const shapwise_record *records, size_t count)
+{
+    shapwise_record *grown =
+        sw_grow(results->records, &results->capacity, results->count + count, sizeof *grown);
+
+    results->arena.failed |= !grown;
+    if (!grown)
+        return false;
+    if (count)
+        memcpy(grown + results->count, records, count * sizeof *grown);
+    results->records = grown;
+    results->count += count;
+    return true;
+}
+
 shapwise_status shapwise_results_borrow(const shapwise_record *records, size_t count,
                                         shapwise_results **results, shapwise_error *error)
 {
@@ -37,39 +52,24 @@ shapwise_status shapwise_results_borrow(const shapwise_record *records, size_t c
 
     shapwise_results *made = sw_results_create();
 
-    if (made && count) {
-        made->records = sw_calloc(count, sizeof *records);
-        made->arena.failed = !made->records;
-        if (made->records)
-            memcpy(made->records, records, count * sizeof *records);
-        made->count = made->capacity = count;
-    }
+    if (made)
+        append(made, records, count);
     return sw_results_hand_over(made, SHAPWISE_OK, results, error);
 }
 
 shapwise_record *sw_results_add(shapwise_results *results, shapwise_record_kind kind,
                                 const sw_row *row)
 {
-    shapwise_record *records =
-        sw_grow(results->records, &results->capacity, results->count + 1, sizeof *records);
-
-    if (!records) {
-        results->arena.failed = true;
-        return NULL;
-    }
-    results->records = records;
-
-    shapwise_record *record = &records[results->count++];
-
-    *record = (shapwise_record){
+    shapwise_record record = {
         .kind = kind, .truncated_at = -1, .pair_truncated_at = -1, .prediction = NAN, .base = NAN};
+
     if (row) {
-        record->index = row->index;
-        record->keep = sw_value_copy(row->keep, &results->arena);
-        record->text = sw_arena_strdup(&results->arena, row->text);
-        record->text_pair = sw_arena_strdup(&results->arena, row->text_pair);
+        record.index = row->index;
+        record.keep = sw_value_copy(row->keep, &results->arena);
+        record.text = sw_arena_strdup(&results->arena, row->text);
+        record.text_pair = sw_arena_strdup(&results->arena, row->text_pair);
     }
-    return record;
+    return append(results, &record, 1) ? &results->records[results->count - 1] : NULL;
 }
 
 void sw_results_add_error(shapwise_results *results, const sw_row *row, const char *message)
@@ -94,16 +94,7 @@ void sw_results_add_note(shapwise_results *results, shapwise_record *record, con
 
 void sw_results_adopt(shapwise_results *results, shapwise_results *part)
 {
-    shapwise_record *records = sw_grow(results->records, &results->capacity,
-                                       results->count + part->count, sizeof *records);
-
-    if (records) {
-        if (part->count)
-            memcpy(records + results->count, part->records, part->count * sizeof *records);
-        results->records = records;
-        results->count += part->count;
-    }
-    results->arena.failed |= !records;
+    append(results, part->records, part->count);
     sw_arena_adopt(&results->arena, &part->arena);
     sw_free(part->records);
     *part = (shapwise_results){0};

@@ -43,6 +43,14 @@ void sw_results_adopt(shapwise_results *results, shapwise_results *part);
 shapwise_status sw_results_hand_over(shapwise_results *results, shapwise_status status,
                                      shapwise_results **out, shapwise_error *error);
 
+typedef struct {
+    double size;
+    size_t number;
+} sw_ranked;
+
+/* The `top` values of largest size, the largest first; NaN leads. NULL if memory ran out. */
+const sw_ranked *sw_rank_by_size(const double *values, size_t count, size_t top, sw_arena *arena);
+
 /* ---- Notes on a row's input, which predictions and explanations give alike. Check the arena. */
 
 /* Says where reading a text stopped, or began, to fit `n_tokens`. */

@@ -148,12 +148,9 @@ shapwise_status shapwise_rows_add_cells(shapwise_rows *rows, const double *cells
     return SHAPWISE_OK;
 }
 
-static shapwise_status check_row_number(const shapwise_rows *rows, size_t row,
-                                        shapwise_error *error)
+static shapwise_status refuse_row(size_t row, shapwise_error *error)
 {
-    if (row >= shapwise_rows_count(rows))
-        return sw_fail(error, SHAPWISE_USAGE, "the batch has no row %zu; add it first", row);
-    return SHAPWISE_OK;
+    return sw_fail(error, SHAPWISE_USAGE, "the batch has no row %zu; add it first", row);
 }
 
 static bool is_utf8(const char *text)
@@ -164,10 +161,8 @@ static bool is_utf8(const char *text)
 shapwise_status shapwise_rows_set_label(shapwise_rows *rows, size_t row, size_t column,
                                         const char *label, shapwise_error *error)
 {
-    const shapwise_status status = check_row_number(rows, row, error);
-
-    if (status != SHAPWISE_OK)
-        return status;
+    if (row >= shapwise_rows_count(rows))
+        return refuse_row(row, error);
     if (column >= rows->n_columns || !is_utf8(label))
         return sw_fail(error, SHAPWISE_USAGE, "give a column of the batch, and a label in UTF-8");
 
@@ -186,29 +181,26 @@ shapwise_status shapwise_rows_set_label(shapwise_rows *rows, size_t row, size_t 
 shapwise_status shapwise_rows_set_words(shapwise_rows *rows, size_t row, const char *const *words,
                                         size_t n_words, shapwise_error *error)
 {
-    shapwise_status status = check_row_number(rows, row, error);
-
-    if (status != SHAPWISE_OK)
-        return status;
+    if (row >= shapwise_rows_count(rows))
+        return refuse_row(row, error);
     for (size_t i = 0; i < n_words; i++)
         if (!words || !is_utf8(words[i]))
             return sw_fail(error, SHAPWISE_USAGE, "word %zu is NULL or not UTF-8", i);
 
     const char *const *copies = sw_arena_strings(&rows->arena, words, n_words);
 
-    status = check_copies(rows, error);
-    if (status == SHAPWISE_OK) {
+    if (!rows->arena.failed) {
         rows->items[row].words = copies;
         rows->items[row].n_words = n_words;
     }
-    return status;
+    return check_copies(rows, error);
 }
 
 shapwise_status shapwise_rows_set_keep(shapwise_rows *rows, size_t row, const char *json,
                                        shapwise_error *error)
 {
     json_object *parsed = NULL;
-    shapwise_status status = check_row_number(rows, row, error);
+    shapwise_status status = row < shapwise_rows_count(rows) ? SHAPWISE_OK : refuse_row(row, error);
 
     if (status == SHAPWISE_OK && json)
         status = sw_json_parse(json, strlen(json), &parsed, error);
@@ -228,10 +220,8 @@ shapwise_status shapwise_rows_set_keep(shapwise_rows *rows, size_t row, const ch
 shapwise_status shapwise_rows_set_error(shapwise_rows *rows, size_t row, const char *message,
                                         shapwise_error *error)
 {
-    const shapwise_status status = check_row_number(rows, row, error);
-
-    if (status != SHAPWISE_OK)
-        return status;
+    if (row >= shapwise_rows_count(rows))
+        return refuse_row(row, error);
     if (!is_utf8(message))
         return sw_fail(error, SHAPWISE_USAGE, "the message is NULL or not UTF-8");
 

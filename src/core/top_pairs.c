@@ -1,4 +1,4 @@
-/* The option "top-pairs". */
+/* Ranking by size, and the option "top-pairs". */
 #include "core/method.h"
 
 #include <math.h>
@@ -9,67 +9,65 @@
 
 enum { PAIRS_AT_ONCE = 1 << 21, SPARE_RANKS = 1024 };
 
-typedef struct {
-    double strength;
-    size_t pair;
-} ranked_pair;
-
 static int strongest_first(const void *left, const void *right)
 {
-    const ranked_pair *a = left, *b = right;
+    const sw_ranked *a = left, *b = right;
 
-    if (a->strength != b->strength)
-        return a->strength > b->strength ? -1 : 1;
-    return a->pair < b->pair ? -1 : a->pair > b->pair;
+    if (a->size != b->size)
+        return a->size > b->size ? -1 : 1;
+    return a->number < b->number ? -1 : a->number > b->number;
 }
 
-static const void *pick(sw_arena *arena, const void *items, size_t size, const ranked_pair *ranks,
+static const void *pick(sw_arena *arena, const void *items, size_t size, const sw_ranked *ranks,
                         size_t count)
 {
     char *picked = items ? sw_arena_alloc(arena, count, size) : NULL;
 
     for (size_t i = 0; picked && i < count; i++)
-        memcpy(picked + i * size, (const char *)items + ranks[i].pair * size, size);
+        memcpy(picked + i * size, (const char *)items + ranks[i].number * size, size);
     return picked;
 }
 
-/* Whenever ranks[capacity] fill up, all but the best `count` go. */
-static void rank_pairs(const shapwise_record *record, size_t count, ranked_pair *ranks,
-                       size_t capacity)
+/* Whenever the ranks fill up, all but the best go. */
+const sw_ranked *sw_rank_by_size(const double *values, size_t count, size_t top, sw_arena *arena)
 {
+    const size_t capacity = 2 * top + SPARE_RANKS;
+    sw_ranked *ranks = sw_arena_alloc(arena, sw_min_size(count, capacity), sizeof *ranks);
     double weakest = -1;
-    size_t size = 0;
+    size_t used = 0;
 
-    for (size_t i = 0; i < record->n_pairs; i++) {
-        if (fabs(record->pair_values[i]) <= weakest)
+    if (!ranks)
+        return NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (fabs(values[i]) <= weakest)
             continue;
-        ranks[size++] = (ranked_pair){fabs(record->pair_values[i]), i};
-        if (size == capacity) {
-            qsort(ranks, size, sizeof *ranks, strongest_first);
-            size = count;
-            weakest = ranks[count - 1].strength;
+        ranks[used++] = (sw_ranked){isnan(values[i]) ? INFINITY : fabs(values[i]), i};
+        if (used == capacity) {
+            qsort(ranks, used, sizeof *ranks, strongest_first);
+            used = top;
+            weakest = ranks[top - 1].size;
         }
     }
-    qsort(ranks, size, sizeof *ranks, strongest_first);
+    qsort(ranks, used, sizeof *ranks, strongest_first);
+    return ranks;
 }
 
 static void keep_top(shapwise_record *record, size_t wanted, sw_arena *arena)
 {
-    const size_t count = sw_min_size(wanted, record->n_pairs), capacity = 2 * count + SPARE_RANKS;
-    ranked_pair *ranks = sw_calloc(capacity, sizeof *ranks);
+    const size_t count = sw_min_size(wanted, record->n_pairs);
+    sw_arena scratch = {0};
+    const sw_ranked *ranks = sw_rank_by_size(record->pair_values, record->n_pairs, count, &scratch);
 
-    if (!ranks) {
-        arena->failed = true;
+    arena->failed |= !ranks;
+    if (!ranks)
         return;
-    }
-    rank_pairs(record, count, ranks, capacity);
     record->n_pairs = count;
     record->pair_from = pick(arena, record->pair_from, sizeof(uint32_t), ranks, count);
     record->pair_to = pick(arena, record->pair_to, sizeof(uint32_t), ranks, count);
     record->pair_values = pick(arena, record->pair_values, sizeof(double), ranks, count);
     record->pair_low = pick(arena, record->pair_low, sizeof(double), ranks, count);
     record->pair_high = pick(arena, record->pair_high, sizeof(double), ranks, count);
-    sw_free(ranks);
+    sw_arena_free(&scratch);
 }
 
 void sw_keep_top_pairs(shapwise_results *results, size_t count)

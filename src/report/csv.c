@@ -103,11 +103,11 @@ static const struct {
     {"low", FEATURES},      {"high", FEATURES},     {"reversed", BOUNDS}, {"details", DETAILS},
     {"interval", FEATURES}, {"level", FEATURES},    {"notes", ALWAYS},    {"error", ALWAYS}};
 
-/* The columns, which the first good record decides. */
 typedef struct {
-    unsigned groups;            /* bits, each for some columns */
+    unsigned groups; /* of the columns, which the first good record decides; 0 until then */
     const shapwise_value *keep; /* its keys are the kept columns; may be NULL */
-} csv_columns;
+    shapwise_results waiting;
+} csv_state;
 
 /* One record's lines. What they share is formatted once. */
 typedef struct {
@@ -134,20 +134,21 @@ static bool is_taken(const char *name)
     return strcmp(name, "index") == 0;
 }
 
-static void write_header(const shapwise_record *first, csv_columns *columns, sw_arena *arena,
-                         sw_buffer *csv)
+static void write_header(const shapwise_record *first, csv_state *state, sw_buffer *csv)
 {
+    sw_arena *arena = &state->waiting.arena;
 
-    *columns = (csv_columns){groups_of(first), sw_value_copy(first->keep, arena)};
+    state->groups = groups_of(first);
+    state->keep = sw_value_copy(first->keep, arena);
 
     /* An empty text has no pairs, and may come first. */
     if (sw_get(first->method, "index"))
-        columns->groups |= PAIRS;
+        state->groups |= PAIRS;
     put_text(csv, "index");
-    for (shapwise_member at = {0}; shapwise_value_next(columns->keep, &at);)
+    for (shapwise_member at = {0}; shapwise_value_next(state->keep, &at);)
         put_text(csv, is_taken(at.key) ? sw_arena_printf(arena, "keep_%s", at.key) : at.key);
     for (size_t i = 0; i < SW_LENGTH(header); i++)
-        if (header[i].group & columns->groups)
+        if (header[i].group & state->groups)
             put_text(csv, header[i].name);
     end_line(csv);
     csv->failed |= arena->failed;
@@ -302,12 +303,13 @@ static bool has_columns_for(unsigned groups, const shapwise_record *record)
 }
 
 /* Refuses a record that needs other columns. */
-static shapwise_status write_row(const shapwise_record *record, const csv_columns *columns,
-                                 sw_buffer *csv, shapwise_error *error)
+static void write_row(sw_stream *output, const shapwise_record *record)
 {
-    lines out = {.record = record, .groups = columns->groups, .csv = csv};
+    const csv_state *state = output->state;
+    sw_buffer *csv = &output->text;
+    lines out = {.record = record, .groups = state->groups, .csv = csv};
     const bool fits =
-        add_row_cells(record, columns->keep, &out.before) && has_columns_for(out.groups, record);
+        add_row_cells(record, state->keep, &out.before) && has_columns_for(out.groups, record);
 
     add_closing_cells(record, out.groups, &out.after);
     if (fits && record->kind == SHAPWISE_RECORD_PREDICTION)
@@ -317,21 +319,14 @@ static shapwise_status write_row(const shapwise_record *record, const csv_column
     csv->failed |= out.before.failed || out.after.failed;
     sw_buffer_free(&out.before);
     sw_buffer_free(&out.after);
-    if (!fits && !csv->failed)
-        return sw_fail(error, SHAPWISE_INVALID,
-                       "row %" PRIu64 " needs other CSV columns than the rows before it; write "
-                       "each run to a file of its own, or use JSON Lines",
-                       record->index);
-    return SHAPWISE_OK;
+    if (!fits)
+        sw_error_set(&output->refusal,
+                     "row %" PRIu64 " needs other CSV columns than the rows before it; write "
+                     "each run to a file of its own, or use JSON Lines",
+                     record->index);
 }
 
 /* ---- Records wait until the header is known: bad rows for a good one, others for the end ---- */
-
-typedef struct {
-    bool started; /* with a header */
-    csv_columns columns;
-    shapwise_results waiting;
-} csv_state;
 
 static void put_aside(csv_state *state, const shapwise_record *record)
 {
@@ -345,40 +340,36 @@ static void put_aside(csv_state *state, const shapwise_record *record)
     }
 }
 
-static shapwise_status refuse_mixture(shapwise_error *error)
+static void refuse_mixture(sw_stream *output)
 {
-    return sw_fail(
-        error, SHAPWISE_INVALID,
+    sw_error_set(
+        &output->refusal,
         "these results are of several kinds, which one CSV file cannot hold; use JSON Lines");
 }
 
-static shapwise_status start_rows(sw_stream *output, const shapwise_record *first,
-                                  shapwise_error *error)
+static void start_rows(sw_stream *output, const shapwise_record *first)
 {
     csv_state *state = output->state;
-    shapwise_status status = SHAPWISE_OK;
 
-    state->started = true;
-    write_header(first, &state->columns, &state->waiting.arena, &output->text);
-    for (size_t i = 0; status == SHAPWISE_OK && i < state->waiting.count; i++) {
-        const shapwise_record *record = &state->waiting.records[i];
-
-        status = record->error ? write_row(record, &state->columns, &output->text, error)
-                               : refuse_mixture(error);
-    }
-    return status;
+    output->settled = true;
+    write_header(first, state, &output->text);
+    for (size_t i = 0; !*output->refusal.message && i < state->waiting.count; i++)
+        if (state->waiting.records[i].error)
+            write_row(output, &state->waiting.records[i]);
+        else
+            refuse_mixture(output);
 }
 
 static void start_summary(sw_stream *output)
 {
     csv_state *state = output->state;
 
-    if (!state->started)
+    if (!state->groups)
         sw_buffer_add_text(&output->text,
                            "output,scale,feature,rows,count,mean,mean_se,mean_abs,mean_abs_se,"
                            "mean_low,mean_high,reversed,interval,level,additive,error,index,unit,"
                            "unknown,notes\n");
-    state->started = true;
+    state->groups = ALWAYS;
 }
 
 static void write_summary_error(const shapwise_record *record, sw_buffer *csv)
@@ -389,27 +380,26 @@ static void write_summary_error(const shapwise_record *record, sw_buffer *csv)
     sw_buffer_add_text(csv, ",,\n");
 }
 
-static shapwise_status add(sw_stream *output, const shapwise_record *record, shapwise_error *error)
+static size_t add(sw_stream *output, const shapwise_record *record, size_t count)
 {
     csv_state *state = output->state;
-    const bool is_row = sw_is_row(record);
 
+    (void)count;
     if (output->summary_only) {
         start_summary(output);
         write_summary_error(record, &output->text);
-        return SHAPWISE_OK;
-    }
-    if (!state->started && (!is_row || record->error)) {
+    } else if (!state->groups && (!sw_is_row(record) || record->error)) {
         put_aside(state, record);
-        return state->waiting.arena.failed ? sw_no_memory(error) : SHAPWISE_OK;
+        output->text.failed |= state->waiting.arena.failed;
+    } else if (!sw_is_row(record)) {
+        refuse_mixture(output);
+    } else {
+        if (!state->groups)
+            start_rows(output, record);
+        if (!*output->refusal.message)
+            write_row(output, record);
     }
-    if (!is_row)
-        return refuse_mixture(error);
-
-    const shapwise_status status = state->started ? SHAPWISE_OK : start_rows(output, record, error);
-
-    return status == SHAPWISE_OK ? write_row(record, &state->columns, &output->text, error)
-                                 : status;
+    return 1;
 }
 
 /* A line for each record, and a column for each member that any of them has. */
@@ -483,7 +473,7 @@ static void write_summary(sw_stream *output, const sw_summary *summary)
     }
 }
 
-static shapwise_status finish(sw_stream *output, const sw_summary *summary, shapwise_error *error)
+static void finish(sw_stream *output, const sw_summary *summary)
 {
     csv_state *state = output->state;
     const shapwise_results *waiting = &state->waiting;
@@ -493,16 +483,10 @@ static shapwise_status finish(sw_stream *output, const sw_summary *summary, shap
         n_bad += waiting->records[i].error != NULL;
     if (output->summary_only)
         write_summary(output, summary);
-    else if (!state->started && n_bad < waiting->count)
+    else if (!state->groups && n_bad < waiting->count)
         write_members(&state->waiting, &output->text);
-    else if (!state->started)
-        return start_rows(output, n_bad ? waiting->records : &(shapwise_record){0}, error);
-    return SHAPWISE_OK;
-}
-
-static bool is_settled(const void *state)
-{
-    return ((const csv_state *)state)->started;
+    else if (!state->groups)
+        start_rows(output, n_bad ? waiting->records : &(shapwise_record){0});
 }
 
 static void clear(void *context)
@@ -513,9 +497,5 @@ static void clear(void *context)
     sw_free(state->waiting.records);
 }
 
-const sw_format sw_format_csv = {.name = "csv",
-                                 .state_size = sizeof(csv_state),
-                                 .add = add,
-                                 .is_settled = is_settled,
-                                 .finish = finish,
-                                 .clear = clear};
+const sw_format sw_format_csv = {
+    .name = "csv", .state_size = sizeof(csv_state), .add = add, .finish = finish, .clear = clear};

@@ -103,27 +103,23 @@ static void write_entry(const shapwise_record *record, size_t group, sw_builder 
     sw_arena_free(&arena);
 }
 
-static shapwise_status keep_entry(sw_stream *output, const shapwise_record *record, uint64_t lot,
-                                  shapwise_error *error)
+static void keep_entry(sw_stream *output, const shapwise_record *record, uint64_t lot)
 {
     page *state = output->state;
     entry *entries = sw_grow(state->entries, &state->capacity, state->count + 1, sizeof *entries);
     sw_builder object = {.json = true};
 
-    if (!entries)
-        return sw_no_memory(error);
-    state->entries = entries;
-    write_entry(record, output->group, &object);
-    if (object.bytes.failed) {
-        sw_buffer_free(&object.bytes);
-        return sw_no_memory(error);
+    if (entries) {
+        write_entry(record, output->group, &object);
+        entries[state->count++] =
+            (entry){lot, state->n_records, object.bytes.size, object.bytes.bytes};
+        state->entries = entries;
+        state->n_bytes += object.bytes.size;
     }
-    entries[state->count++] = (entry){lot, state->n_records, object.bytes.size, object.bytes.bytes};
-    state->n_bytes += object.bytes.size;
-    return SHAPWISE_OK;
+    output->text.failed |= !entries || object.bytes.failed;
 }
 
-static shapwise_status add(sw_stream *output, const shapwise_record *record, shapwise_error *error)
+static size_t add(sw_stream *output, const shapwise_record *record, size_t count)
 {
     page *state = output->state;
     const bool is_row = sw_is_row(record);
@@ -139,8 +135,10 @@ static shapwise_status add(sw_stream *output, const shapwise_record *record, sha
 
     const uint64_t lot = sw_mix(state->n_rows);
 
-    return lot <= UINT64_MAX - state->closed_lots ? keep_entry(output, record, lot, error)
-                                                  : SHAPWISE_OK;
+    (void)count;
+    if (lot <= UINT64_MAX - state->closed_lots)
+        keep_entry(output, record, lot);
+    return 1;
 }
 
 /* In JSON, "<" can only stand inside a string, where its escape means the same. Without it, no
@@ -179,13 +177,12 @@ static void write_overview(const sw_stream *output, const sw_summary *summary, s
     sw_arena_free(&arena);
 }
 
-static shapwise_status finish(sw_stream *output, const sw_summary *summary, shapwise_error *error)
+static void finish(sw_stream *output, const sw_summary *summary)
 {
     page *state = output->state;
     sw_buffer *html = &output->text;
     sw_builder overview = {.json = true};
 
-    (void)error;
     if (state->count) {
         trim(state);
         qsort(state->entries, state->count, sizeof *state->entries, by_order);
@@ -206,7 +203,6 @@ static shapwise_status finish(sw_stream *output, const sw_summary *summary, shap
                      sw_page_script);
     html->failed |= overview.bytes.failed;
     sw_buffer_free(&overview.bytes);
-    return SHAPWISE_OK;
 }
 
 static void clear(void *context)

@@ -17,33 +17,25 @@ static void close_line(sw_builder *line, sw_stream *output)
     output->text = line->bytes;
 }
 
-static shapwise_status add(sw_stream *output, const shapwise_record *records, shapwise_error *error)
+static size_t add(sw_stream *output, const shapwise_record *records, size_t count)
 {
     sw_builder line = open_line(output);
 
-    (void)error;
+    (void)count;
     sw_put_record(&line, records);
     close_line(&line, output);
-    return SHAPWISE_OK;
+    output->settled = true;
+    return 1;
 }
 
-static shapwise_status finish(sw_stream *output, const sw_summary *summary, shapwise_error *error)
+static void finish(sw_stream *output, const sw_summary *summary)
 {
-    (void)error;
     for (size_t i = 0; i < summary->count; i++) {
         sw_builder line = open_line(output);
 
         sw_summary_put(&summary->groups[i], SIZE_MAX, &line);
         close_line(&line, output);
     }
-    return SHAPWISE_OK;
 }
 
-static bool is_settled(const void *state)
-{
-    (void)state;
-    return true;
-}
-
-const sw_format sw_format_jsonl = {
-    .name = "jsonl", .add = add, .is_settled = is_settled, .finish = finish};
+const sw_format sw_format_jsonl = {.name = "jsonl", .add = add, .finish = finish};

@@ -1,5 +1,5 @@
 /* The format for people at a terminal: the small views, the parts that the larger ones share, and
- * the list of them all. */
+ * the choice among them. */
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -54,13 +54,6 @@ void sw_view_notes(sw_terminal *terminal, const shapwise_record *record)
         sw_view_remark(terminal, "Note:", record->notes[i]);
 }
 
-static void view_error(sw_terminal *terminal, const shapwise_record *record, size_t count)
-{
-    (void)count;
-    sw_view_heading(terminal, record);
-    sw_view_remark(terminal, "Error:", record->error);
-}
-
 static void draw_members(sw_terminal *terminal, const shapwise_value *object, size_t indent)
 {
     size_t widest = 0;
@@ -78,12 +71,6 @@ static void draw_members(sw_terminal *terminal, const shapwise_value *object, si
         if (nested)
             draw_members(terminal, at.value, indent + SW_INDENT);
     }
-}
-
-static void view_description(sw_terminal *terminal, const shapwise_record *records, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        draw_members(terminal, records[i].details, 0);
 }
 
 /* Rows arrive in batches, so their columns must not depend on their neighbours. */
@@ -154,17 +141,7 @@ static void view_predictions(sw_terminal *terminal, const shapwise_record *recor
 
 /* ---- The format ---- */
 
-enum { LONGEST_RUN = 1000, WIDEST_KEY = 100 };
-
-static const struct {
-    sw_view *draw;
-    bool takes_runs;
-} views[] = {[SHAPWISE_RECORD_ERROR] = {view_error, false},
-             [SHAPWISE_RECORD_EXPLANATION] = {sw_view_explanation, false},
-             [SHAPWISE_RECORD_PREDICTION] = {view_predictions, true},
-             [SHAPWISE_RECORD_DIAGNOSIS] = {sw_view_diagnosis, false},
-             [SHAPWISE_RECORD_EVALUATION] = {sw_view_evaluation, true},
-             [SHAPWISE_RECORD_DESCRIPTION] = {view_description, false}};
+enum { LONGEST_RUN = 1000 };
 
 typedef struct {
     bool started;
@@ -177,43 +154,41 @@ static sw_terminal open_terminal(sw_stream *output)
     return (sw_terminal){.out = &output->text, .width = output->width, .color = output->color};
 }
 
-static shapwise_status close_terminal(sw_terminal *terminal, shapwise_error *error)
+static void close_terminal(sw_terminal *terminal)
 {
-    const bool failed = terminal->arena.failed;
-
+    terminal->out->failed |= terminal->arena.failed;
     sw_arena_free(&terminal->arena);
-    return failed ? sw_no_memory(error) : SHAPWISE_OK;
 }
 
-/* Says how to read an explanation, leaving out what has been said before. */
-static void draw_key(sw_terminal *terminal, pretty *state, const shapwise_record *record)
-{
-    const size_t start = state->keys.size;
-    const char *sentences[SW_KEY_SIZE];
-
-    sw_view_key(terminal, record, sentences);
-    for (size_t i = 0; i < SW_KEY_SIZE; i++)
-        if (!strstr(sw_buffer_text(&state->keys), sentences[i]))
-            sw_buffer_printf(&state->keys, "%s ", sentences[i]);
-    terminal->arena.failed |= state->keys.failed;
-    if (state->keys.size == start)
-        return;
-    terminal->width = sw_min_size(terminal->width, WIDEST_KEY);
-    sw_terminal_newline(terminal);
-    sw_terminal_paragraph(terminal, SW_STYLE_DIM, SW_INDENT, state->keys.bytes + start);
-}
-
-static size_t join(const shapwise_record *records, size_t count)
+/* Predictions and evaluations come in runs, which share a table. Returns how many it drew. */
+static size_t draw(sw_terminal *terminal, pretty *state, const shapwise_record *records,
+                   size_t count)
 {
     size_t run = 1;
 
-    while (views[records->kind].takes_runs && run < sw_min_size(count, LONGEST_RUN) &&
-           records[run].kind == records->kind)
-        run++;
+    switch (records->kind) {
+    case SHAPWISE_RECORD_ERROR:
+        sw_view_heading(terminal, records);
+        sw_view_remark(terminal, "Error:", records->error);
+        break;
+    case SHAPWISE_RECORD_EXPLANATION:
+        sw_view_explanation(terminal, records, &state->keys);
+        break;
+    case SHAPWISE_RECORD_DIAGNOSIS:
+        sw_view_diagnosis(terminal, records);
+        break;
+    case SHAPWISE_RECORD_DESCRIPTION:
+        draw_members(terminal, records->details, 0);
+        break;
+    default:
+        while (run < sw_min_size(count, LONGEST_RUN) && records[run].kind == records->kind)
+            run++;
+        (sw_is_row(records) ? view_predictions : sw_view_evaluation)(terminal, records, run);
+    }
     return run;
 }
 
-static shapwise_status add(sw_stream *output, const shapwise_record *records, shapwise_error *error)
+static size_t add(sw_stream *output, const shapwise_record *records, size_t count)
 {
     pretty *state = output->state;
     const shapwise_record_kind kind = records->kind;
@@ -223,13 +198,12 @@ static shapwise_status add(sw_stream *output, const shapwise_record *records, sh
         sw_terminal_newline(&terminal);
     state->started = true;
     state->last_kind = kind;
-    views[kind].draw(&terminal, records, output->count);
-    if (kind == SHAPWISE_RECORD_EXPLANATION && records->n_features)
-        draw_key(&terminal, state, records);
-    return close_terminal(&terminal, error);
+    count = draw(&terminal, state, records, count);
+    close_terminal(&terminal);
+    return count;
 }
 
-static shapwise_status finish(sw_stream *output, const sw_summary *summary, shapwise_error *error)
+static void finish(sw_stream *output, const sw_summary *summary)
 {
     const pretty *state = output->state;
     sw_terminal terminal = open_terminal(output);
@@ -239,7 +213,7 @@ static shapwise_status finish(sw_stream *output, const sw_summary *summary, shap
             sw_terminal_newline(&terminal);
         sw_view_summary(&terminal, &summary->groups[i]);
     }
-    return close_terminal(&terminal, error);
+    close_terminal(&terminal);
 }
 
 static void clear(void *state)
@@ -247,9 +221,5 @@ static void clear(void *state)
     sw_buffer_free(&((pretty *)state)->keys);
 }
 
-const sw_format sw_format_pretty = {.name = "pretty",
-                                    .state_size = sizeof(pretty),
-                                    .join = join,
-                                    .add = add,
-                                    .finish = finish,
-                                    .clear = clear};
+const sw_format sw_format_pretty = {
+    .name = "pretty", .state_size = sizeof(pretty), .add = add, .finish = finish, .clear = clear};

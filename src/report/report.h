@@ -58,8 +58,9 @@ typedef struct {
 
 /* The rows that may be averaged: those of one game, output, scale and kind of value. */
 typedef struct {
-    shapwise_record like; /* what they share: output, scale, interval, and the first one's method */
-    bool words;
+    /* What they share: output, scale, interval, an empty text if they have one, and the first one's
+     * method. */
+    shapwise_record like;
     const char *unit; /* rows that were explained by sentences have no words to average */
     uint64_t game;    /* a hash of the model and of what stands in for absent features */
     sw_moments prediction, base;
@@ -70,8 +71,7 @@ typedef struct {
 
     size_t count, capacity;
     sw_summary_feature *features;
-    size_t n_slots;
-    size_t *slots; /* a hash table of the features' numbers plus one */
+    struct lh_table *numbers; /* from a feature's name to its place among them, before the sort */
 } sw_summary_group;
 
 typedef struct {
@@ -79,7 +79,6 @@ typedef struct {
     size_t count, capacity;
     sw_summary_group *groups;
     uint64_t n_rows, n_bad_rows, last_index;
-
 } sw_summary;
 
 /* Takes an explanation, and returns the number of its group; or counts a bad row. */
@@ -110,13 +109,14 @@ void sw_summary_free(sw_summary *summary);
 
 typedef struct {
     sw_buffer text; /* the writer passes it on and empties it; its failure fails the write */
+    shapwise_error refusal; /* empty, or why the format cannot hold these records */
     size_t width;
     bool color;
     bool as_values;    /* "jsonl" gives values, not text */
     bool summary_only; /* the only records that arrive are bad rows */
-    size_t count;      /* of the records being added */
-    size_t group;      /* the summary's group of the explanation being added, if it is shown */
-    void *state;       /* the format's own: zeroed at first */
+    bool settled; /* from now on `add` only reads the state, so threads can share the records */
+    size_t group; /* the summary's group of the explanation being added, if it is shown */
+    void *state;  /* the format's own: zeroed at first */
 } sw_stream;
 
 typedef struct {
@@ -124,17 +124,11 @@ typedef struct {
     size_t state_size;
     bool shows_summary; /* also when it was not asked for */
 
-    /* How many of the `count` records `add` takes at once. NULL means one. */
-    size_t (*join)(const shapwise_record *records, size_t count);
-    shapwise_status (*add)(sw_stream *output, const shapwise_record *records,
-                           shapwise_error *error);
-
-    /* Whether from now on `add` only reads the state, so that threads can
-     * share the records. NULL means never. */
-    bool (*is_settled)(const void *state);
+    /* Takes the first of `count` records, or a run of them, and returns how many. */
+    size_t (*add)(sw_stream *output, const shapwise_record *records, size_t count);
 
     /* The summary is sorted, and is empty unless it was asked for or is always shown. */
-    shapwise_status (*finish)(sw_stream *output, const sw_summary *summary, shapwise_error *error);
+    void (*finish)(sw_stream *output, const sw_summary *summary);
 
     /* Frees what the state points to. May be NULL. */
     void (*clear)(void *state);

@@ -2,6 +2,7 @@
 #include "report/report.h"
 
 #include <inttypes.h>
+#include <json-c/linkhash.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +21,6 @@ static bool belongs(const sw_summary_group *group, const shapwise_record *record
 
     return same_text(like->output, record->output) && same_text(like->scale, record->scale) &&
            same_text(like->interval, record->interval) && !like->additive == !record->additive &&
-           group->words == (record->text != NULL) &&
            (!like->interval || !islessgreater(like->level, record->level));
 }
 
@@ -65,15 +65,17 @@ static sw_summary_group *find_group(sw_summary *summary, const shapwise_record *
 
     sw_summary_group *groups =
         sw_grow(summary->groups, &summary->capacity, summary->count + 1, sizeof *groups);
+    struct lh_table *numbers = groups ? lh_kchar_table_new(16, NULL) : NULL;
 
-    if (!groups)
+    summary->groups = groups ? groups : summary->groups;
+    if (!numbers)
         return NULL;
-    summary->groups = groups;
     groups[summary->count] =
-        (sw_summary_group){.words = record->text != NULL,
-                           .unit = unit,
+        (sw_summary_group){.unit = unit,
                            .game = game,
-                           .like = {.output = sw_arena_strdup(arena, record->output),
+                           .numbers = numbers,
+                           .like = {.text = record->text ? "" : NULL,
+                                    .output = sw_arena_strdup(arena, record->output),
                                     .scale = sw_arena_strdup(arena, record->scale),
                                     .additive = record->additive,
                                     .interval = sw_arena_strdup(arena, record->interval),
@@ -83,46 +85,6 @@ static sw_summary_group *find_group(sw_summary *summary, const shapwise_record *
     return &groups[summary->count++];
 }
 
-static size_t *find_slot(const sw_summary_group *group, const char *name)
-{
-    size_t at = (size_t)sw_hash(0, name, strlen(name));
-
-    for (;; at++) {
-        size_t *slot = &group->slots[at & (group->n_slots - 1)];
-
-        if (!*slot || strcmp(group->features[*slot - 1].name, name) == 0)
-            return slot;
-    }
-}
-
-/* Makes room for `extra` new features. */
-static bool reserve(sw_summary_group *group, size_t extra)
-{
-    const size_t needed = group->count + extra + 1;
-    sw_summary_feature *features =
-        sw_grow(group->features, &group->capacity, needed, sizeof *features);
-    size_t n_slots = sw_max_size(group->n_slots, 16);
-
-    if (!features)
-        return false;
-    group->features = features;
-    while (n_slots < 2 * needed)
-        n_slots *= 2;
-    if (n_slots == group->n_slots)
-        return true;
-
-    size_t *slots = sw_calloc(n_slots, sizeof *slots);
-
-    if (!slots)
-        return false;
-    sw_free(group->slots);
-    group->slots = slots;
-    group->n_slots = n_slots;
-    for (size_t i = 0; i < group->count; i++)
-        *find_slot(group, features[i].name) = i + 1;
-    return true;
-}
-
 /* NULL if memory ran out. A table's features come in the same order in every row. */
 static sw_summary_feature *find_feature(sw_summary_group *group, const char *name, size_t position,
                                         sw_arena *arena)
@@ -130,15 +92,18 @@ static sw_summary_feature *find_feature(sw_summary_group *group, const char *nam
     if (position < group->count && strcmp(group->features[position].name, name) == 0)
         return &group->features[position];
 
-    size_t *slot = find_slot(group, name);
+    void *number;
 
-    if (!*slot) {
-        if (!(name = sw_arena_strdup(arena, name)))
-            return NULL;
-        group->features[group->count] = (sw_summary_feature){.name = name};
-        *slot = ++group->count;
+    if (lh_table_lookup_ex(group->numbers, name, &number))
+        return &group->features[(uintptr_t)number];
+    name = sw_arena_strdup(arena, name);
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the table's values are pointers */
+    if (!name || lh_table_insert(group->numbers, name, (void *)(uintptr_t)group->count) != 0) {
+        arena->failed = true;
+        return NULL;
     }
-    return &group->features[*slot - 1];
+    group->features[group->count] = (sw_summary_feature){.name = name};
+    return &group->features[group->count++];
 }
 
 static void close_row(sw_summary_feature *feature)
@@ -181,9 +146,9 @@ static void count_row(sw_summary *summary, sw_summary_group *group, const shapwi
 }
 
 static void add_features(sw_summary *summary, sw_summary_group *group,
-                         const shapwise_record *record, sw_arena *scratch)
+                         const shapwise_record *record)
 {
-    sw_summary_feature **found = sw_arena_alloc(scratch, record->n_features, sizeof(void *));
+    sw_summary_feature **found = sw_calloc(record->n_features, sizeof(void *));
 
     for (size_t i = 0; found && i < record->n_features; i++) {
         const sw_word_reading word = sw_word_reading_of(record, i);
@@ -191,7 +156,7 @@ static void add_features(sw_summary *summary, sw_summary_group *group,
         const bool reversed = record->reversed && record->reversed[i];
 
         if (!(found[i] = feature))
-            return;
+            break;
         feature->unknown |= word.unknown;
         feature->count++;
         feature->row_count++;
@@ -200,8 +165,10 @@ static void add_features(sw_summary *summary, sw_summary_group *group,
         feature->row_sums[2 + reversed] += record->low ? record->low[i] : NAN;
         feature->row_sums[3 - reversed] += record->high ? record->high[i] : NAN;
     }
-    for (size_t i = 0; found && i < record->n_features; i++)
+    for (size_t i = 0; found && i < record->n_features && found[i]; i++)
         close_row(found[i]);
+    summary->arena.failed |= !found;
+    sw_free((void *)found);
 }
 
 size_t sw_summary_add(sw_summary *summary, const shapwise_record *record)
@@ -212,16 +179,18 @@ size_t sw_summary_add(sw_summary *summary, const shapwise_record *record)
     }
 
     sw_summary_group *group = find_group(summary, record);
-    sw_arena scratch = {0};
+    sw_summary_feature *features =
+        group ? sw_grow(group->features, &group->capacity, group->count + record->n_features,
+                        sizeof *features)
+              : NULL;
 
-    if (!group || !reserve(group, record->n_features)) {
+    if (!features) {
         summary->arena.failed = true;
         return 0;
     }
+    group->features = features;
     count_row(summary, group, record);
-    add_features(summary, group, record, &scratch);
-    summary->arena.failed |= scratch.failed;
-    sw_arena_free(&scratch);
+    add_features(summary, group, record);
     return (size_t)(group - summary->groups);
 }
 
@@ -313,7 +282,6 @@ sw_wording sw_summary_wording(const sw_summary_group *group, sw_arena *arena)
 {
     shapwise_record typical = group->like;
 
-    typical.text = group->words ? "" : NULL;
     typical.prediction = group->prediction.mean;
     return sw_wording_of(&typical, arena);
 }
@@ -383,7 +351,7 @@ void sw_summary_free(sw_summary *summary)
 {
     for (size_t i = 0; i < summary->count; i++) {
         sw_free(summary->groups[i].features);
-        sw_free(summary->groups[i].slots);
+        lh_table_free(summary->groups[i].numbers);
     }
     sw_free(summary->groups);
 

@@ -93,7 +93,7 @@ size_t sw_glyphs_width(const char *text, size_t size)
 
 /* ---- Text ---- */
 
-enum { GAP = 2, NARROWEST_COLUMN = 6 };
+enum { NARROWEST_COLUMN = 6 };
 
 /* Orange and blue stay apart in every common kind of colour blindness. Each background sets the
  * ink too, so that it suits dark and light terminals. */
@@ -260,7 +260,7 @@ const char *sw_terminal_format(sw_terminal *terminal, const char *format, ...)
     return text ? text : "";
 }
 
-const char *sw_terminal_finely(sw_terminal *terminal, double number, double largest, double gap,
+const char *sw_terminal_number(sw_terminal *terminal, double number, double largest, double gap,
                                bool sign)
 {
     largest = isnormal(largest) ? fabs(largest) : 0.1;
@@ -285,15 +285,10 @@ const char *sw_terminal_finely(sw_terminal *terminal, double number, double larg
     return sw_terminal_format(terminal, sign ? "%+.*f" : "%.*f", (int)fmax(0, -last), number + 0.0);
 }
 
-const char *sw_terminal_number(sw_terminal *terminal, double number, double largest, bool sign)
-{
-    return sw_terminal_finely(terminal, number, largest, 0, sign);
-}
-
 void sw_terminal_spell_out(sw_terminal *terminal, const char *text, size_t width)
 {
     if (text && sw_terminal_width(text) > width)
-        sw_terminal_paragraph(terminal, SW_STYLE_DIM, SW_INDENT + GAP, text);
+        sw_terminal_paragraph(terminal, SW_STYLE_DIM, SW_INDENT + SW_GAP, text);
 }
 
 static void narrow_to_fit(const char *alignment, size_t *widths, size_t room)
@@ -302,7 +297,7 @@ static void narrow_to_fit(const char *alignment, size_t *widths, size_t room)
         size_t total = 0, widest = NARROWEST_COLUMN, *chosen = NULL;
 
         for (size_t c = 0; alignment[c]; c++) {
-            total += widths[c] + (c && widths[c] ? GAP : 0);
+            total += widths[c] + (c && widths[c] ? SW_GAP : 0);
             if (alignment[c] != 'r' && widths[c] > widest)
                 widest = *(chosen = &widths[c]);
         }
@@ -310,6 +305,15 @@ static void narrow_to_fit(const char *alignment, size_t *widths, size_t room)
             return;
         --*chosen;
     }
+}
+
+size_t sw_column_width(const sw_cell *cells, size_t n_rows, size_t n_columns, size_t column)
+{
+    size_t widest = 0;
+
+    for (size_t i = column; i < n_rows * n_columns; i += n_columns)
+        widest = sw_max_size(widest, cells[i].text ? sw_terminal_width(cells[i].text) : 0);
+    return widest;
 }
 
 void sw_terminal_table(sw_terminal *terminal, const char *alignment, const sw_cell *cells,
@@ -320,16 +324,14 @@ void sw_terminal_table(sw_terminal *terminal, const char *alignment, const sw_ce
 
     if (!widths)
         return;
-    for (size_t i = 0; i < n_rows * n_columns; i++)
-        if (cells[i].text)
-            widths[i % n_columns] = sw_max_size(
-                widths[i % n_columns], sw_min_size(sw_terminal_width(cells[i].text), room));
+    for (size_t c = 0; c < n_columns; c++)
+        widths[c] = sw_min_size(sw_column_width(cells, n_rows, n_columns, c), room);
     narrow_to_fit(alignment, widths, room);
     for (const sw_cell *row = cells; row < cells + n_rows * n_columns; row += n_columns) {
         for (size_t c = 0; c < n_columns; c++) {
             if (!widths[c])
                 continue;
-            sw_terminal_pad_to(terminal, terminal->column ? terminal->column + GAP : SW_INDENT);
+            sw_terminal_pad_to(terminal, terminal->column ? terminal->column + SW_GAP : SW_INDENT);
             sw_terminal_cell(terminal, row[c].style, row[c].text ? row[c].text : "", widths[c],
                              alignment[c] == 'r');
         }

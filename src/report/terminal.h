@@ -33,7 +33,7 @@ typedef struct {
     sw_arena arena; /* scratch, emptied after each view; its failure fails the write */
 } sw_terminal;
 
-enum { SW_SHADES = 4, SW_INDENT = 2 };
+enum { SW_SHADES = 4, SW_INDENT = 2, SW_GAP = 2 };
 
 typedef enum {
     SW_STYLE_PLAIN,
@@ -75,12 +75,10 @@ void sw_terminal_paragraph(sw_terminal *terminal, sw_style style, size_t indent,
 /* Text in the scratch arena, with a decimal point in any locale. Never NULL. */
 SW_PRINTF(2) const char *sw_terminal_format(sw_terminal *terminal, const char *format, ...);
 
-/* `number`, with the decimals that give `largest` three digits; "-" for NaN. Only zero, and
- * rounding noise, come out as zero. Never NULL. */
-const char *sw_terminal_number(sw_terminal *terminal, double number, double largest, bool sign);
-
-/* The same, with more digits if it takes them to tell numbers apart that differ by `gap`. */
-const char *sw_terminal_finely(sw_terminal *terminal, double number, double largest, double gap,
+/* `number`, with the decimals that give `largest` three digits, or with more if it takes them to
+ * tell numbers apart that differ by `gap`; "-" for NaN. Only zero, and rounding noise, come out as
+ * zero. Never NULL. */
+const char *sw_terminal_number(sw_terminal *terminal, double number, double largest, double gap,
                                bool sign);
 
 typedef struct {
@@ -88,29 +86,24 @@ typedef struct {
     sw_style style;
 } sw_cell;
 
+/* The columns that the widest cell of one column of cells[n_rows][n_columns] takes. */
+size_t sw_column_width(const sw_cell *cells, size_t n_rows, size_t n_columns, size_t column);
+
 /* Lines up cells[n_rows][strlen(alignment)], indented. `alignment` has 'l' or 'r' for each column.
  * The widest left-aligned columns are cut until the table fits. A 'w' is like 'l', for names that
  * must be seen whole: one that is cut is spelt out beneath its line. */
 void sw_terminal_table(sw_terminal *terminal, const char *alignment, const sw_cell *cells,
                        size_t n_rows);
 
-/* ---- The view of each kind of record: pretty.c lists them ---- */
+/* ---- The view of each kind of record. Each ends its last line ---- */
 
-/* Draws records of one kind, and ends its last line. Evaluations and predictions come in runs, so
- * that they can share a table; the other kinds come one at a time. */
-typedef void sw_view(sw_terminal *terminal, const shapwise_record *records, size_t count);
-
-sw_view sw_view_explanation, sw_view_diagnosis, sw_view_evaluation;
-
+/* It ends by saying how to read it, but for the sentences in `said`, to which it adds. */
+void sw_view_explanation(sw_terminal *terminal, const shapwise_record *record, sw_buffer *said);
+void sw_view_diagnosis(sw_terminal *terminal, const shapwise_record *record);
+void sw_view_evaluation(sw_terminal *terminal, const shapwise_record *records, size_t count);
 void sw_view_summary(sw_terminal *terminal, const sw_summary_group *group);
 
-enum { SW_KEY_SIZE = 5 };
-
 #define SW_UNKNOWN_MARK "[unknown]"
-
-/* How to read an explanation's view. A sentence that does not apply is empty. */
-void sw_view_key(sw_terminal *terminal, const shapwise_record *record,
-                 const char *sentences[SW_KEY_SIZE]);
 
 /* Parts that views share. */
 
@@ -137,12 +130,9 @@ typedef struct {
     bool reversed;
 } sw_bar;
 
-typedef struct {
-    const char *name, *detail, *value, *interval;
-} sw_bar_titles;
-
-/* A line for each bar: its name, its numbers and its picture. */
-void sw_view_bars(sw_terminal *terminal, const sw_bar_titles *titles, const sw_bar *bars,
+/* A line for each bar: its name, its detail, its value and its interval, which the `titles` name,
+ * and then its picture. */
+void sw_view_bars(sw_terminal *terminal, const char *const titles[4], const sw_bar *bars,
                   size_t count);
 
 #endif

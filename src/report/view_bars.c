@@ -4,7 +4,7 @@
 
 #include "report/terminal.h"
 
-enum { GAP = 2, NARROWEST_PLOT = 14, WIDEST_PLOT = 48, NARROWEST_LABEL = 8 };
+enum { NARROWEST_PLOT = 14, WIDEST_PLOT = 48, NARROWEST_LABEL = 8 };
 enum { NAME, DETAIL, VALUE, INTERVAL, N_COLUMNS };
 
 typedef struct {
@@ -13,19 +13,20 @@ typedef struct {
     double step;        /* the value of one cell */
 } layout;
 
-typedef struct {
-    const char *cells[N_COLUMNS];
-} line;
-
 static double finite_or_zero(double number)
 {
     return isfinite(number) ? number : 0;
 }
 
-static double reach(const sw_bar *bar, double sign)
+/* How far the bars reach from the axis, on the side that `sign` gives. */
+static double reach(const sw_bar *bars, size_t count, double sign)
 {
-    return fmax(fmax(0, finite_or_zero(sign * bar->value)),
-                fmax(finite_or_zero(sign * bar->low), finite_or_zero(sign * bar->high)));
+    double most = 0;
+
+    for (const sw_bar *bar = bars; bar < bars + count; bar++)
+        most = fmax(fmax(most, finite_or_zero(sign * bar->value)),
+                    fmax(finite_or_zero(sign * bar->low), finite_or_zero(sign * bar->high)));
+    return most;
 }
 
 static const char *interval_text(sw_terminal *terminal, const sw_bar *bar, double largest)
@@ -36,34 +37,21 @@ static const char *interval_text(sw_terminal *terminal, const sw_bar *bar, doubl
     const double width = bar->high - bar->low;
 
     return sw_terminal_format(
-        terminal, "%s to %s %s", sw_terminal_finely(terminal, bar->low, largest, width, true),
-        sw_terminal_finely(terminal, bar->high, largest, width, true), bar->reversed ? "↔" : " ");
+        terminal, "%s to %s %s", sw_terminal_number(terminal, bar->low, largest, width, true),
+        sw_terminal_number(terminal, bar->high, largest, width, true), bar->reversed ? "↔" : " ");
 }
 
-/* The titles, then the bars. */
-static line *make_lines(sw_terminal *terminal, const sw_bar_titles *titles, const sw_bar *bars,
-                        size_t count)
+static void fill_row(sw_terminal *terminal, const sw_bar *bar, double largest, sw_cell *row)
 {
-    line *lines = sw_arena_alloc(&terminal->arena, count + 1, sizeof *lines);
-    double largest = 0;
+    const bool unsure = sw_spans_zero(bar->low, bar->high), faint = unsure || bar->value == 0;
 
-    if (!lines)
-        return NULL;
-    for (size_t i = 0; i < count; i++)
-        largest = fmax(largest, fmax(reach(&bars[i], 1), reach(&bars[i], -1)));
-    lines[0] = (line){{titles->name, titles->detail, titles->value}};
-    for (size_t i = 0; i < count; i++) {
-        const sw_bar *bar = &bars[i];
-        const char *value =
-            sw_terminal_format(terminal, "%s%s", sw_spans_zero(bar->low, bar->high) ? "~ " : "",
-                               sw_terminal_number(terminal, bar->value, largest, true));
-
-        lines[i + 1] =
-            (line){{bar->name, bar->detail, value, interval_text(terminal, bar, largest)}};
-        if (titles->interval && *lines[i + 1].cells[INTERVAL])
-            lines[0].cells[INTERVAL] = sw_terminal_format(terminal, "%s  ", titles->interval);
-    }
-    return lines;
+    row[NAME] = (sw_cell){bar->name, faint ? SW_STYLE_DIM : SW_STYLE_PLAIN};
+    row[DETAIL] = (sw_cell){bar->detail, SW_STYLE_DIM};
+    row[VALUE].text =
+        sw_terminal_format(terminal, "%s%s", unsure ? "~ " : "",
+                           sw_terminal_number(terminal, bar->value, largest, 0, true));
+    row[VALUE].style = faint ? SW_STYLE_DIM : bar->value > 0 ? SW_STYLE_RAISES : SW_STYLE_LOWERS;
+    row[INTERVAL] = (sw_cell){interval_text(terminal, bar, largest), SW_STYLE_DIM};
 }
 
 static size_t text_width(const size_t widths[N_COLUMNS])
@@ -71,19 +59,16 @@ static size_t text_width(const size_t widths[N_COLUMNS])
     size_t total = SW_INDENT;
 
     for (size_t c = 0; c < N_COLUMNS; c++)
-        total += widths[c] ? widths[c] + (c == INTERVAL ? 0 : GAP) : 0;
+        total += widths[c] ? widths[c] + (c == INTERVAL ? 0 : SW_GAP) : 0;
     return total;
 }
 
 /* Cuts the labels until the plot fits. On a very narrow terminal the plot goes instead. */
-static size_t fit_columns(const sw_terminal *terminal, const line *lines, size_t n_lines,
+static size_t fit_columns(const sw_terminal *terminal, const sw_cell *cells, size_t n_rows,
                           size_t widths[N_COLUMNS])
 {
-    for (size_t i = 0; i < n_lines; i++)
-        for (size_t c = 0; c < N_COLUMNS; c++)
-            if (lines[i].cells[c])
-                widths[c] = sw_max_size(
-                    widths[c], sw_min_size(sw_terminal_width(lines[i].cells[c]), terminal->width));
+    for (size_t c = 0; c < N_COLUMNS; c++)
+        widths[c] = sw_min_size(sw_column_width(cells, n_rows, N_COLUMNS, c), terminal->width);
     while (text_width(widths) + sw_max_size(NARROWEST_PLOT, terminal->width / 5) >
            terminal->width) {
         size_t *wider = &widths[widths[DETAIL] >= widths[NAME] ? DETAIL : NAME];
@@ -98,14 +83,8 @@ static size_t fit_columns(const sw_terminal *terminal, const line *lines, size_t
                        WIDEST_PLOT);
 }
 
-static void place_axis(const sw_bar *bars, size_t count, size_t room, layout *plot)
+static void place_axis(double left, double right, size_t room, layout *plot)
 {
-    double left = 0, right = 0;
-
-    for (size_t i = 0; i < count; i++) {
-        left = fmax(left, reach(&bars[i], -1));
-        right = fmax(right, reach(&bars[i], 1));
-    }
     plot->step = room < NARROWEST_PLOT / 2 ? 0 : (left + right) / (double)(room - 3);
     if (isnormal(plot->step)) {
         plot->left = (size_t)ceil(left / plot->step);
@@ -152,50 +131,51 @@ static void draw_side(sw_terminal *terminal, const sw_bar *bar, const layout *pl
     sw_buffer_free(&cells);
 }
 
-static void draw_cells(sw_terminal *terminal, const line *row, const layout *plot,
-                       const sw_style styles[N_COLUMNS])
+static void draw_cells(sw_terminal *terminal, const sw_cell *row, const layout *plot)
 {
     sw_terminal_pad_to(terminal, SW_INDENT);
     for (size_t c = 0; c < N_COLUMNS; c++) {
         if (!plot->widths[c])
             continue;
-        sw_terminal_cell(terminal, styles[c], row->cells[c] ? row->cells[c] : "", plot->widths[c],
+        sw_terminal_cell(terminal, row[c].style, row[c].text ? row[c].text : "", plot->widths[c],
                          c >= VALUE);
-        sw_terminal_pad_to(terminal, terminal->column + (c == INTERVAL ? 0 : GAP));
+        sw_terminal_pad_to(terminal, terminal->column + (c == INTERVAL ? 0 : SW_GAP));
     }
 }
 
-static void draw_bar(sw_terminal *terminal, const sw_bar *bar, const line *row, const layout *plot)
+static void draw_bar(sw_terminal *terminal, const sw_bar *bar, const sw_cell *row,
+                     const layout *plot)
 {
-    const bool faint = sw_spans_zero(bar->low, bar->high) || bar->value == 0;
-    const sw_style ink = faint ? SW_STYLE_DIM : bar->value > 0 ? SW_STYLE_RAISES : SW_STYLE_LOWERS;
-
-    draw_cells(
-        terminal, row, plot,
-        (sw_style[]){faint ? SW_STYLE_DIM : SW_STYLE_PLAIN, SW_STYLE_DIM, ink, SW_STYLE_DIM});
+    draw_cells(terminal, row, plot);
     if (plot->left || plot->right) {
         sw_terminal_pad_to(terminal, terminal->column + (plot->widths[INTERVAL] ? 1 : 0));
-        draw_side(terminal, bar, plot, -1, ink);
+        draw_side(terminal, bar, plot, -1, row[VALUE].style);
         sw_terminal_text(terminal, SW_STYLE_DIM, "│");
-        draw_side(terminal, bar, plot, 1, ink);
+        draw_side(terminal, bar, plot, 1, row[VALUE].style);
     }
     sw_terminal_newline(terminal);
     for (size_t c = NAME; c <= DETAIL; c++)
-        sw_terminal_spell_out(terminal, row->cells[c], plot->widths[c]);
+        sw_terminal_spell_out(terminal, row[c].text, plot->widths[c]);
 }
 
-void sw_view_bars(sw_terminal *terminal, const sw_bar_titles *titles, const sw_bar *bars,
+void sw_view_bars(sw_terminal *terminal, const char *const titles[4], const sw_bar *bars,
                   size_t count)
 {
-    const line *lines = make_lines(terminal, titles, bars, count);
+    const double left = reach(bars, count, -1), right = reach(bars, count, 1);
+    sw_cell *cells = sw_arena_alloc(&terminal->arena, count + 1, N_COLUMNS * sizeof *cells);
     layout plot = {0};
 
-    if (!lines)
+    if (!cells)
         return;
-    place_axis(bars, count, fit_columns(terminal, lines, count + 1, plot.widths), &plot);
-    draw_cells(terminal, lines, &plot,
-               (sw_style[]){SW_STYLE_DIM, SW_STYLE_DIM, SW_STYLE_DIM, SW_STYLE_DIM});
+    for (size_t c = 0; c < N_COLUMNS; c++)
+        cells[c] = (sw_cell){c == INTERVAL ? NULL : titles[c], SW_STYLE_DIM};
+    for (size_t i = 0; i < count; i++)
+        fill_row(terminal, &bars[i], fmax(left, right), cells + (i + 1) * N_COLUMNS);
+    if (sw_column_width(cells, count + 1, N_COLUMNS, INTERVAL))
+        cells[INTERVAL].text = sw_terminal_format(terminal, "%s  ", titles[INTERVAL]);
+    place_axis(left, right, fit_columns(terminal, cells, count + 1, plot.widths), &plot);
+    draw_cells(terminal, cells, &plot);
     sw_terminal_newline(terminal);
     for (size_t i = 0; i < count; i++)
-        draw_bar(terminal, &bars[i], &lines[i + 1], &plot);
+        draw_bar(terminal, &bars[i], cells + (i + 1) * N_COLUMNS, &plot);
 }

@@ -5,18 +5,6 @@
 
 enum { WORD, STAND_IN, SHARE, ENTROPY, IMPORTANCE, BIAS, INTERVAL, N_COLUMNS };
 
-typedef struct {
-    sw_terminal *terminal;
-    double n_draws;
-    sw_cell *cells;
-    size_t n_rows;
-} findings_table;
-
-static sw_cell *add_row(findings_table *table)
-{
-    return table->cells + N_COLUMNS * table->n_rows++;
-}
-
 static const char *decimals(sw_terminal *terminal, const char *format, double number)
 {
     return isnan(number) ? "-" : sw_terminal_format(terminal, format, number);
@@ -36,66 +24,53 @@ static void put_bias(sw_terminal *terminal, sw_cell *row, double own, double bia
             (sw_cell){sw_terminal_format(terminal, "± %.2f", (high - low) / 2), SW_STYLE_DIM};
 }
 
-static void add_replacement(findings_table *table, double own, const shapwise_value *replacement)
+static void add_replacement(sw_terminal *terminal, const shapwise_value *replacement, double own,
+                            double n_draws, sw_buffer *table)
 {
-    sw_terminal *terminal = table->terminal;
-    sw_cell *row = add_row(table);
+    sw_cell row[N_COLUMNS] = {0};
     const double count = sw_get_number(replacement, "count", NAN);
 
     row[STAND_IN].text = sw_terminal_format(terminal, "%s", sw_get_string(replacement, "word", ""));
-    row[SHARE].text = decimals(terminal, "%.0f%%", 100 * count / table->n_draws);
+    row[SHARE].text = decimals(terminal, "%.0f%%", 100 * count / n_draws);
     row[ENTROPY].text = decimals(terminal, "%.2f", sw_get_number(replacement, "entropy", NAN));
     row[IMPORTANCE].text =
         decimals(terminal, "%+.2f", sw_get_number(replacement, "importance", NAN));
     put_bias(terminal, row, own, sw_get_number(replacement, "bias", NAN),
              sw_get_number(replacement, "low", NAN), sw_get_number(replacement, "high", NAN));
+    sw_buffer_add(table, row, sizeof row);
 }
 
-static void add_word(findings_table *table, const shapwise_record *record, size_t i,
-                     const shapwise_value *details)
+static void add_word(sw_terminal *terminal, const shapwise_record *record, size_t i,
+                     sw_buffer *table)
 {
+    const shapwise_value *details = sw_feature_details(record, i);
     const shapwise_value *replacements = sw_get(details, "replacements");
     const double own = record->values ? record->values[i] : NAN;
-    sw_cell *row = add_row(table);
+    sw_cell row[N_COLUMNS] = {{record->names[i], SW_STYLE_BOLD}, {"(itself)", SW_STYLE_DIM}};
 
-    row[WORD] = (sw_cell){record->names[i], SW_STYLE_BOLD};
-    row[STAND_IN] = (sw_cell){"(itself)", SW_STYLE_DIM};
-    row[IMPORTANCE].text =
-        decimals(table->terminal, "%+.2f", sw_get_number(details, "importance", NAN));
-    put_bias(table->terminal, row, own, own, record->low ? record->low[i] : NAN,
+    row[IMPORTANCE].text = decimals(terminal, "%+.2f", sw_get_number(details, "importance", NAN));
+    put_bias(terminal, row, own, own, record->low ? record->low[i] : NAN,
              record->high ? record->high[i] : NAN);
+    sw_buffer_add(table, row, sizeof row);
     for (shapwise_member at = {0}; shapwise_value_next(replacements, &at);)
-        add_replacement(table, own, at.value);
+        add_replacement(terminal, at.value, own, sw_get_number(record->method, "draws", NAN),
+                        table);
 }
 
-static void add_titles(findings_table *table)
+static void draw_findings(sw_terminal *terminal, const shapwise_record *record)
 {
-    static const char *const titles[N_COLUMNS] = {"word",  "stand-in", "share", "entropy",
-                                                  "alone", "bias",     NULL};
-    sw_cell *row = add_row(table);
+    static const char *const titles[N_COLUMNS] = {"word",    "stand-in", "share",
+                                                  "entropy", "alone",    "bias"};
+    sw_buffer table = {0};
 
-    for (size_t i = 0; i < N_COLUMNS; i++)
-        row[i] = (sw_cell){titles[i], SW_STYLE_DIM};
-}
-
-static void draw_findings(sw_terminal *terminal, const shapwise_record *record, double n_draws)
-{
-    const size_t n = record->n_features;
-
-    findings_table table = {.terminal = terminal, .n_draws = n_draws};
-    size_t n_rows = 1 + n;
-
-    for (size_t i = 0; i < n; i++)
-        for (shapwise_member at = {0};
-             shapwise_value_next(sw_get(sw_feature_details(record, i), "replacements"), &at);)
-            n_rows++;
-    table.cells = sw_arena_alloc(&terminal->arena, n_rows, N_COLUMNS * sizeof *table.cells);
-    if (table.cells) {
-        add_titles(&table);
-        for (size_t i = 0; i < n; i++)
-            add_word(&table, record, i, sw_feature_details(record, i));
-        sw_terminal_table(terminal, "wwrrrrl", table.cells, table.n_rows);
-    }
+    for (size_t c = 0; c < N_COLUMNS; c++)
+        sw_buffer_add(&table, &(sw_cell){titles[c], SW_STYLE_DIM}, sizeof(sw_cell));
+    for (size_t i = 0; i < record->n_features; i++)
+        add_word(terminal, record, i, &table);
+    sw_terminal_table(terminal, "wwrrrrl", (const void *)table.bytes,
+                      table.size / sizeof(sw_cell[N_COLUMNS]));
+    terminal->arena.failed |= table.failed;
+    sw_buffer_free(&table);
 }
 
 static const char *key(sw_terminal *terminal, const shapwise_record *record)
@@ -111,19 +86,16 @@ static const char *key(sw_terminal *terminal, const shapwise_record *record)
         output, 100 * record->level);
 }
 
-void sw_view_diagnosis(sw_terminal *terminal, const shapwise_record *record, size_t count)
+void sw_view_diagnosis(sw_terminal *terminal, const shapwise_record *record)
 {
-    const shapwise_value *method = record->method;
-
-    (void)count;
     sw_view_heading(terminal, record);
     sw_terminal_paragraph(terminal, SW_STYLE_BOLD, SW_INDENT,
                           sw_terminal_format(terminal, "Stand-ins of the %s baseline, for %s",
-                                             sw_get_string(method, "baseline", "chosen"),
+                                             sw_get_string(record->method, "baseline", "chosen"),
                                              record->output ? record->output : "the output"));
     sw_terminal_newline(terminal);
     if (record->n_features) {
-        draw_findings(terminal, record, sw_get_number(method, "draws", NAN));
+        draw_findings(terminal, record);
         sw_terminal_newline(terminal);
     }
     sw_terminal_paragraph(terminal, SW_STYLE_DIM, SW_INDENT,

@@ -33,12 +33,6 @@ static const section sections[] = {
      {{"spearman", "Spearman's rho ↑"}, {"overlap", "top overlap ↑"}}},
 };
 
-/* Neighbouring lines that share a table. */
-typedef struct {
-    const shapwise_value *const *lines;
-    size_t count;
-} run;
-
 static double number_of(sw_terminal *terminal, const shapwise_value *line, const char *key,
                         const char *suffix)
 {
@@ -108,15 +102,16 @@ static const char *title_of(sw_terminal *terminal, const section *part, const sh
     return sw_terminal_format(terminal, "%s (%.0f text%s)", title, texts, texts == 1 ? "" : "s");
 }
 
-static void draw_table(sw_terminal *terminal, const section *part, run table, bool difference)
+static void draw_table(sw_terminal *terminal, const section *part, const shapwise_record *records,
+                       size_t count, bool difference)
 {
     const size_t n_columns = 2 + part->n_metrics;
-    sw_cell *cells = sw_arena_alloc(&terminal->arena, table.count + 1, n_columns * sizeof *cells);
+    sw_cell *cells = sw_arena_alloc(&terminal->arena, count + 1, n_columns * sizeof *cells);
     const shapwise_value *first = NULL, *above = NULL;
     size_t n_rows = 1;
 
-    for (size_t i = 0; cells && i < table.count; i++) {
-        const shapwise_value *line = table.lines[i];
+    for (size_t i = 0; cells && i < count; i++) {
+        const shapwise_value *line = records[i].details;
 
         if (!has_metrics(terminal, part, line, difference))
             continue;
@@ -148,26 +143,26 @@ static bool share_table(const shapwise_value *a, const shapwise_value *b)
            strcmp(sw_get_string(a, "remove", ""), sw_get_string(b, "remove", "")) == 0;
 }
 
-static void draw_tables(sw_terminal *terminal, const shapwise_value *const *lines, size_t count)
+static void draw_tables(sw_terminal *terminal, const shapwise_record *records, size_t count)
 {
     for (size_t first = 0, end = 1; first < count; first = end++) {
-        while (end < count && share_table(lines[first], lines[end]))
+        while (end < count && share_table(records[first].details, records[end].details))
             end++;
 
-        const run table = {lines + first, end - first};
-        const bool last_of_row = end == count || !share_row(lines[first], lines[end]);
+        const bool last_of_row =
+            end == count || !share_row(records[first].details, records[end].details);
 
         for (size_t i = 0; i < SW_LENGTH(sections); i++) {
             if (!sections[i].by_removal && !last_of_row)
                 continue;
-            draw_table(terminal, &sections[i], table, false);
-            if (!sw_get(lines[first], "index"))
-                draw_table(terminal, &sections[i], table, true);
+            draw_table(terminal, &sections[i], records + first, end - first, false);
+            if (!sw_get(records[first].details, "index"))
+                draw_table(terminal, &sections[i], records + first, end - first, true);
         }
     }
 }
 
-static void draw_key(sw_terminal *terminal, const shapwise_value *const *lines, size_t count)
+static void draw_key(sw_terminal *terminal, const shapwise_record *records, size_t count)
 {
     static const char metrics[] =
         "Arrows point to the better. Log-odds and comprehensiveness show how far the prediction "
@@ -177,10 +172,10 @@ static void draw_key(sw_terminal *terminal, const shapwise_value *const *lines, 
                                  "95% interval leaves out zero.";
 
     sw_terminal_paragraph(terminal, SW_STYLE_DIM, SW_INDENT, metrics);
-    if (sw_get_number(lines[0], "texts", 0) >= 2)
+    if (sw_get_number(records[0].details, "texts", 0) >= 2)
         sw_terminal_paragraph(terminal, SW_STYLE_DIM, SW_INDENT, errors);
     for (size_t i = 0; i < count; i++) {
-        const shapwise_value *notes = sw_get(lines[i], "notes");
+        const shapwise_value *notes = sw_get(records[i].details, "notes");
 
         for (shapwise_member at = {0}; shapwise_value_next(notes, &at);)
             if (shapwise_value_text(at.value, NULL))
@@ -191,12 +186,6 @@ static void draw_key(sw_terminal *terminal, const shapwise_value *const *lines, 
 
 void sw_view_evaluation(sw_terminal *terminal, const shapwise_record *records, size_t count)
 {
-    const shapwise_value **lines = sw_arena_alloc(&terminal->arena, count, sizeof *lines);
-
-    if (!lines)
-        return;
-    for (size_t i = 0; i < count; i++)
-        lines[i] = records[i].details;
-    draw_tables(terminal, lines, count);
-    draw_key(terminal, lines, count);
+    draw_tables(terminal, records, count);
+    draw_key(terminal, records, count);
 }

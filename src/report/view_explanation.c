@@ -1,6 +1,5 @@
 /* One explanation: the prediction, the text, and bars for the features and the pairs. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/number.h"
@@ -157,32 +156,7 @@ static void draw_text(sw_terminal *terminal, const shapwise_record *record)
 
 /* ---- The numbers ---- */
 
-enum { MOST_FEATURES = 30, MOST_PAIRS = 12, LONGEST_TYPED = 14 };
-
-typedef struct {
-    double size;
-    size_t number;
-} ranked;
-
-static int larger_first(const void *a, const void *b)
-{
-    const ranked *first = a, *second = b;
-
-    if (first->size != second->size)
-        return first->size > second->size ? -1 : 1;
-    return first->number < second->number ? -1 : 1;
-}
-
-static const ranked *rank(sw_terminal *terminal, const double *values, size_t count)
-{
-    ranked *order = sw_arena_alloc(&terminal->arena, count, sizeof *order);
-
-    for (size_t i = 0; order && i < count; i++)
-        order[i] = (ranked){isnan(values[i]) ? INFINITY : fabs(values[i]), i};
-    if (order)
-        qsort(order, count, sizeof *order, larger_first);
-    return order;
-}
+enum { MOST_FEATURES = 30, MOST_PAIRS = 12, LONGEST_TYPED = 14, WIDEST_KEY = 100 };
 
 const char *sw_view_score(sw_terminal *terminal, double score, double gap)
 {
@@ -190,7 +164,7 @@ const char *sw_view_score(sw_terminal *terminal, double score, double gap)
 
     if (score > 0.999 && score < 1)
         gap = fabs(gap) > 0 ? fmin(fabs(gap), 1 - score) : 1 - score;
-    return sw_terminal_finely(terminal, score, usual, gap, false);
+    return sw_terminal_number(terminal, score, usual, gap, false);
 }
 
 static void add_fact(sw_terminal *terminal, sw_buffer *facts, const char *name, double number,
@@ -266,13 +240,9 @@ static const char *feature_cell(sw_terminal *terminal, const shapwise_record *re
     if (record->data && !isnan(record->data[i]))
         return number_cell(terminal, record->data[i]);
 
-    const shapwise_value *details = sw_feature_details(record, i);
-    const shapwise_value *columns = sw_get(details, "columns");
-    const char *cell = columns        ? sw_report_value(columns, &terminal->arena)
-                       : record->data ? "missing"
-                                      : NULL;
+    const shapwise_value *columns = sw_get(sw_feature_details(record, i), "columns");
 
-    return cell;
+    return columns ? sw_report_value(columns, &terminal->arena) : record->data ? "missing" : NULL;
 }
 
 static const char *interval_title(sw_terminal *terminal, const shapwise_record *record)
@@ -288,7 +258,7 @@ static void draw_features(sw_terminal *terminal, const shapwise_record *record,
 {
     const size_t count = record->n_features;
     const size_t shown = count > MOST_FEATURES ? MOST_FEATURES - 1 : count;
-    const ranked *order = rank(terminal, record->values, count);
+    const sw_ranked *order = sw_rank_by_size(record->values, count, count, &terminal->arena);
     const bool ranged = record->low && !wording->exact;
     sw_bar bars[MOST_FEATURES], rest = {.low = NAN, .high = NAN};
 
@@ -312,7 +282,7 @@ static void draw_features(sw_terminal *terminal, const shapwise_record *record,
     }
     sw_terminal_newline(terminal);
     sw_view_bars(terminal,
-                 &(sw_bar_titles){wording->unit, record->data ? "data" : NULL,
+                 (const char *[]){wording->unit, record->data ? "data" : NULL,
                                   record->additive ? "value" : "score",
                                   interval_title(terminal, record)},
                  bars, shown + (shown < count));
@@ -322,7 +292,8 @@ static void draw_pairs(sw_terminal *terminal, const shapwise_record *record,
                        const sw_wording *wording)
 {
     const size_t shown = sw_min_size(record->n_pairs, MOST_PAIRS);
-    const ranked *order = rank(terminal, record->pair_values, record->n_pairs);
+    const sw_ranked *order =
+        sw_rank_by_size(record->pair_values, record->n_pairs, shown, &terminal->arena);
     const char *title = wording->directed ? "directed pair" : "pair";
     sw_bar bars[MOST_PAIRS];
     bool ranged = false;
@@ -350,7 +321,7 @@ static void draw_pairs(sw_terminal *terminal, const shapwise_record *record,
                                                    record->n_pairs, title)
                               : sw_terminal_format(terminal, "The strongest %ss", title));
     sw_view_bars(terminal,
-                 &(sw_bar_titles){wording->directed ? "from" : wording->unit,
+                 (const char *[]){wording->directed ? "from" : wording->unit,
                                   wording->directed ? "  to" : "  with", "value",
                                   interval_title(terminal, record)},
                  bars, shown);
@@ -362,11 +333,11 @@ static sw_cell detail_cell(sw_terminal *terminal, const shapwise_value *details,
     const double value = sw_get_number(details, key, NAN);
     const double half = sw_get_number(details, high_key, NAN) - value;
 
-    const char *text = sw_terminal_number(terminal, value, 0.1, true);
+    const char *text = sw_terminal_number(terminal, value, 0.1, 0, true);
 
     return (sw_cell){
         .text = half > 0 ? sw_terminal_format(terminal, "%s ± %s", text,
-                                              sw_terminal_number(terminal, half, 0.1, false))
+                                              sw_terminal_number(terminal, half, 0.1, 0, false))
                          : text};
 }
 
@@ -375,7 +346,8 @@ static void draw_influences(sw_terminal *terminal, const shapwise_record *record
                             const sw_wording *wording)
 {
     const size_t shown = sw_min_size(record->n_features, MOST_FEATURES);
-    const ranked *order = rank(terminal, record->values, record->n_features);
+    const sw_ranked *order =
+        sw_rank_by_size(record->values, record->n_features, shown, &terminal->arena);
     sw_cell cells[3 * (1 + MOST_FEATURES)] = {
         {wording->unit, SW_STYLE_DIM}, {"importance", SW_STYLE_DIM}, {"influence", SW_STYLE_DIM}};
 
@@ -396,11 +368,32 @@ static void draw_influences(sw_terminal *terminal, const shapwise_record *record
     sw_terminal_table(terminal, "wrr", cells, shown + 1);
 }
 
-void sw_view_explanation(sw_terminal *terminal, const shapwise_record *record, size_t count)
+static void draw_key(sw_terminal *terminal, const shapwise_record *record,
+                     const sw_wording *wording, sw_buffer *said)
+{
+    const size_t start = said->size;
+    const bool shaded = record->low && !wording->exact;
+    const bool reversed = record->reversed && memchr(record->reversed, 1, record->n_features);
+    const char *const sentences[] = {
+        wording->values, wording->pairs, wording->intervals,
+        shaded ? "Shading (▒░) shows the interval, and ~ marks one that spans zero." : "",
+        reversed ? "↔ marks reversed bounds: the lower bound's value is the higher one." : ""};
+
+    for (size_t i = 0; i < SW_LENGTH(sentences); i++)
+        if (!strstr(sw_buffer_text(said), sentences[i]))
+            sw_buffer_printf(said, "%s ", sentences[i]);
+    terminal->arena.failed |= said->failed;
+    if (said->size == start)
+        return;
+    terminal->width = sw_min_size(terminal->width, WIDEST_KEY);
+    sw_terminal_newline(terminal);
+    sw_terminal_paragraph(terminal, SW_STYLE_DIM, SW_INDENT, said->bytes + start);
+}
+
+void sw_view_explanation(sw_terminal *terminal, const shapwise_record *record, sw_buffer *said)
 {
     const sw_wording wording = sw_wording_of(record, &terminal->arena);
 
-    (void)count;
     sw_view_heading(terminal, record);
     if (record->output || !isnan(record->prediction))
         draw_prediction(terminal, record, &wording);
@@ -417,22 +410,6 @@ void sw_view_explanation(sw_terminal *terminal, const shapwise_record *record, s
     if (wording.directed && record->feature_details)
         draw_influences(terminal, record, &wording);
     sw_view_notes(terminal, record);
-}
-
-void sw_view_key(sw_terminal *terminal, const shapwise_record *record,
-                 const char *sentences[SW_KEY_SIZE])
-{
-    const sw_wording wording = sw_wording_of(record, &terminal->arena);
-    bool reversed = false;
-
-    for (size_t i = 0; record->reversed && i < record->n_features; i++)
-        reversed |= record->reversed[i];
-    sentences[0] = wording.values;
-    sentences[1] = wording.pairs;
-    sentences[2] = wording.intervals;
-    sentences[3] = record->low && !wording.exact
-                       ? "Shading (▒░) shows the interval, and ~ marks one that spans zero."
-                       : "";
-    sentences[4] =
-        reversed ? "↔ marks reversed bounds: the lower bound's value is the higher one." : "";
+    if (record->n_features)
+        draw_key(terminal, record, &wording, said);
 }

@@ -4,12 +4,12 @@
 
 #include "report/terminal.h"
 
-enum { MOST_FEATURES = 30, WIDEST_BAR = 20, NARROWEST_BAR = 4, GAP = 2 };
+enum { MOST_FEATURES = 30, WIDEST_BAR = 20, NARROWEST_BAR = 4 };
 enum { NAME, ROWS, MEAN, MEAN_SE, ENDS, SIZE, SIZE_SE, BAR, N_COLUMNS };
 
 static sw_cell error_cell(sw_terminal *terminal, const sw_moments *moments, double largest)
 {
-    const char *se = sw_terminal_number(terminal, sw_moments_se(moments), largest, false);
+    const char *se = sw_terminal_number(terminal, sw_moments_se(moments), largest, 0, false);
 
     return (sw_cell){moments->count > 1 ? sw_terminal_format(terminal, "±%s", se) : NULL,
                      SW_STYLE_DIM};
@@ -37,18 +37,18 @@ static void fill_row(sw_terminal *terminal, const sw_summary_feature *feature, d
                          ? sw_terminal_format(terminal, "%s " SW_UNKNOWN_MARK, feature->name)
                          : feature->name;
     row[MEAN] =
-        (sw_cell){sw_terminal_number(terminal, mean, largest, true), mean > 0   ? SW_STYLE_RAISES
-                                                                     : mean < 0 ? SW_STYLE_LOWERS
-                                                                                : SW_STYLE_DIM};
+        (sw_cell){sw_terminal_number(terminal, mean, largest, 0, true), mean > 0   ? SW_STYLE_RAISES
+                                                                        : mean < 0 ? SW_STYLE_LOWERS
+                                                                                   : SW_STYLE_DIM};
     row[MEAN_SE] = error_cell(terminal, &feature->value, largest);
     if (ends.low < ends.high)
         row[ENDS] = (sw_cell){
             sw_terminal_format(terminal, "%s to %s%s",
-                               sw_terminal_finely(terminal, ends.low, largest, width, true),
-                               sw_terminal_finely(terminal, ends.high, largest, width, true),
+                               sw_terminal_number(terminal, ends.low, largest, width, true),
+                               sw_terminal_number(terminal, ends.high, largest, width, true),
                                ends.reversed ? " reversed" : ""),
             SW_STYLE_DIM};
-    row[SIZE].text = sw_terminal_number(terminal, size, largest, false);
+    row[SIZE].text = sw_terminal_number(terminal, size, largest, 0, false);
     row[SIZE_SE] = error_cell(terminal, &feature->size, largest);
 }
 
@@ -58,12 +58,9 @@ static size_t bar_width(const sw_terminal *terminal, const sw_cell *cells, size_
     size_t used = SW_INDENT;
 
     for (size_t c = 0; c < BAR; c++) {
-        size_t widest = 0;
+        const size_t width = sw_column_width(cells, n_rows, N_COLUMNS, c);
 
-        for (size_t i = c; i < n_rows * N_COLUMNS; i += N_COLUMNS)
-            if (cells[i].text)
-                widest = sw_max_size(widest, GAP + sw_terminal_width(cells[i].text));
-        used += widest;
+        used += width ? SW_GAP + width : 0;
     }
     return sw_min_size(WIDEST_BAR, sw_max_size(used + NARROWEST_BAR, terminal->width) - used);
 }
@@ -73,7 +70,7 @@ static void draw_table(sw_terminal *terminal, const sw_summary_group *group, siz
 {
     sw_cell cells[MOST_FEATURES + 1][N_COLUMNS] = {
         {[NAME] = {unit, SW_STYLE_DIM},
-         [ROWS] = {group->words ? "texts" : NULL, SW_STYLE_DIM},
+         [ROWS] = {group->like.text ? "texts" : NULL, SW_STYLE_DIM},
          [MEAN] = {"mean", SW_STYLE_DIM},
          [SIZE] = {"size", SW_STYLE_DIM}}};
     double largest = 0;
@@ -82,7 +79,7 @@ static void draw_table(sw_terminal *terminal, const sw_summary_group *group, siz
         largest = fmax(largest, group->features[i].size.mean);
     for (size_t i = 0; i < shown; i++) {
         fill_row(terminal, &group->features[i], largest, cells[i + 1]);
-        if (group->words)
+        if (group->like.text)
             cells[i + 1][ROWS].text =
                 sw_terminal_format(terminal, "%.0f", group->features[i].value.count);
         if (cells[i + 1][ENDS].text)
@@ -120,5 +117,5 @@ void sw_view_summary(sw_terminal *terminal, const sw_summary_group *group)
         sw_terminal_format(
             terminal,
             "%s Size is the mean absolute value, and ± is a standard error over the rows.%s",
-            wording.values, group->words ? " The order weighs size against frequency." : ""));
+            wording.values, group->like.text ? " The order weighs size against frequency." : ""));
 }

@@ -115,21 +115,18 @@ static const char *describe_values(const shapwise_record *record, const sw_wordi
     /* In stored results, an amount may go by the name of the probability. */
     const bool response = sw_chosen(record->scale, "probability") &&
                           (record->prediction < 0 || record->prediction > 1);
-    sw_buffer text = {0};
+    const char *surrogate =
+        wording->surrogate ? " They explain a surrogate: a network that imitates the model." : "";
 
-    if (record->additive)
-        sw_buffer_printf(&text,
-                         "A value is how far a %s moves %s. The base and all values add up to the "
-                         "prediction.",
-                         wording->unit, look_up(scales, response ? NULL : record->scale));
-    else
-        sw_buffer_printf(&text,
-                         "These are ranking scores: they order the %ss, and do not add up to the "
-                         "prediction.",
-                         wording->unit);
-    if (wording->surrogate)
-        sw_buffer_add_text(&text, " They explain a surrogate: a network that imitates the model.");
-    return or_empty(sw_buffer_move(&text, arena));
+    if (!record->additive)
+        return sw_arena_printf(
+            arena,
+            "These are ranking scores: they order the %ss, and do not add up to the prediction.%s",
+            wording->unit, surrogate);
+    return sw_arena_printf(
+        arena,
+        "A value is how far a %s moves %s. The base and all values add up to the prediction.%s",
+        wording->unit, look_up(scales, response ? NULL : record->scale), surrogate);
 }
 
 static const char *describe_intervals(const shapwise_record *record, bool exact, sw_arena *arena)
@@ -155,7 +152,7 @@ sw_wording sw_wording_of(const shapwise_record *record, sw_arena *arena)
                           .exact = is_exact(record),
                           .unit = sw_report_unit(record->text != NULL, method)};
 
-    wording.values = describe_values(record, &wording, arena);
+    wording.values = or_empty(describe_values(record, &wording, arena));
     wording.intervals = describe_intervals(record, wording.exact, arena);
     wording.pairs = "";
     if (record->n_pairs)

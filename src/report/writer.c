@@ -1,5 +1,4 @@
 /* Passing results through a format to the caller's sink. */
-#include <string.h>
 
 #include "base/pool.h"
 #include "core/options.h"
@@ -14,6 +13,7 @@ enum { MOST_SHARES = 32, SHARE_FEATURES = 1024, ALL_FEATURES = 4 * MOST_SHARES *
 static const sw_format *const formats[] = {&sw_format_jsonl, &sw_format_pretty, &sw_format_csv,
                                            &sw_format_html};
 
+/* The format's state follows it, in the same allocation. */
 struct shapwise_writer {
     const sw_format *format;
     sw_stream output;
@@ -25,28 +25,25 @@ struct shapwise_writer {
     bool closed; /* finished or failed */
 };
 
+/* Setting the option has checked the name. */
 static const sw_format *find_format(const char *name)
 {
     for (size_t i = 0; i < SW_LENGTH(formats); i++)
-        if (!name || strcmp(name, formats[i]->name) == 0)
+        if (sw_chosen(name, formats[i]->name))
             return formats[i];
-    return NULL;
+    return &sw_format_jsonl;
 }
 
 shapwise_status shapwise_writer_create(const shapwise_options *options, shapwise_sink_fn sink,
                                        void *context, shapwise_writer **writer,
                                        shapwise_error *error)
 {
+    if (!sink || !writer)
+        return sw_fail(error, SHAPWISE_USAGE, "sink and writer must not be NULL");
     options = sw_default_options(options);
 
     const sw_format *format = find_format(options->format);
-
-    if (!sink || !writer)
-        return sw_fail(error, SHAPWISE_USAGE, "sink and writer must not be NULL");
-    if (!format)
-        return sw_fail(error, SHAPWISE_USAGE, "there is no format \"%s\"", options->format);
-
-    shapwise_writer *made = sw_calloc(1, sizeof *made);
+    shapwise_writer *made = sw_calloc(1, sizeof *made + format->state_size);
 
     if (!made)
         return sw_no_memory(error);
@@ -54,15 +51,10 @@ shapwise_status shapwise_writer_create(const shapwise_options *options, shapwise
                               .threads = options->threads,
                               .sink = sink,
                               .context = context,
-                              .output = {.count = 1,
-                                         .width = options->width ? options->width : DEFAULT_WIDTH,
+                              .output = {.width = options->width ? options->width : DEFAULT_WIDTH,
                                          .color = options->color,
                                          .summary_only = options->summary,
-                                         .state = sw_calloc(1, format->state_size)}};
-    if (!made->output.state) {
-        sw_free(made);
-        return sw_no_memory(error);
-    }
+                                         .state = made + 1}};
     *writer = made;
     return SHAPWISE_OK;
 }
@@ -90,28 +82,27 @@ static shapwise_status pass_on(const shapwise_writer *writer, const sw_buffer *t
     return SHAPWISE_OK;
 }
 
+static shapwise_status check_stream(const sw_stream *output, shapwise_error *error)
+{
+    if (output->text.failed)
+        return sw_no_memory(error);
+    if (*output->refusal.message)
+        return sw_fail(error, SHAPWISE_INVALID, "%s", output->refusal.message);
+    return SHAPWISE_OK;
+}
+
 /* Passes the text on, if there are at least `least` bytes. It always ends with a whole record. */
 static shapwise_status flush(shapwise_writer *writer, size_t least, shapwise_error *error)
 {
     sw_buffer *text = &writer->output.text;
+    shapwise_status status =
+        writer->summary.arena.failed ? sw_no_memory(error) : check_stream(&writer->output, error);
 
-    if (text->failed || writer->summary.arena.failed)
-        return sw_no_memory(error);
-    if (text->size < least)
-        return SHAPWISE_OK;
-
-    const shapwise_status status = pass_on(writer, text, error);
-
+    if (status != SHAPWISE_OK || text->size < least)
+        return status;
+    status = pass_on(writer, text, error);
     sw_buffer_truncate(text, 0);
     return status;
-}
-
-static bool can_share(const shapwise_writer *writer)
-{
-    const sw_format *format = writer->format;
-
-    return !writer->output.summary_only && format->is_settled &&
-           format->is_settled(writer->output.state);
 }
 
 typedef struct {
@@ -124,15 +115,14 @@ static shapwise_status format_share(void *context, size_t share, size_t lane, sh
 {
     const sharing *job = context;
     sw_stream output = job->writer->output;
-    shapwise_status status = SHAPWISE_OK;
 
     (void)lane;
     output.text = job->writer->shares[share];
     sw_buffer_truncate(&output.text, 0);
-    for (size_t i = job->starts[share]; status == SHAPWISE_OK && i < job->starts[share + 1]; i++)
-        status = job->writer->format->add(&output, &job->records[i], error);
+    for (size_t i = job->starts[share]; !*output.refusal.message && i < job->starts[share + 1]; i++)
+        job->writer->format->add(&output, &job->records[i], 1);
     job->writer->shares[share] = output.text;
-    return output.text.failed ? sw_no_memory(error) : status;
+    return check_stream(&output, error);
 }
 
 static shapwise_status take_shares(shapwise_writer *writer, const shapwise_record *records,
@@ -168,12 +158,9 @@ static shapwise_status take(shapwise_writer *writer, const shapwise_record *reco
         (summary_only || writer->format->shows_summary))
         writer->output.group = sw_summary_add(&writer->summary, records);
     *taken = 1;
-    if (!summary_only && writer->format->join)
-        *taken = writer->format->join(records, count);
-    writer->output.count = *taken;
     if (!summary_only || records->kind == SHAPWISE_RECORD_ERROR)
-        return writer->format->add(&writer->output, records, error);
-    if (!explains)
+        *taken = writer->format->add(&writer->output, records, count);
+    else if (!explains)
         return sw_fail(error, SHAPWISE_USAGE, "only explanations have a summary; drop --summary");
     return SHAPWISE_OK;
 }
@@ -199,8 +186,9 @@ shapwise_status shapwise_writer_write(shapwise_writer *writer, const shapwise_re
     for (size_t done = 0, taken = 0; status == SHAPWISE_OK && done < count; done += taken) {
         const shapwise_record *records = results->records + first + done;
 
-        status = can_share(writer) ? take_shares(writer, records, count - done, &taken, error)
-                                   : take(writer, records, count - done, &taken, error);
+        status = writer->output.settled && !writer->output.summary_only
+                     ? take_shares(writer, records, count - done, &taken, error)
+                     : take(writer, records, count - done, &taken, error);
         if (status == SHAPWISE_OK)
             status = flush(writer, done + taken < count ? PIECE_SIZE : 1, error);
     }
@@ -216,8 +204,8 @@ shapwise_status shapwise_writer_finish(shapwise_writer *writer, shapwise_error *
         return status;
     writer->closed = true;
     sw_summary_sort(&writer->summary);
-    status = writer->format->finish(&writer->output, &writer->summary, error);
-    return status == SHAPWISE_OK ? flush(writer, 1, error) : status;
+    writer->format->finish(&writer->output, &writer->summary);
+    return flush(writer, 1, error);
 }
 
 void shapwise_writer_free(shapwise_writer *writer)
@@ -226,7 +214,6 @@ void shapwise_writer_free(shapwise_writer *writer)
         return;
     if (writer->format->clear)
         writer->format->clear(writer->output.state);
-    sw_free(writer->output.state);
     sw_buffer_free(&writer->output.text);
     for (size_t i = 0; i < MOST_SHARES; i++)
         sw_buffer_free(&writer->shares[i]);
