@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "base/utf8.h"
 #include "core/results.h"
 #include "estimators/estimate.h"
 #include "text/baselines/baseline.h"
@@ -86,7 +87,7 @@ static const option_entry table[] = {
       READ, NULL}, AT(TEXT, encoding)},
     {{"header", "ANSWER", "Whether a table starts with its columns' names, where that is in doubt",
       READ, answers}, AT(TEXT, header)},
-    {{"text-column", "NAME", "The column of texts (default: text, or the only text column)",
+    {{"text-column", "NAME", "The column of texts (default text)",
       READ | TEXTS, NULL}, AT(TEXT, text_column)},
     {{"pair-column", "NAME", "The column of second texts (default text_pair)",
       READ | TEXTS, NULL}, AT(TEXT, pair_column)},
@@ -252,100 +253,63 @@ static bool holds(const sw_strings *list, const char *item)
     return false;
 }
 
-static shapwise_status check_choice(const shapwise_option_info *info, const char *value,
-                                    shapwise_error *error)
+static bool is_choice(const option_entry *option, sw_span word)
 {
-    sw_buffer choices = {0};
+    for (size_t i = 0; option->info.choice && option->info.choice(i); i++)
+        if (sw_span_equals(word, option->info.choice(i)))
+            return true;
+    return false;
+}
 
-    if (!info->choice)
-        return SHAPWISE_OK;
-    for (size_t i = 0; info->choice(i); i++)
-        if (strcmp(info->choice(i), value) == 0)
-            return SHAPWISE_OK;
-    for (size_t i = 0; info->choice(i); i++)
-        sw_buffer_printf(&choices, "%s%s", i ? ", " : "", info->choice(i));
-    sw_error_set(error, "--%s cannot be \"%s\"; choose from: %s", info->name, value,
-                 sw_buffer_text(&choices));
-    sw_buffer_free(&choices);
+static shapwise_status refuse(const option_entry *option, const char *value, shapwise_error *error)
+{
+    sw_buffer remedy = {0};
+
+    if (option->type == OPTION_SWITCH)
+        sw_buffer_add_text(&remedy, "give true or false");
+    else if (option->type == OPTION_COUNT)
+        sw_buffer_printf(&remedy, "give a whole number from %.0f to %.0f", option->least,
+                         fmin(option->most, 1e19));
+    else if (option->type == OPTION_NUMBER && isinf(option->most))
+        sw_buffer_printf(&remedy, "give a number above %.0f", option->least);
+    else if (option->type == OPTION_NUMBER)
+        sw_buffer_printf(&remedy, "give a number between %.0f and %.0f", option->least,
+                         option->most);
+    for (size_t i = 0; option->info.choice && option->info.choice(i); i++)
+        sw_buffer_printf(&remedy, "%s%s", i ? ", " : "choose from: ", option->info.choice(i));
+    sw_error_set(error, "--%s cannot be \"%s\"; %s", option->info.name, value,
+                 sw_buffer_text(&remedy));
+    sw_buffer_free(&remedy);
     return SHAPWISE_USAGE;
 }
 
-static shapwise_status parse_switch(const option_entry *option, const char *value, bool *field,
-                                    shapwise_error *error)
-{
-    if (strcmp(value, "true") != 0 && strcmp(value, "false") != 0)
-        return sw_fail(error, SHAPWISE_USAGE, "--%s cannot be \"%s\"; give true or false",
-                       option->info.name, value);
-    *field = value[0] == 't';
-    return SHAPWISE_OK;
-}
-
-static shapwise_status parse_count(const option_entry *option, const char *value, uint64_t *field,
-                                   shapwise_error *error)
-{
-    errno = 0;
-    *field = strtoull(value, NULL, 10);
-    if (!*value || value[strspn(value, "0123456789")] || errno || (double)*field < option->least ||
-        (double)*field > option->most)
-        return sw_fail(error, SHAPWISE_USAGE,
-                       "--%s cannot be \"%s\"; give a whole number from %.0f to %.0f",
-                       option->info.name, value, option->least, fmin(option->most, 1e19));
-    return SHAPWISE_OK;
-}
-
-static shapwise_status parse_number(const option_entry *option, const char *value, double *field,
-                                    shapwise_error *error)
-{
-    if (sw_number_parse(value, strlen(value), field) && *field > option->least &&
-        *field < option->most)
-        return SHAPWISE_OK;
-    if (isinf(option->most))
-        return sw_fail(error, SHAPWISE_USAGE, "--%s cannot be \"%s\"; give a number above %.0f",
-                       option->info.name, value, option->least);
-    return sw_fail(error, SHAPWISE_USAGE,
-                   "--%s cannot be \"%s\"; give a number between %.0f and %.0f", option->info.name,
-                   value, option->least, option->most);
-}
-
-static shapwise_status parse_list(const option_entry *option, const char *value, sw_arena *arena,
-                                  sw_strings *field, shapwise_error *error)
-{
-    shapwise_status status = SHAPWISE_OK;
-
-    do {
-        const size_t size = strcspn(value, ",");
-        const char *item = sw_arena_strndup(arena, value, size);
-
-        status = item ? check_choice(&option->info, item, error) : sw_no_memory(error);
-        if (item && !holds(field, item))
-            append(arena, field, item);
-        value += size;
-    } while (status == SHAPWISE_OK && *value++);
-    return status;
-}
-
-/* `value` lives in the options' arena. */
-static shapwise_status parse(shapwise_options *options, const option_entry *option,
-                             const char *value, shapwise_error *error)
+/* Stores one value, which lives in the options' arena. False if the option cannot take it. */
+static bool parse(shapwise_options *options, const option_entry *option, const char *value)
 {
     void *field = (char *)options + option->offset;
+    uint64_t *count = field;
+    double *number = field;
 
     switch (option->type) {
     case OPTION_SWITCH:
-        return parse_switch(option, value, field, error);
+        *(bool *)field = strcmp(value, "true") == 0;
+        return *(bool *)field || strcmp(value, "false") == 0;
     case OPTION_COUNT:
-        return parse_count(option, value, field, error);
+        errno = 0;
+        *count = strtoull(value, NULL, 10);
+        return *value && !value[strspn(value, "0123456789")] && !errno &&
+               (double)*count >= option->least && (double)*count <= option->most;
     case OPTION_NUMBER:
-        return parse_number(option, value, field, error);
-    case OPTION_REPEATED:
-        append(&options->arena, field, value);
-        return SHAPWISE_OK;
-    case OPTION_LIST:
-        return parse_list(option, value, &options->arena, field, error);
-    default:
+        return sw_number_parse(value, strlen(value), number) && *number > option->least &&
+               *number < option->most;
+    case OPTION_TEXT:
         *(const char **)field = option->info.choice && strcmp(value, "auto") == 0 ? NULL : value;
-        return check_choice(&option->info, value, error);
+        break;
+    default:
+        if (option->type == OPTION_REPEATED || !holds(field, value))
+            append(&options->arena, field, value);
     }
+    return !option->info.choice || is_choice(option, sw_span_of(value));
 }
 
 shapwise_status shapwise_options_set(shapwise_options *options, const char *name, const char *value,
@@ -361,11 +325,19 @@ shapwise_status shapwise_options_set(shapwise_options *options, const char *name
                        "there is no option \"%s\"; see the list of options in the reference", name);
 
     shapwise_options changed = *options;
-    const char *copy = sw_arena_strdup(&changed.arena, value);
-    shapwise_status status = copy ? parse(&changed, option, copy, error) : SHAPWISE_OK;
+    const char *rest = value;
+    shapwise_status status = SHAPWISE_OK;
 
+    do {
+        const size_t size = strcspn(rest, option->type == OPTION_LIST ? "," : "");
+        const char *item = sw_arena_strndup(&changed.arena, rest, size);
+
+        if (item && !parse(&changed, option, item))
+            status = refuse(option, item, error);
+        rest += size;
+    } while (status == SHAPWISE_OK && *rest++);
     append(&changed.arena, &changed.given, option->info.name);
-    append(&changed.arena, &changed.given, copy);
+    append(&changed.arena, &changed.given, sw_arena_strdup(&changed.arena, value));
     if (option->info.uses & TEXTS && !changed.for_texts)
         changed.for_texts = option->info.name;
     if (option->info.uses & TABLES && !changed.for_tables)
@@ -384,22 +356,14 @@ shapwise_status shapwise_options_set(shapwise_options *options, const char *name
 
 static const char name_letters[] = "abcdefghijklmnopqrstuvwxyz-";
 
-static bool is_word(const char *text, size_t size, const char *word)
-{
-    return strlen(word) == size && strncmp(text, word, size) == 0;
-}
-
 /* The word after an option is its value if it is one of its choices, or holds a digit. */
-static bool is_value(const option_entry *option, const char *word, size_t size)
+static bool is_value(const option_entry *option, sw_span word)
 {
-    const char *(*choice)(size_t) = option ? option->info.choice : NULL;
-
-    for (size_t i = 0; choice && choice(i); i++)
-        if (is_word(word, size, choice(i)))
-            return true;
-    return strcspn(word, "0123456789") < size ||
-           (option && option->offset == offsetof(shapwise_options, targets) &&
-            (is_word(word, size, "all") || is_word(word, size, "predicted")));
+    if (strcspn(word.bytes, "0123456789") < word.size)
+        return true;
+    if (option && option->offset == offsetof(shapwise_options, targets))
+        return sw_span_equals(word, "all") || sw_span_equals(word, "predicted");
+    return option && is_choice(option, word);
 }
 
 /* Adds the flag at `text` as a keyword, with its value, and returns the bytes that it took. */
@@ -417,9 +381,9 @@ static size_t add_keyword(const char *text, sw_buffer *spelt)
     while (size && strchr(".,", word[size - 1]))
         size--;
     sw_buffer_add_char(spelt, '=');
-    if (is_word(word, size, "FILE"))
+    if (sw_span_equals((sw_span){word, size}, "FILE"))
         return (size_t)(word - text) + size;
-    if (!is_value(option, word, size))
+    if (!is_value(option, (sw_span){word, size}))
         return end;
     sw_buffer_printf(spelt, strspn(word, "0123456789.") >= size ? "%.*s" : "\"%.*s\"", (int)size,
                      word);

@@ -59,28 +59,15 @@ static const char *const *numbers_as_names(size_t count, sw_arena *arena)
     return names;
 }
 
-/* All outputs, unless the options choose some. */
-static shapwise_status choose_targets(const bare_game *bare, const char *const *outputs,
-                                      sw_arena *arena, sw_request *request, shapwise_error *error)
-{
-    const sw_signature signature = {.n_outputs = bare->game.n_outputs, .outputs = outputs};
-    const shapwise_options all = {.targets = {1, (const char *[]){"all"}}};
-    sw_targets targets = {0};
-    const shapwise_status status = sw_choose_targets(
-        &signature, bare->options->targets.count ? bare->options : &all, arena, &targets, error);
-
-    _Static_assert(SW_PREDICTED == SW_TOP_OUTPUT, "targets pass unchanged");
-    request->n_targets = targets.count;
-    request->outputs = targets.outputs;
-    return status;
-}
-
-static sw_request make_request(const bare_game *bare)
+static sw_request make_request(const bare_game *bare, const sw_targets *targets)
 {
     const size_t n = bare->game.n_players;
     const size_t n_pairs = bare->task == SHAPWISE_INTERACTIONS ? n * (n - 1) / 2 : 0;
     sw_request request = sw_request_from_options(bare->options);
 
+    _Static_assert(SW_PREDICTED == SW_TOP_OUTPUT, "targets pass unchanged");
+    request.n_targets = targets->count;
+    request.outputs = targets->outputs;
     request.scale = sw_scale_named(bare->options->scale, SW_SCALE_RAW);
     request.work = sw_options_work(bare->options, "Explaining");
     request.default_budget = sw_max_size(
@@ -133,14 +120,18 @@ static shapwise_status explain(bare_game *bare, sw_arena *scratch, shapwise_resu
     const char *const *outputs = numbers_as_names(bare->game.n_outputs, &results->arena);
     const bool pairs = bare->task == SHAPWISE_INTERACTIONS;
     const sw_interaction_index index = sw_interaction_index_from_options(bare->options);
-    sw_request request = make_request(bare);
+    const sw_signature signature = {.n_outputs = bare->game.n_outputs, .outputs = outputs};
+    sw_targets targets;
     sw_interactions found = {0};
-    shapwise_status status = results->arena.failed
-                                 ? sw_no_memory(error)
-                                 : choose_targets(bare, outputs, scratch, &request, error);
+    shapwise_status status = results->arena.failed ? sw_no_memory(error)
+                                                   : sw_choose_targets(&signature, bare->options,
+                                                                       scratch, &targets, error);
 
     if (status != SHAPWISE_OK)
         return status;
+
+    const sw_request request = make_request(bare, &targets);
+
     if (request.scale != SW_SCALE_RAW || (pairs && index == SW_INTERACTION_ASYMMETRIC))
         bare->game.link = SW_LINK_PROBABILITY;
     status = pairs ? sw_estimate_interactions(&bare->game, &request, index, scratch, &found, error)
