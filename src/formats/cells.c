@@ -118,11 +118,9 @@ unsigned sw_cell_evidence(sw_span text)
 /* The mark for 1,234 or 1.234, which is a number with either; 0 if it stays in doubt. The column's
  * other cells decide, then the model's other columns. An unread column might hold lists or dates,
  * so it can only confirm the mark that goes with the separator, or raise a doubt. */
-static unsigned settle_mark(const sw_cell_reader *reader, sw_span cell)
+static unsigned settle_mark(const sw_notation *table, unsigned seen, sw_span cell)
 {
-    const sw_notation *table = reader->notation;
     const unsigned usual = table->separator == ';' ? SW_MARK_COMMA : SW_MARK_POINT;
-    const unsigned seen = reader->evidence ? reader->evidence : table->read;
     const bool has_point = memchr(cell.bytes, '.', cell.size) != NULL;
 
     if (!seen && table->unread)
@@ -138,6 +136,7 @@ static shapwise_status settle_number(const sw_cell_reader *reader, sw_span cell,
                                      shapwise_error *error)
 {
     const readings found = read_number(cell);
+    const unsigned seen = reader->evidence ? reader->evidence : reader->notation->read;
     unsigned marks = found.marks & reader->notation->allowed;
 
     if (!marks && reader->model->categorical)
@@ -148,8 +147,14 @@ static shapwise_status settle_number(const sw_cell_reader *reader, sw_span cell,
     if (!marks)
         return sw_fail(error, SHAPWISE_INVALID, "\"%.*s\" is not a number; correct it, or %s",
                        SW_QUOTED(cell), found.marks ? "change --decimal" : "name it in --missing");
+    if (seen && !(seen & marks) && reader->notation->allowed == SW_MARK_EITHER &&
+        !reader->model->n_labels)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "\"%.*s\" has another decimal mark than the first rows; write all with one, "
+                       "and name it in --decimal",
+                       SW_QUOTED(cell));
     if (marks == SW_MARK_EITHER && islessgreater(found.with_point, found.with_comma))
-        marks = settle_mark(reader, cell);
+        marks = settle_mark(reader->notation, seen, cell);
     if (!marks) {
         char point[SW_NUMBER_SIZE], comma[SW_NUMBER_SIZE];
 
@@ -251,6 +256,8 @@ static double read_label(const sw_cell_reader *reader, sw_span text, bool *unsee
     sw_match match = sw_names_find_exact(&reader->labels, text);
     double number = NAN;
 
+    if (!match.count && reader->notation->separator == '|') /* drawn tables line their cells up */
+        match = sw_names_find_exact(&reader->labels, bare);
     if (!match.count && reader->notation->padded && sw_span_opens(text, " "))
         match = sw_names_find_exact(&reader->labels, (sw_span){text.bytes + 1, text.size - 1});
     if (!match.count)

@@ -68,6 +68,7 @@ static bool copy_wrapped(sw_csv *csv, sw_line *line, size_t *at)
 
         sw_buffer_add(&csv->text, text.bytes + *at, end - *at + (quote ? 0 : line->end_size));
         if (!quote) {
+            csv->cut = !line->end_size && line->number == csv->line && !csv->sparing;
             if (is_known_to_fail(csv, line->number) || csv->text.size >= LONGEST_RECORD)
                 break;
             *line = sw_lines_next(csv->lines);
@@ -145,7 +146,7 @@ static void read_record(sw_csv *csv)
     csv->count = 0;
     csv->line = line.number;
     csv->damaged = line.damaged;
-    csv->wrapped = csv->stray_quotes = false;
+    csv->wrapped = csv->cut = csv->stray_quotes = false;
     if (!line.text.size || !memchr(line.text.bytes, '"', line.text.size)) {
         split_plainly(csv, line);
     } else if (!split_wrapped(csv, line)) {

@@ -16,6 +16,8 @@ enum {
     LONGEST_NAME = 500 /* a longer field is not worth normalising */
 };
 
+#define HEADER_OR_ROW "line %" PRIu64 " may be a header or a row; give --header yes or --header no"
+
 /* What matters of a record near the top of the file. Data are numbers and missing markers. */
 typedef struct {
     sw_place start;
@@ -197,6 +199,13 @@ static shapwise_status open_text(sw_table *table, sw_place start)
 
 /* ---- A line that names the columns ---- */
 
+static bool heads_most_rows(const head *top, const outline *record)
+{
+    return 2 * (count_as_wide(top, record + 1, record->width) +
+                count_as_wide(top, record + 1, record->width + 1)) >=
+           (size_t)(top->records + top->count - record);
+}
+
 /* One name below the first line may be a cell that happens to read so. The default "text" may also
  * be a whole line, or the end of a sentence. */
 static bool is_by_chance(const request *wanted, const head *top, const outline *record)
@@ -205,7 +214,7 @@ static bool is_by_chance(const request *wanted, const head *top, const outline *
         return false;
 
     const outline *above = record - 1;
-    const size_t width = record->width, n_below = (size_t)(top->records + top->count - record) - 1;
+    const size_t width = record->width;
     const bool among_rows = !record->after_blank && !above->comment && above->width == width &&
                             above->n_filled >= record->n_filled + record->opens_empty;
 
@@ -214,11 +223,9 @@ static bool is_by_chance(const request *wanted, const head *top, const outline *
     if (wanted->signature->n_columns || (wanted->options->text_column && !wanted->stand_ins))
         return false;
     if (width == 1)
-        return among_rows || record[1].after_blank || !n_below;
+        return among_rows || record[1].after_blank || !record[1].width;
     return (among_rows && (record->has_digit || !above->has_digit)) || record->n_spaced ||
-           2 * (count_as_wide(top, record + 1, width) +
-                count_as_wide(top, record + 1, width + 1)) <=
-               n_below;
+           !heads_most_rows(top, record);
 }
 
 /* A title such as "Age" or "Text" may name a column too, but it has fewer cells. */
@@ -234,9 +241,18 @@ static bool is_better(const outline *record, const outline *best)
 static shapwise_status open_named(const request *wanted, const head *top, const outline *header,
                                   shapwise_error *error)
 {
+    const shapwise_options *options = wanted->options;
+
+    if (!wanted->signature->n_columns && header->n_spaced && header[1].width &&
+        !heads_most_rows(top, header) && !options->header && !options->text_column &&
+        !options->input_format)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "line %" PRIu64
+                       " may be a header or a text; give --header yes or --input-format text",
+                       header->line);
     for (const outline *row = top->records; row < header; row++)
         if (row->width == header->width && !row->comment && row->n_data &&
-            (row->n_filled > 2 || row->n_data == 2) && !sw_chosen(wanted->options->header, "yes"))
+            (row->n_filled > 2 || row->n_data == 2) && !sw_chosen(options->header, "yes"))
             return sw_fail(error, SHAPWISE_INVALID,
                            "line %" PRIu64 " may be a title, or a row above the header on line "
                            "%" PRIu64 "; move the header up, or give --header yes to start there",
@@ -245,8 +261,6 @@ static shapwise_status open_named(const request *wanted, const head *top, const 
 }
 
 /* ---- No such line ---- */
-
-#define HEADER_OR_ROW "line %" PRIu64 " may be a header or a row; give --header yes or --header no"
 
 /* A title holds no data, and has too few cells for a header. */
 static const outline *skip_titles(const head *top, bool numbers)
@@ -275,6 +289,11 @@ static shapwise_status open_numbers(const request *wanted, const head *top, shap
     const bool evident = is_header || (is_row && unnamed);
     const char *answer = wanted->stand_ins && evident ? NULL : wanted->options->header;
 
+    if (!top->separator && wanted->signature->n_columns > 1)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "it has one column, not the model's %zu; separate its cells by commas, "
+                       "semicolons, tabs or bars",
+                       wanted->signature->n_columns);
     if (!answer && is_row && !unnamed)
         return sw_fail(error, SHAPWISE_INVALID,
                        "it has no header; start it with the columns' names, such as \"%s\", or "

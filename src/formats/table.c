@@ -51,7 +51,9 @@ static bool next_record(sw_table *table)
     while (sw_csv_next(row) && is_no_row(table))
         continue;
     table->line = row->line;
-    table->fault = row->damaged ? SW_NOT_UTF8 : NULL;
+    table->fault = row->damaged ? SW_NOT_UTF8
+                   : row->cut   ? "the file ends inside quotes; close them, or export it again"
+                                : NULL;
     if (row->count && !table->fault && !has_right_width(table))
         table->fault =
             sw_arena_printf(&table->scratch, "it has %zu field%s, not %zu; %s", row->count,

@@ -24,6 +24,7 @@ typedef struct {
     bool after_blank;  /* a blank one stood above it */
     bool damaged;      /* it is not valid UTF-8 */
     bool wrapped;      /* some field stood between quotes */
+    bool cut;          /* the file ends inside its quotes */
     bool stray_quotes; /* some quote wrapped nothing */
 
     size_t capacity;

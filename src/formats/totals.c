@@ -104,12 +104,18 @@ static verdict judge_totals(sw_reader *reader, const shapwise_rows *rows)
     if (at == SW_NO_COLUMN || !means_totals(reader, row, at))
         return n_sums > 1 && n_sums + reader->next_index >= BEYOND_CHANCE ? DOUBTFUL_IF_LAST
                                                                           : A_ROW;
+
+    const bool has_text = row->text && *row->text && at != reader->text.position;
+
     if (n_sums)
-        return row->text && *row->text && at != reader->text.position ? DOUBTFUL : LEFT_OUT_IF_LAST;
+        return has_text ? DOUBTFUL : LEFT_OUT_IF_LAST;
 
     const sw_csv *csv = &reader->table.csv;
     const sw_span label = sw_span_trim(csv->fields[at]);
-    bool is_name = memchr(label.bytes, ' ', label.size) && !ends_in_total(label); /* Mean Girls */
+
+    /* Mean Girls, or Average beside a review. */
+    bool is_name = (has_text || memchr(label.bytes, ' ', label.size)) && !ends_in_total(label) &&
+                   !sw_span_is_like(label, "total");
 
     if (label.bytes[label.size - 1] == ':' || sw_span_is_like(label, "subtotal"))
         return DOUBTFUL;

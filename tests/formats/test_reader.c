@@ -205,6 +205,8 @@ static void nothing_in_a_table_is_guessed(void **state)
         {"a.csv", "age," HEAD "0,1,2,cook\n", NULL, "^several columns are named \"age\""},
         {"a.csv", "AGE," HEAD "0,1,2,cook\n", NULL, "1|2|0;"},
         {"a.csv", "1,2,cook\n3,4,cook\n", NULL, "^no header"},
+        {"a.txt", "|age|net_pay|job|\n| 1 | 2 | cook |\n", NULL, "1|2|0;"},
+        {"a.csv", HEAD "1,2,cook\n3,4,\"co", NULL, "1|2|0;!;^ends inside quotes"},
         {"a.csv", HEAD, NULL, ""},
         {"a.csv", "\n", NULL, "^is empty"},
         {"a.csv", "PK\3\4", NULL, "^spreadsheet"},
@@ -237,6 +239,7 @@ static void a_model_without_names_takes_columns_in_order(void **state)
         {"a.csv", ",2,3\n4,5,6\n", NULL, "nan|2|3;4|5|6;"},
         {"a.csv", "NA,NA,NA\n4,5,6\n", NULL, "nan|nan|nan;4|5|6;"},
         {"a.csv", "1,2\n3,4,5\n6,7,8\n", NULL, "^the table has 2"},
+        {"a.txt", "1 2 3\n4 5 6\n", NULL, "^separate its cells by commas"},
         {"a.csv", "1,2,3,\n4,5,6,\n", NULL, "1|2|3;4|5|6;"},
         {"a.csv", "Our data\n\n1,2,3\n", NULL, "1|2|3;"},
         {"a.csv", "0,1,2\n3,4,5\n", NULL, "^--header yes or --header no"},
@@ -272,6 +275,8 @@ static const reading text_files[] = {
     {"a.csv", "id,shop,note\n1,North Side,great\n2,Old Town,dull\n", NULL,
      "^one of \"id\", \"shop\", \"note\""},
     {"a", "title,text,year\nUp,good,2009\nMean Girls,fun,2004\n", NULL, "good;fun;"},
+    {"a", "rating,text\nNice,good\nAverage,so so\n", NULL, "good;so so;"},
+    {"a", "nice, text, really\nbad film\nfun, yes, ok\n", NULL, "^may be a header or a text"},
     {"a", "text,n\n(sigh) no,\nfun,1\n", NULL, "(sigh) no;fun;"},
     {"a", "id,text\n# 1,\n# 2,fun\n# all\n", NULL, "!;fun;^or a comment"},
     {"a", "text\n```\nfun\n", NULL, "```;fun;"},
@@ -393,6 +398,8 @@ static void a_long_table_streams_past_its_sample(void **state)
         sw_buffer_printf(&file, "\"a\r\nb\",%d,0.5,%s\r\n", i, i < 29000 ? "cook" : "café");
         sw_buffer_printf(&expected, "%d|0.5|%d;", i, i < 29000 ? 0 : 2);
     }
+    sw_buffer_add_text(&file, "c,1,\"0,5\",cook\r\n");
+    sw_buffer_add_text(&expected, "!;^another decimal mark");
     check_file(&table, scratch_text("long.csv", file.bytes), NULL, expected.bytes);
     sw_buffer_free(&file);
     sw_buffer_free(&expected);
