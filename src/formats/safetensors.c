@@ -57,11 +57,6 @@ static const struct {
     [SW_DTYPE_BOOL] = {"BOOL", 1}, [SW_DTYPE_OTHER] = {"an unsupported type", 0},
 };
 
-/* A tensor's bytes, counted from the end of the header. */
-typedef struct {
-    uint64_t begin, end;
-} extent;
-
 const char *sw_dtype_name(sw_dtype dtype)
 {
     return dtypes[dtype].name;
@@ -104,30 +99,30 @@ static bool read_shape(const json_object *shape, sw_tensor *tensor)
     return true;
 }
 
-static bool read_tensor(const json_object *entry, sw_tensor *tensor, extent *place)
+static bool read_tensor(const json_object *entry, sw_tensor *tensor)
 {
     const char *dtype = sw_json_get_string(entry, "dtype", NULL);
     const json_object *offsets = sw_json_get(entry, "data_offsets");
     uint64_t size;
 
     if (!dtype || !read_shape(sw_json_get(entry, "shape"), tensor) ||
-        sw_json_length(offsets) != 2 || !read_size(offsets, 0, &place->begin) ||
-        !read_size(offsets, 1, &place->end) || place->end < place->begin)
+        sw_json_length(offsets) != 2 || !read_size(offsets, 0, &tensor->offset) ||
+        !read_size(offsets, 1, &tensor->end) || tensor->end < tensor->offset)
         return false;
     while (tensor->dtype != SW_DTYPE_OTHER && strcmp(dtypes[tensor->dtype].name, dtype) != 0)
         tensor->dtype++;
     if (tensor->dtype == SW_DTYPE_OTHER)
         return true;
     return !__builtin_mul_overflow(tensor->count, sw_dtype_size(tensor->dtype), &size) &&
-           size == place->end - place->begin;
+           size == tensor->end - tensor->offset;
 }
 
-static int compare_extents(const void *left, const void *right)
+static int compare_places(const void *left, const void *right)
 {
-    const extent *a = left, *b = right;
+    const sw_tensor *a = left, *b = right;
 
-    if (a->begin != b->begin)
-        return a->begin < b->begin ? -1 : 1;
+    if (a->offset != b->offset)
+        return a->offset < b->offset ? -1 : 1;
     return (a->end > b->end) - (a->end < b->end);
 }
 
@@ -136,50 +131,37 @@ static int compare_names(const void *left, const void *right)
     return strcmp(((const sw_tensor *)left)->name, ((const sw_tensor *)right)->name);
 }
 
-static shapwise_status check_extents(const sw_safetensors *file, extent *places,
-                                     uint64_t data_start, shapwise_error *error)
+/* The tensors must fill the file from `end`, that of the header, on. */
+static shapwise_status list_tensors(sw_safetensors *file, uint64_t end, shapwise_error *error)
 {
-    uint64_t end = 0;
+    file->tensors = sw_arena_alloc(&file->arena, (size_t)json_object_object_length(file->header),
+                                   sizeof *file->tensors);
+    if (!file->tensors)
+        return sw_no_memory(error);
+    for (sw_json_member at = {0}; sw_json_each(file->header, &at);) {
+        if (strcmp(at.key, METADATA_KEY) == 0)
+            continue;
 
-    qsort(places, file->n_tensors, sizeof *places, compare_extents);
-    for (size_t i = 0; i < file->n_tensors; i++) {
-        if (places[i].begin != end)
-            return damaged(file, "its tensors overlap or leave a gap", "", error);
-        end = places[i].end;
+        sw_tensor *tensor = &file->tensors[file->n_tensors++];
+
+        if (!read_tensor(at.value, tensor))
+            return damaged(file, "type, shape and offsets do not agree for ", at.key, error);
+        tensor->name = at.key;
+        tensor->offset += end;
+        tensor->end += end;
     }
-    if (data_start + end > file->size)
+    qsort(file->tensors, file->n_tensors, sizeof *file->tensors, compare_places);
+    for (size_t i = 0; i < file->n_tensors; end = file->tensors[i++].end)
+        if (file->tensors[i].offset != end)
+            return damaged(file, "its tensors overlap or leave a gap", "", error);
+    qsort(file->tensors, file->n_tensors, sizeof *file->tensors, compare_names);
+    if (end > file->size)
         return sw_fail(error, SHAPWISE_INVALID,
                        "%s is cut off, at %" PRIu64 " of %" PRIu64
                        " bytes; download or save it again",
-                       file->name, file->size, data_start + end);
-    if (data_start + end < file->size)
-        return damaged(file, "bytes follow its last tensor", "", error);
-    return SHAPWISE_OK;
-}
-
-static shapwise_status list_tensors(sw_safetensors *file, uint64_t data_start,
-                                    shapwise_error *error)
-{
-    const size_t n_keys = (size_t)json_object_object_length(file->header);
-    extent *places = sw_arena_alloc(&file->arena, n_keys, sizeof *places);
-
-    file->tensors = sw_arena_alloc(&file->arena, n_keys, sizeof *file->tensors);
-    if (file->arena.failed)
-        return sw_no_memory(error);
-    for (sw_json_member at = {0}; sw_json_each(file->header, &at);) {
-        sw_tensor *tensor = &file->tensors[file->n_tensors];
-        extent *place = &places[file->n_tensors];
-
-        if (strcmp(at.key, METADATA_KEY) == 0)
-            continue;
-        if (!read_tensor(at.value, tensor, place))
-            return damaged(file, "type, shape and offsets do not agree for ", at.key, error);
-        tensor->name = at.key;
-        tensor->offset = data_start + place->begin;
-        file->n_tensors++;
-    }
-    qsort(file->tensors, file->n_tensors, sizeof *file->tensors, compare_names);
-    return check_extents(file, places, data_start, error);
+                       file->name, file->size, end);
+    return end < file->size ? damaged(file, "bytes follow its last tensor", "", error)
+                            : SHAPWISE_OK;
 }
 
 static shapwise_status parse_header(sw_safetensors *file, const char *json, size_t size,

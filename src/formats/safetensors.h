@@ -28,8 +28,8 @@ typedef struct {
     sw_dtype dtype;
     size_t n_dims; /* 0 for a scalar */
     size_t shape[SW_TENSOR_MAX_DIMS];
-    size_t count;    /* the product of `shape`; the file holds this many items */
-    uint64_t offset; /* of the first item, in the file */
+    size_t count;         /* the product of `shape`; the file holds this many items */
+    uint64_t offset, end; /* of its bytes, in the file */
 } sw_tensor;
 
 /* The format's name for it, such as "F32". */
