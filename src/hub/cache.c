@@ -114,97 +114,82 @@ static const char *find_token(const char *hub_home, sw_arena *arena)
                               arena);
 }
 
-static shapwise_status read_settings(sw_arena *arena, sw_hub_settings *settings,
-                                     shapwise_error *error)
+static void find_certificates(sw_hub *hub)
 {
-    const char *caches = choose_path(VARIABLE("XDG_CACHE_HOME"), VARIABLE("HOME"), ".cache", arena);
-    const char *hub_home = choose_path(VARIABLE("HF_HOME"), caches, "huggingface", arena);
-    const char *given = VARIABLE("HF_ENDPOINT");
-    const char *endpoint = given ? given : "https://huggingface.co";
     const char *file = VARIABLE("SSL_CERT_FILE"), *folder = file ? NULL : VARIABLE("SSL_CERT_DIR");
-    size_t endpoint_size = strlen(endpoint);
 
     if (!file && !folder) /* which huggingface_hub read before 1.0 */
         file = VARIABLE("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE");
-    if (file && sw_is_folder(file)) {
-        folder = file;
-        file = NULL;
-    }
-    while (endpoint_size && endpoint[endpoint_size - 1] == '/')
-        endpoint_size--;
-    *settings =
-        (sw_hub_settings){.cache = choose_path(VARIABLE("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"),
-                                               hub_home, "hub", arena),
-                          .endpoint = sw_arena_strndup(arena, endpoint, endpoint_size),
-                          .token = find_token(hub_home, arena),
-                          .certificate_file = file,
-                          .certificate_folder = folder,
-                          .offline = is_true(VARIABLE("HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE")),
-                          .answer_seconds = seconds(VARIABLE("HF_HUB_ETAG_TIMEOUT")),
-                          .stall_seconds = seconds(VARIABLE("HF_HUB_DOWNLOAD_TIMEOUT"))};
-    if (arena->failed)
-        return sw_no_memory(error);
-    if (!settings->cache)
-        return sw_fail(error, SHAPWISE_USAGE, "the model cache has no place; set HF_HOME or HOME");
-    return SHAPWISE_OK;
+    hub->certificate_folder = file && sw_is_folder(file) ? file : folder;
+    hub->certificate_file = hub->certificate_folder ? NULL : file;
 }
 
-shapwise_status sw_hub_cache_open(const char *name, sw_hub_cache *cache, shapwise_error *error)
+shapwise_status sw_hub_open(sw_hub *hub)
 {
-    *cache = (sw_hub_cache){.name = name};
-
-    const shapwise_status status = read_settings(&cache->arena, &cache->settings, error);
+    sw_arena *arena = &hub->arena;
+    const char *caches = choose_path(VARIABLE("XDG_CACHE_HOME"), VARIABLE("HOME"), ".cache", arena);
+    const char *hub_home = choose_path(VARIABLE("HF_HOME"), caches, "huggingface", arena);
+    const char *root =
+        choose_path(VARIABLE("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"), hub_home, "hub", arena);
+    const char *given = VARIABLE("HF_ENDPOINT"), *name = hub->name;
+    sw_span endpoint = sw_span_of(given ? given : "https://huggingface.co");
     const int owner = (int)strcspn(name, "/");
-    const char *leaf = sw_arena_printf(&cache->arena, "models--%.*s%s%s", owner, name,
+    const char *leaf = sw_arena_printf(arena, "models--%.*s%s%s", owner, name,
                                        name[owner] ? "--" : "", name + owner + !!name[owner]);
 
-    if (status != SHAPWISE_OK)
-        return status;
-    if (leaf) {
-        cache->folder = sw_arena_printf(&cache->arena, "%s/%s", cache->settings.cache, leaf);
-        cache->locks = sw_arena_printf(&cache->arena, "%s/.locks/%s", cache->settings.cache, leaf);
-    }
-    return cache->arena.failed ? sw_no_memory(error) : SHAPWISE_OK;
+    if (arena->failed)
+        return sw_no_memory(hub->error);
+    if (!root)
+        return sw_fail(hub->error, SHAPWISE_USAGE,
+                       "the model cache has no place; set HF_HOME or HOME");
+    while (endpoint.size && endpoint.bytes[endpoint.size - 1] == '/')
+        endpoint.size--;
+    hub->endpoint = sw_arena_strndup(arena, endpoint.bytes, endpoint.size);
+    hub->folder = sw_arena_printf(arena, "%s/%s", root, leaf);
+    hub->locks = sw_arena_printf(arena, "%s/.locks/%s", root, leaf);
+    hub->token = find_token(hub_home, arena);
+    hub->offline = is_true(VARIABLE("HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"));
+    hub->answer_seconds = seconds(VARIABLE("HF_HUB_ETAG_TIMEOUT"));
+    hub->stall_seconds = seconds(VARIABLE("HF_HUB_DOWNLOAD_TIMEOUT"));
+    find_certificates(hub);
+    return arena->failed ? sw_no_memory(hub->error) : SHAPWISE_OK;
 }
 
-const char *sw_hub_cache_path(sw_hub_cache *cache, const char *area, const char *commit,
-                              const char *file)
+const char *sw_hub_cache_path(sw_hub *hub, const char *area, const char *commit, const char *file)
 {
-    const char *path = sw_arena_printf(&cache->arena, "%s/%s/%s%s%s", cache->folder, area, commit,
+    const char *path = sw_arena_printf(&hub->arena, "%s/%s/%s%s%s", hub->folder, area, commit,
                                        *file ? "/" : "", file);
 
     return path ? path : "";
 }
 
-static shapwise_status make_parents(sw_hub_cache *cache, const char *path, shapwise_error *error)
+static shapwise_status make_parents(sw_hub *hub, const char *path)
 {
-    char *parent = sw_arena_strdup(&cache->arena, path);
+    char *parent = sw_arena_strdup(&hub->arena, path);
 
-    if (cache->arena.failed)
-        return sw_no_memory(error);
+    if (hub->arena.failed)
+        return sw_no_memory(hub->error);
     for (char *slash = strchr(parent + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         if (mkdir(parent, 0777) != 0 && errno != EEXIST)
-            return sw_fail_io(error, "create", parent);
+            return sw_fail_io(hub->error, "create", parent);
         *slash = '/';
     }
     return SHAPWISE_OK;
 }
 
-shapwise_status sw_hub_cache_write(sw_hub_cache *cache, const char *path, const char *text,
-                                   shapwise_error *error)
+shapwise_status sw_hub_cache_write(sw_hub *hub, const char *path, const char *text)
 {
-    const shapwise_status status = make_parents(cache, path, error);
+    const shapwise_status status = make_parents(hub, path);
 
-    return status == SHAPWISE_OK ? sw_file_replace(path, text, strlen(text), error) : status;
+    return status == SHAPWISE_OK ? sw_file_replace(path, text, strlen(text), hub->error) : status;
 }
 
-static shapwise_status download_blob(sw_hub_cache *cache, const char *url,
-                                     const sw_http_facts *facts, const char *blob,
-                                     const sw_work *work, shapwise_error *error)
+static shapwise_status download_blob(sw_hub *hub, const char *url, const sw_http_facts *facts,
+                                     const char *blob, const sw_work *work)
 {
-    const char *partial = sw_arena_printf(&cache->arena, "%s.incomplete", blob);
-    shapwise_status status = make_parents(cache, blob, error);
+    const char *partial = sw_arena_printf(&hub->arena, "%s.incomplete", blob);
+    shapwise_status status = make_parents(hub, blob);
 
     if (status != SHAPWISE_OK)
         return status;
@@ -213,71 +198,68 @@ static shapwise_status download_blob(sw_hub_cache *cache, const char *url,
     FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "a+b");
 
     if (!file) {
-        status = sw_fail_io(error, "write", partial);
+        status = sw_fail_io(hub->error, "write", partial);
         if (descriptor >= 0)
             (void)close(descriptor);
         return status;
     }
-    status = sw_http_download(&cache->settings, url, facts, file, partial, work, error);
+    status = sw_http_download(hub, url, facts, file, partial, work);
     if (status == SHAPWISE_OK && (fsync(fileno(file)) != 0 || rename(partial, blob) != 0))
-        status = sw_fail_io(error, "write", blob);
+        status = sw_fail_io(hub->error, "write", blob);
     (void)fclose(file);
     return status;
 }
 
 /* The lock that huggingface_hub takes for the same blob. Closing `*lock` releases it. */
-static shapwise_status lock_blob(sw_hub_cache *cache, const char *etag, const sw_work *work,
-                                 int *lock, shapwise_error *error)
+static shapwise_status lock_blob(sw_hub *hub, const char *etag, const sw_work *work, int *lock)
 {
-    const char *path = sw_arena_printf(&cache->arena, "%s/%s.lock", cache->locks, etag);
-    shapwise_status status = make_parents(cache, path, error);
+    const char *path = sw_arena_printf(&hub->arena, "%s/%s.lock", hub->locks, etag);
+    shapwise_status status = make_parents(hub, path);
 
     if (status != SHAPWISE_OK)
         return status;
     *lock = sw_open(path, O_RDWR | O_CREAT, 0666);
     if (*lock < 0)
-        return sw_fail_io(error, "create", path);
+        return sw_fail_io(hub->error, "create", path);
     while (status == SHAPWISE_OK && flock(*lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        status = sw_wait(work, 1, error);
+        status = sw_wait(work, 1, hub->error);
     return status;
 }
 
-static shapwise_status link_blob(sw_hub_cache *cache, const char *etag, const char *blob,
-                                 const char *place, shapwise_error *error)
+static shapwise_status link_blob(sw_hub *hub, const char *etag, const char *blob, const char *place)
 {
-    const char *target = sw_arena_printf(&cache->arena, "../../blobs/%s", etag);
-    const shapwise_status status = make_parents(cache, place, error);
+    const char *target = sw_arena_printf(&hub->arena, "../../blobs/%s", etag);
+    const shapwise_status status = make_parents(hub, place);
 
     if (status != SHAPWISE_OK || sw_is_file(place))
         return status;
     (void)unlink(place); /* a link to a blob that is gone */
     if (symlink(target, place) != 0 && rename(blob, place) != 0)
-        return sw_fail_io(error, "write", place);
+        return sw_fail_io(hub->error, "write", place);
     return SHAPWISE_OK;
 }
 
-shapwise_status sw_hub_cache_store(sw_hub_cache *cache, const char *url, const char *file,
-                                   const sw_http_facts *facts, const sw_work *work,
-                                   shapwise_error *error)
+shapwise_status sw_hub_cache_store(sw_hub *hub, const char *url, const char *file,
+                                   const sw_http_facts *facts, const sw_work *work)
 {
     /* An ETag that is no hash may be another file's too. */
     const char *etag =
         sw_is_hash(facts->etag, SW_SHA1_DIGITS) || sw_is_hash(facts->etag, SW_SHA256_DIGITS)
             ? facts->etag
-            : sw_arena_printf(&cache->arena, "%s-%s", facts->commit, file);
+            : sw_arena_printf(&hub->arena, "%s-%s", facts->commit, file);
 
     if (!etag)
-        return sw_no_memory(error);
+        return sw_no_memory(hub->error);
 
-    const char *blob = sw_hub_cache_path(cache, "blobs", etag, "");
-    const char *place = sw_hub_cache_path(cache, "snapshots", facts->commit, file);
+    const char *blob = sw_hub_cache_path(hub, "blobs", etag, "");
+    const char *place = sw_hub_cache_path(hub, "snapshots", facts->commit, file);
     int lock = -1;
-    shapwise_status status = lock_blob(cache, etag, work, &lock, error);
+    shapwise_status status = lock_blob(hub, etag, work, &lock);
 
     if (status == SHAPWISE_OK && !sw_is_file(blob) && !sw_is_file(place))
-        status = download_blob(cache, url, facts, blob, work, error);
+        status = download_blob(hub, url, facts, blob, work);
     if (status == SHAPWISE_OK)
-        status = link_blob(cache, etag, blob, place, error);
+        status = link_blob(hub, etag, blob, place);
     if (lock >= 0)
         close(lock);
     return status;

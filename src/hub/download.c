@@ -27,26 +27,19 @@ shapwise_status sw_wait(const sw_work *work, int tenths_of_second, shapwise_erro
 
 #ifdef SW_WITHOUT_HUB
 
-static shapwise_status refuse(shapwise_error *error)
+shapwise_status sw_http_ask(const sw_hub *hub, const char *url, sw_http_facts *facts)
 {
-    return sw_fail(error, SHAPWISE_IO,
+    (void)url, (void)facts;
+    return sw_fail(hub->error, SHAPWISE_IO,
                    "this shapwise was built without libcurl and OpenSSL, so it cannot download; "
                    "fetch the model with `hf download`, or give a folder that holds it");
 }
 
-shapwise_status sw_http_ask(const sw_hub_settings *settings, const char *url, bool patient,
-                            const sw_work *work, sw_http_facts *facts, shapwise_error *error)
+shapwise_status sw_http_download(const sw_hub *hub, const char *url, const sw_http_facts *facts,
+                                 FILE *file, const char *path, const sw_work *work)
 {
-    (void)settings, (void)url, (void)patient, (void)work, (void)facts;
-    return refuse(error);
-}
-
-shapwise_status sw_http_download(const sw_hub_settings *settings, const char *url,
-                                 const sw_http_facts *facts, FILE *file, const char *path,
-                                 const sw_work *work, shapwise_error *error)
-{
-    (void)settings, (void)url, (void)facts, (void)file, (void)path, (void)work;
-    return refuse(error);
+    (void)facts, (void)file, (void)path, (void)work;
+    return sw_http_ask(hub, url, NULL);
 }
 
 #else
@@ -66,22 +59,22 @@ typedef struct {
 typedef struct {
     CURL *curl;
     CURLM *driver;
-    const sw_hub_settings *settings;
+    const sw_hub *hub;
     const sw_work *work;
     curl_off_t resumed_at;
     answer last;
 } request;
 
-static void choose_certificates(CURL *curl, const sw_hub_settings *settings)
+static void choose_certificates(CURL *curl, const sw_hub *hub)
 {
     /* A wheel carries its own libcurl, whose built-in path suits only the system that built it. */
     static const char *const usual[] = {"/etc/ssl/certs/ca-certificates.crt",
                                         "/etc/pki/tls/certs/ca-bundle.crt",
                                         "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
 
-    if (settings->certificate_file || settings->certificate_folder) {
-        curl_easy_setopt(curl, CURLOPT_CAINFO, settings->certificate_file);
-        curl_easy_setopt(curl, CURLOPT_CAPATH, settings->certificate_folder);
+    if (hub->certificate_file || hub->certificate_folder) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, hub->certificate_file);
+        curl_easy_setopt(curl, CURLOPT_CAPATH, hub->certificate_folder);
         return;
     }
     for (size_t i = SW_LENGTH(usual); i-- > 0;)
@@ -148,14 +141,13 @@ static void close_request(request *done)
     curl_multi_cleanup(done->driver);
 }
 
-static bool open_request(request *made, const sw_hub_settings *settings, const char *url,
-                         const sw_work *work)
+static bool open_request(request *made, const sw_hub *hub, const char *url, const sw_work *work)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     pthread_once(&once, start_libcurl);
-    *made = (request){
-        .curl = curl_easy_init(), .driver = curl_multi_init(), .settings = settings, .work = work};
+    *made =
+        (request){.curl = curl_easy_init(), .driver = curl_multi_init(), .hub = hub, .work = work};
     if (!made->curl || !made->driver) {
         close_request(made);
         return false;
@@ -163,18 +155,18 @@ static bool open_request(request *made, const sw_hub_settings *settings, const c
     curl_easy_setopt(made->curl, CURLOPT_URL, url);
     curl_easy_setopt(made->curl, CURLOPT_USERAGENT, "shapwise/" SHAPWISE_VERSION);
     curl_easy_setopt(made->curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(made->curl, CURLOPT_CONNECTTIMEOUT, settings->answer_seconds);
+    curl_easy_setopt(made->curl, CURLOPT_CONNECTTIMEOUT, hub->answer_seconds);
     curl_easy_setopt(made->curl, CURLOPT_NOPROGRESS, 0L);
     curl_easy_setopt(made->curl, CURLOPT_XFERINFOFUNCTION, report);
     curl_easy_setopt(made->curl, CURLOPT_XFERINFODATA, made);
     curl_easy_setopt(made->curl, CURLOPT_ACCEPT_ENCODING, "identity");
     curl_easy_setopt(made->curl, CURLOPT_HEADERFUNCTION, read_header);
     curl_easy_setopt(made->curl, CURLOPT_HEADERDATA, &made->last);
-    if (settings->token) { /* libcurl keeps it from the host of a redirect */
+    if (hub->token) { /* libcurl keeps it from the host of a redirect */
         curl_easy_setopt(made->curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-        curl_easy_setopt(made->curl, CURLOPT_XOAUTH2_BEARER, settings->token);
+        curl_easy_setopt(made->curl, CURLOPT_XOAUTH2_BEARER, hub->token);
     }
-    choose_certificates(made->curl, settings);
+    choose_certificates(made->curl, hub);
     return true;
 }
 
@@ -220,7 +212,7 @@ static bool connection_was_cut(CURLcode result)
            result == CURLE_GOT_NOTHING || result == CURLE_HTTP2_STREAM;
 }
 
-static shapwise_status back_off(const request *current, int failures, shapwise_error *error)
+static shapwise_status back_off(const request *current, int failures)
 {
     const sw_work waiting = sw_work_stage(current->work, "Waiting, as the hub asks");
     curl_off_t asked = current->last.facts.code == 429 ? current->last.limit_seconds : 0;
@@ -228,22 +220,24 @@ static shapwise_status back_off(const request *current, int failures, shapwise_e
     if (asked <= 0)
         curl_easy_getinfo(current->curl, CURLINFO_RETRY_AFTER, &asked);
     if (asked > LONGEST_WAIT_SECONDS)
-        return sw_fail(error, SHAPWISE_IO, "%s asks for a pause of %lld seconds; try again then",
-                       current->settings->endpoint, (long long)asked);
-    return asked > 0 ? sw_wait(&waiting, 10 * (int)asked, error)
-                     : sw_wait(current->work, 1 << failures, error);
+        return sw_fail(current->hub->error, SHAPWISE_IO,
+                       "%s asks for a pause of %lld seconds; try again then",
+                       current->hub->endpoint, (long long)asked);
+    return asked > 0 ? sw_wait(&waiting, 10 * (int)asked, current->hub->error)
+                     : sw_wait(current->work, 1 << failures, current->hub->error);
 }
 
-static shapwise_status fail_request(const request *current, CURLcode result, shapwise_error *error)
+static shapwise_status fail_request(const request *current, CURLcode result)
 {
-    const char *endpoint = current->settings->endpoint;
+    const char *endpoint = current->hub->endpoint;
 
     if (result == CURLE_ABORTED_BY_CALLBACK)
-        return sw_fail(error, SHAPWISE_CANCELLED, "cancelled");
+        return sw_fail(current->hub->error, SHAPWISE_CANCELLED, "cancelled");
     if (current->last.facts.code >= 400)
-        return sw_fail(error, SHAPWISE_IO, "%s answered with status %ld; try again later", endpoint,
+        return sw_fail(current->hub->error, SHAPWISE_IO,
+                       "%s answered with status %ld; try again later", endpoint,
                        current->last.facts.code);
-    return sw_fail(error, SHAPWISE_IO, "cannot reach %s (%s); %s", endpoint,
+    return sw_fail(current->hub->error, SHAPWISE_IO, "cannot reach %s (%s); %s", endpoint,
                    curl_easy_strerror(result),
                    result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE
                        ? "name the certificates to trust in SSL_CERT_FILE or SSL_CERT_DIR"
@@ -275,11 +269,11 @@ static bool same_origin(const char *one, const char *other)
  * store: only the hub knows the facts. */
 static CURLcode ask_once(request *current, const char *url)
 {
-    const sw_hub_settings *settings = current->settings;
+    const sw_hub *hub = current->hub;
 
     for (int hop = 0; hop < MOST_REDIRECTS; hop++) {
         curl_easy_setopt(current->curl, CURLOPT_XOAUTH2_BEARER,
-                         same_origin(url, settings->endpoint) ? settings->token : NULL);
+                         same_origin(url, hub->endpoint) ? hub->token : NULL);
         curl_easy_setopt(current->curl, CURLOPT_URL, url);
 
         const CURLcode result = perform(current);
@@ -288,31 +282,30 @@ static CURLcode ask_once(request *current, const char *url)
         if (!url && current->last.facts.size < 0)
             current->last.facts.size = content_length(current);
         if (result != CURLE_OK || !url || current->last.has_linked_etag ||
-            !(same_origin(url, settings->endpoint) || same_origin(url, "https://huggingface.co") ||
+            !(same_origin(url, hub->endpoint) || same_origin(url, "https://huggingface.co") ||
               same_origin(url, "https://hf.co")))
             return result;
     }
     return CURLE_TOO_MANY_REDIRECTS;
 }
 
-shapwise_status sw_http_ask(const sw_hub_settings *settings, const char *url, bool patient,
-                            const sw_work *work, sw_http_facts *facts, shapwise_error *error)
+shapwise_status sw_http_ask(const sw_hub *hub, const char *url, sw_http_facts *facts)
 {
     shapwise_status status = SHAPWISE_OK;
     request asking;
 
-    if (!open_request(&asking, settings, url, work))
-        return sw_no_memory(error);
+    if (!open_request(&asking, hub, url, hub->work))
+        return sw_no_memory(hub->error);
     curl_easy_setopt(asking.curl, CURLOPT_NOBODY, 1L);
-    curl_easy_setopt(asking.curl, CURLOPT_TIMEOUT, settings->answer_seconds);
+    curl_easy_setopt(asking.curl, CURLOPT_TIMEOUT, hub->answer_seconds);
     for (int attempt = 1; status == SHAPWISE_OK; attempt++) {
         const CURLcode result = ask_once(&asking, url);
         const bool passing = server_is_busy(&asking) || connection_was_cut(result);
 
         if (result == CURLE_OK && !passing)
             break;
-        status = patient && passing && attempt < ATTEMPTS ? back_off(&asking, attempt, error)
-                                                          : fail_request(&asking, result, error);
+        status = !hub->usable && passing && attempt < ATTEMPTS ? back_off(&asking, attempt)
+                                                               : fail_request(&asking, result);
     }
     *facts = asking.last.facts;
     close_request(&asking);
@@ -375,7 +368,7 @@ static shapwise_status match_hash(FILE *file, const char *path, const char *pref
 /* The hub's ETag is a large file's SHA-256, and a small one's git hash. A mirror's may be the plain
  * SHA-1, or no hash at all. */
 static shapwise_status verify(const request *done, const char *url, const sw_http_facts *facts,
-                              FILE *file, const char *path, shapwise_error *error)
+                              FILE *file, const char *path)
 {
     const bool sha1 = sw_is_hash(facts->etag, SW_SHA1_DIGITS);
     const bool hashed = sha1 || sw_is_hash(facts->etag, SW_SHA256_DIGITS);
@@ -387,36 +380,37 @@ static shapwise_status verify(const request *done, const char *url, const sw_htt
 
     (void)snprintf(git_prefix, sizeof git_prefix, "blob %lld", (long long)size);
     if (sha1)
-        status = match_hash(file, path, git_prefix, facts->etag, done->work, &matches, error);
+        status =
+            match_hash(file, path, git_prefix, facts->etag, done->work, &matches, done->hub->error);
     if (hashed && status == SHAPWISE_OK && !matches)
-        status = match_hash(file, path, "", facts->etag, done->work, &matches, error);
+        status = match_hash(file, path, "", facts->etag, done->work, &matches, done->hub->error);
     if (status != SHAPWISE_OK || matches)
         return status;
     (void)unlink(path);
     if (!hashed && expected < 0)
-        return sw_fail(error, SHAPWISE_IO,
+        return sw_fail(done->hub->error, SHAPWISE_IO,
                        "%s came with neither a hash nor a size, so it may be cut short, and was "
                        "dropped; use another HF_ENDPOINT, or give a folder that holds the model",
                        url);
-    return sw_fail(error, SHAPWISE_IO, "%s arrived with the wrong %s, and was dropped; try again",
-                   url, hashed ? "hash" : "size");
+    return sw_fail(done->hub->error, SHAPWISE_IO,
+                   "%s arrived with the wrong %s, and was dropped; try again", url,
+                   hashed ? "hash" : "size");
 }
 
-shapwise_status sw_http_download(const sw_hub_settings *settings, const char *url,
-                                 const sw_http_facts *facts, FILE *file, const char *path,
-                                 const sw_work *work, shapwise_error *error)
+shapwise_status sw_http_download(const sw_hub *hub, const char *url, const sw_http_facts *facts,
+                                 FILE *file, const char *path, const sw_work *work)
 {
     shapwise_status status = SHAPWISE_OK;
     curl_off_t furthest = size_of(file);
     request getting;
 
-    if (!open_request(&getting, settings, url, work))
-        return sw_no_memory(error);
+    if (!open_request(&getting, hub, url, work))
+        return sw_no_memory(hub->error);
     curl_easy_setopt(getting.curl, CURLOPT_FOLLOWLOCATION, 1L);
     curl_easy_setopt(getting.curl, CURLOPT_MAXREDIRS, (long)MOST_REDIRECTS);
     curl_easy_setopt(getting.curl, CURLOPT_FAILONERROR, 1L);
     curl_easy_setopt(getting.curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(getting.curl, CURLOPT_LOW_SPEED_TIME, settings->stall_seconds);
+    curl_easy_setopt(getting.curl, CURLOPT_LOW_SPEED_TIME, hub->stall_seconds);
     curl_easy_setopt(getting.curl, CURLOPT_WRITEDATA, file);
     for (int failures = 1; status == SHAPWISE_OK; failures++) {
         const CURLcode result = download_rest(&getting, file);
@@ -426,7 +420,7 @@ shapwise_status sw_http_download(const sw_hub_settings *settings, const char *ur
         if (result == CURLE_OK)
             break;
         if (result == CURLE_WRITE_ERROR) {
-            status = sw_fail_io(error, "write", path);
+            status = sw_fail_io(hub->error, "write", path);
             break;
         }
         if (size_of(file) > furthest) { /* a poor line still gets there */
@@ -434,12 +428,12 @@ shapwise_status sw_http_download(const sw_hub_settings *settings, const char *ur
             failures = 0;
         }
         if (passing && failures < ATTEMPTS)
-            status = back_off(&getting, failures, error);
+            status = back_off(&getting, failures);
         else
-            status = fail_request(&getting, result, error);
+            status = fail_request(&getting, result);
     }
     if (status == SHAPWISE_OK)
-        status = verify(&getting, url, facts, file, path, error);
+        status = verify(&getting, url, facts, file, path);
     close_request(&getting);
     return status;
 }
