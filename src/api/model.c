@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "core/method.h"
+#include "formats/names.h"
 #include "kernels/isa.h"
 #include "text/model.h"
 
@@ -34,6 +35,18 @@ static bool names_a_file(const char *name)
     return access(name, F_OK) == 0 && !sw_is_folder(name);
 }
 
+/* A config may give several classes one name, but results and "target" know an output by it. */
+static void number_namesakes(sw_signature *signature, sw_arena *arena)
+{
+    const sw_names given = sw_names_index(signature->outputs, signature->n_outputs, arena);
+    const char **names = sw_arena_copy(arena, given.names, given.count, sizeof *names);
+
+    for (size_t k = 0; !arena->failed && k < given.count; k++)
+        if (sw_names_find_exact(&given, sw_span_of(names[k])).count > 1)
+            names[k] = sw_arena_printf(arena, "%s (%zu)", names[k], k);
+    signature->outputs = names;
+}
+
 shapwise_status shapwise_model_load(const char *name, const shapwise_options *options,
                                     shapwise_model **model, shapwise_error *error)
 {
@@ -48,6 +61,8 @@ shapwise_status shapwise_model_load(const char *name, const shapwise_options *op
 
     if (status == SHAPWISE_OK)
         status = sw_options_check_kind(options, &made->signature, error);
+    if (status == SHAPWISE_OK && !made->signature.n_columns)
+        number_namesakes(&made->signature, &made->arena);
     if (status == SHAPWISE_OK && options->model_name)
         made->name = sw_arena_strdup(&made->arena, options->model_name);
     return sw_model_hand_over(made, status, model, error);
