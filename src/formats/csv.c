@@ -153,7 +153,7 @@ static void read_record(sw_csv *csv)
         sw_lines_return(csv->lines, start);
         split_plainly(csv, sw_lines_next(csv->lines));
     }
-    sw_lines_release(csv->lines);
+    sw_lines_release(csv->lines, sw_lines_place(csv->lines));
 }
 
 /* Spreadsheets write an empty row as bare separators. A lone "" is one empty cell. */

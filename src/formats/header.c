@@ -469,7 +469,7 @@ static size_t preview(sw_table *table, bool *json)
                               sw_span_opens(text, "```json"));
         longest = sw_max_size(longest, text.size);
     }
-    sw_table_return(table, start);
+    sw_lines_release(table->lines, start);
     return longest;
 }
 
@@ -522,6 +522,6 @@ shapwise_status sw_table_open(sw_table *table, const sw_signature *signature,
                                        ? open_text(table, start)
                                        : open_separated(&wanted, start, error);
 
-    sw_lines_release(table->lines);
+    sw_lines_release(table->lines, sw_lines_place(table->lines));
     return status;
 }

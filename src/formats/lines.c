@@ -320,8 +320,9 @@ sw_place sw_lines_hold(sw_lines *lines)
     return lines->place;
 }
 
-void sw_lines_release(sw_lines *lines)
+void sw_lines_release(sw_lines *lines, sw_place place)
 {
+    lines->place = place;
     lines->n_holds--;
 }
 
@@ -377,8 +378,7 @@ static void skip_titles(sw_lines *lines)
         text = sw_span_trim(sw_lines_next(lines).text);
     } while (text.bytes && place.lines_before < SW_MOST_TITLES &&
              (holds_no_value(text) || is_title(text)));
-    lines->place = sw_span_opens(text, "{") ? place : start;
-    sw_lines_release(lines);
+    sw_lines_release(lines, sw_span_opens(text, "{") ? place : start);
 }
 
 shapwise_status sw_json_lines_next(sw_lines *lines, sw_line *line, shapwise_error *error)
@@ -389,6 +389,7 @@ shapwise_status sw_json_lines_next(sw_lines *lines, sw_line *line, shapwise_erro
         *line = sw_lines_next(lines);
         line->text = sw_span_trim(line->text);
     } while (line->text.bytes && holds_no_value(line->text));
-    line->text.size -= line->text.size > 1 && line->text.bytes[line->text.size - 1] == ',';
+    line->text.size -=
+        line->text.bytes && line->text.size > 1 && line->text.bytes[line->text.size - 1] == ',';
     return sw_lines_status(lines, error);
 }

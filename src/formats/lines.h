@@ -45,9 +45,9 @@ shapwise_status sw_json_lines_next(sw_lines *lines, sw_line *line, shapwise_erro
 shapwise_status sw_lines_read_file(const char *path, sw_buffer *text, shapwise_error *error);
 
 /* To look ahead: everything from the first place that is held stays in memory, until each hold has
- * been released. */
+ * been released. Reading then goes on at `place`. */
 sw_place sw_lines_hold(sw_lines *lines);
-void sw_lines_release(sw_lines *lines);
+void sw_lines_release(sw_lines *lines, sw_place place);
 sw_place sw_lines_place(const sw_lines *lines);
 void sw_lines_return(sw_lines *lines, sw_place place);
 

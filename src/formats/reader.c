@@ -20,7 +20,7 @@ static void sample_marks(sw_table *table, unsigned *evidence)
             sw_lines_place(table->lines).offset - start.offset >= SAMPLE_BYTES)
             break;
     }
-    sw_table_return(table, start);
+    sw_lines_release(table->lines, start);
 }
 
 static shapwise_status find_cells(sw_reader *reader, const shapwise_options *options,

@@ -122,12 +122,6 @@ shapwise_status sw_table_status(const sw_table *table, shapwise_status status,
     return reading ? reading : status;
 }
 
-void sw_table_return(sw_table *table, sw_place start)
-{
-    sw_lines_return(table->lines, start);
-    sw_lines_release(table->lines);
-}
-
 /* Rows from different sources may spell a member differently. */
 static bool find_member(sw_table *table, const char *name, json_object **member)
 {

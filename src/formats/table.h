@@ -93,9 +93,6 @@ bool sw_table_next(sw_table *table);
 shapwise_status sw_table_status(const sw_table *table, shapwise_status status,
                                 shapwise_error *error);
 
-/* Comes back from a look ahead that began with sw_lines_hold. The current row is gone. */
-void sw_table_return(sw_table *table, sw_place start);
-
 /* Whether the current CSV row is words alone on their line, as in a comment or a footer. */
 bool sw_table_is_note(const sw_table *table);
 

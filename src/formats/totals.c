@@ -90,7 +90,7 @@ static bool is_last(sw_table *table)
                               find_totals_label(&table->csv) != SW_NO_COLUMN);
          n_below++)
         more = sw_table_next(table);
-    sw_table_return(table, start);
+    sw_lines_release(table->lines, start);
     return !more;
 }
 
