@@ -241,3 +241,13 @@ def test_odd_labels_and_pickled_weights_get_a_result_or_a_remedy(tmp_path):
     model.config.id2label = {1: "bad", 2: "good"}
     with pytest.raises(ValueError, match="number them from 0"):
         shapwise.Explainer(model, tokenizer=tokenizer)
+
+
+@pytest.mark.parametrize("route", ["native", "torch"])
+def test_classes_of_one_name_are_told_apart(route):
+    model, tokenizer = tiny_model("bert", id2label={0: "no", 1: "no", 2: "yes"}), tiny_tokenizer()
+    options = {"tokenizer": tokenizer, "route": route, "scale": "raw", "target": "no (1)"}
+    explainer = shapwise.Explainer(model, **options)
+    assert explainer.outputs == ["no (0)", "no (1)", "yes"]
+    expected = logits_of(model, tokenizer, TEXT)[1]
+    assert explainer(TEXT)[0].predictions == pytest.approx(expected, abs=1e-4)

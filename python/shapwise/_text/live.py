@@ -10,6 +10,7 @@ import inspect
 import json
 import sys
 import threading
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -80,7 +81,8 @@ class LiveModel:
         named = {str(k): str(label) for k, label in self.model.config.id2label.items()}
         if set(named) != set(map(str, range(len(named)))):
             raise ValueError(f"config.id2label has the keys {list(named)}; number them from 0")
-        return tuple(named[str(k)] for k in range(len(named)))
+        names, uses = [named[str(k)] for k in range(len(named))], Counter(named.values())
+        return tuple(f"{name} ({k})" if uses[name] > 1 else name for k, name in enumerate(names))
 
     @property
     def activation(self) -> str | None:
