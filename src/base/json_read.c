@@ -22,6 +22,17 @@ static bool is_digit(char byte)
     return byte >= '0' && byte <= '9';
 }
 
+/* Those in strings count too, since json-c also takes single quotes and comments. The limit is far
+ * above what any text holds. */
+static size_t count_openings(const char *bytes, size_t size)
+{
+    size_t count = 0;
+
+    for (size_t at = 0; at < size; at++)
+        count += bytes[at] == '{' || bytes[at] == '[';
+    return count;
+}
+
 static bool is_blank(const char *bytes, size_t size)
 {
     for (size_t at = 0; at < size; at++)
@@ -114,7 +125,7 @@ static void protect(const char *bytes, size_t size, sw_buffer *plain)
 }
 
 typedef struct {
-    size_t containers, outer_keys;
+    size_t outer_keys;
     size_t memory; /* the most that json-c's objects can take, in bytes */
 } outline;
 
@@ -136,7 +147,6 @@ static outline outline_of(const char *bytes, size_t size)
         const bool opens = byte == '{' || byte == '[';
 
         depth += (size_t)opens - (depth && (byte == '}' || byte == ']'));
-        found.containers += opens;
         found.outer_keys += byte == ':' && depth == 1;
         found.memory += opens ? A_CONTAINER : byte == ':' ? A_KEY : byte == ',' ? A_VALUE : 0;
     }
@@ -157,16 +167,9 @@ static bool has_room_for(size_t memory)
 static shapwise_status parse_checked(const char *bytes, size_t size, json_object **value,
                                      shapwise_error *error)
 {
-    const outline found = outline_of(bytes, size);
-
-    if (size >= INT_MAX || found.containers > MOST_CONTAINERS)
-        return sw_fail(error, SHAPWISE_INVALID,
-                       "the JSON is past the limit of 2 GiB, or of %d objects and lists; split it "
-                       "into lines, or save an XGBoost model as .ubj",
-                       MOST_CONTAINERS);
-
-    json_tokener *tokener =
-        has_room_for(found.memory) ? json_tokener_new_ex(SW_JSON_MAX_DEPTH) : NULL;
+    json_tokener *tokener = has_room_for(outline_of(bytes, size).memory)
+                                ? json_tokener_new_ex(SW_JSON_MAX_DEPTH)
+                                : NULL;
 
     if (!tokener)
         return sw_no_memory(error);
@@ -193,6 +196,12 @@ shapwise_status sw_json_parse(const char *bytes, size_t size, json_object **valu
         bytes += 3;
         size -= 3;
     }
+    if (size >= INT_MAX ||
+        (size > MOST_CONTAINERS && count_openings(bytes, size) > MOST_CONTAINERS))
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "the JSON is past the limit of 2 GiB, or of %d objects and lists; split it "
+                       "into lines, or save an XGBoost model as .ubj",
+                       MOST_CONTAINERS);
 
     const size_t valid = sw_utf8_valid_size(bytes, size);
 
