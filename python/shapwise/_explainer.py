@@ -40,8 +40,10 @@ def _report_bad_rows(errors: dict[int, str], count: int) -> None:
 
 
 def explanation_of(records: Records, n_rows: int) -> Explanation:
+    if "error" not in records.members:
+        return Explanation(records, width=records.count // max(n_rows, 1))
     _report_bad_rows(records.errors(), records.count)
-    return Explanation(records, width=0 if len(records.bad) else records.count // max(n_rows, 1))
+    return Explanation(records)
 
 
 def settled(given: Any) -> Any:

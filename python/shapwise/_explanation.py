@@ -253,7 +253,7 @@ class Explanation:
 
     def _rectangle(self, joined: Any, n_outputs: int, gap: float) -> Any:
         """A table's joined member as [rows, outputs, features]. It may reuse `joined`."""
-        good, size = self._filled
+        good, size = (None, -1) if self._width else self._filled
         if good is None:
             return joined.reshape(len(self), n_outputs, size)
         array = np.full((len(self), n_outputs, size), gap, joined.dtype)

@@ -22,6 +22,7 @@ _FORMATS = {".csv": "csv", ".html": "html", ".htm": "html", ".txt": "pretty"}
 _FORMATS |= {f".{name}": name for name in ("tsv", "parquet", "xlsx")}  # which the library refuses
 _BYTES_A_BATCH, _BYTES_A_RECORD = 1 << 21, 300
 _MOST_COPIED = 1 << 22  # numbers
+_FEW_RECORDS = 16
 
 
 class Texts(NamedTuple):
@@ -45,11 +46,21 @@ class Records:
         """Packs each batch before it takes the next; or else a file's."""
         self._columns = {name: bytearray(8) for name in ("values", "se", "low", "high", "data")}
         parts = _native.load_results(path, native_options({}), self._columns) if path else []
-        parts += (_native.pack(batch, self._columns) for batch in batches)
-        self._blocks = tuple(block for block, _, _ in parts)
-        self._firsts = np.cumsum([0, *(count for _, count, _ in parts)])
-        self.count = int(self._firsts[-1])
-        self.members: set[str] = set().union(*(present for _, _, present in parts))
+        self._unpacked: _native.Results | None = None  # a small call's, to be read directly
+        for batch in batches:
+            parts.append(_native.pack(batch, self._columns))
+            self._unpacked = batch if len(parts) == 1 and parts[0][1] <= _FEW_RECORDS else None
+            del batch  # or two would be held while the next is made
+        self._blocks, self._counts, present = zip(*parts, strict=True) if parts else ((), (), ())
+        self.count: int = sum(self._counts)
+        self.members: set[str] = set().union(*present)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_unpacked": None}
+
+    @cached_property
+    def _firsts(self) -> Numbers:
+        return np.cumsum([0, *self._counts])
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Records:
@@ -80,6 +91,8 @@ class Records:
 
     def floats(self, member: str, numbers: Numbers | None = None) -> Floats:
         """The member of each record, with arrays joined; NaN where a record lacks it."""
+        if numbers is None and self._unpacked is not None:
+            return np.frombuffer(_native.gather(self._unpacked, member, {}))
         joined = bytearray()
         for batch in self._batches(numbers):
             joined += _native.gather(batch, member, {})
@@ -106,8 +119,8 @@ class Records:
         """
         if member not in self.members and "n_features" in self.members:
             return None
-        held = np.frombuffer(memoryview(self._columns[member]).toreadonly())[1:]
-        if numbers is None and len(held) > _MOST_COPIED:
+        if numbers is None and len(self._columns[member]) > 8 * (1 + _MOST_COPIED):
+            held = np.frombuffer(memoryview(self._columns[member]).toreadonly())[1:]
             sizes = (_native.gather(batch, "n_features", {}) for batch in self._batches(None))
             if len(held) == sum(np.frombuffer(some).sum() for some in sizes):
                 return held

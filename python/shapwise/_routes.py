@@ -169,8 +169,10 @@ class Route:
 
     def _as_background(self, batch: Any) -> Any:
         """A model without names reads by position, so shared names take the background's order."""
+        if self.model.facts.get("named_features", True):
+            return batch
         names, known = tables.names_of(batch), tables.names_of(self._given)
-        if not names or not known or self.model.facts.get("named_features", True):
+        if not names or not known:
             return batch
         ranks = {name: rank for rank, name in enumerate(known)}
         shared = [j for j, name in enumerate(names) if name in ranks]

@@ -125,9 +125,10 @@ class _Live(TableModel):
 
         table, refusal = None, None
         if inputs is not None:
-            markers = markers_of(options)
-            own = [[m for m in markers if m not in self.labels.get(c, ())] for c in self.columns]
-            table = of_good(tables.without_markers(self.select(inputs, options), own))
+            table = of_good(self.select(inputs, options))
+            if marks := markers_of(options):
+                own = [[m for m in marks if m not in self.labels.get(c, ())] for c in self.columns]
+                table = tables.without_markers(table, own)
             try:
                 return self.raw_scores(table)
             except Exception as error:
