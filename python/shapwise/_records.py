@@ -51,9 +51,10 @@ class Records:
             parts.append(_native.pack(batch, self._columns))
             self._unpacked = batch if len(parts) == 1 and parts[0][1] <= _FEW_RECORDS else None
             del batch  # or two would be held while the next is made
-        self._blocks, self._counts, present = zip(*parts, strict=True) if parts else ((), (), ())
-        self.count: int = sum(self._counts)
-        self.members: set[str] = set().union(*present)
+        self._blocks = tuple(block for block, _, _ in parts)
+        self._counts = [count for _, count, _ in parts]
+        self.count = sum(self._counts)
+        self.members = {member for _, _, present in parts for member in present}
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_unpacked": None}
