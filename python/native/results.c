@@ -92,6 +92,12 @@ static size_t length_of(const shapwise_record *record, const member *m)
     return m->length ? *(const size_t *)((const char *)record + m->length) : 1;
 }
 
+/* With constant sizes, neither copy is a call. */
+static void copy_scalar(void *to, const void *from, item_type type)
+{
+    (void)(type == U32 ? memcpy(to, from, 4) : memcpy(to, from, 8));
+}
+
 /* NULL for an array that the record lacks. */
 static const void *items_of(const shapwise_record *record, const member *m)
 {
@@ -116,6 +122,7 @@ enum { N_MEMOS = 509 };
 typedef struct {
     PyObject *columns[N_MEMBERS]; /* bytearrays, or NULL */
     memo latest[N_MEMBERS];
+    size_t n_features;   /* of all records */
     PyObject *block;     /* a bytearray */
     PyObject *texts;     /* a dict, from bytes to their place */
     memo memos[N_MEMOS]; /* what records share is stored once */
@@ -210,12 +217,12 @@ static bool store_members(packer *p, const shapwise_record *record, uint64_t wor
                 p->latest[i] = (memo){pointer, size, append(p->columns[i], pointer, size)};
             words[i] = p->latest[i].place;
         } else {
-            words[i] = store(p, pointer, m->type, length_of(record, m), m->length != 0);
+            words[i] = pointer ? store(p, pointer, m->type, length_of(record, m), m->length) : 0;
         }
         if (pointer && !words[i])
             return false;
         if (!is_pointer(m))
-            memcpy(&words[i], items_of(record, m), item_sizes[m->type]);
+            copy_scalar(&words[i], items_of(record, m), m->type);
     }
     return true;
 }
@@ -237,6 +244,7 @@ static uint64_t store_records(packer *p, const shapwise_results *results)
         uint64_t changes[1 + N_MEMBERS] = {0};
         size_t used = 1;
 
+        p->n_features += shapwise_results_get(results, r)->n_features;
         for (size_t i = 0; i < N_MEMBERS; i++) {
             present |= (uint64_t)(words[i] != 0) << i;
             if (words[i] != typical[i]) {
@@ -258,10 +266,10 @@ static PyObject *names_in(uint64_t mask)
 {
     PyObject *names = PySet_New(NULL);
 
-    for (size_t i = 0; names && i < N_MEMBERS; i++) {
-        PyObject *name = PyUnicode_FromString(members[i].name);
+    for (; names && mask; mask &= mask - 1) {
+        PyObject *name = PyUnicode_FromString(members[__builtin_ctzll(mask)].name);
 
-        if (!name || (mask >> i & 1 && PySet_Add(names, name) != 0))
+        if (!name || PySet_Add(names, name) != 0)
             Py_CLEAR(names);
         Py_DecRef(name);
     }
@@ -280,7 +288,7 @@ static PyObject *pack_results(const shapwise_results *results, PyObject *columns
     const uint64_t present = p.texts ? store_records(&p, results) : 0;
 
     if (!PyErr_Occurred())
-        answer = Py_BuildValue("OnN", p.block, count, names_in(present));
+        answer = Py_BuildValue("OnnN", p.block, count, (Py_ssize_t)p.n_features, names_in(present));
     Py_DecRef(p.texts);
     Py_DecRef(p.block);
     return answer;
@@ -309,7 +317,7 @@ static size_t restore(const uint64_t *block, PyObject *const *columns, size_t nu
         const uint64_t word = mask >> i & 1 ? *changes++ : block[i];
 
         if (!is_pointer(m)) {
-            memcpy((char *)record + m->offset, &word, item_sizes[m->type]);
+            copy_scalar((char *)record + m->offset, &word, m->type);
         } else if (word) {
             const void *pointer = (columns[i] ? words_of(columns[i]) : block) + word;
 

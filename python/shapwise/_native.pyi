@@ -112,10 +112,10 @@ def evaluate(
 ) -> Results: ...
 def shapley(game: Scorer, task: int, options: Settings, progress: Progress, /) -> Results: ...
 
-# Results. `pack` gives a block, its count of records and the members that any of them has.
+# Results. `pack` gives a block, its counts of records and features, and the members present.
 # `chosen` is [[block, record]]. `gather` joins a member of all records as float64: NaN where it is
 # absent, and for a text its number in `codes`, which grows.
-Block: TypeAlias = tuple[bytearray, int, set[str]]
+Block: TypeAlias = tuple[bytearray, int, int, set[str]]
 Columns: TypeAlias = dict[str, bytearray]  # by member: a spare word, and then its arrays
 
 def pack(results: Results, columns: Columns, /) -> Block: ...

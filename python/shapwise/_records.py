@@ -22,7 +22,6 @@ _FORMATS = {".csv": "csv", ".html": "html", ".htm": "html", ".txt": "pretty"}
 _FORMATS |= {f".{name}": name for name in ("tsv", "parquet", "xlsx")}  # which the library refuses
 _BYTES_A_BATCH, _BYTES_A_RECORD = 1 << 21, 300
 _MOST_COPIED = 1 << 22  # numbers
-_FEW_RECORDS = 16
 
 
 class Texts(NamedTuple):
@@ -46,18 +45,12 @@ class Records:
         """Packs each batch before it takes the next; or else a file's."""
         self._columns = {name: bytearray(8) for name in ("values", "se", "low", "high", "data")}
         parts = _native.load_results(path, native_options({}), self._columns) if path else []
-        self._unpacked: _native.Results | None = None  # a small call's, to be read directly
-        for batch in batches:
-            parts.append(_native.pack(batch, self._columns))
-            self._unpacked = batch if len(parts) == 1 and parts[0][1] <= _FEW_RECORDS else None
-            del batch  # or two would be held while the next is made
-        self._blocks = tuple(block for block, _, _ in parts)
-        self._counts = [count for _, count, _ in parts]
+        parts += (_native.pack(batch, self._columns) for batch in batches)
+        self._blocks = tuple(part[0] for part in parts)
+        self._counts = [part[1] for part in parts]
+        self._n_features = sum(part[2] for part in parts)
         self.count = sum(self._counts)
-        self.members = {member for _, _, present in parts for member in present}
-
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_unpacked": None}
+        self.members: set[str] = set().union(*(part[3] for part in parts))
 
     @cached_property
     def _firsts(self) -> Numbers:
@@ -92,8 +85,6 @@ class Records:
 
     def floats(self, member: str, numbers: Numbers | None = None) -> Floats:
         """The member of each record, with arrays joined; NaN where a record lacks it."""
-        if numbers is None and self._unpacked is not None:
-            return np.frombuffer(_native.gather(self._unpacked, member, {}))
         joined = bytearray()
         for batch in self._batches(numbers):
             joined += _native.gather(batch, member, {})
@@ -120,11 +111,9 @@ class Records:
         """
         if member not in self.members and "n_features" in self.members:
             return None
-        if numbers is None and len(self._columns[member]) > 8 * (1 + _MOST_COPIED):
-            held = np.frombuffer(memoryview(self._columns[member]).toreadonly())[1:]
-            sizes = (_native.gather(batch, "n_features", {}) for batch in self._batches(None))
-            if len(held) == sum(np.frombuffer(some).sum() for some in sizes):
-                return held
+        held = np.frombuffer(memoryview(self._columns[member]).toreadonly(), offset=8)
+        if numbers is None and len(held) == self._n_features:
+            return held if len(held) > _MOST_COPIED else held.copy()
         return self.floats(member, numbers)
 
     @cached_property
