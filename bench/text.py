@@ -23,14 +23,19 @@ def compare_time(bench: Bench, ours: shapwise.Explainer) -> None:
     pipeline = transformers.pipeline("text-classification", str(checkpoint(MODEL)), top_k=None)
     theirs = shap.Explainer(pipeline)
     in_f32 = shapwise.Explainer(MODEL, precision="f32", threads=bench.threads)
+    live = shapwise.Explainer(pipeline, threads=bench.threads)
     theirs(["a warm start"], silent=True)
-    ours("a warm start")
-    in_f32("a warm start")
-    our_time, f32_time, their_time = bench.race(
-        lambda: ours(SENTENCE), lambda: in_f32(SENTENCE), lambda: theirs([SENTENCE], silent=True)
+    for explainer in (ours, in_f32, live):
+        explainer("a warm start")
+    our_time, f32_time, live_time, their_time = bench.race(
+        lambda: ours(SENTENCE),
+        lambda: in_f32(SENTENCE),
+        lambda: live(SENTENCE),
+        lambda: theirs([SENTENCE], silent=True),
     )
     work = "DistilBERT, the default explanation of 24 tokens"
     bench.speedup(work, our_time, "shap's default", their_time, target=20)
+    bench.speedup("The same of the live pipeline", live_time, "shap's", their_time, target=20)
     bench.note("The same in f32", f"{their_time.median / f32_time.median:.3g}x: {f32_time}")
 
 

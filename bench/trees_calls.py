@@ -106,7 +106,13 @@ def race_one_row(bench: Bench, model: Any, x: pd.DataFrame) -> None:
         calls("Woodelf", 1, lambda row: by_woodelf.shap_values(x[row : row + 1], verbose=False)),
     ]
     own = calls("shapwise", 2000, lambda row: explainer(cells[row]).values)
-    report(bench, "One row from Python, the XGBoost model", peers, race(bench, own, peers, 1), 3)
+    shapwise.save_model(model, path := bench.cache / "one-row.safetensors")
+    from_file = shapwise.Explainer(path, threads=bench.threads, target=1)
+    saved = calls("shapwise", 2000, lambda row: from_file(cells[row]).values)
+    *timings, by_file = race(bench, own, [*peers, saved], 1)
+    report(bench, "One row from Python, the live XGBoost model", peers, timings, 3)
+    fastest = min(timings[1:], key=lambda timing: timing.median)
+    bench.speedup("The same from its file, with no check", by_file, "the fastest", fastest, 3)
 
     frames = [x[row : row + 1] for row in range(1000)]
     (by_frame,) = bench.race(lambda: [explainer(frame).values for frame in frames])

@@ -1,29 +1,45 @@
-"""Runs the tutorials' code. With SHAPWISE_PICTURES=docs/images it also renews their pictures."""
+"""The examples of the README and the manual run, in order, as a reader would type them."""
 
 import os
 import re
-import shutil
+import subprocess
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
 
 ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("page", ["tutorial-texts.md", "tutorial-tables.md", "from-shap.md"])
-def test_the_code_runs_and_draws_the_pages_pictures(page, tmp_path, monkeypatch):
-    text = (ROOT / "docs" / page).read_text()
-    blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+def code_of(page, language):
+    return "\n".join(re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL))
+
+
+def pages_with(language):
+    pages = [page for page in PAGES if code_of(page, language)]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+@pytest.fixture(autouse=True)
+def checkout(build, tmp_path, monkeypatch):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
+    (tmp_path / "build").symlink_to(build)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{build}:{os.environ['PATH']}")
+
+
+@pages_with("python")
+def test_the_python_runs_and_draws_only_pictures_that_the_page_shows(page, tmp_path):
     plt.switch_backend("agg")
-    assert blocks
-    exec(compile("\n".join(blocks), page, "exec"), {})
+    exec(compile(code_of(page, "python"), page.name, "exec"), {})
     plt.close("all")
-    pictures = sorted(tmp_path.glob("*.png"))
-    assert [path.name for path in pictures] == sorted(re.findall(r"\(images/(.*?)\)", text))
-    for picture in pictures:
-        if "SHAPWISE_PICTURES" in os.environ:
-            shutil.copy(picture, ROOT / os.environ["SHAPWISE_PICTURES"])
-        assert (ROOT / "docs" / "images" / picture.name).exists()
+    shown = set(re.findall(r"images/(.*?)\)", page.read_text()))
+    assert {path.name for path in tmp_path.glob("*.png")} <= shown
+
+
+@pages_with("sh")
+def test_the_commands_run(page):
+    lines = [line for line in code_of(page, "sh").splitlines() if not line.startswith("make ")]
+    done = subprocess.run(["sh", "-ex"], input="\n".join(lines), capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-2000:]

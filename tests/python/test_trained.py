@@ -1,4 +1,4 @@
-"""Trained explainers, from Python: a forest's, and the file against docs/explainer-format.md."""
+"""Trained explainers, from Python: a forest's, and the file against docs/formats.md."""
 
 import hashlib
 import json
