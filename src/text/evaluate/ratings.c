@@ -136,7 +136,7 @@ static shapwise_status find_words(const shapwise_record *record, sw_arena *arena
 
     const shapwise_status status = sw_players_find(&row, NULL, SW_UNIT_GIVEN, arena, &found, error);
 
-    for (; ratings->count < found.count; ratings->count++)
+    for (; status == SHAPWISE_OK && ratings->count < found.count; ratings->count++)
         ratings->extents[ratings->count] = extent_of(&found.items[ratings->count]);
     return status;
 }
