@@ -479,17 +479,17 @@ def check_live(case, given):
 def check_other_frame(case, given, kind):
     """scikit-learn reads some of their gaps and dates otherwise than pandas'. It is the judge."""
     rows = in_other_frames(case.rows)[kind]
-    excuse = None
+    excuses = []
     if type(case.model).__module__.startswith("sklearn"):
         try:
             if not np.array_equal(case.predict(rows), case.predict(case.rows)):
-                case, excuse = replace(case, rows=rows), READ_OTHERWISE
+                case, excuses = replace(case, rows=rows), [READ_OTHERWISE]
         except (ValueError, TypeError) as refusal:
-            excuse = str(refusal)
+            excuses = [str(refusal), READ_OTHERWISE]
     try:
         check_live(case, given)
     except (ValueError, TypeError) as refusal:
-        if excuse and excuse in str(refusal):
+        if any(excuse in str(refusal) for excuse in excuses):
             return "refused: the library reads that frame otherwise"
         raise
     return "right"

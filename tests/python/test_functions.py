@@ -12,9 +12,11 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import scipy.sparse
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.multioutput import MultiOutputClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OrdinalEncoder
 from sklearn.svm import LinearSVC
 
 import shapwise
@@ -436,3 +438,19 @@ def test_a_score_must_not_depend_on_its_batch(cells, count):
             shapwise.Explainer(function, cells[:count])
     noise = np.random.default_rng(0)
     assert shapwise.Explainer(lambda x: noise.normal(size=len(x)), cells[:count]).outputs
+
+
+def test_rows_of_another_frame_library_are_refused_where_that_changes_their_score():
+    """scikit-learn reads pandas' gap in a column of strings as missing, and polars' as unseen."""
+    rows = pd.DataFrame({"term": pd.array(["long", None, "short", None], "str")})
+    encoder = OrdinalEncoder(
+        handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-2
+    )
+    model = make_pipeline(encoder, Ridge()).fit(rows, [1, 5, 2, 5])
+    others = pl.from_pandas(rows)
+    assert model.predict(others)[1] != model.predict(rows)[1]
+
+    explainer = shapwise.Explainer(model, rows)
+    np.testing.assert_allclose(explainer(others[:1]).predictions, model.predict(others[:1]))
+    with pytest.raises(ValueError, match=r"row 1: .* kind of data frame"):
+        explainer(others)

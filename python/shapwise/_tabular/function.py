@@ -22,6 +22,14 @@ from .._tables import is_instance
 from . import CellBatch, TableModel, encoded_labels, mixing, without_missing
 
 _ROWS_PROBED = 16
+_OTHER_CODES = (
+    "the function reads a column's category codes, and the rows and the background have different "
+    "categories; give both the same categorical type"
+)
+_OTHER_FORM = (
+    "its library reads a cell of the row in another way than in the background's kind of data "
+    "frame, most likely a gap, a date or a category; give both as the kind that it was fitted on"
+)
 
 
 def _as_fitted(estimator: Any, sample: Any) -> Any:
@@ -237,20 +245,18 @@ class FunctionModel(TableModel):
             _native.set_error(rows, row, f'column "{self.columns[j]}": {fault}, {remedy}')
 
     def check(self, inputs: Any, rows: _native.Rows, options: Options) -> None:
-        """Rows may have other categories than the background, unless the function reads codes."""
-        if inputs is None or not vars(self._caller.batch).pop("recoded", False):
+        """Rows take the background's form and categories, which must not change their scores."""
+        recoded = vars(self._caller.batch).pop("recoded", False)
+        forms = {type(tables.unwrapped(t)) for t in (inputs, self._sample) if tables.names_of(t)}
+        if inputs is None or not (recoded or len(forms) > 1):
             return
         table = without_missing(self.select(inputs, options), options)
         try:
             theirs = self._caller.score(tables.copy_of(table))
-        except Exception:  # then only the background's categories suit it
+        except Exception:  # then only the background's form suits it
             return
         theirs = theirs.mean(axis=1) if theirs.ndim == 3 else theirs
         ours = self.predict(rows, native_options({"scale": "raw"}))[0]
         gaps = np.abs(ours - theirs).max(axis=1)
         if differing := np.flatnonzero(gaps > 1e-5 * np.abs(theirs).max()).tolist():
-            raise Mismatch(
-                differing,
-                "the function reads a column's category codes, and the rows and the background "
-                "have different categories; give both the same categorical type",
-            )
+            raise Mismatch(differing, _OTHER_FORM if len(forms) > 1 else _OTHER_CODES)
