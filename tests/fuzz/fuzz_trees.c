@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "fuzz/harness.h"
-#include "trees/readers/reader.h"
 #include "trees/model.h"
+#include "trees/readers/reader.h"
 
 #define SAVED "shapwise-1-forest.safetensors"
 

@@ -1,4 +1,4 @@
-"""Past each limit of docs/reference.md comes a refusal, under a cap on memory and processor time."""
+"""Past each limit of docs/reference.md comes a refusal, under caps on memory and processor time."""
 
 import json
 import os
