@@ -18,6 +18,7 @@ def code_of(page, language):
 
 def pages_with(language):
     pages = [page for page in PAGES if code_of(page, language)]
+    assert pages
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
@@ -30,12 +31,12 @@ def checkout(build, tmp_path, monkeypatch):
 
 
 @pages_with("python")
-def test_the_python_runs_and_draws_only_pictures_that_the_page_shows(page, tmp_path):
+def test_the_python_runs_and_draws_the_pages_pictures(page, tmp_path):
     plt.switch_backend("agg")
     exec(compile(code_of(page, "python"), page.name, "exec"), {})
     plt.close("all")
-    shown = set(re.findall(r"images/(.*?)\)", page.read_text()))
-    assert {path.name for path in tmp_path.glob("*.png")} <= shown
+    shown = re.findall(r"\(images/(.*?)\)", page.read_text())
+    assert sorted(path.name for path in tmp_path.glob("*.png")) == sorted(shown)
 
 
 @pages_with("sh")
