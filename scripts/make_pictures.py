@@ -5,7 +5,6 @@ PYTHONPATH=python:. build/peers/bin/python scripts/make_pictures.py
 """
 
 import contextlib
-import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -13,17 +12,17 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 
 from tests.peers.browser import Browser
+from tests.peers.test_docs import code_of
 
 ROOT = Path(__file__).parents[1]
 
 
 def main() -> None:
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/start.md").read_text(), re.DOTALL)
     plt.switch_backend("agg")
     with tempfile.TemporaryDirectory() as name, contextlib.chdir(name):
         folder = Path(name)
         (folder / "examples").symlink_to(ROOT / "examples")
-        exec("\n".join(blocks), {})
+        exec(code_of(ROOT / "docs/start.md", "python"), {})
         with contextlib.closing(Browser("chromium", folder / "profile")) as browser:
             browser.open(folder / "loans.html")
             browser.screenshot(folder / "report.png")
