@@ -36,6 +36,10 @@ typedef struct {
 
 CHOICES(activations, "auto", "softmax", "sigmoid", "none")
 CHOICES(precisions, "auto", "f32", "bf16", "int8")
+CHOICES(tasks, "auto", "classification", "similarity", "reranking", "zero-shot", "entities",
+        "answers")
+CHOICES(sides, "auto", "none", "first", "second")
+CHOICES(joins, "none", "mean", "max")
 CHOICES(iterations, "best", "all")
 CHOICES(input_formats, "auto", "text", "csv", "tsv", "jsonl")
 CHOICES(decimal_marks, "auto", "point", "comma")
@@ -70,6 +74,24 @@ static const option_entry table[] = {
       LOAD, NULL}, AT(TEXT, model_name)},
     {{"revision", "NAME", "A hub model's branch, tag or commit (default main)",
       LOAD | TEXTS, NULL}, AT(TEXT, revision)},
+    {{"task", "NAME", "What the model is asked (default: what its checkpoint is for)",
+      LOAD | TEXTS, tasks}, AT(TEXT, task)},
+    {{"label", "TEXT", "A class for zero-shot classification; repeatable",
+      LOAD | TEXTS, NULL}, AT(REPEATED, labels)},
+    {{"template", "TEXT", "The zero-shot hypothesis, with {} for the label",
+      LOAD | TEXTS, NULL}, AT(TEXT, hypothesis)},
+    {{"multi-label", NULL, "Score each zero-shot label by itself",
+      LOAD | TEXTS, NULL}, AT(SWITCH, multi_label)},
+    {{"prompt", "TEXT", "What an embedding model reads before the text, or its name for that",
+      LOAD | TEXTS, NULL}, AT(TEXT, prompt)},
+    {{"pair-prompt", "TEXT", "The same for the second text",
+      LOAD | TEXTS, NULL}, AT(TEXT, pair_prompt)},
+    {{"head", "FILE", "A saved table model that scores the embeddings",
+      LOAD | TEXTS, NULL}, AT(TEXT, head)},
+    {{"windows", "JOIN", "Read a long text in overlapping windows, and join their scores",
+      LOAD | TEXTS, joins}, AT(TEXT, windows)},
+    {{"overlap", "N", "The tokens that neighbouring windows share",
+      LOAD | TEXTS, NULL}, AT(COUNT, overlap), .least = 0, .most = 1e9},
     {{"max-length", "N", "Cut texts to N tokens (default: the model's limit)",
       LOAD | TEXTS, NULL}, AT(COUNT, max_length), .least = 3, .most = 1e9},
     {{"activation", "NAME", "The output function, where the model's config is wrong",
@@ -127,6 +149,10 @@ static const option_entry table[] = {
       GAMES | TEXTS, reweightings}, AT(TEXT, reweight)},
     {{"unit", "NAME", "The players; auto takes words, or longer spans of a long text",
       GAMES | TEXTS, units}, AT(TEXT, unit)},
+    {{"hold", "SIDE", "The text of a pair that stays present (default: by the task)",
+      GAMES | TEXTS, sides}, AT(TEXT, hold)},
+    {{"span", "TEXT", "The entity or answer to explain (default: what the model finds)",
+      GAMES | TEXTS, NULL}, AT(TEXT, span)},
 
     {{"background", "FILE", "Rows that stand in for absent cells (default: path-dependent)",
       VALUES | TABLES, NULL}, AT(TEXT, background)},

@@ -24,6 +24,10 @@ struct shapwise_options {
     const char *model_name, *revision, *activation, *precision, *iterations;
     sw_strings category_columns;
     uint64_t max_length;
+    const char *task, *hypothesis, *prompt, *pair_prompt, *head, *windows;
+    sw_strings labels;
+    bool multi_label;
+    uint64_t overlap;
 
     /* Reading. */
     const char *input_format, *encoding, *text_column, *pair_column, *decimal, *header;
@@ -34,7 +38,7 @@ struct shapwise_options {
     const char *scale, *estimator, *interval;
     uint64_t budget, samples;
     double tolerance, level;
-    const char *baseline, *corpus, *language_model, *reweight, *unit;
+    const char *baseline, *corpus, *language_model, *reweight, *unit, *hold, *span;
     uint64_t candidates;
     const char *background, *groups, *prediction_interval;
     const char *index;
