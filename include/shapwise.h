@@ -398,6 +398,12 @@ typedef struct {
     shapwise_relation relation;
     uint64_t cuts_start; /* non-zero if a long text loses its start: `truncated_at` is its end */
     const char *reason;  /* why this route replaces the usual one, for the results' "method" */
+
+    /* What the model is for, as the option "task" spells it; "classification" by default. For
+     * "entities" and "answers", `score` fills scores[token][n_outputs] for all the tokens given:
+     * the logits of the tags, or those of an answer's start and end. */
+    const char *task;
+    const shapwise_options *options; /* NULL, or those of loading, such as "task" and "label" */
 } shapwise_text_function;
 
 SHAPWISE_API shapwise_status shapwise_model_from_text_function(
@@ -477,6 +483,12 @@ SHAPWISE_API shapwise_status shapwise_rows_add_cells(shapwise_rows *rows, const 
 SHAPWISE_API shapwise_status shapwise_rows_set_words(shapwise_rows *rows, size_t row,
                                                      const char *const *words, size_t n_words,
                                                      shapwise_error *error);
+
+/* Names the entity or answer to explain: by its text, or if that is NULL by its offsets in code
+ * points. An answer stands in the pair's second text. */
+SHAPWISE_API shapwise_status shapwise_rows_set_span(shapwise_rows *rows, size_t row,
+                                                    const char *text, uint64_t start, uint64_t end,
+                                                    shapwise_error *error);
 
 /* Names what a cell stands for, where the model has no label for it: an unseen category. */
 SHAPWISE_API shapwise_status shapwise_rows_set_label(shapwise_rows *rows, size_t row, size_t column,

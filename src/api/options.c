@@ -38,6 +38,7 @@ CHOICES(activations, "auto", "softmax", "sigmoid", "none")
 CHOICES(precisions, "auto", "f32", "bf16", "int8")
 CHOICES(tasks, "auto", "classification", "similarity", "reranking", "zero-shot", "entities",
         "answers")
+CHOICES(aggregations, "simple", "first", "average", "max")
 CHOICES(sides, "auto", "none", "first", "second")
 CHOICES(joins, "none", "mean", "max")
 CHOICES(iterations, "best", "all")
@@ -82,6 +83,8 @@ static const option_entry table[] = {
       LOAD | TEXTS, NULL}, AT(TEXT, hypothesis)},
     {{"multi-label", NULL, "Score each zero-shot label by itself",
       LOAD | TEXTS, NULL}, AT(SWITCH, multi_label)},
+    {{"aggregation", "NAME", "How tokens' tags make entities, as in transformers (default simple)",
+      LOAD | TEXTS, aggregations}, AT(TEXT, aggregation)},
     {{"prompt", "TEXT", "What an embedding model reads before the text, or its name for that",
       LOAD | TEXTS, NULL}, AT(TEXT, prompt)},
     {{"pair-prompt", "TEXT", "The same for the second text",
@@ -152,7 +155,7 @@ static const option_entry table[] = {
     {{"hold", "SIDE", "The text of a pair that stays present (default: by the task)",
       GAMES | TEXTS, sides}, AT(TEXT, hold)},
     {{"span", "TEXT", "The entity or answer to explain (default: what the model finds)",
-      GAMES | TEXTS, NULL}, AT(TEXT, span)},
+      GAMES | SHAPWISE_FOR_PREDICT | TEXTS, NULL}, AT(TEXT, span)},
 
     {{"background", "FILE", "Rows that stand in for absent cells (default: path-dependent)",
       VALUES | TABLES, NULL}, AT(TEXT, background)},

@@ -24,7 +24,7 @@ struct shapwise_options {
     const char *model_name, *revision, *activation, *precision, *iterations;
     sw_strings category_columns;
     uint64_t max_length;
-    const char *task, *hypothesis, *prompt, *pair_prompt, *head, *windows;
+    const char *task, *hypothesis, *aggregation, *prompt, *pair_prompt, *head, *windows;
     sw_strings labels;
     bool multi_label;
     uint64_t overlap;
