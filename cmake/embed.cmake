@@ -17,7 +17,11 @@ endfunction()
 function(shapwise_embed_page target)
     set(code "#include \"report/report.h\"\n")
     shapwise_embed(sw_page_style page.css)
-    shapwise_embed(sw_page_script parts.js charts.js row.js summary.js list.js main.js)
+    # Only main.js runs anything as it loads, so the others' order is free.
+    file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src/report/page
+         src/report/page/*.js)
+    list(REMOVE_ITEM scripts parts.js main.js)
+    shapwise_embed(sw_page_script parts.js ${scripts} main.js)
     file(CONFIGURE OUTPUT page.c CONTENT "${code}" @ONLY)
     target_sources(${target} PRIVATE ${PROJECT_BINARY_DIR}/page.c)
 endfunction()

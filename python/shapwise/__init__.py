@@ -13,7 +13,7 @@ from ._explainer import Explainer
 from ._explanation import Explanation, load
 from ._functions import evaluate, info, save_model, shapley, train
 from ._records import Report
-from ._row import Pair, Reason, Row
+from ._row import Pair, Reason, Row, Section
 
 __version__ = _native.VERSION
 __all__ = [
@@ -23,6 +23,7 @@ __all__ = [
     "Reason",
     "Report",
     "Row",
+    "Section",
     "evaluate",
     "info",
     "load",

@@ -36,6 +36,19 @@ class Pair:
     high: float | None
 
 
+@dataclass(frozen=True)
+class Section:
+    """A sentence or paragraph of a long text. `features` are its positions among the row's, whose
+    values add up to its own: several if it was opened into words."""
+
+    text: str
+    value: float
+    se: float | None
+    low: float | None
+    high: float | None
+    features: range
+
+
 class Row:
     """Arrays run over features, with a last axis of outputs only if there are several."""
 
@@ -64,6 +77,34 @@ class Row:
     @property
     def text_pair(self) -> str | None:
         return self._text("text_pair")
+
+    @property
+    def held(self) -> str | None:
+        """The side of a pair that was always present: "text", "text_pair" or None."""
+        return self._object("details").get("held")
+
+    @property
+    def span(self) -> str | None:
+        """The entity or answer that a single output explains; its place is in `lines`."""
+        self._check_single()
+        extent = self._object("details").get("span")
+        return None if extent is None else self._text_at(extent)
+
+    @property
+    def sections(self) -> list[Section]:
+        """The upper level of a long text's single output, in the text's order; else empty."""
+        self._check_single()
+        return [
+            Section(
+                self._text_at(section),
+                section["value"],
+                section.get("se"),
+                section.get("low"),
+                section.get("high"),
+                range(section["first"], section["first"] + section["count"]),
+            )
+            for section in self._object("details").get("sections", [])
+        ]
 
     @property
     def keep(self) -> dict[str, Any]:
@@ -212,6 +253,10 @@ class Row:
 
     def _text(self, member: str) -> str | None:
         return next(iter(self._records.texts(member, self._numbers[:1]).distinct), None)
+
+    def _text_at(self, extent: dict[str, int]) -> str:
+        text = self.text_pair if extent.get("side") else self.text
+        return (text or "")[extent["start"] : extent["end"]]
 
     def _object(self, member: str) -> dict[str, Any]:
         return self._texts(member)[0] or {}

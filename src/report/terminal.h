@@ -4,6 +4,7 @@
 #ifndef SW_REPORT_TERMINAL_H
 #define SW_REPORT_TERMINAL_H
 
+#include "base/utf8.h"
 #include "report/report.h"
 
 /* ---- terminal.c: glyphs, each one character as people see it ---- */
@@ -106,6 +107,15 @@ void sw_view_summary(sw_terminal *terminal, const sw_summary_group *group);
 #define SW_UNKNOWN_MARK "[unknown]"
 
 /* Parts that views share. */
+
+/* view_text.c: the marked text, or both of a pair. */
+void sw_view_text(sw_terminal *terminal, const shapwise_record *record);
+
+/* A member that counts or indexes; 0 if a stored record has anything else there. */
+size_t sw_get_place(const shapwise_value *object, const char *key);
+
+/* What an object's "start", "end" and "side" point to in the record's texts; perhaps nothing. */
+sw_span sw_report_extent(const shapwise_record *record, const shapwise_value *extent);
 
 /* A model's score, to three digits; to more where it would round to certainty, or to a score that
  * differs by `gap`. */

@@ -3,160 +3,10 @@
 #include <string.h>
 
 #include "base/number.h"
-#include "base/utf8.h"
 #include "report/terminal.h"
 
-/* ---- The text, its words marked by their background or, without colour, by signs beneath ---- */
-
-static const char white_space[] = " \t\r\n";
-
-/* Shares of the largest value, below which a word is left unmarked. */
-static const double faintest_shade = 0.04, faintest_sign = 0.1;
-
-typedef struct {
-    sw_terminal *terminal;
-    sw_buffer signs; /* the line beneath the current one */
-    bool after_space;
-} flow;
-
-static void end_line(flow *text)
-{
-    sw_terminal_newline(text->terminal);
-    if (text->signs.size) {
-        sw_terminal_text(text->terminal, SW_STYLE_PLAIN, text->signs.bytes);
-        sw_terminal_newline(text->terminal);
-        sw_buffer_truncate(&text->signs, 0);
-    }
-}
-
-static void underline(flow *text, size_t from, char sign)
-{
-    for (size_t at = text->signs.size; sign && at < text->terminal->column; at++)
-        sw_buffer_add(&text->signs, at < from ? " " : &sign, 1);
-}
-
-/* Adds text that has no white space. A space before it takes `gap_style`. */
-static void add_piece(flow *text, const char *bytes, size_t size, sw_style style, char sign,
-                      sw_style gap_style)
-{
-    sw_terminal *terminal = text->terminal;
-    const size_t width = sw_glyphs_width(bytes, size);
-
-    /* A column stays free for punctuation, which should not start a line. */
-    if (terminal->column > SW_INDENT &&
-        terminal->column + width + (text->after_space ? 2 : 0) > terminal->width)
-        end_line(text);
-    else if (terminal->column > SW_INDENT && text->after_space)
-        sw_terminal_text(terminal, gap_style, " ");
-    text->after_space = false;
-    for (size_t at = 0; at < size;) {
-        if (at)
-            end_line(text);
-        sw_terminal_pad_to(terminal, SW_INDENT);
-
-        const size_t from = terminal->column;
-
-        at += sw_terminal_fill(terminal, style, bytes + at, size - at);
-        underline(text, from, sign);
-    }
-}
-
-static void add_stretch(flow *text, const char *bytes, size_t size, sw_style style, char sign)
-{
-    for (size_t at = 0; at < size;) {
-        size_t end = at;
-
-        while (end < size && !strchr(white_space, bytes[end]))
-            end++;
-        if (end > at)
-            add_piece(text, bytes + at, end - at, style, sign, at ? style : SW_STYLE_PLAIN);
-        text->after_space |= end < size;
-        at = end + 1;
-    }
-}
-
-static void add_word(flow *text, const char *bytes, size_t size, const shapwise_record *record,
-                     size_t word, double largest)
-{
-    const double value = record->values ? record->values[word] : 0;
-    const bool unsure = record->low && sw_spans_zero(record->low[word], record->high[word]);
-    const double share = unsure || !isfinite(value) || largest == 0 ? 0 : fabs(value) / largest;
-    const size_t shade = sw_min_size((size_t)(share * SW_SHADES), SW_SHADES - 1);
-    const sw_style first_shade = value > 0 ? SW_STYLE_ON_RAISES : SW_STYLE_ON_LOWERS;
-    const char *sign = text->terminal->color || share < faintest_sign ? "" : value > 0 ? "+" : "-";
-
-    add_stretch(text, bytes, size,
-                share < faintest_shade ? SW_STYLE_PLAIN : (sw_style)(first_shade + shade), *sign);
-}
-
-/* What the model never read is not worth a screenful. */
-static void add_unread(flow *text, const char *rest)
-{
-    const size_t count = sw_utf8_count(rest, strlen(rest));
-    const char *note = sw_terminal_format(text->terminal, " [%zu more characters, unread]", count);
-
-    if (count)
-        add_stretch(text, note, strlen(note), SW_STYLE_DIM, 0);
-}
-
-/* Marks the words from `*word` on that lie in `rest`. Without offsets, they are searched for. */
-static void add_side(flow *text, const shapwise_record *record, uint8_t side, size_t *word,
-                     double largest)
-{
-    const char *rest = side ? record->text_pair : record->text;
-    const int64_t cut = side ? record->pair_truncated_at : record->truncated_at;
-    uint64_t offset = 0;
-
-    if (!rest)
-        return;
-    for (; *word < record->n_features; ++*word) {
-        const size_t i = *word;
-        const char *start = record->start ? NULL : strstr(rest, record->names[i]);
-        size_t size = strlen(record->names[i]);
-
-        if (record->start && (record->side && record->side[i]) == side) {
-            if (record->start[i] < offset)
-                continue;
-            start = rest + sw_utf8_skip(rest, record->start[i] - offset);
-            size = sw_utf8_skip(start, record->end[i] - record->start[i]);
-            offset = record->end[i];
-        }
-        if (!start)
-            break;
-        add_stretch(text, rest, (size_t)(start - rest), SW_STYLE_PLAIN, 0);
-        add_word(text, start, size, record, i, largest);
-        rest = start + size;
-    }
-    if (cut >= 0)
-        add_unread(text, rest);
-    else
-        add_stretch(text, rest, strlen(rest), SW_STYLE_PLAIN, 0);
-    if (text->terminal->column)
-        end_line(text);
-}
-
-static void draw_text(sw_terminal *terminal, const shapwise_record *record)
-{
-    flow text = {.terminal = terminal};
-    double largest = 0;
-    size_t word = 0;
-
-    for (size_t i = 0; record->values && i < record->n_features; i++)
-        if (isfinite(record->values[i]))
-            largest = fmax(largest, fabs(record->values[i]));
-    if (record->text)
-        add_side(&text, record, 0, &word, largest);
-    if (record->text_pair) {
-        sw_terminal_paragraph(terminal, SW_STYLE_DIM, SW_INDENT, "paired with");
-        add_side(&text, record, 1, &word, largest);
-    }
-    terminal->arena.failed |= text.signs.failed;
-    sw_buffer_free(&text.signs);
-}
-
-/* ---- The numbers ---- */
-
 enum { MOST_FEATURES = 30, MOST_PAIRS = 12, LONGEST_TYPED = 14, WIDEST_KEY = 100 };
+enum { MOST_IN_SECTION = 4, LONGEST_SECTION = 48 };
 
 const char *sw_view_score(sw_terminal *terminal, double score, double gap)
 {
@@ -180,11 +30,14 @@ static void draw_prediction(sw_terminal *terminal, const shapwise_record *record
 {
     const shapwise_value *details = record->details;
     const double gap = record->prediction - record->base;
+    const sw_span span = sw_report_extent(record, sw_get(record->details, "span"));
     sw_buffer facts = {0};
 
     if (record->scale)
         sw_buffer_printf(&facts, "%s%s", wording->surrogate ? "the surrogate's " : "",
                          record->scale);
+    if (span.size)
+        sw_buffer_printf(&facts, " for ⟦%.*s⟧", (int)span.size, span.bytes);
     if (record->additive)
         add_fact(terminal, &facts, "from a base of", record->base, gap);
     add_fact(terminal, &facts, "the model gives", sw_get_number(details, "model_prediction", NAN),
@@ -253,6 +106,17 @@ static const char *interval_title(sw_terminal *terminal, const shapwise_record *
                             : "interval";
 }
 
+static sw_bar feature_bar(sw_terminal *terminal, const shapwise_record *record, size_t i,
+                          bool ranged)
+{
+    return (sw_bar){feature_name(terminal, record, i),
+                    feature_cell(terminal, record, i),
+                    record->values[i],
+                    ranged ? record->low[i] : NAN,
+                    ranged ? record->high[i] : NAN,
+                    record->reversed && record->reversed[i]};
+}
+
 static void draw_features(sw_terminal *terminal, const shapwise_record *record,
                           const sw_wording *wording)
 {
@@ -264,16 +128,8 @@ static void draw_features(sw_terminal *terminal, const shapwise_record *record,
 
     if (!order)
         return;
-    for (size_t k = 0; k < shown; k++) {
-        const size_t i = order[k].number;
-
-        bars[k] = (sw_bar){feature_name(terminal, record, i),
-                           feature_cell(terminal, record, i),
-                           record->values[i],
-                           ranged ? record->low[i] : NAN,
-                           ranged ? record->high[i] : NAN,
-                           record->reversed && record->reversed[i]};
-    }
+    for (size_t k = 0; k < shown; k++)
+        bars[k] = feature_bar(terminal, record, order[k].number, ranged);
     for (size_t k = shown; k < count; k++)
         rest.value += record->additive ? record->values[order[k].number] : NAN;
     if (shown < count) {
@@ -286,6 +142,91 @@ static void draw_features(sw_terminal *terminal, const shapwise_record *record,
                                   record->additive ? "value" : "score",
                                   interval_title(terminal, record)},
                  bars, shown + (shown < count));
+}
+
+/* The start of a section, which stands in full above. */
+static const char *section_name(sw_terminal *terminal, const shapwise_record *record,
+                                const shapwise_value *section)
+{
+    const sw_span whole = sw_report_extent(record, section);
+    const size_t room = sw_min_size(terminal->width / 3, LONGEST_SECTION);
+    sw_buffer name = {0};
+    size_t at = 0;
+
+    for (size_t width = 0; at < whole.size && width < room;) {
+        const sw_glyph glyph = sw_glyph_at(whole.bytes + at, whole.size - at);
+        const bool blank = strchr("\t\r\n", whole.bytes[at]) != NULL;
+
+        sw_buffer_add(&name, blank ? " " : whole.bytes + at, glyph.size);
+        width += blank ? 1 : glyph.width;
+        at += glyph.size;
+    }
+    sw_buffer_add_text(&name, at < whole.size ? "…" : "");
+    return sw_buffer_move(&name, &terminal->arena);
+}
+
+/* Adds a section's bar, and beneath it those of its strongest words. Returns how many it added. */
+static size_t add_section(sw_terminal *terminal, const shapwise_record *record,
+                          const shapwise_value *section, bool ranged, sw_bar *bars)
+{
+    const size_t first = sw_min_size(sw_get_place(section, "first"), record->n_features);
+    const size_t count = sw_min_size(sw_get_place(section, "count"), record->n_features - first);
+    const size_t shown = count > 1 ? sw_min_size(count, MOST_IN_SECTION) : 0;
+    const sw_ranked *order =
+        sw_rank_by_size(record->values + first, count, shown, &terminal->arena);
+
+    bars[0] = (sw_bar){.name = section_name(terminal, record, section),
+                       .value = sw_get_number(section, "value", NAN),
+                       .low = ranged ? sw_get_number(section, "low", NAN) : NAN,
+                       .high = ranged ? sw_get_number(section, "high", NAN) : NAN};
+    for (size_t k = 0; order && k < shown; k++) {
+        sw_bar *bar = &bars[k + 1];
+
+        *bar = feature_bar(terminal, record, first + order[k].number, ranged);
+        bar->name = sw_terminal_format(terminal, "  %s %s", k + 1 < shown ? "├" : "└", bar->name);
+    }
+    return 1 + (order ? shown : 0);
+}
+
+/* The strongest sections of a long text, in its order, each opened into its words. */
+static void draw_sections(sw_terminal *terminal, const shapwise_record *record,
+                          const shapwise_value *sections, const sw_wording *wording)
+{
+    size_t count = 0, n_bars = 0, number = 0;
+
+    for (shapwise_member at = {0}; shapwise_value_next(sections, &at);)
+        count++;
+
+    const size_t shown = count > MOST_FEATURES ? MOST_FEATURES - 1 : count;
+    double *values = sw_arena_alloc(&terminal->arena, count, sizeof *values);
+    bool *listed = sw_arena_alloc(&terminal->arena, count, sizeof *listed);
+    sw_bar bars[MOST_FEATURES * (1 + MOST_IN_SECTION)], rest = {.low = NAN, .high = NAN};
+    const char *unit = wording->unit;
+
+    if (!values || !listed)
+        return;
+    for (shapwise_member at = {0}; shapwise_value_next(sections, &at);) {
+        values[number++] = sw_get_number(at.value, "value", NAN);
+        unit = sw_get_string(at.value, "unit", unit);
+    }
+
+    const sw_ranked *order = sw_rank_by_size(values, count, shown, &terminal->arena);
+
+    for (size_t k = 0; order && k < shown; k++)
+        listed[order[k].number] = true;
+    number = 0;
+    for (shapwise_member at = {0}; shapwise_value_next(sections, &at); number++)
+        if (listed[number])
+            n_bars += add_section(terminal, record, at.value, record->low && !wording->exact,
+                                  bars + n_bars);
+        else
+            rest.value += values[number];
+    rest.name = sw_terminal_format(terminal, "(%zu others)", count - shown);
+    if (shown < count)
+        bars[n_bars++] = rest;
+    sw_terminal_newline(terminal);
+    sw_view_bars(terminal, (const char *[]){unit, NULL, "value", interval_title(terminal, record)},
+                 bars, n_bars);
 }
 
 static void draw_pairs(sw_terminal *terminal, const shapwise_record *record,
@@ -393,15 +334,18 @@ static void draw_key(sw_terminal *terminal, const shapwise_record *record,
 void sw_view_explanation(sw_terminal *terminal, const shapwise_record *record, sw_buffer *said)
 {
     const sw_wording wording = sw_wording_of(record, &terminal->arena);
+    const shapwise_value *sections = sw_get(record->details, "sections");
 
     sw_view_heading(terminal, record);
     if (record->output || !isnan(record->prediction))
         draw_prediction(terminal, record, &wording);
     if (record->text && (*record->text || record->text_pair)) {
         sw_terminal_newline(terminal);
-        draw_text(terminal, record);
+        sw_view_text(terminal, record);
     }
-    if (record->n_features)
+    if (record->n_features && sections)
+        draw_sections(terminal, record, sections, &wording);
+    else if (record->n_features)
         draw_features(terminal, record, &wording);
     else
         sw_terminal_paragraph(terminal, SW_STYLE_DIM, SW_INDENT, "There is nothing to explain.");

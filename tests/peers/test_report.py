@@ -153,3 +153,43 @@ def test_long_names_close_numbers_and_ids_stay_apart(show):
     assert page.run(
         "[...document.querySelectorAll('.name')].every(n => n.scrollWidth <= n.clientWidth)"
     )
+
+
+def shapes():
+    return list(map(json.loads, KINDS.with_name("shapes.jsonl").read_bytes().splitlines()))
+
+
+def test_a_pair_stands_side_by_side_with_its_held_side_and_span(show):
+    answer = shapes()[0]
+    page = show([answer])
+    assert page.each(".text") == [answer["text"], answer["text_pair"]]
+    assert page.each(".held h4") == ["text (held fixed)"]
+    assert page.each(".explained") == ["Ada Lovelace"] * 2
+    assert len(set(page.each(".sides > div", "getBoundingClientRect().top"))) == 1
+    assert len(set(show([answer], width=360).each(".sides > div", "offsetTop"))) == 2
+
+
+def test_sentences_open_into_words_and_close_again(show):
+    document = shapes()[1]
+    page = show([document])
+    sentences = ["We came at six.", "The soup was cold.", "Fine wine."]
+    assert page.each("mark") == [sentences[0], "The", "soup", "was", "cold", sentences[2]]
+    assert page.each(".inner th") == ["cold", "soup", "was", "The"]
+    page.run("document.querySelector('button.opens').focus()")
+    page.press("Enter")
+    assert page.each("mark") == page.each("tbody th") == sentences
+    assert page.each(":focus", "ariaExpanded") == ["false"]
+    page.run("document.querySelector('span.opens').click()")
+    assert len(page.each(".inner")) == 4
+    assert page.each(".text") == [document["text"]]
+
+
+def test_the_page_and_the_plots_colour_cells_alike(show):
+    from matplotlib.colors import to_hex
+
+    from shapwise.plots._common import CELLS
+
+    page = show(table_rows(7))
+    colour = "cellColors([0, 1, 2, 3, 4].map(data => ({data})))"
+    shown = page.run(f"[0, 4].map(data => {colour}({{data}}))")
+    assert shown == [to_hex(CELLS(0.0)), to_hex(CELLS(1.0))]

@@ -221,3 +221,34 @@ def test_a_wrong_argument_is_named(table):
         shapwise.plots.bar(table.values)
     with pytest.raises(ValueError, match="no feature 99"):
         shapwise.plots.dependence(table, 99)
+
+
+@pytest.mark.parametrize("cells", [["a", "b", "a", "a", None], [3, 7, 3, 3, None]])
+def test_each_category_has_its_mean_quartiles_and_count(made_up, cells):
+    values = [1, 5, 2, 6, -1]
+    rows = [[{"name": "x", "data": c, "value": v}] for c, v in zip(cells, values, strict=True)]
+    ax = shapwise.plots.dependence(made_up(rows), "x", categorical=True)
+    assert [tick.get_text() for tick in ax.get_xticklabels()] == list(map(str, cells[:2]))
+    assert [line[0, 1] for line in ax.collections[1].get_segments()] == [-1, 3, 5]
+    assert (ax.patches[1].get_y(), ax.patches[1].get_height()) == (1.5, 2.5)
+    assert [tick.get_text() for tick in ax.child_axes[0].get_xticklabels()] == ["1", "3", "1"]
+
+
+@pytest.mark.filterwarnings("error")  # matplotlib warns of each letter that no font has
+def test_a_plot_finds_a_font_for_its_script(made_up, tmp_path, monkeypatch):
+    from fontTools import ttLib
+    from matplotlib import font_manager
+
+    font = ttLib.TTFont(font_manager.findfont("cmr10"))  # now with one Thai letter, as "Siam"
+    for table in font["cmap"].tables:
+        table.cmap |= {ord("ก"): "A"} if table.isUnicode() else {}
+    for name in font["name"].names:
+        name.string = "Siam"
+    font.save(tmp_path / "siam.ttf")
+    (tmp_path / "broken.ttf").write_text("no font")
+    monkeypatch.setattr(
+        font_manager, "findSystemFonts", lambda: list(map(str, tmp_path.glob("*.ttf")))
+    )
+    ax = shapwise.plots.bar(made_up([[{"name": "ก", "data": 1, "value": 1}]]))
+    ax.figure.savefig(io.BytesIO())
+    assert ax.get_yticklabels()[0].get_fontfamily()[-1] == "Siam"

@@ -28,7 +28,9 @@ Result: TypeAlias = Explanation | Row
 RAISES, LOWERS, INK, FAINT = "#D55E00", "#0072B2", "#333333", "#BBBBBB"
 PALETTE = [LOWERS, RAISES, "#009E73", "#CC79A7", "#E69F00", "#56B4E9"]
 SIGNED = LinearSegmentedColormap.from_list("signed", [LOWERS, "#F7F7F7", RAISES])
-CELLS = plt.get_cmap("viridis").with_extremes(bad="#999999")
+# A cell's colour, from low to high, as on the page.
+CELL_COLORS = ["#5b4a9c", "#2e7a8e", "#21a585", "#62c054", "#e0b800"]
+CELLS = LinearSegmentedColormap.from_list("cells", CELL_COLORS).with_extremes(bad="#8a919c")
 
 # Users' text is neither mathematics nor TeX.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}

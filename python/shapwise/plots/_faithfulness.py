@@ -7,11 +7,13 @@ import numpy as np
 from .._records import Report
 from . import _common as common
 from ._common import Axes
+from ._fonts import in_any_script
 
 _LOWER_IS_BETTER = ("log_odds", "sufficiency")
 _YARDSTICK_STYLES = {"floor": ":", "ceiling": "--"}
 
 
+@in_any_script
 def faithfulness(
     scores: Report,
     metric: str = "comprehensiveness",

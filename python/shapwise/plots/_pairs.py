@@ -9,6 +9,7 @@ import numpy as np
 from .._row import Pair, Row
 from . import _common as common
 from ._common import Axes, Result
+from ._fonts import in_any_script
 
 _CENTRED: dict[str, Any] = {"ha": "center", "va": "center", "zorder": 4}
 
@@ -30,6 +31,7 @@ def _title(row: Row, directed: bool) -> str:
     return common.value_title(row, "Interaction")
 
 
+@in_any_script
 def heatmap(
     result: Result, max_display: int = 20, *, output: object = None, ax: Axes | None = None
 ) -> Axes:
@@ -60,6 +62,7 @@ def heatmap(
     return ax
 
 
+@in_any_script
 def graph(
     result: Result, max_display: int = 8, *, output: object = None, ax: Axes | None = None
 ) -> Axes:

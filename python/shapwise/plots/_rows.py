@@ -10,6 +10,7 @@ from .._explanation import Explanation
 from .._row import Row
 from . import _common as common
 from ._common import Axes, Result
+from ._fonts import in_any_script
 
 
 def _strongest(row: Row, count: int) -> tuple[list[str], Any, Any, Any]:
@@ -51,6 +52,7 @@ def _means(
     return chosen[0], features, labels, "; ".join(coverage)
 
 
+@in_any_script
 def bar(
     result: Result, max_display: int = 15, *, output: object = None, ax: Axes | None = None
 ) -> Axes:
@@ -73,6 +75,7 @@ def bar(
     return ax
 
 
+@in_any_script
 def waterfall(
     result: Result, max_display: int = 12, *, output: object = None, ax: Axes | None = None
 ) -> Axes:
@@ -97,6 +100,7 @@ def waterfall(
     return ax
 
 
+@in_any_script
 def words(
     result: Explanation,
     max_display: int = 20,

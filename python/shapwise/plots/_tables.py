@@ -11,6 +11,7 @@ from .._explanation import Explanation
 from .._records import Floats
 from . import _common as common
 from ._common import Axes
+from ._fonts import in_any_script
 
 _BINS = 80
 _MOST_LEVELS = 60
@@ -36,14 +37,13 @@ def _swarm(values: Floats) -> Floats:
 
 
 def _shades(cells: Floats) -> Floats:
-    """From 0 to 1 between the 5th and 95th percentiles; NaN stays."""
-    known = cells[np.isfinite(cells)]
-    low, high = np.percentile(known, [5, 95]) if len(known) else (0, 0)
-    if len(known) and low == high:  # a rare flag
-        low, high = known.min(), known.max()
-    return np.asarray(np.clip((cells - low) / (high - low or 1), 0, 1))
+    """Each cell's rank in its column, from 0 to 1, so that outliers do not wash out the rest."""
+    known = np.sort(cells[~np.isnan(cells)])
+    ranks = np.searchsorted(known, cells, "left") + np.searchsorted(known, cells, "right")
+    return np.where(np.isnan(cells), np.nan, ranks / max(2 * len(known), 1))
 
 
+@in_any_script
 def beeswarm(
     result: Explanation, max_display: int = 15, *, output: object = None, ax: Axes | None = None
 ) -> Axes:
@@ -77,6 +77,12 @@ def _column(result: Explanation, feature: str | int) -> int:
     if feature not in (*result.feature_names, *range(-count, count)):
         raise ValueError(f"there is no feature {feature!r}; choose among {result.feature_names}")
     return result.feature_names.index(feature) if isinstance(feature, str) else feature
+
+
+def _as_levels(numbers: Floats) -> Axis:
+    known = np.unique(numbers[np.isfinite(numbers)])
+    places = np.where(np.isfinite(numbers), np.searchsorted(known, numbers), numbers)
+    return Axis(places, common.numbers(known.tolist()))
 
 
 def _mark(ticks: Any, axis: Axis) -> None:
@@ -121,23 +127,44 @@ def _colour(ax: Axes, dots: Any, axis: Axis, name: str) -> None:
     scale.set_label(common.whole(name), **common.PLAIN)
 
 
+def _sum_up_levels(ax: Axes, places: Floats, values: Floats) -> None:
+    """Draws each category's mean and quartiles, with its count of rows above the plot."""
+    order = np.argsort(places, kind="stable")
+    spots, firsts, counts = np.unique(places[order], return_index=True, return_counts=True)
+    groups = np.split(values[order], firsts[1:])
+    low, high = np.array([np.percentile(group, [25, 75]) for group in groups]).T
+    ax.bar(spots, high - low, 0.7, low, fill=False, edgecolor=common.INK, lw=0.6, zorder=4)
+    means = [group.mean() for group in groups]
+    ax.hlines(means, spots - 0.35, spots + 0.35, common.RAISES, lw=2, zorder=5)
+    ax.use_sticky_edges = False
+    above = ax.secondary_xaxis("top")
+    above.set_ticks(spots, [f"{count:,}" for count in counts], fontsize="x-small")
+    above.tick_params(length=0, pad=1, labelrotation=90 * (len(spots) > 16))
+    above.spines[:].set_visible(False)
+
+
+@in_any_script
 def dependence(
     result: Explanation,
     feature: str | int,
     *,
     color: str | int | None = None,
+    categorical: bool = False,
     output: object = None,
     ax: Axes | None = None,
 ) -> Axes:
     """A feature's values against its cells, optionally coloured by another feature's.
 
-    Categories and dates stand in their order. Missing and infinite cells stand at the edges.
+    Categories and dates stand in their order, and each category has its mean, its quartiles and
+    its count. Missing and infinite cells stand at the edges. `categorical` takes numbers as codes.
     """
     given, (result, cells) = result, _table(result, output)
     j, row = _column(result, feature), result[0]
     axis, values = cells.axis(j), result.values[:, j]
     if np.isnan(axis.places).all() and "columns" in row._feature_details()[j]:
         raise ValueError(f"{feature!r} is a group, which has no cell; use beeswarm() or bar()")
+    if categorical and not axis.levels and not axis.zone:
+        axis = _as_levels(axis.places)
     crowded = sum(len(level) + 2 for level in axis.levels) > 70
     margin = crowded * min(max(map(len, axis.levels), default=0), 36) / 14
     ax = common.axes(ax, 4.5 + margin, max(7.5, 2 + 0.3 * min(len(axis.levels), _MOST_LEVELS)))
@@ -146,16 +173,18 @@ def dependence(
         ax.tick_params(axis="x", labelrotation=90)
     places = axis.places
     _place_at_edges(ax, places, bool(axis.levels))
-    if axis.levels:
-        places += np.random.default_rng(0).uniform(-0.25, 0.25, len(places))
+    jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(places)) * bool(axis.levels)
     ax.axhline(0, color=common.FAINT, linewidth=1, zorder=0)
     if result.low is not None:
-        ax.vlines(places, result.low[:, j], result.high[:, j], common.FAINT, lw=0.6)
-    dots = ax.scatter(places, values, 12, common.LOWERS, linewidths=0, zorder=3)
+        ax.vlines(places + jitter, result.low[:, j], result.high[:, j], common.FAINT, lw=0.6)
+    dots = ax.scatter(places + jitter, values, 12, common.LOWERS, linewidths=0, zorder=3)
+    if summed := 0 < len(axis.levels) <= _MOST_LEVELS:
+        _sum_up_levels(ax, places, values)
     if color is not None:
         other = _column(result, color)
         _colour(ax, dots, cells.axis(other), result.feature_names[other])
     rows = f"\n{common.share(len(result), len(given), 'rows')}" * (len(result) < len(given))
-    ax.set_xlabel(common.whole(result.feature_names[j]) + rows, **common.PLAIN)
+    key = "\nline: mean; box: quartiles; on top: rows" * summed
+    ax.set_xlabel(common.whole(result.feature_names[j]) + key + rows, **common.PLAIN)
     ax.set_ylabel(f"{common.value_title(row)}\n{common.interval_title(row)}", **common.PLAIN)
     return ax

@@ -2,57 +2,6 @@
 
 const FEW_FEATURES = 10;
 const FEW_PAIRS = 6;
-const MOST_UNREAD = 300; // characters to show of what the model never read
-
-/** Each word's place in its text, in code points. Another tool's words are searched for. */
-function placeWords(record) {
-  if (record.features.every((word) => word.start != null)) return record.features;
-  const texts = [record.text, record.text_pair ?? ""];
-  let [side, at, offset] = [0, 0, 0];
-  return record.features.flatMap((word) => {
-    if (side === 0 && !texts[0].includes(word.name, at) && texts[1].includes(word.name)) {
-      [side, at, offset] = [1, 0, 0];
-    }
-    const found = texts[side].indexOf(word.name, at);
-    if (found < 0) return [];
-    const start = offset + [...texts[side].slice(at, found)].length;
-    [at, offset] = [found + word.name.length, start + [...word.name].length];
-    return [{ ...word, side, start, end: offset }];
-  });
-}
-
-function wordMark(text, word, largest) {
-  const title = [signed(word.value, largest), intervalText(word, largest), word.unknown && "unknown to the model"];
-  const mark = el(`mark.${toneOf(word)}.${word.unknown ? "unknown" : ""}`, { title: title.filter(Boolean).join(", ") }, text);
-  mark.style.setProperty("--strength", largest ? (Math.abs(word.value ?? 0) / largest) ** 0.7 : 0);
-  return mark;
-}
-
-function markedText(text, words, cut, largest) {
-  const letters = [...text];
-  const piece = (from, to) => letters.slice(from, to).join("");
-  const parts = [];
-  let at = 0;
-  for (const word of words) {
-    if (word.start < at) continue;
-    parts.push(piece(at, word.start), wordMark(piece(word.start, word.end), word, largest));
-    at = word.end;
-  }
-  const read = Math.max(at, cut ?? letters.length);
-  const rest = piece(read, read + MOST_UNREAD) + (letters.length > read + MOST_UNREAD ? "…" : "");
-  const unread = rest && el("span.unread", { title: "The model did not read this" }, rest);
-  return el("p.text", { dir: "auto" }, parts, piece(at, read), unread);
-}
-
-function markedTexts(record) {
-  const words = placeWords(record);
-  const largest = largestSize(words.map((word) => word.value));
-  const side = (number) => words.filter((word) => (word.side ?? 0) === number);
-  return [
-    markedText(record.text, side(0), record.truncated_at, largest),
-    record.text_pair != null && markedText(record.text_pair, side(1), record.pair_truncated_at, largest),
-  ];
-}
 
 function cellText(feature) {
   if (feature.columns) return plain(feature.columns);
@@ -79,12 +28,13 @@ function intervalTitle(interval) {
   return interval?.level ? `${+(100 * interval.level).toFixed(4)}% interval` : "interval";
 }
 
-function featureChart({ record, wording }, items) {
-  const titles = {
-    name: wording.unit,
-    value: record.additive ? "value" : "score",
-    interval: intervalTitle(record.interval),
-  };
+const featureTitles = ({ record, wording }) => ({
+  name: wording.unit,
+  value: record.additive ? "value" : "score",
+  interval: intervalTitle(record.interval),
+});
+
+function featureChart(record, items, titles) {
   const ranked = [...items].sort(bySize);
   const steps = record.text == null && record.additive && record.base != null && record.prediction != null;
   return expandable(ranked.length, FEW_FEATURES, (count) => {
@@ -125,6 +75,7 @@ function headline({ record, wording }) {
   return el(
     "p.headline",
     record.output != null && el("strong", isolated(outputName(record.output))),
+    record.span && el("span", "for ", el("strong.explained", isolated(textAt(record, record.span)))),
     record.prediction != null && el("strong.score", score(record.prediction, gap)),
     el("span", facts.filter(Boolean).join(", ")),
   );
@@ -132,12 +83,13 @@ function headline({ record, wording }) {
 
 function explanationBody(entry) {
   const { record, wording } = entry;
-  const items = featureItems(record);
+  const [items, titles] = [featureItems(record), featureTitles(entry)];
   if (!items.length) return [headline(entry), el("p.aside", "There is nothing to explain.")];
   return [
     headline(entry),
-    record.text != null && markedTexts(record),
-    featureChart(entry, items),
+    record.text != null && record.sections?.length > 0
+      ? sectionedText(record, items, titles)
+      : [record.text != null && markedTexts(record), featureChart(record, items, titles)],
     record.pairs?.length > 0 && pairChart(entry, items),
     legend([...items, ...(record.pairs ?? [])]),
     el("p.aside", [wording.values, wording.pairs, wording.intervals].filter(Boolean).join(" ")),
