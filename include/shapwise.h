@@ -404,10 +404,22 @@ typedef struct {
      * the logits of the tags, or those of an answer's start and end. */
     const char *task;
     const shapwise_options *options; /* NULL, or those of loading, such as "task" and "label" */
+
+    /* NULL, or "cosine", "dot", "euclidean" or "manhattan". Then `score` gives one text's
+     * embedding, n_outputs long, and the model gives a pair's similarity. `encode` gets each text
+     * alone, the other being NULL, and a token has its side as its type. */
+    const char *measure;
 } shapwise_text_function;
 
 SHAPWISE_API shapwise_status shapwise_model_from_text_function(
     const shapwise_text_function *function, shapwise_model **model, shapwise_error *error);
+
+/* A text model that gives the embeddings of `encoder`, whose task is similarity, to a table model.
+ * It keeps both alive. */
+SHAPWISE_API shapwise_status shapwise_model_with_head(const shapwise_model *encoder,
+                                                      const shapwise_model *head,
+                                                      shapwise_model **model,
+                                                      shapwise_error *error);
 
 /* Fills the tokens that one text model reads, and their count. `pair` may be NULL. A `room` of the
  * model's "max_length" is always enough. */

@@ -18,7 +18,7 @@ from ._composite import open_trained
 from ._explanation import Explanation
 from ._model import Model, warn
 from ._open import open_model
-from ._options import Use, is_path, native_options, refuse_others
+from ._options import Use, is_path, listed, native_options, refuse_others
 from ._progress import Callback, Choice, reporting
 from ._records import Floats, Records, Report
 from ._routes import Route, batches
@@ -27,7 +27,7 @@ from ._trees import NeedsFrame
 from ._trees.live import open_pipeline
 
 _USES = Use.LOAD | Use.READ | Use.EXPLAIN | Use.INTERACTIONS | Use.DIAGNOSE
-_SOURCES = ("tokenizer", "language_model")  # options that may name a folder
+_SOURCES = ("tokenizer", "language_model", "head")  # options that may name a folder
 
 
 def _report_bad_rows(errors: dict[int, str], count: int) -> None:
@@ -97,6 +97,8 @@ class Explainer:
         corpus = options.pop("corpus", None)
         if corpus is not None and background is not None:
             raise ValueError("a text model's background is its corpus; give one of the two")
+        if "labels" in options:  # the command repeats --label
+            options["label"] = listed(options.get("label")) + listed(options.pop("labels"))
         refuse_others(options, _USES, "Explainer")
         self._background = _kept(background if corpus is None else corpus)
         for name, value in options.items():

@@ -17,6 +17,9 @@ Options: TypeAlias = Mapping[str, Any]  # keyword arguments, as the user gave th
 # The options that concern the Python package alone.
 _OWN_OPTIONS = frozenset(["outputs", "probabilities", "route", "tokenizer"])
 
+# Those whose values are the user's own words, even where they look like a number or a switch.
+_AS_GIVEN = frozenset(["label", "missing", "target"])
+
 _USES = {name.replace("-", "_"): uses for name, uses in _native.option_uses().items()}
 
 
@@ -54,9 +57,9 @@ def is_path(value: Any) -> TypeGuard[str | os.PathLike[str]]:
 
 
 def _spell(name: str, value: Any) -> str:
-    if isinstance(value, bool | np.bool_) and name != "target":
+    if isinstance(value, bool | np.bool_) and name not in _AS_GIVEN:
         return ("no", "yes")[int(value)] if name == "header" else str(value).lower()
-    if isinstance(value, float) and value.is_integer() and name not in ("missing", "target"):
+    if isinstance(value, float) and value.is_integer() and name not in _AS_GIVEN:
         return str(int(value))  # as in budget=1e4
     return os.fspath(value) if is_path(value) else str(value)
 
@@ -64,7 +67,7 @@ def _spell(name: str, value: Any) -> str:
 def native_options(options: Options) -> _native.Settings:
     words: list[str] = []
     for name, value in options.items():
-        if name in _OWN_OPTIONS:
+        if name in _OWN_OPTIONS or (name == "head" and not is_path(value)):
             continue
         if isinstance(value, Mapping):  # groups
             value = json.dumps({str(k): listed(v) for k, v in value.items()}, default=int)

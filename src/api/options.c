@@ -93,7 +93,7 @@ static const option_entry table[] = {
       LOAD | TEXTS, NULL}, AT(TEXT, head)},
     {{"windows", "JOIN", "Read a long text in overlapping windows, and join their scores",
       LOAD | TEXTS, joins}, AT(TEXT, windows)},
-    {{"overlap", "N", "The tokens that neighbouring windows share",
+    {{"overlap", "N", "The tokens that neighbouring windows share (default: a quarter)",
       LOAD | TEXTS, NULL}, AT(COUNT, overlap), .least = 0, .most = 1e9},
     {{"max-length", "N", "Cut texts to N tokens (default: the model's limit)",
       LOAD | TEXTS, NULL}, AT(COUNT, max_length), .least = 3, .most = 1e9},

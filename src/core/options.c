@@ -4,7 +4,8 @@
 
 const shapwise_options *sw_default_options(const shapwise_options *options)
 {
-    static const shapwise_options defaults = {.level = 0.95, .ceiling = true};
+    static const shapwise_options defaults = {
+        .level = 0.95, .ceiling = true, .overlap = UINT64_MAX};
 
     return options ? options : &defaults;
 }

@@ -27,7 +27,7 @@ struct shapwise_options {
     const char *task, *hypothesis, *aggregation, *prompt, *pair_prompt, *head, *windows;
     sw_strings labels;
     bool multi_label;
-    uint64_t overlap;
+    uint64_t overlap; /* UINT64_MAX if not given */
 
     /* Reading. */
     const char *input_format, *encoding, *text_column, *pair_column, *decimal, *header;
