@@ -2,7 +2,7 @@
 
 const FEW_IN_SUMMARY = 12;
 const MOST_DOTS = 1000;
-const CELL_COLORS = ["#e0b800", "#62c054", "#21a585", "#2e7a8e", "#5b4a9c"]; // near viridis
+const CELL_COLORS = ["#5b4a9c", "#2e7a8e", "#21a585", "#62c054", "#e0b800"]; // near viridis
 
 /** For each feature's name, its occurrences in an even sample of the summary's rows. */
 function occurrences(summary, rows) {
