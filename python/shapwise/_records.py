@@ -141,9 +141,9 @@ class Records:
     def pretty(self, numbers: Numbers) -> str:
         return self.render(numbers, format="pretty").decode().rstrip("\n")
 
-    def frame(self, numbers: Numbers, height: int) -> str:
+    def frame(self, numbers: Numbers, height: int, **options: Any) -> str:
         """The HTML page, shut in a frame so that it and a notebook leave each other alone."""
-        page = html.escape(self.render(numbers, format="html").decode())
+        page = html.escape(self.render(numbers, format="html", **options).decode())
         return (
             f'<iframe title="shapwise explanation" sandbox="allow-scripts" srcdoc="{page}" '
             f'style="width: 100%; height: {height}px; border: 0"></iframe>'
@@ -157,7 +157,7 @@ class Records:
 
 
 def _entries(line: dict[str, Any]) -> list[dict[str, Any]]:
-    if line.get("kind") != "summary":
+    if line.get("kind") not in ("summary", "comparison"):
         return [line]
     first = {key: line[key] for key in ("output", "scale") if key in line}
     rest = {key: line[key] for key in line if key not in ("format", "kind", "features", "rows")}
@@ -188,6 +188,11 @@ class Report:
     def lines(self) -> list[dict[str, Any]]:
         return self._records.lines(self._numbers, **self._options)
 
+    def _checked(self) -> Report:
+        """Raises now what the first look at it would."""
+        len(self)
+        return self
+
     def __len__(self) -> int:
         return len(self.lines)
 
@@ -199,6 +204,10 @@ class Report:
 
     def __repr__(self) -> str:
         return self._records.render(self._numbers, format="pretty", **self._options).decode()
+
+    def _repr_html_(self) -> str | None:
+        summary = self._options.get("summary")
+        return self._records.frame(self._numbers, 720, **self._options) if summary else None
 
     def to_frame(self) -> Any:
         """A pandas data frame, with a row for each line; in a summary, for each feature or word."""

@@ -140,6 +140,9 @@ class Route:
         self._fallbacks: dict[str, Route] = {}
         self._judged: object = None  # the model's state when it last agreed on the background
 
+    def with_options(self, options: Options, report: Callback | None) -> Route:
+        return Route(self.model, self._background, options, report)
+
     def _fallback(self, mismatch: Mismatch, where: str, first: int) -> Route:
         if mismatch.reason not in self._fallbacks:
             refusal = ValueError(where + mismatch.describe(first))
