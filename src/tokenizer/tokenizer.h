@@ -13,6 +13,8 @@ typedef struct {
     uint8_t side;  /* 1 for a token of the pair's second text */
     bool inserted; /* [CLS] and its like, around the texts; never one that stands in a text */
     bool unknown;  /* it stands for text that is outside the vocabulary */
+    bool held;     /* a task keeps it present, so it has no player */
+    uint8_t mark;  /* a task's own, which follows the token and its stand-ins to the scoring */
 
     /* Code points of the side's original text. They may take in white space, and neighbours may
      * overlap, as the bytes of one character do. */
