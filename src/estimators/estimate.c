@@ -53,6 +53,8 @@ static sw_job open_job(const sw_game *game, const sw_request *request, const sw_
     for (size_t c = 0; job.channels && c < job.n_channels; c++)
         job.channels[c] = (sw_channel){request->outputs[c < n_targets ? c : c - n_targets],
                                        .scale = c < n_targets ? request->scale : extras_scale};
+    for (size_t t = 0; job.channels && request->scales && t < n_targets; t++)
+        job.channels[t].scale = request->scales[t];
     add_part(&job, &sw_shapley_value, 0);
     if (pairs)
         add_part(&job, pairs, extras_channel);

@@ -27,8 +27,9 @@ typedef struct {
 
     sw_scale scale;
     size_t n_targets;
-    const size_t *outputs; /* [n_targets]: outputs of the game, or SW_TOP_OUTPUT */
-    const double *bases;   /* NULL, or [n_outputs]: the empty coalition's exact worth, if known */
+    const size_t *outputs;  /* [n_targets]: outputs of the game, or SW_TOP_OUTPUT */
+    const sw_scale *scales; /* NULL, or [n_targets]: each target's own; for values alone */
+    const double *bases;    /* NULL, or [n_outputs]: the empty coalition's exact worth, if known */
     sw_work work;
 } sw_request;
 

@@ -15,15 +15,14 @@ enum { FEWEST_PLAYERS = 12, FEWEST_CALLS = 8, MOST_CALLS = 32 };
 /* The checks' errors, relative to the spread of their scores. */
 static const double TOLERABLE_ERROR = 0.2;
 
-/* Only where the intervals were measured against f32: the proxy's values of a probability, with
- * absent players left out. */
+/* Only where the intervals were measured against f32: the proxy's values, with absent players left
+ * out. */
 static bool is_worth_reducing(const sw_game *game, const sw_request *request, shapwise_task task)
 {
     const uint64_t n = game->n_players;
     const uint64_t calls = request->samples ? request->samples * n : request->budget;
 
-    if (task != SHAPWISE_EXPLAIN || !game->costs || n < FEWEST_PLAYERS || request->tolerance > 0 ||
-        request->scale != SW_SCALE_PROBABILITY || game->link == SW_LINK_IDENTITY)
+    if (task != SHAPWISE_EXPLAIN || !game->costs || n < FEWEST_PLAYERS || request->tolerance > 0)
         return false;
     if (request->estimator && !sw_chosen(request->estimator, "auto") &&
         !sw_chosen(request->estimator, "proxy"))

@@ -124,6 +124,44 @@ static void focused_sentences_at_16_calls_a_word(void **state)
     assert_covers(&card);
 }
 
+static void focused_log_odds_at_24_calls_a_word(void **state)
+{
+    const scorecard card = measure(
+        &(study){.focused = true, .calls_per_word = 24, .scale = SW_SCALE_LOG_ODDS, .brief = true});
+
+    (void)state;
+    assert_true(scorecard_error(&card) <= 0.065 || !MEASURES);
+    assert_covers(&card);
+}
+
+static void one_sample_serves_two_scales(void **state)
+{
+    static const sw_scale scales[] = {SW_SCALE_PROBABILITY, SW_SCALE_LOG_ODDS};
+    static const size_t outputs[] = {SW_TOP_OUTPUT, SW_TOP_OUTPUT};
+    sw_request request = test_request(NULL, 0, 1);
+    table_game table;
+    sw_arena arena = {0};
+    sw_estimate found;
+
+    (void)state;
+    recorded_game_open(&table, "sst2-01");
+    table.game.costs = costs_by_words();
+    request.n_targets = 2;
+    request.outputs = outputs;
+    request.scales = scales;
+    assert_ok(sw_estimate_shapley(&table.game, &request, &arena, &found, &test_error));
+    for (size_t t = 0; t < 2; t++) {
+        const outcome truth =
+            run(&(study){.scale = scales[t]}, &table.game, test_request("exact", 0, 0), &arena);
+        scorecard card = {0};
+
+        scorecard_add(&card, &found.targets[t].shapley, truth.series.values, truth.count, 0);
+        assert_true(scorecard_error(&card) < 0.2);
+    }
+    sw_arena_free(&arena);
+    table_game_free(&table);
+}
+
 static void text_pairs_at_16_calls_a_word(void **state)
 {
     const scorecard card = measure(&(study){.nli = true, .calls_per_word = 16});
@@ -160,6 +198,8 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sentences_at_16_calls_a_word),
         cmocka_unit_test(focused_sentences_at_16_calls_a_word),
+        cmocka_unit_test(focused_log_odds_at_24_calls_a_word),
+        cmocka_unit_test(one_sample_serves_two_scales),
         cmocka_unit_test(text_pairs_at_16_calls_a_word),
         cmocka_unit_test(sentences_after_stopping_at_a_tolerance),
     };

@@ -150,7 +150,7 @@ static void auto_reduces_only_where_sampling_errs_more(void **state)
     assert_false(reduces_unasked(classifier, &sw_baseline_pad, TEXT, "estimator=exact"));
     assert_false(reduces_unasked(classifier, &sw_baseline_pad, TEXT, "tolerance=0.01"));
     assert_false(reduces_unasked(classifier, &sw_baseline_pad, TEXT, "budget=1000"));
-    assert_false(reduces_unasked(classifier, &sw_baseline_pad, TEXT, "scale=log-odds"));
+    assert_true(reduces_unasked(classifier, &sw_baseline_pad, TEXT, "scale=log-odds"));
     broken.score = score_nonsense;
     classifier.kind = &broken;
     assert_false(reduces_unasked(classifier, &sw_baseline_pad, TEXT, ""));

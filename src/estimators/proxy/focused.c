@@ -2,7 +2,8 @@
  * tells little where the model is sure anyway, so this design gives up pairs:
  *
  * 1. A pilot draws single coalitions, with each size's rate lowered by the root of its cost.
- * 2. A fit to the pilot shows where the outcome is uncertain, and the other calls lean there.
+ * 2. A fit to the pilot shows where a probability is uncertain, and the other calls lean there.
+ *    For any other score, the pilot is the whole sample.
  * 3. A fit to all gives values from random orders that cost no calls. Its errors correct them, each
  *    weighted by the reciprocal of its chance.
  *
@@ -46,10 +47,6 @@ bool sw_focused_proxy_suits(const sw_job *job, uint64_t budget)
 
     if (!job->game->costs || job->game->n_draws > 1 || job->n_parts > 1 ||
         job->request->tolerance > 0 || n < FEWEST_PLAYERS)
-        return false;
-
-    /* Only a probability flattens where the model is sure. Elsewhere pairs did as well. */
-    if (job->request->scale != SW_SCALE_PROBABILITY || job->game->link == SW_LINK_IDENTITY)
         return false;
     return budget >= FEWEST_CALLS_PER_PLAYER * n &&
            budget <= MOST_BYTES / (BYTES_PER_CALL + n + job->n_channels * sizeof(double)) &&
@@ -154,6 +151,15 @@ static int by_key(const void *first, const void *second)
                               : (a->number > b->number) - (a->number < b->number);
 }
 
+/* Only a probability flattens where the model is sure: any other score is uncertain everywhere. */
+static bool can_lean(const sw_job *job)
+{
+    for (size_t c = 0; c < job->n_channels; c++)
+        if (sw_is_probability(job, c))
+            return true;
+    return false;
+}
+
 /* 1 where the proxy predicts even odds, down to LEAST_UNCERTAINTY where it is sure. */
 static double uncertainty_at(const sw_transform *transform, double modelled)
 {
@@ -179,9 +185,10 @@ static void list_candidates(const design *plan, size_t wanted, sw_focused_model 
         write_mask(plan, &next, mask);
         next.uncertainty = 0;
         for (size_t c = 0; c < sample->job->n_channels; c++)
-            next.uncertainty =
-                fmax(next.uncertainty, uncertainty_at(&models[c].transform,
-                                                      sw_focused_model_predict(&models[c], mask)));
+            if (sw_is_probability(sample->job, c))
+                next.uncertainty = fmax(next.uncertainty,
+                                        uncertainty_at(&models[c].transform,
+                                                       sw_focused_model_predict(&models[c], mask)));
         next.key /= next.uncertainty;
         sw_buffer_add(list, &next, sizeof next);
         if (list->failed)
@@ -199,8 +206,8 @@ static void list_candidates(const design *plan, size_t wanted, sw_focused_model 
     }
 }
 
-/* Spends the rest of the budget by the largest uncertainty of any channel. The pilot's own members
- * get the uncertainty that a fit without them would have had. */
+/* Spends the rest of the budget by the largest uncertainty of any probability. The pilot's own
+ * members get the uncertainty that a fit without them would have had. */
 static bool extend(design *plan)
 {
     sw_job *job = plan->sample.job;
@@ -210,11 +217,12 @@ static bool extend(design *plan)
     sw_focused_model *models = sw_arena_alloc(&arena, job->n_channels, sizeof *models);
     double *taken = sw_arena_copy(&arena, plan->in_pilot, job->n_players, sizeof *taken);
 
+    memset(plan->uncertainties, 0, first * sizeof *plan->uncertainties);
     for (size_t c = 0; sw_job_check(job, &arena) && c < job->n_channels; c++)
-        if (sw_focused_model_fit(&plan->sample, c, &arena, &models[c]))
+        if (sw_is_probability(job, c) && sw_focused_model_fit(&plan->sample, c, &arena, &models[c]))
             for (size_t k = 0; k < first; k++)
                 plan->uncertainties[k] =
-                    fmax(c ? plan->uncertainties[k] : 0,
+                    fmax(plan->uncertainties[k],
                          uncertainty_at(&models[c].transform, models[c].left_out[k]));
     list_candidates(plan, wanted, models, taken, &list);
     arena.failed |= list.failed;
@@ -271,7 +279,7 @@ static void analyse(const design *plan, size_t channel, sw_arena *arena)
 
         sw_add_residuals(&residuals, &sums, corrections);
     }
-    sw_shrink_corrections(&sums, corrections, model.relevance,
+    sw_shrink_corrections(&sums, corrections, model.transform.log_odds ? model.relevance : NULL,
                           (double)model.count / (double)sample->count);
     job->statistics[channel].value = ends[0];
 }
@@ -280,10 +288,11 @@ void sw_focused_proxy_run(sw_job *job, sw_arena *arena)
 {
     const size_t count = job->budget;
     const size_t in_pilot = sw_min_size((size_t)(PILOT_SHARE * (double)count), MOST_IN_PILOT);
+    const bool leans = can_lean(job);
     design plan;
     sw_arena own = {0};
 
-    if (!start(job, in_pilot, arena, &plan) || !extend(&plan))
+    if (!start(job, leans ? in_pilot : count, arena, &plan) || (leans && !extend(&plan)))
         return;
     for (size_t c = 0; c < job->n_channels; c++) {
         analyse(&plan, c, &own);

@@ -204,7 +204,7 @@ bool sw_focused_model_fit(const sw_focused_sample *sample, size_t channel, sw_ar
     sw_arena scratch = {0};
 
     *model = (sw_focused_model){.n_players = n, .count = count, .stride = stride};
-    model->transform.log_odds = true;
+    model->transform.log_odds = sw_is_probability(sample->job, channel);
     model->relevance = sw_arena_alloc(arena, n + 1, sizeof(double));
     model->squares = sw_arena_alloc(arena, 2 * n, sizeof(double));
     model->steps = sw_arena_alloc(arena, 2 * n, stride * sizeof(float));

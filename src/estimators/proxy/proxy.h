@@ -18,6 +18,12 @@ typedef struct {
     double trust;    /* at most 1: it tempers modelled log-odds, which are uncertain */
 } sw_transform;
 
+static inline bool sw_is_probability(const sw_job *job, size_t channel)
+{
+    return job->channels[channel].scale == SW_SCALE_PROBABILITY &&
+           sw_link_gives_probability(job->game->link);
+}
+
 double sw_transform_apply(const sw_transform *transform, double worth);
 
 /* Sets the trust from the model's errors on targets[count] that were left out of its fit. */
@@ -120,7 +126,6 @@ typedef struct {
     double *left_out; /* [count]: what a fit without the coalition predicts for it */
 } sw_focused_model;
 
-/* Requires probabilities. */
 bool sw_focused_model_fit(const sw_focused_sample *sample, size_t channel, sw_arena *arena,
                           sw_focused_model *model);
 
