@@ -74,6 +74,7 @@ static void put_wording(const sw_wording *wording, sw_builder *object)
     sw_put_string(object, "intervals", wording->intervals);
     sw_put_string(object, "pairs", wording->pairs);
     sw_put_bool(object, "exact", wording->exact);
+    sw_put_bool(object, "logOdds", wording->log_odds);
     sw_put_bool(object, "surrogate", wording->surrogate);
     sw_put_bool(object, "directed", wording->directed);
     sw_close(object);

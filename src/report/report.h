@@ -29,6 +29,7 @@ typedef struct {
     bool surrogate;   /* it explains a trained imitation of the model */
     bool directed;    /* its pairs have a direction */
     bool exact;       /* its intervals have no width, because nothing was sampled */
+    bool log_odds;    /* its "log_odds" members are shown in place of its values */
     const char *unit; /* what a feature is: "word", "feature", ... */
     const char *values, *intervals, *pairs; /* sentences */
 } sw_wording;
