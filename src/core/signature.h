@@ -27,6 +27,10 @@ typedef struct {
     sw_link link;
     shapwise_relation relation;
     bool two_classes; /* the two outputs are one yes-or-no question, "yes" second */
+
+    /* A tuned threshold: the second class is the predicted one from this raw score of its own on. */
+    bool has_cut;
+    double cut;
 } sw_signature;
 
 static inline bool sw_outputs_are_exclusive(const sw_signature *signature)
