@@ -4,8 +4,8 @@
 
 #include "trees/forest/builder.h"
 
-shapwise_status sw_linear_copy(const sw_linear *given, size_t n_scores, sw_column *columns,
-                               size_t n_columns, sw_arena *arena, sw_linear *copy,
+shapwise_status sw_linear_copy(const sw_linear_term *given, size_t n_scores, sw_column *columns,
+                               size_t n_columns, sw_arena *arena, sw_linear_term *copy,
                                shapwise_error *error)
 {
     const size_t count = given->count;
@@ -22,12 +22,13 @@ shapwise_status sw_linear_copy(const sw_linear *given, size_t n_scores, sw_colum
         if (columns[column].derived)
             columns[columns[column].source].unused &= given->weights[i] == 0;
     }
-    *copy = (sw_linear){count, sw_arena_copy(arena, given->columns, count, sizeof(int32_t)),
-                        sw_arena_copy(arena, given->weights, n_scores * count, sizeof(double))};
+    *copy =
+        (sw_linear_term){count, sw_arena_copy(arena, given->columns, count, sizeof(int32_t)),
+                         sw_arena_copy(arena, given->weights, n_scores * count, sizeof(double))};
     return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
 }
 
-double sw_linear_score(const sw_linear *linear, size_t score, const double *cells)
+double sw_linear_score(const sw_linear_term *linear, size_t score, const double *cells)
 {
     double sum = 0;
 
@@ -36,7 +37,7 @@ double sw_linear_score(const sw_linear *linear, size_t score, const double *cell
     return sum;
 }
 
-double sw_linear_reach(const sw_linear *linear, size_t score, const double *cells,
+double sw_linear_reach(const sw_linear_term *linear, size_t score, const double *cells,
                        const double *means)
 {
     double sum = 0;
@@ -47,7 +48,7 @@ double sw_linear_reach(const sw_linear *linear, size_t score, const double *cell
     return sum;
 }
 
-const char *sw_linear_fault(const sw_linear *linear, const sw_signature *signature,
+const char *sw_linear_fault(const sw_linear_term *linear, const sw_signature *signature,
                             const double *cells, sw_arena *arena)
 {
     for (size_t i = 0; i < linear->count; i++) {
@@ -67,7 +68,7 @@ const char *sw_linear_fault(const sw_linear *linear, const sw_signature *signatu
     return NULL;
 }
 
-shapwise_status sw_linear_means(const sw_linear *linear, const sw_signature *signature,
+shapwise_status sw_linear_means(const sw_linear_term *linear, const sw_signature *signature,
                                 const double *cells, const double *weights, size_t n_rows,
                                 sw_arena *arena, const double **means, shapwise_error *error)
 {
@@ -82,10 +83,10 @@ shapwise_status sw_linear_means(const sw_linear *linear, const sw_signature *sig
         const char *fault = sw_linear_fault(linear, signature, own, arena);
 
         if (fault)
-            return arena->failed ? sw_no_memory(error)
-                                 : sw_fail(error, SHAPWISE_INVALID,
-                                           "the background has a bad row, at index %zu: %s", row,
-                                           fault);
+            return arena->failed
+                       ? sw_no_memory(error)
+                       : sw_fail(error, SHAPWISE_INVALID,
+                                 "the background has a bad row, at index %zu: %s", row, fault);
         for (size_t i = 0; i < linear->count; i++)
             sums[i] += weight * (own[linear->columns[i]] - cells[linear->columns[i]]);
         total += weight;
@@ -96,7 +97,7 @@ shapwise_status sw_linear_means(const sw_linear *linear, const sw_signature *sig
     return SHAPWISE_OK;
 }
 
-void sw_linear_add_values(const sw_linear *linear, size_t score, const double *cells,
+void sw_linear_add_values(const sw_linear_term *linear, size_t score, const double *cells,
                           const double *means, const uint32_t *player, double *values)
 {
     for (size_t i = 0; i < linear->count; i++)

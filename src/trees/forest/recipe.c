@@ -39,8 +39,8 @@ static double normal_quantile(double p)
 }
 
 static double (*const functions[])(double) = {
-    to_float32, fabs,  floor, ceil, trunc, rint, sqrt, cbrt, exp,   expm1,
-    log,        log1p, log2,  log10, sin,  cos,  atan, tanh, asinh, normal_quantile};
+    to_float32, fabs,  floor, ceil,  trunc, rint, sqrt, cbrt, exp,   expm1,
+    log,        log1p, log2,  log10, sin,   cos,  atan, tanh, asinh, normal_quantile};
 
 /* How many of the ascending `knots` are at most x. */
 static size_t rank(const double *knots, size_t count, double x)
