@@ -2,6 +2,7 @@
 #ifndef SW_CORE_SIGNATURE_H
 #define SW_CORE_SIGNATURE_H
 
+#include "base/memory.h"
 #include "base/pool.h"
 #include "core/scale.h"
 
@@ -15,6 +16,14 @@ typedef struct {
 
     bool derived; /* computed from the earlier column `source`, and part of that one's player */
     size_t source;
+
+    bool offset; /* its cell is added to a raw score. It is found by name, even among unnamed ones */
+
+    /* A cell is sw_label_hash of its label, and never missing. The model keeps no labels, but the
+     * hashes of some, or of all that it has seen. */
+    bool hashed, knows_all;
+    size_t n_hashes;
+    const double *hashes; /* sorted */
 } sw_column;
 
 typedef struct {
@@ -46,6 +55,9 @@ typedef shapwise_status (*sw_score_rows_fn)(const void *context, const double *c
                                             const sw_work *work, double *scores,
                                             shapwise_error *error);
 
+struct sw_groups;
+struct sw_walker;
+
 /* A table model seen from outside: rows in, raw scores out. */
 typedef struct {
     const sw_signature *signature;
@@ -57,6 +69,10 @@ typedef struct {
     const void *context;
     bool native;   /* it is our own code, so pool threads may call it, several at once */
     bool additive; /* its raw scores are a sum of parts, such as leaves, with exact values */
+
+    /* NULL, or makes a walker (tabular/game.h) in `arena`; that is NULL if it would be no faster. */
+    const struct sw_walker *(*walker)(const void *context, const struct sw_groups *groups,
+                                      sw_arena *arena);
 } sw_predictor;
 
 #endif
