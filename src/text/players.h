@@ -1,5 +1,5 @@
-/* From texts and their tokens to the players of a game. units.c cuts a text into words, sentences
- * or the row's own phrases; players.c gives them their tokens. */
+/* From texts and their tokens to the players of a game. units.c cuts a text into words or the
+ * row's own phrases, and sentences.c into sentences; players.c gives them their tokens. */
 #ifndef SW_TEXT_PLAYERS_H
 #define SW_TEXT_PLAYERS_H
 
@@ -86,6 +86,9 @@ typedef struct {
 void sw_units_add(sw_units *units, uint8_t side, size_t byte_start, size_t byte_end);
 void sw_units_add_words(sw_units *units, uint8_t side, const char *text);
 void sw_units_add_sentences(sw_units *units, uint8_t side, const char *text);
+
+/* Whether `code` is one of the characters of `list`. */
+bool sw_char_is_among(int32_t code, const char *list);
 
 /* Fails only with SHAPWISE_INVALID. */
 shapwise_status sw_units_add_given(sw_units *units, const sw_row *row, shapwise_error *error);

@@ -1,6 +1,9 @@
-/* Cutting a row's texts into words, sentences or its own phrases, before tokens are considered. */
+/* Cutting a row's texts into words or its own phrases, before tokens are considered. */
 #include <string.h>
 #include <utf8proc.h>
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
 
 #include "base/utf8.h"
 #include "text/players.h"
@@ -22,8 +25,7 @@ void sw_units_add(sw_units *units, uint8_t side, size_t byte_start, size_t byte_
         (sw_player){.side = side, .byte_start = byte_start, .byte_end = byte_end};
 }
 
-/* Whether `code` is one of the characters of `list`. */
-static bool is_among(int32_t code, const char *list)
+bool sw_char_is_among(int32_t code, const char *list)
 {
     for (size_t at = 0; list[at];)
         if (sw_char_next(list, &at) == code)
@@ -45,7 +47,7 @@ static grapheme_kind kind_of(int32_t code)
         return ALONE;
     if (sw_char_is(code, SW_CHAR_LETTER))
         return LETTER;
-    if (is_among(code, "'-\u2019\u2010\u2011"))
+    if (sw_char_is_among(code, "'-\u2019\u2010\u2011"))
         return JOINER;
     return category >= UTF8PROC_CATEGORY_PC && category <= UTF8PROC_CATEGORY_SO ? ALONE
                                                                                 : OTHER_PART;
@@ -71,15 +73,9 @@ static grapheme_kind next_grapheme(const char *text, size_t *at)
     return kind;
 }
 
-/* Finds the next word from `*end` on. False if there is none. */
-static bool next_word(const char *text, size_t *start, size_t *end)
+/* Steps over the rest of a word, whose `last` grapheme ends at `*end`. */
+static void finish_word(const char *text, grapheme_kind last, size_t *end)
 {
-    grapheme_kind last = SPACE;
-
-    while (last == SPACE && text[*end]) {
-        *start = *end;
-        last = next_grapheme(text, end);
-    }
     for (size_t at = *end; last == LETTER || last == OTHER_PART; *end = at) {
         grapheme_kind kind = next_grapheme(text, &at);
 
@@ -89,75 +85,69 @@ static bool next_word(const char *text, size_t *start, size_t *end)
             break;
         last = kind;
     }
-    return last != SPACE;
+}
+
+/* What stays whole in spite of its punctuation. A repeat that can fail is bounded, so that the time
+ * is linear. */
+#define PATH "(?:[!#-;=?-~\\p{Latin}]{0,2000}[\\p{Latin}\\d/=])"
+#define LABEL "[\\p{Latin}\\d-]{1,63}+"
+static const char compounds[] =
+    "(?:[a-z]{2,9}://|www\\.)" PATH                                      /* a URL */
+    "|[\\p{Latin}\\d._%+-]{1,64}+@" LABEL "(?:\\." LABEL "){1,8}"        /* an e-mail address */
+    "|(?:" LABEL "\\.){1,8}(?:com|org|net|edu|gov|io)\\b(?:/" PATH ")?"  /* a bare domain */
+    "|(?:\\p{Sc}|v)?\\p{Nd}++(?:[.,:/]\\p{Nd}++){0,8}[%\\p{Sc}]?"        /* $3.50, 9:30, 15% */
+    "|(?:ph\\.|(?:\\p{L&}\\.){1,8})\\p{L&}(?![\\p{L}\\p{N}'\u2019])\\.?" /* e.g., U.S. */
+    "|(?:mrs?|ms|dr|prof|st|jr|sr|mt|vs|cf|etc|inc|ltd|corp|dept|approx|ave|blvd)\\.(?!\\.)";
+
+typedef struct {
+    pcre2_code *pattern;
+    pcre2_match_data *match;
+} matcher;
+
+/* Where the compound that begins at `start` ends; `start` if there is none. Sets `failed`. */
+static size_t end_of_compound(matcher *found, sw_span text, size_t start, bool *failed)
+{
+    if (!found->pattern) {
+        found->pattern = pcre2_compile((PCRE2_SPTR)compounds, PCRE2_ZERO_TERMINATED,
+                                       PCRE2_UTF | PCRE2_CASELESS | PCRE2_ANCHORED, &(int){0},
+                                       &(PCRE2_SIZE){0}, NULL);
+        found->match = pcre2_match_data_create(1, NULL);
+    }
+
+    const int outcome = pcre2_match(found->pattern, (PCRE2_SPTR)text.bytes, text.size, start,
+                                    PCRE2_NO_UTF_CHECK, found->match, NULL);
+
+    *failed |= outcome < PCRE2_ERROR_NOMATCH;
+    return outcome < 0 ? start : pcre2_get_ovector_pointer(found->match)[1];
 }
 
 void sw_units_add_words(sw_units *units, uint8_t side, const char *text)
 {
-    for (size_t start = 0, end = 0; next_word(text, &start, &end);)
-        sw_units_add(units, side, start, end);
-}
+    const sw_span whole = {text, strlen(text)};
+    matcher found = {0};
 
-/* Whether a full stop right after this word marks an initial or a title. */
-static bool is_abbreviation(const char *word, size_t size)
-{
-    static const char *const titles[] = {"mr", "mrs", "ms", "dr", "prof", "st", "jr", "vs", NULL};
-    size_t first_end = 0;
+    for (size_t start = 0, end = 0; text[start] && !units->failed; start = end) {
+        grapheme_kind last = next_grapheme(text, &end);
 
-    if (sw_char_is(sw_char_next(word, &first_end), SW_CHAR_LETTER) && first_end == size)
-        return size <= 2; /* the longer ones are syllables and ideographs */
-    return sw_span_is_among((sw_span){word, size}, titles);
-}
+        if (last == SPACE)
+            continue;
+        finish_word(text, last, &end);
 
-static bool has_blank_line(const char *gap, size_t size)
-{
-    const char *first = memchr(gap, '\n', size);
+        /* Only a word that touches the next can be the start of a compound. */
+        size_t after = end;
+        const size_t compound = next_grapheme(text, &after) == SPACE
+                                    ? start
+                                    : end_of_compound(&found, whole, start, &units->failed);
 
-    return first && memchr(first + 1, '\n', size - (size_t)(first + 1 - gap));
-}
-
-/* Full stops that no space need follow: the ideographic and full-width ones. */
-static const char wide_stops[] = "\u3002\uFF01\uFF1F\uFF61";
-static const char stops[] = ".!?\u2026\u061F\u06D4\u0964\u0965\u0589\u1362";
-
-static bool is_closer(int32_t code)
-{
-    const utf8proc_category_t category = utf8proc_category(code);
-
-    return category == UTF8PROC_CATEGORY_PE || category == UTF8PROC_CATEGORY_PF ||
-           is_among(code, "\"'");
-}
-
-void sw_units_add_sentences(sw_units *units, uint8_t side, const char *text)
-{
-    enum { OPEN, STOPPED, STOPPED_WIDE } state = OPEN;
-    size_t first = SIZE_MAX, last_start = 0, last_end = 0;
-
-    for (size_t start = 0, end = 0; next_word(text, &start, &end);
-         last_start = start, last_end = end) {
-        size_t at = start;
-        const int32_t code = sw_char_next(text, &at);
-        const bool touches = first != SIZE_MAX && start == last_end;
-        const bool stop = is_among(code, stops), wide = is_among(code, wide_stops);
-        const bool trails = stop || wide || (touches && is_closer(code));
-
-        if (first == SIZE_MAX) {
-            first = start;
-        } else if (has_blank_line(text + last_end, start - last_end) ||
-                   (!trails && (state == STOPPED_WIDE || (state == STOPPED && !touches)))) {
-            sw_units_add(units, side, first, last_end);
-            first = start;
+        if (compound > end) {
+            while (end < compound)
+                last = next_grapheme(text, &end);
+            finish_word(text, last, &end); /* as in 3.5mm */
         }
-        if (wide)
-            state = STOPPED_WIDE;
-        else if (!trails || (code == '.' && touches &&
-                             is_abbreviation(text + last_start, last_end - last_start)))
-            state = OPEN;
-        else if (stop)
-            state = STOPPED;
+        sw_units_add(units, side, start, end);
     }
-    if (first != SIZE_MAX)
-        sw_units_add(units, side, first, last_end);
+    pcre2_match_data_free(found.match);
+    pcre2_code_free(found.pattern);
 }
 
 /* A word that is not whole costs a search to the text's end. This keeps their sum linear. */

@@ -91,7 +91,15 @@ static void words_end_at_spaces_and_punctuation(void **state)
         {"?!...", "?|!|.|.|."},
         {"It's so-so, 'tis rock\u2019n\u2019roll--no",
          "It's|so-so|,|'|tis|rock\u2019n\u2019roll|-|-|no"},
-        {"$3.50 B2B x-1 dogs'", "$|3|.|50|B2B|x|-|1|dogs|'"},
+        {"$3.50 B2B x-1 dogs'", "$3.50|B2B|x|-|1|dogs|'"},
+        {"1,200.5€, 15% at 9:30pm on 1/2/24. v1.2 $ 5.",
+         "1,200.5€|,|15%|at|9:30pm|on|1/2/24|.|v1.2|$|5|."},
+        {"(see https://a.org/x_y?q=1&r=2), www.é.fr. Yelp.com/biz/x!",
+         "(|see|https://a.org/x_y?q=1&r=2|)|,|www.é.fr|.|Yelp.com/biz/x|!"},
+        {"to j.doe+x@mail.co.uk. @you 见http://a.cn/b了",
+         "to|j.doe+x@mail.co.uk|.|@|you|见|http://a.cn/b|了"},
+        {"Dr. X, e.g. U.S.A or Ph.D. etc... good.Bad a.I'm",
+         "Dr.|X|,|e.g.|U.S.A|or|Ph.D.|etc|.|.|.|good|.|Bad|a|.|I'm"},
         {"cafe\u0301-au \u0301x", "cafe\u0301-au|\u0301x"},
         {"我爱it。かな漢字 한국어", "我|爱|it|。|かな|漢|字|한국어"},
         {"שלום, עולם مرحبا؟ हिन्दी", "שלום|,|עולם|مرحبا|؟|हिन्दी"},
@@ -104,7 +112,7 @@ static void words_end_at_spaces_and_punctuation(void **state)
         assert_string_equal(split(cases[i][0], STRINGS, SW_UNIT_WORD), cases[i][1]);
 }
 
-static void sentences_end_at_stops_and_blank_lines(void **state)
+static void sentences_end_at_stops_and_line_breaks(void **state)
 {
     static const char *const cases[][2] = {
         {" ", ""},
@@ -112,7 +120,23 @@ static void sentences_end_at_stops_and_blank_lines(void **state)
         {"it is fun . so is this .", "it is fun .|so is this ."},
         {"Dr. J. Doe paid 3.50, e.g. at x.com. \"Fine.\" (Yes.) End",
          "Dr. J. Doe paid 3.50, e.g. at x.com.|\"Fine.\"|(Yes.)|End"},
-        {"Title\r\n\r\nOne\nline", "Title|One\nline"},
+        {"Pens, ink etc. are in at 5 p.m. So am I. See U.S. Steel",
+         "Pens, ink etc. are in at 5 p.m.|So am I.|See U.S. Steel"},
+        {"Title\r\n\r\nmilk\r\neggs\u2028tea", "Title|milk|eggs|tea"},
+        {"1. Call us\n2. Wait for 2. Go", "1. Call us|2. Wait for 2.|Go"},
+        {"The tenant shall pay the rent on the first day of each month to\n"
+         "Acme, or to such other person as the landlord may name in\r\n"
+         "writing. Late rent\nbears interest",
+         "The tenant shall pay the rent on the first day of each month to\n"
+         "Acme, or to such other person as the landlord may name in\r\n"
+         "writing.|Late rent|bears interest"},
+        {"Ann: my order never came and nobody answers the phone there\n"
+         "Bob Lee: sorry about that, here is what you can try for now\n"
+         "- look behind the gate, since the driver often leaves it there\n"
+         "(b) wait",
+         "Ann: my order never came and nobody answers the phone there|"
+         "Bob Lee: sorry about that, here is what you can try for now|"
+         "- look behind the gate, since the driver often leaves it there|(b) wait"},
         {"很好。「真的！」对", "很好。|「真的！」|对"},
     };
 
@@ -326,7 +350,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(words_end_at_spaces_and_punctuation),
-        cmocka_unit_test(sentences_end_at_stops_and_blank_lines),
+        cmocka_unit_test(sentences_end_at_stops_and_line_breaks),
         cmocka_unit_test(tokens_merge_and_drop_words),
         cmocka_unit_test(white_space_joins_the_next_word),
         cmocka_unit_test(unread_text_has_no_players),
