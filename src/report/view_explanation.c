@@ -98,6 +98,13 @@ static const char *feature_cell(sw_terminal *terminal, const shapwise_record *re
     return columns ? sw_report_value(columns, &terminal->arena) : record->data ? "missing" : NULL;
 }
 
+static const char *value_title(const shapwise_record *record)
+{
+    if (sw_get(record->details, "log_odds")) /* it has two scales, so say which */
+        return record->scale;
+    return record->additive ? "value" : "score";
+}
+
 static const char *interval_title(sw_terminal *terminal, const shapwise_record *record)
 {
     if (record->interval && strcmp(record->interval, "bounds") == 0)
@@ -138,8 +145,7 @@ static void draw_features(sw_terminal *terminal, const shapwise_record *record,
     }
     sw_terminal_newline(terminal);
     sw_view_bars(terminal,
-                 (const char *[]){wording->unit, record->data ? "data" : NULL,
-                                  record->additive ? "value" : "score",
+                 (const char *[]){wording->unit, record->data ? "data" : NULL, value_title(record),
                                   interval_title(terminal, record)},
                  bars, shown + (shown < count));
 }
@@ -165,10 +171,17 @@ static const char *section_name(sw_terminal *terminal, const shapwise_record *re
     return sw_buffer_move(&name, &terminal->arena);
 }
 
+static const shapwise_value *numbers_of(const shapwise_value *item, const sw_wording *wording)
+{
+    return wording->log_odds ? sw_get(item, "log_odds") : item;
+}
+
 /* Adds a section's bar, and beneath it those of its strongest words. Returns how many it added. */
 static size_t add_section(sw_terminal *terminal, const shapwise_record *record,
-                          const shapwise_value *section, bool ranged, sw_bar *bars)
+                          const shapwise_value *section, const sw_wording *wording, sw_bar *bars)
 {
+    const bool ranged = record->low && !wording->exact;
+    const shapwise_value *shown_numbers = numbers_of(section, wording);
     const size_t first = sw_min_size(sw_get_place(section, "first"), record->n_features);
     const size_t count = sw_min_size(sw_get_place(section, "count"), record->n_features - first);
     const size_t shown = count > 1 ? sw_min_size(count, MOST_IN_SECTION) : 0;
@@ -176,9 +189,9 @@ static size_t add_section(sw_terminal *terminal, const shapwise_record *record,
         sw_rank_by_size(record->values + first, count, shown, &terminal->arena);
 
     bars[0] = (sw_bar){.name = section_name(terminal, record, section),
-                       .value = sw_get_number(section, "value", NAN),
-                       .low = ranged ? sw_get_number(section, "low", NAN) : NAN,
-                       .high = ranged ? sw_get_number(section, "high", NAN) : NAN};
+                       .value = sw_get_number(shown_numbers, "value", NAN),
+                       .low = ranged ? sw_get_number(shown_numbers, "low", NAN) : NAN,
+                       .high = ranged ? sw_get_number(shown_numbers, "high", NAN) : NAN};
     for (size_t k = 0; order && k < shown; k++) {
         sw_bar *bar = &bars[k + 1];
 
@@ -206,7 +219,7 @@ static void draw_sections(sw_terminal *terminal, const shapwise_record *record,
     if (!values || !listed)
         return;
     for (shapwise_member at = {0}; shapwise_value_next(sections, &at);) {
-        values[number++] = sw_get_number(at.value, "value", NAN);
+        values[number++] = sw_get_number(numbers_of(at.value, wording), "value", NAN);
         unit = sw_get_string(at.value, "unit", unit);
     }
 
@@ -217,16 +230,17 @@ static void draw_sections(sw_terminal *terminal, const shapwise_record *record,
     number = 0;
     for (shapwise_member at = {0}; shapwise_value_next(sections, &at); number++)
         if (listed[number])
-            n_bars += add_section(terminal, record, at.value, record->low && !wording->exact,
-                                  bars + n_bars);
+            n_bars += add_section(terminal, record, at.value, wording, bars + n_bars);
         else
             rest.value += values[number];
     rest.name = sw_terminal_format(terminal, "(%zu others)", count - shown);
     if (shown < count)
         bars[n_bars++] = rest;
     sw_terminal_newline(terminal);
-    sw_view_bars(terminal, (const char *[]){unit, NULL, "value", interval_title(terminal, record)},
-                 bars, n_bars);
+    sw_view_bars(
+        terminal,
+        (const char *[]){unit, NULL, value_title(record), interval_title(terminal, record)}, bars,
+        n_bars);
 }
 
 static void draw_pairs(sw_terminal *terminal, const shapwise_record *record,
@@ -331,14 +345,44 @@ static void draw_key(sw_terminal *terminal, const shapwise_record *record,
     sw_terminal_paragraph(terminal, SW_STYLE_DIM, SW_INDENT, said->bytes + start);
 }
 
+static const double *log_odds_of(const shapwise_record *record, const char *key, sw_arena *arena)
+{
+    double *numbers = sw_arena_alloc(arena, record->n_features, sizeof *numbers);
+
+    for (size_t i = 0; numbers && i < record->n_features; i++)
+        numbers[i] = sw_get_number(sw_get(sw_feature_details(record, i), "log_odds"), key, NAN);
+    return numbers;
+}
+
+/* The record as its "log_odds" members tell it. */
+static shapwise_record on_log_odds(const shapwise_record *record, sw_arena *arena)
+{
+    const shapwise_value *ends = sw_get(record->details, "log_odds");
+    shapwise_record shown = *record;
+
+    shown.scale = "log-odds";
+    shown.base = sw_get_number(ends, "base", NAN);
+    shown.prediction = sw_get_number(ends, "prediction", NAN);
+    shown.values = log_odds_of(record, "value", arena);
+    shown.low = record->low ? log_odds_of(record, "low", arena) : NULL;
+    shown.high = record->low ? log_odds_of(record, "high", arena) : NULL;
+    return arena->failed ? *record : shown;
+}
+
 void sw_view_explanation(sw_terminal *terminal, const shapwise_record *record, sw_buffer *said)
 {
     const sw_wording wording = sw_wording_of(record, &terminal->arena);
     const shapwise_value *sections = sw_get(record->details, "sections");
+    shapwise_record shown;
 
     sw_view_heading(terminal, record);
     if (record->output || !isnan(record->prediction))
         draw_prediction(terminal, record, &wording);
+    if (wording.log_odds) {
+        shown = on_log_odds(record, &terminal->arena);
+        record = &shown;
+        draw_prediction(terminal, record, &wording);
+    }
     if (record->text && (*record->text || record->text_pair)) {
         sw_terminal_newline(terminal);
         sw_view_text(terminal, record);

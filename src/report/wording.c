@@ -99,6 +99,12 @@ bool sw_is_directed(const shapwise_record *record)
     return sw_chosen(sw_get_string(record->method, "index", NULL), "asymmetric");
 }
 
+/* A long text carries its log-odds too, since a probability near 0 or 1 hides the differences. */
+static bool shows_log_odds(const shapwise_record *record)
+{
+    return sw_get(record->details, "log_odds") && fabs(record->prediction - 0.5) > 0.45;
+}
+
 static bool is_exact(const shapwise_record *record)
 {
     if (!sw_chosen(record->interval, "sampling") || !record->low || !record->n_features)
@@ -123,6 +129,11 @@ static const char *describe_values(const shapwise_record *record, const sw_wordi
             arena,
             "These are ranking scores: they order the %ss, and do not add up to the prediction.%s",
             wording->unit, surrogate);
+    if (wording->log_odds)
+        return sw_arena_printf(arena,
+                               "The probability is near certainty, where it hides differences, so "
+                               "these values are of %s. They add up, from their own base.",
+                               look_up(scales, "log-odds"));
     return sw_arena_printf(
         arena,
         "A value is how far a %s moves %s. The base and all values add up to the prediction.%s",
@@ -150,6 +161,7 @@ sw_wording sw_wording_of(const shapwise_record *record, sw_arena *arena)
     sw_wording wording = {.surrogate = sw_chosen(explains, "surrogate"),
                           .directed = sw_is_directed(record),
                           .exact = is_exact(record),
+                          .log_odds = shows_log_odds(record),
                           .unit = sw_report_unit(record->text != NULL, method)};
 
     wording.values = or_empty(describe_values(record, &wording, arena));

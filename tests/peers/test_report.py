@@ -193,3 +193,9 @@ def test_the_page_and_the_plots_colour_cells_alike(show):
     colour = "cellColors([0, 1, 2, 3, 4].map(data => ({data})))"
     shown = page.run(f"[0, 4].map(data => {colour}({{data}}))")
     assert shown == [to_hex(CELLS(0.0)), to_hex(CELLS(1.0))]
+
+
+def test_a_saturated_long_text_is_shown_in_log_odds_by_name(show):
+    page = show([shapes()[1] | {"prediction": 0.01}])
+    assert page.each("th.value") == ["log-odds"]
+    assert page.each("td.value")[1:3] == ["−5.00", "−4.00"]

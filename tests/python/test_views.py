@@ -71,3 +71,11 @@ def test_a_row_gives_them_by_name():
     assert [section.text for section in document.sections][1] == "The soup was cold."
     for section in document.sections:
         assert document.values[section.features].sum() == pytest.approx(section.value)
+
+
+def test_a_saturated_long_text_is_shown_in_log_odds_by_name(view):
+    shown = " ".join(" ".join(view(DOCUMENT | {"prediction": 0.01}, 100)).split())
+    assert "positive -3.00 log-odds" in shown
+    assert "sentence log-odds 95% interval" in shown
+    assert "The soup was cold. -5.00 -5.20 to -4.80" in shown
+    assert "cold -4.00 -4.20 to -3.80" in shown

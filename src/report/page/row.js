@@ -28,9 +28,9 @@ function intervalTitle(interval) {
   return interval?.level ? `${+(100 * interval.level).toFixed(4)}% interval` : "interval";
 }
 
-const featureTitles = ({ record, wording }) => ({
+const featureTitles = (record, wording) => ({
   name: wording.unit,
-  value: record.additive ? "value" : "score",
+  value: record.log_odds ? record.scale : record.additive ? "value" : "score",
   interval: intervalTitle(record.interval),
 });
 
@@ -81,12 +81,20 @@ function headline({ record, wording }) {
   );
 }
 
+/** The record as its `log_odds` members tell it. */
+function onLogOdds(record) {
+  const shown = (item) => ({ ...item, ...item.log_odds });
+  return { ...shown(record), scale: "log-odds", features: record.features.map(shown), sections: record.sections?.map(shown) };
+}
+
 function explanationBody(entry) {
-  const { record, wording } = entry;
-  const [items, titles] = [featureItems(record), featureTitles(entry)];
+  const { wording } = entry;
+  const record = wording.logOdds ? onLogOdds(entry.record) : entry.record;
+  const [items, titles] = [featureItems(record), featureTitles(record, wording)];
   if (!items.length) return [headline(entry), el("p.aside", "There is nothing to explain.")];
   return [
     headline(entry),
+    wording.logOdds && headline({ record, wording }),
     record.text != null && record.sections?.length > 0
       ? sectionedText(record, items, titles)
       : [record.text != null && markedTexts(record), featureChart(record, items, titles)],
