@@ -269,6 +269,11 @@ SHAPWISE_API shapwise_status shapwise_writer_write(shapwise_writer *writer,
                                                    const shapwise_results *results, size_t first,
                                                    size_t count, shapwise_error *error);
 
+/* Makes the output a comparison: of the records so far with those that follow. The writer must have
+ * the option "summary". */
+SHAPWISE_API shapwise_status shapwise_writer_compare(shapwise_writer *writer,
+                                                     shapwise_error *error);
+
 /* Writes what had to wait for the last record: a summary, a table, a page. */
 SHAPWISE_API shapwise_status shapwise_writer_finish(shapwise_writer *writer, shapwise_error *error);
 SHAPWISE_API void shapwise_writer_free(shapwise_writer *writer);

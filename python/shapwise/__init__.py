@@ -9,6 +9,7 @@ import importlib
 from types import ModuleType
 
 from . import _native
+from ._audit import Audit, compare
 from ._explainer import Explainer
 from ._explanation import Explanation, load
 from ._functions import evaluate, info, save_model, shapley, train
@@ -17,6 +18,7 @@ from ._row import Pair, Reason, Row, Section
 
 __version__ = _native.VERSION
 __all__ = [
+    "Audit",
     "Explainer",
     "Explanation",
     "Pair",
@@ -24,6 +26,7 @@ __all__ = [
     "Report",
     "Row",
     "Section",
+    "compare",
     "evaluate",
     "info",
     "load",

@@ -14,6 +14,7 @@ import numpy as np
 
 from . import _native
 from . import _tables as tables
+from ._audit import Audit, auditing
 from ._composite import open_trained
 from ._explanation import Explanation
 from ._model import Model, warn
@@ -165,6 +166,29 @@ class Explainer:
     def diagnose(self, inputs: Any) -> Report:
         """Each word's commonest stand-ins, with their entropy and directional bias."""
         return Report(self._run(_native.DIAGNOSE, inputs)._records)
+
+    def audit(
+        self,
+        inputs: Any,
+        *,
+        by: Any = None,
+        truth: str | None = None,
+        terms: Any = None,
+        fdr: float | None = None,
+        margin: float | None = None,
+    ) -> Audit:
+        """Each word's or column's mean effect on one fixed output, tested, at little cost a text.
+
+        `by` names columns to group by, and `truth` the column of true labels. `terms` is a list
+        of words and phrases, or a file of them.
+        """
+        inputs = settled(inputs)
+        asked = {"by": by, "truth": truth, "terms": _kept(terms), "fdr": fdr, "margin": margin}
+        route, own = self._open(inputs, self._trained), object.__new__(Explainer)
+        vars(own).update(vars(self), _options=auditing(self._options, asked))
+        with reporting(self._progress) as report:
+            own._route = route.with_options(own._options, report)
+        return Audit(own(inputs), own._options)
 
     def iter(self, inputs: Any) -> Iterator[Row]:
         """Explains as it goes. `inputs` may be a generator, of rows or of chunks of them.

@@ -20,6 +20,9 @@ _OWN_OPTIONS = frozenset(["outputs", "probabilities", "route", "tokenizer"])
 # Those whose values are the user's own words, even where they look like a number or a switch.
 _AS_GIVEN = frozenset(["label", "missing", "target"])
 
+# The options that only a summary takes.
+_OF_SUMMARIES = frozenset(["summary", "by", "truth", "fdr", "margin"])
+
 _USES = {name.replace("-", "_"): uses for name, uses in _native.option_uses().items()}
 
 
@@ -32,7 +35,7 @@ class Use(IntFlag):
 def refuse_others(options: Options, uses: Use, call: str) -> None:
     """An option that a call would ignore is refused. The library refuses unknown names."""
     for name, value in options.items():
-        ignored = name == "summary" or not _USES.get(name, uses) & uses
+        ignored = name in _OF_SUMMARIES or not _USES.get(name, uses) & uses
         if ignored and value is not None:
             raise ValueError(f"{call} has no use for {name}=; leave it out")
 
@@ -73,6 +76,7 @@ def native_options(options: Options) -> _native.Settings:
             value = json.dumps({str(k): listed(v) for k, v in value.items()}, default=int)
         elif name == "groups" and not (value is None or is_path(value)):
             raise ValueError("groups cannot be a list; give a dict from names to lists of columns")
+        flag = "term" if name == "terms" and not is_path(value) else name
         for item in listed(value):
-            words += [name, _spell(name, item)]
+            words += [flag, _spell(name, item)]
     return _native.options(tuple(words))

@@ -9,6 +9,7 @@
 #include "base/utf8.h"
 #include "core/results.h"
 #include "estimators/estimate.h"
+#include "formats/lines.h"
 #include "text/baselines/baseline.h"
 
 typedef enum {
@@ -63,6 +64,7 @@ enum {
     EVALUATE = SHAPWISE_FOR_EVALUATE,
     TRAIN = SHAPWISE_FOR_TRAIN,
     WRITE = SHAPWISE_FOR_WRITE,
+    SUMMARY = SHAPWISE_FOR_EXPLAIN | SHAPWISE_FOR_REPORT,
     TEXTS = SHAPWISE_TEXTS_ONLY,
     TABLES = SHAPWISE_TABLES_ONLY
 };
@@ -136,7 +138,7 @@ static const option_entry table[] = {
     {{"interval", "KIND", "What the error bars measure",
       VALUES, intervals}, AT(TEXT, interval)},
     {{"level", "X", "The intervals' level (default 0.95)",
-      GAMES | TRAIN, NULL}, AT(NUMBER, level), .most = 1},
+      GAMES | SUMMARY | TRAIN, NULL}, AT(NUMBER, level), .most = 1},
 
     {{"baseline", "NAME", "What stands in for an absent word",
       GAMES | TEXTS, sw_baseline_choice}, AT(TEXT, baseline)},
@@ -169,6 +171,21 @@ static const option_entry table[] = {
     {{"top-pairs", "N", "Keep only the N strongest pairs",
       PAIRS, NULL}, AT(COUNT, top_pairs), .least = 1, .most = 1e12},
 
+    {{"audit", NULL, "Fix the output, and give each text only the few calls that means need",
+      SHAPWISE_FOR_EXPLAIN, NULL}, AT(SWITCH, audit)},
+    {{"term", "TEXT", "A word or phrase to audit, in place of all words; repeatable",
+      SUMMARY | TEXTS, NULL}, AT(REPEATED, terms)},
+    {{"terms", "FILE", "The same from a file, one on each line",
+      SUMMARY | TEXTS, NULL}, AT(REPEATED, terms)},
+    {{"by", "COLUMNS", "Give each value of these columns a summary of its own",
+      SUMMARY, NULL}, AT(LIST, by)},
+    {{"truth", "COLUMN", "The true labels, which part right predictions from wrong ones",
+      SUMMARY, NULL}, AT(TEXT, truth)},
+    {{"fdr", "X", "The false-discovery rate among what a summary flags (default 0.05)",
+      SUMMARY, NULL}, AT(NUMBER, fdr), .most = 1},
+    {{"margin", "X", "Flag only what exceeds X (default: an equal share; for a change, 0)",
+      SUMMARY, NULL}, AT(NUMBER, margin), .most = INFINITY},
+
     {{"top", "PERCENTS", "The shares of top words to test (default 10,20,30,40,50)",
       EVALUATE, NULL}, AT(LIST, top)},
     {{"remove", "KINDS", "How words are removed",
@@ -194,7 +211,7 @@ static const option_entry table[] = {
     {{"format", "NAME", "The output's format (default: by extension; pretty on a terminal)",
       WRITE, formats}, AT(TEXT, format)},
     {{"summary", NULL, "Write each feature's mean over the rows, in place of the rows",
-      SHAPWISE_FOR_EXPLAIN | SHAPWISE_FOR_REPORT, NULL}, AT(SWITCH, summary)},
+      SUMMARY, NULL}, AT(SWITCH, summary)},
     {{"color", NULL, "Colour pretty output (default: on a terminal, unless NO_COLOR is set)",
       WRITE, NULL}, AT(SWITCH, color)},
     {{"width", "N", "The columns of pretty output (default: the terminal's)",
@@ -341,6 +358,18 @@ static bool parse(shapwise_options *options, const option_entry *option, const c
     return !option->info.choice || is_choice(option, sw_span_of(value));
 }
 
+/* The file is read now, and so only once, as a pipe must be. */
+static shapwise_status set_terms(shapwise_options *options, const char *path, shapwise_error *error)
+{
+    sw_buffer lines = {0};
+    shapwise_status status = sw_lines_read_file(path, &lines, error);
+
+    if (status == SHAPWISE_OK)
+        status = shapwise_options_set(options, "term", sw_buffer_text(&lines), error);
+    sw_buffer_free(&lines);
+    return status;
+}
+
 shapwise_status shapwise_options_set(shapwise_options *options, const char *name, const char *value,
                                      shapwise_error *error)
 {
@@ -352,6 +381,8 @@ shapwise_status shapwise_options_set(shapwise_options *options, const char *name
     if (!option)
         return sw_fail(error, SHAPWISE_USAGE,
                        "there is no option \"%s\"; see the list of options in the reference", name);
+    if (strcmp(option->info.name, "terms") == 0)
+        return set_terms(options, value, error);
 
     shapwise_options changed = *options;
     const char *rest = value;

@@ -44,6 +44,12 @@ struct shapwise_options {
     const char *index;
     uint64_t top_pairs;
 
+    /* Auditing. "terms" is stored as "term", each of whose values may have several lines. */
+    bool audit;
+    sw_strings terms, by;
+    const char *truth;
+    double fdr, margin;
+
     /* Evaluating. */
     sw_strings top, remove;
     const char *reference;
