@@ -71,6 +71,7 @@ def native_options(options: Options) -> _native.Settings:
     words: list[str] = []
     for name, value in options.items():
         if name in _OWN_OPTIONS or (name == "head" and not is_path(value)):
+        if name in _OWN_OPTIONS or (name == "background_weights" and not isinstance(value, str)):
             continue
         if isinstance(value, Mapping):  # groups
             value = json.dumps({str(k): listed(v) for k, v in value.items()}, default=int)

@@ -107,6 +107,8 @@ static const option_entry table[] = {
       LOAD | TABLES, iterations}, AT(TEXT, iterations)},
     {{"category-columns", "COLUMNS", "A LightGBM file's columns of dtype category, if it is in doubt",
       LOAD | TABLES, NULL}, AT(LIST, category_columns)},
+    {{"offset", "COLUMNS", "The column that a boosted model adds to each raw score, such as its base_margin",
+      LOAD | TABLES, NULL}, AT(LIST, offsets)},
 
     {{"input-format", "NAME", "The input's format, where its content leaves it in doubt",
       READ, input_formats}, AT(TEXT, input_format)},
@@ -161,6 +163,8 @@ static const option_entry table[] = {
 
     {{"background", "FILE", "Rows that stand in for absent cells (default: path-dependent)",
       VALUES | TABLES, NULL}, AT(TEXT, background)},
+    {{"background-weights", "COLUMN", "The background's column of weights: 2 counts a row twice",
+      VALUES | TABLES, NULL}, AT(TEXT, background_weights)},
     {{"groups", "FILE", "JSON {name: [columns]}; each group is one player",
       VALUES | TABLES, NULL}, AT(TEXT, groups)},
     {{"prediction-interval", "KIND", "An ensemble's bounds: a t-interval, or its members' range",

@@ -22,7 +22,7 @@ struct shapwise_options {
 
     /* Loading. */
     const char *model_name, *revision, *activation, *precision, *iterations;
-    sw_strings category_columns;
+    sw_strings category_columns, offsets;
     uint64_t max_length;
     const char *task, *hypothesis, *aggregation, *prompt, *pair_prompt, *head, *windows;
     sw_strings labels;
@@ -40,7 +40,7 @@ struct shapwise_options {
     double tolerance, level;
     const char *baseline, *corpus, *language_model, *reweight, *unit, *hold, *span;
     uint64_t candidates;
-    const char *background, *groups, *prediction_interval;
+    const char *background, *background_weights, *groups, *prediction_interval;
     const char *index;
     uint64_t top_pairs;
 
