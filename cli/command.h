@@ -157,6 +157,12 @@ shapwise_status check_is_no_argument(const arguments *given, const char *path,
 /* Whether `path` is a regular file, and not where standard output goes. */
 bool can_be_read_back(const char *path);
 
+/* ---- arrow.c ---- */
+
+/* If the run reads or writes Parquet or Arrow, and the Python package is installed beside this
+ * program, that takes the process over. Otherwise it returns, and the library names the remedy. */
+void arrow_hand_over(const arguments *given, const char *format);
+
 /* ---- checkpoint.c: how far an unfinished run has come ---- */
 
 void digest_add(digest *sum, const char *bytes, size_t size);

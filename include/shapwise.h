@@ -50,6 +50,7 @@ typedef struct shapwise_reader shapwise_reader;
 typedef struct shapwise_explainer shapwise_explainer;
 typedef struct shapwise_results shapwise_results;
 typedef struct shapwise_writer shapwise_writer;
+typedef struct shapwise_reasons shapwise_reasons;
 typedef struct shapwise_file shapwise_file;
 typedef struct shapwise_value shapwise_value;
 
@@ -278,6 +279,37 @@ SHAPWISE_API shapwise_status shapwise_writer_compare(shapwise_writer *writer,
 SHAPWISE_API shapwise_status shapwise_writer_finish(shapwise_writer *writer, shapwise_error *error);
 SHAPWISE_API void shapwise_writer_free(shapwise_writer *writer);
 
+/* ---- Reason codes: a writer gives them in the rows' place, if "reasons" is set ---- */
+
+/* A doubt is 1 or 0, or -1 if the values are sampled and have no intervals. */
+typedef struct {
+    size_t feature;      /* its position in the record */
+    const char *wording; /* or NULL */
+    int could_swap;      /* whether noise could change its rank or its sign */
+} shapwise_reason;
+
+typedef struct {
+    size_t count; /* a feature whose value is 0, or of the other sign, is no reason */
+    const shapwise_reason *items; /* the strongest first */
+    const char *by;               /* "magnitude", "positive" or "negative" */
+    int could_change;             /* whether noise could change the reasons or their order */
+} shapwise_reason_list;
+
+/* Takes the options "reasons", "reasons-by" and "wording". It serves one thread at a time. */
+SHAPWISE_API shapwise_status shapwise_reasons_create(const shapwise_options *options,
+                                                     shapwise_reasons **reasons,
+                                                     shapwise_error *error);
+
+/* For an explanation, or a bad row, which has none. The list lives until the next call. */
+SHAPWISE_API shapwise_status shapwise_reasons_choose(shapwise_reasons *reasons,
+                                                     const shapwise_record *record,
+                                                     shapwise_reason_list *list,
+                                                     shapwise_error *error);
+
+/* The wording as it was read: an object of strings, or NULL. It lives as long as `reasons`. */
+SHAPWISE_API const shapwise_value *shapwise_reasons_wording(const shapwise_reasons *reasons);
+SHAPWISE_API void shapwise_reasons_free(shapwise_reasons *reasons);
+
 /* ---- Files ---- */
 
 typedef enum {
@@ -293,6 +325,9 @@ typedef enum {
 SHAPWISE_API shapwise_status shapwise_file_open(const char *path, shapwise_file_mode mode,
                                                 const char *format, shapwise_file **file,
                                                 shapwise_error *error);
+
+/* Counts a file that the caller reads by itself among those that shapwise_file_open refuses. */
+SHAPWISE_API void shapwise_file_remember(const char *path);
 
 /* A shapwise_sink_fn, whose context is the file. A regular file takes all of the bytes or none.
  * With no bytes, it only checks again that the file is no input. */

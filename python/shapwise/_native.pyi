@@ -138,3 +138,19 @@ def write(
 # Calls `fill` with a sink. The old file stays unless that ends well. A file that the library has
 # read is refused, unless it is of the `format` being written.
 def write_file(path: bytes, format: str | None, fill: Callable[[Sink], object], /) -> None: ...
+def remember_file(path: bytes, /) -> None: ...  # as one that has been read
+
+# Reason codes. `table` is [records, reasons] of `_reasons.PACKED`, whose texts count into `codes`.
+def read_wording(options: Settings, /) -> bytes: ...  # for `values`
+def choose_reasons(
+    results: Results,
+    options: Settings,
+    codes: dict[str, int],
+    table: NDArray[np.void],
+    could_change: NDArray[np.int8],
+    /,
+) -> None: ...
+
+# Records without the features that they share with a typical one of their output, and back.
+def thin(results: Results, typical: tuple[Results, ...], /) -> Results: ...
+def fill(results: Results, typical: tuple[Results, ...], /) -> Results: ...

@@ -22,6 +22,8 @@ _AS_GIVEN = frozenset(["label", "missing", "target"])
 
 # The options that only a summary takes.
 _OF_SUMMARIES = frozenset(["summary", "by", "truth", "fdr", "margin"])
+# Options of `explain` that only shape what is written.
+_WRITING = ("summary", "reasons", "reasons_by", "wording", "layout")
 
 _USES = {name.replace("-", "_"): uses for name, uses in _native.option_uses().items()}
 
@@ -36,6 +38,7 @@ def refuse_others(options: Options, uses: Use, call: str) -> None:
     """An option that a call would ignore is refused. The library refuses unknown names."""
     for name, value in options.items():
         ignored = name in _OF_SUMMARIES or not _USES.get(name, uses) & uses
+        ignored = name in _WRITING or not _USES.get(name, uses) & uses
         if ignored and value is not None:
             raise ValueError(f"{call} has no use for {name}=; leave it out")
 

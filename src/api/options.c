@@ -53,7 +53,9 @@ CHOICES(prediction_intervals, "t", "range")
 CHOICES(indices, "shapley", "asymmetric")
 CHOICES(removals, "pad", "delete", "mask", "random")
 CHOICES(presets, "default", "paper")
-CHOICES(formats, "pretty", "jsonl", "csv", "html")
+CHOICES(formats, "pretty", "jsonl", "csv", "html", "parquet", "arrow")
+CHOICES(layouts, "wide", "long")
+CHOICES(rankings, "magnitude", "positive", "negative")
 
 enum {
     LOAD = SHAPWISE_FOR_LOAD,
@@ -216,6 +218,15 @@ static const option_entry table[] = {
       WRITE, formats}, AT(TEXT, format)},
     {{"summary", NULL, "Write each feature's mean over the rows, in place of the rows",
       SUMMARY, NULL}, AT(SWITCH, summary)},
+      SHAPWISE_FOR_EXPLAIN | SHAPWISE_FOR_REPORT, NULL}, AT(SWITCH, summary)},
+    {{"reasons", "K", "Write each row's K strongest features, one line a row, in place of all",
+      SHAPWISE_FOR_EXPLAIN | SHAPWISE_FOR_REPORT, NULL}, AT(COUNT, reasons), .least = 1, .most = 1e6},
+    {{"reasons-by", "SIGN", "Rank them by size (the default), or take those for or against the output",
+      SHAPWISE_FOR_EXPLAIN | SHAPWISE_FOR_REPORT, rankings}, AT(TEXT, reasons_by)},
+    {{"wording", "FILE", "A text for each reason: columns feature and wording, or JSON {name: text}",
+      SHAPWISE_FOR_EXPLAIN | SHAPWISE_FOR_REPORT | TABLES, NULL}, AT(TEXT, wording)},
+    {{"layout", "NAME", "For Parquet and Arrow: a line for each row (tables' default) or feature",
+      SHAPWISE_FOR_EXPLAIN | SHAPWISE_FOR_REPORT, layouts}, AT(TEXT, layout)},
     {{"color", NULL, "Colour pretty output (default: on a terminal, unless NO_COLOR is set)",
       WRITE, NULL}, AT(SWITCH, color)},
     {{"width", "N", "The columns of pretty output (default: the terminal's)",

@@ -62,7 +62,8 @@ struct shapwise_options {
     bool resume;
 
     /* Writing. */
-    const char *format;
+    const char *format, *layout, *reasons_by, *wording;
+    uint64_t reasons;
     bool color, summary;
     uint64_t width;
 };
