@@ -38,7 +38,8 @@ typedef struct {
     const shapwise_task *task; /* for run_stream; NULL to predict */
     unsigned needs;            /* the flags that must be given */
     bool many_inputs;
-    bool audits, compares; /* it writes a summary: of an audit, or of the change between two inputs */
+    bool audits,
+        compares; /* it writes a summary: of an audit, or of the change between two inputs */
 } command;
 
 typedef struct {

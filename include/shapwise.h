@@ -546,7 +546,8 @@ SHAPWISE_API shapwise_status shapwise_rows_set_span(shapwise_rows *rows, size_t 
 SHAPWISE_API shapwise_status shapwise_rows_set_label(shapwise_rows *rows, size_t row, size_t column,
                                                      const char *label, shapwise_error *error);
 
-/* Weighs a row of a background: 2 counts it twice. Any finite weight from 0 will do; it starts as 1. */
+/* Weighs a row of a background: 2 counts it twice. Any finite weight from 0 will do; it starts
+ * as 1. */
 SHAPWISE_API shapwise_status shapwise_rows_set_weight(shapwise_rows *rows, size_t row,
                                                       double weight, shapwise_error *error);
 

@@ -18,12 +18,15 @@ Options: TypeAlias = Mapping[str, Any]  # keyword arguments, as the user gave th
 _OWN_OPTIONS = frozenset(["outputs", "probabilities", "route", "tokenizer"])
 
 # Those whose values are the user's own words, even where they look like a number or a switch.
-_AS_GIVEN = frozenset(["label", "missing", "target"])
+_AS_GIVEN = frozenset(["label", "missing", "target", "term", "terms"])
 
-# The options that only a summary takes.
-_OF_SUMMARIES = frozenset(["summary", "by", "truth", "fdr", "margin"])
-# Options of `explain` that only shape what is written.
-_WRITING = ("summary", "reasons", "reasons_by", "wording", "layout")
+# Those of `explain` that only shape what is written.
+_WRITING = frozenset(
+    ["summary", "by", "truth", "fdr", "margin", "reasons", "reasons_by", "wording", "layout"]
+)
+
+# Those that name a file or a column, or else are an object that Python deals with.
+_NAME_OR_OBJECT = frozenset(["background_weights", "head"])
 
 _USES = {name.replace("-", "_"): uses for name, uses in _native.option_uses().items()}
 
@@ -37,7 +40,6 @@ class Use(IntFlag):
 def refuse_others(options: Options, uses: Use, call: str) -> None:
     """An option that a call would ignore is refused. The library refuses unknown names."""
     for name, value in options.items():
-        ignored = name in _OF_SUMMARIES or not _USES.get(name, uses) & uses
         ignored = name in _WRITING or not _USES.get(name, uses) & uses
         if ignored and value is not None:
             raise ValueError(f"{call} has no use for {name}=; leave it out")
@@ -73,8 +75,7 @@ def _spell(name: str, value: Any) -> str:
 def native_options(options: Options) -> _native.Settings:
     words: list[str] = []
     for name, value in options.items():
-        if name in _OWN_OPTIONS or (name == "head" and not is_path(value)):
-        if name in _OWN_OPTIONS or (name == "background_weights" and not isinstance(value, str)):
+        if name in _OWN_OPTIONS or (name in _NAME_OR_OBJECT and not is_path(value)):
             continue
         if isinstance(value, Mapping):  # groups
             value = json.dumps({str(k): listed(v) for k, v in value.items()}, default=int)

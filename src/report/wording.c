@@ -147,7 +147,9 @@ static const char *describe_intervals(const shapwise_record *record, bool exact,
     if (exact)
         return "The values are exact: nothing was sampled.";
     if (!record->interval)
-        return "";
+        return sw_chosen(sw_get_string(record->method, "estimator", NULL), "walks")
+                   ? "These values come from an audit: right on average, but rough for one text."
+                   : "";
     sw_buffer_printf(&text, look_up(intervals, record->interval), 100 * record->level);
     return or_empty(sw_buffer_move(&text, arena));
 }
