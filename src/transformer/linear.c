@@ -217,7 +217,7 @@ static shapwise_status run_stored(const sw_linear_layer *layer, sw_linear_pass p
         sw_linear_pass some = pass;
 
         part.n_out = sw_min_size(layer->n_out - done, step);
-        part.bias = layer->bias + done;
+        part.bias = layer->bias ? layer->bias + done : NULL;
         some.y.data += done;
         status = pack(layer, done, &part, (float *)part.panels + size, error);
         if (status == SHAPWISE_OK)

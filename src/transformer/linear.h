@@ -18,6 +18,7 @@ typedef struct {
 } sw_stored_tensor;
 
 typedef struct {
+    size_t width;
     const float *gain, *bias;
 } sw_norm;
 
@@ -25,8 +26,8 @@ typedef struct {
     size_t n_out, n_in;
     sw_stored_tensor stored; /* from item `first` on, as [n_out][n_in] or transposed */
     size_t first;
-    bool transposed;
-    const float *bias;
+    bool transposed, unbiased;
+    const float *bias;         /* NULL if it is unbiased */
     const sw_norm *input_norm; /* what makes its inputs, if a LayerNorm does */
     const sw_matmul_kernels *f32_kernels,
         *quantizer; /* the second is NULL if it is always in f32 */

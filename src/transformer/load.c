@@ -25,14 +25,6 @@ enum { MAX_LAYERS = 256, MAX_WIDTH = 1 << 16, MAX_VOCABULARY = 1 << 24 };
 
 enum { LEAST_QUANTIZED_WIDTH = 256 };
 
-static void unsupported(sw_loader *loader, const char *key, const char *value)
-{
-    sw_load_refuse(loader,
-                   "%s has the %s \"%.80s\", which is not supported natively; from Python, "
-                   "route=\"torch\" explains such a model",
-                   loader->folder, key, value);
-}
-
 static void refuse_variants(sw_loader *loader)
 {
     const json_object *config = loader->config;
@@ -41,12 +33,12 @@ static void refuse_variants(sw_loader *loader)
 
     code = sw_json_get_string(sw_json_get(config, "auto_map"), "AutoModelForSequenceClassification",
                               code);
-    if (strcmp(positions, "absolute") != 0)
-        unsupported(loader, "position_embedding_type", positions);
+    if (loader->network->architecture->block->plain_attention && strcmp(positions, "absolute") != 0)
+        sw_load_unsupported(loader, "position_embedding_type", positions);
     if (sw_json_get_bool(config, "is_decoder", false))
-        unsupported(loader, "setting", "is_decoder");
+        sw_load_unsupported(loader, "setting", "is_decoder");
     if (sw_json_get(config, "quantization_config"))
-        unsupported(loader, "setting", "quantization_config");
+        sw_load_unsupported(loader, "setting", "quantization_config");
     if (code)
         sw_load_refuse(
             loader,
@@ -55,69 +47,41 @@ static void refuse_variants(sw_loader *loader)
             loader->folder, code);
 }
 
-/* `fallback` is transformers'. Gives 0 without a key. */
-static size_t read_size(sw_loader *loader, const char *key, int64_t fallback, int most)
-{
-    if (!key)
-        return 0;
-
-    const int64_t size =
-        sw_json_get(loader->config, key) ? sw_json_get_integer(loader->config, key, 0) : fallback;
-
-    if (size < 1)
-        sw_load_bad_setting(loader, key);
-    if (size > most)
-        sw_load_refuse(loader,
-                       "%s/config.json has \"%s\" above the limit of %d; check the file, or "
-                       "explain the model from Python",
-                       loader->folder, key, most);
-    return (size_t)size;
-}
-
-static void read_sizes(sw_loader *loader, const sw_config_keys *keys)
+static void read_sizes(sw_loader *loader, const sw_config_keys *keys,
+                       const sw_config_defaults *defaults)
 {
     sw_network *network = loader->network;
     sw_encoder_facts *facts = &network->facts;
 
-    facts->width = read_size(loader, keys->width, 768, MAX_WIDTH);
-    facts->n_layers = read_size(loader, keys->n_layers, 0, MAX_LAYERS);
-    network->n_heads = read_size(loader, keys->n_heads, 12, MAX_WIDTH);
-    network->inner_width = read_size(loader, keys->inner_width, 3072, MAX_WIDTH);
-    facts->n_types = read_size(loader, keys->types, 2, UINT16_MAX);
-    facts->vocabulary_size = read_size(loader, "vocab_size", 0, MAX_VOCABULARY);
-    facts->max_tokens = read_size(loader, "max_position_embeddings", 512, UINT16_MAX);
+    facts->width = sw_load_size(loader, keys->width, defaults->width, MAX_WIDTH);
+    facts->n_layers = sw_load_size(loader, keys->n_layers, -1, MAX_LAYERS);
+    network->n_heads = sw_load_size(loader, keys->n_heads, defaults->n_heads, MAX_WIDTH);
+    network->inner_width =
+        sw_load_size(loader, keys->inner_width, defaults->inner_width, MAX_WIDTH);
+    network->embedding_width = facts->width;
+    if (keys->types)
+        facts->n_types = sw_load_size(loader, keys->types, defaults->n_types, UINT16_MAX);
+    facts->vocabulary_size = sw_load_size(loader, "vocab_size", -1, MAX_VOCABULARY);
+    facts->max_tokens =
+        sw_load_size(loader, "max_position_embeddings", defaults->max_tokens, UINT16_MAX);
     if (network->n_heads == 0 || facts->width % network->n_heads)
         sw_load_bad_setting(loader, keys->n_heads);
     else
         network->head_width = facts->width / network->n_heads;
 }
 
-static void read_functions(sw_loader *loader, const sw_config_keys *keys)
+static void read_functions(sw_loader *loader, const sw_config_keys *keys, double epsilon)
 {
-    static const struct {
-        const char *name;
-        sw_activation activation;
-    } activations[] = {{"gelu", SW_ACTIVATION_GELU},
-                       {"gelu_python", SW_ACTIVATION_GELU},
-                       {"gelu_new", SW_ACTIVATION_GELU_TANH},
-                       {"gelu_fast", SW_ACTIVATION_GELU_TANH},
-                       {"gelu_pytorch_tanh", SW_ACTIVATION_GELU_TANH},
-                       {"relu", SW_ACTIVATION_RELU}};
     sw_network *network = loader->network;
-    const char *name = sw_json_get_string(loader->config, keys->activation, "gelu");
-    const double epsilon = keys->epsilon && sw_json_get(loader->config, keys->epsilon)
-                               ? sw_json_get_number(loader->config, keys->epsilon, -1)
-                               : 1e-12;
 
+    if (keys->epsilon && sw_json_get(loader->config, keys->epsilon))
+        epsilon = sw_json_get_number(loader->config, keys->epsilon, -1);
     if (epsilon >= 0 && epsilon <= 1)
         network->epsilon = (float)epsilon;
     else
         sw_load_bad_setting(loader, keys->epsilon);
-    for (size_t i = 0; i < SW_LENGTH(activations); i++)
-        if (strcmp(activations[i].name, name) == 0)
-            network->activation = activations[i].activation;
-    if (!network->activation)
-        unsupported(loader, "activation", name);
+    network->activation =
+        sw_load_activation(loader, sw_json_get_string(loader->config, keys->activation, "gelu"));
 }
 
 static void choose_architecture(sw_loader *loader)
@@ -138,7 +102,7 @@ static void choose_architecture(sw_loader *loader)
         }
     }
     if (!network->architecture)
-        unsupported(loader, "architecture", model_type);
+        sw_load_unsupported(loader, "architecture", model_type);
 }
 
 /* Starts a network with what config.json says. End the loader with `discard`, even on failure. */
@@ -159,13 +123,16 @@ static sw_loader read_config(const char *folder, sw_head head, shapwise_error *e
         return loader;
     network->head = heads[head];
     choose_architecture(&loader);
-    if (!network->architecture)
+
+    const sw_architecture *architecture = network->architecture;
+
+    if (!architecture)
         return loader;
     refuse_variants(&loader);
-    read_sizes(&loader, network->architecture->keys);
-    if (network->architecture->configure)
-        network->architecture->configure(&loader);
-    read_functions(&loader, network->architecture->keys);
+    read_sizes(&loader, architecture->keys, architecture->defaults);
+    read_functions(&loader, architecture->keys, architecture->defaults->epsilon);
+    if (loader.status == SHAPWISE_OK && architecture->configure)
+        architecture->configure(&loader);
     return loader;
 }
 
@@ -216,6 +183,7 @@ static void read_weights(sw_loader *loader, sw_precision precision, const sw_wor
     network->layers = sw_load_alloc(loader, facts->n_layers, sizeof *network->layers);
     if (!network->layers)
         return;
+    loader->work = sw_work_slice(work, 0, 0);
     block->load(loader);
     network->head->load(loader);
     if (loader->status == SHAPWISE_OK)

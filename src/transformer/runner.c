@@ -33,6 +33,7 @@ typedef struct {
     const sw_sequences *sequences;
     const sw_readout *readout;
     sw_encoder_token *tokens; /* from the first sequence's on, as the architecture numbers them */
+    int32_t *positions;       /* theirs, as the caller does */
     token_cache cache;
     size_t *cuts; /* batch i is sequences cuts[i] up to cuts[i + 1] */
     scratch *lanes;
@@ -208,19 +209,20 @@ static size_t cut_batches(const sw_encoder *encoder, const sw_sequences *sequenc
 static bool make_room(const sw_readout *readout, scratch *memory, sw_batch *batch)
 {
     const sw_network *network = batch->network;
-    const size_t width = network->facts.width, inner = network->layers[0].expand.n_out;
-    const size_t folded = network->n_whole_layers < network->facts.n_layers
-                              ? batch->count * (1 + network->n_heads) * width
-                              : 0;
+    const size_t width = network->facts.width;
+    const size_t row = sw_max_size(3 * width, network->inner_width) + network->room;
+    const bool folds = network->n_whole_layers < network->facts.n_layers;
+    const size_t folded = folds ? batch->count * (1 + network->n_heads) * width : 0;
     const size_t narrow = sw_whole_lines(batch->n_rows * width);
-    const size_t wide = sw_whole_lines(sw_max_size(batch->n_rows * sw_max_size(3 * width, inner),
-                                                   sw_max_size(folded, readout->scratch)));
+    const size_t wide =
+        sw_whole_lines(sw_max_size(batch->n_rows * row, sw_max_size(folded, readout->scratch)));
     size_t longest = 0;
 
     for (size_t s = 0; s < batch->count; s++)
         longest = sw_max_size(longest, batch->starts[s + 1] - batch->starts[s]);
 
-    const size_t total = 2 * narrow + wide + sw_attention_scratch(longest, width);
+    const size_t total =
+        2 * narrow + wide + sw_attention_scratch(longest, folds ? width : network->head_width);
 
     if (total > memory->n_floats) {
         sw_free(memory->floats);
@@ -290,9 +292,9 @@ static void run_whole_layers(const call *job, sw_batch *batch)
             start_first_layer(&job->cache, batch, projections);
         else
             block->project(batch, &network->layers[i], batch->states, batch->n_rows, projections);
-        block->attend(batch, projections);
+        block->attend(batch, i, projections);
         if (i + 1 < network->facts.n_layers)
-            block->finish(batch, &network->layers[i], batch->states, batch->n_rows);
+            block->finish(batch, &network->layers[i], batch->states, batch->narrow, batch->n_rows);
     }
 }
 
@@ -311,16 +313,25 @@ static size_t places_before(const sw_readout *readout, size_t token)
     return low;
 }
 
-static void run_last_layer(const sw_readout *readout, sw_batch *batch)
+static void finish_network(sw_batch *batch, float *states, float *spare, size_t n_rows)
+{
+    const sw_network *network = batch->network;
+
+    network->architecture->block->finish(batch, &network->layers[network->facts.n_layers - 1],
+                                         states, spare, n_rows);
+    if (network->final_norm.width)
+        sw_normalize(batch, &network->final_norm, states, n_rows);
+}
+
+/* Leaves the places' final states in `narrow`. */
+static void finish_places(sw_batch *batch, const size_t *places, size_t count)
 {
     const sw_network *network = batch->network;
     const sw_layer *layer = &network->layers[network->facts.n_layers - 1];
     const size_t width = network->facts.width, size = width * sizeof(float);
-    const size_t first = places_before(readout, batch->starts[0]);
-    const size_t count = places_before(readout, batch->starts[batch->count]) - first;
 
     for (size_t i = 0; i < count; i++) {
-        const size_t row = readout->places[first + i] - batch->starts[0];
+        const size_t row = places[i] - batch->starts[0];
 
         memcpy(batch->narrow + i * width, batch->states + row * width, size);
         if (!layer->head_keys)
@@ -328,7 +339,37 @@ static void run_last_layer(const sw_readout *readout, sw_batch *batch)
     }
     if (layer->head_keys)
         attend_folded(batch, layer);
-    network->architecture->block->finish(batch, layer, batch->narrow, count);
+    finish_network(batch, batch->narrow, batch->states, count);
+}
+
+/* Leaves the mean of each sequence's final states in `narrow`. */
+static void finish_means(sw_batch *batch)
+{
+    const size_t width = batch->network->facts.width;
+    const float *state = batch->states;
+
+    finish_network(batch, batch->states, batch->narrow, batch->n_rows);
+    for (size_t s = 0; s < batch->count; s++) {
+        const size_t n_tokens = batch->starts[s + 1] - batch->starts[s];
+        float *mean = memset(batch->narrow + s * width, 0, width * sizeof *mean);
+
+        for (size_t row = 0; row < n_tokens; row++, state += width)
+            for (size_t i = 0; i < width; i++)
+                mean[i] += state[i];
+        for (size_t i = 0; i < width; i++)
+            mean[i] /= (float)n_tokens;
+    }
+}
+
+static void run_last_layer(const sw_readout *readout, sw_batch *batch)
+{
+    const size_t first = places_before(readout, batch->starts[0]);
+    const size_t count = places_before(readout, batch->starts[batch->count]) - first;
+
+    if (batch->network->averages)
+        finish_means(batch);
+    else
+        finish_places(batch, readout->places + first, count);
     if (batch->status == SHAPWISE_OK)
         readout->score(batch, first, count, readout->context);
 }
@@ -342,12 +383,31 @@ static shapwise_status run_batch(void *context, size_t task, size_t lane, shapwi
     batch.starts = job->sequences->starts + job->cuts[task];
     batch.n_rows = batch.starts[batch.count] - batch.starts[0];
     batch.tokens = job->tokens + (batch.starts[0] - job->sequences->starts[0]);
+    batch.positions = job->positions + (batch.tokens - job->tokens);
     if (!make_room(job->readout, &job->lanes[lane], &batch))
         return sw_no_memory(error);
     run_whole_layers(job, &batch);
     if (batch.status == SHAPWISE_OK)
         run_last_layer(job->readout, &batch);
     return batch.status;
+}
+
+/* What the embeddings ignore is cleared, so that the cache finds a word wherever it stands. */
+static void number_tokens(call *job, size_t n_tokens)
+{
+    const sw_network *network = job->encoder->network;
+    const size_t *starts = job->sequences->starts;
+
+    for (size_t i = 0; i < n_tokens; i++) {
+        job->positions[i] = job->tokens[i].position;
+        if (!network->positions)
+            job->tokens[i].position = 0;
+        if (!network->types)
+            job->tokens[i].type = 0;
+    }
+    for (size_t s = 0; s < job->sequences->count && network->architecture->number_positions; s++)
+        network->architecture->number_positions(network, job->tokens + (starts[s] - starts[0]),
+                                                starts[s + 1] - starts[s]);
 }
 
 static shapwise_status run_call(call *job, size_t n_lanes, const sw_work *work,
@@ -363,13 +423,12 @@ static shapwise_status run_call(call *job, size_t n_lanes, const sw_work *work,
 
     job->tokens = sw_arena_copy(&job->arena, job->sequences->tokens + starts[0], n_tokens,
                                 sizeof *job->tokens);
+    job->positions = sw_arena_alloc(&job->arena, n_tokens, sizeof *job->positions);
     job->cuts = sw_arena_alloc(&job->arena, count + 1, sizeof *job->cuts);
     job->lanes = sw_arena_alloc(&job->arena, n_lanes, sizeof *job->lanes);
     if (job->arena.failed)
         return sw_no_memory(error);
-    for (size_t s = 0; s < count && network->architecture->number_positions; s++)
-        network->architecture->number_positions(network, job->tokens + (starts[s] - starts[0]),
-                                                starts[s + 1] - starts[s]);
+    number_tokens(job, n_tokens);
     if (status == SHAPWISE_OK && count > 1 && network->n_whole_layers > 0)
         status = fill_cache(job, n_tokens, &preparation, error);
     return status ? status
@@ -414,13 +473,17 @@ double sw_encoder_cost(const sw_encoder *encoder, size_t n_tokens)
     const sw_network *network = encoder->network;
     const double n = (double)n_tokens, width = (double)network->facts.width;
     const double projections = 3 * width * width, n_whole = (double)network->n_whole_layers;
-    const double finish = width * width + 2 * width * (double)network->inner_width;
+    const double inner = (double)(2 * network->inner_width + network->layers[0].gate.n_out);
+    const double finish = width * width + width * inner;
     const double body =
         n_whole * n * (projections + finish + 2 * n * width) - (n_whole > 0 ? n * projections : 0);
     const double head = (double)network->head_cost;
 
     if (network->n_whole_layers < network->facts.n_layers)
         return 2 * (body + projections + finish + 2 * n * width * (double)network->n_heads + head);
+
+    if (network->averages)
+        return 2 * (body + head);
 
     const double n_read = network->head->reads_first_token ? 1 : n / 2;
 

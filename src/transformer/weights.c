@@ -1,13 +1,9 @@
 /* The blocks that a network is loaded with: tensors are found, checked against config.json, and
  * read or listed for packing. */
-#include "transformer/arch/arch.h"
+#include <stdio.h>
+#include <string.h>
 
-void sw_load_bad_setting(sw_loader *loader, const char *key)
-{
-    sw_load_refuse(loader,
-                   "%s/config.json has no usable \"%s\"; correct it, or save the model again",
-                   loader->folder, key);
-}
+#include "transformer/arch/arch.h"
 
 void *sw_load_alloc(sw_loader *loader, size_t count, size_t size)
 {
@@ -59,12 +55,22 @@ const float *sw_load_floats(sw_loader *loader, const char *module, const char *p
     return floats;
 }
 
-sw_norm sw_load_norm(sw_loader *loader, const char *module)
+sw_norm sw_load_norm_of(sw_loader *loader, const char *module, size_t width)
 {
-    const size_t width = loader->network->facts.width;
     const float *gain = sw_load_floats(loader, module, "weight", 0, width);
 
-    return (sw_norm){gain, sw_load_floats(loader, module, "bias", 0, width)};
+    return (sw_norm){width, gain,
+                     loader->network->unbiased_norms
+                         ? sw_load_alloc(loader, width, sizeof(float))
+                         : sw_load_floats(loader, module, "bias", 0, width)};
+}
+
+void sw_load_find_linear(sw_loader *loader, const char *module, sw_linear_layer *layer)
+{
+    layer->f32_kernels = loader->network->f32_kernels;
+    layer->stored = sw_load_require(loader, module, "weight", layer->n_out, layer->n_in);
+    if (!layer->unbiased)
+        layer->bias = sw_load_floats(loader, module, "bias", 0, layer->n_out);
 }
 
 void sw_load_add_linear(sw_loader *loader, sw_linear_layer *layer)
@@ -76,16 +82,72 @@ void sw_load_add_linear(sw_loader *loader, sw_linear_layer *layer)
         layer->factors = sw_load_alloc(loader, layer->n_in, sizeof *layer->factors);
 }
 
-static void find_linear(sw_loader *loader, const char *module, sw_linear_layer *layer)
-{
-    layer->stored = sw_load_require(loader, module, "weight", layer->n_out, layer->n_in);
-    layer->bias = sw_load_floats(loader, module, "bias", 0, layer->n_out);
-}
-
 void sw_load_linear(sw_loader *loader, const char *module, sw_linear_layer *layer)
 {
-    find_linear(loader, module, layer);
+    sw_load_find_linear(loader, module, layer);
     sw_load_add_linear(loader, layer);
+}
+
+void sw_load_stacked(sw_loader *loader, const char *module, sw_linear_layer *const *layers,
+                     size_t count)
+{
+    const size_t n_out = layers[0]->n_out, n_in = layers[0]->n_in;
+    sw_linear_layer all = {.n_out = count * n_out, .n_in = n_in, .unbiased = layers[0]->unbiased};
+
+    sw_load_find_linear(loader, module, &all);
+    for (size_t i = 0; i < count; i++) {
+        layers[i]->stored = all.stored;
+        layers[i]->first = i * n_out * n_in;
+        layers[i]->bias = all.bias ? all.bias + i * n_out : NULL;
+        sw_load_add_linear(loader, layers[i]);
+    }
+}
+
+void sw_load_transform(sw_loader *loader, const sw_transform_modules *modules,
+                       sw_transform *transform)
+{
+    sw_network *network = loader->network;
+    const size_t width = network->facts.width;
+    const char *name = modules->activation;
+
+    *transform = (sw_transform){.activation = network->activation};
+    if (!modules->dense)
+        return;
+    if (modules->activation_key)
+        name = sw_json_get_string(loader->config, modules->activation_key, name);
+    if (name)
+        transform->activation =
+            strcmp(name, "tanh") == 0 ? SW_ACTIVATION_NONE : sw_load_activation(loader, name);
+    transform->dense.n_out = transform->dense.n_in = width;
+    transform->dense.unbiased =
+        modules->bias_key && !sw_load_flag(loader, modules->bias_key, false);
+    sw_load_linear(loader, modules->dense, &transform->dense);
+    if (modules->norm)
+        transform->norm = sw_load_norm(loader, modules->norm);
+    network->head_cost += width * width;
+}
+
+sw_module_name sw_in_layer(const sw_network *network, size_t layer, const char *module)
+{
+    sw_module_name name;
+
+    (void)snprintf(name.text, sizeof name.text, "%s.%zu.%s", network->architecture->modules->layers,
+                   layer, module);
+    return name;
+}
+
+void sw_load_words(sw_loader *loader, const char *module)
+{
+    sw_network *network = loader->network;
+    const char *decoder = network->architecture->language_model.decoder;
+
+    /* Tied weights are saved once, under either name. */
+    if (decoder && sw_json_get_bool(loader->config, "tie_word_embeddings", true) &&
+        !sw_load_find(loader, module, "weight").tensor &&
+        sw_load_find(loader, decoder, "weight").tensor)
+        module = decoder;
+    network->words = sw_load_require(loader, module, "weight", network->facts.vocabulary_size,
+                                     network->embedding_width);
 }
 
 /* Cuts a square layer by its outputs, into one for each attention head. */
@@ -112,8 +174,8 @@ void sw_load_keys_and_values(sw_loader *loader, const char *keys, const char *va
 {
     const sw_network *network = loader->network;
 
-    find_linear(loader, keys, &layer->key);
-    find_linear(loader, values, &layer->value);
+    sw_load_find_linear(loader, keys, &layer->key);
+    sw_load_find_linear(loader, values, &layer->value);
     if (layer < network->layers + network->n_whole_layers) {
         sw_load_add_linear(loader, &layer->key);
         sw_load_add_linear(loader, &layer->value);

@@ -197,10 +197,14 @@ static void check_attention_of(const sw_dense_kernels *kernels, size_t n_queries
     float *keys = random_floats(n_keys * width, 1), *values = random_floats(n_keys * stride - 1, 1);
     float *scratch = memset(sw_calloc(scratch_size, 1), 0xFF, scratch_size);
 
-    kernels->attend(
-        &(sw_attention){
-            n_queries, n_keys, width, {results, stride}, {keys, width}, {values, stride}, scale},
-        scratch);
+    kernels->attend(&(sw_attention){n_queries,
+                                    n_keys,
+                                    width,
+                                    {results, stride},
+                                    {keys, width},
+                                    {values, stride},
+                                    .scale = scale},
+                    scratch);
     for (size_t at = 0; at < size; at++) {
         const size_t channel = at % stride;
         double sum = 0, total = 0;

@@ -18,6 +18,12 @@ typedef struct {
     float *scores, *keys, *values;
 } attention_memory;
 
+/* Some queries, and the run of keys that holds all those that they see. */
+typedef struct {
+    size_t first_query, n_queries;
+    size_t first_key, n_keys; /* the first starts a strip */
+} query_tile;
+
 static inline size_t whole_strips(size_t count)
 {
     return sw_pieces(count, STRIP) * STRIP;
@@ -59,11 +65,13 @@ static void pack_values(const sw_attention *job, float *strips)
     }
 }
 
-/* results[count] = strips[count][depth] * lines[depth] * factors, in the first `n_vectors`. */
-SW_INLINE void multiply_strips(const float *strips, size_t count, const float *lines, size_t depth,
-                               const vec *factors, int n_vectors, float *results)
+/* results[count] = matrix[count][depth] * lines[depth] * factors, in the first `n_vectors`. The
+ * matrix's strips may be longer than `depth`. */
+SW_INLINE void multiply_strips(const float *matrix, size_t length, size_t count, const float *lines,
+                               size_t depth, const vec *factors, int n_vectors, float *results)
 {
     for (size_t done = 0; done < count; done += STRIP, results += STRIP * QUERY_TILE) {
+        const float *strips = matrix + done * length;
         vec sums[STRIP][QUERY_VECTORS] = {0};
 
         for (size_t i = 0; i < depth; i++, strips += STRIP) {
@@ -98,16 +106,85 @@ static vec weigh(float *scores, size_t n_keys)
     return 1.0F / sum;
 }
 
-SW_INLINE void attend_in_lanes(const sw_attention *job, attention_memory memory, int n_vectors)
+static query_tile find_keys(const sw_attention *job, size_t first_query, size_t n_queries)
 {
+    const int32_t *positions = job->positions, window = (int32_t)job->window;
+    int32_t lowest = INT32_MAX, highest = 0;
+    size_t first = 0, end = job->n_keys;
+
+    if (!window)
+        return (query_tile){first_query, n_queries, first, end};
+    for (size_t query = first_query; query < first_query + n_queries; query++) {
+        lowest = positions[query] < lowest ? positions[query] : lowest;
+        highest = positions[query] > highest ? positions[query] : highest;
+    }
+    while (positions[first] <= lowest - window)
+        first++;
+    while (positions[end - 1] >= highest + window)
+        end--;
+    first -= first % STRIP;
+    return (query_tile){first_query, n_queries, first, end - first};
+}
+
+static void hide_distant_keys(const sw_attention *job, query_tile tile, float *scores)
+{
+    float positions[QUERY_TILE];
+
+    /* Spare lanes repeat a query, so that they too see some key. */
+    for (size_t lane = 0; lane < QUERY_TILE; lane++)
+        positions[lane] = (float)job->positions[tile.first_query + lane % tile.n_queries];
+    for (size_t key = 0; key < tile.n_keys; key++, scores += QUERY_TILE) {
+        for (size_t lane = 0; lane < tile.n_queries; lane += SW_LANES) {
+            const vec distance =
+                vec_abs(vec_load(positions + lane) - (float)job->positions[tile.first_key + key]);
+
+            vec_store(scores + lane, vec_choose(distance < (float)job->window,
+                                                vec_load(scores + lane), vec_of(-INFINITY)));
+        }
+    }
+}
+
+/* Adds rows[query * query_stride + key * key_stride + bucket] to each score. */
+SW_INLINE void add_by_bucket(const sw_attention *job, query_tile tile, const float *rows,
+                             size_t query_stride, size_t key_stride, float *scores)
+{
+    const int32_t *positions = job->positions + tile.first_query;
+
+    for (size_t key = tile.first_key; key < tile.first_key + tile.n_keys; key++) {
+        const uint16_t *buckets = job->relative.buckets - job->positions[key];
+        const float *row = rows + tile.first_query * query_stride + key * key_stride;
+
+        for (size_t lane = 0; lane < tile.n_queries; lane++, row += query_stride)
+            scores[lane] += row[buckets[positions[lane]]];
+        scores += QUERY_TILE;
+    }
+}
+
+static void score_distances(const sw_attention *job, query_tile tile, float *scores)
+{
+    const sw_strided by_query = job->relative.by_query, by_key = job->relative.by_key;
+
+    if (by_query.data)
+        add_by_bucket(job, tile, by_query.data, by_query.stride, 0, scores);
+    if (by_key.data)
+        add_by_bucket(job, tile, by_key.data, 0, by_key.stride, scores);
+    if (job->window)
+        hide_distant_keys(job, tile, scores);
+}
+
+SW_INLINE void attend_in_lanes(const sw_attention *job, attention_memory memory, query_tile tile,
+                               int n_vectors)
+{
+    const size_t width = job->width;
     vec factors[QUERY_VECTORS] = {vec_of(job->scale), vec_of(job->scale)};
 
-    multiply_strips(memory.keys, job->n_keys, memory.channels, job->width, factors, n_vectors,
-                    memory.scores);
+    multiply_strips(memory.keys + tile.first_key * width, width, tile.n_keys, memory.channels,
+                    width, factors, n_vectors, memory.scores);
+    score_distances(job, tile, memory.scores);
     for (int v = 0; v < n_vectors; v++)
-        factors[v] = weigh(memory.scores + v * SW_LANES, job->n_keys);
-    multiply_strips(memory.values, job->width, memory.scores, job->n_keys, factors, n_vectors,
-                    memory.channels);
+        factors[v] = weigh(memory.scores + v * SW_LANES, tile.n_keys);
+    multiply_strips(memory.values + tile.first_key * STRIP, job->n_keys, width, memory.scores,
+                    tile.n_keys, factors, n_vectors, memory.channels);
 }
 
 static void attend(const sw_attention *job, float *scratch)
@@ -125,15 +202,16 @@ static void attend(const sw_attention *job, float *scratch)
     pack_values(job, memory.values);
     for (size_t first = 0; first < job->n_queries; first += QUERY_TILE) {
         const size_t count = sw_min_size(job->n_queries - first, QUERY_TILE);
+        const query_tile tile = find_keys(job, first, count);
         float *queries = job->queries.data + first * stride;
 
         if (count < QUERY_TILE)
             memset(memory.channels, 0, width * QUERY_TILE * sizeof *scratch);
         transpose(queries, stride, count, width, memory.channels, QUERY_TILE);
         if (count > SW_LANES)
-            attend_in_lanes(job, memory, QUERY_VECTORS);
+            attend_in_lanes(job, memory, tile, QUERY_VECTORS);
         else
-            attend_in_lanes(job, memory, 1);
+            attend_in_lanes(job, memory, tile, 1);
         transpose(memory.channels, QUERY_TILE, width, count, queries, stride);
     }
 }

@@ -44,12 +44,24 @@ typedef struct {
     sw_activation activation;
 } sw_linear_pass;
 
+/* What is added to the score of a query and a key: the entries of their rows for the bucket of
+ * their distance, which is the query's position less the key's. A stride may be 0. */
+typedef struct {
+    const uint16_t *buckets;     /* points at distance 0 */
+    sw_strided by_query, by_key; /* either's data may be NULL */
+} sw_relative_scores;
+
 /* Scaled dot-product attention within one sequence. Every row has `width` floats. */
 typedef struct {
     size_t n_queries, n_keys, width;
     sw_strided queries; /* each is replaced by its weighted sum of the values */
     sw_strided keys, values;
-    float scale; /* of the scores */
+    float scale; /* of the products */
+
+    /* The rest needs the queries and keys to be of the same tokens. */
+    const int32_t *positions; /* in any order, and with any gaps */
+    size_t window;            /* if not 0, a query sees only the keys less than this far away */
+    sw_relative_scores relative;
 } sw_attention;
 
 enum { SW_ATTENTION_STRIP = 4, SW_MOST_QUERY_TILE = 32 };

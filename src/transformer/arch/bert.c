@@ -1,20 +1,6 @@
 /* BERT (Devlin et al., 2019): learned positions and types, plain attention, and a LayerNorm after
  * each residual sum. */
-#include <stdio.h>
-
 #include "transformer/arch/arch.h"
-
-typedef struct {
-    char text[96];
-} module_name;
-
-static module_name in_layer(const sw_layer_modules *modules, size_t layer, const char *module)
-{
-    module_name name;
-
-    (void)snprintf(name.text, sizeof name.text, "%s.%zu.%s", modules->layers, layer, module);
-    return name;
-}
 
 static void load_layer(sw_loader *loader, size_t number, const sw_norm *before)
 {
@@ -27,74 +13,60 @@ static void load_layer(sw_loader *loader, size_t number, const sw_norm *before)
     layer->output = sw_large_linear(network, width, width, NULL);
     layer->expand = sw_large_linear(network, inner, width, &layer->attention_norm);
     layer->contract = sw_large_linear(network, width, inner, NULL);
-    sw_load_linear(loader, in_layer(modules, number, modules->query).text, &layer->query);
-    sw_load_keys_and_values(loader, in_layer(modules, number, modules->key).text,
-                            in_layer(modules, number, modules->value).text, layer);
-    sw_load_linear(loader, in_layer(modules, number, modules->output).text, &layer->output);
+    sw_load_linear(loader, sw_in_layer(network, number, modules->query).text, &layer->query);
+    sw_load_keys_and_values(loader, sw_in_layer(network, number, modules->key).text,
+                            sw_in_layer(network, number, modules->value).text, layer);
+    sw_load_linear(loader, sw_in_layer(network, number, modules->output).text, &layer->output);
     layer->attention_norm =
-        sw_load_norm(loader, in_layer(modules, number, modules->attention_norm).text);
-    sw_load_linear(loader, in_layer(modules, number, modules->expand).text, &layer->expand);
-    sw_load_linear(loader, in_layer(modules, number, modules->contract).text, &layer->contract);
+        sw_load_norm(loader, sw_in_layer(network, number, modules->attention_norm).text);
+    sw_load_linear(loader, sw_in_layer(network, number, modules->expand).text, &layer->expand);
+    sw_load_linear(loader, sw_in_layer(network, number, modules->contract).text, &layer->contract);
     layer->feed_forward_norm =
-        sw_load_norm(loader, in_layer(modules, number, modules->feed_forward_norm).text);
+        sw_load_norm(loader, sw_in_layer(network, number, modules->feed_forward_norm).text);
+}
+
+void sw_bert_load_embeddings(sw_loader *loader, bool has_positions)
+{
+    sw_network *network = loader->network;
+    const sw_encoder_facts *facts = &network->facts;
+    const size_t width = network->embedding_width;
+
+    sw_load_words(loader, "embeddings.word_embeddings");
+    if (has_positions)
+        network->positions = sw_load_floats(loader, "embeddings.position_embeddings", "weight",
+                                            network->first_position + facts->max_tokens, width);
+    if (facts->n_types)
+        network->types = sw_load_floats(loader, "embeddings.token_type_embeddings", "weight",
+                                        facts->n_types, width);
+    network->embedding_norm = sw_load_norm_of(loader, "embeddings.LayerNorm", width);
+}
+
+void sw_bert_load_layers(sw_loader *loader)
+{
+    const sw_network *network = loader->network;
+
+    load_layer(loader, 0, network->widen.n_out ? NULL : &network->embedding_norm);
+    for (size_t i = 1; i < network->facts.n_layers; i++)
+        load_layer(loader, i, &network->layers[i - 1].feed_forward_norm);
 }
 
 static void load(sw_loader *loader)
 {
-    sw_network *network = loader->network;
-    const sw_encoder_facts *facts = &network->facts;
-    const char *words = "embeddings.word_embeddings";
-    const char *decoder = network->architecture->language_model.decoder;
-
-    /* Tied weights are saved once, under either name. */
-    if (sw_json_get_bool(loader->config, "tie_word_embeddings", true) &&
-        !sw_load_find(loader, words, "weight").tensor &&
-        sw_load_find(loader, decoder, "weight").tensor)
-        words = decoder;
-    network->words = sw_load_require(loader, words, "weight", facts->vocabulary_size, facts->width);
-    network->positions = sw_load_floats(loader, "embeddings.position_embeddings", "weight",
-                                        network->first_position + facts->max_tokens, facts->width);
-    if (facts->n_types)
-        network->types = sw_load_floats(loader, "embeddings.token_type_embeddings", "weight",
-                                        facts->n_types, facts->width);
-    network->embedding_norm = sw_load_norm(loader, "embeddings.LayerNorm");
-    for (size_t i = 0; i < facts->n_layers; i++)
-        load_layer(loader, i,
-                   i ? &network->layers[i - 1].feed_forward_norm : &network->embedding_norm);
+    sw_bert_load_embeddings(loader, true);
+    sw_bert_load_layers(loader);
 }
 
-static void add_row(const float *table, size_t row, size_t width, float *state)
+void sw_bert_attend(sw_batch *batch, size_t layer, sw_projections projections)
 {
-    for (size_t i = 0; i < width; i++)
-        state[i] += table[row * width + i];
+    (void)layer;
+    for (size_t head = 0; head < batch->network->n_heads; head++)
+        sw_attend_head(batch, projections, head, (sw_attention){0});
 }
 
-static void embed(sw_batch *batch, sw_encoder_token token, float *state)
+void sw_bert_finish(sw_batch *batch, const sw_layer *layer, float *states, float *spare,
+                    size_t n_rows)
 {
-    const sw_network *network = batch->network;
-    const size_t width = network->facts.width;
-
-    if (batch->status == SHAPWISE_OK)
-        batch->status = sw_safetensors_read_floats(network->words.file, network->words.tensor,
-                                                   token.id * width, width, state, batch->error);
-    if (network->types)
-        add_row(network->types, token.type, width, state);
-    add_row(network->positions, token.position, width, state);
-    sw_normalize(batch, &network->embedding_norm, state, 1);
-}
-
-static void project(sw_batch *batch, const sw_layer *layer, const float *states, size_t n_rows,
-                    sw_projections projections)
-{
-    const sw_linear_layer *const parts[] = {&layer->query, &layer->key, &layer->value};
-
-    for (size_t i = 0; i < SW_LENGTH(parts); i++)
-        sw_apply_linear(batch, parts[i], SW_ACTIVATION_NONE, states, n_rows,
-                        projections.queries + i * projections.gap);
-}
-
-static void finish(sw_batch *batch, const sw_layer *layer, float *states, size_t n_rows)
-{
+    (void)spare;
     sw_add_linear(batch, &layer->output, batch->wide, n_rows, states);
     sw_normalize(batch, &layer->attention_norm, states, n_rows);
     sw_apply_linear(batch, &layer->expand, batch->network->activation, states, n_rows, batch->wide);
@@ -102,7 +74,10 @@ static void finish(sw_batch *batch, const sw_layer *layer, float *states, size_t
     sw_normalize(batch, &layer->feed_forward_norm, states, n_rows);
 }
 
-const sw_transformer_block sw_bert_block = {load, embed, project, sw_attend, finish, true};
+const sw_transformer_block sw_bert_block = {load,           sw_embed,       sw_project,
+                                            sw_bert_attend, sw_bert_finish, true};
+
+const sw_config_defaults sw_bert_defaults = {768, 12, 3072, 2, 512, 1e-12};
 
 const sw_config_keys sw_bert_keys = {
     "hidden_size", "num_hidden_layers", "num_attention_heads", "intermediate_size",
@@ -123,9 +98,13 @@ const sw_layer_modules sw_bert_modules = {
 const sw_architecture sw_bert = {
     .prefix = "bert.",
     .keys = &sw_bert_keys,
+    .defaults = &sw_bert_defaults,
     .modules = &sw_bert_modules,
     .block = &sw_bert_block,
-    .classifier = {"pooler.dense", .labels = "classifier"},
+    .classifier = {"pooler.dense", .labels = "classifier",
+                   .transform = {"pooler.dense", .activation = "tanh"}},
     .language_model = {"cls.predictions.transform.dense", "cls.predictions.transform.LayerNorm",
-                       "cls.predictions.decoder", .decoder_bias = "cls.predictions"},
+                       "cls.predictions.decoder", .decoder_bias = "cls.predictions",
+                       .before = {"cls.predictions.transform.dense",
+                                  .norm = "cls.predictions.transform.LayerNorm"}},
 };

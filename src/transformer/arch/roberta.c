@@ -1,21 +1,25 @@
 /* RoBERTa and XLM-RoBERTa: BERT, with positions that start after the pad token's id. */
 #include "transformer/arch/arch.h"
 
-static void configure(sw_loader *loader)
+void sw_roberta_start_after(sw_loader *loader, size_t pad)
 {
     sw_network *network = loader->network;
-    const int64_t pad = sw_json_get_integer(loader->config, "pad_token_id", 1);
 
-    if (pad < 0 || (uint64_t)pad + 1 >= network->facts.max_tokens) {
+    if (pad >= network->facts.max_tokens - 1) {
         sw_load_bad_setting(loader, "pad_token_id");
         return;
     }
-    network->first_position = (size_t)pad + 1;
+    network->first_position = pad + 1;
     network->facts.max_tokens -= network->first_position;
 }
 
+static void configure(sw_loader *loader)
+{
+    sw_roberta_start_after(loader, (size_t)sw_json_get_integer(loader->config, "pad_token_id", 1));
+}
+
 /* The pad token has a position of its own, and is not counted, even where a text spells it out. */
-static void number_positions(const sw_network *network, sw_encoder_token *tokens, size_t count)
+void sw_roberta_number_positions(const sw_network *network, sw_encoder_token *tokens, size_t count)
 {
     const size_t first = network->first_position;
 
@@ -31,11 +35,14 @@ static void number_positions(const sw_network *network, sw_encoder_token *tokens
 const sw_architecture sw_roberta = {
     .prefix = "roberta.",
     .keys = &sw_bert_keys,
+    .defaults = &sw_bert_defaults,
     .modules = &sw_bert_modules,
     .block = &sw_bert_block,
     .configure = configure,
-    .number_positions = number_positions,
-    .classifier = {"classifier.dense", .labels = "classifier.out_proj"},
+    .number_positions = sw_roberta_number_positions,
+    .classifier = {"classifier.dense", .labels = "classifier.out_proj",
+                   .transform = {"classifier.dense", .activation = "tanh"}},
     .language_model = {"lm_head.dense", "lm_head.layer_norm", "lm_head.decoder", "lm_head",
-                       .uses_gelu = true},
+                       .uses_gelu = true,
+                       .before = {"lm_head.dense", "lm_head.layer_norm", .activation = "gelu"}},
 };
