@@ -178,6 +178,25 @@ shapwise_status shapwise_rows_set_label(shapwise_rows *rows, size_t row, size_t 
     return check_copies(rows, error);
 }
 
+shapwise_status shapwise_rows_set_span(shapwise_rows *rows, size_t row, const char *text,
+                                       uint64_t start, uint64_t end, shapwise_error *error)
+{
+    if (row >= shapwise_rows_count(rows))
+        return refuse_row(row, error);
+    if (text ? !is_utf8(text) : start >= end)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "give a span as a text in UTF-8, or by a start that is below its end");
+
+    const char *copy = sw_arena_strdup(&rows->arena, text);
+
+    if (!rows->arena.failed) {
+        rows->items[row].span = copy;
+        rows->items[row].span_start = text ? 0 : (size_t)start;
+        rows->items[row].span_end = text ? 0 : (size_t)end;
+    }
+    return check_copies(rows, error);
+}
+
 shapwise_status shapwise_rows_set_words(shapwise_rows *rows, size_t row, const char *const *words,
                                         size_t n_words, shapwise_error *error)
 {

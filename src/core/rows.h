@@ -14,6 +14,10 @@ typedef struct {
     const char *const *words; /* the row's own players, or NULL */
     size_t n_words;
 
+    /* The entity or answer to explain: by its text, or else by its offsets, if the end is not 0. */
+    const char *span;
+    size_t span_start, span_end;
+
     const char *const *labels; /* NULL, or [n_columns]: an unseen category's label, else NULL */
 } sw_row;
 

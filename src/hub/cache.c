@@ -226,9 +226,17 @@ static shapwise_status lock_blob(sw_hub *hub, const char *etag, const sw_work *w
     return status;
 }
 
-static shapwise_status link_blob(sw_hub *hub, const char *etag, const char *blob, const char *place)
+static shapwise_status link_blob(sw_hub *hub, const char *etag, const char *blob, const char *place,
+                                 const char *file)
 {
-    const char *target = sw_arena_printf(&hub->arena, "../../blobs/%s", etag);
+    sw_buffer steps = {0};
+
+    for (; *file; file++)
+        if (*file == '/')
+            sw_buffer_add_text(&steps, "../");
+    sw_buffer_printf(&steps, "../../blobs/%s", etag);
+
+    const char *target = sw_buffer_move(&steps, &hub->arena);
     const shapwise_status status = make_parents(hub, place);
 
     if (status != SHAPWISE_OK || sw_is_file(place))
@@ -259,7 +267,7 @@ shapwise_status sw_hub_cache_store(sw_hub *hub, const char *url, const char *fil
     if (status == SHAPWISE_OK && !sw_is_file(blob) && !sw_is_file(place))
         status = download_blob(hub, url, facts, blob, work);
     if (status == SHAPWISE_OK)
-        status = link_blob(hub, etag, blob, place);
+        status = link_blob(hub, etag, blob, place, file);
     if (lock >= 0)
         close(lock);
     return status;

@@ -113,15 +113,21 @@ static bool fetch(sw_hub *hub, const char *file)
 }
 
 /* These return whether the snapshot holds enough afterwards. */
+static bool fetch_settings(sw_hub *hub)
+{
+    fetch(hub, "adapter_config.json");
+    if (fetch(hub, "modules.json")) {
+        fetch(hub, "config_sentence_transformers.json");
+        fetch(hub, "sentence_bert_config.json");
+    }
+    return true;
+}
+
 static bool fetch_tokenizer(sw_hub *hub)
 {
     fetch(hub, "tokenizer_config.json");
     fetch(hub, "special_tokens_map.json");
     fetch(hub, "added_tokens.json");
-    if (fetch(hub, "modules.json")) { /* sentence-transformers' settings */
-        fetch(hub, "config_sentence_transformers.json");
-        fetch(hub, "sentence_bert_config.json");
-    }
     return fetch(hub, "tokenizer.json") || fetch(hub, "vocab.txt") ||
            (fetch(hub, "vocab.json") && fetch(hub, "merges.txt"));
 }
@@ -308,8 +314,10 @@ shapwise_status sw_hub_find(const char *name, const char *revision, const sw_wor
     return SHAPWISE_OK;
 }
 
-static shapwise_status fetch_missing(bool (*steps)(sw_hub *), const sw_hub_model *model,
-                                     const sw_work *work, shapwise_error *error)
+/* Takes the `steps`, or else fetches `file`. */
+static shapwise_status fetch_missing(bool (*steps)(sw_hub *), const char *file,
+                                     const sw_hub_model *model, const sw_work *work,
+                                     shapwise_error *error)
 {
     sw_hub hub = {.name = model->name, .work = work, .error = error};
 
@@ -319,7 +327,9 @@ static shapwise_status fetch_missing(bool (*steps)(sw_hub *), const sw_hub_model
     if (hub.status == SHAPWISE_OK)
         check_usable(&hub, model->commit);
     hub.online = model->online;
-    if (steps(&hub) && steps == fetch_weights && model->online)
+    if (!steps)
+        fetch(&hub, file);
+    else if (steps(&hub) && steps == fetch_weights && model->online)
         hub.status = write_reference(&hub, model->revision, model->commit);
     if (hub.arena.failed)
         hub.status = sw_no_memory(error);
@@ -331,11 +341,27 @@ static shapwise_status fetch_missing(bool (*steps)(sw_hub *), const sw_hub_model
 shapwise_status sw_hub_fetch_tokenizer(const sw_hub_model *model, const sw_work *work,
                                        shapwise_error *error)
 {
-    return fetch_missing(fetch_tokenizer, model, work, error);
+    return fetch_missing(fetch_tokenizer, NULL, model, work, error);
 }
 
 shapwise_status sw_hub_fetch_weights(const sw_hub_model *model, const sw_work *work,
                                      shapwise_error *error)
 {
-    return fetch_missing(fetch_weights, model, work, error);
+    return fetch_missing(fetch_weights, NULL, model, work, error);
+}
+
+shapwise_status sw_hub_fetch_settings(const sw_hub_model *model, const sw_work *work,
+                                      shapwise_error *error)
+{
+    return fetch_missing(fetch_settings, NULL, model, work, error);
+}
+
+shapwise_status sw_hub_fetch_file(const sw_hub_model *model, const char *file, const sw_work *work,
+                                  shapwise_error *error)
+{
+    if (!is_plain_path(file, 4))
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "%s names \"%.80s\", which is no file of its own; check its settings",
+                       model->name, file);
+    return fetch_missing(NULL, file, model, work, error);
 }

@@ -17,10 +17,17 @@ typedef struct {
 shapwise_status sw_hub_find(const char *name, const char *revision, const sw_work *work,
                             sw_arena *arena, sw_hub_model *model, shapwise_error *error);
 
-/* Fetch what the folder still lacks. They do nothing for a plain folder. */
+/* Fetch what the folder still lacks. They do nothing for a plain folder. The settings are those
+ * that say what a checkpoint is: an adapter's, and sentence-transformers'. */
+shapwise_status sw_hub_fetch_settings(const sw_hub_model *model, const sw_work *work,
+                                      shapwise_error *error);
 shapwise_status sw_hub_fetch_tokenizer(const sw_hub_model *model, const sw_work *work,
                                        shapwise_error *error);
 shapwise_status sw_hub_fetch_weights(const sw_hub_model *model, const sw_work *work,
                                      shapwise_error *error);
+
+/* The same for one file, which may lie in a subfolder. It is no failure if the model has none. */
+shapwise_status sw_hub_fetch_file(const sw_hub_model *model, const char *file, const sw_work *work,
+                                  shapwise_error *error);
 
 #endif

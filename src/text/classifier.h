@@ -1,12 +1,15 @@
 /* A text model as the games see it: texts become tokens, and sequences of tokens get scores. It
- * never changes once made, so threads may share it. native.c and function.c are its two kinds. */
+ * never changes once made, so threads may share it. native.c and function.c are its two own kinds,
+ * and a task (tasks/) wraps either in a further one. */
 #ifndef SW_TEXT_CLASSIFIER_H
 #define SW_TEXT_CLASSIFIER_H
 
+#include "core/value.h"
 #include "tokenizer/tokenizer.h"
 #include "transformer/encoder.h"
 
 typedef struct sw_classifier sw_classifier;
+typedef struct sw_task sw_task;
 
 /* These run only on the thread that called the library, so they may be the caller's own. */
 typedef struct {
@@ -21,7 +24,8 @@ typedef struct {
     /* Appends a word as the tokenizer normalises it, or nothing if that is not known. */
     void (*spell)(const sw_classifier *self, const char *word, sw_buffer *spelling);
 
-    /* Fills raw[count][n_outputs]. It spreads the work itself. */
+    /* Fills raw[count][n_outputs] or, `by_token`, a row for each token that has a mark. It spreads
+     * the work itself. */
     shapwise_status (*score)(const sw_classifier *self, const sw_sequences *sequences,
                              const sw_work *work, double *raw, shapwise_error *error);
 
@@ -34,8 +38,15 @@ struct sw_classifier {
     const void *state;       /* the kind's own, in the model's arena */
     sw_tokenizer *tokenizer; /* NULL unless the library runs the model itself, */
     sw_encoder *encoder;     /* and freed with the model */
+    shapwise_model *helper;  /* NULL, or a model that a task uses; freed with this one too */
+
+    const sw_task *task;
+    const sw_classifier *inner;     /* NULL, or the one that it wraps, in the same precision */
+    const shapwise_value *settings; /* NULL, or what it adds to a record's "method" */
+    const struct sw_towers *towers; /* NULL, unless it embeds the sides of a pair apart */
 
     size_t n_outputs;
+    bool by_token; /* it scores tokens, so games can use only a wrapper of it */
     sw_link link;
     size_t max_tokens;    /* at most 65,536 */
     bool reads_positions; /* a sequence's positions may have gaps */
@@ -52,5 +63,26 @@ static inline const sw_classifier *sw_classifier_in_f32(const sw_classifier *cla
 {
     return classifier->in_f32 ? classifier->in_f32 : classifier;
 }
+
+/* What a wrapper changes. */
+typedef struct {
+    const sw_classifier_kind *kind; /* its functions reach the model through `inner` */
+    const void *state;
+    const shapwise_value *settings;
+    size_t n_outputs;
+    sw_link link;
+    size_t max_tokens; /* 0 keeps the limit */
+} sw_wrapper;
+
+/* Moves `self` into `arena`, as the `inner` of what takes its place; in f32 too. Check the arena.
+ */
+void sw_classifier_wrap(sw_classifier *self, const sw_wrapper *wrapper, sw_arena *arena);
+
+/* For a wrapper's kind, where it changes nothing. */
+shapwise_status sw_inner_encode(const sw_classifier *self, const char *text, const char *pair,
+                                sw_arena *arena, sw_tokens *tokens, shapwise_error *error);
+void sw_inner_decode(const sw_classifier *self, const int32_t *ids, size_t count, sw_buffer *text);
+void sw_inner_spell(const sw_classifier *self, const char *word, sw_buffer *spelling);
+double sw_inner_cost(const sw_classifier *self, size_t n_tokens);
 
 #endif

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/utf8.h"
 #include "text/model.h"
+#include "text/tasks/task.h"
 
 enum {
     MOST_TOKENS = 1 << 16,
@@ -208,6 +209,25 @@ static void fill_model(shapwise_model *model, const shapwise_text_function *func
                         .mask_id = has_mask ? (int32_t)function->mask_id : SW_NO_TOKEN};
 }
 
+static shapwise_status give_task(shapwise_model *model, const shapwise_text_function *function,
+                                 shapwise_error *error)
+{
+    const shapwise_options *options = sw_default_options(function->options);
+    const sw_work work = sw_options_work(options, "Loading");
+    const sw_task_source source = {model, options, NULL, &work};
+    const sw_task *own = sw_task_named(function->task ? function->task : "classification"), *task;
+
+    if (model->arena.failed)
+        return sw_no_memory(error);
+    if (!own)
+        return sw_fail(error, SHAPWISE_USAGE, "there is no task \"%s\"; give one that --task lists",
+                       function->task);
+
+    const shapwise_status status = sw_task_choose(&source, own->head, function->task, &task, error);
+
+    return status ? status : sw_task_adapt(task, &source, error);
+}
+
 shapwise_status shapwise_model_from_text_function(const shapwise_text_function *function,
                                                   shapwise_model **model, shapwise_error *error)
 {
@@ -226,5 +246,5 @@ shapwise_status shapwise_model_from_text_function(const shapwise_text_function *
     if (!made)
         return sw_no_memory(error);
     fill_model(made, function, link);
-    return sw_model_hand_over(made, SHAPWISE_OK, model, error);
+    return sw_model_hand_over(made, give_task(made, function, error), model, error);
 }

@@ -14,11 +14,9 @@ void sw_text_assemble(const sw_text *text, const uint8_t *mask, const sw_stand_i
         if (owner != SW_NO_PLAYER && !mask[owner]) {
             if (stand_ins && i == text->players.items[owner].first_token)
                 for (size_t k = 0; k < stand_ins[owner].count; k++)
-                    sw_token_batch_add(batch, stand_ins[owner].ids[k], token->type);
-        } else if (keep_positions) {
-            sw_token_batch_add_at(batch, token->id, token->type, i);
+                    sw_token_batch_add_like(batch, stand_ins[owner].ids[k], token, batch->length);
         } else {
-            sw_token_batch_add(batch, token->id, token->type);
+            sw_token_batch_add_like(batch, token->id, token, keep_positions ? i : batch->length);
         }
     }
     sw_token_batch_close(batch);

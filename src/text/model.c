@@ -4,6 +4,7 @@
 
 #include "base/utf8.h"
 #include "text/baselines/baseline.h"
+#include "text/tasks/task.h"
 
 static shapwise_status score_texts(const shapwise_model *model, const shapwise_rows *rows,
                                    const sw_work *work, double *raw, sw_outcome *outcomes,
@@ -31,6 +32,7 @@ static void describe(const shapwise_model *model, sw_builder *object)
         classifier->encoder ? sw_encoder_describe(classifier->encoder) : NULL;
     const char *language_model = sw_language_model_default(classifier);
 
+    sw_task_describe(classifier, object);
     sw_put_string(object, "activation", sw_activation_name(classifier->link));
     sw_put_count(object, "max_length", classifier->max_tokens);
     sw_put_string(object, "precision", classifier->auto_precision ? "auto" : classifier->precision);
@@ -55,6 +57,7 @@ static void free_classifier(void *state)
 
     sw_tokenizer_free(classifier->tokenizer);
     sw_encoder_free(classifier->encoder);
+    shapwise_model_free(classifier->helper);
     sw_free(classifier);
 }
 

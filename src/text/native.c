@@ -51,7 +51,7 @@ static void spell(const sw_classifier *self, const char *word, sw_buffer *spelli
     sw_tokenizer_spell(self->tokenizer, word, spelling);
 }
 
-static const sw_encoder *encoder_of(const sw_classifier *self)
+const sw_encoder *sw_native_encoder(const sw_classifier *self)
 {
     return self->in_f32 ? self->encoder : sw_encoder_in_f32(self->encoder);
 }
@@ -66,7 +66,7 @@ static shapwise_status score(const sw_classifier *self, const sw_sequences *sequ
         return sw_no_memory(error);
 
     const shapwise_status status =
-        sw_encoder_classify(encoder_of(self), sequences, work, logits, error);
+        sw_encoder_classify(sw_native_encoder(self), sequences, work, logits, error);
 
     for (size_t i = 0; status == SHAPWISE_OK && i < count; i++)
         raw[i] = logits[i];
@@ -76,7 +76,7 @@ static shapwise_status score(const sw_classifier *self, const sw_sequences *sequ
 
 static double cost(const sw_classifier *self, size_t n_tokens)
 {
-    return sw_encoder_cost(encoder_of(self), n_tokens);
+    return sw_encoder_cost(sw_native_encoder(self), n_tokens);
 }
 
 const sw_classifier_kind sw_native_kind = {encode, decode, spell, score, cost};

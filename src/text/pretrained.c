@@ -8,6 +8,7 @@
 #include "hub/hub.h"
 #include "text/baselines/baseline.h"
 #include "text/model.h"
+#include "text/tasks/task.h"
 
 /* transformers applies an adapter that it finds, so the weights alone would be another model. */
 static shapwise_status refuse_adapter(const char *name, const char *folder, sw_arena *arena,
@@ -23,21 +24,24 @@ static shapwise_status refuse_adapter(const char *name, const char *folder, sw_a
     return path ? SHAPWISE_OK : sw_no_memory(error);
 }
 
-static shapwise_status fetch(const char *name, const char *revision, sw_head head,
-                             const sw_work *work, sw_arena *arena, sw_hub_model *files,
-                             shapwise_error *error)
+static shapwise_status find(const char *name, const char *revision, const sw_work *work,
+                            sw_arena *arena, sw_hub_model *files, shapwise_error *error)
 {
     shapwise_status status = sw_hub_find(name, revision, work, arena, files, error);
 
     if (status == SHAPWISE_OK)
-        status = refuse_adapter(name, files->folder, arena, error);
-    if (status == SHAPWISE_OK)
-        status = sw_encoder_check(files->folder, head, error);
+        status = sw_hub_fetch_settings(files, work, error);
+    return status ? status : refuse_adapter(name, files->folder, arena, error);
+}
+
+static shapwise_status fetch(const sw_hub_model *files, sw_head head, const sw_work *work,
+                             shapwise_error *error)
+{
+    shapwise_status status = sw_encoder_check(files->folder, head, error);
+
     if (status == SHAPWISE_OK)
         status = sw_hub_fetch_tokenizer(files, work, error);
-    if (status == SHAPWISE_OK)
-        status = sw_hub_fetch_weights(files, work, error);
-    return status;
+    return status ? status : sw_hub_fetch_weights(files, work, error);
 }
 
 /* The hub's commit or, for a plain folder, the SHA-256 of its settings and weights. */
@@ -205,16 +209,25 @@ static shapwise_status load_into(shapwise_model *model, const char *name,
     const sw_precision precision =
         automatic ? SW_PRECISION_FASTEST : sw_precision_named(options->precision);
     sw_classifier *made = model->state;
-    cross_encoder stated;
+    cross_encoder stated = {0};
     sw_hub_model files;
-    shapwise_status status =
-        fetch(name, options->revision, SW_HEAD_CLASSIFIER, &work, &model->arena, &files, error);
+    const sw_task_source source = {model, options, &files, &work};
+    const sw_task *task = NULL;
+    sw_head head;
+    shapwise_status status = find(name, options->revision, &work, &model->arena, &files, error);
 
     if (status == SHAPWISE_OK)
+        status = sw_checkpoint_head(&source, &head, error);
+    if (status == SHAPWISE_OK)
+        status = sw_task_choose(&source, head, NULL, &task, error);
+    if (status == SHAPWISE_OK && task->prepare)
+        status = task->prepare(&source, error);
+    if (status == SHAPWISE_OK)
+        status = fetch(&files, task->head, &work, error);
+    if (status == SHAPWISE_OK && task->head == SW_HEAD_CLASSIFIER)
         status = read_cross_encoder(files.folder, options->activation, &stated, error);
     if (status == SHAPWISE_OK)
-        status = sw_encoder_load(files.folder, SW_HEAD_CLASSIFIER, precision, &work, &made->encoder,
-                                 error);
+        status = sw_encoder_load(files.folder, task->head, precision, &work, &made->encoder, error);
     if (status == SHAPWISE_OK)
         status = sw_tokenizer_load(files.folder, &made->tokenizer, error);
     if (status == SHAPWISE_OK)
@@ -228,7 +241,8 @@ static shapwise_status load_into(shapwise_model *model, const char *name,
         made->in_f32 = sw_arena_copy(&model->arena, &full, 1, sizeof full);
         made->auto_precision = automatic;
     }
-    return identify(&files, made->encoder, &model->arena, &model->id, error);
+    status = identify(&files, made->encoder, &model->arena, &model->id, error);
+    return status ? status : sw_task_adapt(task, &source, error);
 }
 
 shapwise_status sw_text_model_load(const char *name, const shapwise_options *options,
@@ -279,8 +293,10 @@ shapwise_status sw_language_model_load(const char *name, const sw_classifier *cl
                                        : sw_encoder_describe(classifier->encoder)->precision;
     sw_tokenizer *tokenizer = NULL;
     sw_hub_model files;
-    shapwise_status status = fetch(name, NULL, SW_HEAD_LANGUAGE_MODEL, work, arena, &files, error);
+    shapwise_status status = find(name, NULL, work, arena, &files, error);
 
+    if (status == SHAPWISE_OK)
+        status = fetch(&files, SW_HEAD_LANGUAGE_MODEL, work, error);
     if (status == SHAPWISE_OK)
         status = sw_tokenizer_load(files.folder, &tokenizer, error);
     if (status == SHAPWISE_OK)

@@ -17,10 +17,10 @@ static void add_framed(const sw_tokens *frame, sw_stand_in stand_in, size_t max_
         const sw_token *token = &frame->items[i];
 
         if (token->inserted) {
-            sw_token_batch_add(batch, token->id, token->type);
+            sw_token_batch_add_like(batch, token->id, token, batch->length);
         } else if (!placed) {
             for (size_t k = 0; k < sw_min_size(stand_in.count, room); k++)
-                sw_token_batch_add(batch, stand_in.ids[k], token->type);
+                sw_token_batch_add_like(batch, stand_in.ids[k], token, batch->length);
             placed = true;
         }
     }

@@ -5,17 +5,22 @@
 
 enum { MEMO_BYTES = 32 << 20, ROWS_A_BATCH = 1024 };
 
-void sw_token_batch_add(sw_token_batch *batch, int32_t id, uint8_t type)
+void sw_token_batch_put(sw_token_batch *batch, sw_encoder_token token)
 {
-    sw_token_batch_add_at(batch, id, type, batch->length);
-}
-
-void sw_token_batch_add_at(sw_token_batch *batch, int32_t id, uint8_t type, size_t position)
-{
-    const sw_encoder_token token = {(uint32_t)id, (uint16_t)position, type};
-
     sw_buffer_add(&batch->tokens, &token, sizeof token);
     batch->length++;
+}
+
+void sw_token_batch_add(sw_token_batch *batch, int32_t id, uint8_t type)
+{
+    sw_token_batch_put(batch, (sw_encoder_token){(uint32_t)id, (uint16_t)batch->length, type, 0});
+}
+
+void sw_token_batch_add_like(sw_token_batch *batch, int32_t id, const sw_token *like,
+                             size_t position)
+{
+    sw_token_batch_put(
+        batch, (sw_encoder_token){(uint32_t)id, (uint16_t)position, like->type, like->mark});
 }
 
 void sw_token_batch_close(sw_token_batch *batch)
@@ -29,10 +34,10 @@ void sw_token_batch_close(sw_token_batch *batch)
     batch->length = 0;
 }
 
-static void add_text(sw_token_batch *batch, const sw_tokens *tokens)
+void sw_token_batch_add_text(sw_token_batch *batch, const sw_tokens *tokens)
 {
     for (size_t i = 0; i < tokens->count; i++)
-        sw_token_batch_add(batch, tokens->items[i].id, tokens->items[i].type);
+        sw_token_batch_add_like(batch, tokens->items[i].id, &tokens->items[i], i);
     sw_token_batch_close(batch);
 }
 
@@ -129,7 +134,7 @@ shapwise_status sw_scorer_score_text(sw_scorer *scorer, const sw_tokens *tokens,
 {
     sw_token_batch batch = {0};
 
-    add_text(&batch, tokens);
+    sw_token_batch_add_text(&batch, tokens);
 
     const shapwise_status status = sw_scorer_score(scorer, &batch, work, raw, error);
 
@@ -151,7 +156,7 @@ static shapwise_status add_row(const sw_classifier *classifier, const sw_row *ro
         const int64_t *ends = tokens.truncated_at;
         const size_t *starts = tokens.read_from;
 
-        add_text(batch, &tokens);
+        sw_token_batch_add_text(batch, &tokens);
         if (ends[0] >= 0 || ends[1] >= 0 || starts[0] || starts[1])
             *outcome = (sw_outcome){NULL, tokens.count, {ends[0], ends[1]}, {starts[0], starts[1]}};
     }

@@ -16,8 +16,15 @@ typedef struct {
 /* Adds a token to the open sequence, after the one before it. */
 void sw_token_batch_add(sw_token_batch *batch, int32_t id, uint8_t type);
 
-/* The same, at a position of the caller's choice. */
-void sw_token_batch_add_at(sw_token_batch *batch, int32_t id, uint8_t type, size_t position);
+/* Adds a token as it is, with its own position and mark. */
+void sw_token_batch_put(sw_token_batch *batch, sw_encoder_token token);
+
+/* Adds `id` with the type and mark of a text's token. */
+void sw_token_batch_add_like(sw_token_batch *batch, int32_t id, const sw_token *like,
+                             size_t position);
+
+/* Adds a whole text, and finishes it. */
+void sw_token_batch_add_text(sw_token_batch *batch, const sw_tokens *tokens);
 
 /* Finishes the open sequence. */
 void sw_token_batch_close(sw_token_batch *batch);

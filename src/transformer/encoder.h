@@ -12,7 +12,13 @@
 
 typedef struct sw_encoder sw_encoder;
 
-typedef enum { SW_HEAD_CLASSIFIER, SW_HEAD_LANGUAGE_MODEL } sw_head;
+typedef enum {
+    SW_HEAD_CLASSIFIER,
+    SW_HEAD_LANGUAGE_MODEL,
+    SW_HEAD_TAGS,    /* labels for each token */
+    SW_HEAD_ANSWERS, /* for each token, whether an answer starts there, and whether one ends */
+    SW_HEAD_EMBEDDING
+} sw_head;
 
 typedef struct {
     const char *family; /* config.json's "model_type" */
@@ -60,7 +66,9 @@ double sw_encoder_cost(const sw_encoder *encoder, size_t n_tokens);
  * sequence is attended to: to hide one, leave it out and keep the others' positions. */
 typedef struct {
     uint32_t id;
-    uint16_t position, type;
+    uint16_t position;
+    uint8_t type;
+    uint8_t mark; /* the caller's own; it changes no state */
 } sw_encoder_token;
 
 /* Sequence i is tokens[starts[i]] up to tokens[starts[i + 1]], and has 1 to `max_tokens` tokens.

@@ -56,7 +56,7 @@ static void run_encoder(const sw_encoder *encoder, sw_head head, const sw_work *
     const sw_encoder_facts *facts = sw_encoder_describe(encoder);
     const sw_encoder_token token = {(uint32_t)facts->vocabulary_size - 1,
                                     (uint16_t)(facts->max_tokens - 1),
-                                    (uint16_t)(facts->n_types ? facts->n_types - 1 : 0)};
+                                    (uint8_t)(facts->n_types ? facts->n_types - 1 : 0), 0};
     const sw_sequences sequences = {1, (const size_t[]){0, 1}, &token};
     const size_t place = 0;
     float *logits = sw_calloc(head == SW_HEAD_CLASSIFIER ? facts->n_labels : facts->vocabulary_size,

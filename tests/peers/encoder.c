@@ -63,7 +63,7 @@ static sw_sequences read_sequences(const json_object *list)
 
             tokens[i] =
                 (sw_encoder_token){(uint32_t)number_at(token, 0), (uint16_t)number_at(token, 1),
-                                   (uint16_t)number_at(token, 2)};
+                                   (uint8_t)number_at(token, 2), 0};
         }
     }
     return (sw_sequences){count, starts, tokens};

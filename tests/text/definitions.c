@@ -77,7 +77,7 @@ static token_list tokenised(const shapwise_model *model, const word_list *text)
             word += sides[token->side][at] == ' ';
         list.words[list.count] = token->inserted ? SIZE_MAX : word;
         list.tokens[list.count] =
-            (sw_encoder_token){(uint32_t)token->id, (uint16_t)list.count, token->type};
+            (sw_encoder_token){(uint32_t)token->id, (uint16_t)list.count, token->type, 0};
     }
     sw_arena_free(&arena);
     return list;

@@ -33,7 +33,7 @@ encoder_cases read_encoder_cases(const char *folder, sw_arena *arena)
         for (size_t i = 0; i < length; i++)
             tokens[starts[s] + i] = (sw_encoder_token){(uint32_t)item(one, "ids", i),
                                                        (uint16_t)item(one, "positions", i),
-                                                       (uint16_t)item(one, "types", i)};
+                                                       (uint8_t)item(one, "types", i), 0};
         for (size_t i = 0; i < cases.n_logits; i++)
             cases.logits[s * cases.n_logits + i] = item(one, "logits", i);
         cases.places[s] = starts[s] + (size_t)sw_json_get_integer(one, "place", 0);
@@ -60,7 +60,7 @@ sw_sequences random_sequences(const sw_encoder *encoder, size_t count, size_t lo
             if (present[i])
                 tokens[end++] =
                     (sw_encoder_token){(uint32_t)sw_random_below(&random, n_ids), (uint16_t)i,
-                                       (uint16_t)sw_random_below(&random, n_types)};
+                                       (uint8_t)sw_random_below(&random, n_types), 0};
     }
     return (sw_sequences){count, starts, tokens};
 }

@@ -190,11 +190,11 @@ static void refuses_tokens_that_the_model_lacks(void **state)
         sw_encoder_token token;
         size_t length;
         const char *message;
-    } cases[] = {{{n_ids, 0, 0}, 1, "vocabulary"},
-                 {{0, 128, 0}, 1, "position 128"},
-                 {{0, 0, 2}, 1, "type 2"},
-                 {{0, 0, 0}, 0, "has 0 tokens"},
-                 {{0, 0, 0}, 129, "has 129 tokens"}};
+    } cases[] = {{{.id = n_ids}, 1, "vocabulary"},
+                 {{.position = 128}, 1, "position 128"},
+                 {{.type = 2}, 1, "type 2"},
+                 {{0}, 0, "has 0 tokens"},
+                 {{0}, 129, "has 129 tokens"}};
     float logits[N_LABELS];
 
     (void)state;
