@@ -21,6 +21,13 @@ typedef struct {
         *errors; /* [n_checks][n_outputs]: some coalitions' raw scores, less the true ones */
 } sw_rounding;
 
+/* Each walk adds all players, one by one, with one draw. */
+typedef struct {
+    size_t count;
+    const size_t *ranks;   /* [count][n_players]: each player's place in the order */
+    const uint64_t *draws; /* [count]; all 0 for a deterministic game */
+} sw_walks;
+
 typedef struct {
     size_t n_players, n_outputs;
     sw_link link;
@@ -30,11 +37,19 @@ typedef struct {
      * SW_ENDLESS_DRAWS if every number is a fresh draw. The full coalition ignores its draw. */
     uint64_t n_draws;
 
+    /* NULL, or [n_draws], with a mean of 1: each draw's weight in that mean. */
+    const double *draw_weights;
+
     /* Fills raw[count][n_outputs]. A coalition and draw always get the same scores, whatever else
      * is in the batch. Any count will do; large batches are the fastest. One thread calls it. */
     shapwise_status (*score)(void *context, const sw_coalitions *coalitions, const sw_work *work,
                              double *raw, shapwise_error *error);
     void *context;
+
+    /* NULL, or a faster way to the scores along walks, from the empty coalition to the full one:
+     * raw[count][n_players + 1][n_outputs]. */
+    shapwise_status (*walk)(void *context, const sw_walks *walks, double *raw,
+                            shapwise_error *error);
 
     /* NULL, or by size, [n_players + 1]: what a call costs, in any unit. It never falls with size.
      */

@@ -101,6 +101,11 @@ typedef uint64_t (*sw_coalition_fn)(const sw_job *job, const void *context, size
 bool sw_job_score(sw_job *job, size_t count, sw_coalition_fn coalition, const void *context,
                   double *worths);
 
+/* By the game's `walk`, for groups of one: fills worths[count][n_players + 1][n_channels] for the
+ * orders in ranks[count][n_players], each in its slot. It counts as so many `calls`. */
+bool sw_job_walk(sw_job *job, size_t count, const size_t *ranks, const uint64_t *slots,
+                 uint64_t calls, double *worths);
+
 /* Successive slots hold a mask each, or if `paired`, a mask and then its complement. */
 typedef struct {
     const uint8_t *masks; /* NULL for empty coalitions */
