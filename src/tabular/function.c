@@ -105,6 +105,8 @@ static void replace(shapwise_model *model, const shapwise_model *other, const ch
     model->signature.link = signature->link;
     model->signature.relation = signature->relation;
     model->signature.two_classes = signature->two_classes;
+    model->signature.has_cut = signature->has_cut;
+    model->signature.cut = signature->cut;
 }
 
 shapwise_status shapwise_model_from_table_function(const shapwise_table_function *function,
@@ -133,6 +135,8 @@ shapwise_status shapwise_model_from_table_function(const shapwise_table_function
     fill_signature(made, kept);
     if (kept->replaces)
         replace(made, kept->replaces, kept->reason);
+    else
+        made->reason = sw_arena_strdup(&made->arena, kept->reason);
     made->predictor.context = kept;
     made->predictor.score = kept->n_members > 1 ? score_mean : score_as_given;
     if (kept->n_members > 1) {

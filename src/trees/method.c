@@ -65,9 +65,10 @@ static shapwise_status choose_interval(const sw_setup *setup, explainer *made,
                        "%s has no ensemble interval: %s; give several retrained models with "
                        "--model",
                        setup->model->name,
-                       forest->n_trees > 1 ? "boosted trees correct one another, so their spread "
-                                             "is not an error"
-                                           : "one tree has no spread");
+                       forest->linear.count  ? "one linear model has no spread"
+                       : forest->n_trees > 1 ? "boosted trees correct one another, so their "
+                                               "spread is not an error"
+                                             : "one tree has no spread");
     }
     return SHAPWISE_OK;
 }
@@ -80,7 +81,9 @@ static shapwise_status prepare_values(const sw_setup *setup, explainer *made, sh
     const sw_work averaging = sw_work_slice(&work, 0, 0.2), walking = sw_work_slice(&work, 0.2, 1);
     sw_arena *arena = &made->table.arena;
 
-    made->algorithm = rows ? "failure-patterns" : "quadrature";
+    made->algorithm = made->plan.forest->linear.count ? "linear"
+                      : rows                          ? "failure-patterns"
+                                                      : "quadrature";
     for (size_t k = 0; !rows && k < setup->model->signature.n_outputs; k++) {
         const sw_output_score output = sw_forest_output(made->plan.forest, k);
 
@@ -112,6 +115,11 @@ static shapwise_status finish(const sw_setup *setup, void *state, shapwise_error
         return sw_fail(error, SHAPWISE_USAGE,
                        "exact tree values draw no samples; drop --samples, or name a sampling "
                        "--estimator");
+    if (!setup->stand_ins && forest->linear.count > 0)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "%s is linear, and does not record its training rows' means, so it needs a "
+                       "background; give rows with --background",
+                       setup->model->name);
     if (!setup->stand_ins && !forest->covers)
         return sw_fail(error, SHAPWISE_USAGE,
                        "%s does not record how its training rows were split, which path-dependent "
@@ -245,7 +253,11 @@ static const char *check_sum(batch *b, size_t row, const answer *given)
 {
     const sw_output_score view = sw_forest_output(b->forest, given->output);
     const double prediction = b->raw[row * b->forest->signature.n_outputs + given->output];
-    const double rounding = 1e-11 * (fabs(prediction) + fabs(b->forest->base[view.score]) + 1e-300);
+    const double *cells = b->call->rows->cells + row * b->call->rows->n_columns;
+    const double reach =
+        sw_linear_reach(&b->forest->linear, view.score, cells, b->explainer->values->linear_means);
+    const double rounding =
+        1e-11 * (fabs(prediction) + fabs(b->forest->base[view.score]) + reach + 1e-300);
     double sum = b->explainer->bases[given->output];
     sw_buffer message = {0};
 
@@ -322,7 +334,10 @@ static void add_record(const batch *b, size_t row, const answer *given)
 static void add_row(batch *b, size_t row)
 {
     const sw_row *item = &b->call->rows->items[row];
-    const char *failure = item->error;
+    const double *cells = b->call->rows->cells + row * b->call->rows->n_columns;
+    const char *failure = item->error ? item->error
+                                      : sw_linear_fault(&b->forest->linear, &b->forest->signature,
+                                                        cells, &b->scratch);
 
     for (size_t i = 0; !failure && i < b->call->targets.count; i++)
         failure = check_sum(b, row, &answers_of(b, row)[i]);

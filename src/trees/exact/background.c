@@ -180,12 +180,19 @@ shapwise_status sw_background_values_prepare(const sw_forest_plan *plan, const d
         return sw_no_memory(error);
     made->base = sw_tree_values_make(plan, table_bytes, arena);
     made->base.walk = sw_background_walk;
+    *values = &made->base;
+
+    const shapwise_status status =
+        sw_linear_means(&plan->forest->linear, &plan->forest->signature, cells, NULL, n_rows, arena,
+                        &made->base.linear_means, error);
+
+    if (status != SHAPWISE_OK || plan->forest->depth == 0)
+        return status;
     made->rows = sw_key_table_make(plan, n_rows, arena);
     made->weights = sw_shapley_weights_make(plan->n_places, arena);
     made->kept = sw_arena_alloc(arena, plan->forest->n_trees, sizeof *made->kept);
     if (arena->failed)
         return sw_no_memory(error);
     sw_forest_prepare(plan->forest, cells, n_rows, made->rows.keys, 1, made->rows.stride);
-    *values = &made->base;
     return prepare_trees(made, kept_bytes, work, arena, error);
 }

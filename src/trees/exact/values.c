@@ -150,14 +150,14 @@ static size_t choose_task_rows(const sw_forest_plan *plan, size_t n_rows, size_t
     return sw_pieces(n_rows, n_tasks * plan->kernels->block) * plan->kernels->block;
 }
 
-shapwise_status sw_tree_values_run(const sw_tree_values *values, const sw_values_job *job,
-                                   const sw_work *work, shapwise_error *error)
+static shapwise_status add_trees(const sw_tree_values *values, const sw_values_job *job,
+                                 const sw_work *work, shapwise_error *error)
 {
     const size_t n_trees = values->plan->forest->n_trees;
     const double share = (double)values->n_tables / (double)n_trees * (job->pairs ? 0.1 : 1);
     const sw_work looking = sw_work_slice(work, 0, share), walking = sw_work_slice(work, share, 1);
 
-    if (job->n_rows == 0)
+    if (job->n_rows == 0 || values->plan->forest->depth == 0)
         return SHAPWISE_OK;
 
     run r = {values, job,
@@ -169,4 +169,18 @@ shapwise_status sw_tree_values_run(const sw_tree_values *values, const sw_values
     const bool finished = values->n_tables == n_trees && !job->pairs;
 
     return status != SHAPWISE_OK || finished ? status : values->walk(values, job, &walking, error);
+}
+
+shapwise_status sw_tree_values_run(const sw_tree_values *values, const sw_values_job *job,
+                                   const sw_work *work, shapwise_error *error)
+{
+    const sw_linear_term *linear = &values->plan->forest->linear;
+    const sw_groups *groups = values->plan->groups;
+    const size_t n_terms = sw_term_count(groups->n_players, job->pairs);
+    const shapwise_status status = add_trees(values, job, work, error);
+
+    for (size_t row = 0; linear->count > 0 && row < job->n_rows; row++)
+        sw_linear_add_values(linear, job->score, job->cells + row * groups->n_columns,
+                             values->linear_means, groups->player, job->totals + row * n_terms);
+    return status;
 }

@@ -97,6 +97,7 @@ struct sw_tree_values {
     const sw_tree_table *tables; /* [n_trees] */
     size_t n_tables;             /* the trees that have one */
     size_t n_splits;             /* the most of any of those */
+    const double *linear_means;  /* of the background, for the forest's linear term */
 
     /* Adds to the job's totals whatever no table holds. */
     shapwise_status (*walk)(const sw_tree_values *values, const sw_values_job *job,

@@ -245,9 +245,10 @@ static bool has_several_targets(const sw_forest *forest)
 }
 
 /* Makes up names that are lacking, and adds what the trees show, such as the unused columns. */
-static shapwise_status copy_signature(sw_forest *forest, const sw_signature *given,
+static shapwise_status copy_signature(sw_forest *forest, const sw_forest_spec *spec,
                                       shapwise_error *error)
 {
+    const sw_signature *given = &spec->signature;
     sw_arena *arena = &forest->arena;
     sw_signature *copy = &forest->signature;
     sw_column *columns = sw_arena_alloc(arena, given->n_columns, sizeof *columns);
@@ -277,7 +278,13 @@ static shapwise_status copy_signature(sw_forest *forest, const sw_signature *giv
     if (!valid)
         return sw_fail(error, SHAPWISE_INVALID,
                        "a column's name or a label is not UTF-8; save the model again, as UTF-8");
-    return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
+    if (arena->failed)
+        return sw_no_memory(error);
+
+    const shapwise_status status = sw_linear_copy(&spec->linear, forest->n_scores, columns,
+                                                  given->n_columns, arena, &forest->linear, error);
+
+    return status ? status : sw_recipe_copy(&spec->recipe, copy, arena, &forest->recipe, error);
 }
 
 static shapwise_status begin(const sw_forest_spec *spec, sw_forest *forest, shapwise_error *error)
@@ -306,7 +313,7 @@ static shapwise_status begin(const sw_forest_spec *spec, sw_forest *forest, shap
     forest->n_scores = signature->two_classes ? 1 : signature->n_outputs;
     forest->base = spec->base ? sw_arena_copy(arena, spec->base, forest->n_scores, sizeof(double))
                               : sw_arena_alloc(arena, forest->n_scores, sizeof(double));
-    forest->n_members = spec->n_members > 1 ? spec->n_members : 0;
+    forest->n_members = spec->n_members > 1 && !spec->linear.count ? spec->n_members : 0;
     forest->trees = sw_arena_alloc(arena, spec->n_trees, sizeof *forest->trees);
     return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
 }
@@ -332,7 +339,7 @@ static shapwise_status finish(const sw_forest_spec *spec, const forest_builder *
         forest->covers = NULL;
     }
 
-    const shapwise_status status = copy_signature(forest, &spec->signature, error);
+    const shapwise_status status = copy_signature(forest, spec, error);
 
     return status == SHAPWISE_OK ? sw_forest_assign_keys(forest, builder->pending, error) : status;
 }

@@ -44,6 +44,8 @@ typedef struct {
     sw_input_rules input;
     const bool *zero_is_missing; /* NULL, or [n_columns]; read after the last tree */
     const double *base;          /* NULL, or [n_scores] */
+    sw_linear_term linear;
+    sw_recipe recipe;
     size_t n_members, n_trees;
     sw_draft_fn draft;
     void *context;

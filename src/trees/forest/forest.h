@@ -1,6 +1,6 @@
 /* A tree ensemble, in one validated form for every library:
  *
- *     score[s] = base[s] + the sum over trees of the leaf that the row reaches
+ *     score[s] = base[s] + the sum over trees of the leaf that the row reaches + a linear term
  *
  * Trees test keys, not cells. sw_forest_prepare turns each cell into a 32-bit key, and in doing so
  * applies the library's input precision and its rules for zeros and category codes. Keys keep the
@@ -13,6 +13,8 @@
 #include "core/signature.h"
 #include "kernels/isa.h"
 #include "kernels/trees/trees.h"
+#include "trees/forest/linear.h"
+#include "trees/forest/recipe.h"
 
 /* In a column of number splits, the key of a missing cell. Every other key is smaller, and adding 1
  * wraps it round to the smallest. In a column of set splits, keys are bit numbers from 0. */
@@ -65,6 +67,8 @@ typedef struct {
     /* Scores are the raw outputs, except that `two_classes` has just one: see sw_forest_output. */
     size_t n_scores;
     const double *base; /* [n_scores] */
+    sw_linear_term linear;
+    sw_recipe recipe; /* only trees/pipeline.c follows it: rows come here with all their cells */
 
     /* Above 1 for a bagged forest, else 0. Each member is n_trees / n_members consecutive trees,
      * and its own score is base + n_members * (the sum of its trees). */

@@ -177,6 +177,10 @@ static shapwise_status predict_block(void *context, size_t block, size_t lane,
         return sw_no_memory(error);
     memset(raw, 0, n_rows * row_step * sizeof *raw);
     add_trees(job, job->cells + first * n_columns, n_rows, keys, raw);
+    for (size_t row = 0; forest->linear.count > 0 && row < n_rows; row++)
+        for (size_t s = 0; s < forest->n_scores; s++)
+            raw[row * row_step + s] +=
+                sw_linear_score(&forest->linear, s, job->cells + (first + row) * n_columns);
     for (size_t at = 0; at < n_rows * row_step; at += n_outputs)
         finish_scores(job, raw + at);
     sw_free(keys);
