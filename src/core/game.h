@@ -26,7 +26,7 @@ typedef struct {
     size_t count;
     const size_t *ranks;   /* [count][n_players]: each player's place in the order */
     const uint64_t *draws; /* [count]; all 0 for a deterministic game */
-} sw_orders;
+} sw_game_walks;
 
 typedef struct {
     size_t n_players, n_outputs;
@@ -48,7 +48,7 @@ typedef struct {
 
     /* NULL, or a faster way to the scores along walks, from the empty coalition to the full one:
      * raw[count][n_players + 1][n_outputs]. */
-    shapwise_status (*walk)(void *context, const sw_orders *orders, double *raw,
+    shapwise_status (*walk)(void *context, const sw_game_walks *walks, double *raw,
                             shapwise_error *error);
 
     /* NULL, or by size, [n_players + 1]: what a call costs, in any unit. It never falls with size.
