@@ -8,6 +8,8 @@ typedef struct {
     const sw_text_setup *setup;
     shapwise_results *results;
     sw_arena arena;
+    sw_question question;
+    sw_text_rules rules; /* the setup's, with the question's classifier */
     sw_text_plan plan;
     sw_text_game game;
     sw_request request;
@@ -33,8 +35,7 @@ static shapwise_record *add_records(row_job *job, shapwise_record_kind kind,
         if (!record)
             return NULL;
         record->method = method;
-        record->output = sw_arena_strdup(
-            &results->arena, job->setup->model->signature.outputs[estimate->targets[t].output]);
+        sw_question_to_record(&job->question, estimate->targets[t].output, results, record);
     }
     return &results->records[results->count - estimate->n_targets];
 }
@@ -111,28 +112,26 @@ static shapwise_status start_row(row_job *job, const sw_call *call, size_t numbe
 {
     const sw_text_setup *setup = job->setup;
     const sw_row *row = &call->rows->items[number];
-    const sw_targets *targets = &call->targets;
-    size_t *outputs = sw_arena_alloc(&job->arena, targets->count, sizeof *outputs);
+    const sw_work work = sw_work_part(&call->work, number, call->rows->count);
+    const sw_work posing = sw_work_slice(&work, 0, 0);
+    shapwise_status status = sw_question_pose(setup->model, setup->options, row, &call->targets,
+                                              number, &posing, &job->arena, &job->question, error);
 
-    if (!outputs)
-        return sw_no_memory(error);
-    for (size_t t = 0; t < targets->count; t++)
-        outputs[t] = targets->outputs[t] != SW_PREDICTED ? targets->outputs[t]
-                     : targets->predicted                ? targets->predicted[number]
-                                                         : SW_TOP_OUTPUT;
+    if (status != SHAPWISE_OK)
+        return status;
+    job->rules = setup->rules;
+    job->rules.classifier = job->question.classifier;
     job->request = sw_request_from_options(setup->options);
     job->request.seed = sw_text_seed(row, setup->options->seed);
     job->request.scale = setup->scale;
-    job->request.n_targets = targets->count;
-    job->request.outputs = outputs;
-    job->request.work = sw_work_part(&call->work, number, call->rows->count);
-
-    shapwise_status status = sw_text_plan_make(&setup->rules, setup->options, call->task, row,
-                                               &job->arena, &job->plan, error);
-
+    job->request.n_targets = job->question.n_targets;
+    job->request.outputs = job->question.outputs; /* SW_PREDICTED is SW_TOP_OUTPUT */
+    job->request.work = work;
+    status = sw_text_plan_make(&job->rules, setup->options, call->task, &job->question, &job->arena,
+                               &job->plan, error);
     if (status == SHAPWISE_OK)
         status =
-            sw_text_game_open(&setup->rules, &job->plan.text, job->request.seed, &job->game, error);
+            sw_text_game_open(&job->rules, &job->plan.text, job->request.seed, &job->game, error);
     if (status == SHAPWISE_OK)
         status = sw_text_choose_precision(&job->game, &job->request, call->task, error);
     if (status != SHAPWISE_OK)

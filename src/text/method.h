@@ -5,6 +5,7 @@
 
 #include "text/diagnosis/diagnosis.h"
 #include "text/model.h"
+#include "text/tasks/task.h"
 
 typedef struct {
     const shapwise_model *model;
@@ -34,9 +35,9 @@ typedef struct {
     size_t fewest;       /* the calls a word below which words give way to longer players */
 } sw_text_plan;
 
-/* Reads a good row as the options "unit" and "budget" say, into `arena`. */
+/* Finds a question's players as the options "unit" and "budget" say, in `arena`. */
 shapwise_status sw_text_plan_make(const sw_text_rules *rules, const shapwise_options *options,
-                                  shapwise_task task, const sw_row *row, sw_arena *arena,
+                                  shapwise_task task, const sw_question *question, sw_arena *arena,
                                   sw_text_plan *plan, shapwise_error *error);
 
 /* Adds a record with the text's players and their marks, and with where it was cut or coarsened.

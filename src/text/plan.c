@@ -103,20 +103,22 @@ static shapwise_status mark_players(const sw_classifier *classifier, sw_text *te
 }
 
 shapwise_status sw_text_plan_make(const sw_text_rules *rules, const shapwise_options *options,
-                                  shapwise_task task, const sw_row *row, sw_arena *arena,
+                                  shapwise_task task, const sw_question *question, sw_arena *arena,
                                   sw_text_plan *plan, shapwise_error *error)
 {
     static const char *const names[] = {[SW_UNIT_WORD] = "word",
                                         [SW_UNIT_TOKEN] = "token",
                                         [SW_UNIT_SENTENCE] = "sentence",
                                         [SW_UNIT_GIVEN] = "given"};
+    const sw_row *row = question->row;
     const sw_unit unit = choose_unit(options->unit, row);
 
     *plan = (sw_text_plan){
         .task = task, .unit = names[unit], .fewest = task == SHAPWISE_DIAGNOSE ? 16 : 8};
+    plan->text = (sw_text){.row = row, .unit = unit, .tokens = question->tokens};
 
     const shapwise_status status =
-        sw_text_read(rules->classifier, row, unit, arena, &plan->text, error);
+        sw_players_find(row, &plan->text.tokens, unit, arena, &plan->text.players, error);
 
     if (status != SHAPWISE_OK)
         return status;

@@ -69,6 +69,42 @@ static void add_token_units(sw_units *units, const sw_tokens *tokens, const byte
     }
 }
 
+/* Leaves of each unit what lies outside the held tokens, which may cut it in several. */
+static void leave_out_held(sw_units *units, const sw_row *row, const sw_tokens *tokens,
+                           byte_range *ranges)
+{
+    sw_units left = {.failed = units->failed};
+    size_t next = 0;
+
+    for (size_t u = 0; u < units->count; u++) {
+        const sw_player *unit = &units->items[u];
+        const char *text = text_of(row, unit->side);
+        size_t start = unit->byte_start;
+
+        for (; next < tokens->count; next++) {
+            const sw_token *token = &tokens->items[next];
+            const byte_range held = ranges[next];
+
+            if (!token->held || held.start == held.end || token->side < unit->side)
+                continue;
+            if (token->side > unit->side || held.start >= unit->byte_end)
+                break;
+            if (held.start > start)
+                sw_units_add(&left, unit->side, start,
+                             sw_skip_spaces_back(text, start, held.start));
+            if (held.end > start)
+                start = sw_skip_spaces(text, sw_min_size(held.end, unit->byte_end), unit->byte_end);
+        }
+        if (start < unit->byte_end)
+            sw_units_add(&left, unit->side, start, unit->byte_end);
+    }
+    for (size_t i = 0; i < tokens->count; i++)
+        if (tokens->items[i].held)
+            ranges[i].end = ranges[i].start;
+    sw_free(units->items);
+    *units = left;
+}
+
 static bool ends_before(const sw_player *unit, uint8_t side, size_t byte)
 {
     return unit->side < side || (unit->side == side && unit->byte_end <= byte);
@@ -110,7 +146,7 @@ static void give_tokens(sw_units *units, const sw_tokens *tokens, const byte_ran
 
 static bool is_blank(const sw_tokens *tokens, const byte_range *ranges, size_t i, uint8_t side)
 {
-    return !tokens->items[i].inserted && tokens->items[i].side == side &&
+    return !tokens->items[i].inserted && !tokens->items[i].held && tokens->items[i].side == side &&
            ranges[i].start == ranges[i].end;
 }
 
@@ -190,6 +226,7 @@ static shapwise_status make_players(const sw_row *row, const sw_tokens *tokens, 
     if (ranges) {
         if (by_token)
             add_token_units(units, tokens, ranges);
+        leave_out_held(units, row, tokens, ranges);
         give_tokens(units, tokens, ranges);
         give_blank_tokens(units, tokens, ranges);
         end_at_cuts(units, row, tokens);

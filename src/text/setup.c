@@ -105,6 +105,8 @@ static shapwise_status read_options(const sw_setup *given, sw_text_setup *setup,
         sw_baseline_find(options->baseline, rules->classifier, &rules->baseline, error);
 
     if (status == SHAPWISE_OK)
+        status = sw_task_check_options(given->model, options, error);
+    if (status == SHAPWISE_OK)
         status = sw_choose_scale(given, usual, &setup->scale, error);
     if (status == SHAPWISE_OK && reweights(setup))
         status = check_reweighting(setup, error);
@@ -170,6 +172,7 @@ static const shapwise_value *open_method(sw_text_setup *setup)
     sw_builder object = {0};
 
     sw_method_open(&object, setup->model);
+    sw_task_describe(rules->classifier, &object);
     sw_put_string(&object, "activation", sw_activation_name(rules->classifier->link));
     sw_put_count(&object, "max_length", rules->classifier->max_tokens);
     sw_put_string(&object, "baseline", rules->baseline->name);

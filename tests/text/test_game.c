@@ -143,8 +143,13 @@ static void check_plan(const char *settings, double affordable, const char *unit
     for (size_t i = 0; i < 10; i++)
         sw_buffer_add_text(&words, "The plot is not very fun but so sad. ");
     flops = SW_DEFAULT_ARITHMETIC / affordable;
-    assert_ok(sw_text_plan_make(&rules, options, SHAPWISE_EXPLAIN,
-                                &(sw_row){.text = sw_buffer_text(&words)}, &arena, &plan,
+
+    const sw_row row = {.text = sw_buffer_text(&words)};
+    sw_question question = {.row = &row};
+
+    assert_ok(
+        counting.kind->encode(&counting, row.text, NULL, &arena, &question.tokens, &test_error));
+    assert_ok(sw_text_plan_make(&rules, options, SHAPWISE_EXPLAIN, &question, &arena, &plan,
                                 &test_error));
     assert_string_equal(plan.unit, unit);
     assert_int_equal(plan.text.players.count, n_players);
