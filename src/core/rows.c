@@ -26,7 +26,7 @@ sw_row *sw_rows_add(shapwise_rows *rows, size_t count)
             cells[i] = NAN;
     }
     for (size_t i = first; i < total; i++)
-        items[i] = (sw_row){.index = i ? items[i - 1].index + 1 : 0};
+        items[i] = (sw_row){.index = i ? items[i - 1].index + 1 : 0, .weight = 1};
     rows->count = total;
     return items + first;
 }
@@ -215,6 +215,16 @@ shapwise_status shapwise_rows_set_words(shapwise_rows *rows, size_t row, const c
     return check_copies(rows, error);
 }
 
+shapwise_status shapwise_rows_set_weight(shapwise_rows *rows, size_t row, double weight,
+                                         shapwise_error *error)
+{
+    if (row >= shapwise_rows_count(rows))
+        return refuse_row(row, error);
+    rows->items[row].weight = weight; /* an explainer checks them all, wherever they came from */
+    rows->weighted = true;
+    return SHAPWISE_OK;
+}
+
 shapwise_status shapwise_rows_set_keep(shapwise_rows *rows, size_t row, const char *json,
                                        shapwise_error *error)
 {
@@ -264,7 +274,7 @@ shapwise_status shapwise_rows_borrow(const shapwise_rows *rows, size_t first, si
     shapwise_rows *made = sw_calloc(1, sizeof *made);
 
     if (made)
-        made->n_columns = rows->n_columns;
+        *made = (shapwise_rows){.weighted = rows->weighted, .n_columns = rows->n_columns};
     if (!made || !sw_rows_add(made, count)) {
         shapwise_rows_free(made);
         return sw_no_memory(error);

@@ -19,6 +19,7 @@ typedef struct {
     size_t span_start, span_end;
 
     const char *const *labels; /* NULL, or [n_columns]: an unseen category's label, else NULL */
+    double weight;             /* in a background; 1 unless it was given */
 } sw_row;
 
 /* What became of a row that was scored. Start from `{0}`. */
@@ -34,6 +35,7 @@ struct shapwise_rows {
     size_t count, capacity;
     sw_row *items;
 
+    bool weighted;    /* weights were given */
     size_t n_columns; /* 0 for texts */
     size_t cell_capacity;
     double *cells; /* [count][n_columns]; NaN is missing, and a bad row is all NaN */
