@@ -1,21 +1,27 @@
-/* Sequence classification: a dense layer on the first token, tanh or ReLU, and the labels' layer.
- */
-#include <math.h>
+/* Sequence classification: the family's transform of the first token or of the mean, and the
+ * labels' layer. */
 #include <string.h>
 
 #include "base/utf8.h"
 #include "transformer/heads/head.h"
 
 typedef struct {
-    sw_linear_layer pooler, labels;
+    sw_transform pooler;
+    sw_linear_layer labels;
 } classifier;
 
 /* Older fine-tuned checkpoints still name the class that they were tuned from: there the tensors
  * decide. */
 static bool may_classify(const char *class_name)
 {
-    static const char *const endings[] = {"ForSequenceClassification", "ForMaskedLM",
-                                          "ForPreTraining", "BertModel", "RobertaModel"};
+    static const char *const endings[] = {"ForSequenceClassification",
+                                          "ForMaskedLM",
+                                          "ForPreTraining",
+                                          "BertModel",
+                                          "RobertaModel",
+                                          "DebertaV2Model",
+                                          "ElectraModel",
+                                          "MPNetModel"};
     const size_t size = strlen(class_name);
 
     for (size_t i = 0; i < SW_LENGTH(endings); i++)
@@ -101,15 +107,34 @@ static bool is_zero(const float *numbers, size_t count)
     return true;
 }
 
+static bool is_as_new(const sw_norm *norm)
+{
+    for (size_t i = 0; i < norm->width; i++)
+        if (norm->gain[i] != 1 || norm->bias[i] != 0)
+            return false;
+    return true;
+}
+
 /* transformers starts every bias at zero. So a zero bias on a trained body is a head that was made
  * up when a base model was loaded as a classifier. But a ranking loss never moves a lone output's
  * bias: there the layer before it must be new too. */
 static bool is_untrained(const sw_network *network, const classifier *head)
 {
-    const size_t n_labels = network->facts.n_labels, width = network->facts.width;
+    const size_t n_labels = network->facts.n_labels;
+    const sw_linear_layer *before = &head->pooler.dense;
 
-    return is_zero(head->labels.bias, n_labels) && !is_zero(network->embedding_norm.bias, width) &&
-           (n_labels > 1 || is_zero(head->pooler.bias, width));
+    return is_zero(head->labels.bias, n_labels) && !is_as_new(&network->embedding_norm) &&
+           (n_labels > 1 || (before->bias && is_zero(before->bias, before->n_out)));
+}
+
+static void read_pooling(sw_loader *loader)
+{
+    const char *key = loader->network->architecture->classifier.pooling_key;
+    const char *pooling = key ? sw_json_get_string(loader->config, key, "cls") : "cls";
+
+    loader->network->averages = strcmp(pooling, "mean") == 0;
+    if (!loader->network->averages && strcmp(pooling, "cls") != 0)
+        sw_load_unsupported(loader, "pooling", pooling);
 }
 
 static void load(sw_loader *loader)
@@ -130,11 +155,12 @@ static void load(sw_loader *loader)
 
     if (!head)
         return;
-    *head = (classifier){{.n_out = width, .n_in = width}, {.n_out = n_labels, .n_in = width}};
+    head->labels = (sw_linear_layer){.n_out = n_labels, .n_in = width};
     sw_load_linear(loader, module, &head->labels);
     read_labels(loader, n_labels);
     read_link(loader);
-    sw_load_linear(loader, network->architecture->classifier.pooler, &head->pooler);
+    read_pooling(loader);
+    sw_load_transform(loader, &network->architecture->classifier.transform, &head->pooler);
     if (loader->status == SHAPWISE_OK && is_untrained(network, head))
         sw_load_refuse(
             loader,
@@ -142,7 +168,7 @@ static void load(sw_loader *loader)
             "are random; use a fine-tuned model",
             loader->folder);
     network->head_weights = head;
-    network->head_cost = width * (width + n_labels);
+    network->head_cost += width * n_labels;
 }
 
 const sw_head_kind sw_classifier_head = {"classifier", true, refuse_other_tasks, load};
@@ -150,13 +176,9 @@ const sw_head_kind sw_classifier_head = {"classifier", true, refuse_other_tasks,
 static void score(sw_batch *batch, size_t first, size_t count, void *all_logits)
 {
     const classifier *head = batch->network->head_weights;
-    const bool uses_relu = batch->network->architecture->classifier.uses_relu;
     float *pooled = batch->states, *logits = (float *)all_logits + first * head->labels.n_out;
 
-    sw_apply_linear(batch, &head->pooler, uses_relu ? SW_ACTIVATION_RELU : SW_ACTIVATION_NONE,
-                    batch->narrow, count, pooled);
-    for (size_t i = 0; i < count * head->pooler.n_out && !uses_relu; i++)
-        pooled[i] = tanhf(pooled[i]);
+    sw_apply_transform(batch, &head->pooler, batch->narrow, count, pooled);
     sw_apply_linear(batch, &head->labels, SW_ACTIVATION_NONE, pooled, count, logits);
     sw_check_scores(batch, logits, count * head->labels.n_out);
 }

@@ -8,8 +8,8 @@
 enum { LOGITS_AT_ONCE = 3 << 19, FEWEST_PLACES_AT_ONCE = 12 };
 
 typedef struct {
-    sw_linear_layer transform, decoder;
-    sw_norm norm;
+    sw_transform transform;
+    sw_linear_layer decoder;
 } language_model;
 
 static void load(sw_loader *loader)
@@ -17,16 +17,27 @@ static void load(sw_loader *loader)
     sw_network *network = loader->network;
     const sw_architecture *names = network->architecture;
     const char *decoder = names->language_model.decoder, *bias = decoder;
+    const sw_transform_modules *before = &names->language_model.before;
     const size_t width = network->facts.width, n_words = network->facts.vocabulary_size;
+
+    if (!decoder) {
+        sw_load_refuse(
+            loader,
+            "%s is of the family \"%s\", which is not supported as a language model; use "
+            "a BERT, DistilBERT, RoBERTa, MPNet or ModernBERT",
+            loader->folder, network->facts.family);
+        return;
+    }
+
     const sw_tensor *saved = sw_load_find(loader, decoder, "weight").tensor;
     const bool tied = saved ? saved == network->words.tensor
                             : sw_json_get_bool(loader->config, "tie_word_embeddings", true);
 
-    if (!sw_load_find(loader, names->language_model.transform, "weight").tensor)
+    if (!sw_load_find(loader, before->dense, "weight").tensor)
         sw_load_refuse(loader,
                        "%s has no language-model head (%s.weight); use a masked language model, "
                        "such as the classifier's base model",
-                       loader->folder, names->language_model.transform);
+                       loader->folder, before->dense);
     if (!sw_load_find(loader, bias, "bias").tensor &&
         sw_load_find(loader, names->language_model.decoder_bias, "bias").tensor)
         bias = names->language_model.decoder_bias;
@@ -35,16 +46,15 @@ static void load(sw_loader *loader)
 
     if (!head)
         return;
-    head->transform = (sw_linear_layer){.n_out = width, .n_in = width};
-    sw_load_linear(loader, names->language_model.transform, &head->transform);
-    head->norm = sw_load_norm(loader, names->language_model.norm);
-    head->decoder = sw_large_linear(network, n_words, width, &head->norm);
+    sw_load_transform(loader, before, &head->transform);
+    head->decoder = sw_large_linear(network, n_words, width, &head->transform.norm);
     head->decoder.stored =
         tied ? network->words : sw_load_require(loader, decoder, "weight", n_words, width);
-    head->decoder.bias = sw_load_floats(loader, bias, "bias", 0, n_words);
+    if (sw_load_flag(loader, "decoder_bias", true))
+        head->decoder.bias = sw_load_floats(loader, bias, "bias", 0, n_words);
     sw_load_add_linear(loader, &head->decoder);
     network->head_weights = head;
-    network->head_cost = width * (width + n_words);
+    network->head_cost += width * n_words;
 }
 
 const sw_head_kind sw_language_model_head = {"language model", false, NULL, load};
@@ -117,11 +127,8 @@ static void score(sw_batch *batch, size_t first, size_t count, void *request)
     const sw_network *network = batch->network;
     const language_model *head = network->head_weights;
     const size_t width = network->facts.width, n_words = network->facts.vocabulary_size;
-    const bool uses_gelu = network->architecture->language_model.uses_gelu;
 
-    sw_apply_linear(batch, &head->transform, uses_gelu ? SW_ACTIVATION_GELU : network->activation,
-                    batch->narrow, count, batch->states);
-    sw_normalize(batch, &head->norm, batch->states, count);
+    sw_apply_transform(batch, &head->transform, batch->narrow, count, batch->states);
     for (size_t done = 0, step; done < count; done += step) {
         step = sw_min_size(count - done, places_at_once(n_words));
         sw_apply_linear(batch, &head->decoder, SW_ACTIVATION_NONE, batch->states + done * width,
