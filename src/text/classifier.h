@@ -39,6 +39,7 @@ struct sw_classifier {
     sw_tokenizer *tokenizer; /* NULL unless the library runs the model itself, */
     sw_encoder *encoder;     /* and freed with the model */
     shapwise_model *helper;  /* NULL, or a model that a task uses; freed with this one too */
+    shapwise_model *lender;  /* NULL, or the owner of the tokenizer and encoder; likewise */
 
     const sw_task *task;
     const sw_classifier *inner;     /* NULL, or the one that it wraps, in the same precision */

@@ -168,8 +168,9 @@ static shapwise_status check_function(const shapwise_text_function *function, sw
     if (function->size != sizeof *function)
         return sw_fail(error, SHAPWISE_USAGE,
                        "set function.size to sizeof(shapwise_text_function)");
-    if (!function->encode || !function->score || !function->decode || !function->outputs ||
-        function->n_outputs == 0 || function->max_tokens > MOST_TOKENS)
+    if (!function->encode || !function->score || !function->decode ||
+        !(function->outputs || function->measure) || function->n_outputs == 0 ||
+        function->max_tokens > MOST_TOKENS)
         return sw_fail(error, SHAPWISE_USAGE,
                        "give the three functions, the outputs, and at most %d tokens", MOST_TOKENS);
     *link = sw_chosen(function->activation, "applied")
@@ -214,8 +215,9 @@ static shapwise_status give_task(shapwise_model *model, const shapwise_text_func
 {
     const shapwise_options *options = sw_default_options(function->options);
     const sw_work work = sw_options_work(options, "Loading");
-    const sw_task_source source = {model, options, NULL, &work};
-    const sw_task *own = sw_task_named(function->task ? function->task : "classification"), *task;
+    const sw_task_source source = {model, options, NULL, &work, function->measure};
+    const char *usual = function->measure ? "similarity" : "classification";
+    const sw_task *own = sw_task_named(function->task ? function->task : usual), *task;
 
     if (model->arena.failed)
         return sw_no_memory(error);

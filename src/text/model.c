@@ -55,8 +55,11 @@ static void free_classifier(void *state)
 {
     sw_classifier *classifier = state;
 
-    sw_tokenizer_free(classifier->tokenizer);
-    sw_encoder_free(classifier->encoder);
+    if (!classifier->lender) {
+        sw_tokenizer_free(classifier->tokenizer);
+        sw_encoder_free(classifier->encoder);
+    }
+    shapwise_model_free(classifier->lender);
     shapwise_model_free(classifier->helper);
     sw_free(classifier);
 }

@@ -211,7 +211,7 @@ static shapwise_status load_into(shapwise_model *model, const char *name,
     sw_classifier *made = model->state;
     cross_encoder stated = {0};
     sw_hub_model files;
-    const sw_task_source source = {model, options, &files, &work};
+    const sw_task_source source = {model, options, &files, .work = &work};
     const sw_task *task = NULL;
     sw_head head;
     shapwise_status status = find(name, options->revision, &work, &model->arena, &files, error);

@@ -15,12 +15,12 @@ shapwise_status sw_task_check_options(const shapwise_model *model, const shapwis
 {
     const sw_task *task = sw_text_model_classifier(model)->task;
 
-    if (options->span && !task->pose)
+    if (options->span && !sw_task_has_spans(task))
         return sw_fail(
             error, SHAPWISE_USAGE,
             "--span names an entity or an answer, and the task of %s is %s; leave it out",
             model->name, task->name);
-    if (options->reweight && !sw_chosen(options->reweight, "none") && task->pose)
+    if (options->reweight && !sw_chosen(options->reweight, "none") && sw_task_has_spans(task))
         return sw_fail(error, SHAPWISE_USAGE,
                        "--reweight scores a stand-in as a whole text, which means nothing for %s; "
                        "leave it out",

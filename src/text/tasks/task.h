@@ -39,6 +39,7 @@ typedef struct {
     const shapwise_options *options;
     const sw_hub_model *files; /* NULL for the caller's function */
     const sw_work *work;
+    const char *measure; /* the function's, of its embeddings; may be NULL */
 } sw_task_source;
 
 struct sw_task {
@@ -60,7 +61,13 @@ struct sw_task {
                             sw_arena *arena, shapwise_error *error);
 };
 
-extern const sw_task sw_task_classification, sw_task_reranking;
+extern const sw_task sw_task_classification, sw_task_reranking, sw_task_similarity;
+
+/* Whether each output is about a span of its row. */
+static inline bool sw_task_has_spans(const sw_task *task)
+{
+    return task->head == SW_HEAD_TAGS || task->head == SW_HEAD_ANSWERS;
+}
 
 /* NULL if there is none. */
 const sw_task *sw_task_named(const char *name);
