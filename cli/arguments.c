@@ -125,7 +125,13 @@ static shapwise_status store(arguments *parsed, const shapwise_option_info *opti
     for (flag which = 0; which < FLAG_COUNT; which++)
         if (option == &flags[which])
             return store_flag(parsed, which, value, error);
-    return shapwise_options_set(parsed->options, option->name, value, error);
+
+    const bool names_columns = strcmp(option->name, "by") == 0 || strcmp(option->name, "truth") == 0;
+    const shapwise_status status = shapwise_options_set(parsed->options, option->name, value, error);
+
+    return status == SHAPWISE_OK && names_columns
+               ? shapwise_options_set(parsed->options, "keep", value, error)
+               : status;
 }
 
 enum { WORD = -2, HELP = 'h', SET = 256, UNSET, MOST_OPTIONS = 256 };
@@ -153,6 +159,18 @@ static void add_options(option_table *table, const command *chosen)
     }
 }
 
+static shapwise_status imply_switches(arguments *parsed, shapwise_error *error)
+{
+    const command *chosen = parsed->command;
+    shapwise_status status = SHAPWISE_OK;
+
+    if (chosen->audits || chosen->compares)
+        status = shapwise_options_set(parsed->options, "summary", "true", error);
+    if (chosen->audits && status == SHAPWISE_OK)
+        status = shapwise_options_set(parsed->options, "audit", "true", error);
+    return status;
+}
+
 /* A word that is no option and no option's value. */
 static shapwise_status take_word(arguments *parsed, option_table *table, const char *word,
                                  shapwise_error *error)
@@ -173,7 +191,7 @@ static shapwise_status take_word(arguments *parsed, option_table *table, const c
         if (strcmp(each->name, word) == 0) {
             parsed->command = each;
             add_options(table, parsed->command);
-            return SHAPWISE_OK;
+            return imply_switches(parsed, error);
         }
     }
     return fail(error, SHAPWISE_USAGE, "\"%s\" is not a command; `shapwise --help` lists them",

@@ -34,16 +34,16 @@ class Audit(Report):
 
 
 class _Sides(Records):
-    """Two results, as the library's writer takes them to compare: with None in between."""
+    """Two results, as the library's writer takes them to compare: each after a None."""
 
     def __init__(self, before: Explanation, after: Explanation) -> None:
         super().__init__([])
-        self._before, self._after = before, after
+        self._sides = before, after
 
     def _batches(self, numbers: Numbers | None, respelt: bool = False) -> Iterator[Any]:
-        yield from self._before._records._batches(self._before._numbers, respelt)
-        yield None
-        yield from self._after._records._batches(self._after._numbers, respelt)
+        for side in self._sides:
+            yield None
+            yield from side._records._batches(side._numbers, respelt)
 
 
 def _rows_of(results: Any) -> Explanation:

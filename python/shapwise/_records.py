@@ -159,13 +159,15 @@ class Records:
 def _entries(line: dict[str, Any]) -> list[dict[str, Any]]:
     if line.get("kind") not in ("summary", "comparison"):
         return [line]
-    first = {key: line[key] for key in ("output", "scale") if key in line}
-    rest = {key: line[key] for key in line if key not in ("format", "kind", "features", "rows")}
+    first = {key: line[key] for key in ("output", "scale", "correct") if key in line}
+    rest = {key: line[key] for key in line if key not in ("format", "kind", "features", "rows", "by")}
     rest["all_rows"] = line.get("rows")
-    return [
+    entries = [
         first | {"feature" if key == "name" else key: v for key, v in feature.items()} | rest
         for feature in line.get("features") or [{}]
     ]
+    by = {f"keep.{k}" if k in entries[0] else k: cell for k, cell in line.get("by", {}).items()}
+    return [by | entry for entry in entries]
 
 
 class Report:

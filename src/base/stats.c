@@ -79,3 +79,10 @@ double sw_t_critical(double level, double degrees)
     }
     return t;
 }
+
+double sw_t_outside(double t, double degrees)
+{
+    double density;
+
+    return t_tails(t, degrees, &density);
+}

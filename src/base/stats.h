@@ -26,4 +26,7 @@ double sw_moments_se(const sw_moments *moments);
  * Requires 0 < level < 1 and degrees >= 1; INFINITY gives the normal's. Takes microseconds. */
 double sw_t_critical(double level, double degrees);
 
+/* The chance that it lies outside +-t, for a finite t >= 0. */
+double sw_t_outside(double t, double degrees);
+
 #endif

@@ -19,16 +19,19 @@ static double label_number(const char *label)
     return sw_number_parse(label, strlen(label), &number) ? number : NAN;
 }
 
-/* A label as it is spelled or, where only one fits, in another letter case or as another spelling
- * of its number. */
-static bool find_output(const sw_signature *signature, const char *name, size_t *output)
+bool sw_same_label(const char *a, const char *b)
+{
+    return strcasecmp(a, b) == 0 || label_number(a) == label_number(b);
+}
+
+bool sw_find_output(const sw_signature *signature, const char *name, size_t *output)
 {
     size_t alike = 0;
 
     for (size_t k = 0; k < signature->n_outputs; k++) {
         const char *label = signature->outputs[k];
 
-        if (strcasecmp(label, name) != 0 && label_number(label) != label_number(name))
+        if (!sw_same_label(label, name))
             continue;
         *output = k;
         alike++;
@@ -61,11 +64,16 @@ static void add_once(size_t *outputs, size_t *count, size_t output)
     outputs[(*count)++] = output;
 }
 
-/* Only among rival classes does a row's highest score mean anything. */
-static size_t default_outputs(const sw_signature *signature, size_t *outputs)
+/* Only among rival classes does a row's highest score mean anything. An audit's means need the same
+ * outputs for all rows. */
+static size_t default_outputs(const sw_signature *signature, bool audits, size_t *outputs)
 {
-    if (signature->n_outputs > 1 && sw_outputs_are_exclusive(signature)) {
-        outputs[0] = signature->n_columns && signature->two_classes ? 1 : SW_PREDICTED;
+    const bool rivals = signature->n_outputs > 1 && sw_outputs_are_exclusive(signature);
+    const bool second =
+        audits ? signature->n_outputs == 2 : signature->n_columns && signature->two_classes;
+
+    if (rivals && (second || !audits)) {
+        outputs[0] = second ? 1 : SW_PREDICTED;
         return 1;
     }
     for (size_t k = 0; k < signature->n_outputs; k++)
@@ -91,7 +99,7 @@ shapwise_status sw_choose_targets(const sw_signature *signature, const shapwise_
                 add_once(outputs, &count, k);
         else if (strcmp(name, "predicted") == 0)
             add_once(outputs, &count, predicted);
-        else if (find_output(signature, name, &output))
+        else if (sw_find_output(signature, name, &output))
             add_once(outputs, &count, output);
         else
             return refuse_target(signature, name, error);
@@ -101,7 +109,7 @@ shapwise_status sw_choose_targets(const sw_signature *signature, const shapwise_
             return sw_fail(error, SHAPWISE_USAGE,
                            "--target predicted cannot be joined with others; use --target all");
     if (count == 0)
-        count = default_outputs(signature, outputs);
+        count = default_outputs(signature, sw_audits(options), outputs);
     *targets = (sw_targets){.count = count, .outputs = outputs};
     return SHAPWISE_OK;
 }

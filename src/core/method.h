@@ -65,6 +65,18 @@ shapwise_status sw_choose_scale(const sw_setup *setup, sw_scale fallback, sw_sca
 /* Starts a record's "method" with the version and the model. */
 void sw_method_open(sw_builder *object, const shapwise_model *model);
 
+/* A list of terms asks for an audit too. */
+static inline bool sw_audits(const shapwise_options *options)
+{
+    return options->audit || options->terms.count;
+}
+
+/* Whether two labels differ only in letter case, or in the spelling of their number. */
+bool sw_same_label(const char *a, const char *b);
+
+/* Finds a label as it is spelled or, where only one fits, as the same label. */
+bool sw_find_output(const sw_signature *signature, const char *name, size_t *output);
+
 /* From the option "target" to a model's outputs. The list lives in `arena`. */
 shapwise_status sw_choose_targets(const sw_signature *signature, const shapwise_options *options,
                                   sw_arena *arena, sw_targets *targets, shapwise_error *error);

@@ -373,7 +373,8 @@ static bool find_kind(const json_object *line, shapwise_record_kind *kind)
 {
     const char *named = sw_json_get_string(line, "kind", "");
 
-    if (sw_json_get(line, "version") || strcmp(named, "summary") == 0)
+    if (sw_json_get(line, "version") || strcmp(named, "summary") == 0 ||
+        strcmp(named, "comparison") == 0)
         *kind = SHAPWISE_RECORD_DESCRIPTION;
     else if (sw_json_get(line, "file") && sw_json_get(line, "top"))
         *kind = SHAPWISE_RECORD_EVALUATION;

@@ -165,11 +165,16 @@ static void write_overview(const sw_stream *output, const sw_summary *summary, s
     sw_put_bool(object, "summaryOnly", output->summary_only);
     sw_open_list(object, "summaries");
     for (size_t i = 0; i < summary->count; i++) {
-        const sw_wording wording = sw_summary_wording(&summary->groups[i], &arena);
+        const sw_summary_group *group = &summary->groups[i];
+        const sw_wording wording = sw_summary_wording(group, &arena);
 
         sw_open_object(object, NULL);
-        sw_summary_put(&summary->groups[i], MOST_SUMMARY_FEATURES, object);
-        sw_put_count(object, "total", summary->groups[i].count);
+        sw_summary_put(group, MOST_SUMMARY_FEATURES, object);
+        sw_put_count(object, "total", group->before ? group->n_changes : group->count);
+        sw_put_count(object, "group", group->number);
+        sw_put_string(object, "title", group->title);
+        sw_put_bool(object, "rough", group->rough);
+        sw_put_string(object, "key", sw_summary_key(group, &arena));
         put_wording(&wording, object);
         sw_close(object);
     }
