@@ -27,7 +27,7 @@ struct normalizer_step {
 
 struct sw_normalizer {
     size_t count;
-    normalizer_step steps[MAX_STEPS];
+    normalizer_step steps[MAX_STEPS + 1]; /* with room for sw_tokenizer_lower_first */
 };
 
 /* The tokenizers library looks up a whole grapheme only if it has fewer bytes than this. */
@@ -351,6 +351,18 @@ bool sw_normalizer_read(sw_tokenizer_loader *loader)
         if ((n_rules += normalizer->steps[i].apply == apply_rules) > 1)
             return sw_unsupported(loader, "second normaliser", "Precompiled");
     return true;
+}
+
+void sw_tokenizer_lower_first(sw_tokenizer *tokenizer)
+{
+    sw_normalizer *normalizer = tokenizer->normalizer;
+
+    for (size_t i = 0; i < normalizer->count; i++)
+        if (normalizer->steps[i].lowers)
+            return;
+    memmove(normalizer->steps + 1, normalizer->steps,
+            normalizer->count++ * sizeof *normalizer->steps);
+    normalizer->steps[0] = (normalizer_step){map_characters, .lowers = true};
 }
 
 sw_slice sw_normalizer_apply(const sw_normalizer *normalizer, sw_slice text, sw_traced spare[2])

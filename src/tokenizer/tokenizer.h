@@ -51,6 +51,9 @@ shapwise_status sw_tokenizer_load(const char *folder, sw_tokenizer **tokenizer,
                                   shapwise_error *error);
 void sw_tokenizer_free(sw_tokenizer *tokenizer);
 
+/* sentence-transformers' "do_lower_case". Call it before the tokenizer is shared. */
+void sw_tokenizer_lower_first(sw_tokenizer *tokenizer);
+
 const sw_tokenizer_facts *sw_tokenizer_describe(const sw_tokenizer *tokenizer);
 
 /* Encodes valid UTF-8, with the inserted tokens. `pair` may be NULL. More than `max_tokens` in all

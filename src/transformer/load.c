@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "transformer/heads/embedding.h"
 #include "transformer/heads/head.h"
 
 static const struct {
@@ -18,6 +19,7 @@ static const struct {
 static const sw_head_kind *const heads[] = {
     [SW_HEAD_CLASSIFIER] = &sw_classifier_head,
     [SW_HEAD_LANGUAGE_MODEL] = &sw_language_model_head,
+    [SW_HEAD_EMBEDDING] = &sw_embedding_head,
 };
 
 /* Far beyond any real model, and small enough that products of sizes cannot overflow. */
