@@ -54,6 +54,15 @@ static PyObject *ensemble(native_call *call, PyObject *arguments)
     return handle_new(MODEL, model, arguments);
 }
 
+static PyObject *with_head(native_call *call, PyObject *arguments)
+{
+    shapwise_model *encoder, *head, *model = NULL;
+
+    if (PyArg_ParseTuple(arguments, "O&O&", as_model, &encoder, as_model, &head))
+        succeeded(call, shapwise_model_with_head(encoder, head, &model, &call->error));
+    return handle_new(MODEL, model, arguments);
+}
+
 static int predict_in_python(void *scorer, const double *cells, size_t count, double *scores)
 {
     return call_scorer(scorer, cells, count, scores);
@@ -135,6 +144,7 @@ const native_function model_functions[] = {{"load", load},
                                            {"parse", parse},
                                            {"load_trained", load_trained},
                                            {"ensemble", ensemble},
+                                           {"with_head", with_head},
                                            {"save", save},
                                            {"describe", describe},
                                            {"find_columns", find_columns},

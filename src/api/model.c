@@ -47,6 +47,20 @@ static void number_namesakes(sw_signature *signature, sw_arena *arena)
     signature->outputs = names;
 }
 
+/* Puts the model with the option's head in the place of `model`, even if that fails. */
+static shapwise_status add_head(const char *path, shapwise_model **model, shapwise_error *error)
+{
+    shapwise_model *encoder = *model, *head = NULL;
+    shapwise_status status = load_file(path, sw_default_options(NULL), &head, error);
+
+    *model = NULL;
+    if (status == SHAPWISE_OK)
+        status = shapwise_model_with_head(encoder, head, model, error);
+    shapwise_model_free(encoder);
+    shapwise_model_free(head);
+    return status;
+}
+
 shapwise_status shapwise_model_load(const char *name, const shapwise_options *options,
                                     shapwise_model **model, shapwise_error *error)
 {
@@ -61,6 +75,8 @@ shapwise_status shapwise_model_load(const char *name, const shapwise_options *op
 
     if (status == SHAPWISE_OK)
         status = sw_options_check_kind(options, &made->signature, error);
+    if (status == SHAPWISE_OK && options->head)
+        status = add_head(options->head, &made, error);
     if (status == SHAPWISE_OK && !made->signature.n_columns)
         number_namesakes(&made->signature, &made->arena);
     if (status == SHAPWISE_OK && options->model_name)

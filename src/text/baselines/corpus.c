@@ -117,6 +117,8 @@ shapwise_status sw_corpus_read(const sw_classifier *classifier, const shapwise_r
     sw_corpus *made = sw_arena_alloc(arena, 1, sizeof *made);
     shapwise_status status = made ? identify(rows, arena, made, error) : sw_no_memory(error);
 
+    if (classifier->towers) /* it reads only pairs */
+        classifier = classifier->inner;
     for (size_t side = 0; status == SHAPWISE_OK && side < 2; side++) {
         const sw_work part = sw_work_part(work, side, 2);
 
