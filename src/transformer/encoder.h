@@ -30,7 +30,8 @@ typedef struct {
     size_t vocabulary_size;
     size_t n_types; /* types are below this; 0 if the model ignores them (DistilBERT) */
 
-    /* Classifiers only. The link is softmax, sigmoid or identity, as the config says. */
+    /* Heads with labels only. A classifier's link is softmax, sigmoid or identity, as the config
+     * says. */
     size_t n_labels;
     const char *const *labels;
     sw_link link;
@@ -83,6 +84,11 @@ typedef struct {
  * pass many of a text's sequences at once. */
 shapwise_status sw_encoder_classify(const sw_encoder *encoder, const sw_sequences *sequences,
                                     const sw_work *work, float *logits, shapwise_error *error);
+
+/* Fills logits[tokens with a mark][n_labels], for a head of tags or of answers. */
+shapwise_status sw_encoder_tag(const sw_encoder *encoder, const sw_sequences *sequences,
+                               const sw_work *work, float *logits, shapwise_error *error);
+size_t sw_count_marked(const sw_sequences *sequences);
 
 /* What to ask a language model, and where its answers go. */
 typedef struct {

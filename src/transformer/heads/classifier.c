@@ -2,7 +2,6 @@
  * labels' layer. */
 #include <string.h>
 
-#include "base/utf8.h"
 #include "transformer/heads/head.h"
 
 typedef struct {
@@ -64,67 +63,11 @@ static void read_link(sw_loader *loader)
         sw_load_bad_setting(loader, "problem_type");
 }
 
-/* NULL if `names` lacks it. Some configs name their labels by numbers. */
-static const char *label_of(const json_object *names, size_t label, sw_arena *arena)
-{
-    if (!names)
-        return sw_arena_printf(arena, "LABEL_%zu", label);
-
-    const char *key = sw_arena_printf(arena, "%zu", label);
-    const char *name = key ? json_object_get_string(sw_json_get(names, key)) : NULL;
-
-    if (!name || sw_utf8_valid_size(name, strlen(name)) != strlen(name))
-        return NULL;
-    return sw_arena_strdup(arena, name);
-}
-
-static void read_labels(sw_loader *loader, size_t n_labels)
-{
-    sw_network *network = loader->network;
-    const json_object *names = sw_json_get(loader->config, "id2label");
-    const char **labels = sw_load_alloc(loader, n_labels, sizeof *labels);
-    bool named = !names || (json_object_is_type(names, json_type_object) &&
-                            (size_t)json_object_object_length(names) == n_labels);
-
-    for (size_t i = 0; i < n_labels && labels && named; i++)
-        named = (labels[i] = label_of(names, i, &network->arena)) != NULL;
-    if (network->arena.failed)
-        loader->status = sw_no_memory(loader->error);
-    if (!named)
-        sw_load_refuse(loader,
-                       "%s has %zu outputs, but its config.json's \"id2label\" does not name "
-                       "exactly those; correct or remove it",
-                       loader->folder, n_labels);
-    network->facts.n_labels = n_labels;
-    network->facts.labels = labels;
-}
-
-static bool is_zero(const float *numbers, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (numbers[i] != 0)
-            return false;
-    return true;
-}
-
-static bool is_as_new(const sw_norm *norm)
-{
-    for (size_t i = 0; i < norm->width; i++)
-        if (norm->gain[i] != 1 || norm->bias[i] != 0)
-            return false;
-    return true;
-}
-
-/* transformers starts every bias at zero. So a zero bias on a trained body is a head that was made
- * up when a base model was loaded as a classifier. But a ranking loss never moves a lone output's
- * bias: there the layer before it must be new too. */
+/* A ranking loss never moves a lone output's bias: there the layer before it must be new too. */
 static bool is_untrained(const sw_network *network, const classifier *head)
 {
-    const size_t n_labels = network->facts.n_labels;
-    const sw_linear_layer *before = &head->pooler.dense;
-
-    return is_zero(head->labels.bias, n_labels) && !is_as_new(&network->embedding_norm) &&
-           (n_labels > 1 || (before->bias && is_zero(before->bias, before->n_out)));
+    return sw_looks_untrained(network, &head->labels) &&
+           (head->labels.n_out > 1 || sw_looks_untrained(network, &head->pooler.dense));
 }
 
 static void read_pooling(sw_loader *loader)
@@ -157,16 +100,12 @@ static void load(sw_loader *loader)
         return;
     head->labels = (sw_linear_layer){.n_out = n_labels, .n_in = width};
     sw_load_linear(loader, module, &head->labels);
-    read_labels(loader, n_labels);
+    sw_load_labels(loader, n_labels);
     read_link(loader);
     read_pooling(loader);
     sw_load_transform(loader, &network->architecture->classifier.transform, &head->pooler);
     if (loader->status == SHAPWISE_OK && is_untrained(network, head))
-        sw_load_refuse(
-            loader,
-            "the classifier of %s was never trained (its bias is still zero), so its scores "
-            "are random; use a fine-tuned model",
-            loader->folder);
+        sw_refuse_untrained(loader);
     network->head_weights = head;
     network->head_cost += width * n_labels;
 }

@@ -1,5 +1,5 @@
 /* A head says which tokens' final states it needs, and turns them into scores. To add one, write it
- * in a file of this folder, with its call for encoder.h, and list it in load.c. */
+ * in a file of this folder, with its call for encoder.h, and list it in head.c. */
 #ifndef SW_TRANSFORMER_HEADS_HEAD_H
 #define SW_TRANSFORMER_HEADS_HEAD_H
 
@@ -16,7 +16,17 @@ struct sw_head_kind {
     void (*load)(sw_loader *loader);
 };
 
-extern const sw_head_kind sw_classifier_head, sw_language_model_head;
+extern const sw_head_kind sw_classifier_head, sw_language_model_head, sw_tags_head, sw_answers_head;
+
+const sw_head_kind *sw_head_kind_of(sw_head head);
+
+/* Sets the facts' labels, by config.json's "id2label". */
+void sw_load_labels(sw_loader *loader, size_t n_labels);
+
+/* transformers starts every bias at zero. So a zero bias on a trained body is a layer that was made
+ * up when a base model was loaded for a task. */
+bool sw_looks_untrained(const sw_network *network, const sw_linear_layer *layer);
+void sw_refuse_untrained(sw_loader *loader);
 
 /* What a head asks of the runner in one call. */
 typedef struct {
