@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/utf8.h"
+
 /* ---- Cells ---- */
 
 /* Notes which decimal marks each column shows in the first rows. */
@@ -163,6 +165,10 @@ static shapwise_status find_texts(sw_reader *reader, const shapwise_options *opt
     }
     if (!options->pair_column && reader->pair.position == reader->text.position)
         reader->pair = (sw_table_column){NULL, SW_NO_COLUMN};
+    if (sw_table_find(table, "span", NULL, &reader->span, NULL) != SHAPWISE_OK ||
+        reader->span.position == reader->text.position ||
+        (reader->pair.name && reader->span.position == reader->pair.position))
+        reader->span = (sw_table_column){NULL, SW_NO_COLUMN};
     table->texts_first = reader->text.position == 0;
     return status;
 }
@@ -183,6 +189,25 @@ static shapwise_status read_words(const json_object *list, shapwise_rows *rows, 
     row->words = words;
     row->n_words = count;
     return SHAPWISE_OK;
+}
+
+/* A text, or the offsets that results give. To other tasks it is just some column, so anything else
+ * becomes an empty text, which a task with spans refuses. */
+static void read_span(sw_field span, shapwise_rows *rows, sw_row *row)
+{
+    const int64_t start = sw_json_get_integer(span.json, "start", -1);
+    const int64_t end = sw_json_get_integer(span.json, "end", -1);
+    const sw_span text = span.text;
+
+    if (start >= 0 && end > start) {
+        row->span_start = (size_t)start;
+        row->span_end = (size_t)end;
+    } else if (text.size && !memchr(text.bytes, 0, text.size) &&
+               sw_utf8_valid_size(text.bytes, text.size) == text.size) {
+        row->span = sw_arena_strndup(&rows->arena, text.bytes, text.size);
+    } else if (text.size || span.json) {
+        row->span = "";
+    }
 }
 
 static sw_field text_field(sw_table *table, sw_table_column column)
@@ -219,6 +244,7 @@ static shapwise_status read_texts(sw_reader *reader, shapwise_rows *rows, shapwi
                      pair.text.size ? pair.text.bytes : NULL, pair.text.size);
     if (row->error)
         return sw_fail(error, SHAPWISE_INVALID, "%s", row->error);
+    read_span(text_field(table, reader->span), rows, row);
 
     /* A "words" that is no list is some other column, such as a count. */
     return json_object_is_type(words.json, json_type_array)

@@ -50,6 +50,7 @@ struct sw_classifier {
     bool by_token; /* it scores tokens, so games can use only a wrapper of it */
     sw_link link;
     size_t max_tokens;    /* at most 65,536 */
+    bool cuts_start;      /* a long text loses its start */
     bool reads_positions; /* a sequence's positions may have gaps */
     int32_t mask_id;      /* or SW_NO_TOKEN */
 

@@ -106,17 +106,33 @@ static void spell(const sw_classifier *self, const char *word, sw_buffer *spelli
         sw_buffer_add(spelling, shown, sw_utf8_valid_size(shown, size));
 }
 
-static shapwise_status score_some(const shapwise_text_function *function,
-                                  const sw_sequences *sequences, size_t first, size_t count,
-                                  double *raw, shapwise_error *error)
+/* The function scores every token, and only those with a mark are wanted. */
+static void keep_marked(const sw_encoder_token *tokens, size_t count, const double *all, size_t k,
+                        double **raw)
 {
+    for (size_t i = 0; i < count; i++)
+        if (tokens[i].mark) {
+            memcpy(*raw, all + i * k, k * sizeof *all);
+            *raw += k;
+        }
+}
+
+/* Moves `raw` past the scores. */
+static shapwise_status score_some(const sw_classifier *self, const sw_sequences *sequences,
+                                  size_t first, size_t count, double **raw, shapwise_error *error)
+{
+    const shapwise_text_function *function = self->state;
     const size_t *bounds = sequences->starts + first;
     const size_t n_tokens = bounds[count] - bounds[0];
     int64_t(*tokens)[3] = sw_calloc(n_tokens, sizeof *tokens);
+    double *all = self->by_token ? sw_calloc(n_tokens, self->n_outputs * sizeof *all) : NULL;
     int64_t starts[SEQUENCES_A_CALL + 1];
 
-    if (!tokens)
+    if (!tokens || (self->by_token && !all)) {
+        sw_free(tokens);
+        sw_free(all);
         return sw_no_memory(error);
+    }
     for (size_t s = 0; s <= count; s++)
         starts[s] = (int64_t)(bounds[s] - bounds[0]);
     for (size_t i = 0; i < n_tokens; i++) {
@@ -127,9 +143,14 @@ static shapwise_status score_some(const shapwise_text_function *function,
         tokens[i][2] = token.type;
     }
 
-    const int failed =
-        function->score(function->context, (const int64_t(*)[3])tokens, starts, count, raw);
+    const int failed = function->score(function->context, (const int64_t(*)[3])tokens, starts,
+                                       count, all ? all : *raw);
 
+    if (all)
+        keep_marked(sequences->tokens + bounds[0], n_tokens, all, self->n_outputs, raw);
+    else
+        *raw += count * self->n_outputs;
+    sw_free(all);
     sw_free(tokens);
     return failed ? function_failed(error) : SHAPWISE_OK;
 }
@@ -137,15 +158,13 @@ static shapwise_status score_some(const shapwise_text_function *function,
 static shapwise_status score(const sw_classifier *self, const sw_sequences *sequences,
                              const sw_work *work, double *raw, shapwise_error *error)
 {
-    const shapwise_text_function *function = self->state;
     shapwise_status status = SHAPWISE_OK;
 
     for (size_t first = 0; first < sequences->count && status == SHAPWISE_OK;
          first += SEQUENCES_A_CALL) {
         const size_t count = sw_min_size(SEQUENCES_A_CALL, sequences->count - first);
 
-        status =
-            score_some(function, sequences, first, count, raw + first * function->n_outputs, error);
+        status = score_some(self, sequences, first, count, &raw, error);
         if (status == SHAPWISE_OK)
             status =
                 sw_work_report(work, (double)(first + count) / (double)sequences->count, error);
@@ -206,6 +225,7 @@ static void fill_model(shapwise_model *model, const shapwise_text_function *func
                         .link = link,
                         .max_tokens = function->max_tokens ? function->max_tokens : MOST_TOKENS,
                         .precision = sw_arena_strdup(arena, function->precision),
+                        .cuts_start = function->cuts_start != 0,
                         .reads_positions = function->hides_tokens != 0,
                         .mask_id = has_mask ? (int32_t)function->mask_id : SW_NO_TOKEN};
 }

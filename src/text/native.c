@@ -59,14 +59,15 @@ const sw_encoder *sw_native_encoder(const sw_classifier *self)
 static shapwise_status score(const sw_classifier *self, const sw_sequences *sequences,
                              const sw_work *work, double *raw, shapwise_error *error)
 {
-    const size_t count = sequences->count * self->n_outputs;
+    const size_t count =
+        (self->by_token ? sw_count_marked(sequences) : sequences->count) * self->n_outputs;
     float *logits = sw_calloc(count, sizeof *logits);
 
     if (!logits)
         return sw_no_memory(error);
 
-    const shapwise_status status =
-        sw_encoder_classify(sw_native_encoder(self), sequences, work, logits, error);
+    const shapwise_status status = (self->by_token ? sw_encoder_tag : sw_encoder_classify)(
+        sw_native_encoder(self), sequences, work, logits, error);
 
     for (size_t i = 0; status == SHAPWISE_OK && i < count; i++)
         raw[i] = logits[i];

@@ -226,6 +226,8 @@ static shapwise_status load_into(shapwise_model *model, const char *name,
         status = fetch(&files, task->head, &work, error);
     if (status == SHAPWISE_OK && task->head == SW_HEAD_CLASSIFIER)
         status = read_cross_encoder(files.folder, options->activation, &stated, error);
+    if (task == &sw_task_reranking && !stated.activation)
+        stated.activation = "sigmoid"; /* CrossEncoder's, whatever the "problem_type" */
     if (status == SHAPWISE_OK)
         status = sw_encoder_load(files.folder, task->head, precision, &work, &made->encoder, error);
     if (status == SHAPWISE_OK)

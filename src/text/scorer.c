@@ -60,7 +60,7 @@ sw_scorer sw_scorer_make(const sw_classifier *classifier)
         .memo = {.value_size = classifier->n_outputs * sizeof(double), .max_bytes = MEMO_BYTES}};
 }
 
-static shapwise_status check_finite(const double *raw, size_t count, shapwise_error *error)
+shapwise_status sw_check_finite(const double *raw, size_t count, shapwise_error *error)
 {
     for (size_t i = 0; i < count; i++)
         if (!isfinite(raw[i]))
@@ -85,8 +85,8 @@ static void look_up(sw_memo *memo, sw_sequences all, size_t *entries, sw_token_b
     }
 }
 
-static shapwise_status ask(const sw_classifier *classifier, const sw_token_batch *batch,
-                           const sw_work *work, double *raw, shapwise_error *error)
+shapwise_status sw_token_batch_score(const sw_token_batch *batch, const sw_classifier *classifier,
+                                     const sw_work *work, double *raw, shapwise_error *error)
 {
     const sw_sequences sequences = sw_token_batch_view(batch);
 
@@ -112,12 +112,12 @@ shapwise_status sw_scorer_score(sw_scorer *scorer, const sw_token_batch *batch, 
 
     look_up(&scorer->memo, sw_token_batch_view(batch), entries, &unseen);
 
-    shapwise_status status = scorer->backing
-                                 ? sw_scorer_score(scorer->backing, &unseen, work, fresh, error)
-                                 : ask(scorer->classifier, &unseen, work, fresh, error);
+    shapwise_status status =
+        scorer->backing ? sw_scorer_score(scorer->backing, &unseen, work, fresh, error)
+                        : sw_token_batch_score(&unseen, scorer->classifier, work, fresh, error);
 
     if (status == SHAPWISE_OK)
-        status = check_finite(fresh, unseen.count * k, error);
+        status = sw_check_finite(fresh, unseen.count * k, error);
     for (size_t i = 0; status == SHAPWISE_OK && i < batch->count; i++)
         memcpy(raw + i * k, sw_memo_value(&scorer->memo, entries[i]), k * sizeof *raw);
     if (status == SHAPWISE_OK)
@@ -181,14 +181,14 @@ static shapwise_status predict_some(const sw_classifier *classifier, const sw_ro
         if (!rows[i].error)
             status = add_row(classifier, &rows[i], &batch, &outcomes[i], arena, error);
     if (status == SHAPWISE_OK)
-        status = ask(classifier, &batch, work, raw, error);
+        status = sw_token_batch_score(&batch, classifier, work, raw, error);
     for (size_t i = count, next = batch.count; status == SHAPWISE_OK && i-- > 0;) {
         shapwise_error reason;
 
         if (rows[i].error || outcomes[i].failure)
             continue;
         memmove(raw + i * k, raw + --next * k, k * sizeof *raw);
-        if (check_finite(raw + i * k, k, &reason) != SHAPWISE_OK)
+        if (sw_check_finite(raw + i * k, k, &reason) != SHAPWISE_OK)
             outcomes[i].failure = sw_arena_strdup(arena, reason.message);
     }
     sw_token_batch_free(&batch);

@@ -33,6 +33,13 @@ void sw_token_batch_close(sw_token_batch *batch);
 sw_sequences sw_token_batch_view(const sw_token_batch *batch);
 void sw_token_batch_free(sw_token_batch *batch);
 
+/* Asks a classifier for them all, and remembers nothing. A failed batch fails it. */
+shapwise_status sw_token_batch_score(const sw_token_batch *batch, const sw_classifier *classifier,
+                                     const sw_work *work, double *raw, shapwise_error *error);
+
+/* Fails with SHAPWISE_INVALID unless all of a model's scores are finite. */
+shapwise_status sw_check_finite(const double *raw, size_t count, shapwise_error *error);
+
 /* A classifier that scores each token sequence once. Its memory is bounded, so after some 800,000
  * sequences (fewer with many outputs) it starts afresh. One thread uses it. */
 typedef struct sw_scorer {

@@ -9,6 +9,7 @@
 #include "text/evaluate/ratings.h"
 
 typedef struct {
+    const shapwise_model *model;
     const sw_classifier *classifier; /* in f32 */
     const sw_signature *signature;
     const shapwise_options *options;

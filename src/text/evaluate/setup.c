@@ -4,6 +4,7 @@
 #include "formats/reader.h"
 #include "text/evaluate/evaluation.h"
 #include "text/model.h"
+#include "text/tasks/task.h"
 
 enum { USUAL_SAMPLES = 16 };
 
@@ -87,6 +88,7 @@ static const shapwise_value *describe_method(const shapwise_model *model, const 
     sw_builder object = {0};
 
     sw_method_open(&object, model);
+    sw_task_describe(plan->classifier, &object);
     sw_put_string(&object, "precision", plan->classifier->precision);
     sw_put_string(&object, "activation", sw_activation_name(plan->classifier->link));
     sw_put_count(&object, "max_length", plan->classifier->max_tokens);
@@ -115,7 +117,8 @@ shapwise_status sw_evaluate(const sw_setup *setup, const shapwise_results *const
 
     sw_arena arena = {0};
     sw_catalog reference, *catalogs = sw_arena_alloc(&arena, n_sets, sizeof *catalogs);
-    sw_trial_plan plan = {.classifier = sw_classifier_in_f32(classifier),
+    sw_trial_plan plan = {.model = setup->model,
+                          .classifier = sw_classifier_in_f32(classifier),
                           .signature = &setup->model->signature,
                           .options = options,
                           .n_sets = n_sets,

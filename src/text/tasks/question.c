@@ -1,6 +1,17 @@
 /* From a row to what the model is asked about it, and from that to the row's records. */
+#include <math.h>
+
 #include "text/model.h"
 #include "text/tasks/task.h"
+
+sw_targets sw_all_targets(const sw_signature *signature, sw_arena *arena)
+{
+    size_t *outputs = sw_arena_alloc(arena, signature->n_outputs, sizeof *outputs);
+
+    for (size_t k = 0; outputs && k < signature->n_outputs; k++)
+        outputs[k] = k;
+    return (sw_targets){.count = signature->n_outputs, .outputs = outputs};
+}
 
 static sw_hold chosen_hold(const sw_task *task, const char *option)
 {
@@ -71,6 +82,35 @@ shapwise_status sw_question_pose(const shapwise_model *model, const shapwise_opt
     if (status == SHAPWISE_OK && classifier->task->pose)
         status = classifier->task->pose(question, options->span, work, arena, error);
     return status == SHAPWISE_OK && arena->failed ? sw_no_memory(error) : status;
+}
+
+static size_t offset_of(const shapwise_value *span, const char *key)
+{
+    return (size_t)fmin(fmax(sw_get_number(span, key, 0), 0), UINT32_MAX);
+}
+
+shapwise_status sw_question_of_record(const shapwise_model *model, const shapwise_record *record,
+                                      const sw_work *work, sw_arena *arena, sw_question *question,
+                                      shapwise_error *error)
+{
+    const shapwise_value *span = sw_get(record->details, "span");
+    const sw_row read = {.text = record->text,
+                         .text_pair = record->text_pair,
+                         .span_start = offset_of(span, "start"),
+                         .span_end = offset_of(span, "end")};
+    const sw_row *row = sw_arena_copy(arena, &read, 1, sizeof read);
+    const sw_targets all = sw_all_targets(&model->signature, arena);
+
+    if (arena->failed)
+        return sw_no_memory(error);
+
+    const shapwise_status status = sw_question_pose(model, &(shapwise_options){.hold = "none"}, row,
+                                                    &all, 0, work, arena, question, error);
+
+    if (status == SHAPWISE_OK && question->n_targets != all.count)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "the text has several entities; give the explanation a \"span\"");
+    return status;
 }
 
 void sw_question_to_record(const sw_question *question, size_t output, shapwise_results *results,

@@ -4,7 +4,9 @@
 #include <string.h>
 
 /* For each head, the task that needs no `is_meant` comes last. */
-static const sw_task *const tasks[] = {&sw_task_reranking, &sw_task_classification};
+static const sw_task *const tasks[] = {&sw_task_zero_shot,      &sw_task_reranking,
+                                       &sw_task_classification, &sw_task_entities,
+                                       &sw_task_answers,        &sw_task_similarity};
 
 const sw_task *sw_task_named(const char *name)
 {
@@ -32,13 +34,18 @@ static shapwise_status refuse_foreign_options(const shapwise_options *options, c
         const char *name, *task;
     } owners[] = {{options->labels.count > 0, "label", "zero-shot"},
                   {options->hypothesis != NULL, "template", "zero-shot"},
-                  {options->multi_label, "multi-label", "zero-shot"}};
+                  {options->multi_label, "multi-label", "zero-shot"},
+                  {options->aggregation != NULL, "aggregation", "entities"}};
 
     for (size_t i = 0; i < SW_LENGTH(owners); i++)
         if (owners[i].given && strcmp(owners[i].task, task->name) != 0)
             return sw_fail(error, SHAPWISE_USAGE,
                            "--%s serves only the task %s, and here the task is %s; leave it out",
                            owners[i].name, owners[i].task, task->name);
+    if (options->activation && (sw_task_has_spans(task) || task == &sw_task_zero_shot))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "the task %s defines its own probability; leave out --activation",
+                       task->name);
     if ((options->prompt || options->pair_prompt || options->head) &&
         task->head != SW_HEAD_EMBEDDING)
         return sw_fail(error, SHAPWISE_USAGE,
@@ -72,14 +79,23 @@ shapwise_status sw_task_adapt(const sw_task *task, const sw_task_source *source,
                               shapwise_error *error)
 {
     sw_classifier *classifier = source->model->state;
+    sw_classifier *full = (sw_classifier *)sw_classifier_in_f32(classifier);
 
-    classifier->task = task;
-    if (classifier->in_f32)
-        ((sw_classifier *)classifier->in_f32)->task = task;
+    classifier->task = full->task = task;
+    classifier->by_token = full->by_token = sw_task_has_spans(task);
 
     const shapwise_status status = task->adapt ? task->adapt(source, error) : SHAPWISE_OK;
 
     return status == SHAPWISE_OK && source->model->arena.failed ? sw_no_memory(error) : status;
+}
+
+void sw_task_wrap(const sw_task_source *source, const sw_classifier_kind *kind, const void *state,
+                  const shapwise_value *settings, sw_signature signature)
+{
+    const sw_wrapper wrapper = {kind, state, settings, signature.n_outputs, .link = signature.link};
+
+    sw_classifier_wrap(source->model->state, &wrapper, &source->model->arena);
+    source->model->signature = signature;
 }
 
 void sw_task_describe(const sw_classifier *classifier, sw_builder *object)

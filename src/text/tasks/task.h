@@ -61,7 +61,8 @@ struct sw_task {
                             sw_arena *arena, shapwise_error *error);
 };
 
-extern const sw_task sw_task_classification, sw_task_reranking, sw_task_similarity;
+extern const sw_task sw_task_classification, sw_task_reranking, sw_task_zero_shot, sw_task_entities,
+    sw_task_answers, sw_task_similarity;
 
 /* Whether each output is about a span of its row. */
 static inline bool sw_task_has_spans(const sw_task *task)
@@ -81,6 +82,11 @@ shapwise_status sw_task_choose(const sw_task_source *source, sw_head head, const
 shapwise_status sw_task_adapt(const sw_task *task, const sw_task_source *source,
                               shapwise_error *error);
 
+/* For `adapt`: wraps the model's classifier in one of `kind`, with these outputs. Check the arena.
+ */
+void sw_task_wrap(const sw_task_source *source, const sw_classifier_kind *kind, const void *state,
+                  const shapwise_value *settings, sw_signature signature);
+
 /* Adds "task" and its settings to a "method", or to a description. */
 void sw_task_describe(const sw_classifier *classifier, sw_builder *object);
 
@@ -96,7 +102,10 @@ shapwise_status sw_checkpoint_settings(const sw_hub_model *files, const char *na
 
 /* ---- question.c ---- */
 
-/* Refuses "hold" and "span" where the model's task cannot honour them. */
+/* Each output once. Check the arena. */
+sw_targets sw_all_targets(const sw_signature *signature, sw_arena *arena);
+
+/* Refuses "span" and "reweight" where the model's task cannot honour them. */
 shapwise_status sw_task_check_options(const shapwise_model *model, const shapwise_options *options,
                                       shapwise_error *error);
 
@@ -107,8 +116,25 @@ shapwise_status sw_question_pose(const shapwise_model *model, const shapwise_opt
                                  const sw_work *work, sw_arena *arena, sw_question *question,
                                  shapwise_error *error);
 
+/* The same for the row and the span that a record explains, with the signature's outputs, and with
+ * no side held. */
+shapwise_status sw_question_of_record(const shapwise_model *model, const shapwise_record *record,
+                                      const sw_work *work, sw_arena *arena, sw_question *question,
+                                      shapwise_error *error);
+
 /* Gives a record its `output`, and adds "held" and "span" to its `details`. Check the arena. */
 void sw_question_to_record(const sw_question *question, size_t output, shapwise_results *results,
                            shapwise_record *record);
+
+/* ---- predict.c ---- */
+
+/* Whether a model of any kind is one of spans, or is asked about one. */
+bool sw_predicts_spans(const shapwise_model *model, const shapwise_options *options);
+
+/* Then this adds a prediction for each span of each row, or an error. */
+shapwise_status sw_predict_spans(const shapwise_model *model, const shapwise_rows *rows,
+                                 const shapwise_options *options, sw_scale scale,
+                                 const sw_work *work, shapwise_results *results,
+                                 shapwise_error *error);
 
 #endif
