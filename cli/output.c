@@ -18,9 +18,12 @@ static const char *format_of_extension(const char *path)
                                              {".html", "html"},
                                              {".htm", "html"},
                                              {".txt", "pretty"},
+                                             {".parquet", "parquet"},
+                                             {".pq", "parquet"},
+                                             {".arrow", "arrow"},
+                                             {".feather", "arrow"},
                                              /* Refused, rather than filled with something else. */
                                              {".tsv", "tsv"},
-                                             {".parquet", "parquet"},
                                              {".xlsx", "xlsx"}};
     const char *extension = path ? strrchr(path, '.') : NULL;
 
@@ -177,8 +180,10 @@ shapwise_status output_open(output *out, const arguments *given, const char *pat
 
     if (!format)
         format = format_of_extension(path);
+    if (!format && !option_value(given, "reasons"))
+        format = fallback;
     if (!format)
-        format = fallback ? fallback : width ? "pretty" : "jsonl";
+        format = width ? "pretty" : "jsonl";
     out->obstacle = obstacle_to_resuming(out, given, format);
     out->shows_errors = !path && strcmp(format, "pretty") == 0;
 
@@ -187,9 +192,11 @@ shapwise_status output_open(output *out, const arguments *given, const char *pat
     if (status == SHAPWISE_OK && width)
         status = fit_terminal(given, width, error);
     if (status == SHAPWISE_OK)
-        status = shapwise_writer_create(given->options, take_bytes, out, &out->writer, error);
-    if (status == SHAPWISE_OK)
         status = check_is_no_argument(given, path, error);
+    if (status == SHAPWISE_OK) {
+        arrow_hand_over(given, format);
+        status = shapwise_writer_create(given->options, take_bytes, out, &out->writer, error);
+    }
     if (status == SHAPWISE_OK)
         status = claim(out, flag_value(given, FLAG_RESUME) != NULL, error);
     return status;

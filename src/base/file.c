@@ -60,6 +60,14 @@ void sw_file_remember_path(const char *path)
         remember(&model_files, &facts);
 }
 
+void shapwise_file_remember(const char *path)
+{
+    struct stat facts;
+
+    if (path && stat(path, &facts) == 0)
+        remember(&row_files, &facts);
+}
+
 int sw_open(const char *path, int flags, mode_t permissions)
 {
     const int first = open(path, flags | O_CLOEXEC, permissions);

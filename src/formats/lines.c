@@ -95,13 +95,15 @@ typedef struct {
 static const signature marks[] = {{"\xEF\xBB\xBF", 3, "UTF-8"},    {"\xFF\xFE\0\0", 4, "UTF-32LE"},
                                   {"\0\0\xFE\xFF", 4, "UTF-32BE"}, {"\xFF\xFE", 2, "UTF-16LE"},
                                   {"\xFE\xFF", 2, "UTF-16BE"},     {0}};
+static const signature columnar[] = {{"PAR1\x15", 5, "a Parquet file"},
+                                     {"ARROW1", 6, "an Arrow file"},
+                                     {"\xFF\xFF\xFF\xFF", 4, "an Arrow stream"},
+                                     {0}};
 static const signature binaries[] = {{"PK\x03\x04", 4, "a spreadsheet or a ZIP archive"},
                                      {"\xD0\xCF\x11\xE0", 4, "a spreadsheet"},
                                      {"\x1F\x8B", 2, "compressed with gzip"},
                                      {"\x28\xB5\x2F\xFD", 4, "compressed with zstd"},
                                      {"\3757zXZ", 5, "compressed with xz"},
-                                     {"PAR1\x15", 5, "a Parquet file"},
-                                     {"ARROW1", 6, "an Arrow file"},
                                      {"\x93NUMPY", 6, "a NumPy file"},
                                      {"%PDF-", 5, "a PDF document"},
                                      {0}};
@@ -119,6 +121,7 @@ static shapwise_status start(sw_lines *lines, const char *encoding, shapwise_err
     read_piece(lines);
 
     const char *marked = declared(lines, marks), *binary = declared(lines, binaries);
+    const char *arrow = declared(lines, columnar);
 
     if (open_converter(lines, encoding ? encoding : marked ? marked : "UTF-8", error))
         return SHAPWISE_USAGE;
@@ -127,6 +130,11 @@ static shapwise_status start(sw_lines *lines, const char *encoding, shapwise_err
     const sw_span text = {sw_buffer_text(&lines->window), lines->window.size};
     const char *nul = memchr(text.bytes, '\0', text.size); /* a stray one spoils only its row */
 
+    if (arrow)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "%s is %s, which only the Python package and its command read, by its "
+                       "path; pip install \"shapwise[arrow]\", or give CSV or JSON Lines",
+                       lines->name, arrow);
     if (binary)
         return sw_fail(error, SHAPWISE_INVALID,
                        "%s is %s; give plain text, such as CSV or JSON Lines", lines->name, binary);

@@ -7,8 +7,9 @@
 
 #define SW_RESULT_FORMAT "shapwise/1"
 
-/* The members of the record's line; and just its "interval". */
+/* The members of the record's line; those of one feature; and just its "interval". */
 void sw_put_record(sw_builder *line, const shapwise_record *record);
+void sw_put_feature(sw_builder *line, const shapwise_record *record, size_t i);
 void sw_put_interval(sw_builder *line, const shapwise_record *record);
 
 /* Whether a line names a format that this version cannot read. */

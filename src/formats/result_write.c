@@ -30,9 +30,8 @@ static void put_cell(sw_builder *line, const shapwise_record *record, size_t i)
     }
 }
 
-static void put_feature(sw_builder *line, const shapwise_record *record, size_t i)
+void sw_put_feature(sw_builder *line, const shapwise_record *record, size_t i)
 {
-    sw_open_object(line, NULL);
     sw_put_string(line, "name", record->names[i]);
     if (record->start) {
         sw_put_number(line, "start", (double)record->start[i]);
@@ -51,7 +50,6 @@ static void put_feature(sw_builder *line, const shapwise_record *record, size_t 
         sw_put_bool(line, "reversed", true);
     if (record->feature_details)
         sw_put_members(line, record->feature_details[i]);
-    sw_close(line);
 }
 
 static void put_pairs(sw_builder *line, const shapwise_record *record)
@@ -94,8 +92,11 @@ static void put_explanation(sw_builder *line, const shapwise_record *record)
     put_known(line, "base", &record->base, 0);
     sw_put_bool(line, "additive", record->additive);
     sw_open_list(line, "features");
-    for (size_t i = 0; i < record->n_features; i++)
-        put_feature(line, record, i);
+    for (size_t i = 0; i < record->n_features; i++) {
+        sw_open_object(line, NULL);
+        sw_put_feature(line, record, i);
+        sw_close(line);
+    }
     sw_close(line);
     if (record->pair_values)
         put_pairs(line, record);

@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "base/utf8.h"
 #include "formats/result_line.h"
+#include "report/reasons.h"
 #include "report/terminal.h"
 
 /* ---- Cells: each adds a comma too. NULL and NaN are empty ---- */
@@ -107,6 +108,8 @@ typedef struct {
     unsigned groups; /* of the columns, which the first good record decides; 0 until then */
     const shapwise_value *keep; /* its keys are the kept columns; may be NULL */
     shapwise_results waiting;
+    size_t n_reasons; /* if not 0, each record has one line, with room for so many reasons */
+    bool worded;
 } csv_state;
 
 /* One record's lines. What they share is formatted once. */
@@ -134,6 +137,31 @@ static bool is_taken(const char *name)
     return strcmp(name, "index") == 0;
 }
 
+/* For reasons, which have such a column for each rank: "reason_1". */
+static const char *const ranked[] = {"reason", "wording", "data", "value"};
+
+static bool is_taken_by_reasons(const char *name)
+{
+    for (size_t i = 0; i < SW_LENGTH(ranked); i++) {
+        const size_t size = strlen(ranked[i]);
+
+        if (strncmp(name, ranked[i], size) == 0 && name[size] == '_' && name[size + 1] &&
+            !name[size + 1 + strspn(name + size + 1, "0123456789")])
+            return true;
+    }
+    return strcmp(name, "could_change") == 0;
+}
+
+static void add_reasons_header(const csv_state *state, sw_buffer *csv)
+{
+    sw_buffer_add_text(csv, "output,prediction,base,scale,");
+    for (size_t k = 1; k <= state->n_reasons; k++)
+        for (size_t i = 0; i < SW_LENGTH(ranked); i++)
+            if (state->worded || strcmp(ranked[i], "wording") != 0)
+                sw_buffer_printf(csv, "%s_%zu,", ranked[i], k);
+    sw_buffer_add_text(csv, "could_change,notes,error,");
+}
+
 static void write_header(const shapwise_record *first, csv_state *state, sw_buffer *csv)
 {
     sw_arena *arena = &state->waiting.arena;
@@ -146,8 +174,12 @@ static void write_header(const shapwise_record *first, csv_state *state, sw_buff
         state->groups |= PAIRS;
     put_text(csv, "index");
     for (shapwise_member at = {0}; shapwise_value_next(state->keep, &at);)
-        put_text(csv, is_taken(at.key) ? sw_arena_printf(arena, "keep_%s", at.key) : at.key);
-    for (size_t i = 0; i < SW_LENGTH(header); i++)
+        put_text(csv, is_taken(at.key) || (state->n_reasons && is_taken_by_reasons(at.key))
+                          ? sw_arena_printf(arena, "keep_%s", at.key)
+                          : at.key);
+    if (state->n_reasons)
+        add_reasons_header(state, csv);
+    for (size_t i = 0; !state->n_reasons && i < SW_LENGTH(header); i++)
         if (header[i].group & state->groups)
             put_text(csv, header[i].name);
     end_line(csv);
@@ -192,6 +224,14 @@ static double number_at(const double *numbers, size_t at)
     return numbers ? numbers[at] : NAN;
 }
 
+static void put_data(sw_buffer *csv, const shapwise_record *record, size_t i)
+{
+    if (record->labels && record->labels[i])
+        put_text(csv, record->labels[i]);
+    else
+        put_number(csv, number_at(record->data, i));
+}
+
 static void add_feature_cells(const lines *out, size_t i)
 {
     const shapwise_record *record = out->record;
@@ -204,10 +244,8 @@ static void add_feature_cells(const lines *out, size_t i)
         put_number(out->csv, record->start ? (double)record->start[i] : NAN);
         put_number(out->csv, record->start ? (double)record->end[i] : NAN);
         put_text(out->csv, sw_word_reading_of(record, i).unknown ? "true" : NULL);
-    } else if (record->labels && record->labels[i]) {
-        put_text(out->csv, record->labels[i]);
     } else {
-        put_number(out->csv, number_at(record->data, i));
+        put_data(out->csv, record, i);
     }
 }
 
@@ -302,7 +340,14 @@ static bool has_columns_for(unsigned groups, const shapwise_record *record)
     return (groups_of(record) & ~groups) == 0;
 }
 
-/* Refuses a record that needs other columns. */
+static void refuse_other_columns(sw_stream *output, const shapwise_record *record)
+{
+    sw_error_set(&output->refusal,
+                 "row %" PRIu64 " needs other CSV columns than the rows before it; write each run "
+                 "to a file of its own, or use JSON Lines",
+                 record->index);
+}
+
 static void write_row(sw_stream *output, const shapwise_record *record)
 {
     const csv_state *state = output->state;
@@ -320,10 +365,34 @@ static void write_row(sw_stream *output, const shapwise_record *record)
     sw_buffer_free(&out.before);
     sw_buffer_free(&out.after);
     if (!fits)
-        sw_error_set(&output->refusal,
-                     "row %" PRIu64 " needs other CSV columns than the rows before it; write "
-                     "each run to a file of its own, or use JSON Lines",
-                     record->index);
+        refuse_other_columns(output, record);
+}
+
+static void write_reasons(sw_stream *output, const shapwise_record *record,
+                          const shapwise_reason_list *list)
+{
+    const csv_state *state = output->state;
+    sw_buffer *csv = &output->text;
+
+    if (!add_row_cells(record, state->keep, csv))
+        refuse_other_columns(output, record);
+    put_text(csv, record->output);
+    put_number(csv, record->prediction);
+    put_number(csv, record->base);
+    put_text(csv, record->scale);
+    for (size_t k = 0; k < list->count; k++) {
+        const shapwise_reason *item = &list->items[k];
+
+        put_text(csv, record->names[item->feature]);
+        if (state->worded)
+            put_text(csv, item->wording);
+        put_data(csv, record, item->feature);
+        put_number(csv, record->values[item->feature]);
+    }
+    for (size_t k = list->count; k < state->n_reasons; k++)
+        sw_buffer_add_text(csv, state->worded ? ",,,," : ",,,");
+    put_text(csv, list->could_change < 0 ? NULL : list->could_change ? "true" : "false");
+    add_closing_cells(record, ALWAYS, csv);
 }
 
 /* ---- Records wait until the header is known: bad rows for a good one, others for the end ---- */
@@ -354,10 +423,36 @@ static void start_rows(sw_stream *output, const shapwise_record *first)
     output->settled = true;
     write_header(first, state, &output->text);
     for (size_t i = 0; !*output->refusal.message && i < state->waiting.count; i++)
-        if (state->waiting.records[i].error)
+        if (state->n_reasons)
+            write_reasons(output, &state->waiting.records[i],
+                          &(shapwise_reason_list){.could_change = -1});
+        else if (state->waiting.records[i].error)
             write_row(output, &state->waiting.records[i]);
         else
             refuse_mixture(output);
+}
+
+void sw_csv_expect_reasons(sw_stream *output, size_t count, bool worded)
+{
+    csv_state *state = output->state;
+
+    state->n_reasons = count;
+    state->worded = worded;
+}
+
+void sw_csv_add_reasons(sw_stream *output, const shapwise_record *record,
+                        const shapwise_reason_list *list)
+{
+    csv_state *state = output->state;
+
+    if (!state->groups && record->error) {
+        put_aside(state, record);
+        output->text.failed |= state->waiting.arena.failed;
+        return;
+    }
+    if (!state->groups)
+        start_rows(output, record);
+    write_reasons(output, record, list);
 }
 
 static void start_summary(sw_stream *output)

@@ -3,7 +3,7 @@
 #include "base/pool.h"
 #include "core/options.h"
 
-#include "report/report.h"
+#include "report/reasons.h"
 
 enum { DEFAULT_WIDTH = 80, PIECE_SIZE = 1 << 16 };
 
@@ -18,6 +18,8 @@ struct shapwise_writer {
     const sw_format *format;
     sw_stream output;
     sw_summary summary;
+    shapwise_reasons *reasons; /* NULL, unless they take the rows' place */
+    sw_add_reasons_fn *add_reasons;
     sw_buffer shares[MOST_SHARES]; /* their memory is kept between uses */
     size_t threads; /* 0 until they are needed, since counting the cores reads files */
     shapwise_sink_fn sink;
@@ -34,6 +36,33 @@ static const sw_format *find_format(const char *name)
     return &sw_format_jsonl;
 }
 
+static shapwise_status check_format(const shapwise_options *options, shapwise_error *error)
+{
+    if (sw_chosen(options->format, "parquet") || sw_chosen(options->format, "arrow"))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "Parquet and Arrow hold explanations of rows, and come from the Python "
+                       "package (pip install \"shapwise[arrow]\") and its command; here, choose "
+                       "from: pretty, jsonl, csv, html");
+    if (options->layout)
+        return sw_fail(error, SHAPWISE_USAGE, "--layout is for Parquet and Arrow; leave it out");
+    if (options->reasons && (options->summary || sw_chosen(options->format, "html")))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "reasons have no page and no summary; write them as rows, as with "
+                       "--format csv, or drop --reasons");
+    return SHAPWISE_OK;
+}
+
+static shapwise_status expect_reasons(shapwise_writer *writer, const shapwise_options *options,
+                                      shapwise_error *error)
+{
+    writer->add_reasons = writer->format == &sw_format_csv      ? sw_csv_add_reasons
+                          : writer->format == &sw_format_pretty ? sw_pretty_add_reasons
+                                                                : sw_jsonl_add_reasons;
+    if (writer->format == &sw_format_csv)
+        sw_csv_expect_reasons(&writer->output, options->reasons, options->wording != NULL);
+    return shapwise_reasons_create(options, &writer->reasons, error);
+}
+
 shapwise_status shapwise_writer_create(const shapwise_options *options, shapwise_sink_fn sink,
                                        void *context, shapwise_writer **writer,
                                        shapwise_error *error)
@@ -41,6 +70,8 @@ shapwise_status shapwise_writer_create(const shapwise_options *options, shapwise
     if (!sink || !writer)
         return sw_fail(error, SHAPWISE_USAGE, "sink and writer must not be NULL");
     options = sw_default_options(options);
+    if (check_format(options, error) != SHAPWISE_OK)
+        return SHAPWISE_USAGE;
 
     const sw_format *format = find_format(options->format);
     shapwise_writer *made = sw_calloc(1, sizeof *made + format->state_size);
@@ -55,8 +86,16 @@ shapwise_status shapwise_writer_create(const shapwise_options *options, shapwise
                                          .color = options->color,
                                          .summary_only = options->summary,
                                          .state = made + 1}};
-    *writer = made;
-    return SHAPWISE_OK;
+
+    const shapwise_status status = options->reasons || options->reasons_by || options->wording
+                                       ? expect_reasons(made, options, error)
+                                       : SHAPWISE_OK;
+
+    if (status == SHAPWISE_OK)
+        *writer = made;
+    else
+        shapwise_writer_free(made);
+    return status;
 }
 
 shapwise_status shapwise_writer_create_values(const shapwise_options *options,
@@ -165,6 +204,18 @@ static shapwise_status take(shapwise_writer *writer, const shapwise_record *reco
     return SHAPWISE_OK;
 }
 
+static shapwise_status take_reasons(shapwise_writer *writer, const shapwise_record *record,
+                                    size_t *taken, shapwise_error *error)
+{
+    shapwise_reason_list list;
+    const shapwise_status status = shapwise_reasons_choose(writer->reasons, record, &list, error);
+
+    if (status == SHAPWISE_OK)
+        writer->add_reasons(&writer->output, record, &list);
+    *taken = 1;
+    return status;
+}
+
 static shapwise_status check_open(const shapwise_writer *writer, shapwise_error *error)
 {
     if (!writer || writer->closed)
@@ -186,7 +237,8 @@ shapwise_status shapwise_writer_write(shapwise_writer *writer, const shapwise_re
     for (size_t done = 0, taken = 0; status == SHAPWISE_OK && done < count; done += taken) {
         const shapwise_record *records = results->records + first + done;
 
-        status = writer->output.settled && !writer->output.summary_only
+        status = writer->reasons ? take_reasons(writer, records, &taken, error)
+                 : writer->output.settled && !writer->output.summary_only
                      ? take_shares(writer, records, count - done, &taken, error)
                      : take(writer, records, count - done, &taken, error);
         if (status == SHAPWISE_OK)
@@ -217,6 +269,7 @@ void shapwise_writer_free(shapwise_writer *writer)
     sw_buffer_free(&writer->output.text);
     for (size_t i = 0; i < MOST_SHARES; i++)
         sw_buffer_free(&writer->shares[i]);
+    shapwise_reasons_free(writer->reasons);
     sw_summary_free(&writer->summary);
     sw_free(writer);
 }
