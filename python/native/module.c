@@ -301,6 +301,15 @@ static PyObject *write_file(native_call *call, PyObject *arguments)
     Py_RETURN_NONE;
 }
 
+static PyObject *remember_file(native_call *Py_UNUSED(call), PyObject *arguments)
+{
+    const char *path;
+
+    if (PyArg_ParseTuple(arguments, "y", &path))
+        shapwise_file_remember(path);
+    Py_RETURN_NONE;
+}
+
 /* ---- Options ---- */
 
 static PyObject *make_options(native_call *call, PyObject *arguments)
@@ -345,11 +354,9 @@ static PyObject *respell(native_call *call, PyObject *arguments)
     return PyUnicode_DecodeUTF8(message, (Py_ssize_t)strlen(message), "replace");
 }
 
-static const native_function own_functions[] = {{"write_file", write_file},
-                                                {"respell", respell},
-                                                {"options", make_options},
-                                                {"option_uses", option_uses},
-                                                {0}};
+static const native_function own_functions[] = {
+    {"write_file", write_file}, {"remember_file", remember_file}, {"respell", respell},
+    {"options", make_options},  {"option_uses", option_uses},     {0}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "shapwise._native"};
 
@@ -378,6 +385,7 @@ PyMODINIT_FUNC PyInit__native(void)
         (add_functions(module, own_functions) || add_functions(module, model_functions) ||
          add_functions(module, text_function_functions) || add_functions(module, row_functions) ||
          add_functions(module, explain_functions) || add_functions(module, result_functions) ||
+         add_functions(module, reason_functions) || add_functions(module, sparse_functions) ||
          PyModule_AddStringConstant(module, "VERSION", shapwise_version()) ||
          PyModule_AddIntConstant(module, "EXPLAIN", SHAPWISE_EXPLAIN) ||
          PyModule_AddIntConstant(module, "INTERACTIONS", SHAPWISE_INTERACTIONS) ||

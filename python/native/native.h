@@ -78,6 +78,6 @@ int as_result_sets(PyObject *tuple, void *out);
 
 /* Each file's functions, ending with an empty entry. */
 extern const native_function model_functions[], text_function_functions[], row_functions[],
-    explain_functions[], result_functions[];
+    explain_functions[], result_functions[], reason_functions[], sparse_functions[];
 
 #endif

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, overload
 
 import numpy as np
 
+from . import _frames, _writing
 from ._cells import Cells
-from ._records import Floats, Numbers, Records, Report, Texts
+from ._frames import UNLIKE, Layout, Library, Origin
+from ._reasons import By, Reasons, Wording
+from ._records import Floats, Numbers, Records, Report
 from ._row import Row
+from ._sparse import SparseRecords
 
 _ROWS_PRINTED = 5
 _ITEMS_A_STEP = 1 << 18
-_UNLIKE = "these rows have different features; take them one by one"
 
 
 def _group_by_row(records: Records) -> Numbers:
@@ -43,13 +46,22 @@ class Explanation:
 
     For texts, whose lengths differ, each is a list with an array for each row. A bad row has NaN
     or an empty array, and its reason in `errors`. Index it for a `Row`, or slice it.
+    Wide sparse rows give CSR matrices, in a list if there are several outputs.
     """
+
+    _origin = Origin()
 
     def __init__(self, records: Records, grid: Numbers | None = None, width: int = 0) -> None:
         self._records = records
         self._width = width  # if not 0: all records, no bad row, and this many outputs for each
         if grid is not None:
             self._grid = grid
+        self._is_sparse = isinstance(records, SparseRecords)
+
+    def _part(self, grid: Numbers) -> Explanation:
+        part = Explanation(self._records, grid)
+        part._origin, part._is_sparse = self._origin, self._is_sparse
+        return part
 
     @cached_property
     def _grid(self) -> Numbers:
@@ -88,12 +100,18 @@ class Explanation:
         grid = self._grid[key]
         if grid.ndim == 1:
             return Row(self._records, np.unique(grid))
-        return Explanation(self._records, grid)
+        return self._part(grid)
 
     @property
     def lines(self) -> list[dict[str, Any]]:
         """The rows as a result file holds them: a dict for each row and output."""
         return self._records.lines(self._numbers)
+
+    @property
+    def index(self) -> Any:
+        """Each row's label in a pandas input's index; for other inputs, its number."""
+        rows, labels = self._records.integers("index", self._grid[:, 0]), self._origin.labels
+        return rows if labels is None else labels.take(rows)
 
     @property
     def is_text(self) -> bool:
@@ -118,8 +136,10 @@ class Explanation:
         return self._by_feature("high")
 
     @cached_property
-    def data(self) -> np.ndarray[Any, Any] | None:
+    def data(self) -> Any:
         """A table's cells, rows by features, as objects if any is a label; None for texts."""
+        if self._is_sparse:
+            return self._matrices("data", self._grid[:, :1])
         cells = self._cells()
         return None if cells is None else cells.shown()
 
@@ -177,20 +197,55 @@ class Explanation:
         if not found.any():
             raise KeyError(f"no row explains {label!r}; these results explain {labels}")
         rows = np.flatnonzero(found.any(axis=1))
-        return Explanation(self._records, self._grid[rows, found[rows].argmax(axis=1), None])
+        return self._part(self._grid[rows, found[rows].argmax(axis=1), None])
 
     def summary(self) -> Report:
         """Each feature's or word's mean and mean absolute value over the rows, for each output."""
         return Report(self._records, self._numbers, summary=True)
 
-    def to_frame(self) -> Any:
-        """A pandas data frame, with a line for each row, output and feature."""
-        return _to_frame(self._records, self._numbers)
+    def reasons(
+        self,
+        count: int = 4,
+        by: By = "magnitude",
+        wording: Wording = None,
+        *,
+        library: Library = "pandas",
+    ) -> Any:
+        """Reason codes, as `Row.top` gives them: a data frame with a line for each row and output.
+
+        `wording` is a dict from features or groups to texts, or a file of them.
+        """
+        lines = Reasons.of(count, by, wording).lines(self._records, self._numbers, self._origin)
+        return _frames.to_library(lines, self._origin, library)
+
+    def to_frame(self, layout: Layout = "long", library: Library = "pandas") -> Any:
+        """A data frame with a line for each row, output and feature; or, "wide", with a column for
+        each feature. It keeps a pandas input's index."""
+        records, numbers = self._records, self._numbers
+        if layout == "wide":
+            lines = _frames.wide_lines(records, numbers, self._origin)
+        elif layout == "long":
+            if self._is_sparse and isinstance(records, SparseRecords):
+                records, numbers = records.without_zeros(numbers), np.arange(len(numbers))
+            lines = _frames.long_lines(records, numbers, self._origin, library != "pandas")
+        else:
+            raise ValueError(f"layout cannot be {layout!r}; choose long or wide")
+        return _frames.to_library(lines, self._origin, library)
+
+    def to_dense(self) -> Explanation:
+        """The same, with arrays where wide sparse rows give matrices."""
+        if not self._is_sparse:
+            return self
+        dense = self._part(self._grid)
+        dense._is_sparse = False
+        return dense
 
     def to_shap(self) -> Any:
         """A `shap.Explanation`, for shap's plots. All rows must explain the same outputs."""
         import shap
 
+        if self._is_sparse:
+            return self.to_dense().to_shap()
         self._refuse_mixture()
         join = _ragged if self.is_text else lambda array: array
         data: Any = tuple(map(_spaced_words, self)) if self.is_text else None
@@ -213,8 +268,20 @@ class Explanation:
         )
 
     def save(self, path: str | os.PathLike[str], **options: Any) -> None:
-        """Writes JSON Lines, which `load` reads, or the .csv or .html that the extension names."""
-        self._records.save(self._numbers, path, **options)
+        """Writes JSON Lines, which `load` reads, or what the extension names: .csv, .html,
+        .parquet or .arrow. It takes the command's options for writing, such as `reasons=4`."""
+        options["format"] = form = _writing.format_of(path, options)
+        if _writing.is_columnar(form) or options.get("reasons") is not None:
+            _writing.write_file(path, self._writer(options))
+        else:
+            self._records.save(self._numbers, path, **options)
+
+    def _writer(self, options: dict[str, Any]) -> Callable[[_writing.Sink], object]:
+        records, numbers = self._records, self._numbers
+        if not _writing.is_columnar(options["format"]):
+            return _writing.text_writer(records._batches(numbers), options)
+        parts = np.split(numbers, range(records._step, len(numbers), records._step))
+        return _writing.table_writer(((records, part, self._origin) for part in parts), options)
 
     def __repr__(self) -> str:
         shown = self._records.pretty(self[:_ROWS_PRINTED]._numbers)
@@ -244,11 +311,11 @@ class Explanation:
         size = int(sizes.max(initial=0))
         good = np.asarray(sizes.any(axis=1))
         if (sizes[good] != size).any():
-            raise ValueError(_UNLIKE)
+            raise ValueError(UNLIKE)
         if size:
             names = self._records.texts("names", self._each).codes.reshape(-1, size)
             if (names != names[0]).any():
-                raise ValueError(_UNLIKE)
+                raise ValueError(UNLIKE)
         return None if good.all() else good, size
 
     def _rectangle(self, joined: Any, n_outputs: int, gap: float) -> Any:
@@ -260,7 +327,16 @@ class Explanation:
         array[good] = joined.reshape(good.sum(), n_outputs, size)
         return array
 
+    def _matrices(self, member: str, grid: Numbers) -> Any:
+        records = self._records
+        if member not in records.members or not isinstance(records, SparseRecords):
+            return None
+        matrices = [records.matrix(member, numbers) for numbers in grid.T]
+        return matrices if len(matrices) > 1 else matrices[0]
+
     def _by_feature(self, member: str) -> Any:
+        if self._is_sparse:
+            return self._matrices(member, self._grid)
         joined = self._records.field(member, self._each)
         if joined is None:
             return None
@@ -310,82 +386,6 @@ class Explanation:
             )
         if len(scales := self._records.texts("scale", self._each).distinct) > 1:
             raise ValueError(f"these results mix the scales {scales}; take each run by itself")
-
-
-def _column(cells: list[Any], codes: Any) -> Any:
-    """cells[codes], where -1 is a gap. Integers stay exact beside gaps and fractions."""
-    import pandas as pd
-
-    cells = [*cells, None] if len(codes) and codes.min() < 0 else cells
-    kinds = set(map(type, cells))
-    exact = int in kinds and len(kinds) > 1
-    exact = exact and any(isinstance(cell, int) and abs(cell) > 2**53 for cell in cells)
-    return pd.Series(cells, dtype=object if exact else None).take(codes).reset_index(drop=True)
-
-
-def _members(codes: Any, objects: list[dict[str, Any]]) -> dict[str, Any]:
-    """A column for each member of these objects."""
-    cells: dict[str, list[Any]] = {}
-    for code, members in enumerate(objects):
-        for name, cell in members.items():
-            if name not in cells:
-                cells[name] = [None] * len(objects)
-            cells[name][code] = cell
-    return {name: _column(column, codes) for name, column in cells.items()}
-
-
-def _to_frame(records: Records, numbers: Numbers) -> Any:
-    """Builds a column at a time. A record without features, such as a bad row's, gets one line."""
-    import pandas as pd
-
-    sizes = records.integers("n_features", numbers)
-    gaps, repeats = np.cumsum(sizes)[sizes == 0], np.maximum(sizes, 1)
-
-    def of_rows(member: str) -> Texts:
-        codes, distinct = records.texts(member, numbers)
-        return Texts(np.repeat(codes, repeats), distinct)
-
-    def of_features(member: str) -> Texts:
-        codes, distinct = records.texts(member, numbers)
-        return Texts(np.insert(codes, gaps, -1), distinct)
-
-    def floats(member: str) -> Any:
-        joined = records.floats(member, numbers)
-        return np.insert(joined, gaps, np.nan) if len(gaps) else joined
-
-    def strings(texts: Texts) -> Any:
-        return _column(texts.distinct, texts.codes)
-
-    has = records.members
-    kept = _members(*of_rows("keep")) if "keep" in has else {}
-    columns = {
-        "index": np.repeat(records.integers("index", numbers), repeats),
-        "output": strings(of_rows("output")),
-        "prediction": np.repeat(records.floats("prediction", numbers), repeats),
-        "base": np.repeat(records.floats("base", numbers), repeats),
-        "scale": strings(of_rows("scale")),
-        "additive": np.repeat(records.floats("additive", numbers) != 0, repeats),
-        "feature": strings(of_features("names")),
-    }
-    for member in ("start", "end", "side"):
-        if member in has:
-            places = floats(member)
-            columns[member] = places if np.isnan(places).any() else places.astype(np.int64)
-    if "data" in has:
-        columns["data"] = floats("data")
-    if "labels" in has:
-        columns["data"] = Cells(columns["data"], *of_features("labels")).shown()
-    columns["value"] = floats("values")
-    columns |= {member: floats(member) for member in ("se", "low", "high") if member in has}
-    if "reversed" in has:
-        columns["reversed"] = floats("reversed") == 1
-    if "feature_details" in has:
-        details = _members(*of_features("feature_details"))
-        columns |= {name: column for name, column in details.items() if name not in columns}
-    if "error" in has:
-        columns["error"] = strings(of_rows("error"))
-    columns |= {f"keep.{name}" if name in columns else name: cells for name, cells in kept.items()}
-    return pd.DataFrame(columns, copy=False)
 
 
 def _spaced_words(row: Row) -> np.ndarray[Any, Any]:

@@ -12,8 +12,10 @@ import pyarrow as pa
 
 from ._explainer import Explainer
 from ._explanation import Explanation
+from ._frames import Origin, to_arrow
 from ._options import listed
-from ._records import Numbers
+from ._reasons import Reasons
+from ._records import Numbers, Records
 from ._trees import NeedsFrame
 
 # The columns that follow the kept ones: each one's member of a record, the type of its items and,
@@ -57,6 +59,13 @@ def _column(batch: Explanation, member: str, item: type, length: str | None) -> 
     return pa.ListArray.from_arrays(offsets.astype(np.int32), items, mask=pa.array(absent))
 
 
+def _table(batch: Explanation, reasons: Reasons | None) -> Any:
+    if reasons is None:
+        return pa.table([_column(batch, *column) for column in COLUMNS.values()], schema=SCHEMA)
+    lines = reasons.lines(batch._records, batch._numbers, Origin())
+    return to_arrow(lines, Origin()).drop_columns("index")
+
+
 def _facts(explainer: Explainer) -> dict[str, Any]:
     """Nothing, for a model that opens only once it has seen a frame."""
     try:
@@ -69,12 +78,19 @@ class Shipment:
     """What travels to the workers. Each process loads the explainer once, on its first task."""
 
     def __init__(
-        self, explainer: Explainer, columns: Sequence[str], keep: Any, threads: int
+        self,
+        explainer: Explainer,
+        columns: Sequence[str],
+        keep: Any,
+        threads: int,
+        reasons: Reasons | None = None,
     ) -> None:
         if not isinstance(explainer, Explainer):
             raise TypeError(f"give a shapwise.Explainer of this {type(explainer).__name__}")
         self._state: dict[str, Any] = explainer.__getstate__()
         self._state.update(threads=threads, progress=False)
+        self._reasons = reasons
+        self.schema = _table(Explanation(Records([])), reasons).schema if reasons else SCHEMA
         self._key = uuid.uuid4().hex  # for this job alone, since the model may change between jobs
         self.facts = facts = _facts(explainer)
         own_keep = self._state.pop("keep", None)
@@ -88,7 +104,7 @@ class Shipment:
                 raise ValueError(
                     f"there is no column {name!r} to keep; choose among {list(columns)}"
                 )
-            if name in COLUMNS:
+            if name in self.schema.names:
                 raise ValueError(f"the results have a column {name!r} too; rename it, or set keep=")
 
     def _explainer(self) -> Explainer:
@@ -108,9 +124,8 @@ class Shipment:
 
         A bad row has its `error`, and loses no other.
         """
-        positions, tables = [np.empty(0, np.int64)], [SCHEMA.empty_table()]
+        positions, tables = [np.empty(0, np.int64)], [self.schema.empty_table()]
         for batch in self._explainer()._stream(frame.drop(columns=self.unread)):
             positions.append(batch._records.integers("index", batch._numbers))
-            columns = [_column(batch, *column) for column in COLUMNS.values()]
-            tables.append(pa.table(columns, schema=SCHEMA))
+            tables.append(_table(batch, self._reasons))
         return np.concatenate(positions), pa.concat_tables(tables)

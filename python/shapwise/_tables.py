@@ -25,6 +25,9 @@ Positions: TypeAlias = NDArray[np.int64]
 # scikit-learn learns None as a category, which is neither a missing cell nor the word.
 NONE_LABEL = "<None>"
 
+# Set in a frame's attrs if its kept columns reach the output apart from the records.
+CARRIED = "shapwise.carried"
+
 # Things that hold rows but cannot give them back, by package and class, with the remedy.
 _REMEDIES = {
     ("xgboost", "DMatrix"): "give the array or data frame that it was made from",
@@ -50,6 +53,19 @@ def is_frame(value: Any) -> bool:
 def as_pandas(inputs: Any) -> Any:
     """Another library's frame or series through its `to_pandas`; anything else unchanged."""
     return inputs.to_pandas() if hasattr(inputs, "to_pandas") else inputs
+
+
+def arrow_to_pandas(table: Any) -> Any:
+    """A null would make floats of the integers beside it, so such a column gets a nullable type."""
+    import pandas as pd
+    import pyarrow as pa
+
+    frame = table.to_pandas(ignore_metadata=True, use_threads=False)
+    for j, column in enumerate(table.columns):
+        if column.null_count and pa.types.is_integer(column.type):
+            nullable = pd.api.types.pandas_dtype(str(column.type).title().replace("Ui", "UI"))
+            frame.isetitem(j, nullable.__from_arrow__(column))
+    return frame
 
 
 def is_missing(cell: Any) -> bool:
@@ -304,31 +320,37 @@ def without_markers(table: Any, markers: Sequence[Sequence[str]]) -> Any:
 
 def keep_columns(rows: _native.Rows, inputs: Any, keep: Any) -> None:
     """Copies what the option "keep" names: a frame's columns or index, or the keys of dicts."""
-    names = listed(keep)
+    if is_frame(inputs) and inputs.attrs.get(CARRIED):
+        return
+    names, encoder = listed(keep), json.JSONEncoder(default=exact_cell)
     for row, cells in enumerate(zip(*(_kept(inputs, name) for name in names), strict=True)):
-        kept = dict(zip(map(str, names), map(_exact, cells), strict=True))
-        _native.set_keep(rows, row, json.dumps(kept, default=_exact))
+        kept = dict(zip(map(str, names), map(exact_cell, cells), strict=True))
+        _native.set_keep(rows, row, encoder.encode(kept))
 
 
 def _kept(inputs: Any, name: Any) -> Any:
     """Column by column, since a whole row would pass through one type."""
+    if isinstance(inputs, list) and all(isinstance(i, Mapping) and name in i for i in inputs):
+        return [item[name] for item in inputs]
+    return kept_column(inputs, name).to_list()
+
+
+def kept_column(inputs: Any, name: Any) -> Any:
     columns = list(getattr(inputs, "columns", ()))
     if columns.count(name) > 1:
         raise ValueError(f"keep names {name!r}, which the rows have twice; rename one")
     if name in columns:
-        return inputs[name].to_list()
+        return inputs[name]
     if is_frame(inputs) and name in inputs.index.names:
-        return inputs.index.get_level_values(name).to_list()
+        return inputs.index.get_level_values(name).to_series()
     if is_frame(inputs) and name == "index":
-        return inputs.index.to_list()
-    if isinstance(inputs, list) and all(isinstance(i, Mapping) and name in i for i in inputs):
-        return [item[name] for item in inputs]
+        return inputs.index.to_series()
     raise ValueError(
         f"keep names {name!r}; give a data frame that has this column or index, or dicts"
     )
 
 
-def _exact(cell: Any) -> Any:
+def exact_cell(cell: Any) -> Any:
     """A cell as JSON can hold it: as text, where its numbers would change it."""
     if is_missing(cell):
         return None

@@ -9,7 +9,8 @@ from dask import delayed
 from dask.dataframe.utils import has_known_categories
 
 from ._explainer import Explainer
-from ._partitions import SCHEMA, Shipment
+from ._partitions import Shipment
+from ._reasons import By, Reasons, Wording
 
 
 def _beside(kept: Any, table: Any) -> Any:
@@ -42,9 +43,27 @@ def explain(df: Any, explainer: Explainer, *, keep: Any = None, threads: int = 1
 
     Dask gives a task one core, so `threads` is 1 unless the workers have cores to spare.
     """
+    return _mapped(df, explainer, keep, threads, None)
+
+
+def reasons(
+    df: Any,
+    explainer: Explainer,
+    count: int = 4,
+    by: By = "magnitude",
+    wording: Wording = None,
+    *,
+    keep: Any = None,
+    threads: int = 1,
+) -> Any:
+    """A lazy data frame with the columns of `shapwise.spark.reasons`, and the input's index."""
+    return _mapped(df, explainer, keep, threads, Reasons.of(count, by, wording))
+
+
+def _mapped(df: Any, explainer: Explainer, keep: Any, threads: int, asked: Reasons | None) -> Any:
     if not hasattr(df, "map_partitions"):
         raise TypeError("this is no Dask data frame; for one in memory, call explainer(rows)")
-    shipment = Shipment(explainer, list(df.columns), keep, threads)
+    shipment = Shipment(explainer, list(df.columns), keep, threads, asked)
     _refuse_unknown_codes(df._meta.drop(columns=shipment.unread), shipment.facts)
-    meta = _beside(df._meta[shipment.keep], SCHEMA.empty_table())
+    meta = _beside(df._meta[shipment.keep], shipment.schema.empty_table())
     return df.map_partitions(_explain_partition, delayed(shipment, traverse=False), meta=meta)

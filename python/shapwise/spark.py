@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyspark.sql import types
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from ._explainer import Explainer
-from ._partitions import COLUMNS, Shipment
+from ._partitions import Shipment
+from ._reasons import By, Reasons, Wording
 
 _NULLABLE = {
     pa.int8(): pd.Int8Dtype(),
@@ -51,13 +53,27 @@ def explain(df: Any, explainer: Explainer, *, keep: Any = None) -> Any:
     """A lazy data frame with a line for each row and output: the kept columns (by default the
     explainer's `keep`, or all), then `output`, `prediction`, `base`, the lists `features`,
     `values`, `se`, `low`, `high` and `notes`, and `error`."""
+    return _mapped(df, explainer, keep, None)
+
+
+def reasons(
+    df: Any,
+    explainer: Explainer,
+    count: int = 4,
+    by: By = "magnitude",
+    wording: Wording = None,
+    *,
+    keep: Any = None,
+) -> Any:
+    """A lazy data frame with the kept columns, and then those of `Explanation.reasons`."""
+    return _mapped(df, explainer, keep, Reasons.of(count, by, wording))
+
+
+def _mapped(df: Any, explainer: Explainer, keep: Any, asked: Reasons | None) -> Any:
     cores = int(df.sparkSession.conf.get("spark.task.cpus", "1"))
     zone = df.sparkSession.conf.get("spark.sql.session.timeZone")
-    shipment = Shipment(explainer, df.columns, keep, cores)
-    fields = [df.schema[name] for name in shipment.keep]
-    for name, (_, item, length) in COLUMNS.items():
-        kind = types.StringType() if item is str else types.DoubleType()
-        fields.append(types.StructField(name, types.ArrayType(kind) if length else kind))
+    shipment = Shipment(explainer, df.columns, keep, cores, asked)
+    fields = [*(df.schema[name] for name in shipment.keep), *from_arrow_schema(shipment.schema)]
 
     def explain_partition(batches: Iterator[Any]) -> Iterator[Any]:
         for batch in filter(len, batches):

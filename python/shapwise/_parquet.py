@@ -1,0 +1,255 @@
+"""Parquet and Arrow as input: files, folders of parts, datasets and readers, a batch at a time."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import _native
+from . import _tables as tables
+from ._frames import Origin
+from ._model import Model
+from ._options import Options, is_path, listed
+
+_MAGIC = {b"PAR1\x15": "parquet", b"ARROW1": "ipc", b"\xff\xff\xff\xff": "stream"}
+_ROWS_READ = 8192
+_BUFFER = 1 << 16  # bytes for each column, so that a row group is never read whole
+_FEWEST_TEXTS = 256  # enough to show which column holds them
+
+
+def need_pyarrow() -> Any:
+    try:
+        import pandas  # noqa: F401
+        import pyarrow
+    except ImportError as error:
+        raise ImportError(
+            f'Parquet and Arrow need {error.name}; pip install "shapwise[arrow]"'
+        ) from None
+    return pyarrow
+
+
+def _format_of(path: Path) -> str | None:
+    """By the first bytes. A pipe is left unread."""
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return None
+    with path.open("rb") as file:
+        start = file.read(6)
+    return next((name for magic, name in _MAGIC.items() if start.startswith(magic)), None)
+
+
+def source_of(inputs: Any, strings_are_texts: bool = False) -> Source | None:
+    if isinstance(inputs, Source):
+        return inputs
+    if is_path(inputs) and not (strings_are_texts and isinstance(inputs, str)):
+        path = Path(inputs)
+        return Source(path) if os.path.isdir(path) or _format_of(path) else None  # noqa: PTH112
+    streams = tables.is_instance(inputs, "pyarrow", "RecordBatchReader")
+    is_dataset = tables.is_instance(inputs, "pyarrow.dataset", "Dataset")
+    return Source(inputs) if streams or is_dataset else None
+
+
+@contextmanager
+def _reading(name: object) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except (need_pyarrow().ArrowException, OSError) as error:
+        kind = OSError if getattr(error, "errno", None) else ValueError
+        raise kind(f"cannot read {name}; it may be damaged or unfinished: {error}") from error
+
+
+class _Part:
+    """One file, and the columns that its folders' names stand for."""
+
+    def __init__(self, path: Path, constants: dict[str, Any]) -> None:
+        self.path, self.constants = path, constants
+        with self._open() as file:
+            self.schema = file.schema_arrow if hasattr(file, "schema_arrow") else file.schema
+        _native.remember_file(bytes(path))
+
+    @contextmanager
+    def _open(self) -> Iterator[Any]:
+        pa, kind = need_pyarrow(), _format_of(self.path)
+        with _reading(self.path), pa.OSFile(os.fspath(self.path)) as file:
+            if kind == "ipc":
+                yield pa.ipc.open_file(file)
+            elif kind == "stream":
+                yield pa.ipc.open_stream(file)
+            else:
+                from pyarrow import parquet
+
+                yield parquet.ParquetFile(file, buffer_size=_BUFFER, pre_buffer=False)
+
+    def batches(self, names: list[str], size: int) -> Iterator[tuple[Any, float]]:
+        """With the share of the file that is done after each."""
+        with self._open() as file:
+            if hasattr(file, "iter_batches"):
+                own, done = [name for name in names if name in self.schema.names], 0
+                for batch in file.iter_batches(size, columns=own, use_threads=False):
+                    done += len(batch)
+                    yield batch, done / max(file.metadata.num_rows, 1)
+            elif hasattr(file, "get_batch"):
+                for number in range(file.num_record_batches):
+                    yield file.get_batch(number), (number + 1) / file.num_record_batches
+            else:
+                yield from ((batch, -1.0) for batch in file)
+
+
+def _parts_of(folder: Path) -> tuple[list[_Part], list[Any]]:
+    """In the order of their numbers, so part 2 comes before part 10; and the folders' fields."""
+    kind = next(filter(None, map(_format_of, folder.rglob("[!._]*"))), None)
+    if kind not in ("parquet", "ipc"):
+        raise IsADirectoryError(f"{folder} is a folder without Parquet or Arrow files; give a file")
+    need_pyarrow()
+    from pyarrow import dataset
+
+    def order(fragment: Any) -> list[Any]:
+        return [int(s) if i % 2 else s for i, s in enumerate(re.split(r"(\d+)", fragment.path))]
+
+    with _reading(folder):
+        found = dataset.dataset(folder, format=kind, partitioning="hive")
+        parts = [
+            _Part(Path(one.path), dataset.get_partition_keys(one.partition_expression))
+            for one in sorted(found.get_fragments(), key=order)
+        ]
+    return parts, [field for field in found.schema if field.name not in parts[0].schema.names]
+
+
+class Source:
+    """Gives pandas frames, as every kind of model takes them, and keeps columns aside in Arrow."""
+
+    def __init__(self, given: Any) -> None:
+        self._given = given
+        self._parts: list[_Part] = []
+        self._kept: list[Any] = []
+        self._first = 0  # the row at which the kept tables start
+        self.holds_all = True  # else only the latest frame's kept columns
+        self.carries = False  # whether they reach the output from here, and not by the records
+        if not isinstance(given, Path):
+            self.schema = given.schema
+        elif not given.is_dir():
+            self._parts = [_Part(given, {})]
+            self.schema = self._parts[0].schema
+        else:
+            self._parts, fields = _parts_of(given)
+            self.schema = self._joined_schema(fields)
+        described = self.schema.pandas_metadata or {}
+        self._index = described.get("index_columns", [])
+        self._categorical = {
+            column["field_name"]
+            for column in described.get("columns", ())
+            if column["pandas_type"] == "categorical"
+        }
+
+    def _joined_schema(self, fields: list[Any]) -> Any:
+        pa, first = need_pyarrow(), self._parts[0]
+        for part in self._parts:
+            if odd := set(part.schema.names) ^ set(first.schema.names):
+                raise ValueError(
+                    f'{first.path} and {part.path} differ in the column "{min(odd)}"; give every '
+                    "part the same columns"
+                )
+        schemas = [*(part.schema for part in self._parts), pa.schema(fields)]
+        try:
+            return pa.unify_schemas(schemas, promote_options="permissive")
+        except pa.ArrowException as error:
+            raise ValueError(f"the parts of {self._given} differ in a type: {error}") from None
+
+    def _batches(self, names: list[str], size: int) -> Iterator[tuple[Any, float]]:
+        pa = need_pyarrow()
+        schema = pa.schema(self.schema.field(name) for name in names)
+        if not self._parts:
+            is_dataset = hasattr(self._given, "to_batches")
+            ahead = {"batch_readahead": 1, "fragment_readahead": 1}
+            for batch in self._given.to_batches(names, **ahead) if is_dataset else self._given:
+                yield pa.table(batch.select(names).columns, schema=schema), -1.0
+        for number, part in enumerate(self._parts):
+            for batch, share in part.batches(names, size):
+                columns = [
+                    batch[field.name]
+                    if field.name in batch.schema.names
+                    else pa.repeat(
+                        pa.scalar(part.constants.get(field.name), field.type), len(batch)
+                    )
+                    for field in schema
+                ]
+                yield pa.table(columns, schema=schema), (number + share) / len(self._parts)
+
+    def _tables(self, names: list[str], size: int) -> Iterator[tuple[Any, float]]:
+        """Of `size` rows, whatever the row groups are. An empty input gives one without rows."""
+        pa = need_pyarrow()
+        held = [pa.schema(self.schema.field(name) for name in names).empty_table()]
+        count, given = 0, False
+        for table, share in self._batches(names, min(size, _ROWS_READ)):
+            held.append(table)
+            count += len(table)
+            while count >= size:
+                whole = pa.concat_tables(held)
+                held, count, given = [whole.slice(size)], count - size, True
+                yield whole.slice(0, size), share
+        if count or not given:
+            yield pa.concat_tables(held), 1.0
+
+    def _needed(self, model: Model | None, keep: list[str]) -> list[str]:
+        """A model from a file reads its own columns alone. An index is no column of a frame."""
+        names = self.schema.names
+        if len(set(names)) < len(names):
+            twice = next(name for name in names if names.count(name) > 1)
+            raise ValueError(f'several columns are named "{twice}"; rename all but one')
+        for name in keep:
+            if name not in names:
+                raise ValueError(f'there is no column "{name}" to keep; choose among {names}')
+        facts = model.facts if model else {}
+        if model and is_path(model.source) and facts.get("named_features"):
+            found = np.frombuffer(_native.find_columns(model.handle, tuple(names)), np.uintp)
+            return list(dict.fromkeys([*(names[j] for j in found), *keep]))
+        wanted = {*keep, *facts.get("features", ())}
+        return [name for name in names if name not in self._index or name in wanted]
+
+    def _check_codes(self, frame: Any, facts: dict[str, Any], seen: dict[str, Any]) -> None:
+        """A model without labels reads a category's place in the dictionary. Only pandas stores
+        the order of training there; other writers list the labels as they meet them."""
+        coded = {n.strip().lower() for n, known in facts.get("categories", {}).items() if not known}
+        for name in frame if coded else ():
+            levels = tables.categories_of(frame[name])
+            is_read = name.strip().lower() in coded or not facts["named_features"]
+            if is_read and (levels is not None or name in self._categorical):
+                trusted = levels is not None and name in self._categorical
+                if not trusted or seen.setdefault(name, levels) != levels:
+                    raise ValueError(
+                        f'the model reads categories by their codes, but those of "{name}" are not '
+                        "stored in one known order; store the codes as plain integers"
+                    )
+
+    def frames(self, model: Model, options: Options, size: int) -> Iterator[tuple[Any, float]]:
+        """Each with the share of the input that is done after it, or a negative number."""
+        keep, seen = listed(options.get("keep")), {}  # type: ignore[var-annotated]
+        size = max(size, _FEWEST_TEXTS) if model.takes_texts else size
+        for table, share in self._tables(self._needed(model, keep), size):
+            if not self.holds_all and self._kept:
+                self._first += len(self._kept.pop())
+            if keep:
+                self._kept.append(table.select(keep))
+            frame = tables.arrow_to_pandas(table)
+            if len(frame):
+                self._check_codes(frame, model.facts, seen)
+            frame.attrs[tables.CARRIED] = self.carries
+            yield frame, share
+
+    def head(self, size: int = sys.maxsize) -> Any:
+        """The first rows, or all, as one frame."""
+        return tables.arrow_to_pandas(next(self._tables(self._needed(None, []), size))[0])
+
+    def origin(self) -> Origin:
+        if not self._kept:
+            return Origin()
+        table = need_pyarrow().concat_tables(self._kept)
+        return Origin(None, dict(zip(table.column_names, table.columns, strict=True)), self._first)
