@@ -455,24 +455,20 @@ void sw_csv_add_reasons(sw_stream *output, const shapwise_record *record,
     write_reasons(output, record, list);
 }
 
+static void write_cells(const shapwise_value *cells, sw_buffer *csv)
+{
+    for (shapwise_member at = {0}; shapwise_value_next(cells, &at);)
+        put_value(csv, at.value);
+    end_line(csv);
+}
+
 static void start_summary(sw_stream *output)
 {
     csv_state *state = output->state;
 
     if (!state->groups)
-        sw_buffer_add_text(&output->text,
-                           "output,scale,feature,rows,count,mean,mean_se,mean_abs,mean_abs_se,"
-                           "mean_low,mean_high,reversed,interval,level,additive,error,index,unit,"
-                           "unknown,notes\n");
+        sw_summary_write_header(output->summary, write_cells, &output->text);
     state->groups = ALWAYS;
-}
-
-static void write_summary_error(const shapwise_record *record, sw_buffer *csv)
-{
-    sw_buffer_add_text(csv, ",,,,,,,,,,,,,,,");
-    put_text(csv, record->error);
-    put_number(csv, (double)record->index);
-    sw_buffer_add_text(csv, ",,\n");
 }
 
 static size_t add(sw_stream *output, const shapwise_record *record, size_t count)
@@ -482,7 +478,7 @@ static size_t add(sw_stream *output, const shapwise_record *record, size_t count
     (void)count;
     if (output->summary_only) {
         start_summary(output);
-        write_summary_error(record, &output->text);
+        sw_summary_write_bad_row(output->summary, record, write_cells, &output->text);
     } else if (!state->groups && (!sw_is_row(record) || record->error)) {
         put_aside(state, record);
         output->text.failed |= state->waiting.arena.failed;
@@ -525,47 +521,10 @@ static void write_members(shapwise_results *waiting, sw_buffer *csv)
     csv->failed |= arena->failed;
 }
 
-static void write_summary_line(const sw_summary_group *group, const sw_summary_feature *feature,
-                               sw_buffer *csv)
-{
-    const shapwise_record *like = &group->like;
-    const sw_summary_ends ends = sw_summary_mean_ends(feature);
-    const double numbers[] = {feature->value.count,
-                              (double)feature->count,
-                              sw_summary_mean(&feature->value),
-                              sw_moments_se(&feature->value),
-                              sw_summary_mean(&feature->size),
-                              sw_moments_se(&feature->size),
-                              ends.low,
-                              ends.high};
-
-    put_text(csv, like->output);
-    put_text(csv, like->scale);
-    put_text(csv, feature->name);
-    for (size_t i = 0; i < SW_LENGTH(numbers); i++)
-        put_number(csv, numbers[i]);
-    put_text(csv, ends.reversed ? "true" : NULL);
-    put_text(csv, like->interval);
-    put_number(csv, like->interval ? like->level : NAN);
-    put_text(csv, like->additive ? "true" : "false");
-    sw_buffer_add_text(csv, ",,");
-    put_text(csv, group->unit);
-    put_text(csv, feature->unknown ? "true" : NULL);
-    put_text(csv, group->notes);
-    end_line(csv);
-}
-
 static void write_summary(sw_stream *output, const sw_summary *summary)
 {
     start_summary(output);
-    for (size_t g = 0; g < summary->count; g++) {
-        const sw_summary_group *group = &summary->groups[g];
-
-        if (group->count == 0) /* only empty texts */
-            write_summary_line(group, &(sw_summary_feature){0}, &output->text);
-        for (size_t i = 0; i < group->count; i++)
-            write_summary_line(group, &group->features[i], &output->text);
-    }
+    sw_summary_write_table(summary, write_cells, &output->text);
 }
 
 static void finish(sw_stream *output, const sw_summary *summary)

@@ -85,12 +85,13 @@ shapwise_status shapwise_writer_create(const shapwise_options *options, shapwise
                               .output = {.width = options->width ? options->width : DEFAULT_WIDTH,
                                          .color = options->color,
                                          .summary_only = options->summary,
+                                         .summary = &made->summary,
                                          .state = made + 1}};
 
-    const shapwise_status status = options->reasons || options->reasons_by || options->wording
-                                       ? expect_reasons(made, options, error)
-                                       : SHAPWISE_OK;
+    shapwise_status status = sw_summary_open(&made->summary, options, error);
 
+    if (status == SHAPWISE_OK && (options->reasons || options->reasons_by || options->wording))
+        status = expect_reasons(made, options, error);
     if (status == SHAPWISE_OK)
         *writer = made;
     else
@@ -137,6 +138,8 @@ static shapwise_status flush(shapwise_writer *writer, size_t least, shapwise_err
     shapwise_status status =
         writer->summary.arena.failed ? sw_no_memory(error) : check_stream(&writer->output, error);
 
+    if (status == SHAPWISE_OK && *writer->summary.refusal.message)
+        status = sw_fail(error, SHAPWISE_INVALID, "%s", writer->summary.refusal.message);
     if (status != SHAPWISE_OK || text->size < least)
         return status;
     status = pass_on(writer, text, error);
@@ -200,7 +203,12 @@ static shapwise_status take(shapwise_writer *writer, const shapwise_record *reco
     if (!summary_only || records->kind == SHAPWISE_RECORD_ERROR)
         *taken = writer->format->add(&writer->output, records, count);
     else if (!explains)
-        return sw_fail(error, SHAPWISE_USAGE, "only explanations have a summary; drop --summary");
+        return sw_fail(
+            error, SHAPWISE_USAGE,
+            writer->summary.n_sets
+                ? "only explained rows can be compared; write them with `shapwise explain "
+                  "--audit`, or save an audit's `rows`"
+                : "only explanations have a summary; drop --summary");
     return SHAPWISE_OK;
 }
 
@@ -246,6 +254,18 @@ shapwise_status shapwise_writer_write(shapwise_writer *writer, const shapwise_re
     }
     writer->closed = status != SHAPWISE_OK;
     return status;
+}
+
+shapwise_status shapwise_writer_compare(shapwise_writer *writer, shapwise_error *error)
+{
+    const shapwise_status status = check_open(writer, error);
+
+    if (status != SHAPWISE_OK)
+        return status;
+    if (!writer->output.summary_only)
+        return sw_fail(error, SHAPWISE_USAGE, "a comparison is a summary; give --summary");
+    sw_summary_begin_set(&writer->summary);
+    return flush(writer, 1, error);
 }
 
 shapwise_status shapwise_writer_finish(shapwise_writer *writer, shapwise_error *error)
