@@ -21,19 +21,20 @@ from . import _native, _writing
 from ._explainer import Explainer
 from ._explanation import load
 from ._functions import train
-from ._options import _USES
+from ._options import _USES, _WRITING, listed
 from ._parquet import need_pyarrow, source_of
 from ._records import Records, Report
 
 _TASKS = {
     "explain": _native.EXPLAIN,
+    "audit": _native.EXPLAIN,
     "interactions": _native.INTERACTIONS,
     "diagnose": _native.DIAGNOSE,
     "predict": None,
 }
-_WRITING = ("summary", "color", "width", "layout", "reasons", "reasons_by", "wording")
-_LISTS = ("model", "input", "target", "missing", "label", "keep", "category_columns")
-_SWITCHES = ("quiet", "resume", "summary", "color")
+_REPEATED = ("model", "input", "target", "missing", "label", "term", "terms")
+_COLUMNS = ("keep", "by", "offset", "category_columns")
+_SWITCHES = ("quiet", "resume", "summary", "color", "audit", "multi_label")
 _MOST_SAID = 10
 
 
@@ -56,13 +57,12 @@ def _parse(words: list[str]) -> dict[str, Any]:
     options: dict[str, Any] = {}
     for flag, value in zip(words[::2], words[1::2], strict=True):
         name = flag.replace("-", "_")
-        if name in _LISTS:
-            splits = name in ("keep", "category_columns")
-            options.setdefault(name, []).extend(value.split(",") if splits else [value])
+        if name in _REPEATED + _COLUMNS:
+            options.setdefault(name, []).extend(value.split(",") if name in _COLUMNS else [value])
         else:
             options[name] = value == "true" if name in _SWITCHES else value
-    if "keep" in options:
-        options["keep"] = list(dict.fromkeys(options["keep"]))
+    if kept := [column for name in ("keep", "by", "truth") for column in listed(options.get(name))]:
+        options["keep"] = list(dict.fromkeys(kept))
     return options
 
 
@@ -76,8 +76,13 @@ class _Run:
         self.quiet = options.pop("quiet", False)
         models = options.pop("model", [None])
         self.model = models if len(models) > 1 else models[0]
-        self.writing = {name: options.pop(name) for name in _WRITING if name in options}
-        self.writing |= {"format": form, "encoding": options.get("encoding")}
+        if command == "audit":
+            options |= {"audit": True, "summary": True}
+        own = options.keys() & {*_WRITING, "color", "width"}
+        self.writing = {name: options.pop(name) for name in own} | {"format": form}
+        shared = ("encoding", "audit", "term", "terms", "level")
+        for name in shared if self.writing.get("summary") else shared[:1]:
+            self.writing[name] = options.get(name)
         if form == "pretty" and not self.output and sys.stdout.isatty():
             self.writing.setdefault("width", max(os.get_terminal_size().columns, 20))
             self.writing.setdefault("color", not os.environ.get("NO_COLOR"))

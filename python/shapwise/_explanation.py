@@ -199,9 +199,22 @@ class Explanation:
         rows = np.flatnonzero(found.any(axis=1))
         return self._part(self._grid[rows, found[rows].argmax(axis=1), None])
 
-    def summary(self) -> Report:
-        """Each feature's or word's mean and mean absolute value over the rows, for each output."""
-        return Report(self._records, self._numbers, summary=True)
+    def summary(
+        self,
+        *,
+        by: Any = None,
+        truth: str | None = None,
+        terms: Any = None,
+        fdr: float | None = None,
+        margin: float | None = None,
+        level: float | None = None,
+    ) -> Report:
+        """Each feature's or word's mean and mean absolute value over the rows, for each output.
+
+        `by` and `truth` name kept columns; the rest is as for `Explainer.audit`.
+        """
+        asked = dict(by=by, truth=truth, terms=terms, fdr=fdr, margin=margin, level=level)
+        return Report(self._records, self._numbers, summary=True, **asked)._checked()
 
     def reasons(
         self,

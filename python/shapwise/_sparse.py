@@ -14,9 +14,8 @@ from ._tables import is_sparse
 
 WIDE = 1000  # columns
 _CELLS_A_BATCH = 1 << 19
-_OF_FEATURES = frozenset(
-    "n_features names values se low high reversed start data labels feature_details".split()
-)
+_OF_FEATURES = {"n_features", "names", "values", "se", "low", "high", "reversed", "start", "data"}
+_OF_FEATURES |= {"labels", "feature_details"}
 
 
 def records_of(batches: Iterable[_native.Results], inputs: Any) -> Records:

@@ -1,4 +1,4 @@
-"""Writing results as they come, in any format. The library writes text; Parquet and Arrow are here."""
+"""Writing results as they come: text by the library, and Parquet and Arrow by pyarrow."""
 
 from __future__ import annotations
 
