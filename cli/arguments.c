@@ -126,8 +126,10 @@ static shapwise_status store(arguments *parsed, const shapwise_option_info *opti
         if (option == &flags[which])
             return store_flag(parsed, which, value, error);
 
-    const bool names_columns = strcmp(option->name, "by") == 0 || strcmp(option->name, "truth") == 0;
-    const shapwise_status status = shapwise_options_set(parsed->options, option->name, value, error);
+    const bool names_columns =
+        strcmp(option->name, "by") == 0 || strcmp(option->name, "truth") == 0;
+    const shapwise_status status =
+        shapwise_options_set(parsed->options, option->name, value, error);
 
     return status == SHAPWISE_OK && names_columns
                ? shapwise_options_set(parsed->options, "keep", value, error)

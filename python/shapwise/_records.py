@@ -160,7 +160,9 @@ def _entries(line: dict[str, Any]) -> list[dict[str, Any]]:
     if line.get("kind") not in ("summary", "comparison"):
         return [line]
     first = {key: line[key] for key in ("output", "scale", "correct") if key in line}
-    rest = {key: line[key] for key in line if key not in ("format", "kind", "features", "rows", "by")}
+    rest = {
+        key: line[key] for key in line if key not in ("format", "kind", "features", "rows", "by")
+    }
     rest["all_rows"] = line.get("rows")
     entries = [
         first | {"feature" if key == "name" else key: v for key, v in feature.items()} | rest

@@ -166,8 +166,8 @@ shapwise_status sw_run_with_truth(const sw_method *method, const void *state, co
     own.rows = &rows;
 
     size_t *answers = sw_arena_alloc(&rows.arena, rows.count, sizeof *answers);
-    shapwise_status status =
-        rows.arena.failed ? sw_no_memory(error) : pose(model, &call->targets, column, &asked, error);
+    shapwise_status status = rows.arena.failed ? sw_no_memory(error)
+                                               : pose(model, &call->targets, column, &asked, error);
 
     if (status == SHAPWISE_OK)
         status = read_answers(&asked, &rows, answers, error);

@@ -69,7 +69,8 @@ static shapwise_status score_steps(walker *state, size_t count, const sw_work *w
     for (size_t done = 0; status == SHAPWISE_OK && done < count; done += state->batch) {
         const sw_coalitions coalitions = {sw_min_size(state->batch, count - done), state->masks,
                                           game->n_draws ? state->draws : NULL};
-        const sw_work part = sw_work_part(work, done / state->batch, sw_pieces(count, state->batch));
+        const sw_work part =
+            sw_work_part(work, done / state->batch, sw_pieces(count, state->batch));
 
         memset(state->masks, 0, coalitions.count * n);
         for (size_t i = 0; i < coalitions.count; i++) {
@@ -156,7 +157,8 @@ shapwise_status sw_estimate_roughly(const sw_game *game, const sw_request *reque
         length += wanted[i] ? 2 : 0;
     length = sw_min_size(length, n + 1);
 
-    const size_t most = WALKS_A_ROUND * length, batch = sw_min_size(most, 1 + BATCH_BYTES / (n + 1));
+    const size_t most = WALKS_A_ROUND * length,
+                 batch = sw_min_size(most, 1 + BATCH_BYTES / (n + 1));
     walker state = {.game = game,
                     .request = request,
                     .wanted = wanted,

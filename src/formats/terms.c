@@ -82,7 +82,8 @@ static void find_from(const sw_terms *terms, const shapwise_record *record, size
 
     for (size_t i = first; i < record->n_features && shortest < terms->longest; i++) {
         const char *name = record->names[i];
-        const bool touches = i == first || (record->start && record->start[i] == record->end[i - 1]);
+        const bool touches =
+            i == first || (record->start && record->start[i] == record->end[i - 1]);
         int32_t term = -1;
 
         if (record->side && record->side[i] != record->side[first])

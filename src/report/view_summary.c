@@ -6,7 +6,13 @@
 #include "base/utf8.h"
 #include "report/terminal.h"
 
-enum { MOST_FEATURES = 30, MOST_TERMS = 200, MOST_EXAMPLES = 5, WIDEST_BAR = 20, NARROWEST_BAR = 4 };
+enum {
+    MOST_FEATURES = 30,
+    MOST_TERMS = 200,
+    MOST_EXAMPLES = 5,
+    WIDEST_BAR = 20,
+    NARROWEST_BAR = 4
+};
 enum { NAME, ROWS, BEFORE, AFTER, MEAN, FLAG, INTERVAL, ENDS, SIZE, SIZE_SE, BAR, N_COLUMNS };
 
 static const char *bar_text(sw_terminal *terminal, double share, size_t width)
@@ -97,11 +103,11 @@ static void fill_row(sw_terminal *terminal, const sw_summary_group *group, item 
         row[ENDS] = range_cell(terminal, sw_summary_mean_ends(feature), largest);
     row[SIZE].text = sw_terminal_number(terminal, feature->size.mean, largest, 0, false);
     if (feature->size.count > 1)
-        row[SIZE_SE] = (sw_cell){
-            sw_terminal_format(
-                terminal, "±%s",
-                sw_terminal_number(terminal, sw_moments_se(&feature->size), largest, 0, false)),
-            SW_STYLE_DIM};
+        row[SIZE_SE] =
+            (sw_cell){sw_terminal_format(terminal, "±%s",
+                                         sw_terminal_number(terminal, sw_moments_se(&feature->size),
+                                                            largest, 0, false)),
+                      SW_STYLE_DIM};
 }
 
 /* The bars give way to the names. */
@@ -180,11 +186,11 @@ static const char *title_of(sw_terminal *terminal, const sw_summary_group *group
     const char *earlier =
         group->before ? sw_terminal_format(terminal, "%" PRIu64 " → ", group->before->n_rows) : "";
 
-    return sw_terminal_format(
-        terminal, "%s%s%s · %s%" PRIu64 " row%s",
-        group->like.output ? sw_view_output(terminal, group->like.output) : "Summary",
-        *group->title ? " · " : "", group->title, earlier, group->n_rows,
-        group->n_rows == 1 ? "" : "s");
+    return sw_terminal_format(terminal, "%s%s%s · %s%" PRIu64 " row%s",
+                              group->like.output ? sw_view_output(terminal, group->like.output)
+                                                 : "Summary",
+                              *group->title ? " · " : "", group->title, earlier, group->n_rows,
+                              group->n_rows == 1 ? "" : "s");
 }
 
 void sw_view_summary(sw_terminal *terminal, const sw_summary_group *group)
@@ -197,9 +203,10 @@ void sw_view_summary(sw_terminal *terminal, const sw_summary_group *group)
     sw_terminal_spell_out(terminal, title, sw_view_rule(terminal, title));
     draw_table(terminal, group, shown);
     if (shown < count)
-        sw_terminal_paragraph(
-            terminal, SW_STYLE_DIM, SW_INDENT,
-            sw_terminal_format(terminal, "and %zu more, which the CSV format lists", count - shown));
+        sw_terminal_paragraph(terminal, SW_STYLE_DIM, SW_INDENT,
+                              sw_terminal_format(terminal,
+                                                 "and %zu more, which the CSV format lists",
+                                                 count - shown));
     draw_examples(terminal, group, shown);
     sw_terminal_newline(terminal);
     if (group->notes)

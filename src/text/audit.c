@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/random.h"
 #include "estimators/rough.h"
 
 shapwise_status sw_audit_prepare(const shapwise_options *options, const sw_classifier *classifier,
@@ -45,6 +46,17 @@ static sw_estimate unscored(const sw_request *request, sw_arena *arena)
                          .estimator = "walks"};
 }
 
+static size_t choose_sample(const bool *wanted, size_t n_players, uint64_t seed)
+{
+    sw_random random = {sw_mix(seed)};
+    size_t chosen = SW_NO_PLAYER, seen = 0;
+
+    for (size_t i = 0; i < n_players; i++)
+        if (!wanted[i] && sw_random_below(&random, ++seen) == 0)
+            chosen = i;
+    return chosen;
+}
+
 shapwise_status sw_audit_text(const sw_terms *terms, const shapwise_record *words,
                               const sw_game *game, const sw_request *request, sw_arena *arena,
                               sw_audit *audit, shapwise_error *error)
@@ -60,10 +72,19 @@ shapwise_status sw_audit_text(const sw_terms *terms, const shapwise_record *word
     for (size_t m = 0; m < audit->mentions.count; m++)
         for (size_t i = 0; i < audit->mentions.items[m].count; i++)
             audit->wanted[audit->mentions.items[m].first + i] = true;
-    if (!audit->of_terms || audit->mentions.count || request->outputs[0] == SW_TOP_OUTPUT)
-        return sw_estimate_roughly(game, request, audit->wanted, arena, &audit->estimate, error);
-    audit->estimate = unscored(request, arena);
-    return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
+    if (audit->of_terms && !audit->mentions.count && request->outputs[0] != SW_TOP_OUTPUT) {
+        audit->estimate = unscored(request, arena);
+        return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
+    }
+
+    bool *valued = sw_arena_copy(arena, audit->wanted, game->n_players, sizeof *valued);
+
+    if (!valued)
+        return sw_no_memory(error);
+    audit->sample = choose_sample(audit->wanted, game->n_players, request->seed);
+    if (audit->sample != SW_NO_PLAYER)
+        valued[audit->sample] = true;
+    return sw_estimate_roughly(game, request, valued, arena, &audit->estimate, error);
 }
 
 /* Each mention's `first` counts only the words that stay. */
@@ -90,7 +111,7 @@ static void put_mentions(const sw_audit *audit, sw_arena *arena, shapwise_record
 }
 
 /* The values add up, so the rest's sum needs no calls. It stands, empty, after the last word. */
-static void keep_wanted(const bool *wanted, sw_arena *arena, shapwise_record *record)
+static void keep_wanted(const sw_audit *audit, sw_arena *arena, shapwise_record *record)
 {
     const size_t n = record->n_features;
     const char **names = sw_arena_alloc(arena, n, sizeof *names);
@@ -105,7 +126,7 @@ static void keep_wanted(const bool *wanted, sw_arena *arena, shapwise_record *re
     if (arena->failed)
         return;
     for (size_t i = 0; i < n; i++) {
-        if (!wanted[i])
+        if (!audit->wanted[i])
             continue;
         names[count] = record->names[i];
         rest -= values[count] = record->values[i];
@@ -120,6 +141,7 @@ static void keep_wanted(const bool *wanted, sw_arena *arena, shapwise_record *re
 
         sw_put_string(&marks, "unit", "rest");
         sw_put_count(&marks, "words", n - count);
+        sw_put_number(&marks, "sample", record->values[audit->sample]);
         names[count] = "(the rest of the text)";
         values[count] = rest;
         start[count] = end[count] = record->end[n - 1];
@@ -143,5 +165,5 @@ void sw_audit_to_record(const sw_audit *audit, size_t target, shapwise_results *
     if (!audit->of_terms || results->arena.failed)
         return;
     put_mentions(audit, &results->arena, record);
-    keep_wanted(audit->wanted, &results->arena, record);
+    keep_wanted(audit, &results->arena, record);
 }

@@ -15,7 +15,8 @@ typedef struct {
     sw_estimate estimate; /* without a term, nothing is scored: the base and prediction are NaN */
     bool of_terms;
     sw_mentions mentions;
-    bool *wanted; /* [n_players] */
+    bool *wanted;  /* [n_players] */
+    size_t sample; /* a random other word, which shows what an average one does; or SW_NO_PLAYER */
 } sw_audit;
 
 /* `words` is a record of the game's players. All lives in `arena`. */

@@ -107,6 +107,13 @@ class RowList {
     else this.detail.replaceChildren(el("p.card.aside", "No row matches."));
   }
 
+  show(entry) {
+    this.search.value = "";
+    this.refresh();
+    this.select(this.found.indexOf(entry));
+    this.list.focus();
+  }
+
   drawUpTo(count) {
     const { list, found } = this;
     for (let i = list.childElementCount; i < Math.min(count, found.length); i++) {

@@ -5,7 +5,7 @@ const MOST_BARE_CARDS = 4;
 function pageHeader(data, rows) {
   const summaries = data.summaries;
   const total = data.summaryOnly ? null : data.rows;
-  const models = new Set([...summaries, ...rows.map(({ record }) => record)].map((item) => item.method?.model));
+  const models = new Set([...summaries.flatMap((summary) => [summary.versus ?? {}, summary]), ...rows.map(({ record }) => record)].map((item) => item.method?.model));
   const facts = [
     total != null && rows.length > 0 && counted(total, "row"),
     data.bad > 0 && `${counted(data.bad, "row")} failed`,
@@ -34,10 +34,11 @@ function pageParts(data) {
     document.body.className = "compact";
     return [rows.map(rowCard), others];
   }
+  const list = rows.length > 0 && new RowList(rows, data.summaries);
   return [
     pageHeader(data, rows),
-    data.summaries.length > 0 && summarySection(data.summaries, rows),
-    rows.length > 0 && new RowList(rows, data.summaries).section(),
+    data.summaries.length > 0 && summarySection(data.summaries, rows, list),
+    list && list.section(),
     others,
     !data.entries.length && !data.summaries.length && el("p.card.aside", "There are no results."),
   ];

@@ -30,17 +30,18 @@ static const char *obstacle(const sw_summary_group *a, const sw_summary_group *b
 {
     const char *rule = sw_other_rule(a->like.method, b->like.method);
 
-    return strcmp(a->unit, b->unit) != 0              ? "unit"
-           : !same_text(a->like.scale, b->like.scale) ? "scale"
-           : !a->like.additive != !b->like.additive   ? "additive"
-           : rule                                     ? rule
+    return strcmp(a->unit, b->unit) != 0               ? "unit"
+           : !same_text(a->like.scale, b->like.scale)  ? "scale"
+           : !a->like.additive != !b->like.additive    ? "additive"
+           : rule                                      ? rule
            : same_text(a->like.output, b->like.output) ? NULL
                                                        : "output";
 }
 
 static bool match(const sw_summary_group *a, const sw_summary_group *b)
 {
-    return a->second != b->second && strcmp(a->title, b->title) == 0 && !a->partial && !b->partial && !obstacle(a, b);
+    return a->second != b->second && strcmp(a->title, b->title) == 0 && !a->partial &&
+           !b->partial && !obstacle(a, b);
 }
 
 /* ---- Pairing ---- */
@@ -186,10 +187,11 @@ static sw_change test_change(const sw_summary *summary, const sw_summary_feature
     change.test = (sw_test){.estimate = sw_summary_mean(b) - sw_summary_mean(a),
                             .se = sqrt(sum.variance),
                             .margin = fmax(summary->margin, ROUNDING * before->size.mean)};
-    sw_test_complete(&change.test, fewest < SW_FEWEST_TESTED ? NAN : change.test.se, fmax(degrees, 1),
-                     summary->level);
+    sw_test_complete(&change.test, fewest < SW_FEWEST_TESTED ? NAN : change.test.se,
+                     fmax(degrees, 1), summary->level);
     change.test.margin = summary->margin;
-    change.test.weight = isfinite(change.test.estimate) ? fabs(change.test.estimate) * sqrt(fewest) : 0;
+    change.test.weight =
+        isfinite(change.test.estimate) ? fabs(change.test.estimate) * sqrt(fewest) : 0;
     return change;
 }
 

@@ -9,8 +9,8 @@
 
 enum { MOST_GROUPS = 1000 }; /* of one family: more would be a summary for each row */
 
-static const char *const rules[] = {"baseline", "background", "corpus",
-                                    "language_model_id", "reweight", "candidates",
+static const char *const rules[] = {"baseline",           "background", "corpus",
+                                    "language_model_id",  "reweight",   "candidates",
                                     "prediction_interval"};
 
 const char *sw_other_rule(const shapwise_value *a, const shapwise_value *b)

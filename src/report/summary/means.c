@@ -7,7 +7,10 @@
 #include "base/utf8.h"
 #include "report/report.h"
 
-enum { CONTEXT = 48, LONGEST_QUOTE = 200 }; /* code points: on either side of an example, and in it */
+enum {
+    CONTEXT = 48,
+    LONGEST_QUOTE = 200
+}; /* code points: on either side of an example, and in it */
 
 shapwise_status sw_summary_open(sw_summary *summary, const shapwise_options *options,
                                 shapwise_error *error)
@@ -129,20 +132,23 @@ static void offer_example(sw_summary *summary, sw_summary_feature *feature,
     summary->arena.failed |= !quote(record, mention, &examples[at]);
 }
 
-/* What each player would get, if all did the same. NaN unless the values add up. */
-static double equal_share(const shapwise_record *record)
+/* The mean absolute value of a row's players. For the rest of a text, one of them stands in. */
+static double average_size(const shapwise_record *record)
 {
     const size_t n = record->n_features;
     const shapwise_value *last = record->text && n ? sw_feature_details(record, n - 1) : NULL;
+    const bool has_rest = sw_chosen(sw_get_string(last, "unit", NULL), "rest");
+    const double others = has_rest ? sw_get_number(last, "words", 0) : 0;
+    double sum = has_rest ? others * fabs(sw_get_number(last, "sample", NAN)) : 0;
 
-    return record->additive ? fabs(record->prediction - record->base) /
-                                  ((double)n - 1 + sw_get_number(last, "words", 1))
-                            : NAN;
+    for (size_t i = 0; i < n - has_rest; i++)
+        sum += fabs(record->values[i]);
+    return sum / ((double)(n - has_rest) + others);
 }
 
 /* Returns the sum of its players' values. Their intervals do not add up, so a phrase has none. */
 static double add_mention(sw_summary_feature *feature, const shapwise_record *record,
-                          const sw_mention *mention, double share)
+                          const sw_mention *mention)
 {
     const size_t i = mention->first;
     const bool single = mention->count == 1, reversed = record->reversed && record->reversed[i];
@@ -160,7 +166,7 @@ static double add_mention(sw_summary_feature *feature, const shapwise_record *re
     feature->row.size += fabs(value);
     feature->row.lower += reversed ? high : low;
     feature->row.upper += reversed ? low : high;
-    feature->row.share += share * (double)mention->count;
+    feature->n_words = sw_max_size(feature->n_words, mention->count);
     if (single && record->se && record->se[i] > 0 && sw_chosen(record->interval, "sampling"))
         feature->row.se = hypot(feature->row.se, record->se[i]);
     return value;
@@ -175,8 +181,6 @@ static void close_row(sw_summary_feature *feature)
         sw_moments_add(&feature->size, feature->row.size / count);
         sw_moments_add_known(&feature->lower, feature->row.lower / count);
         sw_moments_add_known(&feature->upper, feature->row.upper / count);
-        sw_moments_add_known(&feature->share, feature->row.share / count);
-        sw_moments_add_known(&feature->shifted, value + feature->row.share / count);
         feature->noise += feature->row.se * feature->row.se / (count * count);
     }
     memset(&feature->row, 0, sizeof feature->row);
@@ -187,7 +191,6 @@ static void add_features(sw_summary *summary, sw_summary_group *group,
                          const shapwise_record *record, const sw_mentions *mentions)
 {
     const size_t count = mentions ? mentions->count : record->n_features;
-    const double share = equal_share(record);
     sw_summary_feature **found = sw_calloc(count, sizeof(void *));
     sw_summary_feature *features =
         sw_grow(group->features, &group->capacity, group->count + count, sizeof *features);
@@ -195,12 +198,13 @@ static void add_features(sw_summary *summary, sw_summary_group *group,
     group->features = features ? features : group->features;
     summary->arena.failed |= !found || !features;
     for (size_t i = 0; !summary->arena.failed && i < count; i++) {
-        const sw_mention mention =
-            mentions ? mentions->items[i] : (sw_mention){sw_word_reading_of(record, i).spelling, i, 1};
+        const sw_mention mention = mentions
+                                       ? mentions->items[i]
+                                       : (sw_mention){sw_word_reading_of(record, i).spelling, i, 1};
 
         if ((found[i] = find_feature(group, mention.name, i, &summary->arena)))
             offer_example(summary, found[i], record, &mention,
-                          add_mention(found[i], record, &mention, share));
+                          add_mention(found[i], record, &mention));
     }
     if (summary->n_sets && !summary->arena.failed)
         sw_pair_row(summary, group, record, found, count);
@@ -235,6 +239,7 @@ static bool count_row(sw_summary *summary, sw_summary_group *group, const shapwi
         group->first_note = sw_arena_strdup(&summary->arena, record->notes[0]);
     sw_moments_add_known(&group->prediction, record->prediction);
     sw_moments_add_known(&group->base, record->base);
+    sw_moments_add_known(&group->size, average_size(record));
     return is_new;
 }
 
@@ -308,7 +313,7 @@ void sw_summary_sort(sw_summary *summary)
 
         group->notes = sw_summary_notes(summary, group);
         for (size_t k = 0; k < group->count && !group->before; k++) {
-            sw_test_mean(summary, &group->features[k]);
+            sw_test_mean(group, &group->features[k]);
             group->features[k].test.weight = weight(group, &group->features[k]);
         }
     }

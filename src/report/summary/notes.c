@@ -69,7 +69,8 @@ static void note_terms(sw_summary *summary, sw_buffer *notes)
     for (size_t i = 0; absent && i < terms->count; i++) {
         size_t g = 0;
 
-        while (g < summary->count && !sw_summary_feature_named(&summary->groups[g], terms->names[i]))
+        while (g < summary->count &&
+               !sw_summary_feature_named(&summary->groups[g], terms->names[i]))
             g++;
         if (g == summary->count)
             absent[n_absent++] = terms->names[i];
@@ -135,6 +136,8 @@ const char *sw_summary_key(const sw_summary_group *group, sw_arena *arena)
     const char *row = group->like.text ? "text" : "row";
     sw_buffer key = {0};
 
+    if (sw_chosen(group->unit, "term"))
+        sw_buffer_add_text(&key, "Every word is a player, and a phrase has its words' sum. ");
     if (group->like.text && !group->before)
         sw_buffer_add_text(&key, group->rough ? "The order weighs the mean against frequency. "
                                               : "The order weighs size against frequency. ");
@@ -143,7 +146,8 @@ const char *sw_summary_key(const sw_summary_group *group, sw_arena *arena)
     sw_buffer_printf(&key, "Intervals, at %g%%, count each %s as one observation%s.",
                      100 * summary->level, row, group->before ? ", paired where both have it" : "");
     if (group->n_tested) {
-        sw_buffer_printf(&key, " * marks %zu of the %zu %s that rest on %d or more %ss: they exceed ",
+        sw_buffer_printf(&key,
+                         " * marks %zu of the %zu %s that rest on %d or more %ss: they exceed ",
                          group->n_flagged, group->n_tested, group->before ? "changes" : "means",
                          SW_FEWEST_TESTED, row);
         if (summary->margin > 0)
@@ -151,7 +155,9 @@ const char *sw_summary_key(const sw_summary_group *group, sw_arena *arena)
         else if (group->before)
             sw_buffer_add_text(&key, "the noise");
         else
-            sw_buffer_printf(&key, "an equal share of their %ss' distance from the base", row);
+            sw_buffer_printf(&key, "±%.3g, the size of the average %s", group->size.mean,
+                             group->like.text ? sw_report_unit(true, group->like.method)
+                                              : "feature");
         sw_buffer_printf(&key, ", at a false-discovery rate of %g%%.", 100 * summary->fdr);
     }
     if (group->rough && !group->before)

@@ -40,7 +40,7 @@ typedef struct {
     uint64_t count;                       /* occurrences */
     bool unknown;                         /* a word that the model does not know */
     sw_moments value, size, lower, upper; /* over rows; `size` is the absolute value */
-    sw_moments share, shifted;            /* an equal share of the row's total; that plus `value` */
+    size_t n_words;                       /* above 1 for a phrase */
     double noise;                         /* the sum of the rows' sampling variances */
     sw_example examples[SW_EXAMPLES];     /* the strongest first */
     size_t n_examples;
@@ -48,7 +48,7 @@ typedef struct {
     sw_test test;
 
     struct {
-        double count, value, size, lower, upper, share, se;
+        double count, value, size, lower, upper, se;
         bool stored;
     } row; /* sums over the row being added */
 } sw_summary_feature;
@@ -81,6 +81,7 @@ typedef struct sw_summary_group {
     size_t family;     /* the number of the first group that differs only in `title` */
 
     sw_moments prediction, base;
+    sw_moments size; /* of a row's average feature: the default margin */
     uint64_t n_rows, n_cut, n_noted;
     uint64_t last_row; /* the summary's count of rows when the group last grew */
     const char *first_note;
@@ -195,9 +196,10 @@ const char *sw_summary_notes(sw_summary *summary, const sw_summary_group *group)
 /* tests.c. The variance of one row's value. */
 double sw_row_variance(const sw_moments *moments, double noise);
 
-/* Completes a test that has its estimate, se and margin. `tested_se` is NaN to leave it untested. */
+/* Completes a test that has its estimate, se and margin. `tested_se` is NaN to leave it untested.
+ */
 void sw_test_complete(sw_test *test, double tested_se, double degrees, double level);
-void sw_test_mean(const sw_summary *summary, sw_summary_feature *feature);
+void sw_test_mean(const sw_summary_group *group, sw_summary_feature *feature);
 
 /* For qsort: which comes first. */
 int sw_test_order(const sw_test *a, const sw_test *b);

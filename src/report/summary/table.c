@@ -6,15 +6,16 @@
 
 /* A cell is the member of that name: the feature's, or else the line's. */
 static const char *const of_summary[] = {
-    "output",  "scale",    "feature",  "rows",        "count",    "mean",          "mean_se",
-    "mean_abs", "mean_abs_se", "mean_low", "mean_high", "reversed", "interval",    "level",
-    "additive", "error",   "index",    "unit",        "unknown",  "notes",         "low",
-    "high",    "margin",   "p",        "q",           "flagged",  "example_index", "example",
-    NULL};
+    "output",   "scale",    "feature",       "rows",     "count",     "mean",
+    "mean_se",  "mean_abs", "mean_abs_se",   "mean_low", "mean_high", "reversed",
+    "interval", "level",    "additive",      "error",    "index",     "unit",
+    "unknown",  "notes",    "low",           "high",     "margin",    "p",
+    "q",        "flagged",  "example_index", "example",  NULL};
 static const char *const of_comparison[] = {
-    "output", "scale", "feature", "measure", "rows_before", "rows_after", "paired", "before",
-    "after", "change", "change_se", "low", "high", "margin", "p", "q", "flagged", "example_index",
-    "example", "unit", "notes", "error", "index", NULL};
+    "output",  "scale",  "feature", "measure", "rows_before", "rows_after",
+    "paired",  "before", "after",   "change",  "change_se",   "low",
+    "high",    "margin", "p",       "q",       "flagged",     "example_index",
+    "example", "unit",   "notes",   "error",   "index",       NULL};
 
 static const char *const *columns_of(const sw_summary *summary)
 {

@@ -8,8 +8,9 @@
  * They are only a floor, for a few rows that happen to agree. */
 double sw_row_variance(const sw_moments *moments, double noise)
 {
-    return moments->count < 2 ? NAN
-                              : fmax(moments->squares / (moments->count - 1), noise / moments->count);
+    return moments->count < 2
+               ? NAN
+               : fmax(moments->squares / (moments->count - 1), noise / moments->count);
 }
 
 void sw_test_complete(sw_test *test, double tested_se, double degrees, double level)
@@ -27,28 +28,21 @@ void sw_test_complete(sw_test *test, double tested_se, double degrees, double le
     test->q = NAN;
 }
 
-/* The default margin is a mean over the same rows, so its error counts too. */
-static double variance_beyond_share(const sw_summary_feature *feature)
+/* With enough rows, every mean differs from zero. So a feature must do more than the average one,
+ * whose size is a mean over rows too, with an error of its own. */
+void sw_test_mean(const sw_summary_group *group, sw_summary_feature *feature)
 {
-    const double raised = sw_row_variance(&feature->shifted, 0);
-    const double both = sw_row_variance(&feature->value, 0) + sw_row_variance(&feature->share, 0);
-
-    return feature->value.mean < 0 ? raised : 2 * both - raised;
-}
-
-void sw_test_mean(const sw_summary *summary, sw_summary_feature *feature)
-{
-    const double n = feature->value.count, rounding = 1e-9;
-    const double variance = sw_row_variance(&feature->value, feature->noise);
+    const sw_summary *summary = group->summary;
+    const double n = feature->value.count, words = (double)feature->n_words, rounding = 1e-9;
+    const double se = sqrt(sw_row_variance(&feature->value, feature->noise) / n);
     const bool given = summary->margin > 0;
-    const double tested = given ? variance : fmax(variance, variance_beyond_share(feature));
-    const double share = feature->share.count == n ? feature->share.mean * (1 + rounding) : NAN;
+    const double tested_se = given ? se : hypot(se, words * sw_moments_se(&group->size));
 
-    feature->test = (sw_test){.estimate = sw_summary_mean(&feature->value),
-                              .se = sqrt(variance / n),
-                              .margin = given ? summary->margin : share};
-    sw_test_complete(&feature->test, n < SW_FEWEST_TESTED ? NAN : sqrt(tested / n), n - 1,
-                     summary->level);
+    feature->test = (sw_test){
+        .estimate = sw_summary_mean(&feature->value),
+        .se = se,
+        .margin = given ? summary->margin : words * sw_summary_mean(&group->size) * (1 + rounding)};
+    sw_test_complete(&feature->test, n < SW_FEWEST_TESTED ? NAN : tested_se, n - 1, summary->level);
 }
 
 int sw_test_order(const sw_test *a, const sw_test *b)
@@ -65,7 +59,8 @@ typedef struct {
 
 static int by_p(const void *a, const void *b)
 {
-    const double first = ((const hypothesis *)a)->test->p, second = ((const hypothesis *)b)->test->p;
+    const double first = ((const hypothesis *)a)->test->p,
+                 second = ((const hypothesis *)b)->test->p;
 
     return (first > second) - (first < second);
 }
