@@ -313,9 +313,13 @@ shapwise_status run_report(job *work, shapwise_error *error)
     shapwise_status status = SHAPWISE_OK;
 
     work->out.quiet = true; /* the run that made the notes has said them */
-    for (size_t i = 0; i < paths->count && status == SHAPWISE_OK; i++)
-        status = shapwise_results_stream(paths->items[i], work->given->options, output_write,
-                                         &work->out, error);
+    for (size_t i = 0; i < paths->count && status == SHAPWISE_OK; i++) {
+        if (work->given->command->compares)
+            status = shapwise_writer_compare(work->out.writer, error);
+        if (status == SHAPWISE_OK)
+            status = shapwise_results_stream(paths->items[i], work->given->options, output_write,
+                                             &work->out, error);
+    }
     work->out.bad_rows = 0; /* and has failed for its bad rows */
     return status;
 }
@@ -332,6 +336,8 @@ static shapwise_status check_flags(const arguments *given, shapwise_error *error
         if ((chosen->needs >> which & 1) && !flag_value(given, which))
             return fail(error, SHAPWISE_USAGE, "%s needs --%s; usage: shapwise %s %s", chosen->name,
                         flags[which].name, chosen->name, chosen->usage);
+    if (chosen->compares && given->flags[FLAG_INPUT].count != 2)
+        return fail(error, SHAPWISE_USAGE, "compare needs two results files: --input BEFORE AFTER");
     if (chosen->run == run_stream && !text == !flag_value(given, FLAG_INPUT))
         return fail(error, SHAPWISE_USAGE, "%s needs either --text TEXT or --input FILE",
                     chosen->name);
@@ -353,7 +359,7 @@ shapwise_status run_command(const arguments *given, size_t *bad_rows, shapwise_e
     if (status == SHAPWISE_OK) /* training's --output is the explainer */
         status =
             output_open(&work.out, given, run == run_train ? NULL : flag_value(given, FLAG_OUTPUT),
-                        run == run_report ? "html" : NULL, error);
+                        run == run_report && !given->command->compares ? "html" : NULL, error);
     if (status == SHAPWISE_OK)
         status = run(&work, error);
     *bad_rows = work.out.bad_rows;

@@ -551,13 +551,14 @@ static int write_in_python(void *sink, const char *bytes, size_t size)
     return callback_leave();
 }
 
-/* Frees `*batch`, and takes the next. False at the end, and on failure. */
+/* Frees `*batch`, and takes the next, which is NULL for None. False at the end, and on failure. */
 static bool next_batch(PyObject *batches, PyObject **batch, shapwise_results **results)
 {
     const bool ok = callback_enter();
 
     Py_CLEAR(*batch);
-    if (ok && (*batch = PyIter_Next(batches)))
+    *results = NULL;
+    if (ok && (*batch = PyIter_Next(batches)) && *batch != Py_None)
         as_results(*batch, (void *)results);
     return !callback_leave() && *batch;
 }
@@ -578,8 +579,9 @@ static PyObject *write_results(native_call *call, PyObject *arguments)
         options, write_in_python, sink, &writer, &call->error);
 
     while (status == SHAPWISE_OK && next_batch(batches, &batch, &results))
-        status = shapwise_writer_write(writer, results, 0, shapwise_results_count(results),
-                                       &call->error);
+        status = results ? shapwise_writer_write(writer, results, 0,
+                                                 shapwise_results_count(results), &call->error)
+                         : shapwise_writer_compare(writer, &call->error);
     if (status == SHAPWISE_OK)
         status = shapwise_writer_finish(writer, &call->error);
     shapwise_writer_free(writer);
