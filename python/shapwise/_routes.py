@@ -14,11 +14,12 @@ from . import _native
 from . import _tables as tables
 from ._model import Mismatch, Model
 from ._options import Options, is_path, native_options
+from ._parquet import source_of
 from ._progress import Callback
 from ._tables import as_pandas, is_frame
 from ._text.texts import as_texts
 
-_CELLS_A_BATCH = 250_000
+_CELLS_A_BATCH, _MOST_CELLS = 250_000, 2_000_000
 _ROWS_JUDGED_ANEW = 200  # predicting more takes longer than seeing that the model is unchanged
 
 
@@ -53,7 +54,9 @@ def _prepared(model: Model, batch: Any, options: Options) -> tuple[Any, _native.
 
 
 def _whole(model: Model, inputs: Any, options: Options) -> tuple[Any, _native.Rows]:
-    if names_file(model, inputs):
+    if source := source_of(inputs, model.takes_texts):
+        inputs = source.head()
+    elif names_file(model, inputs):
         inputs = next(_read(model, inputs, options, sys.maxsize))[0]
     elif not model.takes_texts:
         inputs = tables.as_table(inputs)
@@ -96,9 +99,12 @@ def batches(
 ) -> Iterator[tuple[Any, float]]:
     """Batches of bounded size, each with the share of the input that is done after it."""
     most = 4096 if streams else 32768
-    size = (
-        texts_a_batch if model.takes_texts else max(256, min(most, _CELLS_A_BATCH // model.width))
-    )
+    width = max(model.width, 1)
+    least = min(256, 1 + _MOST_CELLS // width)
+    size = texts_a_batch if model.takes_texts else max(least, min(most, _CELLS_A_BATCH // width))
+    if source := source_of(inputs, model.takes_texts):
+        yield from source.frames(model, options, size)
+        return
     if names_file(model, inputs):
         yield from _read(model, inputs, options, size)
         return
