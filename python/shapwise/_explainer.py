@@ -6,28 +6,32 @@ import copy
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from . import _native
+from . import _native, _writing
 from . import _tables as tables
 from ._audit import Audit, auditing
 from ._composite import open_trained
 from ._explanation import Explanation
+from ._frames import Origin
 from ._model import Model, warn
 from ._open import open_model
 from ._options import Use, is_path, listed, native_options, refuse_others
+from ._parquet import Source, source_of
 from ._progress import Callback, Choice, reporting
 from ._records import Floats, Records, Report
 from ._routes import Route, batches
 from ._row import Row
+from ._sparse import records_of
 from ._trees import NeedsFrame
 from ._trees.live import open_pipeline
 
 _USES = Use.LOAD | Use.READ | Use.EXPLAIN | Use.INTERACTIONS | Use.DIAGNOSE
+_ROWS_SAMPLED = 1000  # of a file, to show a live model's columns
 _SOURCES = ("tokenizer", "language_model", "head")  # options that may name a folder
 
 
@@ -51,13 +55,15 @@ def settled(given: Any) -> Any:
     """Rows that can be read more than once."""
     if tables.is_instance(given, "polars", "LazyFrame"):
         return given.collect()
+    if source := source_of(given, strings_are_texts=True):
+        return source.head()
     return list(given) if isinstance(given, Iterator) else given
 
 
 def _kept(given: Any) -> Any:
     """What a pickle may hold later, in any folder, whatever the caller does to the original."""
     if is_path(given):
-        return Path(given).absolute()
+        return settled(Path(given).absolute())
     given = settled(given)
     try:
         return copy.deepcopy(given.detach() if tables.is_tensor(given) else given)
@@ -197,6 +203,11 @@ class Explainer:
         """
         return (row for batch in self._stream(inputs) for row in batch)
 
+    def write(self, inputs: Any, path: str | os.PathLike[str], **options: Any) -> None:
+        """Explains straight into a file, in flat memory. The options are `Explanation.save`'s."""
+        options["format"] = _writing.format_of(path, options)
+        _writing.write_file(path, self._writer(_native.EXPLAIN, inputs, options))
+
     def predict(self, inputs: Any) -> Floats:
         """The model's responses, [rows, outputs], on the `scale` if one was given."""
         errors: dict[int, str] = {}
@@ -245,7 +256,8 @@ class Explainer:
         """The inputs in checked batches, each with its route and its part of the progress."""
         if self._route is None and isinstance(inputs, Iterator):
             raise ValueError("this model's categories only show in a data frame; give one first")
-        route = self._open(inputs, self._trained)
+        source = None if self._route else source_of(inputs)
+        route = self._open(source.head(_ROWS_SAMPLED) if source else inputs, self._trained)
         route = route.for_background() if explains else route
         done, start, texts = 0, 0.0, 1 if explains else sys.maxsize
         for batch, end in batches(route.model, inputs, self._options, streams, texts):
@@ -257,7 +269,31 @@ class Explainer:
                 part("Explaining" if explains else "Predicting", 1)
             start = end if 0 <= end < 1 else 0.0
 
+    def _opened(self, inputs: Any) -> tuple[Any, Origin]:
+        """Parquet and Arrow as a Source, which finds its origin as it is read."""
+        texts = self._route is not None and self._route.model.takes_texts
+        source = source_of(inputs, texts) if self._route or is_path(inputs) else None
+        return source or inputs, Origin.of(inputs, self._options.get("keep"), texts)
+
+    def _writer(
+        self, task: int | None, inputs: Any, options: dict[str, Any], watch: Any = None
+    ) -> Callable[[_writing.Sink], object]:
+        """Without a task, it predicts. `watch` may wrap the batches of results."""
+        inputs, origin = self._opened(inputs)
+
+        def results() -> Iterator[_native.Results]:
+            with reporting(self._progress) as report:
+                pieces = self._pieces(inputs, report, streams=True, explains=task is not None)
+                for route, rows, part in pieces:
+                    if task is None:
+                        yield route.model.predict(rows, self._settings, part)[1]
+                    else:
+                        yield _native.run(route.handle, task, rows, part)
+
+        return _writing.stream_writer((watch or iter)(results()), inputs, origin, options)
+
     def _run(self, task: int, inputs: Any) -> Explanation:
+        inputs, origin = self._opened(inputs)
         counts = []
 
         def results(report: Callback | None) -> Iterator[_native.Results]:
@@ -266,8 +302,10 @@ class Explainer:
                 yield _native.run(route.handle, task, rows, part)
 
         with reporting(self._progress) as report:
-            records = Records(results(report))
-        return explanation_of(records, sum(counts))
+            records = records_of(results(report), inputs)
+        explanation = explanation_of(records, sum(counts))
+        explanation._origin = inputs.origin() if isinstance(inputs, Source) else origin
+        return explanation
 
     def _stream(self, inputs: Any) -> Iterator[Explanation]:
         for route, rows, _ in self._pieces(inputs, None, streams=True):

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
+from ._reasons import By, Reasons
 from ._records import Floats, Numbers, Records
 
 
 @dataclass(frozen=True)
 class Reason:
-    """A feature in a ranking. `could_swap` says that its interval overlaps another feature's, so
-    noise could change its rank; it is None without intervals."""
+    """A feature in a ranking. `could_swap` says that noise could change its rank or its sign; it
+    is None for sampled values without intervals."""
 
     name: str
     data: Any
@@ -200,35 +201,21 @@ class Row:
         return Row(self._records, self._numbers[[self.outputs.index(str(label))]])
 
     def top(
-        self, count: int = 4, by: Literal["magnitude", "positive", "negative"] = "magnitude"
+        self, count: int = 4, by: By = "magnitude"
     ) -> list[Reason]:
         """Reason codes: the strongest features, or those that raise or lower the output most.
 
         A feature whose value is 0, such as a column that the model never reads, is none.
         """
-        if by not in ("magnitude", "positive", "negative"):
-            raise ValueError(f"by cannot be {by!r}; choose magnitude, positive or negative")
         self._check_single()
-        values, low, high = self.values, self.low, self.high
-        sign = np.where(values < 0 if by == "magnitude" else by == "negative", -1, 1)
-        strength = sign * values
-        counts = np.abs(values) > self._rounding
-        could_swap: list[bool | None] = [None] * len(values)
-        if low is not None and high is not None:
-            least, most = np.sort([sign * low, sign * high], axis=0)
-            if by == "magnitude":
-                least, most = np.maximum(least, 0), np.maximum(most, -least)
-            overlap = (least[:, None] <= most) & (most[:, None] >= least)
-            overlap &= (least < most)[:, None] | (least < most)  # exact ties are not noise
-            overlap &= counts
-            np.fill_diagonal(overlap, False)
-            could_swap = list(overlap.any(axis=1).tolist())
-        ranked = [i for i in np.argsort(-strength, kind="stable") if counts[i] and strength[i] > 0]
-        lows, highs = (_or_none(self._by_feature(end)) for end in ("low", "high"))
         names, cells = self.feature_names, self.data
+        most = count if 0 < count < len(names) else len(names) or 1
+        (ranked,) = Reasons.of(most, by).choose(self._records, self._numbers).table
+        values = self.values.tolist()
+        lows, highs = (_or_none(self._by_feature(end)) for end in ("low", "high"))
         return [
-            Reason(names[i], cells[i], float(values[i]), lows[i], highs[i], could_swap[i])
-            for i in ranked[:count]
+            Reason(names[i], cells[i], values[i], lows[i], highs[i], (False, True, None)[doubt])
+            for i, doubt in ranked[ranked["feature"] >= 0][["feature", "could_swap"]][:count].tolist()
         ]
 
     def __repr__(self) -> str:

@@ -18,7 +18,7 @@ _MOST_LEVELS = 60
 
 
 def _table(result: Explanation, output: object) -> tuple[Explanation, Cells]:
-    result = common.one_output(result, output)
+    result = common.one_output(result, output).to_dense()
     if result.is_text:
         raise ValueError("this plot is for tables; for texts, use words()")
     shape = result.values.shape
