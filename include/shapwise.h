@@ -270,8 +270,8 @@ SHAPWISE_API shapwise_status shapwise_writer_write(shapwise_writer *writer,
                                                    const shapwise_results *results, size_t first,
                                                    size_t count, shapwise_error *error);
 
-/* Makes the output a comparison: of the records so far with those that follow. The writer must have
- * the option "summary". */
+/* Makes the output a comparison of two sets of records: call it before each set. The writer must
+ * have the option "summary". */
 SHAPWISE_API shapwise_status shapwise_writer_compare(shapwise_writer *writer,
                                                      shapwise_error *error);
 

@@ -200,9 +200,7 @@ class Row:
             raise KeyError(f"{label!r} is not among this row's outputs, {self.outputs}")
         return Row(self._records, self._numbers[[self.outputs.index(str(label))]])
 
-    def top(
-        self, count: int = 4, by: By = "magnitude"
-    ) -> list[Reason]:
+    def top(self, count: int = 4, by: By = "magnitude") -> list[Reason]:
         """Reason codes: the strongest features, or those that raise or lower the output most.
 
         A feature whose value is 0, such as a column that the model never reads, is none.
@@ -215,7 +213,9 @@ class Row:
         lows, highs = (_or_none(self._by_feature(end)) for end in ("low", "high"))
         return [
             Reason(names[i], cells[i], values[i], lows[i], highs[i], (False, True, None)[doubt])
-            for i, doubt in ranked[ranked["feature"] >= 0][["feature", "could_swap"]][:count].tolist()
+            for i, doubt in ranked[ranked["feature"] >= 0][["feature", "could_swap"]][
+                :count
+            ].tolist()
         ]
 
     def __repr__(self) -> str:

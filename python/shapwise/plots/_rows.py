@@ -39,7 +39,9 @@ def _means(
     features = [f for f in group["features"] if f["count"] >= least_count]
     if not features:
         raise ValueError(f"no feature occurs {least_count} times; explain more rows")
-    features = sorted(features, key=lambda feature: -feature["mean_abs"])[:count]
+    features = sorted(features, key=lambda f: -abs(f["mean_abs"] or f["mean"]))[:count]
+    if features[0][order] is None:
+        raise ValueError("an audit's rough values overstate sizes; plot their means with words()")
     features.sort(key=lambda feature: -feature[order])
     names = common.short(feature["name"] for feature in features)
     labels = [n + common.UNKNOWN * ("unknown" in f) for n, f in zip(names, features, strict=True)]
