@@ -13,6 +13,7 @@ from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizer
 
 TABLE = Path(__file__).parents[1] / "src/tokenizer/character_table.h"
 PER_LINE = 8
+CLASS_BITS = 9
 
 
 def code_points() -> Iterator[int]:
@@ -30,6 +31,7 @@ def class_tests() -> list[Callable[[str], bool]]:
     clean = normalizers.BertNormalizer(True, False, False, False).normalize_str
     chinese = normalizers.BertNormalizer(False, True, False, False).normalize_str
     accents = normalizers.BertNormalizer(False, False, True, False).normalize_str
+    decomposed = normalizers.NFKD().normalize_str
     single = Tokenizer(models.WordLevel({"?": 0}, "?"))
     single.add_tokens([AddedToken("qq", single_word=True)])
     return [
@@ -41,6 +43,8 @@ def class_tests() -> list[Callable[[str], bool]]:
         lambda c: not clean(c),
         lambda c: not accents(c),
         lambda c: chinese(c) != c,
+        # These two marks have the highest and the lowest class: any other mark lets them swap.
+        lambda c: decomposed(f"\u0345{c}\u0334") != f"\u0345{c}\u0334",
     ]
 
 
@@ -50,7 +54,7 @@ def runs() -> Iterator[str]:
     for code in code_points():
         classes = sum(test(chr(code)) << bit for bit, test in enumerate(tests))
         if classes != previous:
-            yield f"0x{code:06X}{classes:02X},"
+            yield f"0x{code << CLASS_BITS | classes:X},"
         previous = classes
 
 
@@ -60,7 +64,7 @@ def main() -> None:
     body = "\n    ".join(lines)
     TABLE.write_text(f"""\
 /* Written by scripts/make_character_table.py, from tokenizers {tokenizers.__version__}.
- * Each entry is a run's first code point, followed by a byte of sw_character_class bits. */
+ * Each entry is a run's first code point, followed by {CLASS_BITS} bits of sw_character_class. */
 /* clang-format off */
 static const uint32_t character_runs[] = {{
     {body}

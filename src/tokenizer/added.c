@@ -80,6 +80,16 @@ static int32_t define_role(gathering *job, json_object *setting, const char *usu
     return token->id;
 }
 
+/* DeBERTa spells them as BERT does, and MPNet all but one as RoBERTa does. */
+static const char *usual_token(const sw_tokenizer_loader *loader, size_t role)
+{
+    if (loader->family == SW_FAMILY_DEBERTA)
+        return sw_wordpiece.usual[role];
+    if (loader->family == SW_FAMILY_MPNET && role != SW_ROLE_UNK)
+        return sw_bpe.usual[role];
+    return loader->tokenizer->model->usual[role];
+}
+
 static void gather_roles(gathering *job)
 {
     const sw_tokenizer_loader *loader = job->loader;
@@ -88,7 +98,7 @@ static void gather_roles(gathering *job)
         define_role(job, sw_role_setting(loader, other_roles[i]), NULL);
     for (size_t role = 0; role < SW_N_ROLES; role++) {
         /* A tokenizer of no family has only the special tokens that its files add. */
-        const char *usual = loader->tokenizer->model->usual[role];
+        const char *usual = usual_token(loader, role);
         const bool assumed = loader->family != SW_FAMILY_OTHER || find_gathered(job, usual);
 
         job->added->roles[role] =

@@ -7,11 +7,11 @@
 #include "tokenizer/parts.h"
 
 /* ASCII lies well within the table's first runs. */
-enum { ASCII_END = 0x80, ASCII_RUNS = 32, LONGEST_CHARACTER = 4 };
+enum { ASCII_END = 0x80, ASCII_RUNS = 32, LONGEST_CHARACTER = 4, CLASS_BITS = 9 };
 
 bool sw_char_is(int32_t code, sw_character_class class_)
 {
-    const uint32_t key = (uint32_t)code << 8 | 0xFF;
+    const uint32_t key = (((uint32_t)code + 1) << CLASS_BITS) - 1;
     size_t low = 0;
     size_t high = code < ASCII_END ? ASCII_RUNS : SW_LENGTH(character_runs);
 

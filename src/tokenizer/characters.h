@@ -18,7 +18,8 @@ typedef enum {
     SW_CHAR_PUNCTUATION = 1 << 4, /* BERT splits here */
     SW_CHAR_CONTROL = 1 << 5,     /* BERT drops it */
     SW_CHAR_ACCENT = 1 << 6,      /* BERT strips it */
-    SW_CHAR_CHINESE = 1 << 7      /* BERT puts spaces around it */
+    SW_CHAR_CHINESE = 1 << 7,     /* BERT puts spaces around it */
+    SW_CHAR_NORMALIZED = 1 << 8   /* NFKD takes it apart, or orders it among other marks */
 } sw_character_class;
 
 bool sw_char_is(int32_t code, sw_character_class class_);

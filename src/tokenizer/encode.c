@@ -86,7 +86,12 @@ bool sw_templates_read(sw_tokenizer_loader *loader)
     const size_t vocabulary_size = loader->tokenizer->facts.vocabulary_size;
     const int32_t *roles = loader->tokenizer->added.roles;
     sw_template *templates = loader->tokenizer->templates;
-    const json_object *processor = sw_json_get(loader->pipeline, "post_processor");
+
+    /* transformers builds these two families' itself. */
+    const bool is_deberta = loader->family == SW_FAMILY_DEBERTA;
+    const json_object *processor = is_deberta || loader->family == SW_FAMILY_MPNET
+                                       ? NULL
+                                       : sw_json_get(loader->pipeline, "post_processor");
     const char *type = sw_json_get_string(processor, "type", "none");
 
     if (sw_part_is(processor, "TemplateProcessing")) {
@@ -97,8 +102,8 @@ bool sw_templates_read(sw_tokenizer_loader *loader)
         make_usual(sw_part_is(processor, "BertProcessing"), id_at(sw_json_get(processor, "cls"), 1),
                    id_at(sw_json_get(processor, "sep"), 1), templates);
     } else if (!processor && loader->family != SW_FAMILY_OTHER) {
-        make_usual(loader->family == SW_FAMILY_BERT, roles[SW_ROLE_CLS], roles[SW_ROLE_SEP],
-                   templates);
+        make_usual(is_deberta || loader->family == SW_FAMILY_BERT, roles[SW_ROLE_CLS],
+                   roles[SW_ROLE_SEP], templates);
         if (!is_sound(&templates[0], 1, vocabulary_size))
             return sw_damaged(loader, "its vocabulary lacks the tokens that open and close a text");
     }
@@ -192,7 +197,7 @@ static shapwise_status fill_template(const sw_tokenizer *tokenizer, const sw_tem
 
         const sw_token *all = sides[slot->side].items;
         const size_t n_kept = kept[slot->side], n_cut = sides[slot->side].count - n_kept;
-        const size_t first = tokenizer->cuts_start ? n_cut : 0;
+        const size_t first = tokenizer->facts.cuts_start ? n_cut : 0;
 
         for (size_t i = first; i < first + n_kept; i++) {
             sw_token *token = &made.items[made.count++];
@@ -202,7 +207,7 @@ static shapwise_status fill_template(const sw_tokenizer *tokenizer, const sw_tem
             token->type = slot->type;
             token->unknown = token->id == tokenizer->unknown_id;
         }
-        if (n_cut && n_kept && tokenizer->cuts_start)
+        if (n_cut && n_kept && tokenizer->facts.cuts_start)
             made.read_from[slot->side] = all[first].start;
         else if (n_cut)
             made.truncated_at[slot->side] = n_kept ? (int64_t)all[n_kept - 1].end : 0;
@@ -227,7 +232,7 @@ shapwise_status sw_tokenizer_encode(const sw_tokenizer *tokenizer, const char *t
                        max_tokens, layout->count);
 
     /* A pair is read whole, since the longer text gets the odd token. */
-    sw_token_list sides[2] = {{.wanted = pair || tokenizer->cuts_start ? SIZE_MAX : room},
+    sw_token_list sides[2] = {{.wanted = pair || tokenizer->facts.cuts_start ? SIZE_MAX : room},
                               {.wanted = SIZE_MAX}};
     shapwise_status status = encode_text(tokenizer, text, &sides[0], error);
     size_t kept[2];

@@ -86,16 +86,18 @@ static bool is_one_of(const char *name, const char *const *names)
 /* `name` is a tokenizer's class, or else a model's type. */
 static sw_tokenizer_family family_of(const char *name)
 {
-    static const char *const bert[] = {
-        "bert", "distilbert", "BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer", NULL};
-    static const char *const roberta[] = {"roberta", "RobertaTokenizer", NULL};
-    static const char *const xlm_roberta[] = {"xlm-roberta", "XLMRobertaTokenizer", NULL};
+    static const char *const names[][7] = {
+        [SW_FAMILY_BERT] = {"bert", "distilbert", "electra", "BertTokenizer", "DistilBertTokenizer",
+                            "ElectraTokenizer"},
+        [SW_FAMILY_DEBERTA] = {"deberta-v2", "DebertaV2Tokenizer"},
+        [SW_FAMILY_MPNET] = {"mpnet", "MPNetTokenizer"},
+        [SW_FAMILY_ROBERTA] = {"roberta", "RobertaTokenizer"},
+        [SW_FAMILY_XLM_ROBERTA] = {"xlm-roberta", "XLMRobertaTokenizer"}};
 
-    if (is_one_of(name, bert))
-        return SW_FAMILY_BERT;
-    if (is_one_of(name, xlm_roberta))
-        return SW_FAMILY_XLM_ROBERTA;
-    return is_one_of(name, roberta) ? SW_FAMILY_ROBERTA : SW_FAMILY_OTHER;
+    for (size_t family = 0; family < SW_LENGTH(names); family++)
+        if (is_one_of(name, names[family]))
+            return (sw_tokenizer_family)family;
+    return SW_FAMILY_OTHER;
 }
 
 /* "model_input_names" says; otherwise the tokenizer's class does, as of transformers 5. */
@@ -111,9 +113,9 @@ static sw_type_use type_use_of(const sw_tokenizer_loader *loader, const char *na
             return SW_TYPES_GIVEN;
     if (inputs || is_one_of(name, without))
         return SW_TYPES_OMITTED;
-    return loader->family == SW_FAMILY_BERT    ? SW_TYPES_GIVEN
-           : loader->family == SW_FAMILY_OTHER ? SW_TYPES_UNSURE
-                                               : SW_TYPES_OMITTED;
+    if (loader->family == SW_FAMILY_BERT || loader->family == SW_FAMILY_DEBERTA)
+        return SW_TYPES_GIVEN;
+    return loader->family == SW_FAMILY_OTHER ? SW_TYPES_UNSURE : SW_TYPES_OMITTED;
 }
 
 static bool assume_pipeline(sw_tokenizer_loader *loader, const char *json)
@@ -129,7 +131,7 @@ static bool read_older_files(sw_tokenizer_loader *loader, const char *class_name
 
     if (!*class_name)
         loader->family = lines ? SW_FAMILY_BERT : SW_FAMILY_ROBERTA;
-    if (loader->family == SW_FAMILY_BERT && lines)
+    if ((loader->family == SW_FAMILY_BERT || loader->family == SW_FAMILY_MPNET) && lines)
         return load_lines(loader, lines, loader->vocab = json_object_new_object()) &&
                assume_pipeline(loader, bert_pipeline);
     if (loader->family == SW_FAMILY_ROBERTA && vocab && merges)
@@ -140,6 +142,14 @@ static bool read_older_files(sw_tokenizer_loader *loader, const char *class_name
         return sw_unsupported(loader, "class", class_name);
     if (find_file(loader, "sentencepiece.bpe.model"))
         return sw_unsupported(loader, "file", "sentencepiece.bpe.model");
+    if (find_file(loader, "spm.model")) {
+        loader->status =
+            sw_fail(loader->error, SHAPWISE_INVALID,
+                    "%s has its tokenizer only as spm.model; load it with transformers' "
+                    "AutoTokenizer, whose save_pretrained adds a tokenizer.json",
+                    loader->folder);
+        return false;
+    }
     loader->status =
         sw_fail(loader->error, SHAPWISE_INVALID,
                 "%s has no tokenizer.json, nor the vocab.txt of BERT or the vocab.json and "
@@ -153,10 +163,13 @@ static bool read_pipeline(sw_tokenizer_loader *loader, const json_object *model_
     /* These split words in Python, whatever files lie beside them. */
     static const char *const scripted[] = {"BertJapaneseTokenizer", "BertweetTokenizer",
                                            "PhobertTokenizer", NULL};
-    const char *name = sw_json_get_string(model_config, "model_type", "");
+    const char *model_type = sw_json_get_string(model_config, "model_type", "");
+    const char *name = sw_json_get_string(model_config, "tokenizer_class", model_type);
 
-    name = sw_json_get_string(model_config, "tokenizer_class", name);
-    name = sw_json_get_string(loader->config, "tokenizer_class", name);
+    /* For ModernBERT, transformers ignores the class that the files name. */
+    name = strcmp(model_type, "modernbert") == 0
+               ? "TokenizersBackend"
+               : sw_json_get_string(loader->config, "tokenizer_class", name);
     if (is_one_of(name, scripted))
         return sw_unsupported(loader, "class", name);
     if (sw_json_get(loader->config, "auto_map"))

@@ -1,5 +1,5 @@
-/* The steps that rewrite a text before it is split: SentencePiece's rules, and BERT's. */
-#include <stdlib.h>
+/* The steps that rewrite a text before it is split: SentencePiece's rules, BERT's, and Unicode's
+ * normal forms. */
 #include <string.h>
 #include <utf8proc.h>
 
@@ -19,9 +19,11 @@ typedef struct normalizer_step normalizer_step;
 
 struct normalizer_step {
     void (*apply)(const normalizer_step *step, sw_slice text, sw_traced *out);
-    charsmap rules;          /* Precompiled */
+    charsmap rules; /* Precompiled */
+    sw_normal_form form;
     const char *replacement; /* Replace: for each run of spaces */
-    bool left, right;        /* Strip */
+    bool any_space;   /* Replace: also for runs of other white space, and a lone \t, \n or \r */
+    bool left, right; /* Strip */
     bool cleans, spaces_chinese, lowers;
 };
 
@@ -162,8 +164,6 @@ static void apply_rules(const normalizer_step *step, sw_slice text, sw_traced *o
     apply_to_grapheme(&step->rules, sw_slice_part(text, start, text.size), out);
 }
 
-enum { LONGEST_DECOMPOSITION = 8, CODE_BITS = 21, CLASS_SHIFT = 56 };
-
 /* The steps that rewrite each character by itself. */
 static void map_characters(const normalizer_step *step, sw_slice text, sw_traced *out)
 {
@@ -186,79 +186,22 @@ static void map_characters(const normalizer_step *step, sw_slice text, sw_traced
     }
 }
 
-/* A combining mark that is no accent, such as a virama. A run of them waits in a buffer, to be put
- * in canonical order. A key holds the combining class, the place in the run, and the code. */
-typedef struct {
-    uint64_t key;
-    size_t origin;
-} mark;
-
-static int compare_marks(const void *a, const void *b)
+static void apply_form(const normalizer_step *step, sw_slice text, sw_traced *out)
 {
-    const uint64_t first = ((const mark *)a)->key, second = ((const mark *)b)->key;
-
-    return (first > second) - (first < second);
-}
-
-static void flush_marks(sw_buffer *run, sw_traced *out)
-{
-    mark *marks = (mark *)run->bytes;
-    const size_t count = run->size / sizeof *marks;
-
-    if (count == 0)
-        return;
-
-    const size_t first = marks[0].origin, last = marks[count - 1].origin;
-
-    qsort(marks, count, sizeof *marks, compare_marks);
-    for (size_t i = 0; i < count; i++)
-        sw_traced_add_char(out, (int32_t)(marks[i].key & ((1U << CODE_BITS) - 1)),
-                           i + 1 < count ? first : last);
-    sw_buffer_truncate(run, 0);
-}
-
-static void add_decomposed(int32_t code, size_t origin, sw_buffer *run, sw_traced *out)
-{
-    const uint64_t combining = (uint64_t)utf8proc_get_property(code)->combining_class;
-    const uint64_t place = run->size / sizeof(mark);
-
-    if (combining == 0)
-        flush_marks(run, out);
-    if (sw_char_is(code, SW_CHAR_ACCENT))
-        return;
-    if (combining == 0)
-        sw_traced_add_char(out, code, origin);
-    else
-        sw_buffer_add(
-            run, &(mark){combining << CLASS_SHIFT | place << CODE_BITS | (uint64_t)code, origin},
-            sizeof(mark));
-}
-
-/* Canonical decomposition (NFD), without the accents. */
-static void strip_accents(const normalizer_step *step, sw_slice text, sw_traced *out)
-{
-    sw_buffer run = {0};
-
-    (void)step;
-    for (size_t at = 0; at < text.size;) {
-        int32_t parts[LONGEST_DECOMPOSITION];
-        const utf8proc_ssize_t n_parts = utf8proc_decompose_char(
-            sw_char_next(text.bytes, &at), parts, LONGEST_DECOMPOSITION, UTF8PROC_DECOMPOSE, NULL);
-
-        for (utf8proc_ssize_t i = 0; i < n_parts && i < LONGEST_DECOMPOSITION; i++)
-            add_decomposed(parts[i], text.origins[at - 1], &run, out);
-    }
-    flush_marks(&run, out);
-    out->text.failed |= run.failed;
-    sw_buffer_free(&run);
+    sw_put_in_form(step->form, text, out);
 }
 
 static void replace_spaces(const normalizer_step *step, sw_slice text, sw_traced *out)
 {
-    for (size_t start = 0, end = 1; start < text.size; start = end++) {
-        while (text.bytes[start] == ' ' && end < text.size && text.bytes[end] == ' ')
+    for (size_t start = 0, end = 0; start < text.size; start = end) {
+        const int32_t first = sw_char_next(text.bytes, &end);
+        const size_t alone = end;
+
+        if (step->any_space && sw_char_is(first, SW_CHAR_SPACE))
+            end = sw_skip_spaces(text.bytes, end, text.size);
+        while (first == ' ' && end < text.size && text.bytes[end] == ' ')
             end++;
-        if (end - start > 1)
+        if (end > alone || (step->any_space && (first == '\t' || first == '\n' || first == '\r')))
             sw_traced_add(out, step->replacement, strlen(step->replacement), text.origins[end - 1]);
         else
             sw_traced_add_slice(out, sw_slice_part(text, start, end));
@@ -285,7 +228,7 @@ static void add_step(sw_normalizer *normalizer, bool wanted, normalizer_step ste
 static void read_bert(sw_tokenizer_loader *loader, const json_object *part,
                       sw_normalizer *normalizer)
 {
-    const bool overridden = loader->family == SW_FAMILY_BERT;
+    const bool overridden = loader->family == SW_FAMILY_BERT || loader->family == SW_FAMILY_MPNET;
     const json_object *source = overridden ? loader->config : part;
     const bool lower = sw_json_get_bool(source, overridden ? "do_lower_case" : "lowercase", true);
     const bool chinese = sw_json_get_bool(
@@ -295,7 +238,7 @@ static void read_bert(sw_tokenizer_loader *loader, const json_object *part,
              (normalizer_step){map_characters, .spaces_chinese = chinese,
                                .cleans = sw_json_get_bool(part, "clean_text", true)});
     add_step(normalizer, sw_json_get_bool(source, "strip_accents", lower),
-             (normalizer_step){.apply = strip_accents});
+             (normalizer_step){apply_form, .form = {.drops_accents = true}});
     add_step(normalizer, lower, (normalizer_step){map_characters, .lowers = true});
 }
 
@@ -304,6 +247,9 @@ static bool read_part(sw_tokenizer_loader *loader, const json_object *part)
     sw_normalizer *normalizer = loader->tokenizer->normalizer;
     const json_object *parts = sw_json_get(part, "normalizers");
     const char *pattern = sw_json_get_string(sw_json_get(part, "pattern"), "Regex", "");
+    const bool any_space = strcmp(pattern, "\\s{2,}|[\\n\\r\\t]") == 0;
+    const sw_normal_form form = {.compatible = sw_part_is(part, "NFKC") || sw_part_is(part, "NFKD"),
+                                 .composes = sw_part_is(part, "NFKC") || sw_part_is(part, "NFC")};
     normalizer_step step = {0};
 
     if (sw_part_is(part, "Sequence")) {
@@ -314,16 +260,19 @@ static bool read_part(sw_tokenizer_loader *loader, const json_object *part)
         read_bert(loader, part, normalizer);
     } else if (sw_part_is(part, "Lowercase")) {
         step = (normalizer_step){map_characters, .lowers = true};
+    } else if (form.compatible || form.composes || sw_part_is(part, "NFD")) {
+        step = (normalizer_step){apply_form, .form = form};
     } else if (sw_part_is(part, "Strip")) {
         step = (normalizer_step){strip_ends, .left = sw_json_get_bool(part, "strip_left", true),
                                  .right = sw_json_get_bool(part, "strip_right", true)};
-    } else if (sw_part_is(part, "Replace") && strcmp(pattern, " {2,}") == 0) {
+    } else if (sw_part_is(part, "Replace") && (any_space || strcmp(pattern, " {2,}") == 0)) {
         const char *content = sw_json_get_string(part, "content", "");
 
         if (strcmp(content, " ") != 0 && strcmp(content, SW_METASPACE) != 0)
             return sw_unsupported(loader, "replacement", content);
         step =
-            (normalizer_step){replace_spaces, .replacement = *content == ' ' ? " " : SW_METASPACE};
+            (normalizer_step){replace_spaces, .replacement = *content == ' ' ? " " : SW_METASPACE,
+                              .any_space = any_space};
     } else if (sw_part_is(part, "Precompiled")) {
         step.apply = apply_rules;
         if (!read_rules(loader, sw_json_get_string(part, "precompiled_charsmap", ""), &step.rules))
@@ -335,13 +284,39 @@ static bool read_part(sw_tokenizer_loader *loader, const json_object *part)
     return true;
 }
 
+/* transformers builds DeBERTa's steps itself, and takes only SentencePiece's rules from the file.
+ */
+static bool read_deberta(sw_tokenizer_loader *loader, const json_object *part)
+{
+    sw_normalizer *normalizer = loader->tokenizer->normalizer;
+    const json_object *parts = sw_json_get(part, "normalizers");
+
+    for (size_t i = 0; i < sw_json_length(parts) && !sw_part_is(part, "Precompiled"); i++)
+        part = json_object_array_get_idx(parts, i);
+
+    const bool has_rules = sw_part_is(part, "Precompiled");
+
+    add_step(normalizer, sw_json_get_bool(loader->config, "do_lower_case", false),
+             (normalizer_step){map_characters, .lowers = true});
+    if (has_rules && !read_part(loader, part))
+        return false;
+    add_step(normalizer, !has_rules,
+             (normalizer_step){replace_spaces, .replacement = " ", .any_space = true});
+    add_step(normalizer, !has_rules, (normalizer_step){apply_form, .form = {.composes = true}});
+    add_step(normalizer, true, (normalizer_step){strip_ends, .right = true});
+    add_step(normalizer, has_rules, (normalizer_step){replace_spaces, .replacement = " "});
+    return true;
+}
+
 bool sw_normalizer_read(sw_tokenizer_loader *loader)
 {
+    const json_object *part = sw_json_get(loader->pipeline, "normalizer");
     sw_normalizer *normalizer = sw_arena_alloc(loader->arena, 1, sizeof *normalizer);
 
     if (!(loader->tokenizer->normalizer = normalizer))
         return sw_out_of_memory(loader);
-    if (!read_part(loader, sw_json_get(loader->pipeline, "normalizer")))
+    if (!(loader->family == SW_FAMILY_DEBERTA ? read_deberta(loader, part)
+                                              : read_part(loader, part)))
         return false;
     if (normalizer->count > MAX_STEPS)
         return sw_unsupported(loader, "very long normaliser", "Sequence");

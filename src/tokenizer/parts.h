@@ -14,6 +14,8 @@
 typedef enum {
     SW_FAMILY_OTHER,
     SW_FAMILY_BERT,
+    SW_FAMILY_DEBERTA,
+    SW_FAMILY_MPNET,
     SW_FAMILY_ROBERTA,
     SW_FAMILY_XLM_ROBERTA
 } sw_tokenizer_family;
@@ -127,6 +129,15 @@ static inline bool sw_token_list_is_open(const sw_token_list *list)
 {
     return !list->failed && list->count <= list->wanted;
 }
+
+/* ---- normal_forms.c: NFD, NFKD, NFC and NFKC ---- */
+
+typedef struct {
+    bool compatible, composes;
+    bool drops_accents; /* afterwards, as BERT does */
+} sw_normal_form;
+
+void sw_put_in_form(sw_normal_form form, sw_slice text, sw_traced *out);
 
 /* ---- normalizer.c: the steps that rewrite a text before it is split ---- */
 
@@ -262,7 +273,6 @@ struct sw_tokenizer {
     const sw_subword_model *model;
     const void *state; /* the model's */
     sw_template templates[2];
-    bool cuts_start;    /* transformers would keep the end of a long text */
     int32_t unknown_id; /* or SW_NO_TOKEN */
 
     const sw_added_token **added_by_id; /* [vocabulary_size]; NULL for the model's own pieces */

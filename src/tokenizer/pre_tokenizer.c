@@ -70,19 +70,32 @@ static bool read_part(sw_tokenizer_loader *loader, const json_object *part, sw_p
         return read_byte_level(loader, part, pre);
     if (sw_part_is(part, "Metaspace"))
         return read_metaspace(loader, part, pre);
-    if (sw_part_is(part, "BertPreTokenizer"))
-        pre->at_punctuation = true;
-    else if (!sw_part_is(part, "WhitespaceSplit"))
-        return sw_unsupported(loader, "pre-tokenizer", type);
-    pre->at_spaces = true;
-    return true;
+
+    const bool both = sw_part_is(part, "BertPreTokenizer");
+    const bool at_spaces = both || sw_part_is(part, "WhitespaceSplit");
+    const bool at_punctuation =
+        both || (sw_part_is(part, "Punctuation") &&
+                 strcmp(sw_json_get_string(part, "behavior", "Isolated"), "Isolated") == 0);
+
+    pre->at_spaces |= at_spaces;
+    pre->at_punctuation |= at_punctuation;
+    return at_spaces || at_punctuation || sw_unsupported(loader, "pre-tokenizer", type);
 }
 
 bool sw_pre_tokenizer_read(sw_tokenizer_loader *loader)
 {
     const json_object *part = sw_json_get(loader->pipeline, "pre_tokenizer");
+    sw_pre_tokenizer *pre = &loader->tokenizer->pre_tokenizer;
 
-    return !part || read_part(loader, part, &loader->tokenizer->pre_tokenizer);
+    if (loader->family != SW_FAMILY_DEBERTA)
+        return !part || read_part(loader, part, pre);
+
+    /* transformers builds DeBERTa's itself. */
+    pre->at_punctuation = sw_json_get_bool(loader->config, "split_by_punct", false);
+    pre->second = SW_SPLIT_METASPACE;
+    pre->prefix = sw_json_get_bool(loader->config, "add_prefix_space", true) ? SW_PREFIX_ALWAYS
+                                                                             : SW_PREFIX_FIRST;
+    return true;
 }
 
 void sw_pre_tokenizer_free(sw_pre_tokenizer *pre)
@@ -191,11 +204,12 @@ void sw_pre_tokenize(const sw_tokenizer *tokenizer, sw_slice text, sw_token_list
     splitting job = {.tokenizer = tokenizer, .tokens = tokens};
     size_t start = 0;
 
-    for (size_t at = 0, end = 0; pre->at_spaces && at < text.size; at = end) {
+    for (size_t at = 0, end = 0; (pre->at_spaces || pre->at_punctuation) && at < text.size;
+         at = end) {
         const int32_t code = sw_char_next(text.bytes, &end);
         const bool alone = pre->at_punctuation && sw_char_is(code, SW_CHAR_PUNCTUATION);
 
-        if (alone || sw_char_is(code, SW_CHAR_SPACE)) {
+        if (alone || (pre->at_spaces && sw_char_is(code, SW_CHAR_SPACE))) {
             split_further(&job, sw_slice_part(text, start, at));
             start = end;
         }

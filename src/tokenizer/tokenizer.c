@@ -72,7 +72,7 @@ static void find_facts(sw_tokenizer *tokenizer, const sw_tokenizer_loader *loade
                                           sw_json_get_string(truncation, "direction", "right"));
     sw_tokenizer_facts *facts = &tokenizer->facts;
 
-    tokenizer->cuts_start = strcmp(side, "left") == 0 || strcmp(side, "Left") == 0;
+    facts->cuts_start = strcmp(side, "left") == 0 || strcmp(side, "Left") == 0;
     tokenizer->unknown_id = find_unknown(tokenizer, loader);
     facts->kind = tokenizer->model->name;
     facts->mask_id = tokenizer->added.roles[SW_ROLE_MASK];

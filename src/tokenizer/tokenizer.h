@@ -43,6 +43,7 @@ typedef struct {
     size_t model_max_length; /* SIZE_MAX if the files set none; cap it by the position table */
     size_t n_types;          /* one more than the largest token type that it gives */
     sw_type_use types;
+    bool cuts_start; /* transformers would keep the end of a long text */
 } sw_tokenizer_facts;
 
 /* Reads tokenizer.json, or else vocab.txt, or else vocab.json with merges.txt; and, where they

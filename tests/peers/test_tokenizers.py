@@ -19,6 +19,9 @@ MODELS = [
     "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
     "cross-encoder/nli-MiniLM2-L6-H768",
     "cross-encoder/ms-marco-MiniLM-L6-v2",
+    "cross-encoder/nli-deberta-v3-small",
+    "answerdotai/ModernBERT-base",
+    "sentence-transformers/all-mpnet-base-v2",
     MULTILINGUAL,
 ]
 AWKWARD = json.loads((Path(__file__).parents[1] / "fixtures/tokenizer/texts.json").read_bytes())
@@ -93,6 +96,15 @@ def test_texts_of_the_data_folder(compare, data):
 
 def test_emoji_accents_and_scripts(compare):
     compare([(text, None) for text in AWKWARD + SCRIPTS])
+
+
+def test_runs_of_marks(compare):
+    """They are reordered and composed. U+0898 and U+11930 are newer than the library's tables."""
+    letters = "ae \t\u00e9\u1ec7\u212b\u1100\u1161\u11a7\u11a8\uac00\u09c7\u09be\u0958\U00011935"
+    marks = "\u0301\u0302\u0323\u0327\u0344\u0334\u093c\u094d\u0f73\u0898\U00011930"
+    draw = random.Random(0)
+    texts = ["a" + "".join(draw.choices(letters + marks, k=8)) for _ in range(500)]
+    compare([(text, None) for text in texts])
 
 
 def test_pairs_are_cut_alike(compare):

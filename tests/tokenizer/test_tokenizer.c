@@ -13,7 +13,9 @@
 
 static const char *const layouts[] = {"bert",        "bert-cased",     "bert-vocab-txt",
                                       "roberta",     "roberta-prefix", "roberta-merges-txt",
-                                      "xlm-roberta", "unigram"};
+                                      "xlm-roberta", "unigram",        "modernbert",
+                                      "deberta",     "mpnet",          "deberta-no-rules",
+                                      "nfkc"};
 
 static sw_arena arena;
 
@@ -217,7 +219,7 @@ static void what_cannot_be_followed_is_refused(void **state)
     static const struct {
         const char *layout, *old, *new, *message;
     } edits[] = {
-        {"bert", "BertNormalizer", "NFKC", "normaliser \"NFKC\" is not supported"},
+        {"bert", "BertNormalizer", "Nmt", "normaliser \"Nmt\" is not supported"},
         {"bert", "BertPreTokenizer", "Digits", "pre-tokenizer \"Digits\""},
         {"bert", "\"WordPiece\"", "\"WordLevel\"", "model \"WordLevel\""},
         {"bert", "BertProcessing", "ByteLevel", "post-processor"},
