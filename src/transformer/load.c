@@ -10,10 +10,9 @@ static const struct {
     const char *model_type;
     const sw_architecture *architecture;
 } architectures[] = {
-    {"bert", &sw_bert},
-    {"distilbert", &sw_distilbert},
-    {"roberta", &sw_roberta},
-    {"xlm-roberta", &sw_roberta},
+    {"bert", &sw_bert},       {"deberta-v2", &sw_deberta},    {"distilbert", &sw_distilbert},
+    {"electra", &sw_electra}, {"modernbert", &sw_modernbert}, {"mpnet", &sw_mpnet},
+    {"roberta", &sw_roberta}, {"xlm-roberta", &sw_roberta},
 };
 
 static const sw_head_kind *const heads[] = {

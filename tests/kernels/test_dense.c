@@ -1,6 +1,7 @@
 /* Every runnable set of kernels against plain loops in double precision, and so against the
  * portable set. Arrays have their exact sizes, so that the sanitizers see any overrun. */
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -223,12 +224,66 @@ static void check_attention_of(const sw_dense_kernels *kernels, size_t n_queries
     sw_free(queries), sw_free(results), sw_free(keys), sw_free(values), sw_free(scratch);
 }
 
+/* With as many channels as tokens, and the identity as values, the results are the weights. */
+static void check_distances(const sw_dense_kernels *kernels, size_t n, size_t window, bool in_order)
+{
+    enum { MOST = 70, GAP = 4, REACH = MOST * GAP, BUCKETS = 5 };
+    const size_t scratch_size = sw_attention_scratch(n, n) * sizeof(float);
+    float *queries = random_floats(n * n, 1), *results = copy_of(queries, n * n);
+    float *keys = random_floats(n * n, 1), *values = sw_calloc(n * n, sizeof *values);
+    float *by_query = random_floats(n * BUCKETS, 1), *by_key = random_floats(n * BUCKETS, 1);
+    float *scratch = memset(sw_calloc(scratch_size, 1), 0xFF, scratch_size);
+    int32_t *positions = sw_calloc(n, sizeof *positions);
+    uint16_t buckets[2 * REACH];
+
+    for (size_t i = 0; i < SW_LENGTH(buckets); i++)
+        buckets[i] = (uint16_t)sw_random_below(&random_stream, BUCKETS);
+    for (size_t i = 0; i < n; i++) {
+        values[i * n + i] = 1;
+        positions[i] = (int32_t)(in_order ? i * GAP + sw_random_below(&random_stream, GAP)
+                                          : sw_random_below(&random_stream, REACH));
+    }
+    kernels->attend(&(sw_attention){n,
+                                    n,
+                                    n,
+                                    {results, n},
+                                    {keys, n},
+                                    {values, n},
+                                    0.5F,
+                                    positions,
+                                    window,
+                                    {buckets + REACH, {by_query, BUCKETS}, {by_key, BUCKETS}}},
+                    scratch);
+    for (size_t query = 0; query < n; query++) {
+        double weights[MOST], total = 0;
+
+        for (size_t key = 0; key < n; key++) {
+            const int distance = positions[query] - positions[key];
+            const size_t bucket = buckets[REACH + distance];
+            double score = by_query[query * BUCKETS + bucket] + by_key[key * BUCKETS + bucket];
+
+            for (size_t i = 0; i < n; i++)
+                score += 0.5 * queries[query * n + i] * keys[key * n + i];
+            weights[key] = window && (size_t)abs(distance) >= window ? 0 : exp(score);
+            total += weights[key];
+        }
+        for (size_t key = 0; key < n; key++)
+            assert_near(results[query * n + key], weights[key] / total, 2e-6);
+    }
+    sw_free(queries), sw_free(results), sw_free(keys), sw_free(values), sw_free(by_query);
+    sw_free(by_key), sw_free(scratch), sw_free(positions);
+}
+
 static void check_attention(const sw_dense_kernels *kernels)
 {
     for (size_t w = 0; w < SW_LENGTH(widths); w++) {
         check_attention_of(kernels, widths[w], 6, 5, 0.5F);
         check_attention_of(kernels, 5, widths[w], 8, 0.5F);
         check_attention_of(kernels, 3, 7, widths[w], 0.5F);
+        check_distances(kernels, widths[w], 0, true);
+        check_distances(kernels, widths[w], 1, true);
+        check_distances(kernels, widths[w], 10, true);
+        check_distances(kernels, widths[w], 30, false);
     }
     check_attention_of(kernels, 20, 20, 8, 100); /* exp would overflow in f32 */
 }

@@ -161,7 +161,7 @@ static void refuses_configs_that_it_cannot_honour(void **state)
         {"{'problem_type': 'ranking'}", "problem_type"},
         {"{'architectures': ['BertForTokenClassification']}", "classify whole texts"},
         {"{'architectures': ['BertWithMeanPooling']}", "classify whole texts"},
-        {"{'model_type': 'modernbert'}", "from Python"},
+        {"{'model_type': 'deberta'}", "from Python"},
     };
 
     (void)state;
@@ -171,6 +171,36 @@ static void refuses_configs_that_it_cannot_honour(void **state)
                    SW_HEAD_LANGUAGE_MODEL, "pad_token_id");
     assert_refused(variant(CHECKPOINT("bert-lm"), "{'tie_word_embeddings': false}"),
                    SW_HEAD_LANGUAGE_MODEL, "lacks the tensor cls.predictions.decoder.weight");
+}
+
+static void refuses_variants_of_each_family(void **state)
+{
+    static const char *const cases[][3] = {
+        {CHECKPOINT("deberta-v3"), "{'conv_kernel_size': 3}", "setting \"conv_kernel_size\""},
+        {CHECKPOINT("deberta-v3"), "{'embedding_size': 8}", "setting \"embedding_size\""},
+        {CHECKPOINT("deberta-v3"), "{'attention_head_size': 4}", "attention_head_size"},
+        {CHECKPOINT("deberta-v3"), "{'position_buckets': 64}", "position_buckets"},
+        {CHECKPOINT("deberta-v3"), "{'position_buckets': 6}", "rel_embeddings"},
+        {CHECKPOINT("deberta-v3"), "{'share_att_key': false}", "pos_key_proj"},
+        {CHECKPOINT("deberta-v3"), "{'relative_attention': 'yes'}", "relative_attention"},
+        {CHECKPOINT("deberta-v3"), "{'pooler_hidden_act': 'silu'}", "activation \"silu\""},
+        {CHECKPOINT("electra"), "{'embedding_size': 5000}", "above the limit"},
+        {CHECKPOINT("mpnet"), "{'relative_attention_num_buckets': 16}", "num_buckets"},
+        {CHECKPOINT("modernbert"), "{'rope_scaling': {'factor': 2}}", "rope_scaling"},
+        {CHECKPOINT("modernbert"), "{'rope_parameters': {'full_attention': {'rope_type': 'yarn'}}}",
+         "\"yarn\""},
+        {CHECKPOINT("modernbert"), "{'local_rope_theta': null}", "local_rope_theta"},
+        {CHECKPOINT("modernbert"), "{'layer_types': ['full_attention']}", "layer_types"},
+        {CHECKPOINT("modernbert"), "{'layer_types': ['a', 'b', null]}", "layer type \"a\""},
+        {CHECKPOINT("modernbert"), "{'global_attn_every_n_layers': 0}", "every_n_layers"},
+        {CHECKPOINT("modernbert"), "{'classifier_pooling': 'max'}", "pooling \"max\""},
+        {CHECKPOINT("modernbert"), "{'mlp_bias': true}", "lacks the tensor layers.0.mlp.Wi.bias"},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < SW_LENGTH(cases); i++)
+        assert_refused(variant(cases[i][0], cases[i][1]), SW_HEAD_CLASSIFIER, cases[i][2]);
+    assert_refused(CHECKPOINT("deberta-v3"), SW_HEAD_LANGUAGE_MODEL, "family \"deberta-v2\"");
 }
 
 static void checks_a_config_without_its_weights(void **state)
@@ -304,14 +334,12 @@ static void outlives_its_file_but_notices_an_overwrite(void **state)
     sw_encoder_free(encoder);
 }
 
-static shapwise_status load_shards(void *unused)
+static shapwise_status load_and_free(void *folder)
 {
     sw_encoder *encoder = NULL;
-    const shapwise_status status =
-        sw_encoder_load(CHECKPOINT("roberta"), SW_HEAD_CLASSIFIER, SW_PRECISION_INT8, &one_thread,
-                        &encoder, &test_error);
+    const shapwise_status status = sw_encoder_load(folder, SW_HEAD_CLASSIFIER, SW_PRECISION_INT8,
+                                                   &one_thread, &encoder, &test_error);
 
-    (void)unused;
     sw_encoder_free(encoder);
     return status;
 }
@@ -319,7 +347,10 @@ static shapwise_status load_shards(void *unused)
 static void survives_allocation_failures(void **state)
 {
     (void)state;
-    assert_survives_allocation_failures(load_shards, NULL);
+    assert_survives_allocation_failures(load_and_free, (char[]){CHECKPOINT("roberta")});
+    assert_survives_allocation_failures(load_and_free, (char[]){CHECKPOINT("deberta-v2")});
+    assert_survives_allocation_failures(load_and_free, (char[]){CHECKPOINT("modernbert")});
+    assert_survives_allocation_failures(load_and_free, (char[]){CHECKPOINT("mpnet")});
 }
 
 int main(void)
@@ -327,6 +358,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reports_its_facts),
         cmocka_unit_test(refuses_configs_that_it_cannot_honour),
+        cmocka_unit_test(refuses_variants_of_each_family),
         cmocka_unit_test(checks_a_config_without_its_weights),
         cmocka_unit_test(names_what_a_folder_lacks),
         cmocka_unit_test(keeps_to_the_shards_of_its_folder),

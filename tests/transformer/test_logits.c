@@ -28,6 +28,23 @@ static double largest_error(const sw_encoder *encoder, sw_head head, const encod
     return largest;
 }
 
+/* Alone, a sequence has no token cache, and a batch with other distances. */
+static void check_bits_alone(const sw_encoder *encoder, sw_arena *arena)
+{
+    const sw_sequences all = random_sequences(encoder, 12, 70, 20, arena);
+    const size_t size = sw_encoder_describe(encoder)->n_labels * sizeof(float);
+    float *together = sw_arena_alloc(arena, all.count, size),
+          *alone = sw_arena_alloc(arena, 1, size);
+
+    assert_ok(sw_encoder_classify(encoder, &all, &(sw_work){.threads = 2}, together, &test_error));
+    for (size_t s = 0; s < all.count; s++) {
+        const sw_sequences one = {1, all.starts + s, all.tokens};
+
+        assert_ok(sw_encoder_classify(encoder, &one, &one_thread, alone, &test_error));
+        assert_memory_equal(alone, (char *)together + s * size, size);
+    }
+}
+
 static void check_logits(const char *folder, sw_head head)
 {
     static const double tolerances[] = {
@@ -47,6 +64,8 @@ static void check_logits(const char *folder, sw_head head)
             assert_int_equal(error > tolerances[SW_PRECISION_F32], precision != SW_PRECISION_F32);
             assert_near(largest_error(sw_encoder_in_f32(encoder), head, &cases, &arena), 0,
                         tolerances[SW_PRECISION_F32]);
+            if (head == SW_HEAD_CLASSIFIER)
+                check_bits_alone(encoder, &arena);
             sw_encoder_free(encoder);
         }
     }
@@ -61,6 +80,12 @@ static void classifiers_match_transformers(void **state)
     check_logits(CHECKPOINT("distilbert"), SW_HEAD_CLASSIFIER);
     check_logits(CHECKPOINT("roberta"), SW_HEAD_CLASSIFIER);
     check_logits(CHECKPOINT("roberta-multi-label"), SW_HEAD_CLASSIFIER);
+    check_logits(CHECKPOINT("deberta-v2"), SW_HEAD_CLASSIFIER);
+    check_logits(CHECKPOINT("deberta-v3"), SW_HEAD_CLASSIFIER);
+    check_logits(CHECKPOINT("electra"), SW_HEAD_CLASSIFIER);
+    check_logits(CHECKPOINT("modernbert"), SW_HEAD_CLASSIFIER);
+    check_logits(CHECKPOINT("modernbert-biased"), SW_HEAD_CLASSIFIER);
+    check_logits(CHECKPOINT("mpnet"), SW_HEAD_CLASSIFIER);
 }
 
 static void language_models_match_transformers(void **state)
@@ -69,6 +94,7 @@ static void language_models_match_transformers(void **state)
     check_logits(CHECKPOINT("bert-lm"), SW_HEAD_LANGUAGE_MODEL);
     check_logits(CHECKPOINT("distilbert-lm"), SW_HEAD_LANGUAGE_MODEL);
     check_logits(CHECKPOINT("roberta-lm"), SW_HEAD_LANGUAGE_MODEL);
+    check_logits(CHECKPOINT("modernbert-lm"), SW_HEAD_LANGUAGE_MODEL);
 }
 
 int main(void)

@@ -23,6 +23,8 @@ static const struct {
     {"distilbert", 30522, "distilbert/distilbert-base-uncased"},
     {"distilbert", 28996, "distilbert/distilbert-base-cased"},
     {"distilbert", 119547, "distilbert/distilbert-base-multilingual-cased"},
+    {"electra", 30522, "google-bert/bert-base-uncased"},
+    {"modernbert", 50368, "answerdotai/ModernBERT-base"},
     {"roberta", 50265, "FacebookAI/roberta-base"},
     {"xlm-roberta", 250002, "FacebookAI/xlm-roberta-base"},
 };

@@ -64,17 +64,15 @@ struct sw_architecture {
     const char *answer_module;
 
     struct {
-        const char *pooler, *labels;
-        bool uses_relu; /* after the pooler, in place of tanh */
         sw_transform_modules transform;
+        const char *labels;
         const char *pooling_key; /* if config.json chooses between "cls" and "mean" */
     } classifier;
 
     struct {
-        const char *transform, *norm, *decoder;
-        const char *decoder_bias; /* the module that holds it, where the decoder does not */
-        bool uses_gelu;           /* after the transform, whatever the config's activation */
         sw_transform_modules before;
+        const char *decoder;      /* NULL if the family is not supported as one */
+        const char *decoder_bias; /* the module that holds it, where the decoder does not */
     } language_model;
 };
 

@@ -20,9 +20,8 @@ const sw_architecture sw_distilbert = {
     .defaults = &sw_bert_defaults,
     .modules = &modules,
     .block = &sw_bert_block,
-    .classifier = {"pre_classifier", "classifier", .uses_relu = true,
-                   .transform = {"pre_classifier", .activation = "relu"}},
-    .language_model = {"vocab_transform", "vocab_layer_norm", "vocab_projector",
-                       .decoder_bias = "vocab_projector",
-                       .before = {"vocab_transform", .norm = "vocab_layer_norm"}},
+    .classifier = {{"pre_classifier", .activation = "relu"}, .labels = "classifier"},
+    .language_model = {{"vocab_transform", .norm = "vocab_layer_norm"},
+                       "vocab_projector",
+                       .decoder_bias = "vocab_projector"},
 };

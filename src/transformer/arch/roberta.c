@@ -40,9 +40,8 @@ const sw_architecture sw_roberta = {
     .block = &sw_bert_block,
     .configure = configure,
     .number_positions = sw_roberta_number_positions,
-    .classifier = {"classifier.dense", .labels = "classifier.out_proj",
-                   .transform = {"classifier.dense", .activation = "tanh"}},
-    .language_model = {"lm_head.dense", "lm_head.layer_norm", "lm_head.decoder", "lm_head",
-                       .uses_gelu = true,
-                       .before = {"lm_head.dense", "lm_head.layer_norm", .activation = "gelu"}},
+    .classifier = {{"classifier.dense", .activation = "tanh"}, .labels = "classifier.out_proj"},
+    .language_model = {{"lm_head.dense", "lm_head.layer_norm", .activation = "gelu"},
+                       "lm_head.decoder",
+                       .decoder_bias = "lm_head"},
 };
