@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "transformer/heads/embedding.h"
 #include "transformer/heads/head.h"
 
 static const struct {
@@ -13,12 +12,6 @@ static const struct {
     {"bert", &sw_bert},       {"deberta-v2", &sw_deberta},    {"distilbert", &sw_distilbert},
     {"electra", &sw_electra}, {"modernbert", &sw_modernbert}, {"mpnet", &sw_mpnet},
     {"roberta", &sw_roberta}, {"xlm-roberta", &sw_roberta},
-};
-
-static const sw_head_kind *const heads[] = {
-    [SW_HEAD_CLASSIFIER] = &sw_classifier_head,
-    [SW_HEAD_LANGUAGE_MODEL] = &sw_language_model_head,
-    [SW_HEAD_EMBEDDING] = &sw_embedding_head,
 };
 
 /* Far beyond any real model, and small enough that products of sizes cannot overflow. */
@@ -122,7 +115,7 @@ static sw_loader read_config(const char *folder, sw_head head, shapwise_error *e
         loader.status = sw_json_load(path, &loader.config, error);
     if (loader.status != SHAPWISE_OK)
         return loader;
-    network->head = heads[head];
+    network->head = sw_head_kind_of(head);
     choose_architecture(&loader);
 
     const sw_architecture *architecture = network->architecture;
