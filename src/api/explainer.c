@@ -19,7 +19,8 @@ struct shapwise_explainer {
 static const sw_method *method_for(const sw_setup *setup)
 {
     static const sw_method *const special_first[] = {&sw_amortized_method, &sw_ensemble_method,
-                                                     &sw_text_method, &sw_exact_tree_method};
+                                                     &sw_text_method, &sw_pipeline_method,
+                                                     &sw_exact_tree_method};
 
     for (size_t i = 0; i < SW_LENGTH(special_first); i++)
         if (special_first[i]->applies(setup))
@@ -107,6 +108,29 @@ shapwise_status shapwise_explainer_create(const shapwise_model *model,
     return SHAPWISE_OK;
 }
 
+/* Where a threshold was tuned, it decides which class is the predicted one. */
+static shapwise_status follow_cut(const shapwise_model *model, sw_call *call, sw_arena *arena,
+                                  shapwise_error *error)
+{
+    const size_t n_rows = call->rows->count;
+
+    if (!model->signature.has_cut || call->targets.outputs[0] != SW_PREDICTED)
+        return SHAPWISE_OK;
+
+    const sw_work work = sw_work_slice(&call->work, 0, 0);
+    double *raw = sw_arena_alloc(arena, n_rows, 2 * sizeof *raw);
+    sw_outcome *outcomes = sw_arena_alloc(arena, n_rows, sizeof *outcomes);
+    size_t *predicted = sw_arena_alloc(arena, n_rows, sizeof *predicted);
+    const shapwise_status status =
+        arena->failed ? sw_no_memory(error)
+                      : sw_model_score(model, call->rows, &work, raw, outcomes, arena, error);
+
+    for (size_t row = 0; status == SHAPWISE_OK && row < n_rows; row++)
+        predicted[row] = raw[2 * row + 1] >= model->signature.cut;
+    call->targets.predicted = predicted;
+    return status;
+}
+
 shapwise_status shapwise_explainer_run(const shapwise_explainer *explainer, shapwise_task task,
                                        const shapwise_rows *rows, shapwise_results **results,
                                        shapwise_error *error)
@@ -117,12 +141,15 @@ shapwise_status shapwise_explainer_run(const shapwise_explainer *explainer, shap
         return sw_fail(error, SHAPWISE_USAGE, "there is no task %d; use a shapwise_task",
                        (int)task);
 
-    const sw_call call = {task, rows, explainer->targets, explainer->work};
+    sw_call call = {task, rows, explainer->targets, explainer->work};
     shapwise_results *made = sw_results_create();
     shapwise_status status =
         made ? sw_model_check_rows(explainer->model, rows, error) : sw_no_memory(error);
     const size_t top = explainer->options->top_pairs;
+    sw_arena scratch = {0};
 
+    if (status == SHAPWISE_OK)
+        status = follow_cut(explainer->model, &call, &scratch, error);
     if (status == SHAPWISE_OK && rows->count)
         status =
             top ? sw_run_for_top_pairs(explainer->method, explainer->state, &call, top, made, error)
@@ -130,6 +157,7 @@ shapwise_status shapwise_explainer_run(const shapwise_explainer *explainer, shap
     for (size_t i = 0; status == SHAPWISE_OK && explainer->note && i < made->count; i++)
         if (made->records[i].kind != SHAPWISE_RECORD_ERROR)
             sw_results_add_note(made, &made->records[i], explainer->note);
+    sw_arena_free(&scratch);
     return sw_results_hand_over(made, status, results, error);
 }
 

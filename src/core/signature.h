@@ -17,7 +17,8 @@ typedef struct {
     bool derived; /* computed from the earlier column `source`, and part of that one's player */
     size_t source;
 
-    bool offset; /* its cell is added to a raw score. It is found by name, even among unnamed ones */
+    bool
+        offset; /* its cell is added to a raw score. It is found by name, even among unnamed ones */
 
     /* A cell is sw_label_hash of its label, and never missing. The model keeps no labels, but the
      * hashes of some, or of all that it has seen. */
@@ -37,7 +38,8 @@ typedef struct {
     shapwise_relation relation;
     bool two_classes; /* the two outputs are one yes-or-no question, "yes" second */
 
-    /* A tuned threshold: the second class is the predicted one from this raw score of its own on. */
+    /* A tuned threshold: the second class is the predicted one from this raw score of its own on.
+     */
     bool has_cut;
     double cut;
 } sw_signature;
@@ -70,7 +72,8 @@ typedef struct {
     bool native;   /* it is our own code, so pool threads may call it, several at once */
     bool additive; /* its raw scores are a sum of parts, such as leaves, with exact values */
 
-    /* NULL, or makes a walker (tabular/game.h) in `arena`; that is NULL if it would be no faster. */
+    /* NULL, or makes a walker (tabular/game.h) in `arena`; that is NULL if it would be no faster.
+     */
     const struct sw_walker *(*walker)(const void *context, const struct sw_groups *groups,
                                       sw_arena *arena);
 } sw_predictor;

@@ -115,6 +115,8 @@ static shapwise_status run_in_slices(const sw_method *method, const void *state,
         sw_call slice = *call;
 
         slice.rows = &rows;
+        if (slice.targets.predicted)
+            slice.targets.predicted += first;
         slice.work = sw_work_part(&call->work, first / step, sw_pieces(all->count, step));
         status = part ? method->run(state, &slice, part, error) : sw_no_memory(error);
         if (status == SHAPWISE_OK && part->arena.failed)

@@ -142,6 +142,7 @@ static sw_signature join_signatures(const sw_ensemble *members, sw_arena *arena)
         for (size_t j = 0; j < joined.n_columns; j++)
             columns[j].unused &= members->models[m]->signature.columns[j].unused;
     joined.columns = columns;
+    joined.has_cut = false;
     joined.relation =
         sw_outputs_are_exclusive(&joined) ? SHAPWISE_OUTPUTS_EXCLUSIVE : SHAPWISE_OUTPUTS_SEPARATE;
     joined.link = sw_link_gives_probability(joined.link) ? SW_LINK_PROBABILITY : SW_LINK_IDENTITY;

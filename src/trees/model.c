@@ -20,6 +20,8 @@ static void add_facts(sw_builder *json, const sw_forest *forest)
                      input->absent_is_missing);
     if (forest->steps)
         sw_put_string(json, "steps", forest->steps);
+    if (signature->has_cut)
+        sw_put_number(json, "cut", signature->cut);
     sw_buffer_add(summary, &input->marker, sizeof input->marker);
     sw_buffer_add(summary, forest->base, forest->n_scores * sizeof *forest->base);
     for (size_t i = 0; i < signature->n_columns; i++) {
@@ -43,6 +45,9 @@ static void add_facts(sw_builder *json, const sw_forest *forest)
 static shapwise_status identify(const sw_forest *forest, char digest[SW_DIGEST_SIZE],
                                 shapwise_error *error)
 {
+    enum { ALWAYS_HASHED = 5 }; /* a later array counts only if it has items, so ids stay */
+    const sw_linear_term *linear = &forest->linear;
+    const sw_recipe *recipe = &forest->recipe;
     const struct {
         const void *bytes;
         size_t size;
@@ -50,7 +55,12 @@ static shapwise_status identify(const sw_forest *forest, char digest[SW_DIGEST_S
                   {forest->nodes, forest->n_nodes * sizeof *forest->nodes},
                   {forest->covers, forest->covers ? forest->n_nodes * sizeof *forest->covers : 0},
                   {forest->values, forest->n_values * sizeof *forest->values},
-                  {forest->sets, forest->n_set_words * sizeof *forest->sets}};
+                  {forest->sets, forest->n_set_words * sizeof *forest->sets},
+                  {linear->columns, linear->count * sizeof *linear->columns},
+                  {linear->weights, forest->n_scores * linear->count * sizeof *linear->weights},
+                  {recipe->results, recipe->n_results * sizeof *recipe->results},
+                  {recipe->operations, recipe->n_operations * sizeof *recipe->operations},
+                  {recipe->numbers, recipe->n_numbers * sizeof *recipe->numbers}};
     sw_builder json = {.json = true};
     sw_buffer *summary = &json.bytes;
     shapwise_status status = SHAPWISE_OK;
@@ -59,7 +69,8 @@ static shapwise_status identify(const sw_forest *forest, char digest[SW_DIGEST_S
     for (size_t i = 0; status == SHAPWISE_OK && i < SW_LENGTH(arrays); i++) {
         char part[SW_DIGEST_SIZE] = "";
 
-        status = sw_digest(arrays[i].bytes, arrays[i].size, part, error);
+        if (i < ALWAYS_HASHED || arrays[i].size > 0)
+            status = sw_digest(arrays[i].bytes, arrays[i].size, part, error);
         sw_buffer_add_text(summary, part);
     }
     if (status == SHAPWISE_OK)
@@ -69,13 +80,22 @@ static shapwise_status identify(const sw_forest *forest, char digest[SW_DIGEST_S
     return status;
 }
 
+static bool is_linear(const sw_forest *forest)
+{
+    return forest->linear.count > 0 && forest->depth == 0;
+}
+
 static void describe(const shapwise_model *model, sw_builder *object)
 {
     const sw_forest *forest = model->state;
 
     sw_put_string(object, "library", forest->library);
-    sw_put_count(object, "trees", forest->n_trees);
-    sw_put_count(object, "depth", forest->depth);
+    if (is_linear(forest)) {
+        sw_put_count(object, "coefficients", forest->n_scores * forest->linear.count);
+    } else {
+        sw_put_count(object, "trees", forest->n_trees);
+        sw_put_count(object, "depth", forest->depth);
+    }
     sw_put_string(object, "sparse_absent", forest->input.absent_is_missing ? "missing" : "zero");
     if (forest->input.has_marker)
         sw_put_number(object, "missing", forest->input.marker);
@@ -92,11 +112,14 @@ static void free_forest(void *state)
 
 static const sw_model_kind forest_kind = {
     .name = "trees", .describe = describe, .free = free_forest};
+static const sw_model_kind linear_kind = {
+    .name = "linear", .describe = describe, .free = free_forest};
 
 shapwise_status sw_forest_model_create(const char *name, sw_forest *forest, shapwise_model **model,
                                        shapwise_error *error)
 {
-    shapwise_model *made = sw_model_create(&forest_kind, forest, name);
+    shapwise_model *made =
+        sw_model_create(is_linear(forest) ? &linear_kind : &forest_kind, forest, name);
     char digest[SW_DIGEST_SIZE] = "";
 
     if (!made)
@@ -111,12 +134,15 @@ shapwise_status sw_forest_model_create(const char *name, sw_forest *forest, shap
     made->iterations = forest->iterations;
     made->note = forest->note;
     made->predictor = sw_forest_predictor(forest);
-    return sw_model_hand_over(made, status, model, error);
+    if (forest->recipe.n_results == 0)
+        return sw_model_hand_over(made, status, model, error);
+    status = sw_model_hand_over(made, status, &made, error);
+    return status == SHAPWISE_OK ? sw_pipeline_create(made, model, error) : status;
 }
 
 const sw_forest *sw_forest_of(const shapwise_model *model)
 {
-    return model->kind == &forest_kind ? model->state : NULL;
+    return model->kind == &forest_kind || model->kind == &linear_kind ? model->state : NULL;
 }
 
 shapwise_status shapwise_model_parse(const char *name, const void *bytes, size_t size,
@@ -141,11 +167,15 @@ shapwise_status shapwise_model_save(const shapwise_model *model, const char *pat
 
     if (!model || !path)
         return sw_fail(error, SHAPWISE_USAGE, "model and path are required");
-    if (!sw_forest_of(model))
-        return sw_fail(error, SHAPWISE_USAGE, "%s is not one tree model, so it cannot be saved",
+
+    const sw_forest *forest = sw_forest_of(sw_behind_pipeline(model));
+
+    if (!forest)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "%s is not one tree model or linear model, so it cannot be saved",
                        model->name);
 
-    shapwise_status status = sw_forest_write(sw_forest_of(model), &bytes, error);
+    shapwise_status status = sw_forest_write(forest, &bytes, error);
 
     if (status == SHAPWISE_OK)
         status = sw_file_save(path, SW_FOREST_FORMAT, bytes.bytes, bytes.size, error);

@@ -11,7 +11,6 @@ typedef enum {
     OP_ADD,
     OP_MULTIPLY,
     OP_DIVIDE,
-    OP_POWER,
     OP_REMAINDER,
     OP_CLIP,
     OP_REPLACE,
@@ -115,8 +114,6 @@ static double operate(const sw_operation *operation, const double *numbers, cons
         return x * y;
     case OP_DIVIDE:
         return x / y;
-    case OP_POWER:
-        return pow(x, y);
     case OP_REMAINDER:
         return fmod(x, y) + (fmod(x, y) < 0 ? y : 0);
     case OP_CLIP:

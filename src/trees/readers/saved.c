@@ -6,8 +6,6 @@
 #include "core/value.h"
 #include "trees/readers/reader.h"
 
-#define FORMAT_VERSION "1"
-
 enum { FLAG_MISSING_LEFT = 1, FLAG_SET = 2 };
 
 typedef enum {
@@ -25,8 +23,20 @@ typedef enum {
     PART_SET_SIZES,
     PART_SET_MEMBERS,
     PART_MISSING_MARKER,
+    PART_LINEAR_COLUMNS,
+    PART_LINEAR_WEIGHTS,
+    PART_RECIPE_RESULTS,
+    PART_RECIPE_OPERATIONS,
+    PART_RECIPE_NUMBERS,
+    PART_CUT,
     PART_COUNT
 } forest_part;
+
+/* Version 2 added the parts from here on. They are left out while empty, and a file that has none
+ * of them is of version 1, which older releases read. */
+enum { FIRST_OPTIONAL_PART = PART_LINEAR_COLUMNS };
+
+enum { OPERATION_ITEMS = sizeof(sw_operation) / sizeof(int32_t) };
 
 /* Each is a tensor of one dimension. */
 static const struct {
@@ -47,6 +57,12 @@ static const struct {
     [PART_SET_SIZES] = {"set_sizes", SW_DTYPE_I32},
     [PART_SET_MEMBERS] = {"set_members", SW_DTYPE_F64},
     [PART_MISSING_MARKER] = {"missing_marker", SW_DTYPE_F64},
+    [PART_LINEAR_COLUMNS] = {"linear_columns", SW_DTYPE_I32},
+    [PART_LINEAR_WEIGHTS] = {"linear_weights", SW_DTYPE_F64},
+    [PART_RECIPE_RESULTS] = {"recipe_results", SW_DTYPE_I32},
+    [PART_RECIPE_OPERATIONS] = {"recipe_operations", SW_DTYPE_I32},
+    [PART_RECIPE_NUMBERS] = {"recipe_numbers", SW_DTYPE_F64},
+    [PART_CUT] = {"cut", SW_DTYPE_F64},
 };
 
 static const char *const link_names[] = {[SW_LINK_IDENTITY] = "identity",
@@ -95,8 +111,8 @@ static void describe(sw_builder *json, const sw_forest *forest)
         sw_put_string(json, "steps", forest->steps);
     sw_put_strings(json, "outputs", signature->outputs, signature->n_outputs);
     sw_put_bool(json, "two_classes", signature->two_classes);
-    if (signature->relation == SHAPWISE_OUTPUTS_EXCLUSIVE)
-        sw_put_bool(json, "classes", true);
+    if (signature->relation != SHAPWISE_OUTPUTS_BY_LINK)
+        sw_put_bool(json, "classes", signature->relation == SHAPWISE_OUTPUTS_EXCLUSIVE);
     sw_put_string(json, "link", link_names[signature->link]);
     sw_put_count(json, "members", forest->n_members);
     sw_put_string(json, "precision", precision_names[forest->input.single]);
@@ -119,7 +135,14 @@ static void add_integer(sw_buffer *part, int64_t number)
 
 static void add_numbers(sw_buffer *part, const double *numbers, size_t count)
 {
-    sw_buffer_add(part, numbers, count * sizeof *numbers);
+    if (count > 0)
+        sw_buffer_add(part, numbers, count * sizeof *numbers);
+}
+
+static void add_integers(sw_buffer *part, const void *integers, size_t count)
+{
+    if (count > 0)
+        sw_buffer_add(part, integers, count * sizeof(int32_t));
 }
 
 static void add_set(sw_buffer *parts, const sw_forest *forest, const sw_node *node)
@@ -156,6 +179,16 @@ static void add_node(sw_buffer *parts, const sw_forest *forest, const sw_tree *t
 
 static void fill_parts(sw_buffer *parts, const sw_forest *forest)
 {
+    const sw_linear_term *linear = &forest->linear;
+    const sw_recipe *recipe = &forest->recipe;
+
+    add_integers(&parts[PART_LINEAR_COLUMNS], linear->columns, linear->count);
+    add_numbers(&parts[PART_LINEAR_WEIGHTS], linear->weights, forest->n_scores * linear->count);
+    add_integers(&parts[PART_RECIPE_RESULTS], recipe->results, recipe->n_results);
+    add_integers(&parts[PART_RECIPE_OPERATIONS], recipe->operations,
+                 recipe->n_operations * OPERATION_ITEMS);
+    add_numbers(&parts[PART_RECIPE_NUMBERS], recipe->numbers, recipe->n_numbers);
+    add_numbers(&parts[PART_CUT], &forest->signature.cut, forest->signature.has_cut);
     add_numbers(&parts[PART_BASE], forest->base, forest->n_scores);
     add_numbers(&parts[PART_MISSING_MARKER], &forest->input.marker, forest->input.has_marker);
     if (forest->covers)
@@ -174,28 +207,32 @@ shapwise_status sw_forest_write(const sw_forest *forest, sw_buffer *bytes, shapw
     sw_builder description = {.json = true};
     sw_buffer parts[PART_COUNT] = {{0}};
     sw_tensor_source tensors[PART_COUNT];
+    size_t count = 0;
 
     describe(&description, forest);
     fill_parts(parts, forest);
 
-    const sw_metadata_entry metadata[] = {{"format", SW_FOREST_FORMAT},
-                                          {"format_version", FORMAT_VERSION},
-                                          {"model", sw_buffer_text(&description.bytes)}};
     bool failed = description.bytes.failed;
 
     for (size_t i = 0; i < PART_COUNT; i++) {
-        tensors[i] =
+        failed |= parts[i].failed;
+        if (i >= FIRST_OPTIONAL_PART && parts[i].size == 0)
+            continue;
+        tensors[count++] =
             (sw_tensor_source){.name = part_formats[i].name,
                                .dtype = part_formats[i].dtype,
                                .n_dims = 1,
                                .shape = {parts[i].size / sw_dtype_size(part_formats[i].dtype)},
                                .items = sw_buffer_text(&parts[i])};
-        failed |= parts[i].failed;
     }
 
-    const shapwise_status status = failed ? sw_no_memory(error)
-                                          : sw_safetensors_write(tensors, PART_COUNT, metadata,
-                                                                 SW_LENGTH(metadata), bytes, error);
+    const sw_metadata_entry metadata[] = {
+        {"format", SW_FOREST_FORMAT},
+        {"format_version", count > FIRST_OPTIONAL_PART ? "2" : "1"},
+        {"model", sw_buffer_text(&description.bytes)}};
+    const shapwise_status status =
+        failed ? sw_no_memory(error)
+               : sw_safetensors_write(tensors, count, metadata, SW_LENGTH(metadata), bytes, error);
 
     for (size_t i = 0; i < PART_COUNT; i++)
         sw_buffer_free(&parts[i]);
@@ -311,8 +348,9 @@ static void read_model(reading *in, const json_object *model, sw_forest_spec *sp
     spec->input.absent_is_missing = read_choice(in, model, "sparse_absent", absence_names) == 1;
     signature->outputs = read_strings(in, model, "outputs", &signature->n_outputs);
     signature->two_classes = read_flag(in, model, "two_classes");
-    if (read_flag(in, model, "classes"))
-        signature->relation = SHAPWISE_OUTPUTS_EXCLUSIVE;
+    if (sw_json_get(model, "classes"))
+        signature->relation = read_flag(in, model, "classes") ? SHAPWISE_OUTPUTS_EXCLUSIVE
+                                                              : SHAPWISE_OUTPUTS_SEPARATE;
     signature->link = (sw_link)read_choice(in, model, "link", link_names);
     signature->unnamed = read_flag(in, model, "unnamed");
     read_columns(in, read_member(in, model, "columns", json_type_array), spec);
@@ -370,11 +408,11 @@ static shapwise_status check_format(const sw_safetensors *file, shapwise_error *
                        "it is a trained explainer, not a model; give it with --explainer");
     if (!version || !sw_safetensors_metadata(file, "model"))
         return sw_damaged(error, "its metadata is incomplete");
-    if (strcmp(version, FORMAT_VERSION) != 0)
+    if (strcmp(version, "1") != 0 && strcmp(version, "2") != 0)
         return sw_fail(error, SHAPWISE_INVALID,
-                       "its format is version %.20s, and this shapwise reads version %s; upgrade "
-                       "shapwise",
-                       version, FORMAT_VERSION);
+                       "its format is version %.20s, and this shapwise reads versions 1 and 2; "
+                       "upgrade shapwise",
+                       version);
     return SHAPWISE_OK;
 }
 
@@ -384,13 +422,16 @@ static shapwise_status find_parts(const sw_safetensors *file, const char *bytes,
     for (size_t i = 0; i < PART_COUNT; i++) {
         const sw_tensor *tensor = sw_safetensors_find(file, part_formats[i].name);
 
+        if (!tensor && i >= FIRST_OPTIONAL_PART)
+            continue;
         if (!tensor || tensor->dtype != part_formats[i].dtype || tensor->n_dims != 1)
             return sw_damaged(error, "it has no %s vector \"%s\"",
                               sw_dtype_name(part_formats[i].dtype), part_formats[i].name);
         in->parts[i] = (stream){bytes + tensor->offset, tensor->count};
-        if (i == PART_BASE || i == PART_LEAF_VALUES || i == PART_SET_MEMBERS) /* used in place */
-            in->parts[i].next =
-                sw_arena_copy(in->arena, in->parts[i].next, tensor->count, sizeof(double));
+        if (i == PART_BASE || i == PART_LEAF_VALUES || i == PART_SET_MEMBERS ||
+            i >= FIRST_OPTIONAL_PART) /* used in place */
+            in->parts[i].next = sw_arena_copy(in->arena, in->parts[i].next, tensor->count,
+                                              sw_dtype_size(tensor->dtype));
     }
     return in->arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
 }
@@ -403,6 +444,10 @@ static shapwise_status check_lengths(const reading *in, const sw_signature *sign
     bool good = parts[PART_BASE].left == (signature->two_classes ? 1 : signature->n_outputs) &&
                 parts[PART_MISSING_MARKER].left <= 1 && (n_covers == 0 || n_covers == n_nodes);
 
+    good &= parts[PART_LINEAR_WEIGHTS].left ==
+                parts[PART_LINEAR_COLUMNS].left * parts[PART_BASE].left &&
+            parts[PART_RECIPE_OPERATIONS].left % OPERATION_ITEMS == 0 &&
+            parts[PART_CUT].left <= signature->two_classes;
     for (size_t i = PART_TREE_SCORE; i <= PART_TREE_WIDTH; i++)
         good &= parts[i].left == parts[PART_TREE_NODES].left;
     for (size_t i = PART_NODE_RIGHT; i <= PART_NODE_THRESHOLD; i++)
@@ -457,6 +502,27 @@ static shapwise_status draft_tree(void *context, size_t number, sw_arena *arena,
     return arena->failed ? sw_no_memory(error) : status;
 }
 
+static const void *take_all(reading *in, forest_part part)
+{
+    in->parts[part].left = 0;
+    return in->parts[part].next;
+}
+
+static void read_optional_parts(reading *in, sw_forest_spec *spec)
+{
+    spec->linear.count = in->parts[PART_LINEAR_COLUMNS].left;
+    spec->linear.columns = take_all(in, PART_LINEAR_COLUMNS);
+    spec->linear.weights = take_all(in, PART_LINEAR_WEIGHTS);
+    spec->recipe.n_results = in->parts[PART_RECIPE_RESULTS].left;
+    spec->recipe.n_operations = in->parts[PART_RECIPE_OPERATIONS].left / OPERATION_ITEMS;
+    spec->recipe.n_numbers = in->parts[PART_RECIPE_NUMBERS].left;
+    spec->recipe.results = take_all(in, PART_RECIPE_RESULTS);
+    spec->recipe.operations = take_all(in, PART_RECIPE_OPERATIONS);
+    spec->recipe.numbers = take_all(in, PART_RECIPE_NUMBERS);
+    spec->signature.cut = take_number(in, PART_CUT);
+    spec->signature.has_cut = !isnan(spec->signature.cut);
+}
+
 static shapwise_status read_saved(sw_tree_file *file, sw_forest_spec *spec, shapwise_error *error)
 {
     const char *description = sw_safetensors_metadata(file->tensors, "model");
@@ -480,6 +546,7 @@ static shapwise_status read_saved(sw_tree_file *file, sw_forest_spec *spec, shap
     spec->input.marker = take_number(in, PART_MISSING_MARKER);
     spec->input.has_marker = !isnan(spec->input.marker);
     spec->n_trees = in->parts[PART_TREE_NODES].left;
+    read_optional_parts(in, spec);
     return SHAPWISE_OK;
 }
 
