@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _native, _trees
+from . import _native
 from ._explainer import Explainer, explanation_of, settled
 from ._explanation import Explanation, load
 from ._model import Mismatch, Model, facts_of
@@ -21,6 +21,8 @@ from ._progress import Choice, reporting
 from ._records import Floats, Records, Report
 from ._routes import checked_rows, stand_ins_of
 from ._scores import as_scores
+from ._trees.live import TreePipeline, open_exact
+from ._trees.wrappers import NotExact
 
 # What an explainer shares with the run that trained it: how it reads rows, and loads the model.
 _READING_OPTIONS = ("keep", "missing", "decimal", "encoding")
@@ -33,16 +35,25 @@ def info() -> dict[str, Any]:
 
 
 def save_model(model: Any, path: str | os.PathLike[str], rows: Any = None) -> None:
-    """Saves a tree model as one safetensors file, which the command reads.
+    """Saves trees or a linear model, and any column-wise steps, as a file that the command reads.
 
-    A data frame of `rows` shows which columns have which labels, where the model leaves that open.
+    The copy must predict any `rows` as the model does. They also show the columns' types and
+    labels, where the model leaves those open.
     """
-    if not (is_path(model) or _trees.is_trees(model)):
-        raise TypeError(f"{type(model).__name__} is not a tree model, so it cannot be saved")
-    opened = open_model(model, rows, {}, None)
+    rows = settled(rows)
+    try:
+        opened = (
+            open_model(model, rows, {}, None)
+            if is_path(model)
+            else open_exact(model, rows, {}, True)
+        )
+    except NotExact as refusal:
+        why = str(refusal) or "it is not a tree model or a linear model, alone or in a pipeline"
+        raise TypeError(f"{type(model).__name__} cannot be saved: {why}") from None
     if rows is not None:
         checked_rows(opened, rows, {})
-    _native.save(opened.handle, os.fspath(path))
+    handle = opened.stored(rows) if isinstance(opened, TreePipeline) else opened.handle
+    _native.save(handle, os.fspath(path))
 
 
 def shapley(

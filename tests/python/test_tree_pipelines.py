@@ -13,13 +13,14 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import VarianceThreshold
 from sklearn.impute import KNNImputer, MissingIndicator, SimpleImputer
-from sklearn.linear_model import Ridge
 from sklearn.pipeline import Pipeline, make_pipeline, make_union
+from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
 import shapwise
 from shapwise._trees.pipeline import split
+from shapwise._trees.wrappers import NotExact
 
 pytestmark = pytest.mark.filterwarnings("ignore:Skipping features without any observed values")
 
@@ -43,7 +44,7 @@ def fitted(*steps, rows=FRAME):
 
 
 def transformed(parts, rows):
-    cells = parts.transform(rows)
+    cells = parts.branches[0].transform(rows)
     return cells.toarray() if hasattr(cells, "toarray") else np.asarray(cells, dtype=float)
 
 
@@ -69,17 +70,17 @@ COLUMN_WISE = {
 def test_a_source_column_moves_its_own_group_and_no_other(name):
     model = fitted(make_column_transformer(*COLUMN_WISE[name]))
     parts = pickle.loads(pickle.dumps(split(model)))
-    before = transformed(parts, FRAME)
+    (branch,), before = parts.branches, transformed(parts, FRAME)
 
     assert parts.names == list(FRAME)
     for position, source in enumerate(parts.names):
         moved = 1.0 if source == "empty" else FRAME[source].to_numpy()[::-1]
         after = transformed(parts, FRAME.assign(**{source: moved}))
         np.testing.assert_array_equal(
-            (after != before).any(axis=0), np.equal(parts.origins, position)
+            (after != before).any(axis=0), np.equal(branch.origins, position)
         )
     np.testing.assert_array_equal(
-        parts.trees.predict_proba(parts.transform(FRAME)), model.predict_proba(FRAME)
+        branch.last.predict_proba(branch.transform(FRAME)), model.predict_proba(FRAME)
     )
 
 
@@ -88,7 +89,7 @@ def test_nested_and_idle_steps_and_a_remainder():
     front = make_column_transformer((prep.RobustScaler(), [2]), remainder="passthrough")
     back = make_pipeline(SimpleImputer(add_indicator=True), DecisionTreeClassifier())
     parts = split(Pipeline([("a", front), ("b", "passthrough"), ("c", back)]).fit(rows, LABELS))
-    assert (parts.names, parts.origins) == (None, [2, 0, 1, 1])
+    assert (parts.names, parts.branches[0].origins) == (None, [2, 0, 1, 1])
 
 
 class Centred(prep.StandardScaler):
@@ -109,13 +110,14 @@ class Centred(prep.StandardScaler):
     ],
     ids=lambda step: type(step).__name__,
 )
-def test_a_step_that_mixes_columns_gives_none(step):
-    assert split(fitted(step, rows=FRAME[WHOLE])) is None
+def test_a_step_that_mixes_columns_is_named(step):
+    with pytest.raises(NotExact, match="may mix columns"):
+        split(fitted(step, rows=FRAME[WHOLE]))
 
 
-def test_a_pipeline_must_end_in_trees():
-    assert split(make_pipeline(prep.StandardScaler(), Ridge()).fit(FRAME[WHOLE], LABELS)) is None
-    assert split(DecisionTreeClassifier().fit(FRAME[WHOLE], LABELS)) is None
+def test_a_pipeline_must_end_in_a_sum():
+    with pytest.raises(NotExact):
+        split(make_pipeline(prep.StandardScaler(), SVR()).fit(FRAME[WHOLE], LABELS))
 
 
 def loan_pipeline(trees, sparse=False):

@@ -125,7 +125,8 @@ class _Caller:
 class FunctionModel(TableModel):
     """`unread` lists the columns that it surely ignores, and `stored` imposes the labels' codes.
 
-    `replaces` is a model whose raw scores it gives, with the reason.
+    `replaces` is a model whose raw scores it gives, with the reason. Without one, `reason` may say
+    why it has no exact route.
     """
 
     needs_sample = True
@@ -139,6 +140,7 @@ class FunctionModel(TableModel):
         *,
         stored: Mapping[str, list[str]] | None = None,
         replaces: tuple[Model, str] | None = None,
+        reason: str | None = None,
     ) -> None:
         function = scores.function_of(model)
         name = options.get("model_name") or scores.name_of(model)
@@ -180,7 +182,7 @@ class FunctionModel(TableModel):
             outputs.relation == "exclusive",
             np.isin(np.arange(width), unread).tobytes(),
             replaces[0].handle if replaces else None,
-            replaces[1] if replaces else None,
+            replaces[1] if replaces else reason,
             (self._caller, 8 * width, math.prod(shape)),
         )
         super().__init__(handle, model)

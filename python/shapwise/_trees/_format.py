@@ -1,21 +1,25 @@
-"""The safetensors format of saved tree models."""
+"""The safetensors format of saved models, and changes to a model in that form."""
 
 from __future__ import annotations
 
 import json
 import struct
-from collections.abc import Iterable, Sequence
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .. import _native
 from ._common import Floats
 
 _MISSING_LEFT, _SET = 1, 2
 _DTYPES = {"F64": "<f8", "I32": "<i4", "U8": "u1"}
+
+Tensors = dict[str, NDArray[Any]]
 
 
 @dataclass
@@ -35,73 +39,119 @@ class Tree:
     """For each split on categories, the cells that go left."""
 
 
-def _tensors_of(tree: Tree) -> dict[tuple[str, str], ArrayLike]:
-    """By name and type. Widest items first, so that every tensor is aligned."""
+def _tensors_of(tree: Tree) -> dict[str, ArrayLike]:
     set_nodes = sorted(tree.sets)
     flags = (tree.missing_left != 0).astype(np.uint8) * np.uint8(_MISSING_LEFT)
     flags[set_nodes] |= _SET
     return {
-        ("node_threshold", "F64"): tree.threshold,
-        ("node_cover", "F64"): tree.cover,
-        ("leaf_values", "F64"): tree.values.ravel(),
-        ("set_members", "F64"): np.concatenate([[], *(tree.sets[node] for node in set_nodes)]),
-        ("tree_nodes", "I32"): [len(tree.left)],
-        ("tree_score", "I32"): [tree.score],
-        ("tree_width", "I32"): [tree.values.shape[1]],
-        ("node_left", "I32"): tree.left,
-        ("node_right", "I32"): tree.right,
-        ("node_column", "I32"): tree.column,
-        ("set_sizes", "I32"): [len(tree.sets[node]) for node in set_nodes],
-        ("node_flags", "U8"): flags,
+        "node_threshold": np.asarray(tree.threshold, float),
+        "node_cover": np.asarray(tree.cover, float),
+        "leaf_values": tree.values.astype(float).ravel(),
+        "set_members": np.concatenate([[], *(tree.sets[node] for node in set_nodes)]),
+        "tree_nodes": [len(tree.left)],
+        "tree_score": [tree.score],
+        "tree_width": [tree.values.shape[1]],
+        "node_left": tree.left,
+        "node_right": tree.right,
+        "node_column": tree.column,
+        "set_sizes": np.array([len(tree.sets[node]) for node in set_nodes], int),
+        "node_flags": flags,
     }
 
 
-def _pack(header: dict[str, Any]) -> bytes:
-    text = json.dumps(header).encode()
-    text += b" " * (-len(text) % 8)
-    return struct.pack("<Q", len(text)) + text
+def _type_of(array: NDArray[Any]) -> str:
+    return "F64" if array.dtype.kind == "f" else "U8" if array.dtype == np.uint8 else "I32"
 
 
-def write(description: dict[str, Any], base: ArrayLike, trees: Iterable[Tree]) -> bytes:
-    """A whole file. `description` is the "model" entry of its metadata."""
-    pieces: dict[tuple[str, str], list[NDArray[Any]]] = {("missing_marker", "F64"): []}
-    for tensors in chain([{("base", "F64"): base}], map(_tensors_of, trees)):
-        for key, items in tensors.items():
-            pieces.setdefault(key, []).append(np.ascontiguousarray(items, _DTYPES[key[1]]))
-
-    version = {"format": "shapwise-forest", "format_version": "1"}
-    header: dict[str, Any] = {"__metadata__": version | {"model": json.dumps(description)}}
-    end = 0
-    for (name, dtype), arrays in pieces.items():
-        start, end = end, end + sum(array.nbytes for array in arrays)
-        shape = [sum(array.size for array in arrays)]
-        header[name] = {"dtype": dtype, "shape": shape, "data_offsets": [start, end]}
-    return b"".join([_pack(header), *(array.data for array in chain(*pieces.values()))])
+def joined(parts: Iterable[Mapping[str, ArrayLike]]) -> Tensors:
+    """Each tensor's pieces, one after another."""
+    pieces: dict[str, list[ArrayLike]] = {}
+    for part in parts:
+        for name, items in part.items():
+            pieces.setdefault(name, []).append(items)
+    return {name: np.concatenate(arrays) for name, arrays in pieces.items()}
 
 
-def _unpack(file: bytes | bytearray) -> tuple[dict[str, Any], memoryview]:
-    (size,) = struct.unpack_from("<Q", file)
-    return json.loads(file[8 : 8 + size]), memoryview(file)[8 + size :]
+@dataclass(frozen=True)
+class Saved:
+    """A file, taken apart. `description` is the "model" entry of its metadata."""
+
+    description: dict[str, Any]
+    tensors: Tensors
+
+    @staticmethod
+    def of_trees(description: dict[str, Any], base: ArrayLike, trees: Iterable[Tree]) -> Saved:
+        whole: Tensors = {"base": np.asarray(base, float), "missing_marker": np.empty(0)}
+        return Saved(description, whole | joined(map(_tensors_of, trees)))
+
+    @staticmethod
+    def of_bytes(file: bytes) -> Saved:
+        (size,) = struct.unpack_from("<Q", file)
+        header, data = json.loads(file[8 : 8 + size]), memoryview(file)[8 + size :]
+        description = json.loads(header.pop("__metadata__")["model"])
+        return Saved(
+            description,
+            {
+                name: np.frombuffer(data[slice(*entry["data_offsets"])], _DTYPES[entry["dtype"]])
+                for name, entry in header.items()
+            },
+        )
+
+    @staticmethod
+    def of_model(handle: _native.Model) -> Saved:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "model")
+            _native.save(handle, str(path))
+            return Saved.of_bytes(path.read_bytes())
+
+    def to_bytes(self) -> bytes:
+        """For the library to read. What that saves has the lowest version that will do."""
+        version = {"format": "shapwise-forest", "format_version": "2"}
+        header: dict[str, Any] = {"__metadata__": version | {"model": json.dumps(self.description)}}
+        arrays, end = [], 0
+        for name, items in self.tensors.items():
+            arrays.append(array := np.ascontiguousarray(items.ravel(), _DTYPES[_type_of(items)]))
+            start, end = end, end + array.nbytes
+            header[name] = {
+                "dtype": _type_of(array),
+                "shape": [array.size],
+                "data_offsets": [start, end],
+            }
+        text = json.dumps(header).encode()
+        return b"".join([struct.pack("<Q", len(text)), text, *(array.data for array in arrays)])
+
+    def changed(self, description: Mapping[str, Any] | None = None, **tensors: Any) -> Saved:
+        return Saved({**self.description, **(description or {})}, self.tensors | tensors)
+
+    @property
+    def linear(self) -> tuple[NDArray[Any], Floats]:
+        """The linear term's columns, and its weights [scores, columns]."""
+        columns = self.tensors.get("linear_columns", np.empty(0, int))
+        weights = self.tensors.get("linear_weights", np.empty(0))
+        return columns, weights.reshape(len(self.tensors["base"]), len(columns))
+
+    def moved(self, places: NDArray[Any], columns: list[dict[str, Any]]) -> Saved:
+        """The same model among other `columns`, where its column j is at places[j]."""
+        tested = np.maximum(self.tensors["node_column"], 0)  # a leaf's may be negative
+        return self.changed(
+            {"columns": columns}, node_column=places[tested], linear_columns=places[self.linear[0]]
+        )
 
 
-def tensor(file: bytes | bytearray, name: str) -> NDArray[Any]:
-    """A view of one of a file's tensors."""
-    header, data = _unpack(file)
-    return np.frombuffer(data[slice(*header[name]["data_offsets"])], _DTYPES[header[name]["dtype"]])
+def behind_sources(
+    names: Sequence[str], parts: Sequence[tuple[Saved, Sequence[int]]]
+) -> list[Saved]:
+    """Models side by side, behind source columns that they never test.
 
-
-def with_sources(file: bytes, names: Sequence[str], origins: Sequence[int], steps: str) -> bytes:
-    """The same trees, behind columns that they never test: their column j comes from origins[j].
-
-    `steps` identifies how it does.
+    Each comes with the source of each of its own columns.
     """
-    tensor(changed := bytearray(file), "node_column")[:] += len(names)
-    header, data = _unpack(changed)
-    model = json.loads(header["__metadata__"]["model"])
-    derived = [
-        column | {"name": f"{names[origin]} (transformed, {j})", "source": origin}
-        for j, (column, origin) in enumerate(zip(model["columns"], origins, strict=True))
+    columns, starts = [{"name": name} for name in names], []
+    for saved, origins in parts:
+        starts.append(len(columns))
+        for column, origin in zip(saved.description["columns"], origins, strict=True):
+            name = f"{names[origin]} (transformed, {len(columns) - len(names)})"
+            columns.append(column | {"name": name, "source": origin})
+    return [
+        saved.moved(start + np.arange(len(origins)), columns)
+        for (saved, origins), start in zip(parts, starts, strict=True)
     ]
-    model["columns"] = [{"name": name} for name in names] + derived
-    header["__metadata__"]["model"] = json.dumps(model | {"steps": steps})
-    return _pack(header) + data

@@ -1,9 +1,9 @@
-"""scikit-learn's trees, forests and gradient boosting, from version 1.4."""
+"""scikit-learn's trees, forests and boosting, from version 1.4."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._common import Converted, Floats, Library, by_output, label_of
-from ._format import Tree, write
+from ._common import Converted, Floats, Library, by_output, is_stock, label_of
+from ._format import Saved, Tree
 
 _CLASSES = (
     "DecisionTreeClassifier",
@@ -200,7 +200,7 @@ def _has_two_classes(model: Any) -> bool:
     return getattr(model, "n_outputs_", 1) == 1 and len(getattr(model, "classes_", ())) == 2
 
 
-def _describe(model: Any, categories: _Columns, **facts: Any) -> dict[str, Any]:
+def describe(model: Any, categories: _Columns, **facts: Any) -> dict[str, Any]:
     names = getattr(model, "feature_names_in_", None)
     columns: list[dict[str, Any]] = [
         {"name": f"x{i}" if names is None else str(names[i])} for i in range(model.n_features_in_)
@@ -237,7 +237,7 @@ def _class_shares(model: Any, leaves: Floats) -> Floats:
     return np.hstack([shares[:, target, :count] for target, count in enumerate(counts)])
 
 
-def _write_forest(model: Any) -> bytes:
+def _forest(model: Any) -> Saved:
     estimators = getattr(model, "estimators_", [model])
     is_classifier = hasattr(model, "classes_")
     categories = _categories_of(model)
@@ -250,11 +250,11 @@ def _write_forest(model: Any) -> bytes:
 
     link = "probability" if is_classifier else "identity"
     base = np.zeros(1 if _has_two_classes(model) else len(_outputs(model)))
-    description = _describe(model, categories, link=link, members=len(estimators))
-    return write(description, base, trees())
+    description = describe(model, categories, link=link, members=len(estimators))
+    return Saved.of_trees(description, base, trees())
 
 
-def _write_boosted(model: Any) -> bytes:
+def _boosted(model: Any) -> Saved:
     link, factor = _LINKS[type(model._loss.link).__name__]
     categories, n_columns = _categories_of(model), model.n_features_in_
     if _is_histogram(model):
@@ -272,15 +272,11 @@ def _write_boosted(model: Any) -> bytes:
             for stages in model.estimators_
             for score, stage in enumerate(stages)
         )
-    return write(_describe(model, categories, link=link), factor * base, trees)
+    return Saved.of_trees(describe(model, categories, link=link), factor * base, trees)
 
 
-def _convert(model: Any, rows: Any) -> Converted:
-    from sklearn.utils.validation import check_is_fitted
-
-    check_is_fitted(model)
-    data = _write_boosted(model) if _is_boosted(model) else _write_forest(model)
-    return Converted(data, type(model).__name__)
+def _trees(model: Any) -> Saved:
+    return _boosted(model) if _is_boosted(model) else _forest(model)
 
 
 def _raw_scores(model: Any, rows: Any) -> Floats:
@@ -294,4 +290,77 @@ def _raw_scores(model: Any, rows: Any) -> Floats:
     return by_output(np.hstack(shares) if isinstance(shares, list) else shares)
 
 
-LIBRARY = Library("sklearn", _CLASSES, _convert, lambda m, _: partial(_raw_scores, m), _accepts)
+def _expected_length(rows: Any) -> Any:
+    """Of a path that isolates one of so many rows."""
+    from sklearn.ensemble._iforest import _average_path_length
+
+    return _average_path_length(np.atleast_1d(rows))
+
+
+def _isolation_forest(model: Any) -> Saved:
+    """A row's mean path length, on which its anomaly score alone depends."""
+    count = len(model.estimators_)
+
+    def trees() -> Iterator[Tree]:
+        for estimator, columns in zip(model.estimators_, model.estimators_features_, strict=True):
+            nodes = estimator.tree_
+            lengths = nodes.compute_node_depths() - 1 + _expected_length(nodes.n_node_samples)
+            tree = _plain_tree(nodes, lengths[nodes.children_left == -1, None] / count, 0, {})
+            if len(columns) < model.n_features_in_:
+                tree.column = columns[np.maximum(tree.column, 0)]
+            yield tree
+
+    description = describe(model, {}, link="identity", members=count, outputs=["path_length"])
+    return Saved.of_trees(description, [0], trees())
+
+
+def _path_lengths(model: Any, rows: Any) -> Floats:
+    return by_output(-np.log2(-model.score_samples(rows)) * _expected_length(model.max_samples_))
+
+
+def _adaboost(model: Any) -> Saved:
+    """Each tree votes for one class and against the others. The scores are its softmax's."""
+    rivals = model.n_classes_ - 1
+    shares = model.estimator_weights_ / model.estimator_weights_.sum() / rivals
+
+    def trees() -> Iterator[Tree]:
+        for estimator, share in zip(model.estimators_, shares, strict=False):  # it may stop early
+            chosen = estimator.classes_[_leaves(estimator.tree_)[:, 0].argmax(axis=1)]
+            votes = np.where(chosen[:, None] == model.classes_, share, -share / rivals)
+            yield _plain_tree(estimator.tree_, 2 * votes[:, 1:] if rivals == 1 else votes, 0, {})
+
+    description = describe(model, {}, link="sigmoid" if rivals == 1 else "softmax")
+    return Saved.of_trees(description, np.zeros(1 if rivals == 1 else rivals + 1), trees())
+
+
+def _votes(model: Any, rows: Any) -> Floats:
+    return by_output(model.decision_function(rows), two_classes=True) / (model.n_classes_ - 1)
+
+
+def _boosts_trees(model: Any) -> bool:
+    return getattr(model, "n_classes_", 2) > 1 and all(
+        is_stock(tree, "sklearn", ["DecisionTreeClassifier"]) and not _categories_of(tree)
+        for tree in getattr(model, "estimators_", ())
+    )
+
+
+def library_of(
+    classes: Collection[str],
+    save: Callable[[Any], Saved],
+    score: Callable[[Any, Any], Floats],
+    accepts: Callable[[Any], bool] = lambda model: True,
+) -> Library:
+    """For some of scikit-learn's classes."""
+
+    def convert(model: Any, rows: Any) -> Converted:
+        from sklearn.utils.validation import check_is_fitted
+
+        check_is_fitted(model)
+        return Converted(save(model).to_bytes(), type(model).__name__)
+
+    return Library("sklearn", classes, convert, lambda model, _: partial(score, model), accepts)
+
+
+LIBRARY = library_of(_CLASSES, _trees, _raw_scores, _accepts)
+ISOLATION = library_of(["IsolationForest"], _isolation_forest, _path_lengths)
+ADABOOST = library_of(["AdaBoostClassifier"], _adaboost, _votes, _boosts_trees)

@@ -1,6 +1,6 @@
-"""Live models of XGBoost, LightGBM and scikit-learn, and pipelines that end in them.
+"""Live tree models and linear models, and pipelines that end in them.
 
-The library explains a copy of the trees. The user's own object judges that copy on every row.
+The library explains a copy of the model. The user's own object judges that copy on every row.
 """
 
 from __future__ import annotations
@@ -10,11 +10,9 @@ import dataclasses
 import hashlib
 import math
 import pickle
-import tempfile
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -25,24 +23,18 @@ from .. import _tables as tables
 from .._model import Mismatch, Model, warn
 from .._options import Options, is_path, native_options
 from .._records import Floats
-from .._tables import as_pandas, is_instance
+from .._tables import as_pandas
 from .._tabular import CellBatch, TableModel, encoded_labels, markers_of, without_missing
 from .._tabular.function import FunctionModel
-from . import pipeline
-from ._format import tensor, with_sources
+from . import pipeline, recipe, wrappers
+from ._format import Saved, behind_sources
+from .wrappers import NotExact
 
 
 def _first_row(sample: Any) -> Any:
     if sample is None or is_path(sample):
         return None
     return tables.unwrapped(tables.take_rows(tables.as_table(sample), slice(1)))
-
-
-def _saved(handle: _native.Model) -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "trees")
-        _native.save(handle, str(path))
-        return path.read_bytes()
 
 
 def _first_refused(predict: Callable[[Any], Any], table: Any) -> int:
@@ -83,7 +75,7 @@ class _Live(TableModel):
         ours, theirs = ours[good], self._judge(inputs, rows, good, options)
         same = np.zeros(len(good), bool)
         if theirs.shape == ours.shape:
-            same = self._agree(ours, theirs)
+            same = self.agree(ours, theirs, rows, good)
         if not same.all():
             mismatch = Mismatch(good[~same].tolist(), self._cause(inputs))
             mismatch.detail = (
@@ -100,8 +92,21 @@ class _Live(TableModel):
             return object()
         return digest.digest()
 
+    def agree(self, ours: Floats, theirs: Floats, rows: _native.Rows, chosen: Any) -> Any:
+        """For each of the chosen rows, up to the rounding of the library's own sum."""
+        same = self._agree(ours, theirs)
+        if same.all() or "coefficients" not in self.facts:
+            return same
+
+        # Large terms may cancel. A model that was fitted in float32 may add them in it.
+        columns, weights = self._linear
+        unit = 2.0**-20 if (weights.astype(np.float32) == weights).all() else 2.0**-40
+        cells = np.frombuffer(_native.unpack_rows(rows)[0]).reshape(-1, self.width)
+        reach = np.abs(cells[np.ix_(chosen, columns)]) @ np.abs(weights.T) + self._sums[1] + 1
+        return (np.abs(ours - theirs) <= unit * reach.max(axis=1, keepdims=True)).all(axis=1)
+
     def _agree(self, ours: Floats, theirs: Floats) -> Any:
-        """Up to the rounding of the library's own sum. XGBoost adds its leaves in float32."""
+        """XGBoost adds its leaves in float32."""
         gaps = np.abs(ours - theirs)
         unit = 2.0**-23 if self.facts["library"].lower() == "xgboost" else 2.0**-40
         if (gaps <= unit * np.abs(theirs)).all():
@@ -110,11 +115,15 @@ class _Live(TableModel):
         return (gaps <= unit * (4 + 2 * steps) * (np.abs(theirs) + reach)).all(axis=1)
 
     @cached_property
+    def _linear(self) -> tuple[Any, Floats]:
+        return Saved.of_model(self.handle).linear
+
+    @cached_property
     def _sums(self) -> tuple[float, float]:
         """The root of the number of trees, and how far a partial sum may stray from the whole."""
-        file = _saved(self.handle)
-        base, leaves = (np.abs(tensor(file, name)) for name in ("base", "leaf_values"))
-        steps = math.sqrt(len(tensor(file, "tree_nodes")))
+        tensors = Saved.of_model(self.handle).tensors
+        base, leaves = (np.abs(tensors[name]) for name in ("base", "leaf_values"))
+        steps = math.sqrt(len(tensors["tree_nodes"]))
         return steps, base.max() + steps * leaves.max(initial=0)
 
     def _judge(self, inputs: Any, rows: _native.Rows, good: Any, options: Options) -> Any:
@@ -161,7 +170,7 @@ class _Live(TableModel):
         now = self.reopened(background)
         if now is None or any(now.facts[key] != self.facts[key] for key in ("labels", "features")):
             return None
-        why = f"shapwise's copy of the trees predicts otherwise: {reason.split(';')[0]}"
+        why = f"shapwise's copy of the model predicts otherwise: {reason.split(';')[0]}"
         return FunctionModel(
             lambda table: now.raw_scores(tables.as_table(table)),
             self.select(tables.as_table(background), options),
@@ -173,17 +182,16 @@ class _Live(TableModel):
 class LiveTrees(_Live):
     def __init__(self, model: Any, sample: Any, options: Options) -> None:
         try:
-            converted = _trees.convert(model)
+            converted = wrappers.convert(model)
         except _trees.NeedsFrame:
             converted = None
         if converted is None or (converted.wants_frame and sample is not None):
-            converted = _trees.convert(model, as_pandas(_first_row(sample)))
-        assert converted is not None
+            converted = wrappers.convert(model, as_pandas(_first_row(sample)))
         self.iterations = options.get("iterations")
         loading = converted.options | ({"iterations": self.iterations} if self.iterations else {})
         name = options.get("model_name") or converted.name
         super().__init__(_native.parse(name, converted.data, native_options(loading)), model)
-        self.scorer = _trees.raw_scorer(model, self.iterations)
+        self.scorer = wrappers.raw_scorer(model, self.iterations)
         self._integers_as_float32 = converted.integers_as_float32
         stopped_early = converted.name == "xgboost.Booster" and self.facts.get("iterations")
         if stopped_early and not self.iterations:
@@ -206,7 +214,10 @@ class LiveTrees(_Live):
         return self.scorer(rows)
 
     def reopened(self, sample: Any) -> _Live | None:
-        return LiveTrees(self.source, sample, {"iterations": self.iterations})
+        try:
+            return LiveTrees(self.source, sample, {"iterations": self.iterations})
+        except NotExact:
+            return None
 
     def as_read(self, rows: _native.Rows) -> Any:
         cells = np.frombuffer(_native.unpack_rows(rows)[0]).reshape(-1, self.width)
@@ -238,36 +249,48 @@ def _shown(column: Any, j: int, cells: CellBatch) -> Floats:
 
 
 class TreePipeline(_Live):
-    """Column-wise steps and then trees, explained exactly by the source columns.
+    """Column-wise steps and then a sum, explained exactly by the source columns.
 
     The library's rows hold the source cells, which results show, and then the transformed ones,
-    which the trees test. Each transformed column belongs to the player of its source.
+    which the model reads. Each transformed column belongs to the player of its source.
     """
 
     reads_files = False
 
-    def __init__(self, model: Any, parts: pipeline.Split, sample: Any, options: Options) -> None:
-        self._parts = dataclasses.replace(parts, steps=copy.deepcopy(parts.steps))
-        self._known = encoded_labels(model)
+    def __init__(self, model: Any, sample: Any, options: Options) -> None:
+        self.parts = parts = pipeline.split(model)
+        self._known = encoded_labels(wrappers.innermost(model))
         self.columns = names = parts.names or [f"x{j}" for j in range(parts.n_sources)]
         self.iterations = options.get("iterations")
+        self._branches = [
+            (
+                dataclasses.replace(branch, steps=copy.deepcopy(branch.steps)),
+                self._open(branch, sample),
+            )
+            for branch in parts.branches
+        ]
+        lasts = [(Saved.of_model(last.handle), branch.origins) for branch, last in self._branches]
+        saved = wrappers.assemble(model, iter(behind_sources(names, lasts)))
+        saved = saved.changed({"steps": parts.steps_id, "unnamed": parts.names is None})
+        name = options.get("model_name") or wrappers.name_of(model)
+        super().__init__(_native.parse(name, saved.to_bytes(), native_options({})), model)
+        self.scorer = wrappers.raw_scorer(model, self.iterations)
+        self.facts |= {"features": names, "categories": {}}
+        self.columns, self.labels = names, {}
+
+    def _open(self, branch: pipeline.Branch, sample: Any) -> LiveTrees:
         loading = {"iterations": self.iterations}
         try:
-            self._trees = LiveTrees(parts.trees, None, loading)
+            return LiveTrees(branch.last, None, loading)
         except _trees.NeedsFrame:
             if (first := _first_row(sample)) is None:
                 raise
             first = tables.copy_of(self.select(tables.as_table(first), {}))
-            self._trees = LiveTrees(parts.trees, parts.transform(first), loading)
-        data = with_sources(_saved(self._trees.handle), names, parts.origins, parts.steps_id)
-        name = options.get("model_name") or f"Pipeline({self._trees.facts['model']})"
-        super().__init__(_native.parse(name, data, native_options({})), model)
-        self.facts |= {"features": names, "named_features": bool(parts.names), "categories": {}}
-        self.columns, self.labels = names, {}
+            return LiveTrees(branch.last, branch.transform(first), loading)
 
     def select(self, table: Any, options: Options) -> Any:
         """The source columns, as the pipeline was fitted on them."""
-        names, present = self._parts.names, tables.names_of(table)
+        names, present = self.parts.names, tables.names_of(table)
         if names and present is not None:
             for name in names:
                 if present.count(name) != 1:
@@ -285,33 +308,69 @@ class TreePipeline(_Live):
         return table
 
     def cells(self, table: Any, options: Options) -> CellBatch:
-        count = table.shape[1]
+        count = start = table.shape[1]
         cells = CellBatch(np.empty((table.shape[0], self.width)))
         if table.shape[0] == 0:  # which scikit-learn refuses to transform
             return cells
         table = without_missing(table, options)
-        transformed = tables.as_table(self._parts.transform(tables.copy_of(table)))
-        tested = self._trees.cells(self._trees.select(transformed, {}), {})
-        cells.numbers[:, count:], cells.errors = tested.numbers, tested.errors
-        cells.unseen, table = tested.unseen, tables.plain(table)
-        for j in range(count):
-            cells.numbers[:, j] = _shown(tables.column_of(table, j), j, cells)
+        for branch, last in self._branches:
+            transformed = tables.as_table(branch.transform(tables.copy_of(table)))
+            read = last.cells(last.select(transformed, {}), {})
+            cells.numbers[:, start : start + last.width] = read.numbers
+            cells.errors, cells.unseen = read.errors | cells.errors, cells.unseen + read.unseen
+            start += last.width
+        table = tables.plain(table)
+        if isinstance(table, np.ndarray) and tables.holds_numbers(table):
+            cells.numbers[:, :count] = table
+        else:
+            for j in range(count):
+                cells.numbers[:, j] = _shown(tables.column_of(table, j), j, cells)
         cells.note_unseen(table, self.columns, self._known)
         return cells
 
     def raw_scores(self, table: Any) -> Floats:
-        model, rows = self.source, tables.copy_of(table)
-        while is_instance(model, "sklearn.pipeline", "Pipeline"):
-            rows = model[:-1].transform(rows) if len(model) > 1 else rows
-            model = model[-1]
-        is_same = model is self._trees.source
-        return (self._trees.scorer if is_same else _trees.raw_scorer(model, self.iterations))(rows)
+        return self.scorer(tables.copy_of(table))
 
     def reopened(self, sample: Any) -> _Live | None:
         return open_pipeline(self.source, sample, {"iterations": self.iterations})
 
+    def stored(self, rows: Any) -> _native.Model:
+        """A model that follows the steps itself. It must predict any `rows` as the pipeline does."""
+        table = None if rows is None else self.select(tables.as_table(rows), {})
+        saved = recipe.with_recipe(Saved.of_model(self.handle), self.parts, table)
+        copied = TableModel(_native.parse("it", saved.to_bytes(), native_options({})), None)
+        if table is not None and table.shape[0]:
+            ours = copied.predict(copied.rows(table, {}), native_options({"scale": "raw"}))[0]
+            theirs = self.raw_scores(table)
+            same = self.agree(ours, theirs, self.rows(table, {}), np.arange(len(ours)))
+            if not same.all():
+                raise ValueError(
+                    f"row {(row := same.argmin())}: the pipeline predicts the raw scores "
+                    f"{theirs[row]}, but its stored steps give {ours[row]}; explain it live"
+                )
+        return copied.handle
 
-def open_pipeline(model: Any, sample: Any, options: Options) -> TreePipeline | None:
-    """None unless `model` is a pipeline of column-wise steps that ends in trees."""
-    parts = pipeline.split(model)
-    return TreePipeline(model, parts, sample, options) if parts else None
+
+def open_exact(model: Any, sample: Any, options: Options, steps: bool = False) -> _Live:
+    """Raises NotExact for a model that has to be called. `steps` allows a pipeline."""
+    if _trees.is_trees(model):
+        return LiveTrees(model, sample, options)
+    has_steps = wrappers.has_steps(model)
+    if options.get("outputs") is not None or options.get("probabilities") is not None:
+        raise NotExact
+    if has_steps and not steps:
+        pipeline.split(model)  # for its reason
+        raise NotExact
+    opened = (TreePipeline if has_steps else LiveTrees)(model, sample, options)
+    wants_probability = options.get("scale") in ("probability", "log-odds", "response")
+    if wants_probability and not opened.facts["probabilities"] and hasattr(model, "predict_proba"):
+        raise NotExact("only its raw scores are a sum, and scale='raw' explains those exactly")
+    return opened
+
+
+def open_pipeline(model: Any, sample: Any, options: Options) -> _Live | None:
+    """None unless `model` has column-wise steps that lead to trees or a linear model."""
+    try:
+        return open_exact(model, sample, options, True) if wrappers.has_steps(model) else None
+    except NotExact:
+        return None

@@ -1,7 +1,7 @@
-"""A scikit-learn pipeline of column-wise steps that ends in trees.
+"""A scikit-learn pipeline of column-wise steps that ends in trees or a linear model.
 
 Each transformed column then depends on one source column alone. So hiding a source column is
-hiding its group of transformed columns, and the trees' exact values by group are the pipeline's.
+hiding its group of transformed columns, and the model's exact values by group are the pipeline's.
 """
 
 from __future__ import annotations
@@ -13,50 +13,47 @@ from typing import Any
 
 import numpy as np
 
-from . import is_trees
-from ._common import is_stock
+from . import wrappers
+from .wrappers import NotExact, is_a, steps_of
 
 # For each column at some stage, the source column that it comes from.
 Origins = list[int]
 
 
 @dataclass(frozen=True)
-class Split:
-    """A fitted pipeline, taken apart. It shares the pipeline's steps, and pickles as they do."""
+class Branch:
+    """Steps, and the model that they lead to. It shares them with the pipeline."""
 
     steps: tuple[Any, ...]
-    trees: Any
-    """The last step, which `convert` takes."""
-    names: list[str] | None
-    """The source columns', if it was fitted on a data frame."""
-    n_sources: int
+    last: Any
     origins: Origins
-    """For each of the trees' columns."""
-    steps_id: str
-    """Taken once, so that it stays the same in a pickle."""
+    """For each of that model's columns."""
 
     def transform(self, rows: Any) -> Any:
-        """What the pipeline gives its trees: an array, a data frame or sparse rows."""
+        """What the model gets: an array, a data frame or sparse rows."""
         for step in self.steps:
             rows = step.transform(rows)
         return rows
 
 
-class _MixesColumns(Exception):
+@dataclass(frozen=True)
+class Split:
+    """A fitted pipeline, taken apart."""
+
+    branches: list[Branch]
+    """Several, if each class or target has its own steps."""
+    names: list[str] | None
+    """The source columns', if it was fitted on a data frame."""
+    n_sources: int
+    steps_id: str
+    """Taken once, so that it stays the same in a pickle."""
+
+
+class _MixesColumns(NotExact):
     """A step mixes columns, or may for all we know."""
 
-
-def _is(step: Any, *classes: str) -> bool:
-    return is_stock(step, "sklearn", classes)
-
-
-def _steps(step: Any) -> list[Any]:
-    """A pipeline's steps, with nested ones spread out and idle ones left out."""
-    if step is None or (isinstance(step, str) and step == "passthrough"):
-        return []
-    if _is(step, "Pipeline"):
-        return [inner for _, outer in step.steps for inner in _steps(outer)]
-    return [step]
+    def __init__(self, step: Any) -> None:
+        super().__init__(f"its step {type(step).__name__} may mix columns")
 
 
 def _pick(origins: Origins, columns: Any) -> Origins:
@@ -89,7 +86,7 @@ def _function(step: Any, origins: Origins) -> Origins:
     is_elementwise = isinstance(step.func, np.ufunc) and step.func.signature is None
     if step.func is None or (is_elementwise and not step.kw_args):
         return origins
-    raise _MixesColumns
+    raise _MixesColumns(step)
 
 
 def _side_by_side(step: Any, origins: Origins) -> Origins:
@@ -101,7 +98,7 @@ def _side_by_side(step: Any, origins: Origins) -> Origins:
         if len(set(inputs)) == 1:  # whatever it does, such as counting words, it has one source
             result += inputs[:1] * width
         elif width > 0:
-            result += _trace(_steps(part), inputs)
+            result += trace(steps_of(part), inputs)
     return result
 
 
@@ -109,7 +106,7 @@ def _union(step: Any, origins: Origins) -> Origins:
     parts = [
         part for _, part in step.transformer_list if not (isinstance(part, str) and part == "drop")
     ]
-    return [origin for part in parts for origin in _trace(_steps(part), origins)]
+    return [origin for part in parts for origin in trace(steps_of(part), origins)]
 
 
 _ONE_TO_ONE = (
@@ -138,18 +135,19 @@ _RULES: dict[str, Callable[[Any, Origins], Origins]] = {
 }
 
 
-def _trace(steps: Sequence[Any], origins: Origins) -> Origins:
+def trace(steps: Sequence[Any], origins: Origins) -> Origins:
+    """From the origins of the columns before the steps to those after them."""
     for step in steps:
-        rule = next((rule for name, rule in _RULES.items() if _is(step, name)), None)
+        rule = next((rule for name, rule in _RULES.items() if is_a(step, name)), None)
         if rule is None:
-            raise _MixesColumns
+            raise _MixesColumns(step)
         origins = rule(step, origins)
     return origins
 
 
 def _inputs_of(step: Any, origins: Origins) -> Origins:
     """What a step that mixes columns may read."""
-    if not _is(step, "ColumnTransformer"):
+    if not is_a(step, "ColumnTransformer"):
         return origins
     spans = step.output_indices_
     return [
@@ -162,14 +160,12 @@ def _inputs_of(step: Any, origins: Origins) -> Origins:
 
 def unread(model: Any) -> list[int]:
     """The source columns that a fitted pipeline surely drops, whatever it ends in."""
-    if _is(model, "BaseSearchCV"):
-        return unread(getattr(model, "best_estimator_", None))
-    steps = _steps(model) if _is(model, "Pipeline") else []
-    sources = list(range(getattr(steps[0], "n_features_in_", 0))) if steps else []
+    steps = steps_of(wrappers.innermost(model))
+    sources = list(range(getattr(steps[0], "n_features_in_", 0))) if len(steps) > 1 else []
     origins = sources
     for step in steps[:-1] if sources else ():
         try:
-            origins = _trace([step], origins)
+            origins = trace([step], origins)
         except _MixesColumns:
             origins = _inputs_of(step, origins)
             break
@@ -204,23 +200,21 @@ def _fingerprint(value: Any) -> str:
     return hashlib.sha256("\0".join(_pieces(value, ())).encode(errors="replace")).hexdigest()
 
 
-def split(model: Any) -> Split | None:
-    """None unless `model` is a pipeline of known column-wise steps that ends in trees."""
-    steps = _steps(model) if _is(model, "Pipeline") else []
-    if not steps or not is_trees(steps[-1]):
-        return None
-
+def split(model: Any) -> Split:
+    """Raises NotExact unless `model` has known column-wise steps that lead to sums."""
     from sklearn.utils.validation import check_is_fitted
 
-    check_is_fitted(steps[-1])
-    n_sources = getattr(steps[0], "n_features_in_", 0)
-    try:
-        origins = _trace(steps[:-1], list(range(n_sources))) if n_sources else []
-    except _MixesColumns:
-        return None
-    if len(origins) != steps[-1].n_features_in_:
-        return None
-
-    known = getattr(steps[0], "feature_names_in_", None)
+    found = list(wrappers.branches(model))
+    first = (*found[0][0], found[0][1])[0]
+    n_sources, branches = getattr(first, "n_features_in_", 0), []
+    for steps, last in found:
+        wrappers.require_sum(last)
+        check_is_fitted(last)
+        origins = trace(steps, list(range(n_sources))) if n_sources else []
+        if not origins or len(origins) != getattr(last, "n_features_in_", len(origins)):
+            raise NotExact
+        branches.append(Branch(steps, last, origins))
+    known = getattr(first, "feature_names_in_", None)
     names = None if known is None else [str(name) for name in known]
-    return Split(tuple(steps[:-1]), steps[-1], names, n_sources, origins, _fingerprint(steps[:-1]))
+    steps_id = _fingerprint([step for branch in branches for step in branch.steps])
+    return Split(branches, names, n_sources, steps_id)
