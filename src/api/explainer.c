@@ -1,5 +1,6 @@
 /* The table of methods, and the explainer that runs one of them. */
 #include "amortized/method.h"
+#include "core/truth.h"
 #include "ensemble/ensemble.h"
 #include "formats/reader.h"
 #include "tabular/methods.h"
@@ -150,7 +151,11 @@ shapwise_status shapwise_explainer_run(const shapwise_explainer *explainer, shap
 
     if (status == SHAPWISE_OK)
         status = follow_cut(explainer->model, &call, &scratch, error);
-    if (status == SHAPWISE_OK && rows->count)
+    if (status == SHAPWISE_OK && rows->count && task == SHAPWISE_EXPLAIN &&
+        explainer->options->truth)
+        status = sw_run_with_truth(explainer->method, explainer->state, &call, explainer->model,
+                                   explainer->options->truth, made, error);
+    else if (status == SHAPWISE_OK && rows->count)
         status =
             top ? sw_run_for_top_pairs(explainer->method, explainer->state, &call, top, made, error)
                 : explainer->method->run(explainer->state, &call, made, error);

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "ensemble/ensemble.h"
+#include "text/tasks/task.h"
 
 /* The members' responses: each apart, or their mean. Without `outcomes`, the rows are bare cells.
  */
@@ -185,6 +186,11 @@ static shapwise_status check_members(const shapwise_model *const *members, size_
     for (size_t m = 0; m < count; m++) {
         if (!members[m])
             return sw_fail(error, SHAPWISE_USAGE, "member %zu is NULL", m);
+        if (sw_predicts_spans(members[m], sw_default_options(NULL)))
+            return sw_fail(error, SHAPWISE_USAGE,
+                           "%s finds entities or answers, and other models may find other ones, so "
+                           "they have no mean; give a single --model",
+                           members[m]->name);
 
         const char *difference = find_difference(&known->signature, &members[m]->signature);
 
