@@ -16,8 +16,9 @@ from ._tabular.function import FunctionModel
 from ._text import routes
 from ._text.strings import open_strings
 from ._text.texts import TextModel
-from ._trees.live import LiveTrees
+from ._trees.live import open_exact
 from ._trees.pipeline import unread
+from ._trees.wrappers import NotExact, refuse_predicted
 
 
 def _from_library(handle: _native.Model, source: Any) -> Model:
@@ -56,8 +57,12 @@ def open_model(
         return routes.open_in_memory(in_memory, options, progress)
     if routes.route_of(options) != "auto":
         raise ValueError("route is for transformers models; leave it out")
-    if trees:
-        return LiveTrees(model, sample, options)
+    try:
+        return open_exact(model, sample, options)
+    except NotExact as refusal:
+        reason = str(refusal) or None
+    refuse_predicted(model, options)
     if _takes_texts(model, sample):
         return open_strings(model, options)
-    return FunctionModel(model, sample, options, unread(getattr(model, "__self__", model)))
+    ignored = unread(getattr(model, "__self__", model))
+    return FunctionModel(model, sample, options, ignored, reason=reason)
