@@ -2,6 +2,7 @@
 #include "text/method.h"
 
 #include "text/walks.h"
+#include "text/windows.h"
 
 /* One row's work. */
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
     sw_arena arena;
     sw_question question;
     sw_text_rules rules; /* the setup's, with the question's classifier */
+    sw_window_memory windows;
     sw_text_plan plan;
     sw_text_game game;
     sw_request request;
@@ -40,8 +42,56 @@ static shapwise_record *add_records(row_job *job, shapwise_record_kind kind,
     return &results->records[results->count - estimate->n_targets];
 }
 
+/* A long text's probability tends to saturate, so each target is also estimated in log-odds, from
+ * the same calls. The probe's calls count as the estimate's. */
+static shapwise_status explain_by_levels(row_job *job, shapwise_error *error)
+{
+    const size_t n_targets = job->request.n_targets;
+    const uint64_t probes = job->plan.levels.calls;
+    const bool both = job->request.scale == SW_SCALE_PROBABILITY;
+    size_t *outputs = sw_arena_alloc(&job->arena, 2 * n_targets, sizeof *outputs);
+    sw_scale *scales = sw_arena_alloc(&job->arena, 2 * n_targets, sizeof *scales);
+    sw_request request = job->request;
+    sw_estimate estimate;
+
+    if (job->arena.failed)
+        return sw_no_memory(error);
+    for (size_t t = 0; t < 2 * n_targets; t++) {
+        outputs[t] = request.outputs[t % n_targets];
+        scales[t] = t < n_targets ? request.scale : SW_SCALE_LOG_ODDS;
+    }
+    request.outputs = outputs;
+    request.scales = scales;
+    request.n_targets *= 1 + both;
+    request.budget -= request.budget ? probes : 0;
+
+    const shapwise_status status =
+        sw_estimate_shapley(&job->game.game, &request, &job->arena, &estimate, error);
+
+    if (status != SHAPWISE_OK)
+        return status;
+    estimate.n_targets = n_targets;
+    estimate.calls += probes;
+    estimate.budget += probes;
+    sw_estimate_put_method(&estimate, &job->method);
+
+    shapwise_record *records =
+        add_records(job, SHAPWISE_RECORD_EXPLANATION, &estimate, job->plan.levels.scorer.n_scored);
+
+    for (size_t t = 0; records && t < n_targets; t++) {
+        sw_estimate_to_record(&estimate, t, job->results, &records[t]);
+        sw_text_record_add_levels(&job->plan, &estimate.targets[t],
+                                  both ? &estimate.targets[n_targets + t] : NULL, job->results,
+                                  &records[t]);
+    }
+    return SHAPWISE_OK;
+}
+
 static shapwise_status explain(row_job *job, shapwise_error *error)
 {
+    if (job->plan.levels.n_sections)
+        return explain_by_levels(job, error);
+
     const bool by_entropy = job->setup->by_entropy;
     const sw_series *plain = NULL;
     sw_estimate estimate;
@@ -119,6 +169,7 @@ static shapwise_status start_row(row_job *job, const sw_call *call, size_t numbe
 
     if (status != SHAPWISE_OK)
         return status;
+    job->question.classifier = sw_windows_remember(job->question.classifier, &job->windows);
     job->rules = setup->rules;
     job->rules.classifier = job->question.classifier;
     job->request = sw_request_from_options(setup->options);
@@ -127,20 +178,21 @@ static shapwise_status start_row(row_job *job, const sw_call *call, size_t numbe
     job->request.n_targets = job->question.n_targets;
     job->request.outputs = job->question.outputs; /* SW_PREDICTED is SW_TOP_OUTPUT */
     job->request.work = work;
-    status = sw_text_plan_make(&job->rules, setup->options, call->task, &job->question, &job->arena,
-                               &job->plan, error);
+    status = sw_text_plan_make(setup, call->task, &job->question, &posing, &job->arena, &job->plan, error);
     if (status == SHAPWISE_OK)
         status =
             sw_text_game_open(&job->rules, &job->plan.text, job->request.seed, &job->game, error);
+    if (status == SHAPWISE_OK && job->plan.levels.n_sections)
+        sw_levels_prepare(&job->plan.levels, &job->game);
     if (status == SHAPWISE_OK)
         status = sw_text_choose_precision(&job->game, &job->request, call->task, error);
     if (status != SHAPWISE_OK)
         return status;
 
-    /* A call in int8 takes about half the time. */
+    /* A call in int8 takes about half the time. Levels have chosen their players by their calls. */
     const bool in_int8 = sw_chosen(sw_text_game_precision(&job->game), "int8");
 
-    job->request.default_cap = job->plan.affordable * (in_int8 ? 2 : 1);
+    job->request.default_cap = job->plan.calls * (in_int8 && !job->plan.levels.n_sections ? 2 : 1);
     sw_put_members(&job->method, setup->method);
     sw_put_string(&job->method, "precision", sw_text_game_precision(&job->game));
     sw_put_string(&job->method, "unit", job->plan.unit);
@@ -161,6 +213,8 @@ static shapwise_status run_row(const sw_text_setup *setup, const sw_call *call, 
     if (status == SHAPWISE_OK)
         status = tasks[call->task](&job, &reason);
     sw_text_game_close(&job.game);
+    sw_levels_close(&job.plan.levels);
+    sw_windows_forget(&job.windows);
     sw_buffer_free(&job.method.bytes);
     sw_arena_free(&job.arena);
     if (status == SHAPWISE_INVALID || status == SHAPWISE_USAGE)

@@ -3,18 +3,24 @@
 #include <string.h>
 
 #include "text/method.h"
+#include "text/outline.h"
+#include "text/windows.h"
 
-enum { FEWEST_CALLS = 64 }; /* fewer say nothing, however large the model */
+enum {
+    FEWEST_CALLS = 64,     /* fewer say nothing, however large the model */
+    FEWEST_FOR_LEVELS = 12 /* fewer players leave none for words */
+};
 
-/* A diagnosis spends its calls on the text with its absent words left out. */
-static uint64_t affordable_calls(const sw_text_rules *rules, const sw_text_plan *plan)
+/* The calls that the default arithmetic pays for, which each window gets anew. A diagnosis spends
+ * its calls on the text with its absent words left out. */
+static uint64_t affordable_calls(sw_text_rules rules, shapwise_task task, const sw_text *text)
 {
-    const sw_text_rules left_out = {.classifier = rules->classifier,
-                                    .baseline = &sw_baseline_delete};
-    const double cost =
-        sw_text_call_cost(plan->task == SHAPWISE_DIAGNOSE ? &left_out : rules, &plan->text);
+    const double n_windows = (double)sw_windows_count(rules.classifier, &text->tokens);
 
-    return (uint64_t)fmax(SW_DEFAULT_ARITHMETIC / fmax(cost, 1), FEWEST_CALLS);
+    if (task == SHAPWISE_DIAGNOSE)
+        rules = (sw_text_rules){.classifier = rules.classifier, .baseline = &sw_baseline_delete};
+    return (uint64_t)fmax(n_windows * SW_DEFAULT_ARITHMETIC / fmax(sw_text_call_cost(&rules, text), 1),
+                          FEWEST_CALLS);
 }
 
 static sw_unit choose_unit(const char *option, const sw_row *row)
@@ -25,45 +31,60 @@ static sw_unit choose_unit(const char *option, const sw_row *row)
                                            : SW_UNIT_WORD;
 }
 
-/* How many players the calls can serve, or 0 if the words are to stay. */
-static size_t coarser_count(const shapwise_options *options, const sw_text_plan *plan)
+/* Whether the words are too many for the calls, and the user has left the players to us. */
+static bool needs_longer_players(const shapwise_options *options, shapwise_task task,
+                                 const sw_text_plan *plan)
 {
-    const uint64_t calls = options->budget ? options->budget : plan->affordable;
+    const uint64_t calls = options->budget ? options->budget : plan->calls;
     const uint64_t served = calls / plan->fewest;
     const size_t n = plan->text.players.count;
     const bool enumerable = n < 64 && calls >> n > 0;
-    const bool work_is_set = plan->task != SHAPWISE_DIAGNOSE &&
-                             (options->samples || sw_chosen(options->estimator, "exact"));
-
-    if (options->unit || work_is_set)
-        return 0;
+    const bool work_is_set =
+        task != SHAPWISE_DIAGNOSE && (options->samples || sw_chosen(options->estimator, "exact"));
 
     /* One player would explain nothing: the estimator says what budget the words need. */
-    return plan->text.unit != SW_UNIT_WORD || enumerable || served >= n || served < 2
-               ? 0
-               : (size_t)served;
+    return !options->unit && !work_is_set && plan->text.unit == SW_UNIT_WORD && !enumerable &&
+           served < n && served >= 2;
 }
 
-/* Sentences read best, unless they are too many, or so few that most detail would be lost. */
-static shapwise_status coarsen(sw_text_plan *plan, size_t most, sw_arena *arena,
-                               shapwise_error *error)
+/* One level, of at most `most` players. Sentences read best, unless they are so few that most
+ * detail would be lost. */
+static shapwise_status group_words(sw_text_plan *plan, size_t most, sw_arena *arena,
+                                   shapwise_error *error)
 {
-    sw_text *text = &plan->text;
-    sw_players sentences;
-    const shapwise_status status =
-        sw_players_find(text->row, &text->tokens, SW_UNIT_SENTENCE, arena, &sentences, error);
+    const sw_outline outline = sw_outline_make(&plan->text, arena);
+    sw_parts parts = sw_outline_whole(&outline, arena);
 
-    if (status != SHAPWISE_OK)
-        return status;
-    plan->n_words = text->players.count;
-    if (sentences.count > 2 && sentences.count <= most && 4 * sentences.count >= most) {
-        text->players = sentences;
-        text->unit = SW_UNIT_SENTENCE;
-        plan->unit = "sentence";
-        return SHAPWISE_OK;
-    }
-    plan->unit = "span";
-    return sw_players_join(text->row, most, arena, &text->players, error);
+    if (arena->failed)
+        return sw_no_memory(error);
+
+    const size_t n_sentences = sw_outline_count_sentences(&outline);
+    const bool by_sentence = n_sentences > 2 && n_sentences <= most && 4 * n_sentences >= most;
+
+    sw_outline_divide(&outline, most, by_sentence ? SIZE_MAX : 1, &parts);
+    plan->unit = by_sentence ? "sentence" : "span";
+    return sw_outline_players(&outline, &parts, arena, &plan->text.players, error);
+}
+
+/* Only one model's Shapley values add up to sections. */
+static shapwise_status lengthen_players(const sw_text_setup *setup, shapwise_task task,
+                                        const sw_question *question, const sw_work *work,
+                                        sw_arena *arena, sw_text_plan *plan, shapwise_error *error)
+{
+    const uint64_t budget = setup->options->budget;
+
+    /* Levels leave out most of the text in most calls, which then cost under half the usual. */
+    const uint64_t calls = budget ? budget : plan->calls * (setup->rules.baseline->propose ? 1 : 2);
+    const size_t most = (size_t)(calls / plan->fewest);
+
+    plan->n_words = plan->text.players.count;
+    if (task != SHAPWISE_EXPLAIN || setup->by_entropy || setup->is_member ||
+        most < FEWEST_FOR_LEVELS)
+        return group_words(plan, (size_t)((budget ? budget : plan->calls) / plan->fewest), arena, error);
+    plan->unit = "levels";
+    plan->calls = calls;
+    return sw_levels_open(question, most, budget ? budget / 5 : UINT64_MAX, work, arena,
+                          &plan->text, &plan->levels, error);
 }
 
 /* Whether all that the model reads of the player is unknown. A token that only marks a word's start
@@ -92,7 +113,7 @@ static shapwise_status mark_players(const sw_classifier *classifier, sw_text *te
         sw_buffer spelling = {0};
 
         player->unknown = is_unknown(player, text->tokens.items);
-        if (text->unit != SW_UNIT_SENTENCE)
+        if (text->unit != SW_UNIT_SENTENCE && !player->unit)
             classifier->kind->spell(classifier, player->name, &spelling);
         if (spelling.failed ||
             (spelling.size && strcmp(sw_buffer_text(&spelling), player->name) != 0))
@@ -102,8 +123,8 @@ static shapwise_status mark_players(const sw_classifier *classifier, sw_text *te
     return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
 }
 
-shapwise_status sw_text_plan_make(const sw_text_rules *rules, const shapwise_options *options,
-                                  shapwise_task task, const sw_question *question, sw_arena *arena,
+shapwise_status sw_text_plan_make(const sw_text_setup *setup, shapwise_task task,
+                                  const sw_question *question, const sw_work *work, sw_arena *arena,
                                   sw_text_plan *plan, shapwise_error *error)
 {
     static const char *const names[] = {[SW_UNIT_WORD] = "word",
@@ -111,21 +132,21 @@ shapwise_status sw_text_plan_make(const sw_text_rules *rules, const shapwise_opt
                                         [SW_UNIT_SENTENCE] = "sentence",
                                         [SW_UNIT_GIVEN] = "given"};
     const sw_row *row = question->row;
-    const sw_unit unit = choose_unit(options->unit, row);
+    const sw_unit unit = choose_unit(setup->options->unit, row);
+    sw_text_rules rules = setup->rules;
 
-    *plan = (sw_text_plan){
-        .task = task, .unit = names[unit], .fewest = task == SHAPWISE_DIAGNOSE ? 16 : 8};
-    plan->text = (sw_text){.row = row, .unit = unit, .tokens = question->tokens};
+    rules.classifier = question->classifier;
+    *plan = (sw_text_plan){.text = {.row = row, .unit = unit, .tokens = question->tokens},
+                           .unit = names[unit],
+                           .fewest = task == SHAPWISE_DIAGNOSE ? 16 : 8};
 
-    const shapwise_status status =
+    shapwise_status status =
         sw_players_find(row, &plan->text.tokens, unit, arena, &plan->text.players, error);
 
     if (status != SHAPWISE_OK)
         return status;
-    plan->affordable = affordable_calls(rules, plan);
-
-    const size_t most = coarser_count(options, plan);
-
-    return most ? coarsen(plan, most, arena, error)
-                : mark_players(rules->classifier, &plan->text, arena, error);
+    plan->calls = affordable_calls(rules, task, &plan->text);
+    if (needs_longer_players(setup->options, task, plan))
+        status = lengthen_players(setup, task, question, work, arena, plan, error);
+    return status ? status : mark_players(rules.classifier, &plan->text, arena, error);
 }

@@ -188,8 +188,7 @@ static void end_at_cuts(sw_units *units, const sw_row *row, const sw_tokens *tok
     }
 }
 
-/* Gives the players their names and code-point offsets, and the tokens their owners. */
-static shapwise_status complete(const sw_row *row, bool has_tokens, sw_arena *arena,
+shapwise_status sw_players_complete(const sw_row *row, bool has_tokens, sw_arena *arena,
                                 sw_players *players, shapwise_error *error)
 {
     size_t bytes[2] = {0, 0}, code_points[2] = {0, 0};
@@ -239,7 +238,7 @@ static shapwise_status make_players(const sw_row *row, const sw_tokens *tokens, 
 
     const shapwise_status status = units->failed || (tokens && !ranges)
                                        ? sw_no_memory(error)
-                                       : complete(row, tokens != NULL, arena, players, error);
+                                       : sw_players_complete(row, tokens != NULL, arena, players, error);
 
     sw_free(units->items);
     sw_free(ranges);
@@ -282,48 +281,6 @@ shapwise_status sw_players_place(const sw_row *row, const sw_tokens *tokens,
             sw_units_add(&units, extents[i].side, start, end);
     }
     return make_players(row, tokens, false, &units, arena, players, error);
-}
-
-static void join_evenly(const sw_player *members, size_t n_members, sw_player *spans,
-                        size_t n_spans)
-{
-    for (size_t i = 0; i < n_spans; i++) {
-        const sw_player *last = &members[(i + 1) * n_members / n_spans - 1];
-
-        spans[i] = members[i * n_members / n_spans];
-        spans[i].byte_end = last->byte_end;
-        spans[i].n_tokens = last->first_token + last->n_tokens - spans[i].first_token;
-    }
-}
-
-shapwise_status sw_players_join(const sw_row *row, size_t n_spans, sw_arena *arena,
-                                sw_players *players, shapwise_error *error)
-{
-    const size_t count = players->count;
-    size_t n_first = 0;
-
-    while (n_first < count && players->items[n_first].side == 0)
-        n_first++;
-
-    const size_t has_first = n_first > 0, has_second = n_first < count;
-
-    n_spans = sw_max_size(n_spans, has_first + has_second);
-    if (count <= n_spans)
-        return SHAPWISE_OK;
-
-    const size_t fair_share = (n_spans * n_first + count / 2) / count;
-    const size_t first_spans =
-        sw_min_size(sw_max_size(fair_share, has_first), n_spans - has_second);
-    sw_player *spans = sw_arena_alloc(arena, n_spans, sizeof *spans);
-
-    if (!spans)
-        return sw_no_memory(error);
-    join_evenly(players->items, n_first, spans, first_spans);
-    join_evenly(players->items + n_first, count - n_first, spans + first_spans,
-                n_spans - first_spans);
-    players->items = spans;
-    players->count = n_spans;
-    return complete(row, players->owners != NULL, arena, players, error);
 }
 
 shapwise_status sw_text_read(const sw_classifier *classifier, const sw_row *row, sw_unit unit,

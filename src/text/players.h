@@ -23,6 +23,7 @@ typedef struct {
     size_t first_token, n_tokens; /* a run of at least one token; both 0 without tokens */
     bool unknown;                 /* the model sees all of it as the unknown token */
     const char *spelling;         /* NULL, or the name as the tokenizer normalises it */
+    const char *unit;             /* NULL, or what it is, where players differ in that */
 } sw_player;
 
 typedef struct {
@@ -54,10 +55,10 @@ shapwise_status sw_players_place(const sw_row *row, const sw_tokens *tokens,
                                  const sw_extent *extents, size_t n_extents, sw_arena *arena,
                                  sw_players *players, shapwise_error *error);
 
-/* Joins neighbours into `n_spans` players of about equally many members. A span never crosses
- * from one text to the other, so a pair keeps at least two. Fewer players stay as they are. */
-shapwise_status sw_players_join(const sw_row *row, size_t n_spans, sw_arena *arena,
-                                sw_players *players, shapwise_error *error);
+/* Gives players that have their bytes and tokens their names and code-point offsets, and the tokens
+ * their owners. */
+shapwise_status sw_players_complete(const sw_row *row, bool has_tokens, sw_arena *arena,
+                                    sw_players *players, shapwise_error *error);
 
 /* A row, read. */
 typedef struct {

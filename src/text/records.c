@@ -11,8 +11,10 @@ static const shapwise_value *marks_of(const sw_player *player, sw_arena *arena)
 {
     sw_builder object = {0};
 
-    if (!player->unknown && !player->spelling)
+    if (!player->unknown && !player->spelling && !player->unit)
         return NULL;
+    if (player->unit)
+        sw_put_string(&object, "unit", player->unit);
     if (player->spelling)
         sw_put_string(&object, "spelling", player->spelling);
     if (player->unknown)
@@ -109,9 +111,89 @@ shapwise_record *sw_text_record_add(const sw_text_plan *plan, shapwise_record_ki
     sw_note_cuts(text->tokens.truncated_at, text->tokens.read_from, text->tokens.count, results,
                  record);
     note_unknown(text, results, record);
-    if (plan->n_words)
+    if (plan->n_words && !plan->levels.n_sections)
         note_coarsening(plan, results, record);
     return results->arena.failed ? NULL : record;
+}
+
+static void put_estimate(const sw_series *series, size_t i, sw_builder *object)
+{
+    sw_put_number(object, "value", series->values[i]);
+    if (!series->se)
+        return;
+    sw_put_number(object, "se", series->se[i]);
+    sw_put_number(object, "low", series->low[i]);
+    sw_put_number(object, "high", series->high[i]);
+}
+
+static void put_log_odds(const sw_series *series, size_t i, sw_builder *object)
+{
+    sw_open_object(object, "log_odds");
+    put_estimate(series, i, object);
+    sw_close(object);
+}
+
+static void put_sections(const sw_text_plan *plan, const sw_target_estimate *own,
+                         const sw_target_estimate *log_odds, sw_builder *object)
+{
+    const sw_levels *levels = &plan->levels;
+    sw_arena scratch = {0};
+    const sw_series sums = sw_levels_sum(levels, &own->shapley, &scratch);
+    const sw_series odds = log_odds ? sw_levels_sum(levels, &log_odds->shapley, &scratch) : sums;
+
+    sw_open_list(object, "sections");
+    for (size_t s = 0; !scratch.failed && s < levels->n_sections; s++) {
+        const sw_section *section = &levels->sections[s];
+        const sw_player *first = &plan->text.players.items[section->first];
+
+        sw_open_object(object, NULL);
+        sw_put_count(object, "start", first->start);
+        sw_put_count(object, "end", first[section->count - 1].end);
+        if (plan->text.row->text_pair)
+            sw_put_count(object, "side", first->side);
+        sw_put_string(object, "unit", section->unit);
+        put_estimate(&sums, s, object);
+        sw_put_count(object, "first", section->first);
+        sw_put_count(object, "count", section->count);
+        if (log_odds)
+            put_log_odds(&odds, s, object);
+        sw_close(object);
+    }
+    sw_close(object);
+    object->bytes.failed |= scratch.failed;
+    sw_arena_free(&scratch);
+}
+
+static void add_log_odds(const sw_series *log_odds, sw_arena *arena, shapwise_record *record)
+{
+    const shapwise_value **details = sw_arena_alloc(arena, record->n_features, sizeof *details);
+
+    for (size_t i = 0; details && i < record->n_features; i++) {
+        sw_builder object = {0};
+
+        sw_put_members(&object, sw_feature_details(record, i));
+        put_log_odds(log_odds, i, &object);
+        details[i] = sw_build(&object, arena);
+    }
+    record->feature_details = details;
+}
+
+void sw_text_record_add_levels(const sw_text_plan *plan, const sw_target_estimate *own,
+                               const sw_target_estimate *log_odds, shapwise_results *results,
+                               shapwise_record *record)
+{
+    sw_builder object = {0};
+
+    sw_put_members(&object, record->details);
+    put_sections(plan, own, log_odds, &object);
+    if (log_odds) {
+        sw_open_object(&object, "log_odds");
+        sw_put_number(&object, "base", log_odds->base);
+        sw_put_number(&object, "prediction", log_odds->prediction);
+        sw_close(&object);
+        add_log_odds(&log_odds->shapley, &results->arena, record);
+    }
+    record->details = sw_build(&object, &results->arena);
 }
 
 void sw_text_record_mark_reweighted(const sw_series *plain, shapwise_results *results,

@@ -145,15 +145,15 @@ static void check_plan(const char *settings, double affordable, const char *unit
     flops = SW_DEFAULT_ARITHMETIC / affordable;
 
     const sw_row row = {.text = sw_buffer_text(&words)};
-    sw_question question = {.row = &row};
+    sw_question question = {.row = &row, .classifier = &counting};
 
     assert_ok(
         counting.kind->encode(&counting, row.text, NULL, &arena, &question.tokens, &test_error));
-    assert_ok(sw_text_plan_make(&rules, options, SHAPWISE_EXPLAIN, &question, &arena, &plan,
-                                &test_error));
+    assert_ok(sw_text_plan_make(&(sw_text_setup){.options = options, .rules = rules}, SHAPWISE_INTERACTIONS,
+                                &question, &(sw_work){0}, &arena, &plan, &test_error));
     assert_string_equal(plan.unit, unit);
     assert_int_equal(plan.text.players.count, n_players);
-    assert_int_equal(plan.affordable, cap);
+    assert_int_equal(plan.calls, cap);
     sw_arena_free(&arena);
     sw_buffer_free(&words);
     shapwise_options_free(options);

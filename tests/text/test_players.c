@@ -3,7 +3,7 @@
 #include "base/random.h"
 #include "base/utf8.h"
 #include "support/check.h"
-#include "text/players.h"
+#include "text/outline.h"
 #include "tokenizer/tokenizer.h"
 
 enum { BERT, ROBERTA, XLM_ROBERTA, STRINGS };
@@ -237,18 +237,40 @@ static void words_that_fit_either_text_are_settled_or_refused(void **state)
     }
 }
 
-static void spans_are_about_equal(void **state)
+static sw_players divide(const sw_row *row, const reading *words, size_t most, size_t longest)
 {
-    const sw_row row = {.text = "a b c d e f g", .text_pair = "h i"};
-    static const char *const expected[] = {"a b c d e f g|2:h i", "a b c d e f g|2:h i",
-                                           "a b c|d e f g|2:h i", "a b|c d|e f g|2:h i"};
+    const sw_text text = {.row = row, .tokens = words->tokens, .players = words->players};
+    const sw_outline outline = sw_outline_make(&text, &arena);
+    sw_parts parts = sw_outline_whole(&outline, &arena);
+    reading made = *words;
+
+    sw_outline_divide(&outline, most, longest, &parts);
+    assert_ok(sw_outline_players(&outline, &parts, &arena, &made.players, &test_error));
+    check_players(row, &made, true);
+    return made.players;
+}
+
+static void parts_are_whole_sentences_or_lie_within_one(void **state)
+{
+    const sw_row row = {.text = "a b, c d e f g. h. i j.\nk l.", .text_pair = "m n"};
+    const reading words = read_row(&row, ROBERTA, SW_UNIT_WORD, SIZE_MAX);
+    static const struct {
+        size_t most, longest;
+        const char *expected, *first_unit;
+    } cases[] = {
+        {1, 1, "a b, c d e f g. h. i j.\nk l.|2:m n", "paragraph"},
+        {3, 1, "a b, c d e f g. h. i j.|k l.|2:m n", "paragraph"},
+        {9, 9, "a b, c d e f g.|h.|i j.|k l.|2:m n", "sentence"},
+        {9, 8, "a b,|c d e f g.|h.|i j.|k l.|2:m n", "span"},
+        {7, 1, "a b,|c d e|f g.|h.|i j.|k l.|2:m n", "span"},
+    };
 
     (void)state;
-    for (size_t i = 0; i < SW_LENGTH(expected); i++) {
-        reading read = read_row(&row, ROBERTA, SW_UNIT_WORD, SIZE_MAX);
+    for (size_t i = 0; i < SW_LENGTH(cases); i++) {
+        const sw_players parts = divide(&row, &words, cases[i].most, cases[i].longest);
 
-        assert_ok(sw_players_join(&row, i + 1, &arena, &read.players, &test_error));
-        assert_string_equal(list(read.players), expected[i]);
+        assert_string_equal(list(parts), cases[i].expected);
+        assert_string_equal(parts.items[0].unit, cases[i].first_unit);
     }
 }
 
@@ -276,10 +298,10 @@ static void every_token_of_any_text_has_one_player(void **state)
         row.text_pair = trial % 2 ? random_text(&random) : NULL;
 
         const sw_unit unit = (sw_unit)sw_random_below(&random, SW_UNIT_GIVEN);
-        reading read = read_row(&row, model, unit, 6 + sw_random_below(&random, 40));
+        const reading read = read_row(&row, model, unit, 6 + sw_random_below(&random, 40));
 
-        assert_ok(sw_players_join(&row, 1 + trial % 7, &arena, &read.players, &test_error));
-        check_players(&row, &read, true);
+        if (read.players.count)
+            divide(&row, &read, 1 + trial % 7, 1);
         sw_arena_free(&arena);
     }
 }
@@ -305,18 +327,16 @@ static void long_texts_and_words_are_whole(void **state)
     sw_buffer_free(&text);
 }
 
-static shapwise_status find_and_join(void *context)
+static shapwise_status find_words(void *context)
 {
     const sw_row row = {.text = "the plot is fun"};
     sw_arena scratch = {0};
     sw_players players;
-    shapwise_status status =
+    const shapwise_status status =
         sw_players_find(&row, context, SW_UNIT_WORD, &scratch, &players, &test_error);
 
     if (status == SHAPWISE_OK)
-        status = sw_players_join(&row, 2, &scratch, &players, &test_error);
-    if (status == SHAPWISE_OK)
-        assert_string_equal(players.items[1].name, "is fun");
+        assert_string_equal(players.items[1].name, "plot");
     sw_arena_free(&scratch);
     return status;
 }
@@ -326,7 +346,7 @@ static void any_allocation_may_fail(void **state)
     reading read = read_row(&(sw_row){.text = "the plot is fun"}, BERT, SW_UNIT_WORD, SIZE_MAX);
 
     (void)state;
-    assert_survives_allocation_failures(find_and_join, &read.tokens);
+    assert_survives_allocation_failures(find_words, &read.tokens);
 }
 
 static int set_up(void **state)
@@ -356,7 +376,7 @@ int main(void)
         cmocka_unit_test(unread_text_has_no_players),
         cmocka_unit_test(a_row_brings_its_own_words),
         cmocka_unit_test(words_that_fit_either_text_are_settled_or_refused),
-        cmocka_unit_test(spans_are_about_equal),
+        cmocka_unit_test(parts_are_whole_sentences_or_lie_within_one),
         cmocka_unit_test(every_token_of_any_text_has_one_player),
         cmocka_unit_test(long_texts_and_words_are_whole),
         cmocka_unit_test(any_allocation_may_fail),

@@ -96,26 +96,6 @@ static sw_ratings make_room(size_t count, sw_arena *arena)
                         .scores = sw_arena_alloc(arena, count, sizeof(double))};
 }
 
-static shapwise_status take_offsets(const shapwise_record *record, sw_ratings *ratings,
-                                    shapwise_error *error)
-{
-    for (size_t i = 0; i < record->n_features; i++) {
-        const sw_extent extent = {(size_t)record->start[i], (size_t)record->end[i],
-                                  record->side && record->side[i]};
-
-        if (extent.start >= extent.end)
-            continue;
-        if (ratings->count > 0 && !precedes(ratings->extents[ratings->count - 1], extent))
-            return sw_fail(error, SHAPWISE_INVALID,
-                           "\"%s\" overlaps or precedes the word before it; list the words in the "
-                           "order of the text",
-                           record->names[i]);
-        ratings->extents[ratings->count] = extent;
-        ratings->scores[ratings->count++] = record->values[i];
-    }
-    return SHAPWISE_OK;
-}
-
 static shapwise_status find_words(const shapwise_record *record, sw_arena *arena,
                                   sw_ratings *ratings, shapwise_error *error)
 {
@@ -141,6 +121,70 @@ static shapwise_status find_words(const shapwise_record *record, sw_arena *arena
     return status;
 }
 
+static bool holds(sw_extent outer, const sw_player *word)
+{
+    return outer.side == word->side && word->start < outer.end;
+}
+
+/* A long text's features mix words with sentences, which have a "unit". So that its top share is a
+ * share of the words, each word of such a feature gets an equal part of its score. */
+static shapwise_status share_among_words(const shapwise_record *record, const bool *is_long,
+                                         sw_arena *arena, sw_ratings *ratings, shapwise_error *error)
+{
+    const sw_row row = {.text = record->text, .text_pair = record->text_pair};
+    const sw_ratings given = *ratings;
+    sw_players words;
+    const shapwise_status status = sw_players_find(&row, NULL, SW_UNIT_WORD, arena, &words, error);
+
+    if (status != SHAPWISE_OK)
+        return status;
+    *ratings = make_room(given.count + words.count, arena);
+    for (size_t i = 0, first = 0, end; !arena->failed && i < given.count; i++, first = end) {
+        const sw_extent whole = given.extents[i];
+
+        while (first < words.count && precedes(extent_of(&words.items[first]), whole))
+            first++;
+        for (end = first; is_long[i] && end < words.count && holds(whole, &words.items[end]);)
+            end++;
+        if (end == first) {
+            ratings->extents[ratings->count] = whole;
+            ratings->scores[ratings->count++] = given.scores[i];
+        }
+        for (size_t k = first; k < end; k++) {
+            ratings->extents[ratings->count] =
+                (sw_extent){sw_max_size(words.items[k].start, whole.start), sw_min_size(words.items[k].end, whole.end), whole.side};
+            ratings->scores[ratings->count++] = given.scores[i] / (double)(end - first);
+        }
+    }
+    return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
+}
+
+static shapwise_status take_offsets(const shapwise_record *record, sw_arena *arena, sw_ratings *ratings,
+                                    shapwise_error *error)
+{
+    bool *is_long = sw_arena_alloc(arena, record->n_features, sizeof *is_long), mixed = false;
+
+    if (!is_long)
+        return sw_no_memory(error);
+    for (size_t i = 0; i < record->n_features; i++) {
+        const sw_extent extent = {(size_t)record->start[i], (size_t)record->end[i],
+                                  record->side && record->side[i]};
+
+        if (extent.start >= extent.end)
+            continue;
+        if (ratings->count > 0 && !precedes(ratings->extents[ratings->count - 1], extent))
+            return sw_fail(error, SHAPWISE_INVALID,
+                           "\"%s\" overlaps or precedes the word before it; list the words in the "
+                           "order of the text",
+                           record->names[i]);
+        is_long[ratings->count] = sw_get(sw_feature_details(record, i), "unit") != NULL;
+        mixed |= is_long[ratings->count];
+        ratings->extents[ratings->count] = extent;
+        ratings->scores[ratings->count++] = record->values[i];
+    }
+    return mixed ? share_among_words(record, is_long, arena, ratings, error) : SHAPWISE_OK;
+}
+
 shapwise_status sw_ratings_read(const shapwise_record *record, sw_arena *arena, sw_ratings *ratings,
                                 shapwise_error *error)
 {
@@ -151,7 +195,7 @@ shapwise_status sw_ratings_read(const shapwise_record *record, sw_arena *arena, 
         if (!isfinite(record->values[i]))
             return sw_fail(error, SHAPWISE_INVALID, "\"%s\" has no score; give every word a number",
                            record->names[i]);
-    return record->start ? take_offsets(record, ratings, error)
+    return record->start ? take_offsets(record, arena, ratings, error)
                          : find_words(record, arena, ratings, error);
 }
 
