@@ -18,8 +18,8 @@ static const double COST_POWER = 3;
 /* The probe's coalitions are all, none, and then each player alone. */
 enum { ALL, NONE, ALONE };
 
-/* Fills raw[ALONE + n_players][n_outputs]. Absent players are left out whatever the baseline, which is
- * cheap, and opens the same sentences under each. */
+/* Fills raw[ALONE + n_players][n_outputs]. Absent players are left out whatever the baseline, which
+ * is cheap, and opens the same sentences under each. */
 static shapwise_status probe(const sw_text *text, const sw_work *work, sw_scorer *scorer,
                              double *raw, shapwise_error *error)
 {
@@ -75,8 +75,8 @@ static int by_priority(const void *first, const void *second)
 
 /* The pieces, the first to open first. A long one takes more players, so it must matter more. */
 static shapwise_status rank(const sw_text *text, const sw_outline *outline, const sw_parts *pieces,
-                            const sw_question *question, const sw_work *work, sw_arena *arena, sw_levels *levels,
-                            candidate *ranked, shapwise_error *error)
+                            const sw_question *question, const sw_work *work, sw_arena *arena,
+                            sw_levels *levels, candidate *ranked, shapwise_error *error)
 {
     const sw_classifier *classifier = levels->scorer.classifier;
     const size_t n = pieces->count;
@@ -140,7 +140,7 @@ static void list_sections(const sw_outline *outline, const sw_parts *sections,
 }
 
 shapwise_status sw_levels_open(const sw_question *question, size_t most, uint64_t most_calls,
- const sw_work *work, sw_arena *arena, sw_text *text,
+                               const sw_work *work, sw_arena *arena, sw_text *text,
                                sw_levels *levels, shapwise_error *error)
 {
     const size_t longest = sw_min_size(LONGEST_SENTENCE, 2 * most / 3);

@@ -27,7 +27,7 @@ typedef struct {
 /* Replaces the text's words by at most `most` players, for the question's targets. The probe makes
  * at most `most_calls`. All lives in `arena`. */
 shapwise_status sw_levels_open(const sw_question *question, size_t most, uint64_t most_calls,
- const sw_work *work, sw_arena *arena, sw_text *text,
+                               const sw_work *work, sw_arena *arena, sw_text *text,
                                sw_levels *levels, shapwise_error *error);
 void sw_levels_close(sw_levels *levels);
 

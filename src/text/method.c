@@ -4,6 +4,8 @@
 #include "text/walks.h"
 #include "text/windows.h"
 
+enum { FEWEST_WINDOWS_FOR_WALKS = 4, FEWEST_PLAYERS_FOR_WALKS = 64 };
+
 /* One row's work. */
 typedef struct {
     const sw_text_setup *setup;
@@ -115,6 +117,30 @@ static shapwise_status explain(row_job *job, shapwise_error *error)
     return SHAPWISE_OK;
 }
 
+static shapwise_status audit(row_job *job, shapwise_error *error)
+{
+    shapwise_results scratch = {0};
+    const shapwise_record *words =
+        sw_text_record_add(&job->plan, SHAPWISE_RECORD_EXPLANATION, &scratch);
+    sw_audit made;
+    const shapwise_status status = words ? sw_audit_text(&job->setup->terms, words, &job->game.game,
+                                                         &job->request, &job->arena, &made, error)
+                                         : sw_no_memory(error);
+
+    sw_arena_free(&scratch.arena);
+    sw_free(scratch.records);
+    if (status != SHAPWISE_OK)
+        return status;
+    sw_estimate_put_method(&made.estimate, &job->method);
+
+    shapwise_record *records =
+        add_records(job, SHAPWISE_RECORD_EXPLANATION, &made.estimate, job->game.scorer.n_scored);
+
+    for (size_t t = 0; records && t < job->request.n_targets; t++)
+        sw_audit_to_record(&made, t, job->results, &records[t]);
+    return SHAPWISE_OK;
+}
+
 static shapwise_status find_interactions(row_job *job, shapwise_error *error)
 {
     sw_interactions interactions;
@@ -178,13 +204,14 @@ static shapwise_status start_row(row_job *job, const sw_call *call, size_t numbe
     job->request.n_targets = job->question.n_targets;
     job->request.outputs = job->question.outputs; /* SW_PREDICTED is SW_TOP_OUTPUT */
     job->request.work = work;
-    status = sw_text_plan_make(setup, call->task, &job->question, &posing, &job->arena, &job->plan, error);
+    status = sw_text_plan_make(setup, call->task, &job->question, &posing, &job->arena, &job->plan,
+                               error);
     if (status == SHAPWISE_OK)
         status =
             sw_text_game_open(&job->rules, &job->plan.text, job->request.seed, &job->game, error);
     if (status == SHAPWISE_OK && job->plan.levels.n_sections)
         sw_levels_prepare(&job->plan.levels, &job->game);
-    if (status == SHAPWISE_OK)
+    if (status == SHAPWISE_OK && !sw_audits(setup->options))
         status = sw_text_choose_precision(&job->game, &job->request, call->task, error);
     if (status != SHAPWISE_OK)
         return status;
@@ -193,6 +220,12 @@ static shapwise_status start_row(row_job *job, const sw_call *call, size_t numbe
     const bool in_int8 = sw_chosen(sw_text_game_precision(&job->game), "int8");
 
     job->request.default_cap = job->plan.calls * (in_int8 && !job->plan.levels.n_sections ? 2 : 1);
+
+    /* A walk's step changes a window or two, where any other coalition changes them all. */
+    if (!job->request.estimator && call->task == SHAPWISE_EXPLAIN && !job->plan.n_words &&
+        job->plan.text.players.count >= FEWEST_PLAYERS_FOR_WALKS &&
+        sw_windows_count(job->rules.classifier, &job->plan.text.tokens) >= FEWEST_WINDOWS_FOR_WALKS)
+        job->request.estimator = "permutation";
     sw_put_members(&job->method, setup->method);
     sw_put_string(&job->method, "precision", sw_text_game_precision(&job->game));
     sw_put_string(&job->method, "unit", job->plan.unit);
@@ -211,7 +244,7 @@ static shapwise_status run_row(const sw_text_setup *setup, const sw_call *call, 
     shapwise_status status = start_row(&job, call, number, &reason);
 
     if (status == SHAPWISE_OK)
-        status = tasks[call->task](&job, &reason);
+        status = (sw_audits(setup->options) ? audit : tasks[call->task])(&job, &reason);
     sw_text_game_close(&job.game);
     sw_levels_close(&job.plan.levels);
     sw_windows_forget(&job.windows);
@@ -232,6 +265,9 @@ static shapwise_status check_task(const sw_text_setup *setup, shapwise_task task
     const bool asymmetric =
         task == SHAPWISE_INTERACTIONS && sw_chosen(setup->options->index, "asymmetric");
 
+    if (task != SHAPWISE_EXPLAIN && sw_audits(setup->options))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "an audit gives only words' values; leave out --audit and --terms");
     if (task != SHAPWISE_EXPLAIN && setup->by_entropy)
         return sw_fail(error, SHAPWISE_USAGE,
                        "--reweight entropy only ranks words, and defines no game to examine; "

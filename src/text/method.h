@@ -3,6 +3,7 @@
 #ifndef SW_TEXT_METHOD_H
 #define SW_TEXT_METHOD_H
 
+#include "text/audit.h"
 #include "text/diagnosis/diagnosis.h"
 #include "text/levels.h"
 #include "text/model.h"
@@ -15,6 +16,7 @@ typedef struct {
     sw_scale scale;
     bool by_entropy; /* the reweighted walk takes the estimator's place */
     bool is_member;  /* of an ensemble, whose members must agree on the players */
+    sw_terms terms;  /* of an audit */
 
     /* The start of each record's "method": all that rows share. */
     const shapwise_value *method;

@@ -19,8 +19,8 @@ static uint64_t affordable_calls(sw_text_rules rules, shapwise_task task, const 
 
     if (task == SHAPWISE_DIAGNOSE)
         rules = (sw_text_rules){.classifier = rules.classifier, .baseline = &sw_baseline_delete};
-    return (uint64_t)fmax(n_windows * SW_DEFAULT_ARITHMETIC / fmax(sw_text_call_cost(&rules, text), 1),
-                          FEWEST_CALLS);
+    return (uint64_t)fmax(
+        n_windows * SW_DEFAULT_ARITHMETIC / fmax(sw_text_call_cost(&rules, text), 1), FEWEST_CALLS);
 }
 
 static sw_unit choose_unit(const char *option, const sw_row *row)
@@ -42,9 +42,12 @@ static bool needs_longer_players(const shapwise_options *options, shapwise_task 
     const bool work_is_set =
         task != SHAPWISE_DIAGNOSE && (options->samples || sw_chosen(options->estimator, "exact"));
 
+    /* Means over texts need every word, whether it matters or not. */
+    if (options->unit || work_is_set || options->summary || sw_audits(options))
+        return false;
+
     /* One player would explain nothing: the estimator says what budget the words need. */
-    return !options->unit && !work_is_set && plan->text.unit == SW_UNIT_WORD && !enumerable &&
-           served < n && served >= 2;
+    return plan->text.unit == SW_UNIT_WORD && !enumerable && served < n && served >= 2;
 }
 
 /* One level, of at most `most` players. Sentences read best, unless they are so few that most
@@ -80,7 +83,8 @@ static shapwise_status lengthen_players(const sw_text_setup *setup, shapwise_tas
     plan->n_words = plan->text.players.count;
     if (task != SHAPWISE_EXPLAIN || setup->by_entropy || setup->is_member ||
         most < FEWEST_FOR_LEVELS)
-        return group_words(plan, (size_t)((budget ? budget : plan->calls) / plan->fewest), arena, error);
+        return group_words(plan, (size_t)((budget ? budget : plan->calls) / plan->fewest), arena,
+                           error);
     plan->unit = "levels";
     plan->calls = calls;
     return sw_levels_open(question, most, budget ? budget / 5 : UINT64_MAX, work, arena,

@@ -189,7 +189,7 @@ static void end_at_cuts(sw_units *units, const sw_row *row, const sw_tokens *tok
 }
 
 shapwise_status sw_players_complete(const sw_row *row, bool has_tokens, sw_arena *arena,
-                                sw_players *players, shapwise_error *error)
+                                    sw_players *players, shapwise_error *error)
 {
     size_t bytes[2] = {0, 0}, code_points[2] = {0, 0};
 
@@ -236,9 +236,10 @@ static shapwise_status make_players(const sw_row *row, const sw_tokens *tokens, 
                      .items = sw_arena_copy(arena, units->items, units->count, sizeof(sw_player)),
                      .n_tokens = tokens ? tokens->count : 0};
 
-    const shapwise_status status = units->failed || (tokens && !ranges)
-                                       ? sw_no_memory(error)
-                                       : sw_players_complete(row, tokens != NULL, arena, players, error);
+    const shapwise_status status =
+        units->failed || (tokens && !ranges)
+            ? sw_no_memory(error)
+            : sw_players_complete(row, tokens != NULL, arena, players, error);
 
     sw_free(units->items);
     sw_free(ranges);

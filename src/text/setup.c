@@ -100,8 +100,9 @@ static shapwise_status read_options(const sw_setup *given, sw_text_setup *setup,
     /* Only our own encoder is known to repeat itself: a user's function may change. */
     rules->probes = reweights(setup) && rules->classifier->encoder ? &setup->probes : NULL;
 
-    const sw_scale usual =
-        sw_link_gives_probability(rules->classifier->link) ? SW_SCALE_PROBABILITY : SW_SCALE_RAW;
+    const sw_scale usual = !sw_link_gives_probability(rules->classifier->link) ? SW_SCALE_RAW
+                           : sw_audits(options)                                ? SW_SCALE_LOG_ODDS
+                                                : SW_SCALE_PROBABILITY;
     shapwise_status status =
         sw_baseline_find(options->baseline, rules->classifier, &rules->baseline, error);
 
@@ -109,6 +110,8 @@ static shapwise_status read_options(const sw_setup *given, sw_text_setup *setup,
         status = sw_task_check_options(given->model, options, error);
     if (status == SHAPWISE_OK)
         status = sw_choose_scale(given, usual, &setup->scale, error);
+    if (status == SHAPWISE_OK && sw_audits(options))
+        status = sw_audit_prepare(options, rules->classifier, &setup->arena, &setup->terms, error);
     if (status == SHAPWISE_OK && reweights(setup))
         status = check_reweighting(setup, error);
     if (status == SHAPWISE_OK)

@@ -135,7 +135,8 @@ static void join(const sw_classifier *self, const double *scores, size_t count, 
         double joined = scores[output];
 
         for (size_t w = 1; w < count; w++)
-            joined = by_maximum ? fmax(joined, scores[w * k + output]) : joined + scores[w * k + output];
+            joined =
+                by_maximum ? fmax(joined, scores[w * k + output]) : joined + scores[w * k + output];
         raw[output] = by_maximum ? joined : joined / (double)count;
     }
 }
@@ -191,9 +192,10 @@ static shapwise_status check_options(const sw_task_source *source, shapwise_erro
                        "leave it out",
                        classifier->task->name);
     if (classifier->max_tokens >= MOST_TOKENS)
-        return sw_fail(error, SHAPWISE_USAGE,
-                       "%s states no limit to its texts, so it needs no windows; leave out --windows",
-                       source->model->name);
+        return sw_fail(
+            error, SHAPWISE_USAGE,
+            "%s states no limit to its texts, so it needs no windows; leave out --windows",
+            source->model->name);
     if (overlap != UINT64_MAX && overlap >= classifier->max_tokens)
         return sw_fail(error, SHAPWISE_USAGE,
                        "a window has only %zu tokens, and must move on; lower --overlap",
@@ -218,9 +220,9 @@ shapwise_status sw_windows_adapt(const sw_task_source *source, shapwise_error *e
 
     sw_classifier *classifier = source->model->state;
     sw_arena *arena = &source->model->arena;
-    const sw_windowing state = {
-        .by_maximum = sw_chosen(options->windows, "max"),
-        .overlap = has_overlap ? (size_t)options->overlap : classifier->max_tokens / 4};
+    const sw_windowing state = {.by_maximum = sw_chosen(options->windows, "max"),
+                                .overlap = has_overlap ? (size_t)options->overlap
+                                                       : classifier->max_tokens / 4};
     sw_builder settings = {0};
 
     sw_put_string(&settings, "windows", options->windows);

@@ -149,8 +149,9 @@ static void check_plan(const char *settings, double affordable, const char *unit
 
     assert_ok(
         counting.kind->encode(&counting, row.text, NULL, &arena, &question.tokens, &test_error));
-    assert_ok(sw_text_plan_make(&(sw_text_setup){.options = options, .rules = rules}, SHAPWISE_INTERACTIONS,
-                                &question, &(sw_work){0}, &arena, &plan, &test_error));
+    assert_ok(sw_text_plan_make(&(sw_text_setup){.options = options, .rules = rules},
+                                SHAPWISE_INTERACTIONS, &question, &(sw_work){0}, &arena, &plan,
+                                &test_error));
     assert_string_equal(plan.unit, unit);
     assert_int_equal(plan.text.players.count, n_players);
     assert_int_equal(plan.calls, cap);

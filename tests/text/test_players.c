@@ -252,17 +252,17 @@ static sw_players divide(const sw_row *row, const reading *words, size_t most, s
 
 static void parts_are_whole_sentences_or_lie_within_one(void **state)
 {
-    const sw_row row = {.text = "a b, c d e f g. h. i j.\nk l.", .text_pair = "m n"};
+    const sw_row row = {.text = "a b, c d e f go. ho. i jo.\nk lo.", .text_pair = "m n"};
     const reading words = read_row(&row, ROBERTA, SW_UNIT_WORD, SIZE_MAX);
     static const struct {
         size_t most, longest;
         const char *expected, *first_unit;
     } cases[] = {
-        {1, 1, "a b, c d e f g. h. i j.\nk l.|2:m n", "paragraph"},
-        {3, 1, "a b, c d e f g. h. i j.|k l.|2:m n", "paragraph"},
-        {9, 9, "a b, c d e f g.|h.|i j.|k l.|2:m n", "sentence"},
-        {9, 8, "a b,|c d e f g.|h.|i j.|k l.|2:m n", "span"},
-        {7, 1, "a b,|c d e|f g.|h.|i j.|k l.|2:m n", "span"},
+        {1, 1, "a b, c d e f go. ho. i jo.\nk lo.|2:m n", "paragraph"},
+        {3, 1, "a b, c d e f go. ho. i jo.|k lo.|2:m n", "paragraph"},
+        {9, 9, "a b, c d e f go.|ho.|i jo.|k lo.|2:m n", "sentence"},
+        {9, 8, "a b,|c d e f go.|ho.|i jo.|k lo.|2:m n", "span"},
+        {7, 1, "a b,|c d e|f go.|ho.|i jo.|k lo.|2:m n", "span"},
     };
 
     (void)state;

@@ -255,7 +255,8 @@ static shapwise_status evaluate_texts(scoreboard *board, sw_explanations texts,
 static const char *compare_methods(const sw_catalog *set, const shapwise_value *ours,
                                    sw_arena *arena)
 {
-    static const char *const keys[] = {"model_id", "activation", "max_length", "windows", "overlap"};
+    static const char *const keys[] = {"model_id", "activation", "max_length", "windows",
+                                       "overlap"};
     const shapwise_value *theirs = set->by_text.count ? set->by_text.items[0]->method : NULL;
 
     for (size_t i = 0; i < SW_LENGTH(keys); i++) {

@@ -11,12 +11,24 @@ static bool explains_text(const shapwise_record *record)
     return record->kind == SHAPWISE_RECORD_EXPLANATION && record->text;
 }
 
+static int compare_offsets(const shapwise_record *a, const shapwise_record *b, const char *key)
+{
+    const double first = sw_get_number(sw_get(a->details, "span"), key, -1);
+    const double second = sw_get_number(sw_get(b->details, "span"), key, -1);
+
+    return (first > second) - (first < second);
+}
+
+/* Each explained span of a text counts as a text. */
 static int compare_texts(const shapwise_record *a, const shapwise_record *b)
 {
-    const int order = strcmp(a->text, b->text);
+    int order = strcmp(a->text, b->text);
 
-    return order ? order
-                 : strcmp(a->text_pair ? a->text_pair : "", b->text_pair ? b->text_pair : "");
+    if (!order)
+        order = strcmp(a->text_pair ? a->text_pair : "", b->text_pair ? b->text_pair : "");
+    if (!order)
+        order = compare_offsets(a, b, "start");
+    return order ? order : compare_offsets(a, b, "end");
 }
 
 static int compare_entries(const void *a, const void *b)
@@ -129,7 +141,8 @@ static bool holds(sw_extent outer, const sw_player *word)
 /* A long text's features mix words with sentences, which have a "unit". So that its top share is a
  * share of the words, each word of such a feature gets an equal part of its score. */
 static shapwise_status share_among_words(const shapwise_record *record, const bool *is_long,
-                                         sw_arena *arena, sw_ratings *ratings, shapwise_error *error)
+                                         sw_arena *arena, sw_ratings *ratings,
+                                         shapwise_error *error)
 {
     const sw_row row = {.text = record->text, .text_pair = record->text_pair};
     const sw_ratings given = *ratings;
@@ -152,15 +165,16 @@ static shapwise_status share_among_words(const shapwise_record *record, const bo
         }
         for (size_t k = first; k < end; k++) {
             ratings->extents[ratings->count] =
-                (sw_extent){sw_max_size(words.items[k].start, whole.start), sw_min_size(words.items[k].end, whole.end), whole.side};
+                (sw_extent){sw_max_size(words.items[k].start, whole.start),
+                            sw_min_size(words.items[k].end, whole.end), whole.side};
             ratings->scores[ratings->count++] = given.scores[i] / (double)(end - first);
         }
     }
     return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
 }
 
-static shapwise_status take_offsets(const shapwise_record *record, sw_arena *arena, sw_ratings *ratings,
-                                    shapwise_error *error)
+static shapwise_status take_offsets(const shapwise_record *record, sw_arena *arena,
+                                    sw_ratings *ratings, shapwise_error *error)
 {
     bool *is_long = sw_arena_alloc(arena, record->n_features, sizeof *is_long), mixed = false;
 

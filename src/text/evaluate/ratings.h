@@ -34,7 +34,8 @@ typedef struct {
 } sw_ratings;
 
 /* Reads an explanation of a text. Words without offsets are looked for in it, and blank ones are
- * passed over. A feature with a "unit" becomes its words. SHAPWISE_INVALID condemns this record alone. */
+ * passed over. A feature with a "unit" becomes its words. SHAPWISE_INVALID condemns this record
+ * alone. */
 shapwise_status sw_ratings_read(const shapwise_record *record, sw_arena *arena, sw_ratings *ratings,
                                 shapwise_error *error);
 

@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "text/evaluate/evaluation.h"
 #include "text/game.h"
+#include "text/tasks/task.h"
 
 /* One ranking of the text. The floor and the ceiling rank the first set's players. */
 typedef struct {
@@ -154,10 +155,11 @@ static shapwise_status measure_faithfulness(running *job, const sw_work *work,
     for (size_t i = 0; status == SHAPWISE_OK && i < n_games; i++) {
         const size_t kind = i / n_entries, number = i % n_entries;
         const sw_work part = sw_work_part(work, i, n_games);
+        sw_text_rules rules = job->plan->removals[kind];
         sw_text_game game;
 
-        status = sw_text_game_open(&job->plan->removals[kind], &job->entries[number].text,
-                                   job->seed, &game, error);
+        rules.classifier = job->scorer.classifier;
+        status = sw_text_game_open(&rules, &job->entries[number].text, job->seed, &game, error);
         game.scorer.backing = &job->scorer;
         if (status == SHAPWISE_OK)
             status = measure_entry(job, kind, number, &game.game, &part, error);
@@ -202,18 +204,21 @@ static shapwise_status measure_agreement(const running *job, shapwise_error *err
 
 static shapwise_status read_entries(running *job, const sw_work *work, shapwise_error *error)
 {
-    const sw_classifier *classifier = job->plan->classifier;
-    const sw_row *row = job->whole.row;
-    double *raw = sw_arena_alloc(job->arena, classifier->n_outputs, sizeof *raw);
-    shapwise_status status = raw ? classifier->kind->encode(classifier, row->text, row->text_pair,
-                                                            job->arena, &job->whole.tokens, error)
+    const size_t n_outputs = job->plan->signature->n_outputs;
+    double *raw = sw_arena_alloc(job->arena, n_outputs, sizeof *raw);
+    sw_question question;
+    shapwise_status status = raw ? sw_question_of_record(job->plan->model, job->record, work,
+                                                         job->arena, &question, error)
                                  : sw_no_memory(error);
 
-    if (status == SHAPWISE_OK)
-        status = sw_scorer_score_text(&job->scorer, &job->whole.tokens, work, raw, error);
     if (status != SHAPWISE_OK)
         return status;
-    job->predicted = sw_top_output(raw, classifier->n_outputs);
+    job->whole.tokens = question.tokens;
+    job->scorer = sw_scorer_make(sw_classifier_in_f32(question.classifier));
+    status = sw_scorer_score_text(&job->scorer, &job->whole.tokens, work, raw, error);
+    if (status != SHAPWISE_OK)
+        return status;
+    job->predicted = sw_top_output(raw, n_outputs);
     status = choose_output(job, error);
     for (size_t set = 0; status == SHAPWISE_OK && set < job->plan->n_sets; set++)
         status = read_set(job, set, error);
@@ -231,7 +236,6 @@ shapwise_status sw_trial_run(const sw_trial_plan *plan, const shapwise_record *r
                    .arena = arena,
                    .whole = {.row = &row, .unit = SW_UNIT_GIVEN},
                    .seed = sw_text_seed(&row, plan->options->seed),
-                   .scorer = sw_scorer_make(plan->classifier),
                    .entries = sw_arena_alloc(arena, sw_trial_entries(plan), sizeof(entry)),
                    .trial = trial};
     shapwise_status status =
