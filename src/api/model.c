@@ -7,6 +7,7 @@
 #include "formats/names.h"
 #include "kernels/isa.h"
 #include "text/model.h"
+#include "text/tasks/task.h"
 
 /* ---- Loading: a file is a tree model; a folder or a hub name is a text model ---- */
 
@@ -211,6 +212,11 @@ shapwise_status shapwise_predict(const shapwise_model *model, const shapwise_row
         status = sw_options_check_kind(setup.options, &model->signature, error);
     if (status == SHAPWISE_OK)
         status = sw_model_check_rows(model, rows, error);
+    if (status == SHAPWISE_OK && made && sw_predicts_spans(model, setup.options)) {
+        sw_arena_free(&scratch);
+        status = sw_predict_spans(model, rows, setup.options, scale, &work, made, error);
+        return sw_results_hand_over(made, status, results, error);
+    }
     if (status == SHAPWISE_OK && made && !scratch.failed)
         status = sw_model_score(model, rows, &work, raw, outcomes, &scratch, error);
     if (status == SHAPWISE_OK && (!made || scratch.failed))
