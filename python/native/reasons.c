@@ -22,38 +22,65 @@ static PyObject *read_wording(native_call *call, PyObject *arguments)
     return bytes;
 }
 
-/* Its place in `codes`, which gains it if need be; -1 for NULL. */
-static int64_t code_of(const char *text, PyObject *codes)
-{
-    PyObject *key = text ? PyUnicode_FromString(text) : NULL;
-    PyObject *known = key ? PyDict_GetItem(codes, key) : NULL;
-    PyObject *code = known ? Py_NewRef(known) : key ? PyLong_FromSsize_t(PyDict_Size(codes)) : NULL;
-    const bool held = code && (known || PyDict_SetItem(codes, key, code) == 0);
-    const int64_t place = held ? PyLong_AsLongLong(code) : -1;
+enum { N_MEMOS = 509 };
 
-    Py_DecRef(key);
-    Py_DecRef(code);
-    return place;
+typedef struct {
+    PyObject *codes; /* a dict, from a text to its place */
+    struct {
+        const char *text;
+        int32_t place;
+    } memos[N_MEMOS]; /* a batch's records share their texts */
+} coder;
+
+/* Its place in the dict, which gains it if need be; -1 for NULL. */
+static int32_t code_of(const char *text, coder *known)
+{
+    const size_t slot = (uintptr_t)text % N_MEMOS;
+
+    if (!text || PyErr_Occurred())
+        return -1;
+    if (known->memos[slot].text != text) {
+        PyObject *code =
+            PyObject_CallMethod(known->codes, "setdefault", "sn", text, PyDict_Size(known->codes));
+
+        known->memos[slot].text = text;
+        known->memos[slot].place = code ? (int32_t)PyLong_AsLong(code) : -1;
+        Py_DecRef(code);
+    }
+    return known->memos[slot].place;
 }
 
-/* As _reasons.py's dtype has it. */
-typedef struct {
-    int64_t feature, name, wording, label, could_swap;
-    double data, value;
-} packed_reason;
+/* The arrays' first axes, as _reasons.py has them. Each of the latter runs over the records. */
+enum { OUTPUT, SCALE, COULD_CHANGE, RECORD_CODES };
+enum { FEATURE, NAME, WORDING, LABEL, COULD_SWAP, REASON_CODES };
+enum { INDEX, PREDICTION, BASE, RECORD_NUMBERS };
+enum { DATA, VALUE, REASON_NUMBERS };
 
-static packed_reason pack_reason(const shapwise_record *record, const shapwise_reason *item,
-                                 PyObject *codes)
+/* Fills one record's column of each array. What it leaves stays -1 and NaN. */
+static void pack_list(const shapwise_record *record, const shapwise_reason_list *list, coder *known,
+                      int32_t *codes, double *numbers, size_t stride)
 {
-    const size_t i = item->feature;
+    codes[OUTPUT * stride] = code_of(record->output, known);
+    codes[SCALE * stride] = code_of(record->scale, known);
+    codes[COULD_CHANGE * stride] = list->could_change;
+    numbers[INDEX * stride] = (double)record->index;
+    numbers[PREDICTION * stride] = record->prediction;
+    numbers[BASE * stride] = record->base;
+    codes += RECORD_CODES * stride;
+    numbers += RECORD_NUMBERS * stride;
+    for (size_t k = 0; k < list->count; k++) {
+        const size_t i = list->items[k].feature;
 
-    return (packed_reason){.feature = (int64_t)i,
-                           .name = code_of(record->names[i], codes),
-                           .wording = code_of(item->wording, codes),
-                           .label = code_of(record->labels ? record->labels[i] : NULL, codes),
-                           .could_swap = item->could_swap,
-                           .data = record->data ? record->data[i] : NAN,
-                           .value = record->values[i]};
+        codes[FEATURE * stride] = (int32_t)i;
+        codes[NAME * stride] = code_of(record->names[i], known);
+        codes[WORDING * stride] = code_of(list->items[k].wording, known);
+        codes[LABEL * stride] = code_of(record->labels ? record->labels[i] : NULL, known);
+        codes[COULD_SWAP * stride] = list->items[k].could_swap;
+        numbers[DATA * stride] = record->data ? record->data[i] : NAN;
+        numbers[VALUE * stride] = record->values[i];
+        codes += REASON_CODES * stride;
+        numbers += REASON_NUMBERS * stride;
+    }
 }
 
 static PyObject *choose_reasons(native_call *call, PyObject *arguments)
@@ -61,31 +88,28 @@ static PyObject *choose_reasons(native_call *call, PyObject *arguments)
     shapwise_results *results;
     shapwise_options *options;
     shapwise_reasons *reasons = NULL;
-    PyObject *codes;
-    Py_buffer table, doubts;
+    coder known = {0};
+    Py_buffer codes, numbers;
+    size_t first, stride;
 
-    if (!PyArg_ParseTuple(arguments, "O&O&O!w*w*", as_results, &results, as_options, &options,
-                          &PyDict_Type, &codes, &table, &doubts))
+    if (!PyArg_ParseTuple(arguments, "O&O&O!w*w*nn", as_results, &results, as_options, &options,
+                          &PyDict_Type, &known.codes, &codes, &numbers, &first, &stride))
         return NULL;
 
-    const size_t count = (size_t)doubts.len;
-    const size_t most = count ? (size_t)table.len / sizeof(packed_reason) / count : 0;
     bool ok = succeeded(call, shapwise_reasons_create(options, &reasons, &call->error));
 
-    for (size_t r = 0; ok && r < count; r++) {
+    for (size_t r = 0; ok && r < shapwise_results_count(results); r++) {
         const shapwise_record *record = shapwise_results_get(results, r);
-        packed_reason *row = (packed_reason *)table.buf + r * most;
-        shapwise_reason_list list = {0};
+        shapwise_reason_list list;
 
         ok = succeeded(call, shapwise_reasons_choose(reasons, record, &list, &call->error));
-        for (size_t k = 0; ok && k < most; k++)
-            row[k] = k < list.count ? pack_reason(record, &list.items[k], codes)
-                                    : (packed_reason){-1, -1, -1, -1, -1, NAN, NAN};
-        ((int8_t *)doubts.buf)[r] = (int8_t)list.could_change;
+        if (ok)
+            pack_list(record, &list, &known, (int32_t *)codes.buf + first + r,
+                      (double *)numbers.buf + first + r, stride);
     }
     shapwise_reasons_free(reasons);
-    PyBuffer_Release(&table);
-    PyBuffer_Release(&doubts);
+    PyBuffer_Release(&codes);
+    PyBuffer_Release(&numbers);
     Py_RETURN_NONE;
 }
 

@@ -55,6 +55,7 @@ static void mark_differences(const array *which, const char *own, const char *ty
                              uint8_t *differs)
 {
     static const char zeros[8];
+    const void *equal[2] = {0}; /* the last such pair, since unused columns share their details */
 
     for (size_t i = 0; own && i < count; i++) {
         const char *a = own + i * which->size, *b = typical ? typical + i * which->size : zeros;
@@ -65,7 +66,12 @@ static void mark_differences(const array *which, const char *own, const char *ty
         } else {
             memcpy((void *)&first, a, sizeof first);
             memcpy((void *)&second, b, sizeof second);
-            differs[i] |= !same_pointee(first, second, which->kind == TEXT);
+            if (first == equal[0] && second == equal[1])
+                continue;
+            if (same_pointee(first, second, which->kind == TEXT))
+                equal[0] = first, equal[1] = second;
+            else
+                differs[i] = 1;
         }
     }
 }

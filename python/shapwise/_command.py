@@ -11,11 +11,8 @@ import re
 import signal
 import sys
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from . import _native, _writing
 from ._explainer import Explainer
@@ -35,7 +32,6 @@ _TASKS = {
 _REPEATED = ("model", "input", "target", "missing", "label", "term", "terms")
 _COLUMNS = ("keep", "by", "offset", "category_columns")
 _SWITCHES = ("quiet", "resume", "summary", "color", "audit", "multi_label")
-_MOST_SAID = 10
 
 
 class UsageError(ValueError):
@@ -68,7 +64,7 @@ def _parse(words: list[str]) -> dict[str, Any]:
 
 class _Run:
     def __init__(self, command: str, form: str, options: dict[str, Any]) -> None:
-        self.command, self.options, self.bad_rows = command, options, 0
+        self.command, self.options, self.bad = command, options, _writing.BadRows()
         self.inputs = [Path(path) for path in options.pop("input", ())]
         self.output = None if options.get("output") == "-" else options.get("output")
         options.pop("output", None)
@@ -96,17 +92,6 @@ class _Run:
             fill(sys.stdout.buffer.write)
             sys.stdout.buffer.flush()
 
-    def _counted(self, batches: Iterator[_native.Results]) -> Iterator[_native.Results]:
-        for batch in batches:
-            reasons: dict[str, int] = {}
-            codes = np.frombuffer(_native.gather(batch, "error", reasons))
-            bad = np.flatnonzero(codes >= 0)
-            for number in bad[: max(_MOST_SAID - self.bad_rows, 0)]:
-                row = np.frombuffer(_native.gather(batch, "index", {}))[number]
-                _say(f"row {row:.0f}: {list(reasons)[int(codes[number])]}")
-            self.bad_rows += len(bad)
-            yield batch
-
     def stream(self) -> None:
         options, inputs = self.options, self.inputs[0] if self.inputs else None
         if options.pop("resume", False):
@@ -117,7 +102,7 @@ class _Run:
         if "background" in options and explainer._model.takes_texts:
             raise UsageError("--background is for tables; a text model takes --corpus")
         self._to_output(
-            explainer._writer(_TASKS[self.command], inputs, self.writing, self._counted)
+            explainer._writer(_TASKS[self.command], inputs, self.writing, self.bad.watch)
         )
 
     def report(self) -> None:
@@ -139,7 +124,7 @@ def main() -> int:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     command, form, *words = sys.argv[1:]
     run = _Run(command, form, _parse(words))
-    said = iter(range(0 if run.quiet else _MOST_SAID))
+    said = iter(range(0 if run.quiet else _writing.MOST_SAID))
     warnings.showwarning = lambda text, *_: next(said, None) is None or _say(text)  # type: ignore[assignment]
     try:
         if command not in (*_TASKS, "report", "train"):
@@ -153,6 +138,8 @@ def main() -> int:
     except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
         _say(error)
         return 2 if isinstance(error, UsageError) else 1
-    if run.bad_rows > 1:
-        _say(f"{run.bad_rows} rows failed; the results give the reason for each")
-    return int(run.bad_rows > 0)
+    for line in run.bad.first:
+        _say(line)
+    if run.bad.count > 1:
+        _say(f"{run.bad.count} rows failed; the results give the reason for each")
+    return int(run.bad.count > 0)

@@ -18,6 +18,7 @@ Library: TypeAlias = Literal["pandas", "polars", "pyarrow"]
 
 UNLIKE = "these rows have different features; take them one by one"
 _INTERVALS = ("se", "low", "high")
+_COLUMNAR = [("polars", "DataFrame"), ("pyarrow", "Table"), ("pyarrow", "RecordBatch")]
 
 
 class Origin(NamedTuple):
@@ -35,8 +36,13 @@ class Origin(NamedTuple):
         if tables.is_frame(inputs):
             kept = {str(name): tables.kept_column(inputs, name).copy() for name in listed(keep)}
             return cls(_own_index(inputs.index), kept)
-        if tables.is_instance(inputs, "polars", "DataFrame") or hasattr(inputs, "column_names"):
-            return cls(None, {name: inputs[name] for name in listed(keep)})
+        if keep is not None and any(tables.is_instance(inputs, *kind) for kind in _COLUMNAR):
+            names = (
+                getattr(inputs, "column_names", None) or inputs.columns
+            )  # others are refused later
+            return cls(
+                None, {name: inputs[name] for name in listed(keep) if names.count(name) == 1}
+            )
         return cls()
 
 
@@ -71,7 +77,7 @@ def own_keep(records: Records, numbers: Numbers, origin: Origin) -> Texts | None
     return records.texts("keep", numbers) if "keep" in records.members and not origin.kept else None
 
 
-def heading(records: Records, numbers: Numbers) -> dict[str, Any]:
+def _heading(records: Records, numbers: Numbers) -> dict[str, Any]:
     return {
         "output": records.texts("output", numbers),
         "prediction": records.floats("prediction", numbers),
@@ -118,7 +124,7 @@ def long_lines(records: Records, numbers: Numbers, origin: Origin, complete: boo
     if complete:
         own = ("start", "end", "side") if "text" in has else ("data", "labels")
         has = has | {*own, *_INTERVALS, "feature_details", "notes", "error"}
-    columns = {name: of_rows(column) for name, column in heading(records, numbers).items()}
+    columns = {name: of_rows(column) for name, column in _heading(records, numbers).items()}
     columns["additive"] = of_rows(records.floats("additive", numbers) != 0)
     columns["feature"] = of_features("names")
     if "text" in has:
@@ -160,7 +166,7 @@ def wide_lines(records: Records, numbers: Numbers, origin: Origin) -> Lines:
         array[:, sizes > 0] = records.floats(member, good).reshape(len(good), size).T
         return array
 
-    columns = {} if predicted else heading(records, numbers)
+    columns = {} if predicted else _heading(records, numbers)
     suffixes = {"values": "prediction" if predicted else "value"}
     suffixes |= {member: member for member in _INTERVALS if member in records.members}
     for member, suffix in suffixes.items():
@@ -207,6 +213,8 @@ def _in_pandas(column: Any) -> Any:
 def _kept_in_pandas(column: Any, rows: Numbers) -> Any:
     import pandas as pd
 
+    if tables.is_instance(column, "polars", "Series"):  # whose own conversion needs pyarrow
+        return _series(column.to_list(), rows)
     if not isinstance(column, pd.Series):
         import pyarrow as pa
 

@@ -108,6 +108,11 @@ def _parts_of(folder: Path) -> tuple[list[_Part], list[Any]]:
     kind = next(filter(None, map(_format_of, folder.rglob("[!._]*"))), None)
     if kind not in ("parquet", "ipc"):
         raise IsADirectoryError(f"{folder} is a folder without Parquet or Arrow files; give a file")
+    if any((folder / log).exists() for log in ("_delta_log", ".hoodie")):
+        raise ValueError(
+            f"{folder} is a Delta or Hudi table, whose files hold deleted rows too; export it, or "
+            "give it as a pyarrow dataset"
+        )
     need_pyarrow()
     from pyarrow import dataset
 

@@ -29,7 +29,7 @@ class SparseRecords(Records):
     summaries, files and views see what they would see of dense rows."""
 
     def __init__(self, batches: Iterable[_native.Results]) -> None:
-        self._typical: dict[str, _native.Results] = {}
+        self._typical: dict[str, Records] = {}
         self.width = 0
         self._thin = Records(map(self._thinned, batches))
         self.count = self._thin.count
@@ -43,15 +43,18 @@ class SparseRecords(Records):
             self.width = int(whole.integers("n_features").max())
             for output in new:
                 first = np.flatnonzero(codes == outputs[output])[:1]
-                self._typical[output] = Records([whole.select(first)]).select(np.zeros(1, np.int64))
-        return _native.thin(batch, tuple(self._typical.values()))
+                self._typical[output] = Records([whole.select(first)])
+        return _native.thin(batch, self._lend_typical())
+
+    def _lend_typical(self) -> tuple[_native.Results, ...]:
+        return tuple(one.select(np.zeros(1, np.int64)) for one in self._typical.values())
 
     @cached_property
     def _step(self) -> int:
         return 1 + _CELLS_A_BATCH // (1 + self.width)
 
     def select(self, numbers: Numbers, respelt: bool = False) -> _native.Results:
-        return _native.fill(self._thin.select(numbers, respelt), tuple(self._typical.values()))
+        return _native.fill(self._thin.select(numbers, respelt), self._lend_typical())
 
     def floats(self, member: str, numbers: Numbers | None = None) -> Floats:
         return (super() if member in _OF_FEATURES else self._thin).floats(member, numbers)

@@ -14,6 +14,7 @@ import numpy as np
 
 from . import _native
 from ._frames import Lines, Origin, long_lines, to_arrow, wide_lines
+from ._model import warn
 from ._options import Options, native_options
 from ._parquet import Source, need_pyarrow
 from ._reasons import Reasons
@@ -23,6 +24,7 @@ from ._sparse import WIDE, SparseRecords, records_of
 Sink: TypeAlias = Callable[[bytes], object]
 Batch: TypeAlias = tuple[Records, Numbers, Origin]
 
+MOST_SAID = 10
 _GROUP_BYTES, _GROUP_ROWS = 1 << 24, 1 << 17
 _OPTIONS = ("format", "layout", "reasons", "reasons_by", "wording", "encoding")
 
@@ -62,6 +64,33 @@ def table_writer(batches: Iterable[Batch], options: Options) -> Callable[[Sink],
     if reasons and options.get("layout") == "long":
         raise ValueError("reasons have a line for each row; leave out layout=")
     return partial(_write, _tables(batches, reasons, options.get("layout")), options["format"])
+
+
+class BadRows:
+    """Counts the bad rows of a stream as it passes."""
+
+    def __init__(self) -> None:
+        self.count = self.records = 0
+        self.first: list[str] = []
+
+    def watch(self, batches: Iterator[_native.Results]) -> Iterator[_native.Results]:
+        for batch in batches:
+            reasons: dict[str, int] = {}
+            codes = np.frombuffer(_native.gather(batch, "error", reasons))
+            bad = np.flatnonzero(codes >= 0)
+            for number in bad[: MOST_SAID - len(self.first)]:
+                row = np.frombuffer(_native.gather(batch, "index", {}))[number]
+                self.first.append(f"row {row:.0f}: {list(reasons)[int(codes[number])]}")
+            self.count, self.records = self.count + len(bad), self.records + len(codes)
+            yield batch
+
+    def report(self, batches: Iterator[_native.Results]) -> Iterator[_native.Results]:
+        """As a call does, it warns at the end, or fails if no row was good."""
+        yield from self.watch(batches)
+        if self.count and self.count == self.records:
+            raise ValueError(_native.respell(self.first[0]))
+        if self.count:
+            warn(f"{self.count} rows have no result; {_native.respell(self.first[0])}")
 
 
 def stream_writer(

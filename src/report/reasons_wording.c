@@ -62,6 +62,8 @@ static shapwise_status read_table(sw_table *table, sw_builder *entries, sw_arena
 
         if (footer)
             continue;
+        if (table->csv.damaged || table->text.damaged) /* `report` has no --encoding */
+            table->fault = "it is not valid UTF-8; save it so, as with Excel's \"CSV UTF-8\"";
         status = table->fault
                      ? sw_fail(error, SHAPWISE_INVALID, "%s", table->fault)
                      : add_entry(entries, feature, sw_table_field(table, text).text, arena, error);
