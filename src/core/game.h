@@ -28,6 +28,20 @@ typedef struct {
     const uint64_t *draws; /* [count]; all 0 for a deterministic game */
 } sw_game_walks;
 
+/* A deterministic game of one output and no link, whose first `n_first` players and the others act
+ * only through a vector each. Embedding is dear, and joining cheap. Zero for any other game. */
+typedef struct {
+    size_t n_first, width;
+
+    /* Fills vectors[count][width] for masks[count][the side's players], which open with none and
+     * all. One thread calls it. */
+    shapwise_status (*embed)(void *context, size_t side, const uint8_t *masks, size_t count,
+                             const sw_work *work, double *vectors, shapwise_error *error);
+
+    /* The score. Any thread may call it. */
+    double (*join)(const void *context, const double *first, const double *second);
+} sw_sides;
+
 typedef struct {
     size_t n_players, n_outputs;
     sw_link link;
@@ -55,6 +69,7 @@ typedef struct {
      */
     const double *costs;
     sw_rounding rounding;
+    sw_sides sides;
 } sw_game;
 
 #endif

@@ -17,6 +17,7 @@ enum {
     /* Default budgets, in calls for each player or pair. */
     DEAR_CALLS = 24,
     FOCUSED_CALLS = 18,
+    CROSSED_CALLS = 32, /* each of one side, and so at about half the cost */
     DEAR_CALLS_WITH_DRAWS = 100,
     CHEAP_CALLS = 300,
     LEAST_CHEAP_BUDGET = 8192,
@@ -184,6 +185,32 @@ static uint64_t unasked_budget(const sw_job *job, const sw_estimator *estimator,
     return job->request->tolerance > 0 || has_rule ? STOPPING_ALLOWANCE * usual : usual;
 }
 
+/* Whether a game's two sides are crossed: by default, and to enumerate them. */
+static bool plan_crossing(sw_job *job, const sw_estimator *named, const char **name)
+{
+    if (!sw_crossing_suits(job) || (named && named != &sw_exact_estimator))
+        return false;
+
+    const sw_request *request = job->request;
+    const uint64_t least = sw_crossed_estimator.least_calls(job),
+                   whole = sw_crossed_enumeration(job);
+    const uint64_t cap = request->default_cap ? 2 * request->default_cap : UINT64_MAX;
+    const uint64_t usual = sw_max_size(sw_min_size(CROSSED_CALLS * job->n_players, cap), least);
+    const uint64_t unasked = named                    ? MOST_UNASKED_EXACT
+                             : request->tolerance > 0 ? STOPPING_ALLOWANCE * usual
+                                                      : usual;
+    const uint64_t budget = given_budget(job) ? given_budget(job) : unasked;
+    const bool enumerate = whole <= budget && (named || request->tolerance == 0 || whole <= usual);
+
+    if (budget < (named ? whole : least))
+        return false;
+    job->estimator = &sw_crossed_estimator;
+    job->budget = enumerate ? whole : budget;
+    job->group = 1;
+    *name = (enumerate ? &sw_exact_estimator : job->estimator)->name;
+    return true;
+}
+
 shapwise_status sw_plan_job(sw_job *job, const char **name, shapwise_error *error)
 {
     const uint64_t given = given_budget(job), usual = given ? given : default_budget(job);
@@ -191,7 +218,7 @@ shapwise_status sw_plan_job(sw_job *job, const char **name, shapwise_error *erro
     const sw_estimator *named;
     const shapwise_status status = find_estimator(job, &named, error);
 
-    if (status != SHAPWISE_OK)
+    if (status != SHAPWISE_OK || plan_crossing(job, named, name))
         return status;
 
     if (job->request->samples && !needs_groups(job) &&

@@ -24,6 +24,10 @@ static bool is_worth_reducing(const sw_game *game, const sw_request *request, sh
 
     if (task != SHAPWISE_EXPLAIN || !game->costs || n < FEWEST_PLAYERS || request->tolerance > 0)
         return false;
+    if (game->sides.n_first &&
+        exp2((double)game->sides.n_first) + exp2((double)(n - game->sides.n_first)) <=
+            (double)(MOST_CALLS * n))
+        return false; /* they are enumerated */
     if (request->estimator && !sw_chosen(request->estimator, "auto") &&
         !sw_chosen(request->estimator, "proxy"))
         return false;

@@ -19,8 +19,8 @@ enum { TASKS = 32 };
 /* Relevance goes by this power of a player's term, from a regression with this ridge. */
 static const double RELEVANCE_POWER = 1.5, TERM_RIDGE = 0.1;
 
-/* A link's square, beside its two players'. */
-static const double LINK = 0.2;
+/* A link's square, beside its two players': for a probability, and for any other score. */
+static const double LINK = 0.2, PLAIN_LINK = 0.5;
 
 /* Beside a kernel whose diagonal is about 4.4. */
 static const double RIDGE = 0.02;
@@ -100,9 +100,10 @@ static double predict(const sw_focused_model *model, const sw_focused_point *poi
 static void fill_steps(const sw_focused_model *model, const uint8_t *masks, const double *relevance)
 {
     const size_t n = model->n_players;
+    const double link = model->transform.log_odds ? LINK : PLAIN_LINK;
 
     for (size_t i = 0; i < n; i++) {
-        model->squares[2 * i] = i ? LINK * sqrt(relevance[i - 1] * relevance[i]) : 1;
+        model->squares[2 * i] = i ? link * sqrt(relevance[i - 1] * relevance[i]) : 1;
         model->squares[2 * i + 1] = relevance[i];
     }
     for (size_t p = 0; p < model->count; p++) {

@@ -137,4 +137,38 @@ double sw_focused_model_predict(sw_focused_model *model, const uint8_t *mask);
 void sw_focused_model_values(const sw_focused_model *model, sw_job *job, const double ends[2],
                              size_t n_orders, sw_statistic *values, sw_arena *arena);
 
+/* ---- One side of a game that has two: side.c ---- */
+
+/* Pairs of a coalition and its complement. The first is none and all. */
+typedef struct {
+    size_t n_players, count;
+    uint8_t *masks;         /* [count][n_players] */
+    size_t *sizes;          /* [count] */
+    double *share, *unseen; /* by size, as sw_sums_add takes them */
+    double *vectors;        /* [count][width]; the caller's to fill */
+
+    /* NULL if the sample is whole. From a function's values[count], a row of the first gives its
+     * mean over a size, and one of the second its error at a coalition that is left out. */
+    double *weights;  /* [n_players + 1][count] */
+    double *left_out; /* [count][count] */
+} sw_side;
+
+/* Requires `most` to be enough for two coalitions of each size, or for all. Check the arena. */
+void sw_side_draw(size_t n_players, size_t most, uint64_t seed, sw_arena *arena, sw_side *side);
+
+/* Sets the weights, in count^3 steps. */
+bool sw_side_weigh(sw_job *job, sw_side *side, sw_arena *arena);
+
+/* Fills means[n_players + 1], by size, from values[count]. */
+void sw_side_means(const sw_side *side, const double *values, double *means);
+
+/* ---- Its estimator, for which a call is an embedding: crossed.c ---- */
+
+extern const sw_estimator sw_crossed_estimator;
+
+bool sw_crossing_suits(const sw_job *job);
+
+/* The calls from which it is exact, or UINT64_MAX. */
+uint64_t sw_crossed_enumeration(const sw_job *job);
+
 #endif

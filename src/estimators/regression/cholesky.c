@@ -7,7 +7,7 @@
  * rows stream past. A panel's columns are factored together. */
 enum { LANES = 8, BLOCK_ROWS = 16, PANEL = 128 };
 
-static double dot(const double *a, const double *b, size_t count)
+double sw_dot(const double *a, const double *b, size_t count)
 {
     double lanes[LANES] = {0}, sum = 0;
     size_t i = 0;
@@ -36,7 +36,7 @@ static void factor_rows(const panel *part, size_t first, size_t end)
 
         for (size_t i = sw_max_size(first, j); i < end; i++) {
             double *row = part->matrix + i * part->n;
-            const double rest = row[j] - dot(row, above, j);
+            const double rest = row[j] - sw_dot(row, above, j);
 
             row[j] = i == j ? 1 / sqrt(rest) : rest * above[j];
         }
@@ -64,7 +64,7 @@ static shapwise_status invert_block(void *context, size_t block, size_t lane, sh
         const double *below = matrix + i * n;
 
         for (size_t j = first; j < sw_min_size(first + BLOCK_ROWS, i); j++)
-            matrix[j * n + i] = -dot(below + j, matrix + j * n + j, i - j) * below[i];
+            matrix[j * n + i] = -sw_dot(below + j, matrix + j * n + j, i - j) * below[i];
     }
     return SHAPWISE_OK;
 }
@@ -86,7 +86,7 @@ double sw_cholesky_inverse_at(const double *matrix, size_t n, size_t row, size_t
 {
     const size_t first = sw_max_size(row, column);
 
-    return dot(matrix + row * n + first, matrix + column * n + first, n - first);
+    return sw_dot(matrix + row * n + first, matrix + column * n + first, n - first);
 }
 
 void sw_cholesky_solve(const double *matrix, size_t n, const double *b, double *x)
@@ -97,5 +97,5 @@ void sw_cholesky_solve(const double *matrix, size_t n, const double *b, double *
         for (size_t i = j; i < n; i++)
             x[i] += matrix[j * n + i] * b[j];
     for (size_t j = 0; j < n; j++)
-        x[j] = dot(matrix + j * n + j, x + j, n - j);
+        x[j] = sw_dot(matrix + j * n + j, x + j, n - j);
 }

@@ -32,6 +32,8 @@ static inline double sw_sample_worth(const sw_sample *sample, size_t pair, size_
 
 /* ---- Small positive definite systems, as matrices [n][n] by rows: cholesky.c ---- */
 
+double sw_dot(const double *a, const double *b, size_t count);
+
 /* Reads the lower triangle of A = L L', and leaves the transpose of L's inverse in the upper
  * triangle, diagonal included. Takes n^3 / 3 multiplications. */
 bool sw_cholesky_invert(sw_job *job, double *matrix, size_t n);

@@ -223,6 +223,7 @@ static void wrap(shapwise_model *model, size_t measure, const char *const prompt
     sw_builder settings = {0};
 
     sw_put_string(&settings, "measure", measures[measure].name);
+    sw_put_count(&settings, "dimensions", classifier->n_outputs);
     for (size_t side = 0; side < 2; side++) {
         towers.prompts[side] = sw_arena_strdup(&model->arena, prompts[side] ? prompts[side] : "");
         if (prompts[side] && *prompts[side])
