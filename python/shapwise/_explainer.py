@@ -206,7 +206,8 @@ class Explainer:
     def write(self, inputs: Any, path: str | os.PathLike[str], **options: Any) -> None:
         """Explains straight into a file, in flat memory. The options are `Explanation.save`'s."""
         options["format"] = _writing.format_of(path, options)
-        _writing.write_file(path, self._writer(_native.EXPLAIN, inputs, options))
+        watch = _writing.BadRows().report
+        _writing.write_file(path, self._writer(_native.EXPLAIN, inputs, options, watch))
 
     def predict(self, inputs: Any) -> Floats:
         """The model's responses, [rows, outputs], on the `scale` if one was given."""
@@ -276,9 +277,9 @@ class Explainer:
         return source or inputs, Origin.of(inputs, self._options.get("keep"), texts)
 
     def _writer(
-        self, task: int | None, inputs: Any, options: dict[str, Any], watch: Any = None
+        self, task: int | None, inputs: Any, options: dict[str, Any], watch: Any
     ) -> Callable[[_writing.Sink], object]:
-        """Without a task, it predicts. `watch` may wrap the batches of results."""
+        """Without a task, it predicts. `watch` wraps the batches of results."""
         inputs, origin = self._opened(inputs)
 
         def results() -> Iterator[_native.Results]:
@@ -290,10 +291,12 @@ class Explainer:
                     else:
                         yield _native.run(route.handle, task, rows, part)
 
-        return _writing.stream_writer((watch or iter)(results()), inputs, origin, options)
+        return _writing.stream_writer(watch(results()), inputs, origin, options)
 
     def _run(self, task: int, inputs: Any) -> Explanation:
         inputs, origin = self._opened(inputs)
+        if isinstance(inputs, Source):
+            inputs.holds_all = True
         counts = []
 
         def results(report: Callback | None) -> Iterator[_native.Results]:

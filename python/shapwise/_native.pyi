@@ -140,14 +140,16 @@ def write(
 def write_file(path: bytes, format: str | None, fill: Callable[[Sink], object], /) -> None: ...
 def remember_file(path: bytes, /) -> None: ...  # as one that has been read
 
-# Reason codes. `table` is [records, reasons] of `_reasons.PACKED`, whose texts count into `codes`.
+# Reason codes. The arrays are as `_reasons` lays them out, and these results start at `first`.
 def read_wording(options: Settings, /) -> bytes: ...  # for `values`
 def choose_reasons(
     results: Results,
     options: Settings,
-    codes: dict[str, int],
-    table: NDArray[np.void],
-    could_change: NDArray[np.int8],
+    texts: dict[str, int],
+    codes: NDArray[np.int32],
+    numbers: NDArray[np.float64],
+    first: int,
+    n_records: int,
     /,
 ) -> None: ...
 

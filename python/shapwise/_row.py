@@ -208,15 +208,10 @@ class Row:
         self._check_single()
         names, cells = self.feature_names, self.data
         most = count if 0 < count < len(names) else len(names) or 1
-        (ranked,) = Reasons.of(most, by).choose(self._records, self._numbers).table
+        ranked = Reasons.of(most, by).top(self._records, self._numbers)[:count]
         values = self.values.tolist()
         lows, highs = (_or_none(self._by_feature(end)) for end in ("low", "high"))
-        return [
-            Reason(names[i], cells[i], values[i], lows[i], highs[i], (False, True, None)[doubt])
-            for i, doubt in ranked[ranked["feature"] >= 0][["feature", "could_swap"]][
-                :count
-            ].tolist()
-        ]
+        return [Reason(names[i], cells[i], values[i], lows[i], highs[i], s) for i, s in ranked]
 
     def __repr__(self) -> str:
         return self._records.pretty(self._numbers)
