@@ -65,7 +65,7 @@ static shapwise_status prepare(shapwise_explainer *explainer, const shapwise_row
     else if (stand_ins)
         status = sw_check_stand_ins(model, stand_ins, error);
     if (status == SHAPWISE_OK) {
-        const sw_setup setup = {model, options, path ? read : stand_ins, method_for};
+        const sw_setup setup = {model, options, path ? read : stand_ins, .method_for = method_for};
 
         explainer->work = sw_options_work(options, "Explaining");
 
