@@ -263,6 +263,23 @@ static void a_forest_survives(void **state)
     check_steps(use_forest, (const char *[]){"scale", "log-odds"}, "log-odds");
 }
 
+static void use_scorecard(attempt *a, const void *scale)
+{
+    set(a, "scale", scale);
+    set(a, "target", "predicted");
+    STEP(shapwise_model_load(STORED "forest-2-scorecard.safetensors", a->options, &a->model,
+                             &test_error));
+    read_rows(a);
+    serve(a, SHAPWISE_EXPLAIN, true);
+}
+
+static void a_linear_pipeline_survives(void **state)
+{
+    (void)state;
+    check_steps(use_scorecard, "log-odds", "\"linear\"");
+    check_steps(use_scorecard, "probability", "probability");
+}
+
 static void use_trained(attempt *a, const void *path)
 {
     STEP(shapwise_model_load_trained(path, NULL, &a->model, &test_error));
@@ -357,6 +374,7 @@ int main(void)
         cmocka_unit_test(a_text_function_survives),
         cmocka_unit_test(a_model_from_the_cache_survives),
         cmocka_unit_test(a_forest_survives),
+        cmocka_unit_test(a_linear_pipeline_survives),
         cmocka_unit_test(a_trained_explainer_survives),
         cmocka_unit_test(results_of_each_kind_survive_in_each_format),
         cmocka_unit_test(reading_a_long_file_can_be_cancelled),

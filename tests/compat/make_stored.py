@@ -5,11 +5,18 @@ PYTHONPATH=python build/venv/bin/python tests/compat/make_stored.py
 
 import json
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn import preprocessing as prep
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.pipeline import make_pipeline
 
 import shapwise
 
@@ -30,9 +37,26 @@ def store(name, flag, save):
         save(path)
         model = [flag, path.relative_to(ROOT)]
         lines = command("info", *model)
-        for task in ("predict", "explain"):
-            lines += command(task, *model, "--input", STORED / "rows.csv")
+        rows = ["--input", STORED / "rows.csv"]
+        tuned = ["--background", rows[1], "--target=predicted"] if "scorecard" in name else []
+        lines += command("predict", *model, *rows) + command("explain", *model, *rows, *tuned)
         path.with_suffix(".expected").write_text(lines)
+
+
+def make_pipelines(rows, labels):
+    """Version 2: every general operation of a recipe, a linear term and a tuned threshold."""
+    steps = make_column_transformer(
+        (make_pipeline(SimpleImputer(), prep.PowerTransformer()), ["débit"]),
+        (prep.SplineTransformer(3, 2, extrapolation="periodic"), ["age"]),
+        (prep.QuantileTransformer(n_quantiles=4, output_distribution="normal"), ["age"]),
+        (prep.OneHotEncoder(handle_unknown="ignore"), ["job"]),
+    )
+    for name, last in {
+        "scorecard": FixedThresholdClassifier(LogisticRegression(), threshold=0.9),
+        "pipeline": RandomForestClassifier(2, max_depth=3, random_state=0),
+    }.items():
+        model = make_pipeline(steps, last).fit(rows, labels)
+        store(f"forest-2-{name}", "--model", partial(shapwise.save_model, model, rows=rows))
 
 
 def make_models():
@@ -47,6 +71,7 @@ def make_models():
     boosted = HistGradientBoostingRegressor(max_iter=5, max_depth=3).fit(rows, score)
     store(f"forest-{FOREST}-bagged", "--model", lambda path: shapwise.save_model(bagged, path))
     store(f"forest-{FOREST}-boosted", "--model", lambda path: shapwise.save_model(boosted, path))
+    make_pipelines(rows, score > 0.3)
     store(
         f"explainer-{EXPLAINER}",
         "--explainer",

@@ -19,6 +19,12 @@ def read_lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
+def options_for(path):
+    """A scorecard is linear, and has a tuned threshold."""
+    tuned = ["--background", STORED / "rows.csv", "--target=predicted"]
+    return tuned if "scorecard" in path.name else []
+
+
 def assert_holds(now, then, tolerance):
     """All that was there is there still. There may be more."""
     if isinstance(then, dict):
@@ -39,7 +45,7 @@ def test_a_model_gives_the_numbers_that_it_gave(command, path):
     lines = command.lines("info", *model) + command.lines("predict", *model, *rows)
     # Networks and the trees' values are computed in f32, whose last digits depend on the kernels.
     assert_holds(lines, expected[: len(lines)], 1e-5 if trained else 1e-12)
-    explained = command.lines("explain", *model, *rows)
+    explained = command.lines("explain", *model, *rows, *options_for(path))
     assert_holds(explained, expected[len(lines) :], 1e-5 if trained else 1e-6)
 
 
@@ -47,7 +53,8 @@ def test_a_model_gives_the_numbers_that_it_gave(command, path):
 def test_a_forest_is_the_same_when_saved_again(command, path, tmp_path):
     copy = tmp_path / "copy"
     shapwise.save_model(path, copy)
-    words = ["explain", "--input", STORED / "rows.csv", "--model-name=forest", "--model"]
+    words = ["explain", "--input", STORED / "rows.csv", *options_for(path)]
+    words += ["--model-name=forest", "--model"]
     assert command.lines(*words, copy) == command.lines(*words, path)
 
 
@@ -103,7 +110,9 @@ def test_each_format_that_is_written_today_has_a_stored_file(command, tmp_path):
     forest, rows = STORED / "forest-1-bagged.safetensors", [[i, i % 7] for i in range(100)]
     shapwise.save_model(forest, tmp_path / "forest")
     shapwise.train(forest, rows, tmp_path / "explainer", epochs=1)
-    written = {version_of(tmp_path / name) for name in ("forest", "explainer")}
+    shapwise.save_model(STORED / "forest-2-scorecard.safetensors", tmp_path / "scorecard")
+    assert version_of(tmp_path / "forest")[1] == "1"  # which older releases read too
+    written = {version_of(tmp_path / name) for name in ("forest", "explainer", "scorecard")}
     assert written <= {version_of(path) for path in MODELS}
     line = shapwise.Explainer(forest)(rows[0]).lines[0]
     assert line["format"] in {read_lines(path)[0]["format"] for path in RESULTS}

@@ -5,7 +5,11 @@
 #include "trees/model.h"
 #include "trees/readers/reader.h"
 
-#define SAVED "shapwise-1-forest.safetensors"
+static const struct {
+    const char *folder, *name;
+} saved_files[] = {{"trees", "shapwise-1-forest.safetensors"},
+                   {"../compat/stored", "forest-2-pipeline.safetensors"},
+                   {"../compat/stored", "forest-2-scorecard.safetensors"}};
 
 void fuzz_add_seeds(void)
 {
@@ -13,8 +17,10 @@ void fuzz_add_seeds(void)
 
     fuzz_add_seed_files("trees/*.json");
     fuzz_add_seed_files("trees/*.txt");
-    fuzz_pack(&seed, "trees", SAVED, SIZE_MAX);
-    fuzz_add_seed(&seed);
+    for (size_t i = 0; i < SW_LENGTH(saved_files); i++) {
+        fuzz_pack(&seed, saved_files[i].folder, saved_files[i].name, SIZE_MAX);
+        fuzz_add_seed(&seed);
+    }
 }
 
 static void require_same_when_saved(const shapwise_model *model)
@@ -22,7 +28,7 @@ static void require_same_when_saved(const shapwise_model *model)
     sw_buffer file = {0};
     shapwise_model *again = NULL;
 
-    fuzz_require(!sw_forest_write(sw_forest_of(model), &file, &fuzz_error));
+    fuzz_require(!sw_forest_write(sw_forest_of(sw_behind_pipeline(model)), &file, &fuzz_error));
     fuzz_require(!shapwise_model_parse("again", file.bytes, file.size, NULL, &again, &fuzz_error));
     fuzz_require(strcmp(again->id, model->id) == 0);
     shapwise_model_free(again);
@@ -31,10 +37,12 @@ static void require_same_when_saved(const shapwise_model *model)
 
 void fuzz_run(sw_span input)
 {
-    const sw_span saved = fuzz_part(input, SAVED);
+    sw_span saved = {0};
     sw_buffer file = {0};
     shapwise_model *model = NULL;
 
+    for (size_t i = 0; !saved.bytes && i < SW_LENGTH(saved_files); i++)
+        saved = fuzz_part(input, saved_files[i].name);
     if (saved.bytes) {
         fuzz_mend_safetensors(saved, &file);
         input = (sw_span){file.bytes, file.size};
