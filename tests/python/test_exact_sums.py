@@ -239,7 +239,7 @@ def test_a_probability_that_no_link_gives_comes_from_the_model():
 
 def test_a_linear_model_needs_a_background_and_every_cell():
     model, gap = lm.Ridge().fit(X, SIGNAL), ROWS.assign(b=[1, np.nan, np.inf])
-    with pytest.raises(ValueError, match="is linear.*needs a background"):
+    with pytest.raises(ValueError, match=r"is linear.*needs a background"):
         shapwise.Explainer(model)
     with pytest.raises(ValueError, match='bad row, at index 1: column "b" is missing'):
         shapwise.Explainer(model, gap)
@@ -249,7 +249,7 @@ def test_a_linear_model_needs_a_background_and_every_cell():
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_rounding_of_large_terms_is_no_disagreement(dtype):
-    rows = (X + [1e4, 0, -1e4, 0]).astype(dtype)
+    rows = X.add([1e4, 0, -1e4, 0]).astype(dtype)
     model = lm.LinearRegression().fit(rows, SIGNAL.astype(dtype))
     result = shapwise.Explainer(model, rows)(rows)
     assert {row.method["algorithm"] for row in result} == {"linear"}

@@ -93,16 +93,14 @@ EXACT = {
         WHOLE,
     ),
 }
+UFUNCS = """abs floor ceil trunc rint cbrt exp expm1 log log1p log2 log10 sin cos arctan tanh arcsinh
+negative"""
 ROUGH = {
     "linear splines": spline(extrapolation="linear"),
     "Yeo-Johnson": (imputed(prep.PowerTransformer()), GAPPY),
     "Box-Cox": (prep.PowerTransformer("box-cox"), WHOLE),
     "normal": (prep.QuantileTransformer(n_quantiles=100, output_distribution="normal"), WHOLE),
-    **{
-        name: ufunc(getattr(np, name))
-        for name in "abs floor ceil trunc rint cbrt exp expm1 log log1p log2 log10 sin cos arctan "
-        "tanh arcsinh negative".split()
-    },
+    **{name: ufunc(getattr(np, name)) for name in UFUNCS.split()},
 }
 
 
@@ -229,5 +227,5 @@ def test_rows_judge_the_stored_steps(tmp_path):
     model = loan_pipeline(LogisticRegression())
     scaler = model[0].transformers_[0][1][1]
     scaler.with_std = False  # so that it no longer uses its own scale_
-    with pytest.raises(ValueError, match="row 0: .* its stored steps give"):
+    with pytest.raises(ValueError, match=r"row 0: .* its stored steps give"):
         shapwise.save_model(model, tmp_path / "model", FRAME)

@@ -31,6 +31,7 @@ _GENERAL = ("add", "multiply", "divide", "remainder", "clip", "replace", "requir
 _KINDS = (*_GENERAL, "interpolate", "spline", *_EXACT, *_ROUGH)
 
 _NAN, _INF, _HUGE = math.nan, math.inf, sys.float_info.max
+_NUMPY_NUMBERS = {str(np.dtype(code)) for code in "?bBhHiIqQefd"}
 _MOST_DEGREE = 15
 _PROBES_AT_ONCE = 512
 
@@ -426,11 +427,16 @@ def _tensors(sources: Sequence[_Source], results: _Columns) -> dict[str, Any]:
     }
 
 
-def _dtype_of(table: Any, j: int) -> Any:
+def _as_given(source: _Source, table: Any) -> _Column:
+    """scikit-learn widens pandas' own number types to float64."""
     if table is None:
-        return float
-    name = str((table if tables.is_sparse(table) else tables.column_of(table, j)).dtype).lower()
-    return np.dtype(name if name.startswith(("float", "int", "uint")) else object)
+        return _Column(source, source, float)
+    sparse = tables.is_sparse(table)
+    cells = table if sparse else tables.column_of(table, source.position)
+    dtype = cells[:0].to_numpy().dtype if tables.is_wrapped(cells) else cells.dtype
+    column = _Column(source, source, dtype if str(dtype) in _NUMPY_NUMBERS else object, sparse)
+    is_single = str(dtype).lower() in ("float32", "float[pyarrow]")
+    return column.then("float32") if is_single else column
 
 
 def with_recipe(saved: Saved, parts: pipeline.Split, table: Any) -> Saved:
@@ -439,8 +445,7 @@ def with_recipe(saved: Saved, parts: pipeline.Split, table: Any) -> Saved:
     `table` shows the source columns' types. Without it, numbers are float64, as in a CSV file.
     """
     sources = [_Source(j) for j in range(parts.n_sources)]
-    sparse = tables.is_sparse(table)
-    cells = [_Column(s, s, _dtype_of(table, s.position), sparse).rounded() for s in sources]
+    cells = [_as_given(source, table) for source in sources]
     made = [column for branch in parts.branches for column in _follow(branch.steps, cells)]
     named, derived = (
         saved.description["columns"][: len(cells)],
