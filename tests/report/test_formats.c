@@ -183,8 +183,9 @@ static void summaries_average_over_rows_and_keep_outputs_apart(void **state)
     assert_contains(
         rewritten(rows, "summary=true format=csv"),
         "\na,,x,2,2,-1,2,2,1,-2,0,true,,,true,,,feature,,This covers 2 of 3 rows. Rows "
-        "that explain another output have their own summary.\nb,,x,1,1,100,,100,,,,,,,true,");
-    assert_contains(rewritten(rows, "summary=true format=pretty"), "-1.00  ±2.00");
+        "that explain another output have their own summary.,");
+    assert_contains(rewritten(rows, "summary=true format=csv"), "\nb,,x,1,1,100,,100,,,,,,,true,");
+    assert_contains(rewritten(rows, "summary=true format=pretty"), "-1.00  -26.41 to +24.41");
 }
 
 static void summaries_join_spellings_and_lose_no_row(void **state)

@@ -22,7 +22,7 @@ void sw_test_complete(sw_test *test, double tested_se, double degrees, double le
     test->low = test->estimate - reach;
     test->high = test->estimate + reach;
     test->p = isnan(excess + tested_se) ? NAN
-              : excess <= 0             ? 1
+              : excess <= 1e-9 * test->margin             ? 1
               : t > 1e100               ? 0
                                         : sw_t_outside(t, degrees);
     test->q = NAN;
@@ -33,7 +33,7 @@ void sw_test_complete(sw_test *test, double tested_se, double degrees, double le
 void sw_test_mean(const sw_summary_group *group, sw_summary_feature *feature)
 {
     const sw_summary *summary = group->summary;
-    const double n = feature->value.count, words = (double)feature->n_words, rounding = 1e-9;
+    const double n = feature->value.count, words = (double)feature->n_words;
     const double se = sqrt(sw_row_variance(&feature->value, feature->noise) / n);
     const bool given = summary->margin > 0;
     const double tested_se = given ? se : hypot(se, words * sw_moments_se(&group->size));
@@ -41,7 +41,7 @@ void sw_test_mean(const sw_summary_group *group, sw_summary_feature *feature)
     feature->test = (sw_test){
         .estimate = sw_summary_mean(&feature->value),
         .se = se,
-        .margin = given ? summary->margin : words * sw_summary_mean(&group->size) * (1 + rounding)};
+        .margin = given ? summary->margin : words * sw_summary_mean(&group->size)};
     sw_test_complete(&feature->test, n < SW_FEWEST_TESTED ? NAN : tested_se, n - 1, summary->level);
 }
 
