@@ -19,7 +19,9 @@ Floats: TypeAlias = NDArray[np.float64]
 Numbers: TypeAlias = NDArray[np.int64]
 
 _FORMATS = {".csv": "csv", ".html": "html", ".htm": "html", ".txt": "pretty"}
-_FORMATS |= {f".{name}": name for name in ("tsv", "parquet", "arrow", "xlsx")}  # the library refuses
+_FORMATS |= {
+    f".{name}": name for name in ("tsv", "parquet", "arrow", "xlsx")
+}  # the library refuses
 _FORMATS |= {".pq": "parquet", ".feather": "arrow"}
 _BYTES_A_BATCH, _BYTES_A_RECORD = 1 << 21, 300
 _MOST_COPIED = 1 << 22  # numbers

@@ -111,9 +111,10 @@ static void put_verdict(const question *asked, const double *raw, size_t answer,
 {
     const sw_signature *signature = asked->signature;
     const size_t n = signature->n_outputs;
-    const size_t given = asked->rivals ? sw_top_output(raw, n)
-                                       : sw_scale_score(signature->link, SW_SCALE_PROBABILITY, raw,
-                                                        n, asked->output) > 0.5;
+    const size_t given = signature->has_cut ? raw[n - 1] >= signature->cut
+                         : asked->rivals    ? sw_top_output(raw, n)
+                                            : sw_scale_score(signature->link, SW_SCALE_PROBABILITY,
+                                                             raw, n, asked->output) > 0.5;
     sw_builder details = {0};
 
     sw_put_members(&details, record->details);

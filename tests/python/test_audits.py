@@ -25,7 +25,9 @@ def test_an_audits_values_are_the_shapley_values_on_average(model, terms, corpus
         exact = np.append(exact[[1, 2, 3, 5]], exact[[0, 4, 6]].sum())
 
     # White space changes a text's seed, and nothing that the model sees.
-    rows = shapwise.Explainer(model, **game).audit([TEXT + " " * n for n in range(300)], terms=terms)
+    rows = shapwise.Explainer(model, **game).audit(
+        [TEXT + " " * n for n in range(300)], terms=terms
+    )
     values = np.array(rows.rows.values)
     assert (abs(values.mean(0) - exact) < 3.5 * stats.sem(values)).all()
     assert abs(exact).max() > 7 * stats.sem(values).max()
@@ -109,4 +111,6 @@ def test_a_tables_predictions_are_judged_among_all_classes():
 )
 def test_what_an_audit_cannot_honour_is_refused(checkpoints, name, options, truth, message):
     with pytest.raises(ValueError, match=message):
-        shapwise.Explainer(checkpoints / name, **options).audit({"text": "fun", "gold": 1}, truth=truth)
+        shapwise.Explainer(checkpoints / name, **options).audit(
+            {"text": "fun", "gold": 1}, truth=truth
+        )

@@ -42,7 +42,8 @@ def table(report):
 def corpus(values, **members):
     """A text for each row of values[texts, words]."""
     return [
-        line(i, [(f"w{j}", v) for j, v in enumerate(row)], **members) for i, row in enumerate(values)
+        line(i, [(f"w{j}", v) for j, v in enumerate(row)], **members)
+        for i, row in enumerate(values)
     ]
 
 
@@ -51,6 +52,8 @@ def test_intervals_and_tests_are_students(load):
     found = table(load(corpus(values)).summary(margin=0.5, level=0.9, fdr=0.1))
     found = found.loc[[f"w{j}" for j in range(30)]]
     mean, se = values.mean(0), stats.sem(values)
+    np.testing.assert_allclose(found["mean_se"], se)
+    se = np.sqrt(se**2 + np.mean(se**2) / 12)  # with one more text, of the usual spread
     np.testing.assert_allclose(found[["low", "high"]].T, stats.t.interval(0.9, 11, mean, se))
     p = np.minimum(1, 2 * stats.t.sf((abs(mean) - 0.5) / se, 11))
     np.testing.assert_allclose(found["p"], p)
@@ -69,6 +72,15 @@ def test_intervals_hold_the_true_mean_and_count_the_sampling_once(load, n_texts,
     assert ((found["low"] < 2) & (found["high"] > 2)).mean() > 0.93
     if n_texts == 30:
         assert found["mean_se"].mean() == pytest.approx(np.hypot(spread, se) / 30**0.5, rel=0.06)
+
+
+@pytest.mark.parametrize("n_texts", [3, 6, 20])
+def test_intervals_hold_for_skewed_values(load, n_texts):
+    generator = np.random.default_rng(n_texts)
+    means = generator.normal(size=1000)
+    found = table(load(corpus(means * generator.exponential(size=(n_texts, 1000)))).summary())
+    means = means[found.index.str[1:].astype(int)]
+    assert ((found["low"] < means) & (found["high"] > means)).mean() > 0.93
 
 
 def test_texts_that_happen_to_agree_keep_their_sampling_error(load):
@@ -99,7 +111,9 @@ def test_many_texts_flag_no_word_for_being_merely_not_zero(load):
 
 def test_groups_are_those_of_pandas(load, command, tmp_path):
     generator = np.random.default_rng(3)
-    rows = pd.DataFrame({"value": generator.normal(size=60), "month": generator.choice([9, 10], 60)})
+    rows = pd.DataFrame(
+        {"value": generator.normal(size=60), "month": generator.choice([9, 10], 60)}
+    )
     rows["gold"] = generator.choice(["YES", "no"], 60)
     rows["correct"] = (rows["value"] > 0) == (rows["gold"] == "YES")
     lines = [
@@ -143,12 +157,16 @@ def test_terms_are_whole_words_and_phrases_their_sum(load):
     summary = load(lines).summary(terms=["new  york", "York", "therapist", "cafe", "Leeds"])
     means = table(summary)["mean"].to_dict()
     assert means == {"new  york": 3, "York": 17, "therapist": 4, "cafe": 64}
-    assert summary[0]["notes"] == ['1 of all 3 texts holds no term. No values were found for "Leeds".']
+    assert summary[0]["notes"] == [
+        '1 of all 3 texts holds no term. No values were found for "Leeds".'
+    ]
 
 
 def test_examples_are_the_strongest_rows(load):
     values = np.random.default_rng(4).normal(size=(40, 2))
-    lines = [line(i, [("é" * 60, 0), ("a", x), ("a", y)], "b" * 60) for i, (x, y) in enumerate(values)]
+    lines = [
+        line(i, [("é" * 60, 0), ("a", x), ("a", y)], "b" * 60) for i, (x, y) in enumerate(values)
+    ]
     examples = table(load(lines).summary())["examples"]["a"]
     strongest = np.argsort(-abs(values).max(1))[:3]
     assert [one["index"] for one in examples] == list(strongest)
@@ -203,8 +221,20 @@ def test_a_column_whose_size_changed_is_found(load):
         return load([{"index": i, "features": f} for i, f in enumerate(features)], name)
 
     found = shapwise.compare(results([1, 1], "a"), results([1, 2], "b")).to_frame()
-    assert found[found["flagged"]][["feature", "measure"]].to_numpy().tolist() == [["y", "mean_abs"]]
+    assert found[found["flagged"]][["feature", "measure"]].to_numpy().tolist() == [
+        ["y", "mean_abs"]
+    ]
     assert (found["paired"] == 50).all()
+
+
+def test_sampling_alone_changes_no_size(load):
+    def results(values, name, **members):
+        features = [[{"name": "x", "data": i, "value": v, **members}] for i, v in enumerate(values)]
+        interval = {"kind": "sampling", "level": 0.95}
+        return load([{"features": f, "interval": interval} for f in features], name)
+
+    sampled = results(np.random.default_rng(9).normal(0, 1, 200), "sampled", se=1)
+    assert not shapwise.compare(results([0] * 200, "exact"), sampled).to_frame()["flagged"].any()
 
 
 @pytest.mark.parametrize(

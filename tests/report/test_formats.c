@@ -180,10 +180,9 @@ static void summaries_average_over_rows_and_keep_outputs_apart(void **state)
     check_summary(words, 0, "count", 3);
     check_summary(words, 0, "mean", 4);
     check_summary(words, 0, "mean_se", 2);
-    assert_contains(
-        rewritten(rows, "summary=true format=csv"),
-        "\na,,x,2,2,-1,2,2,1,-2,0,true,,,true,,,feature,,This covers 2 of 3 rows. Rows "
-        "that explain another output have their own summary.,");
+    assert_contains(rewritten(rows, "summary=true format=csv"),
+                    "\na,,x,2,2,-1,2,2,1,-2,0,true,,,true,,,feature,,This covers 2 of 3 rows. Rows "
+                    "that explain another output have their own summary.,");
     assert_contains(rewritten(rows, "summary=true format=csv"), "\nb,,x,1,1,100,,100,,,,,,,true,");
     assert_contains(rewritten(rows, "summary=true format=pretty"), "-1.00  -26.41 to +24.41");
 }

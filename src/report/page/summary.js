@@ -126,7 +126,7 @@ function testedTable(summary, features, rowLink) {
   const items = features.map((feature) => ({
     name: wordName(feature) + (feature.measure === "mean_abs" ? " (size)" : ""),
     joint: " ",
-    detail: `×${feature.rows ?? Math.min(feature.rows_before, feature.rows_after)}`,
+    detail: summary.unit === "feature" ? null : `×${feature.rows ?? Math.min(feature.rows_before, feature.rows_after)}`,
     value: feature.change ?? feature.mean,
     low: feature.low ?? undefined,
     high: feature.high ?? undefined,
@@ -140,14 +140,15 @@ function testedTable(summary, features, rowLink) {
     const band = feature.margin > 0 && stretch("margin", axis, -feature.margin, feature.margin);
     const row = barRow(items[i], axis, largest, [band, stretch("axis", axis, 0)]);
     row.querySelector(".value").append(flag(feature) || el("span.flag"));
-    if (summary.versus) row.append(el("td.range", `${signed(feature.before, largest)} → ${signed(feature.after, largest)}`));
+    if (summary.versus) row.append(el("td.range.wide-only", `${signed(feature.before, largest)} → ${signed(feature.after, largest)}`));
     return withExamples(row, feature, rowLink);
   });
   const interval = `${+(100 * summary.test.level).toPrecision(6)}% interval`;
   const table = chart({ name: summary.unit, value: summary.versus ? "change" : "mean", interval }, items, rows);
-  if (summary.versus) table.tHead.rows[0].append(el("th.range", { scope: "col" }, "before → after"));
-  table.classList.add("tested");
-  return table;
+  if (summary.versus) table.tHead.rows[0].append(el("th.range.wide-only", { scope: "col" }, "before → after"));
+  const holder = el("div.tested", table);
+  holder.style.containerType = "inline-size"; // so that the chart folds on a phone
+  return holder;
 }
 
 function summaryTable(summary, features, dots, rowLink) {

@@ -184,12 +184,16 @@ static sw_change test_change(const sw_summary *summary, const sw_summary_feature
 
     const double degrees = fmin(sum.variance * sum.variance / sum.squares, na + nb - m - 1);
 
+    /* Sampling adds to a size, by at most its standard error. */
+    const double inflation = sqrt(fmax(before->noise / na, after->noise / nb));
+    const double margin = summary->margin + (measure == SW_SIZE ? inflation : 0);
+
     change.test = (sw_test){.estimate = sw_summary_mean(b) - sw_summary_mean(a),
                             .se = sqrt(sum.variance),
-                            .margin = fmax(summary->margin, ROUNDING * before->size.mean)};
+                            .margin = fmax(margin, ROUNDING * before->size.mean)};
     sw_test_complete(&change.test, fewest < SW_FEWEST_TESTED ? NAN : change.test.se,
                      fmax(degrees, 1), summary->level);
-    change.test.margin = summary->margin;
+    change.test.margin = margin;
     change.test.weight =
         isfinite(change.test.estimate) ? fabs(change.test.estimate) * sqrt(fewest) : 0;
     return change;

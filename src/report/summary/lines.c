@@ -61,7 +61,8 @@ static void put_feature(const sw_summary_feature *feature, bool rough, sw_builde
     sw_put_number(object, "rows", feature->value.count);
     sw_put_count(object, "count", feature->count);
     sw_put_number(object, "mean", feature->test.estimate);
-    sw_put_number(object, "mean_se", feature->test.se);
+    sw_put_number(object, "mean_se",
+                  sqrt(sw_row_variance(&feature->value, feature->noise) / feature->value.count));
     put_test(&feature->test, object);
     sw_put_number(object, "mean_abs", rough ? NAN : sw_summary_mean(&feature->size));
     sw_put_number(object, "mean_abs_se", rough ? NAN : sw_moments_se(&feature->size));

@@ -270,16 +270,6 @@ size_t sw_summary_add(sw_summary *summary, const shapwise_record *record)
 
 /* ---- The end ---- */
 
-/* The root of the count is the usual middle way between a mean, which favours rare words, and a
- * sum, which favours "the". For a table's features, all counts are equal. */
-static double weight(const sw_summary_group *group, const sw_summary_feature *feature)
-{
-    const double size = group->rough ? fabs(feature->value.mean) : feature->size.mean;
-    const double weighted = size * sqrt(feature->size.count);
-
-    return isnan(weighted) ? INFINITY : weighted;
-}
-
 static int heavier_first(const void *a, const void *b)
 {
     const sw_summary_feature *first = a, *second = b;
@@ -312,10 +302,8 @@ void sw_summary_sort(sw_summary *summary)
         sw_summary_group *group = &summary->groups[i];
 
         group->notes = sw_summary_notes(summary, group);
-        for (size_t k = 0; k < group->count && !group->before; k++) {
-            sw_test_mean(group, &group->features[k]);
-            group->features[k].test.weight = weight(group, &group->features[k]);
-        }
+        if (!group->before)
+            sw_test_means(group);
     }
     sw_flag_discoveries(summary);
     for (size_t i = 0; i < summary->count; i++) {

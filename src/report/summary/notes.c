@@ -138,9 +138,10 @@ const char *sw_summary_key(const sw_summary_group *group, sw_arena *arena)
 
     if (sw_chosen(group->unit, "term"))
         sw_buffer_add_text(&key, "Every word is a player, and a phrase has its words' sum. ");
-    if (group->like.text && !group->before)
-        sw_buffer_add_text(&key, group->rough ? "The order weighs the mean against frequency. "
-                                              : "The order weighs size against frequency. ");
+    if (group->rough || group->before)
+        sw_buffer_add_text(&key, "What is flagged comes first. ");
+    else if (group->like.text)
+        sw_buffer_add_text(&key, "The order weighs size against frequency. ");
     if (!group->rough && !(group->before && group->like.text))
         sw_buffer_add_text(&key, "Size is the mean absolute value. ");
     sw_buffer_printf(&key, "Intervals, at %g%%, count each %s as one observation%s.",

@@ -16,7 +16,7 @@ typedef struct {
     double p, q; /* q is the least false-discovery rate at which it would be flagged */
     bool flagged;
     double weight; /* its claim to come first */
-    bool leads;    /* before all that do not, whatever their weight */
+    int tier;      /* which goes before that: flagged, tested or neither */
 } sw_test;
 
 typedef struct {
@@ -199,7 +199,7 @@ double sw_row_variance(const sw_moments *moments, double noise);
 /* Completes a test that has its estimate, se and margin. `tested_se` is NaN to leave it untested.
  */
 void sw_test_complete(sw_test *test, double tested_se, double degrees, double level);
-void sw_test_mean(const sw_summary_group *group, sw_summary_feature *feature);
+void sw_test_means(sw_summary_group *group);
 
 /* For qsort: which comes first. */
 int sw_test_order(const sw_test *a, const sw_test *b);

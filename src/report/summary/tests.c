@@ -21,34 +21,66 @@ void sw_test_complete(sw_test *test, double tested_se, double degrees, double le
 
     test->low = test->estimate - reach;
     test->high = test->estimate + reach;
-    test->p = isnan(excess + tested_se) ? NAN
-              : excess <= 1e-9 * test->margin             ? 1
-              : t > 1e100               ? 0
-                                        : sw_t_outside(t, degrees);
+    test->p = isnan(excess + tested_se)       ? NAN
+              : excess <= 1e-9 * test->margin ? 1
+              : t > 1e100                     ? 0
+                                              : sw_t_outside(t, degrees);
     test->q = NAN;
 }
 
-/* With enough rows, every mean differs from zero. So a feature must do more than the average one,
+/* The root of the count is the usual middle way between a mean, which favours rare words, and a
+ * sum, which favours "the". For a table's features, all counts are equal. */
+static double weight(const sw_summary_group *group, const sw_summary_feature *feature)
+{
+    const double size = group->rough ? fabs(feature->value.mean) : feature->size.mean;
+    const double weighted = size * sqrt(feature->size.count);
+
+    return isnan(weighted) ? INFINITY : weighted;
+}
+
+/* The variance of a word's value between texts, over all of the group's words. */
+static double pooled_variance(const sw_summary_group *group)
+{
+    double squares = 0, degrees = 0;
+
+    for (size_t i = 0; group->like.text && i < group->count; i++) {
+        squares += group->features[i].value.squares;
+        degrees += fmax(group->features[i].value.count - 1, 0);
+    }
+    return degrees > 0 ? squares / degrees : 0;
+}
+
+/* A word's values are skewed, so a few texts usually understate their spread: Student's interval
+ * alone holds under 90% of the means. One more text of the usual spread mends that.
+ *
+ * With enough rows, every mean differs from zero. So a feature must do more than the average one,
  * whose size is a mean over rows too, with an error of its own. */
-void sw_test_mean(const sw_summary_group *group, sw_summary_feature *feature)
+void sw_test_means(sw_summary_group *group)
 {
     const sw_summary *summary = group->summary;
-    const double n = feature->value.count, words = (double)feature->n_words;
-    const double se = sqrt(sw_row_variance(&feature->value, feature->noise) / n);
+    const double pooled = pooled_variance(group);
     const bool given = summary->margin > 0;
-    const double tested_se = given ? se : hypot(se, words * sw_moments_se(&group->size));
 
-    feature->test = (sw_test){
-        .estimate = sw_summary_mean(&feature->value),
-        .se = se,
-        .margin = given ? summary->margin : words * sw_summary_mean(&group->size)};
-    sw_test_complete(&feature->test, n < SW_FEWEST_TESTED ? NAN : tested_se, n - 1, summary->level);
+    for (size_t i = 0; i < group->count; i++) {
+        sw_summary_feature *feature = &group->features[i];
+        const double n = feature->value.count, words = (double)feature->n_words;
+        const double se = sqrt((sw_row_variance(&feature->value, feature->noise) + pooled / n) / n);
+        const double tested_se = given ? se : hypot(se, words * sw_moments_se(&group->size));
+
+        feature->test =
+            (sw_test){.estimate = sw_summary_mean(&feature->value),
+                      .se = se,
+                      .margin = given ? summary->margin : words * sw_summary_mean(&group->size),
+                      .weight = weight(group, feature)};
+        sw_test_complete(&feature->test, n < SW_FEWEST_TESTED ? NAN : tested_se, n - 1,
+                         summary->level);
+    }
 }
 
 int sw_test_order(const sw_test *a, const sw_test *b)
 {
-    if (a->leads != b->leads)
-        return a->leads ? -1 : 1;
+    if (a->tier != b->tier)
+        return b->tier - a->tier;
     return (a->weight < b->weight) - (a->weight > b->weight);
 }
 
@@ -92,7 +124,7 @@ void sw_flag_discoveries(sw_summary *summary)
 
         own->test->q = q = fmin(q, own->test->p * (double)count / (double)rank);
         own->test->flagged = q <= summary->fdr;
-        own->test->leads = own->test->flagged && (own->group->rough || own->group->before);
+        own->test->tier = own->group->rough || own->group->before ? 1 + own->test->flagged : 0;
         own->group->n_tested++;
         own->group->n_flagged += own->test->flagged;
     }
