@@ -105,9 +105,18 @@ static shapwise_status find_places(sw_proposer *proposer, donation *plan, size_t
                                    shapwise_error *error)
 {
     const sw_text *text = proposer->text;
+    sw_tokens all = text->tokens;
     sw_players words;
+
+    /* A held word has its place too. */
+    all.items = sw_arena_copy(&proposer->arena, all.items, all.count, sizeof *all.items);
+    if (proposer->arena.failed)
+        return sw_no_memory(error);
+    for (size_t i = 0; i < all.count; i++)
+        all.items[i].held = false;
+
     const shapwise_status status =
-        sw_players_find(text->row, &text->tokens, SW_UNIT_WORD, &proposer->arena, &words, error);
+        sw_players_find(text->row, &all, SW_UNIT_WORD, &proposer->arena, &words, error);
 
     if (status != SHAPWISE_OK)
         return status;
