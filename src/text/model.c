@@ -5,6 +5,7 @@
 #include "base/utf8.h"
 #include "text/baselines/baseline.h"
 #include "text/tasks/task.h"
+#include "text/windows.h"
 
 static shapwise_status score_texts(const shapwise_model *model, const shapwise_rows *rows,
                                    const sw_work *work, double *raw, sw_outcome *outcomes,
@@ -34,7 +35,7 @@ static void describe(const shapwise_model *model, sw_builder *object)
 
     sw_task_describe(classifier, object);
     sw_put_string(object, "activation", sw_activation_name(classifier->link));
-    sw_put_count(object, "max_length", classifier->max_tokens);
+    sw_put_count(object, "max_length", sw_window_length(classifier));
     sw_put_string(object, "precision", classifier->auto_precision ? "auto" : classifier->precision);
     if (facts) {
         const sw_tokenizer_facts *vocabulary = sw_tokenizer_describe(classifier->tokenizer);

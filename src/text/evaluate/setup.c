@@ -5,6 +5,7 @@
 #include "text/evaluate/evaluation.h"
 #include "text/model.h"
 #include "text/tasks/task.h"
+#include "text/windows.h"
 
 enum { USUAL_SAMPLES = 16 };
 
@@ -91,7 +92,7 @@ static const shapwise_value *describe_method(const shapwise_model *model, const 
     sw_task_describe(plan->classifier, &object);
     sw_put_string(&object, "precision", plan->classifier->precision);
     sw_put_string(&object, "activation", sw_activation_name(plan->classifier->link));
-    sw_put_count(&object, "max_length", plan->classifier->max_tokens);
+    sw_put_count(&object, "max_length", sw_window_length(plan->classifier));
     sw_put_count(&object, "seed", plan->options->seed);
     if (plan->corpus) {
         sw_put_value(&object, "corpus", plan->corpus->identity);

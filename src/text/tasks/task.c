@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "text/windows.h"
+
 /* For each head, the task that needs no `is_meant` comes last. */
 static const sw_task *const tasks[] = {&sw_task_zero_shot,      &sw_task_reranking,
                                        &sw_task_classification, &sw_task_entities,
@@ -84,8 +86,10 @@ shapwise_status sw_task_adapt(const sw_task *task, const sw_task_source *source,
     classifier->task = full->task = task;
     classifier->by_token = full->by_token = sw_task_has_spans(task);
 
-    const shapwise_status status = task->adapt ? task->adapt(source, error) : SHAPWISE_OK;
+    shapwise_status status = task->adapt ? task->adapt(source, error) : SHAPWISE_OK;
 
+    if (status == SHAPWISE_OK)
+        status = sw_windows_adapt(source, error);
     return status == SHAPWISE_OK && source->model->arena.failed ? sw_no_memory(error) : status;
 }
 
