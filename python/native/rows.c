@@ -30,6 +30,19 @@ static PyObject *text_rows(native_call *call, PyObject *arguments)
     return handle_new(ROWS, rows, NULL);
 }
 
+static PyObject *set_span(native_call *call, PyObject *arguments)
+{
+    shapwise_rows *rows;
+    Py_ssize_t row;
+    const char *text;
+    unsigned long long start, end;
+
+    if (!PyArg_ParseTuple(arguments, "O&nzKK", as_rows, &rows, &row, &text, &start, &end))
+        return NULL;
+    succeeded(call, shapwise_rows_set_span(rows, (size_t)row, text, start, end, &call->error));
+    Py_RETURN_NONE;
+}
+
 static PyObject *cell_rows(native_call *call, PyObject *arguments)
 {
     PyObject *array;
@@ -202,16 +215,10 @@ static PyObject *next_rows(native_call *call, PyObject *arguments)
     return Py_BuildValue("Nd", handle_new(ROWS, rows, NULL), shapwise_reader_fraction(reader));
 }
 
-const native_function row_functions[] = {{"text_rows", text_rows},
-                                         {"cell_rows", cell_rows},
-                                         {"open_reader", open_reader},
-                                         {"next_rows", next_rows},
-                                         {"read_cells", read_cells},
-                                         {"unpack_rows", unpack_rows},
-                                         {"set_labels", set_labels},
-                                         {"set_keep", set_keep},
-                                         {"set_error", set_error},
-                                         {"renumber", renumber},
-                                         {"borrow_rows", borrow_rows},
-                                         {"count_rows", count_rows},
-                                         {0}};
+const native_function row_functions[] = {{"text_rows", text_rows},     {"cell_rows", cell_rows},
+                                         {"open_reader", open_reader}, {"next_rows", next_rows},
+                                         {"read_cells", read_cells},   {"unpack_rows", unpack_rows},
+                                         {"set_labels", set_labels},   {"set_span", set_span},
+                                         {"set_keep", set_keep},       {"set_error", set_error},
+                                         {"renumber", renumber},       {"borrow_rows", borrow_rows},
+                                         {"count_rows", count_rows},   {0}};

@@ -2,6 +2,7 @@
 #include "native.h"
 
 #include <stdio.h>
+#include <string.h>
 
 /* These get a copy of the shapwise_text_function, whose own `context` is the Python scorer. */
 static int encode(void *context, const char *text, const char *pair, shapwise_token *tokens,
@@ -30,7 +31,10 @@ static int score(void *context, const int64_t (*tokens)[3], const int64_t *start
                  double *scores)
 {
     const shapwise_text_function *callback = context;
-    const size_t size = count * callback->n_outputs * sizeof *scores;
+    const bool by_token = callback->task && (strcmp(callback->task, "entities") == 0 ||
+                                             strcmp(callback->task, "answers") == 0);
+    const size_t size =
+        (by_token ? (size_t)starts[count] : count) * callback->n_outputs * sizeof *scores;
 
     if (callback_enter())
         copy_answer(
@@ -70,6 +74,18 @@ static int spell(void *context, const char *word, char *text, size_t size)
     return callback_leave();
 }
 
+/* A text that is read in windows may have more tokens than a sequence. */
+static void allow_windows(native_call *call, const shapwise_model *model,
+                          shapwise_text_function *callback)
+{
+    shapwise_results *facts = NULL;
+
+    if (succeeded(call, shapwise_model_describe(model, NULL, &facts, &call->error)) &&
+        shapwise_value_get(shapwise_results_get(facts, 0)->details, "windows"))
+        callback->max_tokens = 1 << 16;
+    shapwise_results_free(facts);
+}
+
 static PyObject *text_function(native_call *call, PyObject *arguments)
 {
     shapwise_text_function function = {.size = sizeof function,
@@ -82,11 +98,12 @@ static PyObject *text_function(native_call *call, PyObject *arguments)
     int hides_tokens, separate, exclusive, cuts_start;
     shapwise_model *model = NULL;
 
-    if (!PyArg_ParseTuple(arguments, "OszszO&snLpdpppz", &function.context, &function.name,
+    if (!PyArg_ParseTuple(arguments, "OszszO&snLpdpppzzzO&", &function.context, &function.name,
                           &function.id, &function.route, &function.precision, as_texts, &outputs,
                           &function.activation, &function.max_tokens, &mask_id, &hides_tokens,
                           &function.operations_per_token, &separate, &exclusive, &cuts_start,
-                          &function.reason))
+                          &function.reason, &function.task, &function.measure, as_options,
+                          &function.options))
         return NULL;
     function.outputs = outputs.items;
     function.n_outputs = outputs.count;
@@ -103,7 +120,9 @@ static PyObject *text_function(native_call *call, PyObject *arguments)
         return NULL;
     *callback = function;
     function.context = callback;
-    succeeded(call, shapwise_model_from_text_function(&function, &model, &call->error));
+    call_begin(call); /* a task may tokenise */
+    if (call_end(call, shapwise_model_from_text_function(&function, &model, &call->error)))
+        allow_windows(call, model, callback);
     return handle_new(MODEL, model, call->memory);
 }
 

@@ -182,6 +182,7 @@ static shapwise_status complete(shapwise_model *model, const cross_encoder *stat
     made->n_outputs = facts->n_labels;
     made->link = sw_activation_link(stated->activation, facts->link);
     made->max_tokens = max_length ? (size_t)max_length : sw_min_size(facts->max_tokens, usual);
+    made->cuts_start = vocabulary->cuts_start;
     made->reads_positions = true;
     made->mask_id = vocabulary->mask_id;
     made->precision = sw_precision_name(facts->precision);

@@ -11,7 +11,7 @@ import json
 import sys
 import threading
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -23,6 +23,8 @@ from .scorer import MOST_TOKENS
 
 _ACTIVATIONS = {"Identity": "none", "Sigmoid": "sigmoid", "Softmax": "softmax"}
 _CALLS = ("__call__", "preprocess", "forward", "_forward", "postprocess", "run_single", "predict")
+_CLASSIFIERS = ("ForSequenceClassification", "ForNextSentencePrediction")
+_HEADS = {"ForTokenClassification": "entities", "ForQuestionAnswering": "answers"}
 
 _borrowing = threading.RLock()
 
@@ -41,6 +43,12 @@ def _activation_by_problem(config: Any) -> str:
         return "none"
     several = config.num_labels > 1 and config.problem_type != "multi_label_classification"
     return "softmax" if several else "sigmoid"
+
+
+def head_of(class_names: Iterable[str]) -> str:
+    """The task that a network's own outputs serve, by the names of its classes."""
+    found = (task for name in class_names for end, task in _HEADS.items() if name.endswith(end))
+    return next(found, "classification")
 
 
 def _checksum(tensor: Any) -> int:
@@ -68,6 +76,9 @@ class LiveModel:
     def __init__(self, holder: Any) -> None:
         self.holder = holder  # the user may give it another model or tokenizer
 
+        # An adapter or a compiler wraps the network that has the telling class.
+        self.head = head_of(k.__name__ for m in self.model.modules() for k in type(m).__mro__)
+
     @property
     def model(self) -> Any:
         return self.holder.model
@@ -76,8 +87,16 @@ class LiveModel:
     def tokenizer(self) -> Any:
         return self.holder.tokenizer
 
+    def task_options(self) -> dict[str, Any]:
+        """The options that the object implies. The user's go before them."""
+        marks = ("sentence_transformers", "sbert_ce_default_activation_function")
+        is_marked = any(getattr(self.model.config, mark, None) for mark in marks)
+        return {"task": "reranking"} if is_marked and len(self.labels) == 1 else {}
+
     @property
     def labels(self) -> tuple[str, ...]:
+        if self.head == "answers":
+            return "start", "end"
         named = {str(k): str(label) for k, label in self.model.config.id2label.items()}
         if set(named) != set(map(str, range(len(named)))):
             raise ValueError(f"config.id2label has the keys {list(named)}; number them from 0")
@@ -155,9 +174,15 @@ class LiveModel:
         return inputs, self.logits(inputs)[0]
 
     def logits(self, inputs: Mapping[str, Any]) -> Floats:
+        """[texts, labels], with an axis of tokens between for entities and answers."""
+        import torch
+
         output = self.model(**{name: cells.to(self.model.device) for name, cells in inputs.items()})
+        shape = inputs["input_ids"].shape[: 1 if self.head == "classification" else 2]
+        if self.head == "answers":
+            output = torch.stack(output[:2], -1)
         logits = output[0] if isinstance(output, tuple) else getattr(output, "logits", output)
-        if getattr(logits, "shape", None) != (len(inputs["input_ids"]), len(self.labels)):
+        if getattr(logits, "shape", None) != (*shape, len(self.labels)):
             raise ValueError(
                 f"{type(self.model).__name__} does not give a text one logit for each label, as a "
                 "classifier does; mend config.id2label, or explain a function of strings"
@@ -255,10 +280,10 @@ class LiveModel:
 
         name = type(self.model).__name__
         stock = type(self.model).__module__.startswith("transformers.models.")
-        if stock and not name.endswith(("ForSequenceClassification", "ForNextSentencePrediction")):
+        if stock and not name.endswith((*_CLASSIFIERS, *_HEADS)):
             raise ValueError(
-                f"{name} does not classify whole texts; give a sequence classifier, or a function "
-                "from strings to scores"
+                f"{name} does not classify whole texts, tag tokens or find answers; give a model "
+                "that does, or a function from strings to scores"
             )
         layers = [m for m in self.model.modules() if isinstance(m, torch.nn.Linear)]
         if len(layers) < 2 or layers[-1].out_features != len(self.labels):
@@ -334,9 +359,30 @@ class LivePipeline(LiveModel):
         )
 
 
+class LiveTaskPipeline(LiveModel):
+    """A pipeline for zero-shot classification or for entities."""
+
+    kind = "pipeline"
+
+    def task_options(self) -> dict[str, Any]:
+        given = {**self.holder._preprocess_params, **self.holder._postprocess_params}
+        if self.head == "entities":
+            chosen = getattr(given.get("aggregation_strategy"), "value", None)
+            return {"aggregation": None if chosen == "none" else chosen}
+        return {
+            "task": "zero-shot",
+            "label": given.get("candidate_labels"),
+            "template": given.get("hypothesis_template"),
+            "multi_label": given.get("multi_label"),
+        }
+
+
 class LiveCrossEncoder(LiveModel):
     kind = "cross-encoder"
     takes_single_texts = False
+
+    def task_options(self) -> dict[str, Any]:
+        return {"task": "reranking"} if len(self.labels) == 1 else {}
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ A live model takes the first route that agrees with it, and is asked again about
 from __future__ import annotations
 
 import importlib.util
+import itertools
 import json
 import sys
 import tempfile
@@ -21,20 +22,33 @@ from .._options import Options, is_path, native_options
 from .._progress import Callback
 from .._records import Floats, Records
 from .._tables import is_instance
-from .live import LiveCrossEncoder, LiveModel, LivePipeline
-from .scorer import TOKEN_FIELDS
+from .judges import JUDGES, Case, activated
+from .live import LiveCrossEncoder, LiveModel, LivePipeline, LiveTaskPipeline, head_of
+from .scorer import MOST_TOKENS, TOKEN_FIELDS
 from .strings import open_live_strings
 from .texts import TextModel
 from .torch_route import open_torch, tolerance
+from .windows import joined_logits
 
 _ROUTES = ("native", "torch", "function")
-_NATIVE_CLASSES = {
-    "bert": "BertForSequenceClassification",
-    "distilbert": "DistilBertForSequenceClassification",
-    "roberta": "RobertaForSequenceClassification",
-    "xlm-roberta": "XLMRobertaForSequenceClassification",
+_NATIVE_FAMILIES = {
+    "bert": "Bert",
+    "deberta-v2": "DebertaV2",
+    "distilbert": "DistilBert",
+    "electra": "Electra",
+    "modernbert": "ModernBert",
+    "mpnet": "MPNet",
+    "roberta": "Roberta",
+    "xlm-roberta": "XLMRoberta",
+}
+_CLASS_ENDINGS = {
+    "classification": "ForSequenceClassification",
+    "entities": "ForTokenClassification",
+    "answers": "ForQuestionAnswering",
 }
 _PROBES = [(b"The plot is fun.", None, None), (b"Is it good?", b"It is not bad.", None)]
+_AUTO = ("activation", "task")
+_USUAL_LOGIT = 4  # a task's scores hide the size of the logits that they come from
 _CHANGED = "the model was changed after the Explainer was made"
 
 
@@ -43,12 +57,6 @@ def route_of(options: Options) -> str:
     if route not in ("auto", "native", "torch"):
         raise ValueError(f"route cannot be {route!r}; choose from: auto, native, torch")
     return str(route)
-
-
-def _activated(logits: Floats, activation: str | None) -> Floats:
-    if activation == "softmax":
-        return np.asarray(np.exp(logits - np.logaddexp.reduce(logits)))
-    return np.exp(-np.logaddexp(0, -logits)) if activation == "sigmoid" else logits
 
 
 class LiveRoute(TextModel):
@@ -89,6 +97,8 @@ class LiveRoute(TextModel):
             return {}
         raw = native_options({"scale": "raw", "threads": options.get("threads")})
         limit, reasons = self._live.limit(options.get("max_length")), {}
+        if self.facts["task"] in JUDGES:
+            return self._task_disputes(rows, raw, limit)
         scores, results = self.predict(rows, raw)
         texts, pairs = (Records([results]).texts(name).tolist() for name in ("text", "text_pair"))
         for row, (text, pair, logits) in enumerate(zip(texts, pairs, scores, strict=True)):
@@ -105,8 +115,43 @@ class LiveRoute(TextModel):
                 reasons[row] = reason
         return reasons
 
+    def _task_disputes(
+        self, rows: _native.Rows, raw: _native.Settings, limit: int
+    ) -> dict[int, str]:
+        task, live, reasons = self.facts["task"], self._live, {}
+        lines = self._predictions(rows, raw)
+        for row, (_, group) in enumerate(itertools.groupby(lines, lambda line: line["index"])):
+            found = list(group)
+            text, pair = found[0]["text"], found[0]["text_pair"]
+            if not text or "error" in found[0]:
+                continue
+            if task == "entities":  # the row may name a span that the pipeline would not find
+                found = self._predictions(_native.text_rows([(text.encode(), None, None)]), raw)
+            logits = np.array([list(line["outputs"].values()) for line in found])
+            room = tolerance(live.model) * max(np.abs(logits).max(), _USUAL_LOGIT)
+            case = Case(text, pair, [line.get("span") for line in found], logits, self.facts, room)
+            with live.borrowed():
+                live.tokenizer.model_max_length = limit
+                if not JUDGES[task](live, case):
+                    reasons[row] = self._other_scores()
+        return reasons
+
+    def _predictions(self, rows: _native.Rows, settings: _native.Settings) -> list[dict[str, Any]]:
+        """A line for each span, with its texts."""
+        records = Records([_native.predict(self.handle, rows, settings, None)])
+        texts, pairs = (records.texts(name).tolist() for name in ("text", "text_pair"))
+        lines = zip(records.lines(np.arange(records.count)), texts, pairs, strict=True)
+        return [line | {"text": text, "text_pair": pair} for line, text, pair in lines]
+
+    def _other_scores(self) -> str:
+        return (
+            f"the {self._live.kind} gives other scores than the {self.facts['route']} route, "
+            "likely by an edit in memory, by padding or by chance"
+        )
+
     def _tokens(self, text: str, pair: str | None) -> Any:
-        tokens = _native.tokenize(self.handle, text, pair, self.facts["max_length"])
+        room = MOST_TOKENS if "windows" in self.facts else self.facts["max_length"]
+        tokens = _native.tokenize(self.handle, text, pair, room)
         return np.frombuffer(tokens, np.int64).reshape(-1, TOKEN_FIELDS)
 
     def _judge(self, text: str, pair: str | None, limit: int, logits: Floats) -> str | None:
@@ -114,6 +159,11 @@ class LiveRoute(TextModel):
         ours = self._tokens(text, pair)
         if not len(ours):  # the network itself cannot read nothing
             return None
+        room = tolerance(live.model) * max(np.abs(logits).max(), 1)
+        if len(ours) > limit:
+            with live.borrowed():
+                theirs = joined_logits(live, text, pair, self.facts)
+            return None if np.allclose(logits, theirs, 0, room) else self._other_scores()
         with live.borrowed():
             inputs, theirs = live.answer(text, pair, limit)
         if "input_ids" in inputs:
@@ -126,17 +176,15 @@ class LiveRoute(TextModel):
                     "setting of its tokenizer"
                 )
         # A probability moves by a share of itself when a logit moves by that amount.
-        room = tolerance(live.model) * max(np.abs(logits).max(), 1)
         relative, absolute = (0, room) if live.applied == "none" else (2 * room, 1e-30)
-        if np.allclose(_activated(logits, live.applied), theirs, relative, absolute):
+        if np.allclose(activated(logits, live.applied), theirs, relative, absolute):
             return None
-        return (
-            f"the {live.kind} gives other scores than the {route} route, likely by an edit in "
-            "memory, by padding or by chance"
-        )
+        return self._other_scores()
 
     def _judge_failure(self, text: str, pair: str | None, limit: int) -> str | None:
         """A text that this route cannot read is disputed if the user's object can."""
+        if "windows" in self.facts:
+            return None
         try:
             self._tokens(text, pair)
         except ValueError as failure:
@@ -149,11 +197,12 @@ class LiveRoute(TextModel):
         return None
 
 
-def _native_obstacle(model: Any) -> str | None:
+def _native_obstacle(model: Any, head: str) -> str | None:
     """Why a copy of the weights would not compute what the model does."""
     import torch
 
-    if type(model).__name__ != _NATIVE_CLASSES.get(model.config.model_type):
+    family = _NATIVE_FAMILIES.get(model.config.model_type)
+    if type(model).__name__ != f"{family}{_CLASS_ENDINGS[head]}":
         return f"{type(model).__name__} has no native encoder"
     if model.dtype != torch.float32:
         return f"it computes in {str(model.dtype).removeprefix('torch.')}"
@@ -169,7 +218,7 @@ def _load_natively(live: LiveModel, options: Options, progress: Callback | None)
     """Through files of our own writing: `save_pretrained` would change the user's config."""
     from safetensors.torch import save_file
 
-    obstacle = live.obstacle() or _native_obstacle(live.model)
+    obstacle = live.obstacle() or _native_obstacle(live.model, live.head)
     if obstacle:
         raise ValueError(obstacle)
     with tempfile.TemporaryDirectory() as folder:
@@ -200,12 +249,18 @@ def _open_first(
 ) -> LiveRoute:
     """The first of the routes that agrees with the model on two short texts."""
     name = live.model.name_or_path or type(live.model).__name__
-    chosen = options.get("activation") not in (None, "auto")
-    activation = options["activation"] if chosen else live.activation
-    options = {**options, "model_name": options.get("model_name") or name, "activation": activation}
+    given = {key: value for key, value in options.items() if value is not None}
+    given = {key: value for key, value in given.items() if not (key in _AUTO and value == "auto")}
+    if "labels" in given:
+        given["label"] = given.pop("labels")
+    options = {"model_name": name, **live.task_options(), **given}
     native_options(options)  # so that a wrong option is not taken for a route's failure
     live.limit(options.get("max_length"))
-    if activation is None and not live.obstacle():
+    own_score = live.head != "classification" or "label" in given or options.get("task") in JUDGES
+    if own_score and "activation" in given:
+        raise ValueError("this task defines its own probability; leave out activation=")
+    options["activation"] = None if own_score else given.get("activation", live.activation)
+    if not (own_score or options["activation"] or live.obstacle()):
         raise ValueError(
             f"{name} stores an activation other than sigmoid, softmax or none; explain it as a "
             'CrossEncoder, or give activation="none" for its logits'
@@ -220,6 +275,8 @@ def _open_first(
         elif route == "torch" and live.obstacle():
             reason = live.obstacle()
             continue
+        elif route == "function" and own_score:
+            raise ValueError(f"{reason}; explain a function from strings to its scores")
         else:
             model_id = None if follows else commit or live.identify()
             opener = open_torch if route == "torch" else open_live_strings
@@ -273,12 +330,19 @@ def find_in_memory(model: Any, options: Options) -> LiveModel | None:
     if isinstance(model, LiveModel):
         return model
     if is_instance(model, "transformers.pipelines.base", "Pipeline"):
-        if not isinstance(model, sys.modules["transformers"].TextClassificationPipeline):
+        stock = sys.modules["transformers"]
+        if isinstance(model, stock.TextClassificationPipeline):
+            live = LivePipeline(model)
+        elif isinstance(
+            model, stock.ZeroShotClassificationPipeline | stock.TokenClassificationPipeline
+        ):
+            live = LiveTaskPipeline(model)
+        else:
             raise ValueError(
-                f"a {model.task} pipeline is not a text classifier; explain a function from "
-                "strings to its scores"
+                f"a {model.task} pipeline is not a text classifier, nor one of entities; give its "
+                ".model and tokenizer= if that finds answers, or explain a function from strings "
+                "to its scores"
             )
-        live = LivePipeline(model)
     elif is_instance(model, "sentence_transformers", "CrossEncoder"):
         live = LiveCrossEncoder(model)
     elif is_instance(model, "sentence_transformers", "SentenceTransformer"):
@@ -310,20 +374,20 @@ def open_in_memory(live: LiveModel, options: Options, progress: Callback | None)
 
 def _load_live(name: str, options: Options) -> LiveModel:
     """A checkpoint, as its own library loads it."""
-    from transformers import AutoConfig, AutoModelForSequenceClassification
+    import transformers
 
     revision, given = options.get("revision"), options.get("tokenizer")
     safely = {"revision": revision, "trust_remote_code": False}
-    for kind in AutoConfig.from_pretrained(name, **safely).architectures or []:
-        if not kind.endswith(
-            ("ForSequenceClassification", "ForMaskedLM", "ForPreTraining", "Model")
-        ):
+    kinds = transformers.AutoConfig.from_pretrained(name, **safely).architectures or []
+    for kind in kinds:
+        if not kind.endswith((*_CLASS_ENDINGS.values(), "ForMaskedLM", "ForPreTraining", "Model")):
             raise ValueError(
                 f"{name} is a {kind}, which is not known to classify whole texts; use a sequence "
                 "classifier, or explain a function of strings"
             )
     tokenizer = _find_tokenizer(given, name, revision)
-    model, report = AutoModelForSequenceClassification.from_pretrained(
+    loader = getattr(transformers, f"AutoModel{_CLASS_ENDINGS[head_of(kinds)]}")
+    model, report = loader.from_pretrained(
         name, use_safetensors=True, output_loading_info=True, **safely
     )
     if report["missing_keys"]:

@@ -7,7 +7,8 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from .. import _native
-from .._options import Options
+from .._model import facts_of
+from .._options import Options, native_options
 from .._records import Floats, Numbers
 from .._scores import Outputs
 
@@ -19,8 +20,11 @@ UNCUT = -1
 
 class TokenScorer(ABC):
     route = "function"
+    task: str | None = None  # what its scores serve, unless that is classification
+    measure: str | None = None  # if they are embeddings
     precision: str | None = None
-    most_tokens = MOST_TOKENS
+    most_tokens = MOST_TOKENS  # of a sequence
+    read_tokens = MOST_TOKENS  # of a text: more, if it is read in windows
     mask_id = -1
     hides_tokens = cuts_start = False
     operations_per_token = 2e7  # as for a small transformer, unless we know better
@@ -34,7 +38,8 @@ class TokenScorer(ABC):
                 "precision= is for the native route, which this model does not take"
                 f"{f': {reason}' if reason else ''}; leave it out"
             )
-        return _native.text_function(
+        self.read_tokens = self.most_tokens
+        model = _native.text_function(
             self,
             options["model_name"],
             model_id,
@@ -50,7 +55,13 @@ class TokenScorer(ABC):
             outputs.relation == "exclusive" and options["activation"] == "none",
             self.cuts_start,
             reason,
+            self.task,
+            self.measure,
+            native_options({**options, "activation": None}),
         )
+        if "windows" in facts_of(model):
+            self.read_tokens = MOST_TOKENS
+        return model
 
     @abstractmethod
     def encode(self, text: str, pair: str | None) -> tuple[Numbers, int, int]:
@@ -58,7 +69,10 @@ class TokenScorer(ABC):
 
     @abstractmethod
     def score(self, sequences: list[Numbers]) -> Floats:
-        """[sequences, outputs], for sequences of [id, position, type]."""
+        """[sequences, outputs], for sequences of [id, position, type].
+
+        For entities and answers it is [all their tokens, outputs].
+        """
 
     @abstractmethod
     def decode(self, ids: Numbers) -> str:

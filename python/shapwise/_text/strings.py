@@ -55,7 +55,7 @@ class _Strings(TokenScorer):
 
     def encode(self, text: str, pair: str | None) -> tuple[Numbers, int, int]:
         sides = [text] if pair is None else [text, pair]
-        room = self.most_tokens // len(sides) - 1
+        room = self.read_tokens // len(sides) - 1
         parts, cuts = [], [UNCUT, UNCUT]
         for side, whole in enumerate(sides):
             read, at = whole[:room], np.arange(min(len(whole), room))

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Iterable, Mapping, Set
-from numbers import Number
+from numbers import Integral, Number
 from typing import Any
 
 from .. import _native
 from .._model import Model
 from .._options import Options
+from .._progress import Callback
+from .._records import Floats
 from .._tables import as_pandas, is_frame, is_missing, keep_columns
 
 
@@ -28,7 +30,7 @@ def _find(names: list[Any], wanted: Any) -> Any:
 def _sources(names: list[Any], text: Any, pair: Any) -> dict[str, Any]:
     """For each part of a row, the column or key that holds it."""
     sources: dict[str, Any] = {}
-    for part, chosen in (("text", text), ("text_pair", pair), ("words", None)):
+    for part, chosen in (("text", text), ("text_pair", pair), ("words", None), ("span", None)):
         name = _find(names, part if chosen is None else chosen)
         if name is None and chosen is not None:
             raise ValueError(f"there is no column or key {chosen!r}; choose among {names}")
@@ -79,6 +81,17 @@ def _parts(
     return _encode(item), None if is_missing(pair) else _encode(pair), own
 
 
+def _span_of(span: Any) -> tuple[str | None, int, int]:
+    """A text, or offsets: as a pair, or as results give them."""
+    if isinstance(span, str):
+        return _encode(span).decode(), 0, 0
+    edges = (span.get("start"), span.get("end")) if isinstance(span, Mapping) else span
+    edges = list(edges) if isinstance(edges, Iterable) else []
+    if len(edges) != 2 or not all(isinstance(edge, Integral) and edge >= 0 for edge in edges):
+        raise ValueError(f"span cannot be {span!r:.40}; give a text, or its (start, end)")
+    return None, int(edges[0]), int(edges[1])
+
+
 def _refuse_other_things(inputs: Any) -> None:
     """shap takes a masker or a tokenizer in the place of our corpus."""
     kind = type(inputs)
@@ -122,6 +135,21 @@ def as_texts(inputs: Any, options: Options) -> Any:
 class TextModel(Model):
     keeps_empty = False  # whether it tells an empty second text from none, as the library does not
 
+    @property
+    def _has_spans(self) -> bool:
+        return self.facts.get("task") in ("entities", "answers")
+
+    def predict(
+        self, rows: _native.Rows, settings: _native.Settings, report: Callback | None = None
+    ) -> tuple[Floats, _native.Results]:
+        scores, results = super().predict(rows, settings, report)
+        if len(scores) > _native.count_rows(rows):
+            raise ValueError(
+                "a text has several entities, and predict gives it one row; name one with span=, "
+                "or call the Explainer, whose results have a prediction for each"
+            )
+        return scores, results
+
     def rows(self, inputs: Any, options: Options) -> _native.Rows:
         items = inputs = as_texts(inputs, options)
         names = options.get("text_column"), options.get("pair_column")
@@ -135,6 +163,15 @@ class TextModel(Model):
                 parts.append((b"", None, None))
                 errors[row] = str(error)
         rows = _native.text_rows(parts)
+        for row, item in enumerate(items if self._has_spans else ()):
+            try:
+                name = (
+                    _sources(list(item), *names).get("span") if isinstance(item, Mapping) else None
+                )
+                if name is not None and not is_missing(item[name]):
+                    _native.set_span(rows, row, *_span_of(item[name]))
+            except ValueError as error:
+                errors.setdefault(row, str(error))
         for row, message in errors.items():
             _native.set_error(rows, row, message)
         if options.get("keep"):

@@ -35,6 +35,7 @@ class _Torch(TokenScorer):
     def __init__(self, live: LiveModel, most_tokens: int) -> None:
         model, tokenizer = live.model, live.tokenizer
         self._live, self.most_tokens = live, most_tokens
+        self.task = None if live.head == "classification" else live.head
         self._settings = {k: v for k, v in live.settings.items() if k in _TOKENIZER_SETTINGS}
         with live.borrowed_tokenizer():
             self._inputs = set(tokenizer(_PROBE, verbose=False, **self._settings))
@@ -67,11 +68,11 @@ class _Torch(TokenScorer):
     def encode(self, text: str, pair: str | None) -> tuple[Numbers, int, int]:
         tokens = whole = self._tokens(text, pair)
         cuts = [UNCUT, UNCUT]
-        if len(whole) > self.most_tokens:
+        if len(whole) > self.read_tokens:
             strategy = self._live.settings["truncation"] or True
-            tokens = self._tokens(text, pair, truncation=strategy, max_length=self.most_tokens)
-            if len(tokens) > self.most_tokens:
-                raise ValueError(f"{self.most_tokens} tokens leave no room; raise max_length")
+            tokens = self._tokens(text, pair, truncation=strategy, max_length=self.read_tokens)
+            if len(tokens) > self.read_tokens:
+                raise ValueError(f"{self.read_tokens} tokens leave no room; raise max_length")
             for side in (0, 1):
                 read = tokens[tokens[:, 2] == side]
                 if len(read) < (whole[:, 2] == side).sum():
@@ -90,11 +91,12 @@ class _Torch(TokenScorer):
         tokenizer = self._live.tokenizer
         starts = tokenizer.bos_token_id, tokenizer.cls_token_id, tokenizer.eos_token_id, 0
         start = next(token for token in starts if token is not None)
-        sequences = [s if len(s) else np.array([[start, 0, 0]]) for s in sequences]
-        scores = np.empty((len(sequences), len(self._live.labels)))
-        for batch in self._batches(np.array([s[-1, 1] + 1 for s in sequences])):
-            scores[batch] = self._logits([sequences[i] for i in batch])
-        return scores
+        read = [s if len(s) else np.array([[start, 0, 0]]) for s in sequences]
+        scores = {}
+        for batch in self._batches(np.array([s[-1, 1] + 1 for s in read])):
+            for i, logits in zip(batch, self._logits([read[i] for i in batch]), strict=True):
+                scores[i] = logits[sequences[i][:, 1]] if self.task else logits
+        return np.vstack([scores[i] for i in range(len(read))])
 
     def _logits(self, sequences: list[Numbers]) -> Floats:
         try:
@@ -181,5 +183,6 @@ def open_torch(
     live: LiveModel, model_id: str | None, reason: str | None, options: Options
 ) -> _native.Model:
     outputs = Outputs(live.labels, False, "exclusive" if live.has_rival_classes else None)
+    activation = options["activation"] or "none"  # a task may bring its own
     scorer = _Torch(live, live.limit(options.get("max_length")))
-    return scorer.open(outputs, model_id, reason, options)
+    return scorer.open(outputs, model_id, reason, {**options, "activation": activation})

@@ -84,7 +84,7 @@ static shapwise_status pose(sw_question *question, const char *span, const sw_wo
     if (!question->row->text_pair)
         return sw_fail(error, SHAPWISE_INVALID,
                        "an answer needs a question and a context; give the context as the second "
-                       "text, such as with --pair");
+                       "text, such as with --text-pair");
 
     shapwise_status status = sw_spans_find(question, span, CONTEXT, arena, &named, error);
 

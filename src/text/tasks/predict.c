@@ -41,6 +41,7 @@ static shapwise_status predict_row(const shapwise_model *model, const shapwise_o
         sw_question_pose(model, options, row, all, 0, &posing, &arena, &question, error);
 
     if (status == SHAPWISE_OK) {
+        question.note = NULL; /* the scores show it */
         raw = sw_arena_alloc(&arena, question.n_targets, sizeof *raw);
         sw_token_batch_add_text(&batch, &question.tokens);
         status = raw ? sw_token_batch_score(&batch, sw_classifier_in_f32(question.classifier),
