@@ -45,7 +45,8 @@ def _report_bad_rows(errors: dict[int, str], count: int) -> None:
 
 
 def explanation_of(records: Records, n_rows: int) -> Explanation:
-    if "error" not in records.members:
+    may_have_spans = {"text", "details"} <= records.members  # and so any number of records a row
+    if "error" not in records.members and not may_have_spans:
         return Explanation(records, width=records.count // max(n_rows, 1))
     _report_bad_rows(records.errors(), records.count)
     return Explanation(records)

@@ -66,6 +66,9 @@ def text_function(
     exclusive: bool,
     cuts_start: bool,
     reason: str | None,
+    task: str | None,
+    measure: str | None,
+    options: Settings,
     /,
 ) -> Model: ...
 def tokenize(model: Model, text: str, pair: str | None, room: int, /) -> bytes: ...  # int64 tokens
@@ -75,6 +78,7 @@ def find_columns(model: Model, names: tuple[str, ...], /) -> bytearray: ...  # o
 
 # Rows
 def text_rows(texts: list[tuple[bytes, bytes | None, tuple[str, ...] | None]], /) -> Rows: ...
+def set_span(rows: Rows, row: int, text: str | None, start: int, end: int, /) -> None: ...
 def cell_rows(cells: NDArray[np.float64], /) -> Rows: ...
 def open_reader(model: Model, path: bytes, options: Settings, /) -> Reader: ...
 def next_rows(reader: Reader, most: int, /) -> tuple[Rows, float]: ...  # and the share read, or -1

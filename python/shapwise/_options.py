@@ -82,6 +82,7 @@ def native_options(options: Options) -> _native.Settings:
         elif name == "groups" and not (value is None or is_path(value)):
             raise ValueError("groups cannot be a list; give a dict from names to lists of columns")
         flag = "term" if name == "terms" and not is_path(value) else name
+        flag = "label" if flag == "labels" else flag
         for item in listed(value):
             words += [flag, _spell(name, item)]
     return _native.options(tuple(words))
