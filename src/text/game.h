@@ -59,6 +59,9 @@ shapwise_status sw_text_choose_precision(sw_text_game *game, const sw_request *r
 /* The name of the precision that scores its coalitions. */
 const char *sw_text_game_precision(const sw_text_game *game);
 
+/* sides.c. Tells a new game of its two sides, if it has them. */
+void sw_text_game_find_sides(sw_text_game *game);
+
 /* probe.c. Scores each stand-in as a whole single text, for merits[count]: the entropy of its
  * classes or, given a prior[n_outputs], how near it comes to that. Requires a softmax. */
 shapwise_status sw_probe(sw_text_game *game, const sw_stand_in *stand_ins, size_t count,
