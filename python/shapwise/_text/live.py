@@ -29,12 +29,12 @@ _HEADS = {"ForTokenClassification": "entities", "ForQuestionAnswering": "answers
 _borrowing = threading.RLock()
 
 
-def _is_overridden(instance: Any, module: str, kind: str) -> bool:
+def is_overridden(instance: Any, module: str, kind: str, names: Iterable[str] = _CALLS) -> bool:
     stock = getattr(sys.modules[module], kind)
     return any(
         inspect.getattr_static(instance, name, None)
         is not inspect.getattr_static(stock, name, None)
-        for name in _CALLS
+        for name in names
     )
 
 
@@ -323,7 +323,7 @@ class LivePipeline(LiveModel):
         return settings | {"truncation": chosen != "do_not_truncate" and chosen}
 
     def _is_custom(self) -> bool:
-        return _is_overridden(self.holder, "transformers", "TextClassificationPipeline")
+        return is_overridden(self.holder, "transformers", "TextClassificationPipeline")
 
     def obstacle(self) -> str | None:
         return "the pipeline has code of its own" if self._is_custom() else super().obstacle()
@@ -396,7 +396,7 @@ class LiveCrossEncoder(LiveModel):
         return _ACTIVATIONS.get(kind.__name__) if kind.__module__.startswith("torch.") else None
 
     def obstacle(self) -> str | None:
-        if _is_overridden(self.holder, "sentence_transformers", "CrossEncoder"):
+        if is_overridden(self.holder, "sentence_transformers", "CrossEncoder"):
             return "the cross-encoder has code of its own"
         if len(list(self.holder.children())) > 1:
             return "the cross-encoder has further modules"

@@ -10,6 +10,7 @@ import itertools
 import json
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -45,8 +46,10 @@ _CLASS_ENDINGS = {
     "classification": "ForSequenceClassification",
     "entities": "ForTokenClassification",
     "answers": "ForQuestionAnswering",
+    "embedding": "Model",
 }
 _PROBES = [(b"The plot is fun.", None, None), (b"Is it good?", b"It is not bad.", None)]
+_STOCK_MODULES = ("transformers.", "sentence_transformers.", "torch.nn.modules.")
 _AUTO = ("activation", "task")
 _USUAL_LOGIT = 4  # a task's scores hide the size of the logits that they come from
 _CHANGED = "the model was changed after the Explainer was made"
@@ -197,8 +200,8 @@ class LiveRoute(TextModel):
         return None
 
 
-def _native_obstacle(model: Any, head: str) -> str | None:
-    """Why a copy of the weights would not compute what the model does."""
+def native_obstacle(model: Any, head: str, whole: Any = None) -> str | None:
+    """Why a copy of the weights would not compute what the model does. `whole` holds it."""
     import torch
 
     family = _NATIVE_FAMILIES.get(model.config.model_type)
@@ -206,8 +209,8 @@ def _native_obstacle(model: Any, head: str) -> str | None:
         return f"{type(model).__name__} has no native encoder"
     if model.dtype != torch.float32:
         return f"it computes in {str(model.dtype).removeprefix('torch.')}"
-    for module in model.modules():
-        stock = type(module).__module__.startswith(("transformers.", "torch.nn.modules."))
+    for module in (model if whole is None else whole).modules():
+        stock = type(module).__module__.startswith(_STOCK_MODULES)
         hooked = module._forward_hooks or module._forward_pre_hooks or "forward" in vars(module)
         if hooked or not stock:
             return f"its {type(module).__name__} is custom, adapted or hooked"
@@ -215,17 +218,28 @@ def _native_obstacle(model: Any, head: str) -> str | None:
 
 
 def _load_natively(live: LiveModel, options: Options, progress: Callback | None) -> _native.Model:
+    obstacle = live.obstacle() or native_obstacle(live.model, live.head)
+    if obstacle:
+        raise ValueError(obstacle)
+    return load_copy(live, options, progress)
+
+
+def load_copy(
+    live: LiveModel,
+    options: Options,
+    progress: Callback | None,
+    write_more: Callable[[Path], None] | None = None,
+) -> _native.Model:
     """Through files of our own writing: `save_pretrained` would change the user's config."""
     from safetensors.torch import save_file
 
-    obstacle = live.obstacle() or _native_obstacle(live.model, live.head)
-    if obstacle:
-        raise ValueError(obstacle)
     with tempfile.TemporaryDirectory() as folder:
         try:
             files = {"config.json": live.config_file(), **live.tokenizer_files()}
             weights = {name: w.contiguous() for name, w in live.model.state_dict().items()}
             save_file(weights, Path(folder, "model.safetensors"))
+            if write_more:
+                write_more(Path(folder))
         except Exception as error:
             raise ValueError(f"it cannot be copied ({str(error).strip():.80})") from None
         for name, content in files.items():
@@ -290,7 +304,7 @@ def _open_first(
     raise ValueError(f"the model cannot run {how}: {reason}; leave out route=")
 
 
-def _has_file(name: str, file: str, revision: str | None) -> bool:
+def has_file(name: str, file: str, revision: str | None) -> bool:
     from transformers.utils.hub import cached_file
 
     try:
@@ -318,7 +332,7 @@ def _find_tokenizer(given: Any, name: str, revision: str | None) -> Any:
     except Exception as error:
         raise ValueError(f"{name} has no tokenizer that loads; {remedy}") from error
     files = list(tokenizer.vocab_files_names.values())
-    if files and not any(_has_file(name, file, revision) for file in ["tokenizer.json", *files]):
+    if files and not any(has_file(name, file, revision) for file in ["tokenizer.json", *files]):
         raise ValueError(f"{name} has no tokenizer; {remedy}")
     return tokenizer
 
@@ -345,11 +359,6 @@ def find_in_memory(model: Any, options: Options) -> LiveModel | None:
             )
     elif is_instance(model, "sentence_transformers", "CrossEncoder"):
         live = LiveCrossEncoder(model)
-    elif is_instance(model, "sentence_transformers", "SentenceTransformer"):
-        raise ValueError(
-            "a SentenceTransformer embeds texts, and does not classify them; explain a function "
-            "from strings to scores, such as a similarity"
-        )
     elif is_instance(model, "torch.nn", "Module") and hasattr(model, "get_input_embeddings"):
         if given is None and not model.name_or_path:  # adapters and compiled models pass this on
             raise ValueError("the model names no checkpoint; give its tokenizer as tokenizer=")
@@ -380,7 +389,7 @@ def _load_live(name: str, options: Options) -> LiveModel:
     safely = {"revision": revision, "trust_remote_code": False}
     kinds = transformers.AutoConfig.from_pretrained(name, **safely).architectures or []
     for kind in kinds:
-        if not kind.endswith((*_CLASS_ENDINGS.values(), "ForMaskedLM", "ForPreTraining", "Model")):
+        if not kind.endswith((*_CLASS_ENDINGS.values(), "ForMaskedLM", "ForPreTraining")):
             raise ValueError(
                 f"{name} is a {kind}, which is not known to classify whole texts; use a sequence "
                 "classifier, or explain a function of strings"
@@ -395,7 +404,7 @@ def _load_live(name: str, options: Options) -> LiveModel:
             f"{name} lacks {sorted(report['missing_keys'])[0]}, so it is no trained sequence "
             "classifier; choose a fine-tuned checkpoint"
         )
-    if not _has_file(name, "modules.json", revision):
+    if not has_file(name, "modules.json", revision):
         return LiveModel(SimpleNamespace(model=model, tokenizer=tokenizer))
     if given is not None or not importlib.util.find_spec("sentence_transformers"):
         raise ValueError(
@@ -409,8 +418,16 @@ def _load_live(name: str, options: Options) -> LiveModel:
     )
 
 
-def open_named(name: str, options: Options, progress: Callback | None) -> _native.Model:
-    """A file, a folder or a hub name. PyTorch runs what the library's refusal sends there."""
+def open_named(
+    name: str,
+    options: Options,
+    progress: Callback | None,
+    otherwise: Callable[[str | None], _native.Model | None] | None = None,
+) -> _native.Model:
+    """A file, a folder or a hub name. PyTorch runs what the library's refusal sends there.
+
+    `otherwise` gets the refusal's reason first, and opens a checkpoint that is of its own kind.
+    """
     route, reason = route_of(options), None
     own_tokenizer = options.get("tokenizer") is not None
     has_torch = all(map(importlib.util.find_spec, ("transformers", "torch")))
@@ -426,6 +443,8 @@ def open_named(name: str, options: Options, progress: Callback | None) -> _nativ
     if not has_torch:
         cause = reason or "tokenizer= and the torch route need more than the library"
         raise ValueError(f"{cause}; install torch and transformers")
+    if otherwise and (handle := otherwise(reason)) is not None:
+        return handle
     try:
         live = _load_live(name, options)
     except OSError as error:

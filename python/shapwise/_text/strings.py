@@ -43,7 +43,7 @@ def _text_of(ids: Numbers) -> str:
     return text if len(ids) and ids[0] & _LEADS_TEXT else text.lstrip()
 
 
-class _Strings(TokenScorer):
+class Strings(TokenScorer):
     bounded = False  # whether its scores must be probabilities
 
     def __init__(self, function: Callable[[Any], Any], n_outputs: int) -> None:
@@ -76,7 +76,7 @@ class _Strings(TokenScorer):
         return _text_of(ids)
 
 
-class _LiveStrings(_Strings):
+class _LiveStrings(Strings):
     """The function is a live model, whose tokenizer tells of spellings and unknown words."""
 
     def __init__(self, live: LiveModel, max_length: int | None) -> None:
@@ -135,7 +135,7 @@ def open_strings(model: Any, options: Options) -> TextModel:
     if activation in (None, "auto"):
         activation = "applied" if outputs.probabilities else "none"
     chosen = {"model_name": options.get("model_name") or name_of(model), "activation": activation}
-    scorer = _Strings(function, len(outputs.names))
+    scorer = Strings(function, len(outputs.names))
     scorer.most_tokens = options.get("max_length") or MOST_TOKENS
     scorer.bounded = activation == "applied"
     opened = TextModel(scorer.open(outputs, None, None, {**options, **chosen}), model)

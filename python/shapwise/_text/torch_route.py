@@ -29,7 +29,7 @@ def tolerance(model: Any) -> float:
     return 2e-4 if model.device.type == "cpu" else max(4 * torch.finfo(model.dtype).eps, 4e-3)
 
 
-class _Torch(TokenScorer):
+class Torch(TokenScorer):
     route = "torch"
 
     def __init__(self, live: LiveModel, most_tokens: int) -> None:
@@ -184,5 +184,5 @@ def open_torch(
 ) -> _native.Model:
     outputs = Outputs(live.labels, False, "exclusive" if live.has_rival_classes else None)
     activation = options["activation"] or "none"  # a task may bring its own
-    scorer = _Torch(live, live.limit(options.get("max_length")))
+    scorer = Torch(live, live.limit(options.get("max_length")))
     return scorer.open(outputs, model_id, reason, {**options, "activation": activation})
