@@ -27,7 +27,19 @@ import polars as pl
 import pyarrow as pa
 import sklearn
 import xgboost as xgb
-from sklearn import compose, ensemble, impute, linear_model, pipeline, preprocessing, tree
+from sklearn import (
+    compose,
+    ensemble,
+    frozen,
+    impute,
+    linear_model,
+    model_selection,
+    multiclass,
+    multioutput,
+    pipeline,
+    preprocessing,
+    tree,
+)
 
 import shapwise
 
@@ -38,6 +50,7 @@ N_TRAINING, N_NEW = 160, 40
 LABELS_IN_DOUBT = "LightGBM does not record whether the labels"
 READ_OTHERWISE = "its library reads a cell of the row in another way"
 GARBLED_LABELS = "before 3.4, XGBoost garbles labels"
+NOT_STORED = "cannot be stored: (in float32|its categories are times|.* a column is constant)"
 
 
 def release(library):
@@ -193,6 +206,7 @@ class Case:
     """What the library's files do not record."""
     background: object = None
     tolerance: float = 1e-9
+    has_steps: bool = False
 
 
 def as_array(dice, frame, chance=0.2):
@@ -356,13 +370,91 @@ def draw_histogram(dice):
     return scikit_learn_case(model, kind, rows, draw_target(dice, kind, signal))
 
 
+def draw_linear(dice, kind):
+    if kind in ("real", "pair"):
+        return dice.pick(linear_model.Ridge(), linear_model.ElasticNet(0.1))
+    if kind == "positive":
+        return dice.pick(linear_model.PoissonRegressor(), linear_model.TweedieRegressor(power=1.5))
+    return linear_model.LogisticRegression(max_iter=10)
+
+
+def draw_last(dice, kind):
+    """A model of any library, maybe inside others."""
+    small, is_real = {"n_estimators": 4, "n_jobs": 1}, kind in ("real", "pair", "positive")
+    plain = {"pair": "real", "flags": "two"}.get(kind, kind)
+    bagging = ensemble.BaggingRegressor if is_real else ensemble.BaggingClassifier
+    model = dice.pick(
+        draw_trees(dice, plain),
+        (xgb.XGBRegressor if is_real else xgb.XGBClassifier)(max_depth=3, **small),
+        (lgb.LGBMRegressor if is_real else lgb.LGBMClassifier)(max_depth=3, verbose=-1, **small),
+        draw_linear(dice, plain),
+        draw_linear(dice, plain),
+        bagging(max_features=0.8, bootstrap_features=dice.chance(0.5), random_state=0, **small),
+        *([] if is_real else [ensemble.AdaBoostClassifier(n_estimators=4, random_state=0)]),
+    )
+    return maybe_held(dice, model, plain)
+
+
+def maybe_held(dice, model, kind):
+    holders = [partial(model_selection.GridSearchCV, param_grid=[{}], cv=2)]
+    if kind == "two":
+        holders += [multiclass.OneVsRestClassifier, model_selection.FixedThresholdClassifier]
+    return maybe_held(dice, dice.pick(*holders)(model), kind) if dice.chance(0.25) else model
+
+
+def one_each(dice, model, kind):
+    if kind == "flags":
+        return dice.pick(multioutput.MultiOutputClassifier, multiclass.OneVsRestClassifier)(model)
+    return multioutput.MultiOutputRegressor(model) if kind == "pair" else model
+
+
+def made_of_others(dice, model, kind, rows, signal):
+    uses_xgboost = "XGB" in repr([model, model.get_params()])
+    case = scikit_learn_case(model, kind, rows, draw_target(dice, kind, signal, not uses_xgboost))
+    case.model = frozen.FrozenEstimator(model) if dice.chance(0.1) else model
+    case.background = rows[:8]
+    in_float32 = uses_xgboost or "32" in str(pd.DataFrame(rows).dtypes.tolist())
+    case.tolerance = 1e-5 if in_float32 else 1e-9
+    return case
+
+
+def draw_wrapped(dice):
+    frame, signal = draw_table(dice, NUMBERS)
+    kind = dice.pick("real", "positive", "pair", "two", "three", "flags")
+    model = maybe_held(dice, one_each(dice, draw_last(dice, kind), kind), kind)
+    return made_of_others(dice, model, kind, as_array(dice, frame), signal)
+
+
+def draw_isolation(dice):
+    rows = as_array(dice, draw_table(dice, NUMBERS)[0])
+    model = ensemble.IsolationForest(n_estimators=4, max_samples=2 ** dice.pick(1, 3, 7))
+    model.set_params(max_features=dice.pick(1.0, 0.6), bootstrap=dice.chance(0.3), random_state=0)
+    model.fit(rows[:N_TRAINING])
+    n = model.max_samples_
+    usual = 1 if n == 2 else 2 * (np.log(n - 1) + np.euler_gamma) - 2 * (n - 1) / n
+    return Case(model, rows[N_TRAINING:], lambda rows: -usual * np.log2(-model.score_samples(rows)))
+
+
 def draw_pipeline(dice):
     frame, signal = draw_table(dice, NUMBERS + CATEGORIES[:2] + OTHERS)
-    kind = dice.pick("real", "two", "three")
-    numbers = pipeline.make_pipeline(impute.SimpleImputer(), preprocessing.StandardScaler())
+    kind = dice.pick("real", "real", "two", "two", "three", "three", "pair", "flags")
+    numbers = pipeline.make_pipeline(
+        impute.SimpleImputer(strategy=dice.pick("mean", "median"), add_indicator=dice.chance(0.3)),
+        dice.pick(
+            preprocessing.StandardScaler(),
+            preprocessing.StandardScaler(),
+            preprocessing.MinMaxScaler(),
+            preprocessing.RobustScaler(),
+            preprocessing.KBinsDiscretizer(4),
+            preprocessing.SplineTransformer(3),
+            preprocessing.QuantileTransformer(n_quantiles=20),
+            preprocessing.FunctionTransformer(np.arcsinh),
+        ),
+    )
     labels = dice.pick(
         preprocessing.OneHotEncoder(handle_unknown="ignore"),
         preprocessing.OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+        preprocessing.OneHotEncoder(handle_unknown="infrequent_if_exist", max_categories=3),
         preprocessing.OrdinalEncoder(
             handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-2
         ),
@@ -372,18 +464,13 @@ def draw_pipeline(dice):
         (numbers, [name for name in kept if is_number(frame[name])]),
         (labels, [name for name in kept if not is_number(frame[name])]),
     )
-    small = {"n_estimators": 4, "max_depth": 3, "n_jobs": 1}
-    linear = linear_model.Ridge() if kind == "real" else linear_model.LogisticRegression()
-    last = dice.pick(
-        draw_trees(dice, kind),
-        (xgb.XGBRegressor if kind == "real" else xgb.XGBClassifier)(**small),
-        (lgb.LGBMRegressor if kind == "real" else lgb.LGBMClassifier)(verbose=-1, **small),
-        linear,
+    last = draw_last(dice, kind)
+    model = dice.pick(
+        pipeline.make_pipeline(columns, one_each(dice, last, kind)),
+        one_each(dice, pipeline.make_pipeline(columns, last), kind),
     )
-    y = draw_target(dice, kind, signal, labelled=not isinstance(last, xgb.XGBModel))
-    case = scikit_learn_case(pipeline.make_pipeline(columns, last), kind, frame, y)
-    case.background = frame[:8] if last is linear else None
-    case.tolerance = 1e-5 if isinstance(last, xgb.XGBModel) else 1e-9
+    case = made_of_others(dice, maybe_held(dice, model, kind), kind, frame, signal)
+    case.has_steps = True
     return case
 
 
@@ -429,7 +516,8 @@ def in_other_frames(frame):
 def draw_case(seed):
     """Draws again for as long as the library itself refuses the table."""
     families = [draw_xgboost, draw_lightgbm, draw_histogram, draw_pipeline]
-    family = [*families, draw_xgboost, draw_lightgbm, draw_forest][seed % 7]
+    families += [draw_xgboost, draw_lightgbm, draw_forest, draw_pipeline, draw_wrapped]
+    family = draw_isolation if seed % 28 == 27 else families[seed % 9]
     for attempt in range(100):
         dice = Dice(seed, attempt)
         try:
@@ -581,11 +669,14 @@ def routes(dice, case, folder):
     others = in_other_frames(given) if is_portable else {}
     for kind, other in others.items():
         yield f"live from {kind}", partial(check_other_frame, case, other, kind)
-    if isinstance(case.model, pipeline.Pipeline):
-        return
 
     def through(check, name, save, options, given=given):
-        save(folder / name)
+        try:
+            save(folder / name)
+        except TypeError as refusal:
+            if case.has_steps and re.search(NOT_STORED, str(refusal)):
+                return "refused: a step that cannot be stored"
+            raise
         return check_or_settle(check, case, given, folder / name, options)
 
     files = [(name, save, case.file_options) for name, save in case.files.items()]
@@ -630,7 +721,7 @@ def tally(reports):
 
 
 def test_every_prediction_is_the_librarys():
-    reports = [run_seed(seed) for seed in range(70)]
+    reports = [run_seed(seed) for seed in range(72)]
     assert not [(r["seed"], r["case"], faults_of(r)) for r in reports if faults_of(r)]
     counts = tally(reports)
     assert counts["right"] > 0.85 * counts.total()

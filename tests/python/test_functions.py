@@ -17,7 +17,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.multioutput import MultiOutputClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OrdinalEncoder
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVR, LinearSVC
 
 import shapwise
 from shapwise._partitions import Shipment
@@ -30,7 +30,7 @@ def cells():
 
 def test_a_linear_model_gets_its_known_values(cells):
     model = LogisticRegression().fit(cells, np.where(cells[:, 0] > cells[:, 1], "yes", "no"))
-    result = shapwise.Explainer(model, cells, scale="log-odds")(cells[:3])
+    result = shapwise.Explainer(model.predict_proba, cells, scale="log-odds")(cells[:3])
     np.testing.assert_allclose(result.values, (cells[:3] - cells.mean(0)) * model.coef_, atol=1e-6)
     assert result.outputs == ["yes"] * 3
 
@@ -98,7 +98,7 @@ def test_a_wrong_answer_is_named(cells, function, message):
 
 def test_a_function_needs_a_background():
     with pytest.raises(ValueError, match="needs a background"):
-        shapwise.Explainer(LogisticRegression().fit([[0], [1]], [0, 1]))
+        shapwise.Explainer(SVR().fit([[0], [1]], [0, 1]))
     with pytest.raises(TypeError) as caught:
         shapwise.Explainer(lambda rows: rows[:, 0])
     assert "needs a background" in caught.value.__notes__[0]
@@ -128,7 +128,7 @@ def test_a_trained_explainer_serves_without_its_model(examples, loans, tmp_path)
 @pytest.mark.parametrize("members", [1, 2])
 def test_a_bad_row_never_reaches_the_function(cells, members):
     model = LogisticRegression().fit(cells, cells[:, :3].argmax(axis=1))  # it refuses NaN
-    explainer = shapwise.Explainer([model] * members, cells[:2])
+    explainer = shapwise.Explainer([model.predict_proba] * members, cells[:2])
     rows = cells[:4].astype(object)
     rows[1, 0] = "torn"
     expected = model.predict_proba(cells[:4])
@@ -317,7 +317,7 @@ def test_an_estimator_gets_its_columns_as_it_was_fitted(cells):
         np.testing.assert_allclose(result.predictions, search.predict(rows[:3]))
     linear = LinearRegression().fit(rows, cells[:, 0])
     np.testing.assert_allclose(
-        shapwise.Explainer(linear, cells)(backwards).predictions, cells[:, 0]
+        shapwise.Explainer(linear.predict, cells)(backwards).predictions, cells[:, 0]
     )
 
 
@@ -360,20 +360,21 @@ def test_a_trained_explainer_keeps_its_codes_whatever_sample_shows_the_columns(t
 def test_outputs_are_named_and_scaled_for_what_they_are(cells):
     answers = cells[:, :2] > 0
     both = MultiOutputClassifier(LogisticRegression()).fit(cells, answers)
-    result = shapwise.Explainer(both, cells)(cells[:2])
+    result = shapwise.Explainer(both.predict_proba, cells)(cells[:2])
     assert result.outputs == ["0:False", "0:True", "1:False", "1:True"]
     np.testing.assert_allclose(result.predictions, np.hstack(both.predict_proba(cells[:2])))
 
     share = 0.5 + cells[:, 0] / 10
     shares = LinearRegression().fit(cells, np.c_[share, 1 - share])
-    result = shapwise.Explainer(shares, cells)(cells[:2])
+    result = shapwise.Explainer(shares.predict, cells)(cells[:2])
     assert (result.outputs, result.scale) == (["0", "1"], "raw")
 
     margin = LinearSVC().fit(cells, np.where(answers[:, 0], "yes", "no"))
-    result = shapwise.Explainer(margin, cells)(cells[:1])
+    result = shapwise.Explainer(margin.decision_function, cells)(cells[:1])
     assert (result.outputs, result.scale) == (["yes"], "raw")
     margins = LinearSVC().fit(cells, np.array(list("abc"))[cells[:, :3].argmax(axis=1)])
-    assert shapwise.Explainer(margins, cells)(cells).outputs == list(margins.predict(cells))
+    for model in (margins, margins.decision_function):
+        assert shapwise.Explainer(model, cells)(cells).outputs == list(margins.predict(cells))
 
 
 @pytest.mark.parametrize("dtype", [pl.Datetime("ns"), pl.Datetime("ns", "UTC"), pl.Duration("ns")])
@@ -409,7 +410,7 @@ def test_options_are_taken_as_people_write_them(cells):
 
 def test_a_worker_gets_the_model_as_it_is_at_each_job(cells):
     rows, model = pd.DataFrame(cells), LinearRegression().fit(cells, cells[:, 0])
-    explainer = shapwise.Explainer(model, cells[:2])
+    explainer = shapwise.Explainer(model.predict, cells[:2])
     for column in (0, 1):
         model.fit(cells, cells[:, column])
         shipped = pickle.loads(pickle.dumps(Shipment(explainer, list(rows), None, 1)))
@@ -450,7 +451,7 @@ def test_rows_of_another_frame_library_are_refused_where_that_changes_their_scor
     others = pl.from_pandas(rows)
     assert model.predict(others)[1] != model.predict(rows)[1]
 
-    explainer = shapwise.Explainer(model, rows)
+    explainer = shapwise.Explainer(model.predict, rows)
     np.testing.assert_allclose(explainer(others[:1]).predictions, model.predict(others[:1]))
     with pytest.raises(ValueError, match=r"row 1: .* kind of data frame"):
         explainer(others)

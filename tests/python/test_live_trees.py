@@ -14,6 +14,7 @@ from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingRegr
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
 import shapwise
@@ -176,7 +177,7 @@ def test_a_librarys_own_matrix_is_refused_with_the_remedy(wrap):
         shapwise.Explainer(booster(), wrap(ROWS))
 
 
-@pytest.mark.parametrize("last", [Ridge(), DecisionTreeRegressor(random_state=0)])
+@pytest.mark.parametrize("last", [SVR(), Ridge(), DecisionTreeRegressor(random_state=0)])
 def test_a_pipeline_names_unseen_labels_and_marks_what_it_drops(last):
     rows = ROWS.assign(town=TOWNS)
     steps = (OneHotEncoder(handle_unknown="ignore"), ["town"]), ("passthrough", ["age", "pay"])

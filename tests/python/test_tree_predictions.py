@@ -519,7 +519,7 @@ def test_only_a_stock_sum_of_trees_is_converted():
     assert converted.name == "Renamed"
     for other in [
         Shifted(**SMALL),
-        LinearRegression(),
+        ensemble.AdaBoostRegressor(n_estimators=2),
         ensemble.GradientBoostingRegressor(init=LinearRegression(), **SMALL),
     ]:
         assert _trees.convert(other.fit(rows, signal)) is None

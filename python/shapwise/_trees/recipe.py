@@ -89,8 +89,8 @@ class _Column:
                 raise _Refused("one of its categories is an integer beyond 2^53")
             self.as_numbers()
             return float(cell)
-        if cell is not None and not isinstance(cell, str):
-            raise _Refused(f"its category {cell!r} is neither a number nor a string")
+        if isinstance(cell, np.datetime64 | np.timedelta64):
+            raise _Refused("its categories are times; make them strings")
         return self.code(label_of(cell))
 
     def code(self, label: str) -> float:
@@ -285,6 +285,8 @@ def _encoded(step: Any, column: _Column, j: int) -> _Columns:
     if step.categories_[j].dtype == np.float32:
         column = column.then("float32")
     keys = [column.key(category) for category in categories]
+    if len(set(keys)) < len(keys):
+        raise _Refused("two of its categories are spelled alike, or both mean a missing cell")
     known = {key: cell for key, cell in zip(keys, categories, strict=True) if not math.isnan(key)}
     gap = next((cell for key, cell in zip(keys, categories, strict=True) if math.isnan(key)), _NAN)
     novel = "\0" if column.source.labels and column.is_raw else -_HUGE
