@@ -1,6 +1,9 @@
+import copy
 import json
 import os
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -34,6 +37,19 @@ class Command:
 @pytest.fixture(scope="session")
 def command():
     return Command()
+
+
+@pytest.fixture(scope="session")
+def installed(command, tmp_path_factory):
+    """The program, with the script that pip puts beside it."""
+    folder, own = tmp_path_factory.mktemp("bin"), copy.copy(command)
+    own.path = Path(shutil.copy(command.path, folder))
+    (folder / "shapwise-arrow").write_text(
+        f"#!{sys.executable}\nimport sys\nsys.path.insert(0, {str(ROOT / 'python')!r})\n"
+        "from shapwise._command import main\nsys.exit(main())\n"
+    )
+    (folder / "shapwise-arrow").chmod(0o755)
+    return own
 
 
 @pytest.fixture(scope="session")

@@ -294,9 +294,7 @@ def _kept_in_arrow(column: Any) -> Any:
             return _json_cells(list(map(tables.exact_cell, column.to_list())))
     if hasattr(column, "to_arrow"):
         return column.to_arrow()
-    # Arrow cannot take rows of these.
-    plain = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
-    return column.cast(plain[str(column.type)]) if str(column.type) in plain else column
+    return column.cast(tables.without_views(column.type))
 
 
 def to_arrow(lines: Lines, origin: Origin) -> Any:

@@ -136,7 +136,7 @@ class Source:
         self._parts: list[_Part] = []
         self._kept: list[Any] = []
         self._first = 0  # the row at which the kept tables start
-        self.holds_all = True  # else only the latest frame's kept columns
+        self.holds_all = False  # else only the latest frame's kept columns
         self.carries = False  # whether they reach the output from here, and not by the records
         if not isinstance(given, Path):
             self.schema = given.schema
@@ -168,9 +168,12 @@ class Source:
         except pa.ArrowException as error:
             raise ValueError(f"the parts of {self._given} differ in a type: {error}") from None
 
+    def _schema_of(self, names: list[str]) -> Any:
+        fields = map(self.schema.field, names)
+        return need_pyarrow().schema(f.with_type(tables.without_views(f.type)) for f in fields)
+
     def _batches(self, names: list[str], size: int) -> Iterator[tuple[Any, float]]:
-        pa = need_pyarrow()
-        schema = pa.schema(self.schema.field(name) for name in names)
+        pa, schema = need_pyarrow(), self._schema_of(names)
         if not self._parts:
             is_dataset = hasattr(self._given, "to_batches")
             ahead = {"batch_readahead": 1, "fragment_readahead": 1}
@@ -191,7 +194,7 @@ class Source:
     def _tables(self, names: list[str], size: int) -> Iterator[tuple[Any, float]]:
         """Of `size` rows, whatever the row groups are. An empty input gives one without rows."""
         pa = need_pyarrow()
-        held = [pa.schema(self.schema.field(name) for name in names).empty_table()]
+        held = [self._schema_of(names).empty_table()]
         count, given = 0, False
         for table, share in self._batches(names, min(size, _ROWS_READ)):
             held.append(table)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
-from types import SimpleNamespace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -60,13 +59,6 @@ class Reasons(NamedTuple):
                 batch, settings, texts, codes, floats, step * records._step, size
             )
         return _named(codes, *_CODES) | _named(floats, *_NUMBERS), list(texts)
-
-    def choose(self, records: Records, number: Numbers) -> Any:
-        chosen = self._choose(records, number)[0]
-        table = np.rec.fromarrays(
-            [chosen["feature"].T, chosen["could_swap"].T], names="feature,could_swap"
-        )
-        return SimpleNamespace(table=table)
 
     def top(self, records: Records, number: Numbers) -> list[tuple[int, bool | None]]:
         """One record's reasons: each one's position, and whether it could swap."""

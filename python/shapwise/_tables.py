@@ -55,6 +55,19 @@ def as_pandas(inputs: Any) -> Any:
     return inputs.to_pandas() if hasattr(inputs, "to_pandas") else inputs
 
 
+def without_views(kind: Any) -> Any:
+    """Polars writes texts as views, which few of pyarrow's functions take."""
+    import pyarrow as pa
+
+    if pa.types.is_dictionary(kind):
+        return pa.dictionary(kind.index_type, without_views(kind.value_type), kind.ordered)
+    if pa.types.is_large_list(kind):
+        return pa.large_list(kind.value_field.with_type(without_views(kind.value_type)))
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(without_views(field.type)) for field in kind])
+    return {"string_view": pa.large_string(), "binary_view": pa.large_binary()}.get(str(kind), kind)
+
+
 def arrow_to_pandas(table: Any) -> Any:
     """A null would make floats of the integers beside it, so such a column gets a nullable type."""
     import pandas as pd

@@ -99,7 +99,7 @@ def stream_writer(
     """For results that are computed as they are taken. A Source knows each batch's origin."""
     columnar = is_columnar(options["format"])
     if isinstance(inputs, Source):
-        inputs.holds_all, inputs.carries = False, columnar
+        inputs.carries = columnar
     if not columnar:
         return text_writer(results, options)
 
