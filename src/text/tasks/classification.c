@@ -12,9 +12,10 @@ static bool is_reranker(const sw_task_source *source)
         return false;
 
     /* The loader reports a damaged file. */
-    (void)sw_checkpoint_settings(source->files, "config.json", &config, NULL);
-    (void)sw_checkpoint_settings(source->files, "config_sentence_transformers.json", &settings,
-                                 NULL);
+    source->model->arena.failed |=
+        sw_checkpoint_settings(source->files, "config.json", &config, NULL) == SHAPWISE_NO_MEMORY ||
+        sw_checkpoint_settings(source->files, "config_sentence_transformers.json", &settings,
+                               NULL) == SHAPWISE_NO_MEMORY;
 
     const json_object *labels = sw_json_get(config, "id2label");
     const bool is_marked =
