@@ -93,8 +93,8 @@ EXACT = {
         WHOLE,
     ),
 }
-UFUNCS = """abs floor ceil trunc rint cbrt exp expm1 log log1p log2 log10 sin cos arctan tanh arcsinh
-negative"""
+UFUNCS = """abs floor ceil trunc rint cbrt exp expm1 log log1p log2 log10 sin cos arctan tanh
+arcsinh negative"""
 ROUGH = {
     "linear splines": spline(extrapolation="linear"),
     "Yeo-Johnson": (imputed(prep.PowerTransformer()), GAPPY),

@@ -59,7 +59,7 @@ class _Operation:
 
 @dataclass(frozen=True)
 class _Column:
-    """A column at some stage, with the form that scikit-learn holds it in, which decides rounding."""
+    """A column at some stage. The form in which scikit-learn holds it decides its rounding."""
 
     source: _Source
     value: _Operation | _Source
