@@ -19,6 +19,7 @@ typedef struct sw_setup {
 
     /* The table of methods, for a model that is made of other models. */
     const sw_method *(*method_for)(const struct sw_setup *setup);
+    bool is_member; /* of an ensemble, whose members must agree on the players */
 } sw_setup;
 
 /* The outputs to explain for each row. */

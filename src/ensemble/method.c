@@ -61,8 +61,11 @@ static shapwise_status prepare(const sw_setup *setup, void **state, shapwise_err
     if (sw_chosen(interval, "ensemble"))
         made->member_options.interval = NULL;
     for (size_t m = 0; m < members->count && status == SHAPWISE_OK; m++) {
-        const sw_setup own = {members->models[m], &made->member_options, setup->stand_ins,
-                              setup->method_for};
+        const sw_setup own = {.model = members->models[m],
+                              .options = &made->member_options,
+                              .stand_ins = setup->stand_ins,
+                              .method_for = setup->method_for,
+                              .is_member = true};
 
         made->members[m].method = setup->method_for(&own);
         status = made->members[m].method->prepare(&own, &made->members[m].state, error);

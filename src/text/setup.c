@@ -207,6 +207,7 @@ shapwise_status sw_text_setup_create(const sw_setup *given, void **setup, shapwi
         return sw_no_memory(error);
     made->model = given->model;
     made->options = given->options;
+    made->is_member = given->is_member;
 
     shapwise_status status = read_options(given, made, error);
 
