@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -33,7 +34,11 @@ class OnnxClassifier:
 
 
 def fastest_classifier(
-    bench: Bench, folder: Path, ids: np.ndarray, precision: str
+    bench: Bench,
+    folder: Path,
+    ids: np.ndarray,
+    precision: str,
+    batch_tokens: Sequence[int] = BATCH_TOKENS,
 ) -> OnnxClassifier:
     """Tries each graph and batch size on copies of one sequence of token ids."""
     options = onnxruntime.SessionOptions()
@@ -42,7 +47,7 @@ def fastest_classifier(
     for path in _graphs(bench, folder, precision):
         classifier = OnnxClassifier(onnxruntime.InferenceSession(path, options), path.stem)
         classifier(ids[None], np.ones_like(ids[None]))
-        candidates += [replace(classifier, batch_size=n // len(ids)) for n in BATCH_TOKENS]
+        candidates += [replace(classifier, batch_size=n // len(ids)) for n in batch_tokens]
 
     def seconds_a_sequence(classifier: OnnxClassifier) -> float:
         batches = max(BATCH_TOKENS[1] // (classifier.batch_size * len(ids)), 1)

@@ -9,6 +9,9 @@ import pytest
 import torch
 from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification, AutoTokenizer
 
+from bench import family_models
+from bench.harness import checkpoint
+
 # Each classifier, with the language model that the command should pick for it.
 MODELS = {
     "distilbert/distilbert-base-uncased-finetuned-sst-2-english": (
@@ -16,6 +19,9 @@ MODELS = {
     ),
     "cross-encoder/nli-MiniLM2-L6-H768": "FacebookAI/roberta-base",
     "cross-encoder/ms-marco-MiniLM-L6-v2": "google-bert/bert-base-uncased",
+    "DeBERTa": None,
+    "ModernBERT": family_models.BODIES["ModernBERT"],
+    "MPNet": None,
 }
 SINGLE = {"text": "The plot is unsubtle but the cast never gives up"}
 PAIR = {"text": "The plot is unsubtle but fun", "text_pair": "Here the cast never gives up"}
@@ -24,10 +30,11 @@ DONOR = "a quiet and heartwarming portrait of one stubborn father"
 
 
 class Peer:
-    def __init__(self, name, checkpoint):
-        self.name, self.folder = name, checkpoint(name)
-        self.language_folder = checkpoint(MODELS[name])
-        self.row = PAIR if name.startswith("cross-encoder") else SINGLE
+    def __init__(self, name, cache):
+        self.language_name = MODELS[name]
+        self.row = PAIR if name.startswith(("cross-encoder", "DeBERTa")) else SINGLE
+        self.name = name if "/" in name else family_models.classifier(name, cache)
+        self.folder = checkpoint(name) if "/" in name else self.name
         self.tokenizer = AutoTokenizer.from_pretrained(self.folder)
         self.model = AutoModelForSequenceClassification.from_pretrained(self.folder)
 
@@ -82,12 +89,12 @@ class Peer:
 
     @cached_property
     def language_model(self):
-        return AutoModelForMaskedLM.from_pretrained(self.language_folder)
+        return AutoModelForMaskedLM.from_pretrained(checkpoint(self.language_name))
 
 
 @pytest.fixture(scope="module", params=MODELS)
-def peer(request, checkpoint):
-    return Peer(request.param, checkpoint)
+def peer(request, build):
+    return Peer(request.param, build / "bench-cache")
 
 
 def records(build, command, peer, row, *options):
@@ -108,11 +115,21 @@ def coalitions(record):
 def test_whole_texts(build, peer):
     [record] = records(build, "predict", peer, peer.row, "--activation", "none")
     expected = peer.logits(peer.encode(peer.row))
-    np.testing.assert_allclose(list(record["outputs"].values()), expected, rtol=0, atol=1e-3)
+    np.testing.assert_allclose(list(record["outputs"].values()), expected, rtol=0, atol=1e-4)
+
+
+def test_a_text_past_every_window_and_bucket(build, peer):
+    row = {"text": "It was the best of films, it was the worst of films. " * 20}
+    row |= {"text_pair": "It is good."} if "text_pair" in peer.row else {}
+    [record] = records(build, "predict", peer, row, "--activation", "none")
+    expected = peer.logits(peer.encode(row))
+    np.testing.assert_allclose(list(record["outputs"].values()), expected, rtol=0, atol=1e-4)
 
 
 @pytest.mark.parametrize("baseline", ["pad", "delete", "mask", "random", "conditional"])
 def test_coalitions(build, peer, baseline, tmp_path):
+    if baseline == "conditional" and not peer.language_name:
+        pytest.skip("no known language model has this vocabulary")
     (tmp_path / "donor.txt").write_text(DONOR + "\n")
     needs = {"random": ["--corpus", tmp_path / "donor.txt"], "conditional": ["--candidates", "1"]}
     options = ["--baseline", baseline, "--scale", "raw", "--target", "all"]
@@ -121,6 +138,6 @@ def test_coalitions(build, peer, baseline, tmp_path):
 
     absences = [PLAYERS, PLAYERS[1:], PLAYERS[:1], []]
     expected = np.transpose([peer.logits(getattr(peer, baseline)(gone)) for gone in absences])
-    np.testing.assert_allclose([coalitions(r) for r in found], expected, rtol=0, atol=1e-3)
+    np.testing.assert_allclose([coalitions(r) for r in found], expected, rtol=0, atol=1e-4)
     if baseline == "conditional":
-        assert found[0]["method"]["language_model"] == MODELS[peer.name]
+        assert found[0]["method"]["language_model"] == peer.language_name

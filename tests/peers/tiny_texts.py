@@ -6,18 +6,20 @@ import transformers as hf
 PIECES = "[PAD] [UNK] [CLS] [SEP] [MASK] the plot film is was great dull fun not but . , ##s The é"
 SIZES = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
 ENDS = {"bos_token_id": 2, "cls_token_id": 2, "eos_token_id": 3, "sep_token_id": 3}
+DISENTANGLED = {"relative_attention": True, "position_biased_input": False}
+DISENTANGLED |= {"pos_att_type": ["p2c", "c2p"], "position_buckets": 8}
 ARCHITECTURES = {
     "bert": {},
     "roberta": {"type_vocab_size": 2},
     "distilbert": {"hidden_dim": 32},
-    "electra": {"embedding_size": 16},
+    "electra": {"embedding_size": 8},
     "albert": {"embedding_size": 16},
     "convbert": {"embedding_size": 16},
     "fnet": {},
     "mpnet": {},
     "nystromformer": {},
-    "deberta-v2": {"relative_attention": True, "position_biased_input": False},
-    "modernbert": ENDS,
+    "deberta-v2": DISENTANGLED,
+    "modernbert": ENDS | {"local_attention": 4},
     "gpt2": {"bos_token_id": 2, "eos_token_id": 3},
     "xlnet": {"d_head": 8, "d_inner": 32},
 }
@@ -30,7 +32,7 @@ def tiny_tokenizer(**settings):
 def tiny_model(kind="bert", auto=hf.AutoModelForSequenceClassification, seed=0, **settings):
     torch.manual_seed(seed)
     usual = {"vocab_size": 24, "intermediate_size": 32, "pad_token_id": 0} | ARCHITECTURES[kind]
-    model = auto.from_config(hf.AutoConfig.for_model(kind, **SIZES, **usual, **settings))
+    model = auto.from_config(hf.AutoConfig.for_model(kind, **SIZES | usual | settings))
     for weight in model.parameters():
         weight.data += 0.3 * torch.randn_like(weight)
     return model.eval()

@@ -1,0 +1,58 @@
+"""A real-sized classifier of each newer family, for the benchmarks and the peers' tests."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers as hf
+from sklearn.linear_model import LogisticRegression
+
+from bench import texts
+from bench.harness import checkpoint
+
+DEBERTA = "cross-encoder/nli-deberta-v3-small"
+BODIES = {
+    "ModernBERT": "answerdotai/ModernBERT-base",
+    "MPNet": "sentence-transformers/all-mpnet-base-v2",
+}
+FAMILIES = ("DeBERTa", *BODIES, "ELECTRA")
+
+
+def classifier(family: str, cache: Path) -> Path:
+    if family == "DeBERTa":
+        return checkpoint(DEBERTA)
+    folder = cache / family.lower()
+    if not folder.exists():
+        torch.manual_seed(0)
+        draft = folder.with_suffix(".draft")
+        for part in _tuned(BODIES[family]) if family in BODIES else _random_electra():
+            part.save_pretrained(draft)
+        draft.rename(folder)
+    return folder
+
+
+def _tuned(name: str) -> tuple[Any, Any]:
+    """Fits only the last layer, to the example corpus as DistilBERT labels it."""
+    lines = texts.CORPUS.read_text().splitlines()
+    teacher = hf.pipeline("text-classification", str(checkpoint(texts.MODEL)))
+    labels = [answer["label"] for answer in teacher(lines, batch_size=16)]
+    tokenizer = hf.AutoTokenizer.from_pretrained(checkpoint(name))
+    model = hf.AutoModelForSequenceClassification.from_pretrained(
+        checkpoint(name), id2label=dict(enumerate(sorted(set(labels))))
+    )
+    last, seen = getattr(model.classifier, "out_proj", model.classifier), []
+    with torch.no_grad(), last.register_forward_pre_hook(lambda _, given: seen.append(given[0])):
+        model(**tokenizer(lines, padding=True, return_tensors="pt"))
+    inputs = seen[0].numpy()
+    fit = LogisticRegression(C=100 / inputs.var(axis=0).sum()).fit(inputs, labels)
+    halves = np.array([-0.5, 0.5], np.float32)
+    last.weight.data = torch.tensor(halves[:, None] * fit.coef_).float()
+    last.bias.data = torch.tensor(halves * fit.intercept_).float()
+    return model, tokenizer
+
+
+def _random_electra() -> tuple[Any, Any]:
+    """ELECTRA-small's shape, which is the one with a projection."""
+    model = hf.ElectraForSequenceClassification(hf.ElectraConfig())
+    return model, hf.BertTokenizer.from_pretrained(checkpoint(texts.MODEL))
