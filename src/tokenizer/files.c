@@ -145,8 +145,8 @@ static bool read_older_files(sw_tokenizer_loader *loader, const char *class_name
     if (find_file(loader, "spm.model")) {
         loader->status =
             sw_fail(loader->error, SHAPWISE_INVALID,
-                    "%s has its tokenizer only as spm.model; load it with transformers' "
-                    "AutoTokenizer, whose save_pretrained adds a tokenizer.json",
+                    "%s has its tokenizer only as spm.model; add a tokenizer.json with "
+                    "transformers' save_pretrained, or from Python give route=\"torch\"",
                     loader->folder);
         return false;
     }
