@@ -9,8 +9,10 @@ import pytest
 import torch
 import transformers as hf
 
+import shapwise
+from tests.peers.task_peers import PEERS
 from tests.peers.test_encoder import run_encoder
-from tests.peers.tiny_texts import saved, tiny_model, tiny_tokenizer
+from tests.peers.tiny_texts import logits_of, saved, tiny_model, tiny_tokenizer
 
 FAMILIES = ["deberta-v2", "electra", "modernbert", "mpnet"]
 CHOICES = {
@@ -75,3 +77,41 @@ def test_language_models(kind, settings, build, tmp_path):
     model, (ids, seen) = tiny_model(kind, hf.AutoModelForMaskedLM, **settings), masked_text(0, 30)
     ours, theirs = logits_both_ways(build, tmp_path, model, ids, seen, places=[1, 5])
     np.testing.assert_allclose(ours, theirs[seen[[1, 5]]].ravel(), rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize("task", ["entities", "answers"])
+@pytest.mark.parametrize("kind", FAMILIES)
+def test_heads_on_tokens(kind, task, tmp_path):
+    tags = {"id2label": {0: "O", 1: "B-PER", 2: "I-PER"}} if task == "entities" else {}
+    model, tokenizer = tiny_model(kind, PEERS[task].auto, **tags), tiny_tokenizer()
+    tokenizer.model_input_names = ["input_ids", "attention_mask"]
+    folder, text = saved(tmp_path, model, tokenizer), "the plot was not great but fun"
+    row = {"text": text} if task == "entities" else {"text": "is the film dull", "text_pair": text}
+    row, players = row | {"span": "great"}, ["the plot", "but"]
+    expected = PEERS[task](folder, row, {}, players).game("pad")
+    for given, options in [(folder, {}), (model, {"tokenizer": tokenizer})]:
+        explainer = shapwise.Explainer(given, target="all", route="native", **options)
+        lines = explainer(row | {"words": players}).lines
+        ends = [[line["base"], line["prediction"]] for line in lines]
+        np.testing.assert_allclose(ends, expected[:, [0, -1]], rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", FAMILIES)
+def test_a_head_that_was_never_trained_is_refused(kind, tmp_path):
+    base = saved(tmp_path / "base", tiny_model(kind, hf.AutoModel), tiny_tokenizer())
+    fresh = hf.AutoModelForSequenceClassification.from_pretrained(base)
+    for given in [fresh, saved(tmp_path / "fresh", fresh, tiny_tokenizer())]:
+        with pytest.raises(ValueError, match="never trained"):
+            shapwise.Explainer(given)
+
+
+@pytest.mark.parametrize(("setting", "value"), [("conv_kernel_size", 3), ("embedding_size", 8)])
+def test_a_variant_of_deberta_falls_back_to_torch(setting, value, tmp_path):
+    model, tokenizer = tiny_model("deberta-v2", **{setting: value}), tiny_tokenizer()
+    folder, text = saved(tmp_path, model, tokenizer), "the plot is fun"
+    with pytest.raises(ValueError, match=setting):
+        shapwise.Explainer(folder, route="native")
+    found = shapwise.Explainer(folder, scale="raw", target="all")(text)
+    assert found[0].method["route"] == "torch"
+    expected = logits_of(model, tokenizer, text)
+    np.testing.assert_allclose(found.predictions.ravel(), expected, rtol=0, atol=1e-4)

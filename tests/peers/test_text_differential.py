@@ -27,6 +27,7 @@ from tests.peers.tiny_texts import (
 pytestmark = pytest.mark.filterwarnings("ignore:.* texts were cut")
 
 WORDS = [*PIECES.split()[5:17], "plots", "The", "GREAT", "É", "splendid", "<new>", "[SEP]"]
+NATIVE = ["bert", "deberta-v2", "bert", "modernbert", "mpnet", "bert", "electra"]
 HEADS = [
     {"num_labels": 1},
     {"num_labels": 3},
@@ -87,7 +88,8 @@ def draw_case(draw, model, tokenizer, folder):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SHAPWISE_DRAWS", "52"))))
 def test_predictions_are_the_librarys(seed, tmp_path):
     draw = random.Random(seed)
-    kind = list(ARCHITECTURES)[seed // 2 % len(ARCHITECTURES)] if seed % 2 else "bert"
+    kinds = list(ARCHITECTURES) if seed % 2 else NATIVE
+    kind = kinds[seed // 2 % len(kinds)]
     model, tokenizer = tiny_model(kind, seed=seed, **draw.choice(HEADS)), draw_tokenizer(draw)
     model.name = kind
     form, given, options, theirs = draw_case(draw, model, tokenizer, tmp_path)
