@@ -92,10 +92,16 @@ def test_a_summary_shows_only_its_own_models_dots(show):
     assert page.each("option")[:2] == ["old · 2 rows", "new · 1 row"]
 
 
+def tab_to_search(page):
+    page.press(*["Tab"] * len(page.each(".summary button")), "Tab")
+    assert page.each(":focus", "type") == ["search"]
+
+
 def test_it_works_by_keyboard(show):
     rows = list(table_rows(30))
     page = show(rows)
-    page.press("Tab", "Tab", "ArrowDown", "Tab", "ArrowDown")  # search, sort, list
+    tab_to_search(page)
+    page.press("Tab", "ArrowDown", "Tab", "ArrowDown")  # sort, list
     second = sorted(rows, key=lambda row: -row["prediction"])[1]["index"]
     assert page.each("h3") == [f"Row {second} · id loan{second}z"]
     page.press("Home")
@@ -136,7 +142,7 @@ def test_a_long_file_is_sampled_and_says_so(show):
     )
     assert shown == sorted(set(shown))
     assert sum(index < 8000 for index in shown) == pytest.approx(5000, abs=150)
-    page.press("Tab")
+    tab_to_search(page)
     page.call("Input.insertText", text=f"LOAN{shown[-1]}z")
     assert page.each(".rows .title") == [f"Row {shown[-1]} · id loan{shown[-1]}z"]
 
