@@ -83,6 +83,23 @@ static PyObject *set_labels(native_call *call, PyObject *arguments)
     Py_RETURN_NONE;
 }
 
+static PyObject *set_weights(native_call *call, PyObject *arguments)
+{
+    shapwise_rows *rows;
+    Py_buffer view;
+
+    if (!PyArg_ParseTuple(arguments, "O&y*", as_rows, &rows, &view))
+        return NULL;
+
+    const double *weights = view.buf;
+    bool ok = true;
+
+    for (size_t row = 0; ok && row < (size_t)view.len / sizeof *weights; row++)
+        ok = succeeded(call, shapwise_rows_set_weight(rows, row, weights[row], &call->error));
+    PyBuffer_Release(&view);
+    Py_RETURN_NONE;
+}
+
 static PyObject *unpack_rows(native_call *Py_UNUSED(call), PyObject *arguments)
 {
     shapwise_rows *rows;
@@ -215,10 +232,9 @@ static PyObject *next_rows(native_call *call, PyObject *arguments)
     return Py_BuildValue("Nd", handle_new(ROWS, rows, NULL), shapwise_reader_fraction(reader));
 }
 
-const native_function row_functions[] = {{"text_rows", text_rows},     {"cell_rows", cell_rows},
-                                         {"open_reader", open_reader}, {"next_rows", next_rows},
-                                         {"read_cells", read_cells},   {"unpack_rows", unpack_rows},
-                                         {"set_labels", set_labels},   {"set_span", set_span},
-                                         {"set_keep", set_keep},       {"set_error", set_error},
-                                         {"renumber", renumber},       {"borrow_rows", borrow_rows},
-                                         {"count_rows", count_rows},   {0}};
+const native_function row_functions[] = {
+    {"text_rows", text_rows},     {"cell_rows", cell_rows},   {"open_reader", open_reader},
+    {"next_rows", next_rows},     {"read_cells", read_cells}, {"unpack_rows", unpack_rows},
+    {"set_labels", set_labels},   {"set_span", set_span},     {"set_weights", set_weights},
+    {"set_keep", set_keep},       {"set_error", set_error},   {"renumber", renumber},
+    {"borrow_rows", borrow_rows}, {"count_rows", count_rows}, {0}};

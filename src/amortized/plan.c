@@ -45,7 +45,7 @@ static const char *objection(const sw_setup *setup, const sw_trained *trained, c
     const shapwise_options *options = setup->options;
     const bool bounds = sw_chosen(interval, "bounds"), ensemble = trained->heads.n_vectors == 2;
 
-    if (setup->stand_ins)
+    if (setup->stand_ins || setup->options->background_weights)
         return "a trained explainer has learned what stands in for absent cells; drop --background";
     if (options->samples)
         return "a trained explainer draws no background rows; drop --samples";
@@ -121,21 +121,18 @@ static shapwise_status plan_bounds(const sw_setup *setup, sw_amortized_plan *pla
     plan->ensemble = sw_bounds_of(plan->original, range, setup->options->level);
     plan->predictor = sw_bounds_predictor(&plan->ensemble);
 
-    plan->game = (sw_table_game){
-        .predictor = &plan->predictor,
-        .groups = &plan->used.groups,
-        .background = sw_arena_copy(&plan->arena, background->cells, background->count,
-                                    background->n_columns * sizeof *background->cells),
-        .n_background = background->count};
+    plan->game = (sw_table_game){.predictor = &plan->predictor, .groups = &plan->used.groups};
 
     sw_put_string(method, "prediction_interval", range ? "range" : "t");
     sw_put_count(method, "members", plan->original->n_members);
 
-    const shapwise_status status =
-        choose_scale(setup, sw_raw_is_response(setup->model->signature.link), "bounds explain",
-                     &plan->scale, error);
+    shapwise_status status;
 
-    return status == SHAPWISE_OK ? sw_method_put_background(method, background, error) : status;
+    if ((status = sw_table_background_make(setup, &plan->arena, &plan->game.background, error)) ||
+        (status = choose_scale(setup, sw_raw_is_response(setup->model->signature.link),
+                               "bounds explain", &plan->scale, error)))
+        return status;
+    return sw_method_put_background(method, background, error);
 }
 
 void sw_amortized_plan_free(void *state)

@@ -123,7 +123,7 @@ shapwise_status shapwise_model_read_cells(const shapwise_model *model, size_t co
     double *read = sw_arena_alloc(&arena, count, sizeof *read);
     shapwise_status status = SHAPWISE_OK;
 
-    for (size_t i = 0; !reader.model->n_labels && i < count; i++)
+    for (size_t i = 0; !sw_column_has_labels(reader.model) && i < count; i++)
         notation.read |= sw_cell_evidence(sw_span_of(texts[i]));
     for (size_t i = 0; status == SHAPWISE_OK && !arena.failed && i < count; i++) {
         shapwise_error fault;
@@ -156,7 +156,7 @@ shapwise_status shapwise_model_encode_label(const shapwise_model *model, size_t 
     const sw_column *known =
         model && column < model->signature.n_columns ? &model->signature.columns[column] : NULL;
 
-    if (known && label && !known->n_labels)
+    if (known && label && !sw_column_has_labels(known))
         return sw_fail(
             error, SHAPWISE_INVALID,
             "column \"%s\" has no labels in the model, so \"%.*s\" means nothing there; give %s",

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "core/label_hash.h"
 #include "core/results.h"
 
 enum { COMPARED_BYTES = 48 };
@@ -72,6 +73,11 @@ static size_t distance(const char *a, const char *b, size_t limit)
 const char *sw_unseen_note(const sw_column *column, const char *label, const char *place,
                            sw_arena *arena)
 {
+    if (column->hashed)
+        return sw_arena_printf(
+            arena, "The model has not seen \"%s\" in %s%s, and reads it as none of its categories.",
+            label, column->name, place);
+
     const char *nearest = column->labels[0];
 
     for (size_t i = 0, least = SIZE_MAX; i < column->n_labels; i++) {
@@ -96,10 +102,11 @@ static const char *describe_unseen(const sw_signature *signature, const shapwise
     const char *const *labels = rows->items[row].labels;
     const sw_column *column = &signature->columns[j];
     const double cell = rows->cells[row * rows->n_columns + j];
+    const bool unseen = column->hashed
+                            ? column->knows_all && !sw_label_hash_is_known(column, cell)
+                            : column->n_labels && (isnan(cell) || cell == column->unseen);
 
-    if (!labels[j] || !column->n_labels || !(isnan(cell) || cell == column->unseen))
-        return NULL;
-    return sw_unseen_note(column, labels[j], place, arena);
+    return labels[j] && unseen ? sw_unseen_note(column, labels[j], place, arena) : NULL;
 }
 
 void sw_note_unseen(const sw_signature *signature, const shapwise_rows *rows, size_t row,

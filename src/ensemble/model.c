@@ -117,7 +117,7 @@ static const char *find_difference(const sw_signature *a, const sw_signature *b)
 
         if (!(a->unnamed && b->unnamed) && strcmp(first->name, second->name) != 0)
             return "column names";
-        if (first->n_labels != second->n_labels ||
+        if (first->hashed != second->hashed || first->n_labels != second->n_labels ||
             !same_strings(first->labels, second->labels, first->n_labels))
             return "categories";
         if (!same_unseen(first, second))

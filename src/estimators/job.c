@@ -149,9 +149,19 @@ static double log_of_mean(const sw_job *job, const sw_moments *probabilities)
     return log(mean) + (job->noisy ? unseen * relative_error * relative_error / 2 : 0);
 }
 
-/* Adds one call's scores to its group. The group's last call writes the worths. */
-static void add_to_group(const sw_job *job, const double *raw, const batch *calls, double *worths)
+/* A draw's weight stretches its worths away from the prediction, which all draws share. Their plain
+ * mean is then the weighted one, so estimators need not know of weights. */
+static double weighted(const sw_job *job, uint64_t draw, double prediction, double score)
 {
+    const double *weights = job->game->draw_weights;
+
+    return weights ? prediction + weights[draw] * (score - prediction) : score;
+}
+
+/* Adds one call's scores to its group. The group's last call writes the worths. */
+static void add_to_group(const sw_job *job, const batch *calls, size_t call, double *worths)
+{
+    const double *raw = calls->raw + call * job->game->n_outputs;
     sw_moments *group = calls->group;
 
     for (size_t c = 0; c < job->n_channels; c++) {
@@ -161,7 +171,9 @@ static void add_to_group(const sw_job *job, const double *raw, const batch *call
 
         if (job->game->rounding.n_checks)
             sw_rounding_add(job->game, raw, own->output, own->scale, calls->scratch, &own->shifts);
-        sw_moments_add(&group[c], logarithm ? exp(score) : score);
+        sw_moments_add(&group[c],
+                       weighted(job, calls->draws[call], logarithm ? 0 : job->predictions[c],
+                                logarithm ? exp(score) : score));
         if (group[c].count == (double)job->group) {
             worths[c] = logarithm ? log_of_mean(job, &group[c]) : group[c].mean;
             group[c] = (sw_moments){0};
@@ -201,11 +213,51 @@ bool sw_job_score(sw_job *job, size_t count, sw_coalition_fn coalition, const vo
         fill_batch(job, coalition, context, first, size, &calls);
         call_game(job, &calls, size);
         for (size_t i = 0; job->status == SHAPWISE_OK && i < size; i++)
-            add_to_group(job, calls.raw + i * job->game->n_outputs, &calls,
-                         worths + (first + i) / job->group * job->n_channels);
+            add_to_group(job, &calls, i, worths + (first + i) / job->group * job->n_channels);
     }
     sw_arena_free(&arena);
     return check_finite(job, worths, count * job->n_channels);
+}
+
+bool sw_job_walk(sw_job *job, size_t count, const size_t *ranks, const uint64_t *slots,
+                 uint64_t calls, double *worths)
+{
+    const sw_game *game = job->game;
+    const size_t length = job->n_players + 1;
+    const uint64_t seed = sw_job_seed(job, "draws", 0);
+    const sw_work work = work_of(job, calls);
+    sw_arena arena = {0};
+    uint64_t *draws = sw_arena_alloc(&arena, count, sizeof *draws);
+    double *raw = sw_arena_alloc(&arena, count * length, game->n_outputs * sizeof *raw);
+
+    for (size_t k = 0; draws && job->noisy && k < count; k++)
+        draws[k] = sw_shuffled(seed, game->n_draws, slots[k]);
+    job->calls += calls;
+    if (sw_job_check(job, &arena))
+        job->status =
+            game->walk(game->context, &(sw_game_walks){count, ranks, draws}, raw, job->error);
+    for (size_t k = 0; job->status == SHAPWISE_OK && k < count; k++) {
+        for (size_t c = 0; c < job->n_channels; c++) {
+            double worth = 0;
+
+            /* Many steps change nothing, and a scale costs as much as a step. */
+            for (size_t at = k * length; at < (k + 1) * length; at++) {
+                const double *own = raw + at * game->n_outputs;
+                bool changed = at == k * length;
+
+                for (const double *one = own; !changed && one < own + game->n_outputs; one++)
+                    changed = *one != *(one - game->n_outputs);
+                if (changed)
+                    worth = weighted(job, draws[k], job->predictions[c],
+                                     score_on(job, own, &job->channels[c]));
+                worths[at * job->n_channels + c] = worth;
+            }
+        }
+    }
+    if (job->status == SHAPWISE_OK)
+        job->status = sw_work_report(&work, 1, job->error);
+    sw_arena_free(&arena);
+    return check_finite(job, worths, count * length * job->n_channels);
 }
 
 static uint64_t write_listed(const sw_job *job, const void *context, size_t number, uint8_t *mask)

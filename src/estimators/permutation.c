@@ -5,6 +5,7 @@
  * gain. The reverse walk may follow. For the Shapley interaction index, each coalition on the way
  * is also scored with each player flipped. */
 #include <math.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/random.h"
@@ -316,6 +317,9 @@ static void report_observations(const observation_set *observations, sw_job *job
 
 enum { CHUNK_COALITIONS = 8192, FIRST_LOOK = 32 };
 
+/* A game that scores whole walks takes many at once, so its chunks are larger. */
+enum { CHUNK_WALKS = 1024, MOST_CHUNK_STEPS = 1 << 21 };
+
 typedef struct {
     sw_job *job;
     walk_plan walk;
@@ -376,6 +380,52 @@ static uint64_t write_step(const sw_job *job, const void *context, size_t number
     return slot_of(&state->observations, state->observations.count + observation);
 }
 
+static bool takes_whole_walks(const sw_job *job)
+{
+    return job->game->walk && !sw_job_pairs(job) && job->group == 1;
+}
+
+/* Fills the chunk's worths from the game's `walk`. A reverse walk follows its own. */
+static bool score_whole_walks(const walker *state, size_t count)
+{
+    sw_job *job = state->job;
+    const size_t n = job->n_players, width = job->n_channels, ways = 1 + state->walk.reversed;
+    sw_arena arena = {0};
+    size_t *ranks = sw_arena_alloc(&arena, count * ways, n * sizeof *ranks);
+    uint64_t *slots = sw_arena_alloc(&arena, count * ways, sizeof *slots);
+    double *steps = sw_arena_alloc(&arena, count * ways * (n + 1), width * sizeof *steps);
+
+    for (size_t k = 0; !arena.failed && k < count * ways; k++) {
+        const size_t *own = state->ranks + k / ways * n;
+
+        slots[k] = slot_of(&state->observations, state->observations.count + k / ways);
+        for (size_t i = 0; i < n; i++)
+            ranks[k * n + i] = k % ways ? n - 1 - own[i] : own[i];
+    }
+    if (sw_job_check(job, &arena))
+        sw_job_walk(job, count * ways, ranks, slots, count * state->length, steps);
+    for (size_t k = 0; job->status == SHAPWISE_OK && k < count; k++) {
+        const size_t forward = forward_length(&state->walk);
+        const double *own = steps + k * ways * (n + 1) * width, *end = own + ways * (n + 1) * width;
+        double *worths = state->worths + k * state->length * width;
+
+        memcpy(worths, own + !job->noisy * width, forward * width * sizeof *worths);
+        for (size_t i = 0; forward + i < state->length; i++)
+            memcpy(worths + (forward + i) * width, end - (i + 2) * width, width * sizeof *worths);
+    }
+    sw_arena_free(&arena);
+    return job->status == SHAPWISE_OK;
+}
+
+static size_t chunk_size(const walk_plan *walk)
+{
+    const size_t length = walk_length(walk);
+
+    if (takes_whole_walks(walk->job))
+        return sw_min_size(CHUNK_WALKS >> walk->reversed, sw_pieces(MOST_CHUNK_STEPS, length));
+    return sw_max_size(1, CHUNK_COALITIONS / length);
+}
+
 static bool observe_until(walker *state, uint64_t total)
 {
     sw_job *job = state->job;
@@ -387,7 +437,9 @@ static bool observe_until(walker *state, uint64_t total)
 
         for (size_t k = 0; k < count; k++)
             sw_random_order(&random, n, state->ranks + k * n);
-        if (!sw_job_score(job, count * state->length, write_step, state, state->worths))
+        if (takes_whole_walks(job)
+                ? !score_whole_walks(state, count)
+                : !sw_job_score(job, count * state->length, write_step, state, state->worths))
             return false;
         for (size_t k = 0; k < count; k++) {
             observe_walk(&state->walk, state->ranks + k * n, state->worths + k * stride,
@@ -405,7 +457,7 @@ static void run(sw_job *job, sw_arena *arena)
     const walk_plan walk = {job, is_antithetic(job), base};
     const size_t length = walk_length(&walk);
     const uint64_t most = affordable_walks(job) / (1 + walk.reversed);
-    const size_t capacity = sw_min_size(most, sw_max_size(1, CHUNK_COALITIONS / length));
+    const size_t capacity = sw_min_size(most, chunk_size(&walk));
     walker state = {
         .job = job,
         .walk = walk,

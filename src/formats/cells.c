@@ -1,10 +1,11 @@
 #include "formats/cells.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/number.h"
+#include "core/label_hash.h"
 
 enum { LONGEST_CELL = 400, GROUP = 3 };
 
@@ -148,7 +149,7 @@ static shapwise_status settle_number(const sw_cell_reader *reader, sw_span cell,
         return sw_fail(error, SHAPWISE_INVALID, "\"%.*s\" is not a number; correct it, or %s",
                        SW_QUOTED(cell), found.marks ? "change --decimal" : "name it in --missing");
     if (seen && !(seen & marks) && reader->notation->allowed == SW_MARK_EITHER &&
-        !reader->model->n_labels)
+        !sw_column_has_labels(reader->model))
         return sw_fail(error, SHAPWISE_INVALID,
                        "\"%.*s\" has another decimal mark than the first rows; write all with one, "
                        "and name it in --decimal",
@@ -274,11 +275,42 @@ static double read_label(const sw_cell_reader *reader, sw_span text, bool *unsee
     return *unseen ? reader->model->unseen : (double)match.position;
 }
 
+static bool knows(const sw_cell_reader *reader, sw_span label)
+{
+    return sw_label_hash_is_known(reader->model, sw_label_hash(label));
+}
+
+sw_span sw_cell_spelling(const sw_cell_reader *reader, sw_span text, char digits[SW_NUMBER_SIZE])
+{
+    const sw_span bare = sw_span_trim(text);
+    const bool padded = reader->notation->padded && sw_span_opens(text, " ");
+    double number = NAN;
+
+    if (knows(reader, text))
+        return text;
+    if (reader->notation->separator == '|')
+        text = bare;
+    else if (padded)
+        text = (sw_span){text.bytes + 1, text.size - 1};
+    if (knows(reader, text) || (is_digit(bare, 1) && bare.bytes[0] == '0') ||
+        settle_number(reader, bare, &number, NULL) || !(fabs(number) < 0x1p53) ||
+        number != floor(number))
+        return text;
+    (void)snprintf(digits, SW_NUMBER_SIZE, "%lld", (long long)number);
+    return knows(reader, sw_span_of(digits)) ? sw_span_of(digits) : text;
+}
+
 shapwise_status sw_cell_read(const sw_cell_reader *reader, sw_span text, double *cell, bool *unseen,
                              shapwise_error *error)
 {
     shapwise_status status = SHAPWISE_OK;
+    char digits[SW_NUMBER_SIZE];
 
+    if (reader->model->hashed) {
+        *cell = sw_label_hash(sw_cell_spelling(reader, text, digits));
+        *unseen = reader->model->knows_all && !sw_label_hash_is_known(reader->model, *cell);
+        return SHAPWISE_OK;
+    }
     *unseen = false;
     *cell = reader->model->n_labels ? read_label(reader, text, unseen) : NAN;
     if (reader->model->n_labels || sw_cell_is_missing(text))

@@ -3,6 +3,7 @@
 #ifndef SW_FORMATS_CELLS_H
 #define SW_FORMATS_CELLS_H
 
+#include "base/number.h"
 #include "core/options.h"
 #include "core/signature.h"
 #include "formats/names.h"
@@ -39,6 +40,12 @@ typedef struct {
     unsigned evidence; /* of this column's cells; set by the caller */
 } sw_cell_reader;
 
+/* Whether a column's cells are written as labels, not as numbers. */
+static inline bool sw_column_has_labels(const sw_column *column)
+{
+    return column->n_labels > 0 || column->hashed;
+}
+
 /* Check `arena->failed` after these two. The reader borrows both arguments. */
 sw_notation sw_notation_of(const shapwise_options *options, sw_arena *arena);
 sw_cell_reader sw_cell_reader_of(const sw_column *model, const sw_notation *notation,
@@ -47,6 +54,10 @@ sw_cell_reader sw_cell_reader_of(const sw_column *model, const sw_notation *nota
 /* Fails with SHAPWISE_INVALID for a bad cell. `unseen` is set for a label that the model lacks. */
 shapwise_status sw_cell_read(const sw_cell_reader *reader, sw_span text, double *cell, bool *unseen,
                              shapwise_error *error);
+
+/* The label that a hashed column's cell stands for: its text, unless the model knows it only
+ * without a table's padding, or as the whole number that it is. That is written in `digits`. */
+sw_span sw_cell_spelling(const sw_cell_reader *reader, sw_span text, char digits[SW_NUMBER_SIZE]);
 
 /* A number that needs no reading, or NaN if the option "missing" names it. */
 double sw_cell_of_number(const sw_notation *notation, double number);

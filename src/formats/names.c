@@ -120,7 +120,7 @@ sw_names sw_columns_index(const sw_signature *signature, sw_arena *arena)
 typedef struct {
     size_t n_missing;
     const char **missing;
-    const char *doubled;
+    const char *doubled, *missing_offset;
 } mismatch;
 
 /* A column that one of the model's names has exactly is not another's loose match. */
@@ -139,6 +139,7 @@ static mismatch match_by_name(const sw_signature *signature, const sw_names *tab
             (!match.exact &&
              sw_names_find_exact(&own, sw_span_of(table->names[match.position])).count)) {
             found.missing[found.n_missing++] = name;
+            found.missing_offset = signature->columns[c].offset ? name : found.missing_offset;
             continue;
         }
         if (match.count > 1)
@@ -154,22 +155,28 @@ static bool is_unnamed(const char *name)
     return sw_span_trim(sw_span_of(name)).size == 0 || strcmp(name, "Unnamed: 0") == 0;
 }
 
+/* Offsets are the last columns, and have been found by name. */
 static bool match_by_position(const sw_signature *signature, const sw_names *table,
                               const bool *spare, size_t *positions)
 {
     const bool all = table->count == signature->n_columns;
-    size_t count = 0;
+    size_t count = 0, wanted = signature->n_columns;
 
+    while (wanted > 0 && signature->columns[wanted - 1].offset)
+        wanted--;
     for (size_t i = 0; i < table->count; i++) {
         const bool at_edge = i == 0 || i + 1 == table->count;
+        bool skipped = !all && ((spare && spare[i]) || (at_edge && is_unnamed(table->names[i])));
 
-        if (!all && ((spare && spare[i]) || (at_edge && is_unnamed(table->names[i]))))
+        for (size_t c = wanted; c < signature->n_columns; c++)
+            skipped |= positions[c] == i;
+        if (skipped)
             continue;
-        if (count == signature->n_columns)
+        if (count == wanted)
             return false;
         positions[count++] = i;
     }
-    return count == signature->n_columns;
+    return count == wanted;
 }
 
 shapwise_status sw_columns_find(const sw_signature *signature, const sw_names *table,
@@ -184,6 +191,10 @@ shapwise_status sw_columns_find(const sw_signature *signature, const sw_names *t
     else if (found.doubled)
         status = sw_fail(error, SHAPWISE_INVALID,
                          "several columns are named \"%s\"; rename all but one", found.doubled);
+    else if (found.missing_offset)
+        status = sw_fail(error, SHAPWISE_INVALID,
+                         "there is no column \"%s\" for --offset; choose among %s",
+                         found.missing_offset, sw_names_list(table->names, table->count, &arena));
     else if (found.n_missing && !signature->unnamed)
         status = sw_fail(error, SHAPWISE_INVALID,
                          "the model's column%s %s %s missing; add or rename %s (the table has %s)",

@@ -55,7 +55,7 @@ static shapwise_status find_cells(sw_reader *reader, const shapwise_options *opt
         reader->sources[c] =
             (sw_table_column){table->headless ? column->name : names->names[at], at};
         reader->cells[c] = sw_cell_reader_of(column, &reader->notation, arena);
-        if (!column->n_labels)
+        if (!sw_column_has_labels(column))
             reader->notation.read |= reader->cells[c].evidence = evidence[at];
         evidence[at] = 0;
     }
@@ -64,7 +64,7 @@ static shapwise_status find_cells(sw_reader *reader, const shapwise_options *opt
     return status;
 }
 
-static void note_unseen(shapwise_rows *rows, size_t column, sw_span label)
+static void keep_label(shapwise_rows *rows, size_t column, sw_span label)
 {
     sw_row *row = &rows->items[rows->count - 1];
     const char **labels = (const char **)row->labels;
@@ -85,12 +85,16 @@ static shapwise_status read_cell(sw_reader *reader, size_t c, shapwise_rows *row
     if (!field.present)
         return sw_fail(error, SHAPWISE_INVALID, "the row lacks it; write null for a missing cell");
     if (!field.text.bytes) {
+        if (!field.json && reader->cells[c].model->hashed)
+            return sw_fail(error, SHAPWISE_INVALID,
+                           "CatBoost has no missing category; give the label that stood for one in "
+                           "training");
         if (!field.json)
             return SHAPWISE_OK;
         if (!sw_json_is_number(field.json) && !json_object_is_type(field.json, json_type_boolean))
             return sw_fail(error, SHAPWISE_INVALID,
                            "it is a list or an object; give a number or a label");
-        if (!reader->cells[c].model->n_labels) {
+        if (!sw_column_has_labels(reader->cells[c].model)) {
             *cell = sw_cell_of_number(&reader->notation, json_object_get_double(field.json));
             return SHAPWISE_OK;
         }
@@ -106,10 +110,26 @@ static shapwise_status read_cell(sw_reader *reader, size_t c, shapwise_rows *row
 
     const shapwise_status status =
         sw_cell_read(&reader->cells[c], field.text, cell, &unseen, error);
+    char spelling[SW_NUMBER_SIZE];
 
-    if (unseen)
-        note_unseen(rows, c, field.text);
+    if (reader->cells[c].model->hashed)
+        keep_label(rows, c, sw_cell_spelling(&reader->cells[c], field.text, spelling));
+    else if (unseen)
+        keep_label(rows, c, field.text);
     return status;
+}
+
+/* NaN unless it is a number. That is a fault only in a background, where it is checked. */
+static double read_weight(sw_reader *reader)
+{
+    const sw_field field = sw_table_field(&reader->table, reader->weight);
+    const sw_cell_reader cells = {&(sw_column){0}, .notation = &reader->notation};
+    double weight = sw_json_is_number(field.json) ? json_object_get_double(field.json) : NAN;
+    bool unseen;
+
+    if (field.text.bytes)
+        (void)sw_cell_read(&cells, field.text, &weight, &unseen, NULL);
+    return weight;
 }
 
 /* Reads on past a bad cell, which may be the label of a row of totals. */
@@ -278,6 +298,20 @@ static shapwise_status find_kept(sw_reader *reader, const sw_strings *names, boo
     return table->arena.failed ? sw_no_memory(error) : SHAPWISE_OK;
 }
 
+/* The rows to be explained need not have the column. */
+static shapwise_status find_weight(sw_reader *reader, const char *name, bool *is_spare,
+                                   shapwise_error *error)
+{
+    const shapwise_status status =
+        sw_table_find(&reader->table, name, NULL, &reader->weight, error);
+
+    if (reader->weight.position == SW_NO_COLUMN)
+        reader->weight.name = NULL;
+    else
+        is_spare[reader->weight.position] = true;
+    return status;
+}
+
 shapwise_status sw_reader_open(sw_reader *reader, const sw_signature *signature, const char *path,
                                const shapwise_options *options, bool stand_ins,
                                shapwise_error *error)
@@ -296,6 +330,8 @@ shapwise_status sw_reader_open(sw_reader *reader, const sw_signature *signature,
 
     if (status == SHAPWISE_OK)
         status = find_kept(reader, &options->keep, is_kept, error);
+    if (status == SHAPWISE_OK && signature->n_columns && options->background_weights)
+        status = find_weight(reader, options->background_weights, is_kept, error);
     if (status == SHAPWISE_OK)
         status = signature->n_columns ? find_cells(reader, options, is_kept, error)
                                       : find_texts(reader, options, stand_ins, error);
@@ -340,6 +376,8 @@ static shapwise_status add_row(sw_reader *reader, shapwise_rows *rows, shapwise_
         sw_error_set(&reason, "%s", table->fault);
     if (reader->n_kept)
         row->keep = kept_object(reader, &rows->arena);
+    if ((rows->weighted = reader->weight.name != NULL))
+        row->weight = read_weight(reader);
 
     const bool bad =
         table->fault || (rows->n_columns ? read_cells : read_texts)(reader, rows, &reason);

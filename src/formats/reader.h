@@ -21,6 +21,7 @@ typedef struct {
     sw_notation notation;
     sw_cell_reader *cells;    /* [the model's columns] */
     sw_table_column *sources; /* the same */
+    sw_table_column weight;   /* a background's, if it has a name */
     sw_table_column text, pair, span;
 
     size_t n_kept;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "core/label_hash.h"
 #include "formats/reader.h"
 
 /* What may be no row, but may also be real, is doubtful: a bad row, neither explained nor lost. */
@@ -44,9 +45,16 @@ static bool means_totals(const sw_reader *reader, const sw_row *row, size_t at)
 {
     static const char *const texts[] = {"total", "total:", "grand total", NULL};
 
-    for (size_t c = 0; c < reader->signature->n_columns; c++)
-        if (reader->sources[c].position == at && reader->cells[c].model->n_labels)
+    for (size_t c = 0; c < reader->signature->n_columns; c++) {
+        const sw_column *column = reader->cells[c].model;
+
+        if (reader->sources[c].position != at || !sw_column_has_labels(column))
+            continue;
+        if (!row->labels || !row->labels[c] || !column->hashed)
             return row->labels && row->labels[c];
+        return column->knows_all &&
+               !sw_label_hash_is_known(column, sw_label_hash(sw_span_of(row->labels[c])));
+    }
     return reader->signature->n_columns || at != reader->text.position ||
            sw_span_is_among(reader->table.csv.fields[at], texts);
 }
@@ -63,7 +71,7 @@ static size_t count_sums(sw_reader *reader, const shapwise_rows *rows)
         sw_running_sum *column = &reader->sums[i];
         double number = NAN;
 
-        if (rows->n_columns && !reader->cells[i].model->n_labels)
+        if (rows->n_columns && !sw_column_has_labels(reader->cells[i].model))
             number = rows->cells[(rows->count - 1) * rows->n_columns + i];
         else if (!rows->n_columns && i < csv->count && *reader->table.columns.names[i])
             (void)sw_number_parse(csv->fields[i].bytes, csv->fields[i].size, &number);

@@ -14,7 +14,8 @@ static void mix_row(const sw_table_game *table, const sw_coalitions *coalitions,
     const sw_groups *groups = table->groups;
     const uint8_t *mask = coalitions->masks + number * groups->n_players;
     const uint64_t draw = coalitions->draws ? coalitions->draws[number] : 0;
-    const double *const sources[] = {table->background + draw * groups->n_columns, table->row};
+    const double *const sources[] = {table->background.cells + draw * groups->n_columns,
+                                     table->row};
 
     for (size_t column = 0; column < groups->n_columns; column++)
         cells[column] = sources[mask[groups->player[column]] != 0][column];
@@ -73,6 +74,14 @@ static shapwise_status score(void *context, const sw_coalitions *coalitions, con
     return status;
 }
 
+static shapwise_status walk(void *context, const sw_game_walks *walks, double *raw,
+                            shapwise_error *error)
+{
+    const sw_table_game *table = context;
+
+    return table->walker->walk(table, walks, raw, error);
+}
+
 sw_game sw_table_game_view(const sw_table_game *table)
 {
     const sw_signature *signature = table->predictor->signature;
@@ -80,33 +89,9 @@ sw_game sw_table_game_view(const sw_table_game *table)
     return (sw_game){.n_players = table->groups->n_players,
                      .n_outputs = signature->n_outputs,
                      .link = signature->link,
-                     .n_draws = table->n_background > 1 ? table->n_background : 0,
+                     .n_draws = table->background.count > 1 ? table->background.count : 0,
+                     .draw_weights = table->background.weights,
                      .score = score,
-                     .context = (void *)table};
-}
-
-shapwise_status sw_background_means(const sw_predictor *predictor, sw_scale scale,
-                                    const double *cells, size_t n_rows, const sw_work *work,
-                                    double *means, shapwise_error *error)
-{
-    const sw_signature *signature = predictor->signature;
-    const size_t n = signature->n_outputs, batch = sw_min_size(n_rows, sw_pieces(MOST_CELLS, n));
-    double *raw = sw_calloc(batch, n * sizeof *raw);
-    shapwise_status status = raw ? SHAPWISE_OK : sw_no_memory(error);
-
-    memset(means, 0, n * sizeof *means);
-    for (size_t first = 0; status == SHAPWISE_OK && first < n_rows; first += batch) {
-        const size_t count = sw_min_size(batch, n_rows - first);
-        const sw_work part = sw_work_part(work, first / batch, sw_pieces(n_rows, batch));
-
-        status = predictor->score(predictor->context, cells + first * signature->n_columns, count,
-                                  &part, raw, error);
-        for (size_t row = 0; status == SHAPWISE_OK && row < count; row++)
-            for (size_t k = 0; k < n; k++)
-                means[k] +=
-                    (sw_scale_score(signature->link, scale, raw + row * n, n, k) - means[k]) /
-                    (double)(first + row + 1);
-    }
-    sw_free(raw);
-    return status;
+                     .context = (void *)table,
+                     .walk = table->walker ? walk : NULL};
 }

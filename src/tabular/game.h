@@ -4,25 +4,27 @@
 #define SW_TABULAR_GAME_H
 
 #include "core/game.h"
-#include "core/signature.h"
+#include "tabular/background.h"
 #include "tabular/groups.h"
+
+typedef struct sw_walker sw_walker;
 
 typedef struct {
     const sw_predictor *predictor;
     const sw_groups *groups;
-    const double *row;        /* [n_columns] */
-    const double *background; /* [n_background][n_columns] */
-    size_t n_background;      /* at least 1; with just one, the game is deterministic */
+    const double *row;              /* [n_columns] */
+    sw_table_background background; /* with just one row, the game is deterministic */
+    const sw_walker *walker;        /* NULL, or the predictor's for these groups */
 } sw_table_game;
+
+/* A model's own way to the game's `walk`. It is the first member of that model's state. */
+struct sw_walker {
+    shapwise_status (*walk)(const sw_table_game *game, const sw_game_walks *walks, double *raw,
+                            shapwise_error *error);
+};
 
 /* The game borrows `table`. It calls the predictor on its caller's thread, with a bounded number
  * of rows at a time. */
 sw_game sw_table_game_view(const sw_table_game *table);
-
-/* Fills means[n_outputs] with each output's mean on `scale` over cells[n_rows][n_columns]: what the
- * empty coalition is worth against that background. */
-shapwise_status sw_background_means(const sw_predictor *predictor, sw_scale scale,
-                                    const double *cells, size_t n_rows, const sw_work *work,
-                                    double *means, shapwise_error *error);
 
 #endif

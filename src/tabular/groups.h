@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "core/signature.h"
 
-typedef struct {
+typedef struct sw_groups {
     size_t n_columns, n_players;
     const uint32_t *player; /* [n_columns]: each column's */
 } sw_groups;

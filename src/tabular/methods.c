@@ -49,6 +49,9 @@ shapwise_status sw_table_explainer_make(const sw_setup *setup, size_t size,
     if (setup->options->prediction_interval)
         return sw_fail(error, SHAPWISE_USAGE,
                        "--prediction-interval sets the bounds of --interval bounds; add that");
+    if (setup->options->background_weights && !setup->stand_ins)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "--background-weights weighs the rows of a background; give --background");
 
     sw_table_explainer *made = sw_calloc(1, size);
 

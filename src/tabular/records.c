@@ -123,18 +123,37 @@ uint64_t sw_table_row_seed(uint64_t seed, const double *cells, size_t n_columns)
     return seed;
 }
 
+static shapwise_status digest_weights(const shapwise_rows *rows, char digest[SW_DIGEST_SIZE],
+                                      shapwise_error *error)
+{
+    double *weights = sw_calloc(rows->count, sizeof *weights);
+
+    for (size_t row = 0; weights && row < rows->count; row++)
+        weights[row] = rows->items[row].weight;
+
+    const shapwise_status status =
+        weights ? sw_digest(weights, rows->count * sizeof *weights, digest, error)
+                : sw_no_memory(error);
+
+    sw_free(weights);
+    return status;
+}
+
 shapwise_status sw_method_put_background(sw_builder *object, const shapwise_rows *background,
                                          shapwise_error *error)
 {
     const size_t size = background->count * background->n_columns * sizeof *background->cells;
-    char digest[SW_DIGEST_SIZE];
-    const shapwise_status status = sw_digest(background->cells, size, digest, error);
+    char digest[SW_DIGEST_SIZE], weights[SW_DIGEST_SIZE];
+    shapwise_status status;
 
-    if (status != SHAPWISE_OK)
+    if ((status = sw_digest(background->cells, size, digest, error)) ||
+        (background->weighted && (status = digest_weights(background, weights, error))))
         return status;
     sw_open_object(object, "background");
     sw_put_count(object, "rows", background->count);
     sw_put_string(object, "hash", digest);
+    if (background->weighted)
+        sw_put_string(object, "weights", weights);
     sw_close(object);
     return SHAPWISE_OK;
 }

@@ -29,7 +29,7 @@ shapwise_record *sw_table_records_add(const sw_table_records *records, size_t ro
 /* Mixes a row's cells into `seed`. All NaNs are one missing cell, and the two zeros one number. */
 uint64_t sw_table_row_seed(uint64_t seed, const double *cells, size_t n_columns);
 
-/* Adds "background": {"rows", "hash"} to a "method". */
+/* Adds "background": {"rows", "hash"} to a "method", with a hash of any "weights". */
 shapwise_status sw_method_put_background(sw_builder *object, const shapwise_rows *background,
                                          shapwise_error *error);
 

@@ -11,8 +11,8 @@ typedef struct {
     sw_table_explainer table;
     sw_request request;
     sw_interaction_index index;
-    const double *background;
-    size_t n_background;
+    sw_table_background background;
+    const sw_walker *walker;
 } explainer;
 
 typedef struct {
@@ -54,10 +54,10 @@ static shapwise_status ask_for_background(const sw_setup *setup, shapwise_error 
 
 static shapwise_status finish(const sw_setup *setup, void *state, shapwise_error *error)
 {
-    const shapwise_rows *rows = setup->stand_ins;
+    const sw_predictor *predictor = &setup->model->predictor;
     explainer *made = state;
 
-    if (!rows)
+    if (!setup->stand_ins)
         return ask_for_background(setup, error);
     if (sw_chosen(setup->options->interval, "ensemble"))
         return sw_fail(error, SHAPWISE_USAGE,
@@ -69,10 +69,10 @@ static shapwise_status finish(const sw_setup *setup, void *state, shapwise_error
     made->request.scale = made->table.scale;
     made->request.cheap_calls = true;
     made->index = sw_interaction_index_from_options(setup->options);
-    made->n_background = rows->count;
-    made->background = sw_arena_copy(&made->table.arena, rows->cells, rows->count,
-                                     rows->n_columns * sizeof(double));
-    return made->background ? SHAPWISE_OK : sw_no_memory(error);
+    if (predictor->walker)
+        made->walker =
+            predictor->walker(predictor->context, &made->table.used.groups, &made->table.arena);
+    return sw_table_background_make(setup, &made->table.arena, &made->background, error);
 }
 
 static shapwise_status prepare(const sw_setup *setup, void **state, shapwise_error *error)
@@ -117,7 +117,7 @@ static shapwise_status estimate_row(void *context, size_t task, size_t lane, sha
     const sw_table_game table = {&e->table.model->predictor,
                                  is_directed(b) ? &e->table.players.groups : &e->table.used.groups,
                                  rows->cells + row * rows->n_columns, e->background,
-                                 e->n_background};
+                                 is_directed(b) ? NULL : e->walker};
     const sw_game game = sw_table_game_view(&table);
     row_result *result = &b->wave[task];
     const size_t shown = columns_only_shown(&e->table.model->signature);
@@ -222,7 +222,7 @@ static shapwise_status run(const void *state, const sw_call *call, shapwise_resu
     sw_arena scratch = {0};
     batch b = {e, call, .wave = sw_arena_alloc(&scratch, wave_size, sizeof *b.wave)};
 
-    if (e->n_background > 1)
+    if (e->background.count > 1)
         b.bases = sw_arena_alloc(&scratch, predictor->signature->n_outputs, sizeof *b.bases);
 
     shapwise_status status =
@@ -230,8 +230,8 @@ static shapwise_status run(const void *state, const sw_call *call, shapwise_resu
 
     /* They are found for each run, since the caller's function may have changed. */
     if (status == SHAPWISE_OK && b.bases)
-        status = sw_background_means(predictor, e->table.scale, e->background, e->n_background,
-                                     &starting, b.bases, error);
+        status = sw_background_means(predictor, e->table.scale, &e->background, &starting, b.bases,
+                                     error);
     if (status == SHAPWISE_OK)
         status =
             sw_table_records_begin(&e->table.players, call->rows, NULL, results, &b.records, error);

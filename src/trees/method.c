@@ -65,7 +65,7 @@ static shapwise_status choose_interval(const sw_setup *setup, explainer *made,
                        "%s has no ensemble interval: %s; give several retrained models with "
                        "--model",
                        setup->model->name,
-                       forest->linear.count  ? "one linear model has no spread"
+                       forest->depth == 0 && forest->linear.count ? "one linear model has no spread"
                        : forest->n_trees > 1 ? "boosted trees correct one another, so their "
                                                "spread is not an error"
                                              : "one tree has no spread");
@@ -73,35 +73,47 @@ static shapwise_status choose_interval(const sw_setup *setup, explainer *made,
     return SHAPWISE_OK;
 }
 
-static shapwise_status prepare_values(const sw_setup *setup, explainer *made, shapwise_error *error)
+static bool is_linear(const sw_forest *forest)
 {
-    const shapwise_rows *rows = setup->stand_ins;
-    const sw_work work =
-        sw_options_work(setup->options, rows ? "Reading the background" : "Preparing");
-    const sw_work averaging = sw_work_slice(&work, 0, 0.2), walking = sw_work_slice(&work, 0.2, 1);
-    sw_arena *arena = &made->table.arena;
+    return forest->linear.count > 0 && !forest->signature.columns[forest->linear.columns[0]].offset;
+}
 
-    made->algorithm = made->plan.forest->linear.count ? "linear"
-                      : rows                          ? "failure-patterns"
-                                                      : "quadrature";
-    for (size_t k = 0; !rows && k < setup->model->signature.n_outputs; k++) {
+static shapwise_status prepare_paths(const sw_setup *setup, explainer *made, shapwise_error *error)
+{
+    const sw_work work = sw_options_work(setup->options, "Preparing");
+
+    made->algorithm = "quadrature";
+    for (size_t k = 0; k < setup->model->signature.n_outputs; k++) {
         const sw_output_score output = sw_forest_output(made->plan.forest, k);
 
         made->bases[k] = output.offset + output.sign * made->plan.means[output.score];
     }
-    if (!rows)
-        return sw_path_values_prepare(&made->plan, SW_TABLE_BYTES, &work, arena, &made->values,
-                                      error);
+    return sw_path_values_prepare(&made->plan, SW_TABLE_BYTES, &work, &made->table.arena,
+                                  &made->values, error);
+}
 
-    const shapwise_status status =
-        sw_background_means(&setup->model->predictor, SW_SCALE_RAW, rows->cells, rows->count,
-                            &averaging, made->bases, error);
+static shapwise_status prepare_background(const sw_setup *setup, explainer *made,
+                                          shapwise_error *error)
+{
+    const sw_forest *forest = made->plan.forest;
+    const sw_work work = sw_options_work(setup->options, "Reading the background");
+    const sw_work averaging = sw_work_slice(&work, 0, 0.2), walking = sw_work_slice(&work, 0.2, 1);
+    sw_table_background background;
+    sw_arena scratch = {0};
+    shapwise_status status;
 
-    if (status != SHAPWISE_OK)
-        return status;
-    return sw_background_values_prepare(&made->plan, rows->cells, rows->count,
-                                        SW_KEPT_PATTERN_BYTES, SW_TABLE_BYTES, &walking, arena,
-                                        &made->values, error);
+    made->algorithm = is_linear(forest) ? "linear"
+                      : sw_forest_joins_players(forest, made->plan.players->player)
+                          ? "mixtures"
+                          : "failure-patterns";
+    if (!(status = sw_table_background_make(setup, &scratch, &background, error)) &&
+        !(status = sw_background_means(&setup->model->predictor, SW_SCALE_RAW, &background,
+                                       &averaging, made->bases, error)))
+        status = sw_background_values_prepare(&made->plan, &background, SW_KEPT_PATTERN_BYTES,
+                                              SW_TABLE_BYTES, &walking, &made->table.arena,
+                                              &made->values, error);
+    sw_arena_free(&scratch);
+    return status;
 }
 
 static shapwise_status finish(const sw_setup *setup, void *state, shapwise_error *error)
@@ -115,7 +127,7 @@ static shapwise_status finish(const sw_setup *setup, void *state, shapwise_error
         return sw_fail(error, SHAPWISE_USAGE,
                        "exact tree values draw no samples; drop --samples, or name a sampling "
                        "--estimator");
-    if (!setup->stand_ins && forest->linear.count > 0)
+    if (!setup->stand_ins && is_linear(forest))
         return sw_fail(error, SHAPWISE_USAGE,
                        "%s is linear, and does not record its training rows' means, so it needs a "
                        "background; give rows with --background",
@@ -131,7 +143,7 @@ static shapwise_status finish(const sw_setup *setup, void *state, shapwise_error
         (status = sw_forest_plan_make(forest, &made->table.players.groups,
                                       sw_tree_kernels_for(forest->isa), arena, &made->plan, error)))
         return status;
-    return prepare_values(setup, made, error);
+    return (setup->stand_ins ? prepare_background : prepare_paths)(setup, made, error);
 }
 
 static shapwise_status prepare(const sw_setup *setup, void **state, shapwise_error *error)
@@ -382,7 +394,7 @@ static shapwise_status run(const void *state, const sw_call *call, shapwise_resu
 
     b.forest = b.explainer->plan.forest;
     b.pairs = call->task == SHAPWISE_INTERACTIONS;
-    b.n_players = b.explainer->plan.groups->n_players;
+    b.n_players = b.explainer->plan.players->n_players;
     b.n_terms = sw_term_count(b.n_players, b.pairs);
     if (status == SHAPWISE_OK)
         status = begin(&b, error);

@@ -33,6 +33,8 @@ static void add_facts(sw_builder *json, const sw_forest *forest)
             sw_buffer_add(summary, rule->levels, rule->n_levels * sizeof *rule->levels);
         if (column->derived)
             sw_put_count(json, "source", column->source);
+        if (column->hashed)
+            sw_put_bool(json, "hashed", true);
         if (column->n_labels > 0) {
             sw_put_strings(json, "labels", column->labels, column->n_labels);
             sw_put_number(json, "unseen", column->unseen);
@@ -48,6 +50,7 @@ static shapwise_status identify(const sw_forest *forest, char digest[SW_DIGEST_S
     enum { ALWAYS_HASHED = 5 }; /* a later array counts only if it has items, so ids stay */
     const sw_linear_term *linear = &forest->linear;
     const sw_recipe *recipe = &forest->recipe;
+    const sw_statistics *statistics = &forest->statistics;
     const struct {
         const void *bytes;
         size_t size;
@@ -60,7 +63,13 @@ static shapwise_status identify(const sw_forest *forest, char digest[SW_DIGEST_S
                   {linear->weights, forest->n_scores * linear->count * sizeof *linear->weights},
                   {recipe->results, recipe->n_results * sizeof *recipe->results},
                   {recipe->operations, recipe->n_operations * sizeof *recipe->operations},
-                  {recipe->numbers, recipe->n_numbers * sizeof *recipe->numbers}};
+                  {recipe->numbers, recipe->n_numbers * sizeof *recipe->numbers},
+                  {statistics->shapes, statistics->n_lookups * sizeof *statistics->shapes},
+                  {statistics->columns, statistics->n_parts * sizeof *statistics->columns},
+                  {statistics->kinds, statistics->n_parts * sizeof *statistics->kinds},
+                  {statistics->operands, statistics->n_parts * sizeof *statistics->operands},
+                  {statistics->hashes, statistics->n_hashes * sizeof *statistics->hashes},
+                  {statistics->values, statistics->n_values * sizeof *statistics->values}};
     sw_builder json = {.json = true};
     sw_buffer *summary = &json.bytes;
     shapwise_status status = SHAPWISE_OK;
@@ -85,6 +94,22 @@ static bool is_linear(const sw_forest *forest)
     return forest->linear.count > 0 && forest->depth == 0;
 }
 
+/* Lists the columns that are offsets, or else those that are hashed, if there are any. */
+static void list_columns(const sw_signature *signature, bool offsets, sw_builder *object)
+{
+    size_t count = 0;
+
+    for (size_t j = 0; j < signature->n_columns; j++) {
+        if (!(offsets ? signature->columns[j].offset : signature->columns[j].hashed))
+            continue;
+        if (count++ == 0)
+            sw_open_list(object, offsets ? "offsets" : "hashed");
+        sw_put_string(object, NULL, signature->columns[j].name);
+    }
+    if (count > 0)
+        sw_close(object);
+}
+
 static void describe(const shapwise_model *model, sw_builder *object)
 {
     const sw_forest *forest = model->state;
@@ -99,6 +124,8 @@ static void describe(const shapwise_model *model, sw_builder *object)
     sw_put_string(object, "sparse_absent", forest->input.absent_is_missing ? "missing" : "zero");
     if (forest->input.has_marker)
         sw_put_number(object, "missing", forest->input.marker);
+    list_columns(&forest->signature, false, object);
+    list_columns(&forest->signature, true, object);
     if (forest->iterations)
         sw_put_string(object, "iterations", forest->iterations);
     if (forest->note)

@@ -1,4 +1,4 @@
-/* XGBoost's JSON, LightGBM's text, and saved forests. */
+/* XGBoost's JSON, LightGBM's text, CatBoost's two formats, and saved forests. */
 #include <string.h>
 
 #include "fuzz/harness.h"
@@ -17,6 +17,7 @@ void fuzz_add_seeds(void)
 
     fuzz_add_seed_files("trees/*.json");
     fuzz_add_seed_files("trees/*.txt");
+    fuzz_add_seed_files("trees/*.cbm");
     for (size_t i = 0; i < SW_LENGTH(saved_files); i++) {
         fuzz_pack(&seed, saved_files[i].folder, saved_files[i].name, SIZE_MAX);
         fuzz_add_seed(&seed);

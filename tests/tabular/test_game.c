@@ -31,7 +31,7 @@ static void mixes_rows_in_batches_and_skips_repeats(void **state)
     const sw_predictor predictor = {.signature = &(sw_signature){.n_outputs = 2},
                                     .score = score_ends};
     const sw_table_game table = {&predictor, &(sw_groups){COLUMNS, 3, player}, rows + 2 * COLUMNS,
-                                 rows, 2};
+                                 .background = {2, rows, NULL}};
     const sw_game game = sw_table_game_view(&table);
     uint8_t masks[COUNT][3];
     uint64_t draws[COUNT];

@@ -15,7 +15,9 @@ enum { N_ROWS = 20, N_COLUMNS = 3, MOST_OUTPUTS = 3 };
 /* One fixture for each reader, with sets of categories where it can have them. */
 static const char *const one_of_each[] = {
     TREES "xgboost-1.7-categories.json", TREES "xgboost-3.4-categories.ubj",
-    TREES "lightgbm-4.7-categories.txt", TREES "shapwise-1-forest.safetensors"};
+    TREES "lightgbm-4.7-categories.txt", TREES "shapwise-1-forest.safetensors",
+    TREES "catboost-1.2-statistics.cbm", TREES "catboost-1.2-uneven.cbm",
+    TREES "catboost-1.2-statistics.json"};
 
 static sw_buffer read_file(const char *path)
 {
@@ -186,6 +188,11 @@ static void unsupported_and_damaged_models_are_named(void **state)
         {lightgbm, "pandas_categorical:null", "pandas_categorical:[[\"a\"]]", "do not fit"},
         {lightgbm, "Column_1", "Gr\xF6\xDF", "not UTF-8"},
         {saved, "version\": \"1\"", "version\": \"2\"", "version 2"},
+        {one_of_each[4], "Logloss", "Loglost", "\"Loglost\" is unknown"},
+        {one_of_each[4], "Model_v1", "Model_v2", "upgrade shapwise"},
+        {one_of_each[6], "\"ctr_data\"", "\"other\"", "no valid table"},
+        {one_of_each[6], "\"ctrs\"", "\"text_features\"", "text feature"},
+        {one_of_each[6], "\"split_index\":", "\"split_index\":99", "does not define"},
         {saved, "float64", "float16", "\"precision\""},
         {saved, "node_cover", "node_other", "\"node_cover\""},
     };

@@ -41,7 +41,8 @@ static double background_mean(const problem *p, sw_arena *arena)
     const sw_predictor predictor = sw_forest_predictor(p->forest);
     double *means = sw_arena_alloc(arena, p->forest->n_scores, sizeof *means);
 
-    assert_ok(sw_background_means(&predictor, SW_SCALE_RAW, p->background, p->n_background,
+    assert_ok(sw_background_means(&predictor, SW_SCALE_RAW,
+                                  &(sw_table_background){p->n_background, p->background, NULL},
                                   &(sw_work){.threads = 1}, means, &test_error));
     return means[p->job.score];
 }
@@ -58,9 +59,10 @@ static solution solve(const problem *p, sw_arena *arena)
     s.squares = job.squares = sw_arena_alloc(arena, job.n_rows, s.n_terms * sizeof(double));
     assert_ok(sw_forest_plan_make(p->forest, p->groups, p->kernels, arena, &plan, &test_error));
     if (p->background)
-        assert_ok(sw_background_values_prepare(&plan, p->background, p->n_background,
-                                               p->keep_nothing ? 0 : SW_KEPT_PATTERN_BYTES,
-                                               p->table_bytes, &work, arena, &values, &test_error));
+        assert_ok(sw_background_values_prepare(
+            &plan, &(sw_table_background){p->n_background, p->background, NULL},
+            p->keep_nothing ? 0 : SW_KEPT_PATTERN_BYTES, p->table_bytes, &work, arena, &values,
+            &test_error));
     else
         assert_ok(
             sw_path_values_prepare(&plan, p->table_bytes, &work, arena, &values, &test_error));
@@ -173,7 +175,7 @@ static size_t count_tables(const sw_forest *forest, size_t n_players, size_t byt
     sw_forest_plan plan;
 
     assert_ok(sw_forest_plan_make(forest, &groups, kernels_at(0), arena, &plan, &test_error));
-    return sw_tree_values_make(&plan, bytes, arena).n_tables;
+    return sw_tree_values_make(&plan, false, bytes, arena).n_tables;
 }
 
 /* The forest that the test of batches takes. */

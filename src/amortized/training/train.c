@@ -203,6 +203,12 @@ static shapwise_status check_request(const shapwise_model *model, const shapwise
                        "%s is a single model, so its prediction has no interval; drop "
                        "--prediction-interval, or give a bagged forest or several models",
                        model->name);
+    for (size_t j = 0; j < model->signature.n_columns; j++)
+        if (model->signature.columns[j].hashed)
+            return sw_fail(error, SHAPWISE_USAGE,
+                           "%s keeps no labels of its categories, which training needs; in Python, "
+                           "train on its predict or predict_proba method",
+                           model->name);
     if (!path[0] || sw_chosen(path, "-") || sw_is_folder(path))
         return sw_fail(error, SHAPWISE_USAGE,
                        "an explainer cannot be written to \"%s\"; name a file", path);

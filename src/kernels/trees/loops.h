@@ -3,6 +3,7 @@
 #define SW_KERNELS_TREES_LOOPS_H
 
 #include "kernels/trees/quadrature.h"
+#include "kernels/trees/turns.h"
 
 SW_INLINE void add_scaled(const float *restrict sums, size_t count, double scale,
                           double *restrict totals, double *restrict squares)
@@ -170,6 +171,27 @@ static void sweep(const sw_sweep *tree, uint32_t *leaves)
     }
 }
 
+static void sweep_levels(const sw_sweep *tree, uint32_t *leaves)
+{
+    const sw_sweep in = *tree;
+
+    for (size_t first = 0; first < in.n_rows; first += BLOCK) {
+        vec_words_u at[VECTORS] = {{0}};
+
+        for (uint32_t start = 0; start < in.n_nodes / 2; start = 2 * start + 1) {
+            const sw_node node = in.nodes[in.root + start];
+            const vec_words_u *keys =
+                (const vec_words_u *)(in.keys + node.column * in.n_rows + first);
+
+            for (size_t v = 0; v < VECTORS; v++)
+                at[v] += at[v] -
+                         (vec_words_u)((vec_bits_u)(keys[v] + node.missing_left) > node.threshold);
+        }
+        for (size_t v = 0; v < VECTORS; v++)
+            ((vec_words_u *)(leaves + first))[v] = at[v] + (in.root + in.n_nodes / 2);
+    }
+}
+
 static void mark(const sw_marking *marking, const uint32_t *in, uint32_t *out)
 {
     const sw_marking own = *marking; /* copies, which no store can change */
@@ -215,7 +237,8 @@ static void look_up(const float *table, const uint32_t *ids, size_t n_rows, floa
 
 #define TREE_KERNELS                                                                               \
     {                                                                                              \
-        BLOCK, integrate, sum_entries, collect, sweep, mark, find_disjoint, look_up                \
+        BLOCK, integrate, sum_entries, collect, sweep, sweep_levels, mark, find_disjoint, look_up, \
+            find_turns, add_turns                                                                  \
     }
 
 #endif

@@ -137,6 +137,25 @@ typedef struct {
     const int32_t *keys; /* [n_columns][n_rows] */
 } sw_sweep;
 
+enum { SW_WALK_GROUP = 64, SW_WALKS = 4 * SW_WALK_GROUP, SW_MOST_WALKED_DEPTH = 64 };
+
+/* One tree and SW_WALKS walks to one row, for `add_turns`. turns.h has the terms. */
+typedef struct {
+    const sw_node *nodes; /* the forest's */
+    const double *values;
+    size_t root, width;
+    const uint32_t *tests; /* by node: its test's number */
+    const uint8_t *right;  /* by test: whether the row goes right */
+    const uint8_t *turns;  /* [tests][SW_WALKS] */
+
+    /* Added to: what each step does to the tree's scores, at [walk * walk_size + step * n_scores].
+     * Step 0, and the one after the last, get rubbish. */
+    double *changes;
+    size_t n_scores, walk_size;
+
+    uint8_t *frames; /* [depth + 1][2][SW_WALKS]: the walks' first steps and ends; then scratch */
+} sw_turning;
+
 typedef struct {
     size_t block; /* the rows of a block: a multiple of SW_MOST_LANES */
 
@@ -154,6 +173,9 @@ typedef struct {
      * row, so it suits small trees. */
     void (*sweep)(const sw_sweep *sweep, uint32_t *leaves);
 
+    /* The same for a symmetric tree, which has one test for each level. */
+    void (*sweep_levels)(const sw_sweep *sweep, uint32_t *leaves);
+
     /* `in` and `out` may be the same. */
     void (*mark)(const sw_marking *marking, const uint32_t *in, uint32_t *out);
 
@@ -163,6 +185,12 @@ typedef struct {
 
     /* sums[row] += table[ids[row]], where each entry is SW_MOST_LANES numbers. */
     void (*look_up)(const float *table, const uint32_t *ids, size_t n_rows, float *sums);
+
+    /* Fills turns[SW_WALKS] for one test, from the background rows' keys, the steps that take its
+     * player, and whether the row goes right. */
+    void (*find_turns)(const sw_node *test, const uint32_t *sets, const int32_t *keys,
+                       const uint8_t *steps, bool right, uint8_t *turns);
+    void (*add_turns)(const sw_turning *turning);
 } sw_tree_kernels;
 
 /* `isa` must run here. */

@@ -1,10 +1,15 @@
 /* Preparing a background: the patterns that are kept, and the tables of shallow trees. */
 #include "trees/exact/background.h"
 
+#include <math.h>
+
 #include "base/memory.h"
 #include "base/pool.h"
 
 enum { READER_BYTES = 192 << 20 };
+
+/* Weights become counts of this many rows in all, which is finer than float32. */
+static const double total_weight = 0x1p31;
 
 /* One thread's part in preparing the trees. */
 typedef struct {
@@ -33,9 +38,24 @@ sw_background_reader sw_background_reader_make(const sw_background *background, 
 {
     sw_background_reader reader = {.background = background};
 
-    if (!background->all_kept)
-        reader.walk = sw_pattern_walk_make(background->base.plan, &background->rows, arena);
+    if (background->all_kept)
+        return reader;
+    reader.walk = sw_pattern_walk_make(background->base.plan, &background->rows, arena);
+    if (background->row_weights) {
+        reader.ids = sw_arena_alloc(arena, background->rows.n_rows, sizeof *reader.ids);
+        reader.sums = sw_arena_alloc(arena, background->rows.n_rows, sizeof *reader.sums);
+    }
     return reader;
+}
+
+static void weigh_patterns(const sw_background_reader *reader, size_t count)
+{
+    for (size_t row = 0; row < reader->background->rows.n_rows; row++)
+        reader->sums[reader->ids[row]] += reader->background->row_weights[row];
+    for (size_t i = 0; i < count; i++) {
+        reader->walk.counts[i] = (uint32_t)round(reader->sums[i]);
+        reader->sums[i] = 0;
+    }
 }
 
 void sw_background_reader_start(sw_background_reader *reader, size_t tree)
@@ -56,7 +76,9 @@ sw_patterns sw_background_reader_next(sw_background_reader *reader, const sw_spl
         patterns = (sw_patterns){count, n_words, count, words, words + n_words * count};
         reader->kept = patterns.counts + count;
     } else if (split->n_inner < 2) {
-        patterns = sw_patterns_distinct(&reader->walk, split, NULL);
+        patterns = sw_patterns_distinct(&reader->walk, split, reader->ids);
+        if (reader->ids)
+            weigh_patterns(reader, patterns.count);
     }
     if (!reader->kept)
         sw_pattern_walk_leave(&reader->walk, split);
@@ -105,7 +127,7 @@ static void fill_table(preparer *own, size_t number)
 {
     const sw_background *background = own->background;
     const sw_tree_plan *tree = &background->base.plan->trees[number];
-    const double share = 1 / (double)background->rows.n_rows;
+    const double share = background->share;
     sw_table_writer writer = {.tree = tree, .table = &background->base.tables[number]};
 
     sw_background_reader_start(&own->reader, number);
@@ -167,32 +189,56 @@ static shapwise_status prepare_trees(sw_background *background, size_t kept_byte
     return status;
 }
 
-shapwise_status sw_background_values_prepare(const sw_forest_plan *plan, const double *cells,
-                                             size_t n_rows, size_t kept_bytes, size_t table_bytes,
-                                             const sw_work *work, sw_arena *arena,
-                                             const sw_tree_values **values, shapwise_error *error)
+static shapwise_status prepare_patterns(sw_background *made, const sw_table_background *background,
+                                        size_t kept_bytes, const sw_work *work, sw_arena *arena,
+                                        shapwise_error *error)
 {
-    sw_background *made = sw_arena_alloc(arena, 1, sizeof *made);
+    const sw_forest_plan *plan = made->base.plan;
+    const size_t n_rows = background->count;
+    double *row_weights = sw_arena_copy(arena, background->weights, n_rows, sizeof *row_weights);
 
-    if (n_rows > INT32_MAX)
-        return sw_fail(error, SHAPWISE_USAGE, "the background has over 2^31 rows; give a sample");
-    if (!made)
-        return sw_no_memory(error);
-    made->base = sw_tree_values_make(plan, table_bytes, arena);
-    made->base.walk = sw_background_walk;
-    *values = &made->base;
-
-    const shapwise_status status =
-        sw_linear_means(&plan->forest->linear, &plan->forest->signature, cells, NULL, n_rows, arena,
-                        &made->base.linear_means, error);
-
-    if (status != SHAPWISE_OK || plan->forest->depth == 0)
-        return status;
+    for (size_t row = 0; row_weights && row < n_rows; row++)
+        row_weights[row] *= total_weight / (double)n_rows;
+    made->row_weights = row_weights;
+    made->share = 1 / (row_weights ? total_weight : (double)n_rows);
     made->rows = sw_key_table_make(plan, n_rows, arena);
     made->weights = sw_shapley_weights_make(plan->n_places, arena);
     made->kept = sw_arena_alloc(arena, plan->forest->n_trees, sizeof *made->kept);
     if (arena->failed)
         return sw_no_memory(error);
-    sw_forest_prepare(plan->forest, cells, n_rows, made->rows.keys, 1, made->rows.stride);
+    sw_forest_prepare(plan->forest, background->cells, n_rows, made->rows.keys, 1,
+                      made->rows.stride);
     return prepare_trees(made, kept_bytes, work, arena, error);
+}
+
+shapwise_status sw_background_values_prepare(const sw_forest_plan *plan,
+                                             const sw_table_background *background,
+                                             size_t kept_bytes, size_t table_bytes,
+                                             const sw_work *work, sw_arena *arena,
+                                             const sw_tree_values **values, shapwise_error *error)
+{
+    const sw_forest *forest = plan->forest;
+    const bool joint = sw_forest_joins_players(forest, plan->players->player);
+    sw_background *own = sw_arena_alloc(arena, 1, sizeof *own);
+
+    if (background->count > INT32_MAX)
+        return sw_fail(error, SHAPWISE_USAGE, "the background has over 2^31 rows; give a sample");
+    if (!own)
+        return sw_no_memory(error);
+    own->base = sw_tree_values_make(plan, false, joint ? 0 : table_bytes, arena);
+    own->base.walk = sw_background_walk;
+
+    sw_tree_values *made = joint ? sw_mixture_values_make(plan, background, arena) : &own->base;
+
+    if (arena->failed)
+        return sw_no_memory(error);
+    *values = made;
+
+    const shapwise_status status =
+        sw_linear_means(&forest->linear, &forest->signature, background->cells, background->weights,
+                        background->count, arena, &made->linear_means, error);
+
+    if (status != SHAPWISE_OK || forest->depth == 0 || joint)
+        return status;
+    return prepare_patterns(own, background, kept_bytes, work, arena, error);
 }

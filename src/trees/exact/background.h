@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     size_t count, n_words, stride;
     const uint32_t *words;  /* [n_words][stride], and SW_MOST_LANES more may be read */
-    const uint32_t *counts; /* distinct patterns only: the rows that have each */
+    const uint32_t *counts; /* distinct patterns only: the rows that have each, or their weight */
 } sw_patterns;
 
 /* Takes rows through a tree, and finds their distinct patterns. */
@@ -81,7 +81,7 @@ typedef struct {
     uint32_t *found, *row_places, *background_places; /* scratch */
 
     const sw_split *split;
-    double leaves[2];       /* by side, divided by the background's rows */
+    double leaves[2];       /* by side, times the background's share */
     sw_patterns background; /* distinct */
 
     /* The result: [sw_term_count(sw_split_places, pairs)], by place. */
@@ -91,6 +91,8 @@ typedef struct {
 typedef struct {
     sw_tree_values base;
     sw_key_table rows;
+    const double *row_weights; /* NULL, or in the unit of the patterns' counts */
+    double share;              /* of the background, that a count of 1 stands for */
     const sw_shapley_weights *weights;
     uint32_t **kept; /* [n_trees]: NULL, or each split's count, words and counts in turn */
     bool all_kept;
@@ -101,6 +103,8 @@ typedef struct {
     const sw_background *background;
     const uint32_t *kept;
     sw_pattern_walk walk;
+    uint32_t *ids; /* scratch, for weighted rows */
+    double *sums;
 } sw_background_reader;
 
 /* Both take their memory from `arena`. */

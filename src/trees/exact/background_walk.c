@@ -114,7 +114,7 @@ static void sum_splits(lane_scratch *lane, size_t number, const sw_plan_leaves *
 {
     const sw_tree_plan *tree = &lane->walk.plan->trees[number];
     const size_t n_lines = line_count(tree->n_slots, lane->game.pairs);
-    const double share = 1 / (double)lane->reader.background->rows.n_rows;
+    const double share = lane->reader.background->share;
 
     memset(sums, 0, n_lines * lane->walk.rows->n_rows * SW_MOST_LANES * sizeof *sums);
     sw_background_reader_start(&lane->reader, number);

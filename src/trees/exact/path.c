@@ -261,30 +261,39 @@ static void add_to_rows(const run *r, const float *sums, double scale, size_t te
     }
 }
 
+/* Without its leaves and rows. */
+static sw_integral integral_of(const run *r, const task_scratch *own, size_t number)
+{
+    const sw_forest_plan *plan = r->values->base.plan;
+    const sw_tree_plan *tree = &plan->trees[number];
+    const tree_factors *factors = &r->values->trees[number];
+
+    return (sw_integral){.splits = tree->splits,
+                         .n_splits = tree->n_splits,
+                         .n_slots = tree->n_slots,
+                         .sets = plan->forest->sets,
+                         .n_points = factors->n_points,
+                         .points = factors->points,
+                         .factors = factors->factors,
+                         .pairs = r->job->pairs,
+                         .sums = own->sums,
+                         .frames = own->frames,
+                         .path = own->path};
+}
+
 static void add_tree(const run *r, const task_scratch *own, size_t number, size_t start,
                      size_t n_rows)
 {
     const sw_forest_plan *plan = r->values->base.plan;
     const sw_tree_plan *tree = &plan->trees[number];
     const sw_plan_leaves *leaves = sw_plan_leaves_of(tree, r->job->score);
-    const tree_factors *factors = &r->values->trees[number];
 
     if (!leaves || sw_tables_serve(&r->values->base, number, r->job))
         return;
 
-    sw_integral integral = {.splits = tree->splits,
-                            .n_splits = tree->n_splits,
-                            .n_slots = tree->n_slots,
-                            .sets = plan->forest->sets,
-                            .leaves = leaves->leaves,
-                            .n_points = factors->n_points,
-                            .points = factors->points,
-                            .factors = factors->factors,
-                            .pairs = r->job->pairs,
-                            .sums = own->sums,
-                            .frames = own->frames,
-                            .path = own->path};
+    sw_integral integral = integral_of(r, own, number);
 
+    integral.leaves = leaves->leaves;
     sw_plan_list_terms(plan, tree, integral.pairs, own->terms);
     for (size_t first = 0; first < n_rows; first += r->block) {
         integral.n_rows = sw_min_size(r->block, n_rows - first);
@@ -347,7 +356,7 @@ static shapwise_status run_task(void *context, size_t task, size_t lane, shapwis
 
     (void)lane;
     if (!arena.failed) {
-        sw_plan_prepare_blocks(plan, job->cells + start * plan->groups->n_columns, n_rows,
+        sw_plan_prepare_blocks(plan, job->cells + start * plan->players->n_columns, n_rows,
                                own.keys);
         for (size_t t = 0; t < plan->forest->n_trees && !sw_pool_job_stopped(); t++)
             add_tree(r, &own, t, start, n_rows);
@@ -385,6 +394,22 @@ static shapwise_status run_walks(const sw_tree_values *base, const sw_values_job
                              error);
 }
 
+static shapwise_status fill_leaf_table(void *context, size_t number, size_t lane,
+                                       shapwise_error *error)
+{
+    const path_values *values = context;
+    const sw_forest_plan *plan = values->base.plan;
+    const run r = {values, &(sw_values_job){0}, .block = plan->kernels->block};
+    sw_arena arena = {0};
+    const task_scratch own = allocate_scratch(&r, &arena);
+
+    (void)lane;
+    if (!arena.failed && values->base.tables[number].n_entries > 0)
+        sw_leaf_table_fill(plan->kernels, &plan->trees[number], &values->base.tables[number],
+                           integral_of(&r, &own, number), &arena);
+    return sw_end_task(&arena, error);
+}
+
 shapwise_status sw_path_values_prepare(const sw_forest_plan *plan, size_t table_bytes,
                                        const sw_work *work, sw_arena *arena,
                                        const sw_tree_values **values, shapwise_error *error)
@@ -393,14 +418,17 @@ shapwise_status sw_path_values_prepare(const sw_forest_plan *plan, size_t table_
     path_values *made = sw_arena_alloc(arena, 1, sizeof *made);
     tree_factors *trees = sw_arena_alloc(arena, n_trees, sizeof *trees);
     rule *rules = sw_arena_alloc(arena, quadrature_size(plan->n_places) + 1, sizeof *rules);
-    const sw_tree_values base = sw_tree_values_make(plan, table_bytes, arena);
+    sw_tree_values base = sw_tree_values_make(plan, plan->forest->symmetric, table_bytes, arena);
 
+    base.walk = run_walks;
+    base.by_teams = plan->groups->n_players > plan->players->n_players;
+    base.linear_means = sw_arena_alloc(arena, plan->forest->linear.count, sizeof(double));
     for (size_t t = 0; t < n_trees && !arena->failed; t++)
         trees[t] = make_factors(&plan->trees[t], rules, arena);
     if (arena->failed)
         return sw_no_memory(error);
     *made = (path_values){base, trees, rules};
-    made->base.walk = run_walks;
     *values = &made->base;
-    return sw_pool_run_light(work, base.n_tables ? n_trees : 0, fill_table, made, error);
+    return sw_pool_run_light(work, base.n_tables ? n_trees : 0,
+                             base.by_leaf ? fill_leaf_table : fill_table, made, error);
 }

@@ -38,18 +38,6 @@ typedef struct {
     size_t n_leaves, n_waiting;
 } planner;
 
-void *sw_alloc_lanes(sw_arena *arena, size_t count, size_t size)
-{
-    size_t items;
-
-    if (__builtin_mul_overflow(count, size, &items) || items > SIZE_MAX / 8)
-        items = SIZE_MAX / 2;
-
-    char *memory = sw_arena_alloc(arena, items + SW_ALIGNMENT / sizeof(float), sizeof(float));
-
-    return memory ? memory + (-(uintptr_t)memory % SW_ALIGNMENT) : NULL;
-}
-
 static void count_splits(const planner *p)
 {
     const sw_node *nodes = p->plan->forest->nodes + p->source->root;
@@ -239,11 +227,14 @@ shapwise_status sw_forest_plan_make(const sw_forest *forest, const sw_groups *gr
     p.means = sw_arena_copy(arena, forest->base, forest->n_scores, sizeof *p.means);
     p.scales = sw_arena_alloc(arena, forest->n_scores, sizeof *p.scales);
     *plan = (sw_forest_plan){.forest = forest,
-                             .groups = groups,
+                             .players = groups,
                              .kernels = kernels,
                              .trees = trees,
                              .means = p.means,
                              .scales = p.scales};
+    sw_plan_form_teams(plan, arena);
+    if (arena->failed)
+        return sw_no_memory(error);
     allocate_scratch(&p, &scratch);
     for (size_t t = 0; t < forest->n_trees && !arena->failed && !scratch.failed; t++)
         plan_tree(&p, &forest->trees[t], &trees[t]);
@@ -276,9 +267,10 @@ void sw_plan_list_terms(const sw_forest_plan *plan, const sw_tree_plan *tree, bo
 void sw_plan_prepare_blocks(const sw_forest_plan *plan, const double *cells, size_t n_rows,
                             int32_t *keys)
 {
-    const size_t block = plan->kernels->block, n_columns = plan->groups->n_columns;
+    const size_t block = plan->kernels->block, n_columns = plan->players->n_columns;
 
     for (size_t first = 0; first < n_rows; first += block)
         sw_forest_prepare(plan->forest, cells + first * n_columns,
-                          sw_min_size(block, n_rows - first), keys + first * n_columns, 1, block);
+                          sw_min_size(block, n_rows - first), keys + first * plan->forest->n_keys,
+                          1, block);
 }

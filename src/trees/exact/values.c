@@ -8,7 +8,7 @@
 
 /* Look-ups beat the walks only while an entry is one cache line, and a table fits the second-level
  * cache beside the rows. */
-enum { MOST_ENTRIES = 4096, ENTRY_BYTES = SW_MOST_LANES * sizeof(float) };
+enum { MOST_ENTRIES = 4096 };
 
 /* 0 if the tree is better off without a table. */
 static size_t count_entries(const sw_forest_plan *plan, const sw_tree_plan *tree)
@@ -22,20 +22,22 @@ static size_t count_entries(const sw_forest_plan *plan, const sw_tree_plan *tree
     return count <= MOST_ENTRIES ? count : 0;
 }
 
-sw_tree_values sw_tree_values_make(const sw_forest_plan *plan, size_t most_bytes, sw_arena *arena)
+sw_tree_values sw_tree_values_make(const sw_forest_plan *plan, bool by_leaf, size_t most_bytes,
+                                   sw_arena *arena)
 {
     sw_tree_table *trees = sw_arena_alloc(arena, plan->forest->n_trees, sizeof *trees);
-    sw_tree_values values = {.plan = plan, .tables = trees};
-    size_t room = most_bytes / ENTRY_BYTES;
+    sw_tree_values values = {.plan = plan, .tables = trees, .by_leaf = by_leaf};
+    size_t room = most_bytes / sizeof(float);
 
     for (size_t t = 0; t < plan->forest->n_trees && !arena->failed; t++) {
         const sw_tree_plan *tree = &plan->trees[t];
-        const size_t n_entries = count_entries(plan, tree), size = tree->width * n_entries;
+        const size_t n_entries = by_leaf ? sw_leaf_table_entries(tree) : count_entries(plan, tree);
+        const size_t size = tree->width * n_entries * (by_leaf ? tree->n_slots : SW_MOST_LANES);
 
         if (size == 0 || size > room)
             continue;
         room -= size;
-        trees[t] = (sw_tree_table){n_entries, sw_alloc_lanes(arena, size, SW_MOST_LANES)};
+        trees[t] = (sw_tree_table){n_entries, sw_alloc_lanes(arena, size, 1)};
         values.n_tables++;
         values.n_splits = sw_max_size(values.n_splits, tree->n_splits);
     }
@@ -121,7 +123,8 @@ static shapwise_status run_task(void *context, size_t task, size_t lane, shapwis
     sum.frames = sw_alloc_lanes(&arena, plan->forest->depth + 1, 2 * block);
     sum.offsets = sw_alloc_lanes(&arena, r->values->n_splits, block);
     if (!arena.failed) {
-        sw_plan_prepare_blocks(plan, job->cells + start * sum.n_columns, sum.n_rows, sum.keys);
+        sw_plan_prepare_blocks(plan, job->cells + start * plan->players->n_columns, sum.n_rows,
+                               sum.keys);
         for (size_t t = 0; t < plan->forest->n_trees && !sw_pool_job_stopped(); t++)
             add_tree(r, t, &sum);
         copy_out(r, sum.totals, start, sum.n_rows, job->totals);
@@ -150,6 +153,15 @@ static size_t choose_task_rows(const sw_forest_plan *plan, size_t n_rows, size_t
     return sw_pieces(n_rows, n_tasks * plan->kernels->block) * plan->kernels->block;
 }
 
+static shapwise_status add_tables(const sw_tree_values *values, const sw_values_job *job,
+                                  const sw_work *work, shapwise_error *error)
+{
+    run r = {values, job,
+             choose_task_rows(values->plan, job->n_rows, sw_max_size(work->threads, 1))};
+
+    return sw_pool_run_light(work, sw_pieces(job->n_rows, r.task_rows), run_task, &r, error);
+}
+
 static shapwise_status add_trees(const sw_tree_values *values, const sw_values_job *job,
                                  const sw_work *work, shapwise_error *error)
 {
@@ -160,12 +172,9 @@ static shapwise_status add_trees(const sw_tree_values *values, const sw_values_j
     if (job->n_rows == 0 || values->plan->forest->depth == 0)
         return SHAPWISE_OK;
 
-    run r = {values, job,
-             choose_task_rows(values->plan, job->n_rows, sw_max_size(work->threads, 1))};
-    const size_t n_tasks = sw_pieces(job->n_rows, r.task_rows);
-    const shapwise_status status = values->n_tables > 0
-                                       ? sw_pool_run_light(&looking, n_tasks, run_task, &r, error)
-                                       : SHAPWISE_OK;
+    const sw_values_fn add = values->by_leaf ? sw_leaf_tables_add : add_tables;
+    const shapwise_status status =
+        values->n_tables > 0 ? add(values, job, &looking, error) : SHAPWISE_OK;
     const bool finished = values->n_tables == n_trees && !job->pairs;
 
     return status != SHAPWISE_OK || finished ? status : values->walk(values, job, &walking, error);
@@ -175,9 +184,11 @@ shapwise_status sw_tree_values_run(const sw_tree_values *values, const sw_values
                                    const sw_work *work, shapwise_error *error)
 {
     const sw_linear_term *linear = &values->plan->forest->linear;
-    const sw_groups *groups = values->plan->groups;
+    const sw_groups *groups = values->plan->players;
     const size_t n_terms = sw_term_count(groups->n_players, job->pairs);
-    const shapwise_status status = add_trees(values, job, work, error);
+    const shapwise_status status = values->by_teams
+                                       ? sw_run_for_teams(add_trees, values, job, work, error)
+                                       : add_trees(values, job, work, error);
 
     for (size_t row = 0; linear->count > 0 && row < job->n_rows; row++)
         sw_linear_add_values(linear, job->score, job->cells + row * groups->n_columns,

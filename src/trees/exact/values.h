@@ -9,6 +9,7 @@
 #define SW_TREES_EXACT_VALUES_H
 
 #include "kernels/trees/trees.h"
+#include "tabular/background.h"
 #include "tabular/groups.h"
 #include "trees/forest/forest.h"
 
@@ -32,8 +33,18 @@ typedef struct {
 } sw_tree_plan;
 
 typedef struct {
+    size_t size;
+    const uint32_t *members;
+} sw_team;
+
+typedef struct {
     const sw_forest *forest;
+    const sw_groups *players; /* the caller's */
+
+    /* The players that trees are laid out for, by key: the caller's, and then any teams. */
     const sw_groups *groups;
+    const sw_team *teams; /* [groups->n_players], if the forest has statistics */
+
     const sw_tree_kernels *kernels;
     const sw_tree_plan *trees; /* [forest->n_trees] */
     size_t n_slots, n_places;  /* the most of any tree */
@@ -69,12 +80,9 @@ const sw_plan_leaves *sw_plan_leaves_of(const sw_tree_plan *tree, size_t score);
 void sw_plan_list_terms(const sw_forest_plan *plan, const sw_tree_plan *tree, bool pairs,
                         size_t *terms);
 
-/* Turns cells[n_rows][n_columns] into keys[blocks][n_columns][block]. */
+/* Turns cells[n_rows][n_columns] into keys[blocks][n_keys][block]. */
 void sw_plan_prepare_blocks(const sw_forest_plan *plan, const double *cells, size_t n_rows,
                             int32_t *keys);
-
-/* Zeroed room for count * size 32-bit items, at the start of a cache line. */
-void *sw_alloc_lanes(sw_arena *arena, size_t count, size_t size);
 
 /* ---- The values ---- */
 
@@ -90,6 +98,8 @@ typedef struct {
 } sw_tree_table;
 
 typedef struct sw_tree_values sw_tree_values;
+typedef shapwise_status (*sw_values_fn)(const sw_tree_values *values, const sw_values_job *job,
+                                        const sw_work *work, shapwise_error *error);
 
 /* A kind of values keeps this as the first member of its own state. */
 struct sw_tree_values {
@@ -97,21 +107,21 @@ struct sw_tree_values {
     const sw_tree_table *tables; /* [n_trees] */
     size_t n_tables;             /* the trees that have one */
     size_t n_splits;             /* the most of any of those */
-    const double *linear_means;  /* of the background, for the forest's linear term */
-
-    /* Adds to the job's totals whatever no table holds. */
-    shapwise_status (*walk)(const sw_tree_values *values, const sw_values_job *job,
-                            const sw_work *work, shapwise_error *error);
+    const double *linear_means;  /* of the background, for the forest's linear term; else 0 */
+    bool by_leaf;                /* the tables are symmetric.c's */
+    bool by_teams;               /* the trees' terms are those of the plan's teams */
+    sw_values_fn walk;           /* adds to the job's totals whatever no table holds */
 };
 
 /* Both make at most `table_bytes` of tables, borrow `plan`, and live in `arena`. Path-dependent
- * values require covers. A background also keeps up to `kept_bytes` of patterns, but not `cells`.
- */
+ * values require covers. A background also keeps up to `kept_bytes` of patterns, but borrows no
+ * rows. */
 shapwise_status sw_path_values_prepare(const sw_forest_plan *plan, size_t table_bytes,
                                        const sw_work *work, sw_arena *arena,
                                        const sw_tree_values **values, shapwise_error *error);
-shapwise_status sw_background_values_prepare(const sw_forest_plan *plan, const double *cells,
-                                             size_t n_rows, size_t kept_bytes, size_t table_bytes,
+shapwise_status sw_background_values_prepare(const sw_forest_plan *plan,
+                                             const sw_table_background *background,
+                                             size_t kept_bytes, size_t table_bytes,
                                              const sw_work *work, sw_arena *arena,
                                              const sw_tree_values **values, shapwise_error *error);
 
@@ -137,7 +147,8 @@ typedef struct {
 
 /* Has no `walk` yet, and tables of zeros, of at most `most_bytes` in all, for the trees that they
  * speed up. */
-sw_tree_values sw_tree_values_make(const sw_forest_plan *plan, size_t most_bytes, sw_arena *arena);
+sw_tree_values sw_tree_values_make(const sw_forest_plan *plan, bool by_leaf, size_t most_bytes,
+                                   sw_arena *arena);
 
 /* Call this for each split of the tree in order. */
 void sw_table_writer_next(sw_table_writer *writer, const sw_split *split);
@@ -159,5 +170,29 @@ static inline bool sw_tables_serve(const sw_tree_values *values, size_t tree,
 {
     return !job->pairs && values->tables[tree].n_entries > 0;
 }
+
+/* ---- symmetric.c ---- */
+
+/* 0 if the tree is better off without a table. */
+size_t sw_leaf_table_entries(const sw_tree_plan *tree);
+
+/* `integral` has the tree's quadrature, and scratch. Check the arena. */
+void sw_leaf_table_fill(const sw_tree_kernels *kernels, const sw_tree_plan *tree,
+                        const sw_tree_table *table, sw_integral integral, sw_arena *scratch);
+shapwise_status sw_leaf_tables_add(const sw_tree_values *values, const sw_values_job *job,
+                                   const sw_work *work, shapwise_error *error);
+
+/* ---- teams.c and mixtures.c, for statistics. Check the arena. ---- */
+
+/* Sets the plan's `groups` and `teams`. */
+void sw_plan_form_teams(sw_forest_plan *plan, sw_arena *arena);
+
+/* Has `run` find the teams' terms, and shares them out. */
+shapwise_status sw_run_for_teams(sw_values_fn run, const sw_tree_values *values,
+                                 const sw_values_job *job, const sw_work *work,
+                                 shapwise_error *error);
+
+sw_tree_values *sw_mixture_values_make(const sw_forest_plan *plan,
+                                       const sw_table_background *background, sw_arena *arena);
 
 #endif

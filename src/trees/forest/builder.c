@@ -13,7 +13,11 @@
 /* Every row costs memory for every output, so a file must back their number with leaves. */
 enum { MOST_IDLE_SCORES = 256 };
 
+/* Trees with statistics are explained by recursion. */
+enum { MOST_DEPTH_WITH_STATISTICS = 64 };
+
 typedef struct {
+    const sw_forest_spec *spec;
     sw_forest *forest;
     size_t node_capacity, cover_capacity, value_capacity;
     bool lacks_covers;
@@ -107,15 +111,18 @@ static shapwise_status add_test(forest_builder *builder, const sw_draft_node *dr
     const double *numbers = draft->codes ? draft->codes : &draft->threshold;
     const size_t count = draft->codes ? draft->n_codes : 1;
     const sw_node_kind kind = draft->codes ? SW_NODE_SET : SW_NODE_NUMBER;
+    const size_t n_offsets = builder->spec->n_offsets;
+    const bool is_statistic = (uint64_t)draft->column >= builder->spec->signature.n_columns;
+    const size_t key = (size_t)draft->column + (is_statistic ? n_offsets : 0);
 
-    if (draft->column < 0 || (uint64_t)draft->column >= builder->forest->signature.n_columns)
+    if (draft->column < 0 || key >= builder->forest->n_keys || (is_statistic && draft->codes))
         return sw_damaged(error, "a split tests column %" PRId64 ", of %zu", draft->column,
-                          builder->forest->signature.n_columns);
+                          builder->forest->n_keys - n_offsets);
     for (size_t i = 0; i < count; i++)
         if (isnan(numbers[i]))
             return sw_damaged(error, "a split compares with NaN");
 
-    sw_key_rule *rule = &builder->forest->rules[draft->column];
+    sw_key_rule *rule = &builder->forest->rules[key];
 
     if (rule->kind != SW_NODE_LEAF && rule->kind != kind)
         return sw_fail(error, SHAPWISE_INVALID,
@@ -124,7 +131,7 @@ static shapwise_status add_test(forest_builder *builder, const sw_draft_node *dr
                        draft->column);
     rule->kind = kind;
     node->kind = (uint16_t)kind;
-    node->column = (uint32_t)draft->column;
+    node->column = (uint32_t)key;
     node->missing_left = draft->missing_left;
     if (kind == SW_NODE_SET || !builder->forest->input.single)
         return defer_test(builder, numbers, count, node, error);
@@ -244,6 +251,52 @@ static bool has_several_targets(const sw_forest *forest)
     return total > 1.5;
 }
 
+/* Offsets are a linear term of further columns. */
+static shapwise_status add_offsets(const sw_forest_spec *spec, sw_column *columns, sw_arena *arena,
+                                   sw_linear_term *linear, shapwise_error *error)
+{
+    const size_t count = spec->n_offsets, first = spec->signature.n_columns;
+    int32_t *places = sw_arena_alloc(arena, count, sizeof *places);
+    double *weights = sw_arena_alloc(arena, count, count * sizeof *weights);
+
+    for (size_t s = 0; !arena->failed && s < count; s++) {
+        for (size_t j = 0; j < first + s; j++)
+            if (strcmp(columns[j].name, spec->offsets[s]) == 0)
+                return sw_fail(error, SHAPWISE_USAGE,
+                               "it has a column \"%s\" already; give --offset a copy of that "
+                               "column under another name",
+                               spec->offsets[s]);
+        columns[first + s] =
+            (sw_column){sw_arena_strdup(arena, spec->offsets[s]), .unseen = NAN, .offset = true};
+        places[s] = (int32_t)(first + s);
+        weights[s * count + s] = spec->offset_weight;
+    }
+    if (count > 0)
+        *linear = (sw_linear_term){count, places, weights};
+    return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
+}
+
+/* What a forest has beside its trees. Each part marks the columns that it uses. */
+static shapwise_status copy_parts(sw_forest *forest, const sw_forest_spec *spec, sw_column *columns,
+                                  shapwise_error *error)
+{
+    const size_t n_columns = forest->signature.n_columns;
+    sw_arena *arena = &forest->arena;
+    sw_linear_term linear = spec->linear;
+    shapwise_status status;
+
+    if ((status = add_offsets(spec, columns, arena, &linear, error)) ||
+        (status = sw_linear_copy(&linear, forest->n_scores, columns, n_columns, arena,
+                                 &forest->linear, error)) ||
+        (status = sw_statistics_copy(&spec->statistics, columns, n_columns, arena,
+                                     &forest->statistics, &forest->lookups, error)))
+        return status;
+    for (size_t i = 0; i < forest->statistics.n_lookups; i++)
+        for (size_t k = 0; k < forest->lookups[i].width; k++)
+            forest->rules[forest->lookups[i].first_key + k].lookup = i;
+    return sw_recipe_copy(&spec->recipe, &forest->signature, arena, &forest->recipe, error);
+}
+
 /* Makes up names that are lacking, and adds what the trees show, such as the unused columns. */
 static shapwise_status copy_signature(sw_forest *forest, const sw_forest_spec *spec,
                                       shapwise_error *error)
@@ -251,7 +304,7 @@ static shapwise_status copy_signature(sw_forest *forest, const sw_forest_spec *s
     const sw_signature *given = &spec->signature;
     sw_arena *arena = &forest->arena;
     sw_signature *copy = &forest->signature;
-    sw_column *columns = sw_arena_alloc(arena, given->n_columns, sizeof *columns);
+    sw_column *columns = sw_arena_alloc(arena, copy->n_columns, sizeof *columns);
     bool valid = true;
 
     copy->unnamed |= !given->columns || !given->columns[0].name;
@@ -278,13 +331,29 @@ static shapwise_status copy_signature(sw_forest *forest, const sw_forest_spec *s
     if (!valid)
         return sw_fail(error, SHAPWISE_INVALID,
                        "a column's name or a label is not UTF-8; save the model again, as UTF-8");
-    if (arena->failed)
-        return sw_no_memory(error);
+    return arena->failed ? sw_no_memory(error) : copy_parts(forest, spec, columns, error);
+}
 
-    const shapwise_status status = sw_linear_copy(&spec->linear, forest->n_scores, columns,
-                                                  given->n_columns, arena, &forest->linear, error);
-
-    return status ? status : sw_recipe_copy(&spec->recipe, copy, arena, &forest->recipe, error);
+static shapwise_status count_keys(const sw_forest_spec *spec, sw_forest *forest,
+                                  shapwise_error *error)
+{
+    if (spec->n_offsets > 0 && spec->offset_weight == 0)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "--offset is for boosted models of XGBoost, LightGBM and CatBoost, and a "
+                       "model saved from one keeps the offsets that it had; leave it out");
+    if (spec->n_offsets > 0 && spec->n_offsets != forest->n_scores)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "it has %zu raw score%s, but --offset names %zu; give a column for each, in "
+                       "the order of its outputs",
+                       forest->n_scores, forest->n_scores == 1 ? "" : "s", spec->n_offsets);
+    forest->n_keys = forest->signature.n_columns += spec->n_offsets;
+    for (size_t i = 0; i < spec->statistics.n_lookups; i++)
+        forest->n_keys += (uint32_t)spec->statistics.shapes[i].width;
+    if (forest->n_keys > SW_MAX_COLUMNS ||
+        (spec->statistics.n_lookups > 0 && (!spec->input.single || spec->n_members > 1)))
+        return sw_damaged(error, "its statistics do not suit it");
+    forest->rules = sw_arena_alloc(&forest->arena, forest->n_keys, sizeof *forest->rules);
+    return forest->arena.failed ? sw_no_memory(error) : SHAPWISE_OK;
 }
 
 static shapwise_status begin(const sw_forest_spec *spec, sw_forest *forest, shapwise_error *error)
@@ -309,13 +378,29 @@ static shapwise_status begin(const sw_forest_spec *spec, sw_forest *forest, shap
     forest->input.marker = !spec->input.has_marker ? 0
                            : spec->input.single    ? (float)spec->input.marker
                                                    : spec->input.marker;
-    forest->rules = sw_arena_alloc(arena, signature->n_columns, sizeof *forest->rules);
     forest->n_scores = signature->two_classes ? 1 : signature->n_outputs;
     forest->base = spec->base ? sw_arena_copy(arena, spec->base, forest->n_scores, sizeof(double))
                               : sw_arena_alloc(arena, forest->n_scores, sizeof(double));
-    forest->n_members = spec->n_members > 1 && !spec->linear.count ? spec->n_members : 0;
+    forest->n_members =
+        spec->n_members > 1 && !spec->linear.count && !spec->n_offsets ? spec->n_members : 0;
     forest->trees = sw_arena_alloc(arena, spec->n_trees, sizeof *forest->trees);
-    return arena->failed ? sw_no_memory(error) : SHAPWISE_OK;
+    return count_keys(spec, forest, error);
+}
+
+/* Nodes are in breadth-first order, so a full tree's level starts at a power of two, less 1. */
+static bool is_symmetric(const sw_forest *forest, const sw_tree *tree)
+{
+    const sw_node *nodes = forest->nodes + tree->root;
+
+    if (tree->depth > 30 || tree->n_nodes != (2U << tree->depth) - 1)
+        return false;
+    for (size_t first = 0; first < tree->n_nodes / 2; first = 2 * first + 1)
+        for (const sw_node *node = nodes + first; node <= nodes + 2 * first; node++)
+            if (node->kind != SW_NODE_NUMBER || node->column != nodes[first].column ||
+                node->threshold != nodes[first].threshold ||
+                node->missing_left != nodes[first].missing_left)
+                return false;
+    return true;
 }
 
 static shapwise_status finish(const sw_forest_spec *spec, const forest_builder *builder,
@@ -332,6 +417,8 @@ static shapwise_status finish(const sw_forest_spec *spec, const forest_builder *
     if (forest->n_scores > forest->n_values && forest->n_scores > MOST_IDLE_SCORES)
         return sw_damaged(error, "it declares %zu outputs, but its leaves hold %zu values",
                           forest->n_scores, forest->n_values);
+    if (spec->statistics.n_lookups > 0 && forest->depth > MOST_DEPTH_WITH_STATISTICS)
+        return sw_damaged(error, "its trees are too deep to have statistics");
     for (size_t i = 0; spec->zero_is_missing && i < spec->signature.n_columns; i++)
         forest->rules[i].zero_is_missing = spec->zero_is_missing[i];
     if (builder->lacks_covers) {
@@ -339,15 +426,21 @@ static shapwise_status finish(const sw_forest_spec *spec, const forest_builder *
         forest->covers = NULL;
     }
 
-    const shapwise_status status = copy_signature(forest, spec, error);
+    shapwise_status status;
 
-    return status == SHAPWISE_OK ? sw_forest_assign_keys(forest, builder->pending, error) : status;
+    if ((status = copy_signature(forest, spec, error)) ||
+        (status = sw_forest_assign_keys(forest, builder->pending, error)))
+        return status;
+    forest->symmetric = forest->depth > 1 && forest->n_members == 0;
+    for (size_t t = 0; forest->symmetric && t < forest->n_trees; t++)
+        forest->symmetric = is_symmetric(forest, &forest->trees[t]);
+    return SHAPWISE_OK;
 }
 
 shapwise_status sw_forest_build(const sw_forest_spec *spec, sw_forest **forest,
                                 shapwise_error *error)
 {
-    forest_builder builder = {.forest = sw_calloc(1, sizeof *builder.forest)};
+    forest_builder builder = {spec, .forest = sw_calloc(1, sizeof *builder.forest)};
     shapwise_status status =
         builder.forest ? begin(spec, builder.forest, error) : sw_no_memory(error);
 

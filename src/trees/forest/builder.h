@@ -46,6 +46,14 @@ typedef struct {
     const double *base;          /* NULL, or [n_scores] */
     sw_linear_term linear;
     sw_recipe recipe;
+    sw_statistics statistics; /* a draft tests them as the columns after the signature's own */
+
+    /* Names of further columns: none, or for each score one that it adds times `offset_weight`.
+     * That is 0 if the model takes no offsets. */
+    size_t n_offsets;
+    const char *const *offsets;
+    double offset_weight;
+
     size_t n_members, n_trees;
     sw_draft_fn draft;
     void *context;
@@ -57,6 +65,9 @@ shapwise_status sw_forest_check_counts(size_t n_columns, size_t n_outputs, shapw
 /* Copies all that it is given. Refuses a cycle, a shared node, and a number out of range. */
 shapwise_status sw_forest_build(const sw_forest_spec *spec, sw_forest **forest,
                                 shapwise_error *error);
+
+/* Sorts `numbers`, and returns how many are left without repeats. */
+size_t sw_sort_distinct(double *numbers, size_t count);
 
 /* From keys.c: the `threshold` of a number split in a forest of `single` cells. */
 int32_t sw_single_threshold(double threshold, bool missing_left);

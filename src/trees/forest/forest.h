@@ -15,6 +15,7 @@
 #include "kernels/trees/trees.h"
 #include "trees/forest/linear.h"
 #include "trees/forest/recipe.h"
+#include "trees/forest/statistics.h"
 
 /* In a column of number splits, the key of a missing cell. Every other key is smaller, and adding 1
  * wraps it round to the smallest. In a column of set splits, keys are bit numbers from 0. */
@@ -36,6 +37,8 @@ typedef struct {
      * n_levels + 1. Each set has a bit for all of these. */
     size_t n_levels;
     double *levels;
+
+    size_t lookup; /* a statistic's */
 } sw_key_rule;
 
 /* LightGBM's kZeroThreshold. */
@@ -62,7 +65,12 @@ typedef struct {
     sw_signature signature;
     sw_isa isa; /* of its kernels; no prediction depends on it */
     sw_input_rules input;
-    sw_key_rule *rules; /* [n_columns] */
+
+    /* A split's `column` is a key: one for each column, and then one for each statistic. */
+    size_t n_keys;
+    sw_key_rule *rules; /* [n_keys] */
+    sw_statistics statistics;
+    const sw_lookup *lookups;
 
     /* Scores are the raw outputs, except that `two_classes` has just one: see sw_forest_output. */
     size_t n_scores;
@@ -75,7 +83,8 @@ typedef struct {
     size_t n_members;
 
     size_t n_trees, n_nodes, n_values, n_set_words;
-    size_t depth; /* the deepest tree's */
+    size_t depth;   /* the deepest tree's */
+    bool symmetric; /* in each tree, all nodes of a level are leaves or make one test of a number */
     sw_tree *trees;
     sw_node *nodes;
     double *covers; /* [n_nodes], each finite and at least 0; NULL if the model has none */
@@ -115,8 +124,33 @@ static inline bool sw_goes_right(const sw_forest *forest, const sw_node *node, i
     return (int32_t)(bits + node->missing_left) > node->threshold;
 }
 
-/* Turns cells[n_rows][n_columns] into keys[row * row_step + column * column_step]. So steps of
- * (n_columns, 1) keep rows together, and (1, n_rows) put rows in vector lanes. */
+/* Requires a key beyond the columns. */
+static inline const sw_lookup *sw_forest_lookup(const sw_forest *forest, size_t key)
+{
+    return &forest->lookups[forest->rules[key].lookup];
+}
+
+/* The key's column, or the first of its statistic's. */
+static inline size_t sw_forest_source(const sw_forest *forest, size_t key)
+{
+    return key < forest->signature.n_columns ? key
+                                             : (size_t)sw_forest_lookup(forest, key)->columns[0];
+}
+
+/* Whether some statistic is of several players, given each column's. */
+static inline bool sw_forest_joins_players(const sw_forest *forest, const uint32_t *player)
+{
+    for (size_t i = 0; i < forest->statistics.n_lookups; i++)
+        if (sw_lookup_joins_players(&forest->lookups[i], player))
+            return true;
+    return false;
+}
+
+/* Zeroed room for count * size 32-bit items, at the start of a cache line. */
+void *sw_alloc_lanes(sw_arena *arena, size_t count, size_t size);
+
+/* Turns cells[n_rows][n_columns] into keys[row * row_step + key * column_step]. So steps of
+ * (n_keys, 1) keep rows together, and (1, n_rows) put rows in vector lanes. */
 void sw_forest_prepare(const sw_forest *forest, const double *cells, size_t n_rows, int32_t *keys,
                        size_t row_step, size_t column_step);
 
@@ -125,6 +159,10 @@ double sw_node_threshold(const sw_forest *forest, const sw_node *node);
 
 /* The forest's predictions, which borrow it. */
 sw_predictor sw_forest_predictor(const sw_forest *forest);
+
+/* That predictor's `walker`. */
+const struct sw_walker *sw_forest_walker(const void *context, const struct sw_groups *groups,
+                                         sw_arena *arena);
 
 void sw_forest_free(sw_forest *forest);
 

@@ -69,6 +69,46 @@ static inline int32_t key_of_cell(const sw_input_rules *input, const sw_key_rule
     return input->single ? key_of_float((float)cell) : (int32_t)rank(rule, cell);
 }
 
+enum { LOOKUP_ROWS = 512 };
+
+/* Each step takes all the rows, so that their searches overlap. */
+static void look_up(const sw_lookup *shared, const double *cells, size_t n_columns, size_t n_rows,
+                    int32_t *keys, size_t row_step, size_t column_step)
+{
+    const sw_lookup lookup = *shared;
+    uint64_t found[LOOKUP_ROWS];
+
+    memset(found, 0, n_rows * sizeof *found);
+    for (size_t part = 0; part < lookup.n_parts; part++) {
+        const double *own = cells + lookup.columns[part], operand = lookup.operands[part];
+        const int32_t kind = lookup.kinds[part];
+
+        for (size_t row = 0; row < n_rows; row++)
+            found[row] =
+                sw_lookup_mix(found[row], sw_part_word(kind, operand, own[row * n_columns]));
+    }
+    for (size_t row = 0; row < n_rows; row++)
+        found[row] = sw_lookup_find(&lookup, found[row]);
+    for (size_t key = lookup.first_key; key < lookup.first_key + lookup.width; key++) {
+        const float *values = sw_lookup_values(&lookup, key);
+
+        for (size_t row = 0; row < n_rows; row++)
+            keys[row * row_step + key * column_step] = key_of_float(values[found[row]]);
+    }
+}
+
+void *sw_alloc_lanes(sw_arena *arena, size_t count, size_t size)
+{
+    size_t items;
+
+    if (__builtin_mul_overflow(count, size, &items) || items > SIZE_MAX / 8)
+        items = SIZE_MAX / 2;
+
+    char *memory = sw_arena_alloc(arena, items + SW_ALIGNMENT / sizeof(float), sizeof(float));
+
+    return memory ? memory + (-(uintptr_t)memory % SW_ALIGNMENT) : NULL;
+}
+
 void sw_forest_prepare(const sw_forest *forest, const double *cells, size_t n_rows, int32_t *keys,
                        size_t row_step, size_t column_step)
 {
@@ -79,6 +119,11 @@ void sw_forest_prepare(const sw_forest *forest, const double *cells, size_t n_ro
         for (size_t column = 0; column < n_columns; column++)
             keys[row * row_step + column * column_step] =
                 key_of_cell(&input, &forest->rules[column], cells[row * n_columns + column]);
+    for (size_t first = 0; first < n_rows; first += LOOKUP_ROWS)
+        for (size_t i = 0; i < forest->statistics.n_lookups; i++)
+            look_up(&forest->lookups[i], cells + first * n_columns, n_columns,
+                    sw_min_size(LOOKUP_ROWS, n_rows - first), keys + first * row_step, row_step,
+                    column_step);
 }
 
 int32_t sw_single_threshold(double threshold, bool missing_left)
@@ -108,8 +153,7 @@ static int compare_numbers(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-/* Sorts `numbers`, and returns how many are left without repeats. */
-static size_t sort_distinct(double *numbers, size_t count)
+size_t sw_sort_distinct(double *numbers, size_t count)
 {
     size_t kept = 0;
 
@@ -123,7 +167,7 @@ static size_t sort_distinct(double *numbers, size_t count)
 /* On entry, each rule's n_levels counts its pending numbers. */
 static bool find_levels(sw_forest *forest, const double *pending)
 {
-    sw_key_rule *const end = forest->rules + forest->signature.n_columns;
+    sw_key_rule *const end = forest->rules + forest->n_keys;
     sw_arena scratch = {0};
 
     for (sw_key_rule *rule = forest->rules; rule < end; rule++) {
@@ -139,7 +183,7 @@ static bool find_levels(sw_forest *forest, const double *pending)
             rule->levels[rule->n_levels++] = pending[node->set + k];
     }
     for (sw_key_rule *rule = forest->rules; rule < end; rule++) {
-        rule->n_levels = rule->levels ? sort_distinct(rule->levels, rule->n_levels) : 0;
+        rule->n_levels = rule->levels ? sw_sort_distinct(rule->levels, rule->n_levels) : 0;
         rule->levels = sw_arena_copy(&forest->arena, rule->levels, rule->n_levels, sizeof(double));
     }
     forest->arena.failed |= scratch.failed;

@@ -59,7 +59,7 @@ const char *sw_linear_fault(const sw_linear_term *linear, const sw_signature *si
 
         const sw_column *column = &signature->columns[linear->columns[i]];
         const char *fault = sw_arena_printf(
-            arena, "column \"%s\" is %s%s, so a linear model has no prediction; give it a number",
+            arena, "column \"%s\" is %s%s, so the model has no prediction; give it a number",
             column->derived ? signature->columns[column->source].name : column->name,
             isnan(cell) ? "missing" : "infinite", column->derived ? " after the steps" : "");
 

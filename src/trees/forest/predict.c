@@ -11,6 +11,9 @@
 enum { MOST_ROWS = 512, FEWEST_ROWS = 32, MOST_KEYS = UINT16_MAX };
 enum { GROUP = 8, STRIDE = 3 };
 
+/* Symmetric trees are always swept, in blocks that share the cost of fetching their statistics. */
+enum { SWEPT_KEYS = 1 << 18, FEWEST_SWEPT_ROWS = 4 * SW_MOST_LANES };
+
 /* Walking one row down a tree takes as long as sweeping a block over about this many nodes. */
 enum { NODES_PER_WALK = 12 };
 
@@ -60,8 +63,7 @@ static inline void find_leaves(const sw_forest *forest, const sw_tree *tree, con
     walker moving[MOST_ROWS + GROUP];
 
     for (size_t row = 0; row < n_rows; row++)
-        moving[row] =
-            (walker){tree->root, (uint16_t)row, (uint16_t)(row * forest->signature.n_columns)};
+        moving[row] = (walker){tree->root, (uint16_t)row, (uint16_t)(row * forest->n_keys)};
     for (size_t n_moving = n_rows, kept = 0; n_moving > 0; n_moving = kept, kept = 0) {
         for (size_t i = n_moving; i % GROUP != 0; i++)
             moving[i] = moving[0];
@@ -106,6 +108,8 @@ static size_t swept_rows(const prediction *job, size_t n_rows)
     const size_t n_blocks = sw_pieces(n_rows, job->kernels->block);
     const bool faster = forest->n_nodes / forest->n_trees * n_blocks <= NODES_PER_WALK * n_rows;
 
+    if (forest->symmetric)
+        return n_rows > 1 ? n_blocks * job->kernels->block : 0;
     if (!faster || forest->n_set_words > 0 || job->block_rows < job->kernels->block)
         return 0;
     return n_blocks * job->kernels->block;
@@ -115,19 +119,19 @@ static void add_trees(const prediction *job, const double *cells, size_t n_rows,
                       double *raw)
 {
     const sw_forest *forest = job->forest;
-    const size_t n_columns = forest->signature.n_columns, n_outputs = forest->signature.n_outputs;
+    const size_t n_keys = forest->n_keys, n_outputs = forest->signature.n_outputs;
     const size_t part_trees = forest->n_trees / job->n_parts, swept = swept_rows(job, n_rows);
     _Alignas(SW_ALIGNMENT) uint32_t leaves[MOST_ROWS];
 
-    sw_forest_prepare(forest, cells, n_rows, keys, swept ? 1 : n_columns, swept ? swept : 1);
-    for (size_t column = 0; swept > n_rows && column < n_columns; column++)
+    sw_forest_prepare(forest, cells, n_rows, keys, swept ? 1 : n_keys, swept ? swept : 1);
+    for (size_t column = 0; swept > n_rows && column < n_keys; column++)
         memset(keys + column * swept + n_rows, 0, (swept - n_rows) * sizeof *keys);
     for (size_t t = 0; t < forest->n_trees; t++) {
         const sw_tree *tree = &forest->trees[t];
 
         if (swept)
-            job->kernels->sweep(&(sw_sweep){forest->nodes, tree->root, tree->n_nodes, swept, keys},
-                                leaves);
+            (forest->symmetric ? job->kernels->sweep_levels : job->kernels->sweep)(
+                &(sw_sweep){forest->nodes, tree->root, tree->n_nodes, swept, keys}, leaves);
         else if (n_rows == 1)
             leaves[0] = find_leaf(forest, tree, keys);
         else if (forest->n_set_words > 0)
@@ -169,7 +173,7 @@ static shapwise_status predict_block(void *context, size_t block, size_t lane,
     const size_t n_columns = forest->signature.n_columns, n_outputs = forest->signature.n_outputs;
     const size_t first = block * job->block_rows, row_step = job->n_parts * n_outputs;
     const size_t n_rows = sw_min_size(job->block_rows, job->n_rows - first);
-    int32_t *keys = sw_aligned_alloc(job->block_rows * n_columns, sizeof *keys);
+    int32_t *keys = sw_aligned_alloc(job->block_rows * forest->n_keys, sizeof *keys);
     double *raw = job->raw + first * row_step;
 
     (void)lane;
@@ -189,9 +193,11 @@ static shapwise_status predict_block(void *context, size_t block, size_t lane,
 
 static shapwise_status predict(prediction job, const sw_work *work, shapwise_error *error)
 {
-    const size_t n_columns = job.forest->signature.n_columns;
+    const size_t n_keys = job.forest->n_keys;
     const size_t share = sw_pieces(job.n_rows, sw_max_size(work->threads, 1));
-    const size_t fitting = sw_min_size(sw_pieces(MOST_KEYS, n_columns), MOST_ROWS);
+    const size_t most = job.forest->symmetric ? sw_max_size(SWEPT_KEYS / n_keys, FEWEST_SWEPT_ROWS)
+                                              : sw_pieces(MOST_KEYS, n_keys);
+    const size_t fitting = sw_min_size(most, MOST_ROWS);
 
     if (job.n_rows == 0)
         return SHAPWISE_OK;
@@ -234,5 +240,6 @@ sw_predictor sw_forest_predictor(const sw_forest *forest)
                           .score_members = bagged ? score_members : NULL,
                           .context = forest,
                           .native = true,
-                          .additive = true};
+                          .additive = true,
+                          .walker = sw_forest_walker};
 }

@@ -582,6 +582,7 @@ static shapwise_status read_objective(reading *in, shapwise_error *error)
         else if (sw_span_equals(word, "sqrt") && signature->link == SW_LINK_IDENTITY)
             signature->link = SW_LINK_SIGNED_SQUARE;
     }
+    in->spec->offset_weight = in->spec->n_members > 0 ? 0 : in->scale;
     return in->scale > 0 ? SHAPWISE_OK : sw_damaged(error, "its sigmoid has no slope");
 }
 

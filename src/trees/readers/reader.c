@@ -7,9 +7,11 @@
 #include "base/number.h"
 #include "trees/readers/ubjson.h"
 
-extern const sw_tree_format sw_saved_format, sw_xgboost_format, sw_lightgbm_format;
+extern const sw_tree_format sw_saved_format, sw_xgboost_format, sw_lightgbm_format,
+    sw_catboost_binary_format, sw_catboost_json_format;
 
-static const sw_tree_format *const formats[] = {&sw_saved_format, &sw_xgboost_format,
+static const sw_tree_format *const formats[] = {&sw_saved_format, &sw_catboost_binary_format,
+                                                &sw_catboost_json_format, &sw_xgboost_format,
                                                 &sw_lightgbm_format};
 
 #define PICKLE                                                                                     \
@@ -20,10 +22,10 @@ static const sw_tree_format *const formats[] = {&sw_saved_format, &sw_xgboost_fo
     "shapwise.save_model"
 #define XGBOOST_DUMP                                                                               \
     "it is XGBoost's dump_model, which lacks the base score; write it with save_model"
-#define CATBOOST "it is a CatBoost model; in Python, explain the model against a background"
 #define UTF16 "it is UTF-16 text; save it as UTF-8"
 #define KNOWN                                                                                      \
-    "shapwise reads XGBoost's JSON and UBJSON, LightGBM's text, and shapwise.save_model's files"
+    "shapwise reads XGBoost's JSON and UBJSON, LightGBM's text, CatBoost's cbm and JSON, "         \
+    "and shapwise.save_model's files"
 
 typedef struct {
     const char *sign, *advice;
@@ -51,7 +53,6 @@ static const other_format other_files[] = {
     {"binf", "it is in XGBoost's old binary format; load it in XGBoost 3.0 or older, and save it "
              "as .json or .ubj"},
     {"booster[0]", XGBOOST_DUMP},
-    {"CBM1", CATBOOST},
     {"version https://git-lfs", "it is a Git LFS pointer; fetch the file with git lfs pull"},
     {"\xFF\xFE", UTF16},
     {"\xFE\xFF", UTF16},
@@ -61,7 +62,6 @@ static const other_format other_files[] = {
 static const other_format other_documents[] = {
     {"nodeid", XGBOOST_DUMP},
     {"max_feature_idx", "it is LightGBM's dump_model; write it with save_model"},
-    {"oblivious_trees", CATBOOST},
     {"model_type", "it is a transformers checkpoint's configuration; give its folder"},
 };
 
@@ -116,8 +116,8 @@ shapwise_status sw_forest_read(const char *name, const void *bytes, size_t size,
                                shapwise_error *error)
 {
     const sw_span text = sw_span_trim((sw_span){bytes, size});
-    sw_tree_file file = {.bytes = bytes, .text = text, .options = options};
-    sw_forest_spec spec = {0};
+    sw_tree_file file = {.bytes = bytes, .size = size, .text = text, .options = options};
+    sw_forest_spec spec = {.n_offsets = options->offsets.count, .offsets = options->offsets.items};
     shapwise_status status = SHAPWISE_OK;
 
     if (sw_safetensors_sniff(bytes, size)) {

@@ -11,6 +11,7 @@
 /* A file that is being read. All of it lives until the forest is built. */
 typedef struct {
     const char *bytes;
+    size_t size;
     sw_span text;            /* the bytes, less what an editor may put around a text */
     json_object *json;       /* if it is JSON or UBJSON; else a reader may leave a value here */
     sw_safetensors *tensors; /* if it is a safetensors file */

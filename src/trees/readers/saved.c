@@ -29,6 +29,12 @@ typedef enum {
     PART_RECIPE_OPERATIONS,
     PART_RECIPE_NUMBERS,
     PART_CUT,
+    PART_LOOKUP_SHAPES,
+    PART_LOOKUP_COLUMNS,
+    PART_LOOKUP_KINDS,
+    PART_LOOKUP_OPERANDS,
+    PART_LOOKUP_HASHES,
+    PART_LOOKUP_VALUES,
     PART_COUNT
 } forest_part;
 
@@ -37,6 +43,7 @@ typedef enum {
 enum { FIRST_OPTIONAL_PART = PART_LINEAR_COLUMNS };
 
 enum { OPERATION_ITEMS = sizeof(sw_operation) / sizeof(int32_t) };
+enum { SHAPE_ITEMS = sizeof(sw_lookup_shape) / sizeof(int32_t) };
 
 /* Each is a tensor of one dimension. */
 static const struct {
@@ -63,6 +70,12 @@ static const struct {
     [PART_RECIPE_OPERATIONS] = {"recipe_operations", SW_DTYPE_I32},
     [PART_RECIPE_NUMBERS] = {"recipe_numbers", SW_DTYPE_F64},
     [PART_CUT] = {"cut", SW_DTYPE_F64},
+    [PART_LOOKUP_SHAPES] = {"lookup_shapes", SW_DTYPE_I32},
+    [PART_LOOKUP_COLUMNS] = {"lookup_columns", SW_DTYPE_I32},
+    [PART_LOOKUP_KINDS] = {"lookup_kinds", SW_DTYPE_I32},
+    [PART_LOOKUP_OPERANDS] = {"lookup_operands", SW_DTYPE_F64},
+    [PART_LOOKUP_HASHES] = {"lookup_hashes", SW_DTYPE_U64},
+    [PART_LOOKUP_VALUES] = {"lookup_values", SW_DTYPE_F32},
 };
 
 static const char *const link_names[] = {[SW_LINK_IDENTITY] = "identity",
@@ -94,6 +107,10 @@ static void describe_column(sw_builder *json, const sw_column *column, const sw_
     }
     if (column->derived)
         sw_put_count(json, "source", column->source);
+    if (column->hashed)
+        sw_put_bool(json, "hashed", true);
+    if (column->offset)
+        sw_put_bool(json, "offset", true);
     if (rule->zero_is_missing)
         sw_put_bool(json, "zero_is_missing", true);
     sw_close(json);
@@ -177,6 +194,18 @@ static void add_node(sw_buffer *parts, const sw_forest *forest, const sw_tree *t
         add_set(parts, forest, node);
 }
 
+static void add_statistics(sw_buffer *parts, const sw_statistics *all)
+{
+    if (all->n_lookups == 0)
+        return;
+    add_integers(&parts[PART_LOOKUP_SHAPES], all->shapes, all->n_lookups * SHAPE_ITEMS);
+    add_integers(&parts[PART_LOOKUP_COLUMNS], all->columns, all->n_parts);
+    add_integers(&parts[PART_LOOKUP_KINDS], all->kinds, all->n_parts);
+    add_numbers(&parts[PART_LOOKUP_OPERANDS], all->operands, all->n_parts);
+    sw_buffer_add(&parts[PART_LOOKUP_HASHES], all->hashes, all->n_hashes * sizeof *all->hashes);
+    sw_buffer_add(&parts[PART_LOOKUP_VALUES], all->values, all->n_values * sizeof *all->values);
+}
+
 static void fill_parts(sw_buffer *parts, const sw_forest *forest)
 {
     const sw_linear_term *linear = &forest->linear;
@@ -188,6 +217,7 @@ static void fill_parts(sw_buffer *parts, const sw_forest *forest)
     add_integers(&parts[PART_RECIPE_OPERATIONS], recipe->operations,
                  recipe->n_operations * OPERATION_ITEMS);
     add_numbers(&parts[PART_RECIPE_NUMBERS], recipe->numbers, recipe->n_numbers);
+    add_statistics(parts, &forest->statistics);
     add_numbers(&parts[PART_CUT], &forest->signature.cut, forest->signature.has_cut);
     add_numbers(&parts[PART_BASE], forest->base, forest->n_scores);
     add_numbers(&parts[PART_MISSING_MARKER], &forest->input.marker, forest->input.has_marker);
@@ -226,10 +256,14 @@ shapwise_status sw_forest_write(const sw_forest *forest, sw_buffer *bytes, shapw
                                .items = sw_buffer_text(&parts[i])};
     }
 
-    const sw_metadata_entry metadata[] = {
-        {"format", SW_FOREST_FORMAT},
-        {"format_version", count > FIRST_OPTIONAL_PART ? "2" : "1"},
-        {"model", sw_buffer_text(&description.bytes)}};
+    bool is_new = count > FIRST_OPTIONAL_PART;
+
+    for (size_t i = 0; i < forest->signature.n_columns; i++)
+        is_new |= forest->signature.columns[i].hashed;
+
+    const sw_metadata_entry metadata[] = {{"format", SW_FOREST_FORMAT},
+                                          {"format_version", is_new ? "2" : "1"},
+                                          {"model", sw_buffer_text(&description.bytes)}};
     const shapwise_status status =
         failed ? sw_no_memory(error)
                : sw_safetensors_write(tensors, count, metadata, SW_LENGTH(metadata), bytes, error);
@@ -319,6 +353,8 @@ static void read_columns(reading *in, const json_object *list, sw_forest_spec *s
 
         columns[i].name = read_string(in, entry, "name");
         columns[i].categorical = read_flag(in, entry, "categorical");
+        columns[i].hashed = read_flag(in, entry, "hashed");
+        columns[i].offset = read_flag(in, entry, "offset");
         columns[i].labels = read_strings(in, entry, "labels", &columns[i].n_labels);
         columns[i].unseen = sw_json_get_number(entry, "unseen", NAN);
         zero_is_missing[i] = read_flag(in, entry, "zero_is_missing");
@@ -328,6 +364,8 @@ static void read_columns(reading *in, const json_object *list, sw_forest_spec *s
         /* A source comes before the columns that are derived from it, and is not derived itself. */
         if (source && (columns[i].source >= i || columns[columns[i].source].derived))
             in->fault = "source";
+        if (columns[i].hashed && columns[i].n_labels > 0)
+            in->fault = "hashed";
     }
     spec->signature.n_columns = count;
     spec->signature.columns = columns;
@@ -448,6 +486,9 @@ static shapwise_status check_lengths(const reading *in, const sw_signature *sign
                 parts[PART_LINEAR_COLUMNS].left * parts[PART_BASE].left &&
             parts[PART_RECIPE_OPERATIONS].left % OPERATION_ITEMS == 0 &&
             parts[PART_CUT].left <= signature->two_classes;
+    good &= parts[PART_LOOKUP_SHAPES].left % SHAPE_ITEMS == 0;
+    for (size_t i = PART_LOOKUP_KINDS; i <= PART_LOOKUP_OPERANDS; i++)
+        good &= parts[i].left == parts[PART_LOOKUP_COLUMNS].left;
     for (size_t i = PART_TREE_SCORE; i <= PART_TREE_WIDTH; i++)
         good &= parts[i].left == parts[PART_TREE_NODES].left;
     for (size_t i = PART_NODE_RIGHT; i <= PART_NODE_THRESHOLD; i++)
@@ -508,8 +549,23 @@ static const void *take_all(reading *in, forest_part part)
     return in->parts[part].next;
 }
 
+static void read_statistics(reading *in, sw_statistics *all)
+{
+    all->n_lookups = in->parts[PART_LOOKUP_SHAPES].left / SHAPE_ITEMS;
+    all->n_parts = in->parts[PART_LOOKUP_COLUMNS].left;
+    all->n_hashes = in->parts[PART_LOOKUP_HASHES].left;
+    all->n_values = in->parts[PART_LOOKUP_VALUES].left;
+    all->shapes = take_all(in, PART_LOOKUP_SHAPES);
+    all->columns = take_all(in, PART_LOOKUP_COLUMNS);
+    all->kinds = take_all(in, PART_LOOKUP_KINDS);
+    all->operands = take_all(in, PART_LOOKUP_OPERANDS);
+    all->hashes = take_all(in, PART_LOOKUP_HASHES);
+    all->values = take_all(in, PART_LOOKUP_VALUES);
+}
+
 static void read_optional_parts(reading *in, sw_forest_spec *spec)
 {
+    read_statistics(in, &spec->statistics);
     spec->linear.count = in->parts[PART_LINEAR_COLUMNS].left;
     spec->linear.columns = take_all(in, PART_LINEAR_COLUMNS);
     spec->linear.weights = take_all(in, PART_LINEAR_WEIGHTS);

@@ -533,7 +533,7 @@ static shapwise_status read_spec(reading *in, shapwise_error *error)
     in->spec->library = "xgboost";
     if (!sw_json_get(in->document, "labels"))
         in->spec->note = "XGBoost's files record neither a custom missing marker nor the use of "
-                         "base_margin. Give a marker with --missing; a base margin is left out.";
+                         "base_margin. Give a marker with --missing, and a margin with --offset.";
     in->spec->input = (sw_input_rules){.single = true,
                                        .codes = SW_CODES_FLOOR,
                                        .has_marker = !isnan(marker),
@@ -547,6 +547,9 @@ static shapwise_status read_spec(reading *in, shapwise_error *error)
     if ((status = sw_forest_check_counts(in->spec->signature.n_columns, in->n_scores, error)) ||
         (status = read_objective(in, error)))
         return status;
+    in->spec->offset_weight = 1;
+    if (in->spec->n_offsets > 0) /* a base margin replaces the base score */
+        in->spec->base = NULL;
     return read_columns(in, error);
 }
 
