@@ -27,6 +27,7 @@ from ._records import Floats, Records, Report
 from ._routes import Route, batches
 from ._row import Row
 from ._sparse import records_of
+from ._tabular import weights_apart
 from ._trees import NeedsFrame
 from ._trees.live import open_pipeline
 
@@ -109,6 +110,8 @@ class Explainer:
             options["label"] = listed(options.get("label")) + listed(options.pop("labels"))
         refuse_others(options, _USES, "Explainer")
         self._background = _kept(background if corpus is None else corpus)
+        if (weights := options.get("background_weights")) is not None:
+            self._background, options["background_weights"] = weights_apart(self._background, weights)
         for name, value in options.items():
             is_file = name == "groups" and is_path(value) and not str(value).startswith("{")
             if is_file or isinstance(value, list | dict | Iterator):

@@ -20,13 +20,13 @@ from ._options import Options, Use, is_path, native_options, refuse_loading, ref
 from ._progress import Choice, reporting
 from ._records import Floats, Records, Report
 from ._routes import checked_rows, stand_ins_of
-from ._scores import as_scores
+from ._scores import as_scores, function_of
 from ._trees.live import TreePipeline, open_exact
 from ._trees.wrappers import NotExact
 
 # What an explainer shares with the run that trained it: how it reads rows, and loads the model.
 _READING_OPTIONS = ("keep", "missing", "decimal", "encoding")
-_SERVING_OPTIONS = (*_READING_OPTIONS, "threads", "outputs", "probabilities", "iterations")
+_SERVING_OPTIONS = (*_READING_OPTIONS, "threads", "outputs", "probabilities", "iterations", "offset")
 
 
 def info() -> dict[str, Any]:
@@ -34,18 +34,18 @@ def info() -> dict[str, Any]:
     return facts_of(None)
 
 
-def save_model(model: Any, path: str | os.PathLike[str], rows: Any = None) -> None:
+def save_model(model: Any, path: str | os.PathLike[str], rows: Any = None, *, offset: Any = None) -> None:
     """Saves trees or a linear model, and any column-wise steps, as a file that the command reads.
 
     The copy must predict any `rows` as the model does. They also show the columns' types and
-    labels, where the model leaves those open.
+    labels, where the model leaves those open. The file keeps the columns named in `offset`.
     """
     rows = settled(rows)
     try:
         opened = (
-            open_model(model, rows, {}, None)
+            open_model(model, rows, {"offset": offset}, None)
             if is_path(model)
-            else open_exact(model, rows, {}, True)
+            else open_exact(model, rows, {"offset": offset}, True)
         )
     except NotExact as refusal:
         why = str(refusal) or "it is not a tree model or a linear model, alone or in a pipeline"
@@ -148,6 +148,8 @@ def train(
     with tempfile.TemporaryDirectory() as folder, reporting(progress) as report:
         path = Path(folder, "explainer.safetensors") if output is None or piped else output
         opened = open_model(model, rows, options, report)
+        if opened.facts.get("hashed") and not is_path(model):  # the rows have the labels it lacks
+            opened = open_model(function_of(model), rows, options, report)
         table = checked_rows(opened, rows, options)
         _native.train(opened.handle, table, native_options(options), os.fspath(path), report)
         kept = {name: options[name] for name in _SERVING_OPTIONS if name in options}

@@ -17,6 +17,7 @@ from ._options import Options, is_path, native_options
 from ._parquet import source_of
 from ._progress import Callback
 from ._tables import as_pandas, is_frame
+from ._tabular import set_weights
 from ._text.texts import as_texts
 
 _CELLS_A_BATCH, _MOST_CELLS = 250_000, 2_000_000
@@ -127,7 +128,9 @@ def stand_ins_of(
     if given is None or (is_path(given) and model.takes_texts):
         return None, None, native_options({**options, "corpus": given})
     reading = {name: value for name, value in options.items() if name != "keep"}
-    return *_whole(model, given, reading), native_options(options)
+    batch, rows = _whole(model, given, reading)
+    set_weights(rows, options)
+    return batch, rows, native_options(options)
 
 
 def _labels(model: Model) -> dict[str, list[str]]:

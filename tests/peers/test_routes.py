@@ -154,7 +154,7 @@ def test_catboost_gets_its_frame():
         present = rows.columns[np.array(mask, bool)]
         return model.predict_proba(background.assign(**rows.iloc[0][present]))[:, 1].mean()
 
-    row = shapwise.Explainer(model, background)(rows[:1])[0]
+    row = shapwise.Explainer(model.predict_proba, background)(rows[:1])[0]
     np.testing.assert_allclose(row.values, brute_force(probability, 3), atol=1e-9)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import math
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from numbers import Real
@@ -13,7 +14,7 @@ import numpy as np
 from .. import _native
 from .. import _tables as tables
 from .._model import Model, warn
-from .._options import Options, listed, native_options
+from .._options import Options, is_path, listed, native_options
 from .._records import Floats
 from .._tables import is_instance
 
@@ -24,6 +25,46 @@ def markers_of(options: Options) -> list[str]:
 
 def without_missing(table: Any, options: Options) -> Any:
     return tables.without_markers(table, [markers_of(options)] * table.shape[1])
+
+
+def weights_apart(background: Any, weights: Any) -> tuple[Any, Any]:
+    """A background without its column of weights, and those as an array. A file keeps its own."""
+    if weights is None or (isinstance(weights, str) and is_path(background)):
+        return background, weights
+    if background is None:
+        raise ValueError("background_weights= weighs the rows of a background; give one")
+    if isinstance(weights, str):
+        table = tables.as_table(background)
+        names = tables.names_of(table) or []
+        if names.count(weights) != 1:
+            raise ValueError(
+                f'the background needs one column "{weights}" for background_weights=; give it, '
+                "or an array of weights"
+            )
+        others = [j for j, name in enumerate(names) if name != weights]
+        background = tables.unwrapped(tables.take_columns(table, others))
+        weights = tables.cells_of(tables.column_of(table, names.index(weights)))
+    try:
+        return background, np.array(weights, float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"the background's weights must be numbers: {error}") from None
+
+
+def set_weights(rows: _native.Rows, options: Options) -> None:
+    """Gives a background's rows the weights that `weights_apart` has made an array of."""
+    if isinstance(weights := options.get("background_weights"), np.ndarray):
+        if weights.shape != (count := _native.count_rows(rows),):
+            raise ValueError(
+                f"the background has {count} rows, but background_weights= has the shape "
+                f"{weights.shape}; give one weight for each row"
+            )
+        _native.set_weights(rows, weights)
+
+
+def _hashed_label(cell: Any) -> str:
+    """CatBoost reads True as 1. It refuses floats, but a gap in a table turns integers into them."""
+    is_number = isinstance(cell, Real | Decimal | np.bool_) and math.isfinite(cell)
+    return str(int(cell)) if is_number and cell == int(cell) else tables.text_of(cell)
 
 
 def warn_unseen(notes: Sequence[str]) -> None:
@@ -90,6 +131,7 @@ class TableModel(Model):
         super().__init__(handle, source)
         self.columns: list[str] = self.facts["features"]
         self.labels: dict[str, list[str]] = self.facts["categories"]
+        self.hashed: list[str] = self.facts.get("hashed", [])
 
     def rows(self, inputs: Any, options: Options) -> _native.Rows:
         given = tables.as_table(inputs)
@@ -126,7 +168,7 @@ class TableModel(Model):
         """Reads the model's columns. An array of numbers holds categories as their codes."""
         table = tables.plain(table, np.nan if self.facts.get("sparse_absent") == "missing" else 0)
         as_codes = isinstance(table, np.ndarray) or not any(self.labels.values())
-        if as_codes and tables.all_plain_numbers(table):
+        if as_codes and not self.hashed and tables.all_plain_numbers(table):
             whole = table if isinstance(table, np.ndarray) else table.to_numpy(float)
             cells = CellBatch(np.array(whole, float, order="C"))
         else:
@@ -135,12 +177,14 @@ class TableModel(Model):
                 cells.numbers[:, j] = self.read(j, tables.column_of(table, j), options, cells)
         markers = markers_of(options)
         for j, name in enumerate(self.columns if markers else ()):
-            if not self.labels.get(name):
+            if not self.labels.get(name) and name not in self.hashed:
                 cells.numbers[tables.marked(tables.column_of(table, j), markers), j] = np.nan
         return cells
 
     def read(self, j: int, column: Any, options: Options, cells: CellBatch) -> Floats:
         """Column j as numbers. Its labels and its bad cells go to `cells`."""
+        if self.columns[j] in self.hashed:
+            return self._read_hashed(j, column, cells)
         known = self.labels.get(self.columns[j])
         if not known and tables.holds_numbers(column):
             return tables.numbers_of(column)
@@ -169,3 +213,18 @@ class TableModel(Model):
             cells.unseen += unseen.values()
             cells.labels[j] = texts, np.where(np.isin(positions, list(unseen)), positions, -1)
         return np.asarray(numbers[positions])
+
+    def _read_hashed(self, j: int, column: Any, cells: CellBatch) -> Floats:
+        """The model has no labels to show, so each row carries its own."""
+        found, positions = tables.distinct(column)
+        texts = list(map(_hashed_label, found))
+        data, remarks = _native.read_cells(self.handle, j, tuple(texts), native_options({}))
+        cells.unseen += [message for _, _, message in remarks]
+        cells.labels[j] = texts, positions
+        for row in np.flatnonzero(positions < 0).tolist():
+            cells.errors.setdefault(
+                row,
+                f'column "{self.columns[j]}": CatBoost has no missing category; give the label '
+                "that stood for one in training",
+            )
+        return np.asarray(np.append(np.frombuffer(data), np.nan)[positions])

@@ -147,7 +147,11 @@ class FunctionModel(TableModel):
         if sample is None or is_path(sample):
             raise ValueError(
                 f"{name} is explained by calling it, which needs a background: an array or data "
-                "frame of rows that stand in for absent cells"
+                "frame of rows that stand in for absent cells" + (f" ({reason})" if reason else "")
+            )
+        if options.get("offset") is not None and not replaces:
+            raise ValueError(
+                f"{name} is explained by calling it, so it takes no offset=; have a function add it"
             )
         estimator = getattr(function, "__self__", model)
         _refuse_training(estimator)

@@ -10,13 +10,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from . import _lightgbm, _linear, _sklearn, _xgboost
+from . import _catboost, _lightgbm, _linear, _sklearn, _xgboost
 from ._common import Converted, Floats, Library, NeedsFrame, is_stock
 
 __all__ = ["Converted", "NeedsFrame", "convert", "is_sum", "is_trees", "quietly", "raw_scorer"]
 
 # To add a library, write a module like these, and list it.
-_LIBRARIES = (_xgboost.LIBRARY, _lightgbm.LIBRARY, _sklearn.LIBRARY)
+_LIBRARIES = (_xgboost.LIBRARY, _lightgbm.LIBRARY, _catboost.LIBRARY, _sklearn.LIBRARY)
 
 # These may also be explained by calling them, as options may demand.
 _OTHER_SUMS = (_linear.LIBRARY, _sklearn.ISOLATION, _sklearn.ADABOOST)
@@ -48,13 +48,13 @@ def convert(model: Any, rows: Any = None) -> Converted | None:
     return library.convert(model, rows) if library else None
 
 
-def quietly(score: Callable[[Any], Floats], rows: Any) -> Floats:
+def quietly(score: Callable[..., Floats], rows: Any, **more: Any) -> Floats:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "X (has|does not have valid) feature names")
-        return score(rows)
+        return score(rows, **more)
 
 
-def raw_scorer(model: Any, iterations: str | None = None) -> Callable[[Any], Floats]:
+def raw_scorer(model: Any, iterations: str | None = None) -> Callable[..., Floats]:
     """From rows as the library takes them to its own raw scores [rows, outputs], on our scale.
 
     It calls the model as it is then, but reads the objective now.

@@ -33,6 +33,10 @@ class NeedsFrame(ValueError):
     """Only a data frame like that of training can tell the model's categories."""
 
 
+class NotExact(Exception):
+    """The model is no sum that we know. The message may say why."""
+
+
 @dataclass(frozen=True)
 class Converted:
     """A tree model for shapwise_model_parse. The bytes hold its labels and missing marker too."""
@@ -55,8 +59,8 @@ class Library:
     classes: Collection[str]
     convert: Callable[[Any, Any], Converted]
     """Of a model, and rows or None."""
-    scorer: Callable[[Any, str | None], Callable[[Any], Floats]]
-    """As `raw_scorer`."""
+    scorer: Callable[[Any, str | None], Callable[..., Floats]]
+    """As `raw_scorer`. If the library has offsets, that also takes `offsets` [rows, scores]."""
     accepts: Callable[[Any], bool] = lambda model: True
 
 

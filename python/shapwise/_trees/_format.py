@@ -17,7 +17,7 @@ from .. import _native
 from ._common import Floats
 
 _MISSING_LEFT, _SET = 1, 2
-_DTYPES = {"F64": "<f8", "I32": "<i4", "U8": "u1"}
+_DTYPES = {"F64": "<f8", "F32": "<f4", "U64": "<u8", "I32": "<i4", "U8": "u1"}
 
 Tensors = dict[str, NDArray[Any]]
 
@@ -60,7 +60,8 @@ def _tensors_of(tree: Tree) -> dict[str, ArrayLike]:
 
 
 def _type_of(array: NDArray[Any]) -> str:
-    return "F64" if array.dtype.kind == "f" else "U8" if array.dtype == np.uint8 else "I32"
+    own = {"float32": "F32", "uint64": "U64", "uint8": "U8"}
+    return own.get(array.dtype.name, "F64" if array.dtype.kind == "f" else "I32")
 
 
 def joined(parts: Iterable[Mapping[str, ArrayLike]]) -> Tensors:
@@ -133,9 +134,11 @@ class Saved:
     def moved(self, places: NDArray[Any], columns: list[dict[str, Any]]) -> Saved:
         """The same model among other `columns`, where its column j is at places[j]."""
         tested = np.maximum(self.tensors["node_column"], 0)  # a leaf's may be negative
-        return self.changed(
-            {"columns": columns}, node_column=places[tested], linear_columns=places[self.linear[0]]
-        )
+        keys = np.append(places, len(columns) + np.arange(tested.max()))  # statistics follow
+        read = {"linear_columns": self.linear[0]}
+        read |= {name: items for name, items in self.tensors.items() if name == "lookup_columns"}
+        moved = {name: places[items] for name, items in read.items()}
+        return self.changed({"columns": columns}, node_column=keys[tested], **moved)
 
 
 def behind_sources(

@@ -88,11 +88,13 @@ def _convert(model: Any, rows: Any) -> Converted:
     )
 
 
-def _margins(model: Any, factor: float, two_classes: bool, rows: Any) -> Floats:
-    return factor * by_output(_booster(model).predict(rows, raw_score=True), two_classes)
+def _margins(model: Any, factor: float, two_classes: bool, rows: Any, offsets: Floats | None = None) -> Floats:
+    """LightGBM leaves it to its user to add an init_score to the predictions."""
+    scores = by_output(_booster(model).predict(rows, raw_score=True))
+    return factor * by_output(scores if offsets is None else scores + offsets, two_classes)
 
 
-def _scorer(model: Any, iterations: str | None) -> Callable[[Any], Floats]:
+def _scorer(model: Any, iterations: str | None) -> Callable[..., Floats]:
     # The parameters may spell the objective in several ways, or lack it.
     booster = _booster(model)
     header = _text(booster, 1).partition("\nfeature_names=")[0]

@@ -89,7 +89,7 @@ def _convert(model: Any, rows: Any) -> Converted:
     )
 
 
-def _margins(model: Any, iterations: str | None, two_classes: bool, rows: Any) -> Floats:
+def _margins(model: Any, iterations: str | None, two_classes: bool, rows: Any, offsets: Floats | None = None) -> Floats:
     import xgboost
 
     booster = _booster(model)
@@ -101,13 +101,14 @@ def _margins(model: Any, iterations: str | None, two_classes: bool, rows: Any) -
         options["iteration_range"] = (0, booster.num_boosted_rounds())
     if _is_wrapper(model):
         # A classifier's own predict would turn the margins into labels.
-        return by_output(xgboost.XGBModel.predict(model, rows, **options), two_classes)
+        margins = xgboost.XGBModel.predict(model, rows, base_margin=offsets, **options)
+        return by_output(margins, two_classes)
     types = None if hasattr(rows, "columns") else booster.feature_types
-    matrix = xgboost.DMatrix(rows, feature_types=types, enable_categorical=True)
+    matrix = xgboost.DMatrix(rows, base_margin=offsets, feature_types=types, enable_categorical=True)
     return by_output(model.predict(matrix, **options), two_classes)
 
 
-def _scorer(model: Any, iterations: str | None) -> Callable[[Any], Floats]:
+def _scorer(model: Any, iterations: str | None) -> Callable[..., Floats]:
     objective = json.loads(_booster(model).save_config())["learner"]["objective"]["name"]
     return partial(_margins, model, iterations, objective.startswith("binary:"))
 

@@ -136,7 +136,8 @@ class _Live(TableModel):
         if inputs is not None:
             table = of_good(self.select(inputs, options))
             if marks := markers_of(options):
-                own = [[m for m in marks if m not in self.labels.get(c, ())] for c in self.columns]
+                kept = self.labels | dict.fromkeys(self.hashed, marks)
+                own = [[m for m in marks if m not in kept.get(c, ())] for c in self.columns]
                 table = tables.without_markers(table, own)
             try:
                 return self.raw_scores(table)
@@ -188,7 +189,8 @@ class LiveTrees(_Live):
         if converted is None or (converted.wants_frame and sample is not None):
             converted = wrappers.convert(model, as_pandas(_first_row(sample)))
         self.iterations = options.get("iterations")
-        loading = converted.options | ({"iterations": self.iterations} if self.iterations else {})
+        self._loading = {name: options.get(name) for name in ("iterations", "offset")}
+        loading = converted.options | self._loading
         name = options.get("model_name") or converted.name
         super().__init__(_native.parse(name, converted.data, native_options(loading)), model)
         self.scorer = wrappers.raw_scorer(model, self.iterations)
@@ -208,19 +210,31 @@ class LiveTrees(_Live):
         return cells
 
     def raw_scores(self, table: Any) -> Floats:
+        more = {}
+        if count := len(self.facts.get("offsets", ())):
+            own = list(range(self.width - count))
+            last = tables.plain(tables.take_columns(table, list(range(len(own), self.width))))
+            offsets = [tables.numbers_of(tables.column_of(last, j)) for j in range(count)]
+            table, more = tables.take_columns(table, own), {"offsets": np.column_stack(offsets)}
         rows = tables.plain(table) if tables.is_tensor(table) else tables.unwrapped(table)
         if tables.is_wrapped(table) and self.facts["library"].lower() == "lightgbm" and self.labels:
             rows = as_pandas(rows)  # it takes labels from no other frame, and prints its refusal
-        return self.scorer(rows)
+        return self.scorer(rows, **more)
 
     def reopened(self, sample: Any) -> _Live | None:
         try:
-            return LiveTrees(self.source, sample, {"iterations": self.iterations})
+            return LiveTrees(self.source, sample, self._loading)
         except NotExact:
             return None
 
     def as_read(self, rows: _native.Rows) -> Any:
-        cells = np.frombuffer(_native.unpack_rows(rows)[0]).reshape(-1, self.width)
+        data, carried = _native.unpack_rows(rows)
+        cells = np.frombuffer(data).reshape(-1, self.width)
+        if self.hashed:
+            table = cells.astype(object)
+            for row, j, label in carried:
+                table[row, j] = label
+            return table
         if self.facts["library"] != "scikit-learn" or not any(self.labels.values()):
             return cells
         table = cells.astype(object)
@@ -258,6 +272,8 @@ class TreePipeline(_Live):
     reads_files = False
 
     def __init__(self, model: Any, sample: Any, options: Options) -> None:
+        if options.get("offset") is not None:
+            raise ValueError("a pipeline gives its model no offsets; leave out offset=")
         self.parts = parts = pipeline.split(model)
         self._known = encoded_labels(wrappers.innermost(model))
         self.columns = names = parts.names or [f"x{j}" for j in range(parts.n_sources)]
@@ -336,6 +352,8 @@ class TreePipeline(_Live):
 
     def stored(self, rows: Any) -> _native.Model:
         """A model that follows the steps itself. It must predict any `rows` as the pipeline does."""
+        if self.hashed:
+            raise TypeError("a pipeline into CatBoost's categories cannot be saved; explain it live")
         table = None if rows is None else self.select(tables.as_table(rows), {})
         saved = recipe.with_recipe(Saved.of_model(self.handle), self.parts, table)
         copied = TableModel(_native.parse("it", saved.to_bytes(), native_options({})), None)

@@ -17,6 +17,7 @@ import numpy as np
 from .. import _native, _trees
 from .._options import Options, listed, native_options
 from ._common import Converted, Floats, by_output, is_stock
+from ._common import NotExact as NotExact
 from ._format import Saved, joined
 from ._sklearn import describe
 
@@ -32,10 +33,6 @@ _REASONS = {
 
 # What the members of one model must agree on, to read the same cells.
 _READING = ("library", "columns", "precision", "codes", "sparse_absent", "link")
-
-
-class NotExact(Exception):
-    """The model is no sum that we know. The message may say why."""
 
 
 def is_a(model: Any, *classes: str) -> bool:
@@ -153,7 +150,9 @@ def _total(parts: Sequence[Saved], description: dict[str, Any]) -> Saved:
     for part in parts:
         if any(part.description[key] != first.description[key] for key in _READING):
             raise NotExact("its members differ in their kind, or in how they read a column")
-    lists = ("tree_", "node_", "leaf_", "set_")
+        if len(parts) > 1 and "lookup_shapes" in part.tensors:
+            raise NotExact("its members have CatBoost's categories")
+    lists = ("tree_", "node_", "leaf_", "set_", "lookup_")
     tensors = joined({k: v for k, v in p.tensors.items() if k.startswith(lists)} for p in parts)
     columns = np.unique(np.concatenate([part.linear[0] for part in parts]))
     weights = np.zeros((len(first.tensors["base"]), len(columns)))
@@ -283,21 +282,21 @@ def _opened(part: Converted) -> Saved:
     return Saved.of_model(_native.parse(part.name, part.data, native_options(part.options)))
 
 
-def raw_scorer(model: Any, iterations: str | None = None) -> Callable[[Any], Floats]:
+def raw_scorer(model: Any, iterations: str | None = None) -> Callable[..., Floats]:
     """As `_trees.raw_scorer`. At each call it finds the members anew, since a refit replaces them."""
-    scorers: dict[int, tuple[Any, Callable[[Any], Floats]]] = {}
+    scorers: dict[int, tuple[Any, Callable[..., Floats]]] = {}
 
-    def score(part: Any, rows: Any) -> Floats:
+    def score(part: Any, rows: Any, **more: Any) -> Floats:
         if _is_bagged(part):
             return by_output(getattr(part, "predict_proba", part.predict)(rows))
         steps, members = _inside(part)
         if not members:
             if id(part) not in scorers:
                 scorers[id(part)] = part, _trees.raw_scorer(part, iterations)
-            return scorers[id(part)][1](rows)
+            return scorers[id(part)][1](rows, **more)
         for step in steps:
             rows = step.transform(rows)
-        scores = [score(member, rows) for member in members]
+        scores = [score(member, rows, **more) for member in members]
         against_rest = is_a(part, "OneVsRestClassifier") and len(members) > 1
         return np.hstack([own[:, 1:] if against_rest else own for own in scores])
 
