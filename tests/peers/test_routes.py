@@ -97,14 +97,15 @@ def other_architecture(kind, tokenizer):
 @pytest.mark.parametrize(
     ("kind", "baseline"), [("deberta", "pad"), ("modernbert", "pad"), ("bart", "delete")]
 )
-def test_other_architectures_match_brute_force(kind, baseline, tmp_path):
+@pytest.mark.parametrize("route", ["auto", "torch"])
+def test_other_architectures_match_brute_force(kind, baseline, route, tmp_path):
     tokenizer = hf.AutoTokenizer.from_pretrained(TINY / "distilbert")
     tokenizer.model_input_names = ["input_ids", "attention_mask"]
     model = other_architecture(kind, tokenizer)
-    row = shapwise.Explainer(model, tokenizer=tokenizer, scale="raw", target="LABEL_0")(
-        "plot is fun"
-    )[0]
-    assert (row.method["route"], row.method["baseline"]) == ("torch", baseline)
+    options = {"scale": "raw", "target": "LABEL_0"}
+    row = shapwise.Explainer(model, tokenizer=tokenizer, **options, route=route)("plot is fun")[0]
+    assert row.method["route"] == ("torch" if kind == "bart" or route == "torch" else "native")
+    assert row.method["baseline"] == baseline
     assert model.training  # as we left it
     ids = tokenizer("plot is fun", return_tensors="pt").input_ids
 
@@ -118,12 +119,12 @@ def test_other_architectures_match_brute_force(kind, baseline, tmp_path):
     model.save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
     by_path = pickle.loads(
-        pickle.dumps(shapwise.Explainer(tmp_path, scale="raw", target="LABEL_0"))
+        pickle.dumps(shapwise.Explainer(tmp_path, **options, route=route))
     )
     np.testing.assert_allclose(by_path("plot is fun").values[0], row.values, atol=1e-5)
-    with pytest.raises(ValueError, match="natively"):
-        shapwise.Explainer(model, tokenizer=tokenizer, route="native")
-    if baseline != "pad":
+    if kind == "bart":
+        with pytest.raises(ValueError, match="natively"):
+            shapwise.Explainer(model, tokenizer=tokenizer, route="native")
         with pytest.raises(ValueError, match="pad"):
             shapwise.Explainer(model, tokenizer=tokenizer, baseline="pad")
 
