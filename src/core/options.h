@@ -45,7 +45,7 @@ struct shapwise_options {
     uint64_t top_pairs;
 
     /* Auditing. "terms" is stored as "term", each of whose values may have several lines. */
-    bool audit, loss;
+    bool audit, loss, drift;
     sw_strings terms, by;
     const char *truth;
     double fdr, margin;
