@@ -454,6 +454,30 @@ typedef struct {
 SHAPWISE_API shapwise_status shapwise_model_from_text_function(
     const shapwise_text_function *function, shapwise_model **model, shapwise_error *error);
 
+/* One row's query and response, with some versions of its context. */
+typedef struct {
+    size_t n_contexts, n_spans;
+    const char *const *contexts;
+    const char *query, *response;
+    const uint64_t (*spans)[2]; /* where each output starts and ends in the response; code points */
+} shapwise_prompts;
+
+/* A language model that the caller runs. A row's text is the context, its words are the sources,
+ * and shapwise_rows_set_response gives the rest. */
+typedef struct {
+    size_t size; /* sizeof(shapwise_language_function) */
+
+    /* For the results' "method" alone. Each may be NULL. */
+    const char *name, *id, *route, *precision, *prompt_template, *chat_template;
+
+    /* Fills scores[n_contexts][n_spans] with log-probabilities. Return non-zero on failure. */
+    int (*score)(void *context, const shapwise_prompts *prompts, double *scores);
+    void *context; /* must outlive the model and its explainers */
+} shapwise_language_function;
+
+SHAPWISE_API shapwise_status shapwise_model_from_language_function(
+    const shapwise_language_function *function, shapwise_model **model, shapwise_error *error);
+
 /* A text model that gives the embeddings of `encoder`, whose task is similarity, to a table model.
  * It keeps both alive. */
 SHAPWISE_API shapwise_status shapwise_model_with_head(const shapwise_model *encoder,
@@ -541,6 +565,11 @@ SHAPWISE_API shapwise_status shapwise_rows_set_words(shapwise_rows *rows, size_t
 SHAPWISE_API shapwise_status shapwise_rows_set_span(shapwise_rows *rows, size_t row,
                                                     const char *text, uint64_t start, uint64_t end,
                                                     shapwise_error *error);
+
+/* Gives a language model's row its query and the response to explain. A span stands in that. */
+SHAPWISE_API shapwise_status shapwise_rows_set_response(shapwise_rows *rows, size_t row,
+                                                        const char *query, const char *response,
+                                                        shapwise_error *error);
 
 /* Names what a cell stands for, where the model has no label for it: an unseen category. */
 SHAPWISE_API shapwise_status shapwise_rows_set_label(shapwise_rows *rows, size_t row, size_t column,

@@ -38,7 +38,7 @@ typedef struct {
 CHOICES(activations, "auto", "softmax", "sigmoid", "none")
 CHOICES(precisions, "auto", "f32", "bf16", "int8")
 CHOICES(tasks, "auto", "classification", "similarity", "reranking", "zero-shot", "entities",
-        "answers")
+        "answers", "generation")
 CHOICES(aggregations, "simple", "first", "average", "max")
 CHOICES(sides, "auto", "none", "first", "second")
 CHOICES(joins, "none", "mean", "max")
