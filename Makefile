@@ -7,7 +7,7 @@ SENTIMENT = distilbert/distilbert-base-uncased-finetuned-sst-2-english
 FUZZ = -seed=1 -runs=2000
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test test-build test-sanitize test-threads fuzz coverage test-peers test-arm lint format bench reproduce wheel clean
+.PHONY: all demo test test-build test-sanitize test-threads fuzz coverage test-peers test-gpu test-arm lint format bench reproduce wheel clean
 
 all:
 	@scripts/install-packages build
@@ -64,6 +64,10 @@ test-peers: test-build
 	@scripts/install-packages peers
 	@scripts/python-env peers
 	$(PEERS)/pytest -q tests/peers
+
+test-gpu: test-build
+	@scripts/python-env peers
+	$(PEERS)/pytest -q tests/gpu
 
 test-arm:
 	@scripts/install-packages build arm

@@ -53,6 +53,7 @@ class Model(ABC):
 
     reads_files = True
     needs_sample = False  # whether it learns its columns from some rows
+    texts_a_batch = 1  # of a file: each result waits for its whole batch
 
     def __init__(self, handle: _native.Model, source: Any) -> None:
         self.handle = handle
@@ -74,6 +75,12 @@ class Model(ABC):
         scores = np.full((len(good), count), np.nan)
         scores[good] = np.frombuffer(values).reshape(-1, count)
         return scores, results
+
+    def run(
+        self, explainer: _native.Explainer, task: int, rows: _native.Rows, report: Callback | None
+    ) -> list[_native.Results]:
+        """The rows' results, in order."""
+        return [_native.run(explainer, task, rows, report)]
 
     @abstractmethod
     def rows(self, inputs: Any, options: Options) -> _native.Rows:

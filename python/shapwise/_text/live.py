@@ -175,6 +175,10 @@ class LiveModel:
 
     def logits(self, inputs: Mapping[str, Any]) -> Floats:
         """[texts, labels], with an axis of tokens between for entities and answers."""
+        return np.asarray(self.forward(inputs).cpu().double().numpy())
+
+    def forward(self, inputs: Mapping[str, Any]) -> Any:
+        """The same as a tensor, which an accelerator may still be computing."""
         import torch
 
         output = self.model(**{name: cells.to(self.model.device) for name, cells in inputs.items()})
@@ -187,7 +191,7 @@ class LiveModel:
                 f"{type(self.model).__name__} does not give a text one logit for each label, as a "
                 "classifier does; mend config.id2label, or explain a function of strings"
             )
-        return np.asarray(logits.cpu().double().numpy())
+        return logits
 
     def _modules(self) -> list[Any]:
         return list((self.holder if hasattr(self.holder, "modules") else self.model).modules())

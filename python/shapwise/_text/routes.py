@@ -23,6 +23,7 @@ from .._options import Options, is_path, native_options
 from .._progress import Callback
 from .._records import Floats, Records
 from .._tables import is_instance
+from . import device, lanes
 from .judges import JUDGES, Case, activated
 from .live import LiveCrossEncoder, LiveModel, LivePipeline, LiveTaskPipeline, head_of
 from .scorer import MOST_TOKENS, TOKEN_FIELDS
@@ -72,6 +73,14 @@ class LiveRoute(TextModel):
         self.keeps_empty = not live.takes_single_texts
         self._outputs = live.labels, live.activation
         self._state = None if follows else live.state()
+        if self.facts["route"] == "torch" and device.is_accelerated(live.model):
+            self.texts_a_batch = 4 * lanes.LANES
+
+    def run(
+        self, explainer: _native.Explainer, task: int, rows: _native.Rows, report: Callback | None
+    ) -> list[_native.Results]:
+        joins = min(self.texts_a_batch, _native.count_rows(rows)) > 1
+        return (lanes.run_rows if joins else super().run)(explainer, task, rows, report)
 
     def check(self, inputs: Any, rows: _native.Rows, options: Options) -> None:
         if (self._live.labels, self._live.activation) != self._outputs:
@@ -374,9 +383,9 @@ def find_in_memory(model: Any, options: Options) -> LiveModel | None:
 
 def open_in_memory(live: LiveModel, options: Options, progress: Callback | None) -> TextModel:
     live.refuse_other_heads()
-    route, device = route_of(options), live.model.device.type
-    if route == "auto" and device != "cpu":
-        return _open_first(live, _ROUTES[1:], f"it lies on {device}", False, options, progress)
+    route, where = route_of(options), live.model.device.type
+    if route == "auto" and device.is_accelerated(live.model):
+        return _open_first(live, _ROUTES[1:], f"it lies on {where}", False, options, progress)
     routes = _ROUTES if route == "auto" else (route,)
     return _open_first(live, routes, None, False, options, progress)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,13 @@ from .. import _native
 from .._options import Options
 from .._records import Floats, Numbers
 from .._scores import Outputs
+from . import device
+from .lanes import joined
 from .live import LiveModel
 from .scorer import INSERTED, UNCUT, TokenScorer
 
 _ACCELERATOR_GAIN = 30  # a guess, which only widens the default budget
+_MOST_PADDING, _LONGEST_PADDED = 32, 128  # some networks attend otherwise in long sequences
 _TOKENIZER_SETTINGS = ("add_special_tokens", "split_special_tokens", "return_token_type_ids")
 _PROBE = "the plot is fun, but not new"
 
@@ -24,9 +26,7 @@ def tolerance(model: Any) -> float:
 
     An accelerator rounds differently for each size of batch, and is too slow without batches.
     """
-    import torch
-
-    return 2e-4 if model.device.type == "cpu" else max(4 * torch.finfo(model.dtype).eps, 4e-3)
+    return max(4 * device.epsilon(model), 4e-3) if device.is_accelerated(model) else 2e-4
 
 
 class Torch(TokenScorer):
@@ -40,11 +40,11 @@ class Torch(TokenScorer):
         with live.borrowed_tokenizer():
             self._inputs = set(tokenizer(_PROBE, verbose=False, **self._settings))
         self._hidden_id: int | None = None  # by default, the first token's
-        self._room = 0  # tokens a batch
-        self.precision = str(model.dtype).replace("torch.", "").replace("float", "f")
+        self._batches, self._padding = device.Batches(0), 0
+        self.precision = device.precision_of(model)
         self.mask_id = -1 if tokenizer.mask_token_id is None else tokenizer.mask_token_id
         self.cuts_start = tokenizer.truncation_side == "left"
-        gain = 1 if model.device.type == "cpu" else _ACCELERATOR_GAIN
+        gain = _ACCELERATOR_GAIN if device.is_accelerated(model) else 1
         self.operations_per_token = 2 * model.num_parameters(exclude_embeddings=True) / gain
         self.hides_tokens = self._mask_hides_tokens()
         self._allow_batches()
@@ -87,22 +87,37 @@ class Torch(TokenScorer):
         return self._live.spell(word)
 
     def score(self, sequences: list[Numbers]) -> Floats:
+        return np.vstack(joined(self._score_each, sequences))
+
+    def _score_each(self, sequences: list[Numbers]) -> list[Floats]:
         # A model without [CLS] has nothing to read once all words are gone.
         tokenizer = self._live.tokenizer
         starts = tokenizer.bos_token_id, tokenizer.cls_token_id, tokenizer.eos_token_id, 0
         start = next(token for token in starts if token is not None)
         read = [s if len(s) else np.array([[start, 0, 0]]) for s in sequences]
-        scores = {}
-        for batch in self._batches(np.array([s[-1, 1] + 1 for s in read])):
-            for i, logits in zip(batch, self._logits([read[i] for i in batch]), strict=True):
-                scores[i] = logits[sequences[i][:, 1]] if self.task else logits
-        return np.vstack([scores[i] for i in range(len(read))])
+        lengths = np.array([s[-1, 1] + 1 for s in read])
+        mates = np.maximum(lengths, np.minimum(lengths + self._padding, _LONGEST_PADDED))
+        with self._live.borrowed():
+            order, parts = self._batches.by_length(
+                lengths, mates, lambda batch: self._logits([read[i] for i in batch])
+            )
+            logits = device.download(parts)
+        if not self.task:
+            return list(logits[np.argsort(order)])
+        each = np.split(logits, np.cumsum([len(read[i]) for i in order[:-1]], dtype=int))
+        return [each[k][: len(s)] for k, s in zip(np.argsort(order), sequences, strict=True)]
 
-    def _logits(self, sequences: list[Numbers]) -> Floats:
+    def _logits(self, sequences: list[Numbers]) -> Any:
+        """A row for each sequence, or for each of their tokens. They stay on the device."""
+        import torch
+
         try:
-            with self._live.borrowed():
-                return self._live.logits(self._tensors(sequences))
+            inputs, rows, positions = self._tensors(sequences)
+            logits = self._live.forward(inputs).to(rows.device)
+            return logits[rows, positions] if self.task else logits
         except Exception as error:
+            if device.is_out_of_memory(error):
+                raise
             if len(sequences) == 1:
                 error.add_note(
                     f"shapwise ran the model on {self.decode(sequences[0][:, 0])!r:.200}. If it "
@@ -110,26 +125,28 @@ class Torch(TokenScorer):
                 )
                 raise
         # Some networks refuse some batches: BART, one whose texts differ in their end tokens.
-        return np.vstack([self._logits([sequence]) for sequence in sequences])
+        return torch.cat([self._logits([sequence]) for sequence in sequences])
 
-    def _batches(self, lengths: Numbers) -> Iterator[Numbers]:
-        """Of one length each. Nothing is ever padded, since some networks read their padding."""
-        for length in np.unique(lengths):
-            alike, size = np.flatnonzero(lengths == length), max(self._room // length, 1)
-            yield from np.split(alike, range(size, len(alike), size))
+    def _tensors(self, sequences: list[Numbers]) -> tuple[dict[str, Any], Any, Any]:
+        """The inputs, which are laid out on the device, and each token's row and position there.
 
-    def _tensors(self, sequences: list[Numbers]) -> dict[str, Any]:
-        """A gap in the positions gets a real token that nothing attends to: RoBERTa would not
-        count a pad token, and later words would move."""
+        A gap in the positions gets a real token that nothing attends to: RoBERTa would not count
+        a pad token, and later words would move.
+        """
         import torch
 
-        ids = np.zeros((len(sequences), sequences[0][-1, 1] + 1), np.int64)
-        types, mask = np.zeros_like(ids), np.zeros_like(ids)
-        for row, (own_ids, positions, own_types) in enumerate(s.T for s in sequences):
-            ids[row] = own_ids[0] if self._hidden_id is None else self._hidden_id
-            ids[row, positions], types[row, positions], mask[row, positions] = own_ids, own_types, 1
+        where, tokens = self._live.model.device, np.concatenate(sequences)
+        owners, places = device.spread(np.array([len(sequence) for sequence in sequences]))
+        fillers = tokens[places == 0, 0]
+        if self._hidden_id is not None:
+            fillers[:] = self._hidden_id
+        rows, own_ids, positions, own_types = device.upload(np.vstack([owners, tokens.T]), where)
+        ids = device.upload(fillers, where)[:, None].repeat(1, int(tokens[:, 1].max()) + 1)
+        types, mask = torch.zeros_like(ids), torch.zeros_like(ids)
+        ids[rows, positions], types[rows, positions] = own_ids, own_types
+        mask[rows, positions] = torch.ones_like(own_ids)
         inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
-        return {k: torch.from_numpy(v) for k, v in inputs.items() if k in self._inputs}
+        return {k: v for k, v in inputs.items() if k in self._inputs}, rows, positions
 
     def _probe(self) -> tuple[Numbers, Numbers]:
         """A short text as a sequence, and which of its tokens are inserted."""
@@ -145,20 +162,30 @@ class Torch(TokenScorer):
         return np.column_stack([ids, np.arange(len(ids)), types]), tokens[:, 2] == INSERTED
 
     def _allow_batches(self) -> None:
-        """Unless batch mates move a score: by half precision, or by scales that they share."""
-        import torch
+        """Unless batch mates move a score: by half precision, or by scales that they share.
 
+        Only an accelerator, on which a small batch costs as much as a large one, pads.
+        """
         model = self._live.model
-        rounds = model.dtype.itemsize < 4 or torch.is_autocast_enabled("cpu")
-        if rounds and model.device.type == "cpu":
+        accelerated = device.is_accelerated(model)
+        if not accelerated and device.epsilon(model) > np.finfo(np.float32).eps:
             return
         sequence, inserted = self._probe()
         mates = [sequence.copy() for _ in range(3)]
         mates[1][~inserted, 0], mates[2][~inserted, 0] = sequence[~inserted, 0][-1], sequence[0, 0]
+        padding = _MOST_PADDING if accelerated and self.hides_tokens else 0
+        if padding:
+            mates.append(np.insert(sequence[inserted][:, ::2], 1, range(inserted.sum()), axis=1))
         alone = self.score(mates)
-        self._room = 1024 if model.device.type == "cpu" else 16384
-        if np.abs(self.score(mates) - alone).max() > tolerance(model) / 10 * np.abs(alone).max():
-            self._room = 0
+
+        # In half precision, a tenth of the tolerance is less than one step of rounding.
+        share = max(tolerance(model) / 10, 2 * device.epsilon(model))
+        self._batches.room = 16384 if accelerated else 1024
+        for tried in dict.fromkeys((padding, 0)):
+            self._padding = tried
+            if np.abs(self.score(mates) - alone).max() <= share * np.abs(alone).max():
+                return
+        self._batches.room = 0
 
     def _mask_hides_tokens(self) -> bool:
         """Whether the attention mask alone keeps tokens from the logits, tried on a short text.
