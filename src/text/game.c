@@ -267,6 +267,7 @@ shapwise_status sw_text_game_open(const sw_text_rules *rules, const sw_text *tex
         rules->baseline->open ? rules->baseline->open(&game->proposer, error) : SHAPWISE_OK;
 
     game->game.n_draws = game->proposer.n_draws;
+    sw_text_game_find_sides(game);
     return game->proposer.arena.failed ? sw_no_memory(error) : status;
 }
 

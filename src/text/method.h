@@ -34,9 +34,10 @@ typedef struct {
     sw_text text;
     const char *unit; /* "word", "token", "sentence", "span", "given" or "levels" */
     sw_levels levels;
-    size_t n_words; /* how many words gave way to longer players; else 0 */
-    uint64_t calls; /* the most that the game may make by default, in f32 */
-    size_t fewest;  /* the calls a word below which words give way to longer players */
+    size_t n_words;    /* how many words gave way to longer players; else 0 */
+    uint64_t calls;    /* the most that the game may make by default, in f32 */
+    size_t fewest;     /* the calls a word below which words give way to longer players */
+    size_t side_limit; /* where a pair's texts are read apart, the most tokens of each; else 0 */
 } sw_text_plan;
 
 /* Finds a question's players as the options "unit" and "budget" say, in `arena`. Close the plan's

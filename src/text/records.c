@@ -108,8 +108,8 @@ shapwise_record *sw_text_record_add(const sw_text_plan *plan, shapwise_record_ki
     if (!record)
         return NULL;
     copy_players(text, &results->arena, record);
-    sw_note_cuts(text->tokens.truncated_at, text->tokens.read_from, text->tokens.count, results,
-                 record);
+    sw_note_cuts(text->tokens.truncated_at, text->tokens.read_from,
+                 plan->side_limit ? plan->side_limit : text->tokens.count, results, record);
     note_unknown(text, results, record);
     if (plan->n_words && !plan->levels.n_sections)
         note_coarsening(plan, results, record);

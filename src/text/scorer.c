@@ -155,10 +155,11 @@ static shapwise_status add_row(const sw_classifier *classifier, const sw_row *ro
     if (status == SHAPWISE_OK) {
         const int64_t *ends = tokens.truncated_at;
         const size_t *starts = tokens.read_from;
+        const size_t cut_to = classifier->towers ? classifier->max_tokens : tokens.count;
 
         sw_token_batch_add_text(batch, &tokens);
         if (ends[0] >= 0 || ends[1] >= 0 || starts[0] || starts[1])
-            *outcome = (sw_outcome){NULL, tokens.count, {ends[0], ends[1]}, {starts[0], starts[1]}};
+            *outcome = (sw_outcome){NULL, cut_to, {ends[0], ends[1]}, {starts[0], starts[1]}};
     }
     sw_arena_free(&scratch);
     if (status == SHAPWISE_INVALID)

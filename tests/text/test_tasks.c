@@ -1,7 +1,11 @@
 /* Tasks through the C interface. tests/python/test_tasks.py compares them with transformers. */
+#include <glob.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "text/text_runs.h"
 
 enum { MOST_TOKENS = 32 };
@@ -82,6 +86,90 @@ static void a_function_tags_entities(void **state)
     shapwise_model_free(model);
 }
 
+/* An embedding: how many of a text's letters are "a", and how many "b". */
+static int count_letters(void *context, const int64_t (*tokens)[3], const int64_t *starts,
+                         size_t count, double *scores)
+{
+    *(size_t *)context += count;
+    memset(scores, 0, 2 * count * sizeof *scores);
+    for (size_t s = 0; s < count; s++)
+        for (int64_t i = starts[s]; i < starts[s + 1]; i++)
+            if (tokens[i][0] == 'a' || tokens[i][0] == 'b')
+                scores[2 * s + (tokens[i][0] == 'b')]++;
+    return 0;
+}
+
+static shapwise_model *letter_counter(size_t *n_embedded)
+{
+    const shapwise_text_function function = {.size = sizeof function,
+                                             .context = n_embedded,
+                                             .measure = "dot",
+                                             .n_outputs = 2,
+                                             .outputs = (const char *[]){"a", "b"},
+                                             .max_tokens = MOST_TOKENS,
+                                             .mask_id = -1,
+                                             .encode = encode_letters,
+                                             .score = count_letters,
+                                             .decode = decode_letters};
+    shapwise_model *model = NULL;
+
+    assert_ok(shapwise_model_from_text_function(&function, &model, &test_error));
+    return model;
+}
+
+/* Each two equal letters add 1 to the product. Where both play, they share it. */
+static void a_function_embeds_each_side_alone(void **state)
+{
+    size_t n_embedded = 0;
+    shapwise_model *model = letter_counter(&n_embedded);
+    shapwise_results *held = run_text(&(text_run){.model = model, .settings = ""}, "aa b\ta bbb c");
+
+    (void)state;
+    assert_int_equal(n_embedded, 1 + 8);
+    assert_int_equal(shapwise_results_get(held, 0)->n_features, 3);
+    for (size_t i = 0; i < 3; i++)
+        assert_near(shapwise_results_get(held, 0)->values[i], ((double[]){2, 3, 0})[i], 1e-12);
+
+    shapwise_results *both =
+        run_text(&(text_run){.model = model, .settings = "hold=none"}, "aa b\ta bbb c");
+
+    for (size_t i = 0; i < 5; i++)
+        assert_near(shapwise_results_get(both, 0)->values[i], ((double[]){1, 1.5, 1, 1.5, 0})[i],
+                    1e-12);
+    shapwise_results_free(held);
+    shapwise_results_free(both);
+    shapwise_model_free(model);
+}
+
+static int a_less_b(void *context, const double *cells, size_t n_rows, double *scores)
+{
+    (void)context;
+    for (size_t row = 0; row < n_rows; row++)
+        scores[row] = cells[2 * row] - cells[2 * row + 1];
+    return 0;
+}
+
+static void a_head_outlives_its_parts(void **state)
+{
+    const shapwise_table_function function = {
+        .size = sizeof function, .n_columns = 2, .n_outputs = 1, .predict = a_less_b};
+    size_t n_embedded = 0;
+    shapwise_model *encoder = letter_counter(&n_embedded), *head = NULL, *model = NULL;
+
+    (void)state;
+    assert_ok(shapwise_model_from_table_function(&function, &head, &test_error));
+    assert_ok(shapwise_model_with_head(encoder, head, &model, &test_error));
+    shapwise_model_free(encoder);
+    shapwise_model_free(head);
+
+    shapwise_results *results = run_text(&(text_run){.model = model, .settings = ""}, "a bbb c");
+
+    for (size_t i = 0; i < 3; i++)
+        assert_near(shapwise_results_get(results, 0)->values[i], ((double[]){1, -3, 0})[i], 1e-12);
+    shapwise_results_free(results);
+    shapwise_model_free(model);
+}
+
 typedef struct {
     const char *model, *settings, *text;
 } task_case;
@@ -154,22 +242,50 @@ static shapwise_status attempt(void *context)
     return status;
 }
 
+static void starve(const task_case *one)
+{
+    attempt_parts parts = {one->model, test_options(one->settings),
+                           text_rows((const char *[]){one->text, NULL})};
+
+    assert_survives_allocation_failures(attempt, &parts);
+    shapwise_options_free(parts.options);
+    shapwise_rows_free(parts.rows);
+}
+
+/* sentence-transformers' modules, laid over a checkpoint. */
+static const char *embedder_folder(void)
+{
+    const char *folder = scratch_path("embedder");
+    sw_arena arena = {0};
+    glob_t found;
+
+    assert_int_equal(mkdir(folder, 0700), 0);
+    assert_int_equal(glob(CHECKPOINTS "roberta/*", 0, NULL, &found), 0);
+    assert_int_equal(glob(FIXTURES "/embeddings/dense/*", GLOB_APPEND, NULL, &found), 0);
+    for (char **path = found.gl_pathv; *path; path++)
+        assert_int_equal(
+            symlink(*path, sw_arena_printf(&arena, "%s%s", folder, strrchr(*path, '/'))), 0);
+    globfree(&found);
+    sw_arena_free(&arena);
+    return folder;
+}
+
 static void every_allocation_may_fail(void **state)
 {
-    (void)state;
-    for (const task_case *one = cases; one < cases + SW_LENGTH(cases); one++) {
-        attempt_parts parts = {one->model, test_options(one->settings),
-                               text_rows((const char *[]){one->text, NULL})};
+    const char *embedder = embedder_folder();
 
-        assert_survives_allocation_failures(attempt, &parts);
-        shapwise_options_free(parts.options);
-        shapwise_rows_free(parts.rows);
-    }
+    (void)state;
+    for (const task_case *one = cases; one < cases + SW_LENGTH(cases); one++)
+        starve(one);
+    starve(&(task_case){embedder, "prompt=query threads=1", "who\tthe dog"});
+    starve(&(task_case){embedder, "hold=none threads=1", "who\tthe dog"});
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_function_tags_entities),
+                                       cmocka_unit_test(a_function_embeds_each_side_alone),
+                                       cmocka_unit_test(a_head_outlives_its_parts),
                                        cmocka_unit_test(reduced_precision_keeps_the_prediction),
                                        cmocka_unit_test(every_allocation_may_fail)};
 
