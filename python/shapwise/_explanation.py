@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -22,12 +23,16 @@ _ITEMS_A_STEP = 1 << 18
 
 
 def _group_by_row(records: Records) -> Numbers:
-    """Record numbers, [rows, outputs]. A bad row repeats its one record."""
+    """Record numbers, [rows, outputs]. A bad row repeats its one record, and each explained span
+    of a text counts as a row."""
     outputs = records.texts("output").codes
     bad = np.zeros(records.count, bool)
     bad[records.bad] = True
     new = np.diff(records.integers("index"), prepend=-1) != 0
     new[1:] |= bad[1:] | bad[:-1] | (np.diff(records.texts("text").codes) != 0)
+    if "details" in records.members:
+        spans = [(details or {}).get("span") for details in records.texts("details").tolist()]
+        new[1:] |= np.array([a != b for a, b in itertools.pairwise(spans)], bool)
     if not new.all():  # two runs of one row each have the same index
         new |= outputs == outputs[new][np.cumsum(new) - 1]
     firsts = np.flatnonzero(new)
