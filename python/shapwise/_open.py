@@ -13,7 +13,7 @@ from ._progress import Callback
 from ._tables import is_instance
 from ._tabular import TableModel
 from ._tabular.function import FunctionModel
-from ._text import routes
+from ._text import embeddings, routes
 from ._text.strings import open_strings
 from ._text.texts import TextModel
 from ._trees.live import open_exact
@@ -45,14 +45,21 @@ def open_model(
         return members[0] if len(members) == 1 else Ensemble(members, options.get("model_name"))
     if is_instance(model, "lightgbm", "CVBooster"):
         raise TypeError("a CVBooster has no one prediction; give its .boosters, for their mean")
+    if encoder := embeddings.open_in_memory(model, options, progress):
+        return encoder
     in_memory = routes.find_in_memory(model, options)
     trees = _trees.is_trees(model)
     named = [name for name in ("outputs", "probabilities") if options.get(name) is not None]
-    if named and not member and (is_path(model) or in_memory or trees):
+    if (
+        named
+        and not member
+        and not embeddings.has_live_head(options)
+        and (is_path(model) or in_memory or trees)
+    ):
         raise ValueError(f"{named[0]}= describes a function, and this model knows its own")
     if is_path(model):
         name = os.fspath(model)
-        return _from_library(routes.open_named(name, options, progress), name)
+        return _from_library(embeddings.open_named(name, options, progress), name)
     if in_memory:
         return routes.open_in_memory(in_memory, options, progress)
     if routes.route_of(options) != "auto":
