@@ -19,7 +19,10 @@
 static shapwise_error error;
 static sw_arena arena;
 static sw_game replayed;
-static double *table; /* [2^n_players][n_outputs]; bit i of a coalition's number is player i */
+
+/* A game's scores, [2^n_players][n_outputs], or each side's embeddings. Bit i of a coalition's
+ * number is player i. */
+static double *tables[2];
 
 static void check(shapwise_status status)
 {
@@ -29,43 +32,77 @@ static void check(shapwise_status status)
     exit(1);
 }
 
-static shapwise_status replay(void *context, const sw_coalitions *coalitions, const sw_work *work,
-                              double *raw, shapwise_error *unused)
+static void look_up(const double *table, size_t width, const uint8_t *masks, size_t count, size_t n,
+                    double *found)
 {
-    const size_t n = replayed.n_players, k = replayed.n_outputs;
-
-    (void)context, (void)work, (void)unused;
-    for (size_t c = 0; c < coalitions->count; c++) {
+    for (size_t c = 0; c < count; c++) {
         size_t number = 0;
 
         for (size_t i = 0; i < n; i++)
-            number |= (size_t)coalitions->masks[c * n + i] << i;
-        memcpy(raw + c * k, table + number * k, k * sizeof *raw);
+            number |= (size_t)masks[c * n + i] << i;
+        memcpy(found + c * width, table + number * width, width * sizeof *found);
     }
+}
+
+static size_t players_of(size_t side)
+{
+    const size_t n_first = replayed.sides.n_first ? replayed.sides.n_first : replayed.n_players;
+
+    return side ? replayed.n_players - n_first : n_first;
+}
+
+static shapwise_status replay(void *context, const sw_coalitions *coalitions, const sw_work *work,
+                              double *raw, shapwise_error *unused)
+{
+    (void)context, (void)work, (void)unused;
+    look_up(tables[0], replayed.n_outputs, coalitions->masks, coalitions->count, players_of(0),
+            raw);
     return SHAPWISE_OK;
 }
 
-static void enumerate(const sw_game *game, const char *path, const sw_work *work)
+static shapwise_status replay_side(void *context, size_t side, const uint8_t *masks, size_t count,
+                                   const sw_work *work, double *vectors, shapwise_error *unused)
 {
-    const size_t n = game->n_players, count = (size_t)1 << n;
-    const size_t size = count * game->n_outputs * sizeof *table;
+    (void)context, (void)work, (void)unused;
+    look_up(tables[side], replayed.sides.width, masks, count, players_of(side), vectors);
+    return SHAPWISE_OK;
+}
+
+static void enumerate(const sw_game *game, size_t side, const char *path, const sw_work *work)
+{
+    const sw_sides *sides = &game->sides;
+    const size_t n = players_of(side), count = (size_t)1 << n;
+    const size_t size = count * (sides->n_first ? sides->width : game->n_outputs) * sizeof(double);
     uint8_t *masks = sw_arena_alloc(&arena, count, n);
+    double *table = tables[side] = sw_arena_alloc(&arena, size, 1);
     sw_buffer stored = {0};
 
-    table = sw_arena_alloc(&arena, size, 1);
     check(sw_is_file(path) ? sw_file_read(path, &stored, &error) : SHAPWISE_OK);
     for (size_t i = 0; i < count * n; i++)
         masks[i] = i / n >> i % n & 1;
     if (stored.size == size) {
         memcpy(table, stored.bytes, size);
     } else {
-        check(
-            game->score(game->context, &(sw_coalitions){count, masks, NULL}, work, table, &error));
+        check(sides->n_first ? sides->embed(game->context, side, masks, count, work, table, &error)
+                             : game->score(game->context, &(sw_coalitions){count, masks, NULL},
+                                           work, table, &error));
         check(sw_file_replace(path, (const char *)table, size, &error));
     }
     sw_buffer_free(&stored);
+}
+
+static void record(const sw_game *game, const char *prefix, uint64_t key, const sw_work *work)
+{
     replayed = *game;
-    replayed.score = replay;
+    if (game->sides.n_first)
+        replayed.sides.embed = replay_side;
+    else
+        replayed.score = replay;
+    for (size_t side = 0; side < 2 && players_of(side); side++)
+        enumerate(
+            game, side,
+            sw_arena_printf(&arena, "%s-%016llx-%zu.f64", prefix, (unsigned long long)key, side),
+            work);
 }
 
 static void compare(const sw_row *row, const sw_estimate *sampled, const sw_estimate *exact)
@@ -145,10 +182,7 @@ int main(int count, char **words)
             continue;
         wanted--;
         check(sw_text_game_open(&rules, &text, 0, &game, &error));
-        enumerate(&game.game,
-                  sw_arena_printf(&arena, "%s-%016llx.f64", words[6],
-                                  (unsigned long long)sw_text_seed(row, text.players.count)),
-                  &work);
+        record(&game.game, words[6], sw_text_seed(row, text.players.count), &work);
         sample(&question, options, strtoul(words[5], NULL, 10));
         sw_text_game_close(&game);
     }
