@@ -15,7 +15,7 @@ static int collect(void *text, const char *bytes, size_t size)
 }
 
 static bool write_results(const shapwise_results *results, const shapwise_options *options,
-                          sw_buffer *text)
+                          bool compares, sw_buffer *text)
 {
     shapwise_writer *writer = NULL;
 
@@ -23,10 +23,12 @@ static bool write_results(const shapwise_results *results, const shapwise_option
     fuzz_require(!shapwise_writer_create(options, collect, text, &writer, &fuzz_error));
 
     const size_t count = shapwise_results_count(results);
-    const bool written =
-        fuzz_accepted(shapwise_writer_write(writer, results, 0, count, &fuzz_error)) &&
-        fuzz_accepted(shapwise_writer_finish(writer, &fuzz_error));
+    bool written = true;
 
+    for (int set = 0; written && set <= compares; set++)
+        written = (!compares || fuzz_accepted(shapwise_writer_compare(writer, &fuzz_error))) &&
+                  fuzz_accepted(shapwise_writer_write(writer, results, 0, count, &fuzz_error));
+    written = written && fuzz_accepted(shapwise_writer_finish(writer, &fuzz_error));
     shapwise_writer_free(writer);
     return written;
 }
@@ -36,7 +38,7 @@ static void read_back(const shapwise_results *results)
     sw_buffer text = {0};
     shapwise_results *again = NULL;
 
-    fuzz_require(write_results(results, NULL, &text));
+    fuzz_require(write_results(results, NULL, false, &text));
     fuzz_require(sw_utf8_valid_size(sw_buffer_text(&text), text.size) == text.size);
     fuzz_require(!shapwise_results_parse(text.bytes, text.size, NULL, &again, &fuzz_error));
     fuzz_require(shapwise_results_count(again) == shapwise_results_count(results));
@@ -46,7 +48,7 @@ static void read_back(const shapwise_results *results)
 
 void fuzz_show(shapwise_results *results)
 {
-    static const shapwise_options *views[6];
+    static const shapwise_options *views[7];
     sw_buffer text = {0};
 
     if (!views[0]) {
@@ -56,10 +58,12 @@ void fuzz_show(shapwise_results *results)
         views[3] = fuzz_options("format", "pretty", "summary", "true", NULL);
         views[4] = fuzz_options("format", "csv", "summary", "true", NULL);
         views[5] = fuzz_options("format", "jsonl", "summary", "true", NULL);
+        views[6] = fuzz_options("format", "pretty", "summary", "true", "term", "is fun", NULL);
     }
     read_back(results);
     for (size_t i = 0; i < SW_LENGTH(views); i++)
-        write_results(results, views[i], &text);
+        write_results(results, views[i], false, &text);
+    write_results(results, views[3], true, &text);
     sw_buffer_free(&text);
     shapwise_results_free(results);
 }
