@@ -317,6 +317,9 @@ shapwise_status sw_lines_read_file(const char *path, sw_buffer *text, shapwise_e
     }
     status = lines ? sw_lines_status(lines, error) : status;
     sw_lines_free(lines);
+    if (status == SHAPWISE_OK && !text->failed && strlen(sw_buffer_text(text)) < text->size)
+        status = sw_fail(error, SHAPWISE_INVALID,
+                         "%s has a NUL character, which no text holds; remove it", path);
     sw_buffer_free(&bytes);
     return status == SHAPWISE_OK && text->failed ? sw_no_memory(error) : status;
 }

@@ -69,6 +69,16 @@ def test_terms_are_spelt_as_the_tokenizer_does(model, tmp_path):
     assert shapwise.load(tmp_path / "rows.jsonl").summary().lines == audit.lines
 
 
+@pytest.mark.parametrize("option", ["terms", "groups"])
+def test_a_nul_does_not_cut_a_list_short(model, examples, tmp_path, option):
+    (tmp_path / "list").write_bytes(b'{"a": ["income"]}\n\0plot\n')
+    with pytest.raises(ValueError, match="has a NUL character"):
+        if option == "terms":
+            shapwise.Explainer(model).audit(TEXT, terms=tmp_path / "list")
+        else:
+            shapwise.Explainer(examples / "loans-xgboost.json", groups=tmp_path / "list")
+
+
 def test_the_command_audits_as_python_does(model, command, tmp_path):
     rows = pd.DataFrame({"text": [TEXT, "fun", "is it", "plot"] * 2, "source": list("aaaabbbb")})
     rows["gold"] = ["positive", "NEGATIVE", "1", "0", "1", "1", "0", "0"]
