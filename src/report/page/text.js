@@ -4,7 +4,8 @@ const MOST_UNREAD = 300; // characters to show of what the model never read
 
 /** Each word's place in its text, in code points. Another tool's words are searched for. */
 function placeWords(record) {
-  if (record.features.every((word) => word.start != null)) return record.features;
+  // An audit's "rest" is the sum of all other words, and has no place of its own.
+  if (record.features.every((word) => word.start != null)) return record.features.filter(({ unit }) => unit !== "rest");
   const texts = [record.text, record.text_pair ?? ""];
   let [side, at, offset] = [0, 0, 0];
   return record.features.flatMap((word) => {
