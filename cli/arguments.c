@@ -170,6 +170,8 @@ static shapwise_status imply_switches(arguments *parsed, shapwise_error *error)
         status = shapwise_options_set(parsed->options, "summary", "true", error);
     if (chosen->audits && status == SHAPWISE_OK)
         status = shapwise_options_set(parsed->options, "audit", "true", error);
+    if (chosen->run == run_drift && status == SHAPWISE_OK)
+        status = shapwise_options_set(parsed->options, "drift", "true", error);
     return status;
 }
 

@@ -36,8 +36,9 @@ static bool needs_arrow(const arguments *given, const char *format)
     static const char *const tables[] = {"input", "background", "corpus"};
     bool needed = strcmp(format, "parquet") == 0 || strcmp(format, "arrow") == 0;
 
-    for (size_t i = 0; i < LENGTH(tables); i++)
-        needed |= option_value(given, tables[i]) && holds_arrow(option_value(given, tables[i]));
+    for (const setting *each = given->settings; each < given->settings + given->n_settings; each++)
+        for (size_t i = 0; i < LENGTH(tables); i++)
+            needed |= strcmp(each->option->name, tables[i]) == 0 && holds_arrow(each->value);
     return needed;
 }
 

@@ -194,6 +194,6 @@ void checkpoint_close(checkpoint *point, bool complete);
 
 /* Sets `bad_rows` to the number of rows that it could not serve. */
 shapwise_status run_command(const arguments *given, size_t *bad_rows, shapwise_error *error);
-run_fn run_stream, run_evaluate, run_train, run_report, run_info;
+run_fn run_stream, run_drift, run_evaluate, run_train, run_report, run_info;
 
 #endif

@@ -230,6 +230,35 @@ shapwise_status run_stream(job *work, shapwise_error *error)
     return status == SHAPWISE_OK ? serve_file(work, error) : status;
 }
 
+/* Both tables are opened first, so that a fault in the second shows before the long work. */
+shapwise_status run_drift(job *work, shapwise_error *error)
+{
+    const shapwise_options *options = work->given->options;
+    const char *const *paths = work->given->flags[FLAG_INPUT].items;
+    shapwise_reader *readers[2] = {0};
+    shapwise_status status = load_model(work, error);
+
+    if (status == SHAPWISE_OK && !shapwise_model_column_count(work->model))
+        return fail(error, SHAPWISE_USAGE,
+                    "drift is for tables; for texts, `explain --audit` each set, and `compare`");
+    for (size_t i = 0; i < LENGTH(readers) && status == SHAPWISE_OK; i++)
+        status = shapwise_reader_open(work->model, paths[i], options, &readers[i], error);
+    if (status == SHAPWISE_OK)
+        status = shapwise_explainer_create(work->model, NULL, options, &work->explainer, error);
+    if (status == SHAPWISE_OK)
+        status = output_check(&work->out, error);
+    for (size_t i = 0; i < LENGTH(readers); i++) {
+        work->reader = readers[i];
+        if (status == SHAPWISE_OK)
+            status = shapwise_writer_compare(work->out.writer, error);
+        if (status == SHAPWISE_OK)
+            status = serve_file(work, error);
+        shapwise_reader_free(readers[i]);
+    }
+    work->reader = NULL;
+    return status;
+}
+
 /* ---- The commands that take their input whole ---- */
 
 static shapwise_status describe(job *work, shapwise_error *error)
@@ -337,7 +366,8 @@ static shapwise_status check_flags(const arguments *given, shapwise_error *error
             return fail(error, SHAPWISE_USAGE, "%s needs --%s; usage: shapwise %s %s", chosen->name,
                         flags[which].name, chosen->name, chosen->usage);
     if (chosen->compares && given->flags[FLAG_INPUT].count != 2)
-        return fail(error, SHAPWISE_USAGE, "compare needs two results files: --input BEFORE AFTER");
+        return fail(error, SHAPWISE_USAGE, "%s needs two %s: --input BEFORE AFTER", chosen->name,
+                    chosen->task ? "tables" : "results files");
     if (chosen->run == run_stream && !text == !flag_value(given, FLAG_INPUT))
         return fail(error, SHAPWISE_USAGE, "%s needs either --text TEXT or --input FILE",
                     chosen->name);

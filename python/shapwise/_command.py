@@ -11,6 +11,7 @@ import re
 import signal
 import sys
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,7 @@ _TASKS = {
 }
 _REPEATED = ("model", "input", "target", "missing", "label", "term", "terms")
 _COLUMNS = ("keep", "by", "offset", "category_columns")
-_SWITCHES = ("quiet", "resume", "summary", "color", "audit", "multi_label")
+_SWITCHES = ("quiet", "resume", "summary", "color", "audit", "loss", "multi_label")
 
 
 class UsageError(ValueError):
@@ -72,10 +73,12 @@ class _Run:
         self.quiet = options.pop("quiet", False)
         models = options.pop("model", [None])
         self.model = models if len(models) > 1 else models[0]
-        if command == "audit":
+        if command in ("audit", "drift"):
             options |= {"audit": True, "summary": True}
         own = options.keys() & {*_WRITING, "color", "width"}
         self.writing = {name: options.pop(name) for name in own} | {"format": form}
+        if options.get("loss"):
+            options["truth"] = self.writing.pop("truth", None)
         shared = ("encoding", "audit", "term", "terms", "level")
         for name in shared if self.writing.get("summary") else shared[:1]:
             self.writing[name] = options.get(name)
@@ -105,6 +108,17 @@ class _Run:
             explainer._writer(_TASKS[self.command], inputs, self.writing, self.bad.watch)
         )
 
+    def drift(self) -> None:
+        explainer = Explainer(self.model, progress=False if self.quiet else None, **self.options)
+
+        def sides() -> Iterator[Any]:
+            for path in self.inputs:
+                yield None
+                table = explainer._opened(path)[0]
+                yield from self.bad.watch(explainer._results(_native.EXPLAIN, table))
+
+        self._to_output(_writing.text_writer(sides(), self.writing | {"drift": True}))
+
     def report(self) -> None:
         if len(self.inputs) > 1 or source_of(self.inputs[0]):
             raise UsageError("with Parquet or Arrow, report reads one file of JSON Lines")
@@ -127,7 +141,7 @@ def main() -> int:
     said = iter(range(0 if run.quiet else _writing.MOST_SAID))
     warnings.showwarning = lambda text, *_: next(said, None) is None or _say(text)  # type: ignore[assignment]
     try:
-        if command not in (*_TASKS, "report", "train"):
+        if command not in (*_TASKS, "drift", "report", "train"):
             raise UsageError(f"{command} takes no Parquet or Arrow; give CSV or JSON Lines")
         need_pyarrow()
         (run.stream if command in _TASKS else getattr(run, command))()

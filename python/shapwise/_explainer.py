@@ -14,7 +14,7 @@ import numpy as np
 
 from . import _native, _writing
 from . import _tables as tables
-from ._audit import Audit, auditing
+from ._audit import Audit, auditing, compare, kept_with_labels, with_truth
 from ._composite import open_trained
 from ._explanation import Explanation
 from ._frames import Origin
@@ -94,6 +94,8 @@ class Explainer:
         **options: the command's options, with underscores: `target="all"`, `budget=500`, ...
     """
 
+    _kept_cells: list[str] | None = None  # each row's, as JSON, where true labels came apart
+
     def __init__(
         self,
         model: Any = None,
@@ -108,10 +110,16 @@ class Explainer:
             raise ValueError("a text model's background is its corpus; give one of the two")
         if "labels" in options:  # the command repeats --label
             options["label"] = listed(options.get("label")) + listed(options.pop("labels"))
-        refuse_others(options, _USES, "Explainer")
+        if options.get("loss"):
+            options = with_truth(options, options.get("truth"))
+        refuse_others(
+            options | {"truth": None} if options.get("loss") else options, _USES, "Explainer"
+        )
         self._background = _kept(background if corpus is None else corpus)
         if (weights := options.get("background_weights")) is not None:
-            self._background, options["background_weights"] = weights_apart(self._background, weights)
+            self._background, options["background_weights"] = weights_apart(
+                self._background, weights
+            )
         for name, value in options.items():
             is_file = name == "groups" and is_path(value) and not str(value).startswith("{")
             if is_file or isinstance(value, list | dict | Iterator):
@@ -182,23 +190,70 @@ class Explainer:
         inputs: Any,
         *,
         by: Any = None,
-        truth: str | None = None,
+        truth: Any = None,
+        loss: bool = False,
         terms: Any = None,
         fdr: float | None = None,
         margin: float | None = None,
     ) -> Audit:
         """Each word's or column's mean effect on one fixed output, tested, at little cost a text.
 
-        `by` names columns to group by, and `truth` the column of true labels. `terms` is a list
-        of words and phrases, or a file of them.
+        `by` names columns to group by, and `truth` is the true labels or their column. With `loss`,
+        the effects are on the loss. `terms` is a list of words and phrases, or a file of them.
         """
         inputs = settled(inputs)
-        asked = {"by": by, "truth": truth, "terms": _kept(terms), "fdr": fdr, "margin": margin}
+        asked = {
+            "by": by,
+            "loss": loss or None,
+            "terms": _kept(terms),
+            "fdr": fdr,
+            "margin": margin,
+        }
+        own = self._variant(inputs, auditing(self._options, asked), truth)
+        return Audit(own(inputs), own._options)
+
+    def loss(self, inputs: Any, truth: Any) -> Explanation:
+        """How far each column moves each row's log loss or squared error, against the background.
+
+        `truth` is the true labels, or their column. For means alone, `audit` is much faster.
+        """
+        inputs = settled(inputs)
+        return self._variant(inputs, self._options | {"loss": True}, truth)(inputs)
+
+    def drift(
+        self,
+        before: Any,
+        after: Any,
+        *,
+        by: Any = None,
+        truth: str | None = None,
+        loss: bool = False,
+        fdr: float | None = None,
+        margin: float | None = None,
+    ) -> Report:
+        """Each column's part in the change of the mean prediction, or loss, between two tables."""
+        if not isinstance(truth, str | None):
+            raise TypeError("each table has its own true labels; give truth as their column's name")
+        before, asked = settled(before), {"by": by, "loss": loss or None}
+        own = self._variant(before, auditing(self._options, asked), truth)
+        if own._model.takes_texts:
+            raise ValueError("drift is for tables; for texts, audit() each set, and compare()")
+        truth = None if own._options.get("loss") else truth
+        tests = {"fdr": fdr, "margin": margin, "level": self._options.get("level")}
+        return compare(own(before), own(after), drift=True, by=by, truth=truth, **tests)
+
+    def _variant(self, inputs: Any, options: dict[str, Any], truth: Any) -> Explainer:
+        """The same model with other options, for these inputs."""
         route, own = self._open(inputs, self._trained), object.__new__(Explainer)
-        vars(own).update(vars(self), _options=auditing(self._options, asked))
+        vars(own).update(vars(self))
+        if isinstance(truth, str | None):
+            own._options = with_truth(options, truth)
+        else:
+            name, own._kept_cells = kept_with_labels(inputs, options, truth)
+            own._options = options | {"truth": name}
         with reporting(self._progress) as report:
             own._route = route.with_options(own._options, report)
-        return Audit(own(inputs), own._options)
+        return own
 
     def iter(self, inputs: Any) -> Iterator[Row]:
         """Explains as it goes. `inputs` may be a generator, of rows or of chunks of them.
@@ -268,7 +323,9 @@ class Explainer:
         for batch, end in batches(route.model, inputs, self._options, streams, texts):
             part = report and _part(report, start, min(max(end, start), 1))
             for taken, rows in route.pieces(batch, done):
-                done += _native.count_rows(rows)
+                first, done = done, done + _native.count_rows(rows)
+                for row, cells in enumerate((self._kept_cells or [])[first:done]):
+                    _native.set_keep(rows, row, cells)
                 yield taken, rows, part
             if part and 0 <= end < 1:  # a batch may be too quick to report
                 part("Explaining" if explains else "Predicting", 1)
@@ -285,17 +342,16 @@ class Explainer:
     ) -> Callable[[_writing.Sink], object]:
         """Without a task, it predicts. `watch` wraps the batches of results."""
         inputs, origin = self._opened(inputs)
+        return _writing.stream_writer(watch(self._results(task, inputs)), inputs, origin, options)
 
-        def results() -> Iterator[_native.Results]:
-            with reporting(self._progress) as report:
-                pieces = self._pieces(inputs, report, streams=True, explains=task is not None)
-                for route, rows, part in pieces:
-                    if task is None:
-                        yield route.model.predict(rows, self._settings, part)[1]
-                    else:
-                        yield _native.run(route.handle, task, rows, part)
-
-        return _writing.stream_writer(watch(results()), inputs, origin, options)
+    def _results(self, task: int | None, inputs: Any) -> Iterator[_native.Results]:
+        with reporting(self._progress) as report:
+            pieces = self._pieces(inputs, report, streams=True, explains=task is not None)
+            for route, rows, part in pieces:
+                if task is None:
+                    yield route.model.predict(rows, self._settings, part)[1]
+                else:
+                    yield _native.run(route.handle, task, rows, part)
 
     def _run(self, task: int, inputs: Any) -> Explanation:
         inputs, origin = self._opened(inputs)

@@ -23,6 +23,9 @@ static const sw_method *method_for(const sw_setup *setup)
                                                      &sw_text_method, &sw_pipeline_method,
                                                      &sw_exact_tree_method};
 
+    /* A loss is no sum of trees or members. A pipeline only widens the rows, and asks again. */
+    if (setup->options->loss)
+        return sw_pipeline_method.applies(setup) ? &sw_pipeline_method : &sw_sampled_table_method;
     for (size_t i = 0; i < SW_LENGTH(special_first); i++)
         if (special_first[i]->applies(setup))
             return special_first[i];
@@ -60,6 +63,9 @@ static shapwise_status prepare(shapwise_explainer *explainer, const shapwise_row
 
     if (stand_ins && path)
         return sw_fail(error, SHAPWISE_USAGE, "stand-ins came as rows and as a file; give one");
+    if (options->loss && sw_trained_model_of(model))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "a trained explainer knows no true labels; for --loss, leave it out");
     if (path)
         status = sw_read_stand_ins(model, path, options, &read, error);
     else if (stand_ins)
@@ -152,7 +158,7 @@ shapwise_status shapwise_explainer_run(const shapwise_explainer *explainer, shap
     if (status == SHAPWISE_OK)
         status = follow_cut(explainer->model, &call, &scratch, error);
     if (status == SHAPWISE_OK && rows->count && task == SHAPWISE_EXPLAIN &&
-        explainer->options->truth)
+        explainer->options->truth && !explainer->options->loss)
         status = sw_run_with_truth(explainer->method, explainer->state, &call, explainer->model,
                                    explainer->options->truth, made, error);
     else if (status == SHAPWISE_OK && rows->count)

@@ -17,29 +17,16 @@ const char *sw_kept_label(const shapwise_value *keep, const char *column)
     return text && *text ? text : NULL;
 }
 
-/* What the labels answer: which of rival classes, or else yes or no for one output. */
-typedef struct {
-    const sw_signature *signature;
-    const char *column;
-    bool rivals;
-    size_t output;
-} question;
-
-static shapwise_status pose(const shapwise_model *model, const sw_targets *targets,
-                            const char *column, question *asked, shapwise_error *error)
+shapwise_status sw_pose_question(const shapwise_model *model, const sw_targets *targets,
+                                 const char *column, sw_question *asked, shapwise_error *error)
 {
     const sw_signature *signature = &model->signature;
 
-    *asked = (question){signature, column,
-                        signature->n_outputs > 1 && sw_outputs_are_exclusive(signature),
-                        targets->outputs[0]};
+    *asked = (sw_question){signature, column,
+                           signature->n_outputs > 1 && sw_outputs_are_exclusive(signature),
+                           targets->outputs[0]};
     if (asked->rivals)
         return SHAPWISE_OK;
-    if (!sw_link_gives_probability(signature->link))
-        return sw_fail(error, SHAPWISE_USAGE,
-                       "%s gives no class, so no prediction is right or wrong; group with --by in "
-                       "place of --truth",
-                       model->name);
     if (sw_find_output(signature, column, &asked->output) ||
         (targets->count == 1 && (asked->output = targets->outputs[0]) != SW_PREDICTED))
         return SHAPWISE_OK;
@@ -49,8 +36,7 @@ static shapwise_status pose(const shapwise_model *model, const sw_targets *targe
                    model->name, column);
 }
 
-/* A class's number, or 1 for yes and 0 for no. False if the label is neither. */
-static bool read_answer(const question *asked, const char *label, size_t *answer)
+static bool find_answer(const sw_question *asked, const char *label, size_t *answer)
 {
     static const char *const no_and_yes[][2] = {{"0", "1"}, {"no", "yes"}};
     const sw_signature *signature = asked->signature;
@@ -77,23 +63,41 @@ static bool read_answer(const question *asked, const char *label, size_t *answer
     return false;
 }
 
-static shapwise_status read_answers(const question *asked, shapwise_rows *rows, size_t *answers,
+shapwise_status sw_read_answer(const sw_question *asked, const char *label, size_t *answer,
+                               shapwise_error *error)
+{
+    if (find_answer(asked, label, answer))
+        return SHAPWISE_OK;
+    return sw_fail(error, SHAPWISE_INVALID, "the true label \"%.*s\" is %s",
+                   SW_QUOTED(sw_span_of(label)),
+                   asked->rivals ? "no class of the model; spell it as `shapwise info` does"
+                                 : "neither yes nor no; write 1 or 0");
+}
+
+shapwise_status sw_true_label(const sw_question *asked, const sw_row *row, const char **label,
+                              shapwise_error *error)
+{
+    *label = sw_kept_label(row->keep, asked->column);
+    if (shapwise_value_get(row->keep, asked->column))
+        return SHAPWISE_OK;
+    return sw_fail(error, SHAPWISE_USAGE,
+                   "the rows have no kept column \"%s\" for --truth; name it in --keep",
+                   asked->column);
+}
+
+static shapwise_status read_answers(const sw_question *asked, shapwise_rows *rows, size_t *answers,
                                     shapwise_error *error)
 {
     for (size_t i = 0; i < rows->count; i++) {
         sw_row *row = &rows->items[i];
-        const char *label = sw_kept_label(row->keep, asked->column);
+        const char *label = NULL;
+        shapwise_error reason;
 
         answers[i] = UNLABELLED;
-        if (!row->error && !shapwise_value_get(row->keep, asked->column))
-            return sw_fail(error, SHAPWISE_USAGE,
-                           "the rows have no kept column \"%s\" for --truth; name it in --keep",
-                           asked->column);
-        if (!row->error && label && !read_answer(asked, label, &answers[i]))
-            row->error = sw_arena_printf(
-                &rows->arena, "the true label \"%.*s\" is %s", SW_QUOTED(sw_span_of(label)),
-                asked->rivals ? "no class of the model; spell it as `shapwise info` does"
-                              : "neither yes nor no; write 1 or 0");
+        if (!row->error && sw_true_label(asked, row, &label, error) != SHAPWISE_OK)
+            return SHAPWISE_USAGE;
+        if (label && sw_read_answer(asked, label, &answers[i], &reason) != SHAPWISE_OK)
+            row->error = sw_arena_strdup(&rows->arena, reason.message);
     }
     return rows->arena.failed ? sw_no_memory(error) : SHAPWISE_OK;
 }
@@ -106,7 +110,7 @@ static size_t row_of(const shapwise_rows *rows, const shapwise_record *record, s
     return row;
 }
 
-static void put_verdict(const question *asked, const double *raw, size_t answer, sw_arena *arena,
+static void put_verdict(const sw_question *asked, const double *raw, size_t answer, sw_arena *arena,
                         shapwise_record *record)
 {
     const sw_signature *signature = asked->signature;
@@ -124,7 +128,7 @@ static void put_verdict(const question *asked, const double *raw, size_t answer,
 }
 
 /* Predicts only the rows that need a verdict: a text without a term is never scored. */
-static shapwise_status judge(const question *asked, const shapwise_model *model,
+static shapwise_status judge(const sw_question *asked, const shapwise_model *model,
                              shapwise_rows *rows, const size_t *answers, const sw_work *work,
                              shapwise_results *results, shapwise_error *error)
 {
@@ -160,15 +164,22 @@ shapwise_status sw_run_with_truth(const sw_method *method, const void *state, co
 {
     shapwise_rows rows = *call->rows;
     sw_call own = *call;
-    question asked;
+    sw_question asked;
 
+    if (!sw_link_gives_probability(model->signature.link) &&
+        !(model->signature.n_outputs > 1 && sw_outputs_are_exclusive(&model->signature)))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "%s gives no class, so no prediction is right or wrong; group with --by in "
+                       "place of --truth%s",
+                       model->name, model->signature.n_columns ? ", or add --loss" : "");
     rows.arena = (sw_arena){0};
     rows.items = sw_arena_copy(&rows.arena, rows.items, rows.count, sizeof *rows.items);
     own.rows = &rows;
 
     size_t *answers = sw_arena_alloc(&rows.arena, rows.count, sizeof *answers);
-    shapwise_status status = rows.arena.failed ? sw_no_memory(error)
-                                               : pose(model, &call->targets, column, &asked, error);
+    shapwise_status status = rows.arena.failed
+                                 ? sw_no_memory(error)
+                                 : sw_pose_question(model, &call->targets, column, &asked, error);
 
     if (status == SHAPWISE_OK)
         status = read_answers(&asked, &rows, answers, error);

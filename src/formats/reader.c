@@ -25,6 +25,21 @@ static void sample_marks(sw_table *table, unsigned *evidence)
     sw_lines_release(table->lines, start);
 }
 
+/* A loss's true amounts are kept as numbers, since only the file shows what 1.234 means. */
+static void find_truth(sw_reader *reader, const shapwise_options *options, const unsigned *evidence)
+{
+    static const sw_column plain = {0};
+    const bool of_amounts = options->loss && !sw_link_gives_probability(reader->signature->link);
+
+    for (size_t i = 0; of_amounts && i < reader->n_kept; i++) {
+        if (!sw_chosen(options->truth, reader->kept_names[i]))
+            continue;
+        reader->truth = reader->kept[i];
+        reader->amounts = (sw_cell_reader){&plain, &reader->notation,
+                                           .evidence = evidence[reader->truth.position]};
+    }
+}
+
 static shapwise_status find_cells(sw_reader *reader, const shapwise_options *options,
                                   const bool *kept, shapwise_error *error)
 {
@@ -46,8 +61,10 @@ static shapwise_status find_cells(sw_reader *reader, const shapwise_options *opt
     const sw_names *names = &table->columns;
     const shapwise_status status = sw_columns_find(&signature, names, kept, positions, error);
 
-    if (status == SHAPWISE_OK)
+    if (status == SHAPWISE_OK) {
         sample_marks(table, evidence);
+        find_truth(reader, options, evidence);
+    }
     for (size_t c = 0; status == SHAPWISE_OK && c < signature.n_columns; c++) {
         const sw_column *column = &signature.columns[c];
         const size_t at = positions[c];
@@ -132,6 +149,19 @@ static double read_weight(sw_reader *reader)
     return weight;
 }
 
+/* NaN unless the row's true amount is written as text. */
+static shapwise_status read_truth(sw_reader *reader, double *amount, shapwise_error *error)
+{
+    const sw_span text = sw_table_field(&reader->table, reader->truth).text;
+    bool unseen;
+
+    *amount = NAN;
+    if (!text.bytes || sw_cell_read(&reader->amounts, text, amount, &unseen, error) == SHAPWISE_OK)
+        return SHAPWISE_OK;
+    sw_error_prefix(error, "column \"%s\"", reader->truth.name);
+    return SHAPWISE_INVALID;
+}
+
 /* Reads on past a bad cell, which may be the label of a row of totals. */
 static shapwise_status read_cells(sw_reader *reader, shapwise_rows *rows, shapwise_error *error)
 {
@@ -143,7 +173,7 @@ static shapwise_status read_cells(sw_reader *reader, shapwise_rows *rows, shapwi
             status = SHAPWISE_INVALID;
         }
     }
-    return status;
+    return !status && reader->truth.name ? read_truth(reader, &(double){0}, error) : status;
 }
 
 /* ---- Texts ---- */
@@ -354,8 +384,12 @@ static const shapwise_value *kept_object(sw_reader *reader, sw_arena *arena)
 
     for (size_t i = 0; i < reader->n_kept; i++) {
         const sw_field field = sw_table_field(&reader->table, reader->kept[i]);
+        double amount;
 
-        if (field.json || !field.text.bytes)
+        if (reader->truth.name && reader->kept[i].position == reader->truth.position &&
+            read_truth(reader, &amount, NULL) == SHAPWISE_OK && isfinite(amount))
+            sw_put_number(&object, reader->kept_names[i], amount);
+        else if (field.json || !field.text.bytes)
             sw_put_json(&object, reader->kept_names[i], field.json);
         else
             sw_put_bytes(&object, reader->kept_names[i], field.text.bytes, field.text.size);

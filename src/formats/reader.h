@@ -22,6 +22,8 @@ typedef struct {
     sw_cell_reader *cells;    /* [the model's columns] */
     sw_table_column *sources; /* the same */
     sw_table_column weight;   /* a background's, if it has a name */
+    sw_table_column truth;    /* true amounts for a loss, if it has a name */
+    sw_cell_reader amounts;   /* which reads them */
     sw_table_column text, pair, span;
 
     size_t n_kept;

@@ -173,7 +173,7 @@ static void write_overview(const sw_stream *output, const sw_summary *summary, s
         sw_put_count(object, "total", group->before ? group->n_changes : group->count);
         sw_put_count(object, "group", group->number);
         sw_put_string(object, "title", group->title);
-        sw_put_bool(object, "rough", group->rough);
+        sw_put_bool(object, "byMean", group->by_mean);
         sw_put_string(object, "key", sw_summary_key(group, &arena));
         put_wording(&wording, object);
         sw_close(object);

@@ -62,7 +62,7 @@ static item item_at(const sw_summary_group *group, size_t i)
     const sw_test *test = change ? &change->test : &feature->test;
 
     return (item){feature, change, test,
-                  change || group->rough ? fabs(test->estimate) : feature->size.mean};
+                  change || group->by_mean ? fabs(test->estimate) : feature->size.mean};
 }
 
 static void fill_change(sw_terminal *terminal, const sw_change *change, double largest,
@@ -97,7 +97,7 @@ static void fill_row(sw_terminal *terminal, const sw_summary_group *group, item 
     row[INTERVAL] = range_cell(terminal, (sw_summary_ends){test->low, test->high, false}, largest);
     if (shown.change)
         fill_change(terminal, shown.change, largest, row);
-    if (shown.change || group->rough)
+    if (shown.change || group->by_mean)
         return;
     if (!sw_chosen(group->like.interval, "sampling")) /* which the mean's own interval holds */
         row[ENDS] = range_cell(terminal, sw_summary_mean_ends(feature), largest);

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/options.h"
+#include "core/truth.h"
 
 typedef struct {
     const char *name, *words;
@@ -129,6 +129,12 @@ static const char *describe_values(const shapwise_record *record, const sw_wordi
             arena,
             "These are ranking scores: they order the %ss, and do not add up to the prediction.%s",
             wording->unit, surrogate);
+    if (sw_is_loss(record))
+        return sw_arena_printf(arena,
+                               "A value is how far a feature moves the %s: below 0, it helps the "
+                               "model. The base and all values add up to the loss.",
+                               sw_chosen(record->scale, SW_LOG_LOSS) ? "log loss"
+                                                                     : "squared error");
     if (wording->log_odds)
         return sw_arena_printf(arena,
                                "The probability is near certainty, where it hides differences, so "
@@ -148,7 +154,7 @@ static const char *describe_intervals(const shapwise_record *record, bool exact,
         return "The values are exact: nothing was sampled.";
     if (!record->interval)
         return sw_chosen(sw_get_string(record->method, "estimator", NULL), "walks")
-                   ? "These values come from an audit: right on average, but rough for one text."
+                   ? "These values come from an audit: right on average, but rough for one row."
                    : "";
     sw_buffer_printf(&text, look_up(intervals, record->interval), 100 * record->level);
     return or_empty(sw_buffer_move(&text, arena));

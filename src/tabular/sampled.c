@@ -3,6 +3,7 @@
 #include "base/pool.h"
 #include "estimators/estimate.h"
 #include "tabular/game.h"
+#include "tabular/loss.h"
 #include "tabular/methods.h"
 
 enum { ROWS_PER_THREAD = 4 };
@@ -13,6 +14,8 @@ typedef struct {
     sw_interaction_index index;
     sw_table_background background;
     const sw_walker *walker;
+    bool of_loss;
+    sw_loss loss;
 } explainer;
 
 typedef struct {
@@ -56,7 +59,11 @@ static shapwise_status finish(const sw_setup *setup, void *state, shapwise_error
 {
     const sw_predictor *predictor = &setup->model->predictor;
     explainer *made = state;
+    shapwise_status status;
 
+    made->of_loss = setup->options->loss;
+    if (made->of_loss && (status = sw_loss_prepare(setup, &made->table.arena, &made->loss, error)))
+        return status;
     if (!setup->stand_ins)
         return ask_for_background(setup, error);
     if (sw_chosen(setup->options->interval, "ensemble"))
@@ -108,6 +115,32 @@ static size_t columns_only_shown(const sw_signature *signature)
     return 0;
 }
 
+static shapwise_status estimate(const batch *b, const sw_game *game, const sw_request *request,
+                                row_result *result)
+{
+    return b->call->task == SHAPWISE_INTERACTIONS
+               ? sw_estimate_interactions(game, request, b->explainer->index, &result->arena,
+                                          &result->found, &result->reason)
+               : sw_estimate_shapley(game, request, &result->arena, &result->found.estimate,
+                                     &result->reason);
+}
+
+static shapwise_status estimate_loss(const batch *b, const sw_row *row, const sw_game *responses,
+                                     sw_request *request, row_result *result)
+{
+    const sw_loss *loss = &b->explainer->loss;
+    sw_row_loss own;
+    sw_game game;
+    shapwise_status status =
+        sw_loss_game(loss, row, responses, b->call->task, &own, &game, request, &result->reason);
+
+    if (status == SHAPWISE_OK)
+        status = estimate(b, &game, request, result);
+    if (status == SHAPWISE_OK && loss->rough && !result->found.estimate.exact)
+        result->found.estimate.estimator = "walks"; /* by which summaries know rough values */
+    return status;
+}
+
 static shapwise_status estimate_row(void *context, size_t task, size_t lane, shapwise_error *error)
 {
     const batch *b = context;
@@ -135,11 +168,8 @@ static shapwise_status estimate_row(void *context, size_t task, size_t lane, sha
         return sw_no_memory(error);
 
     const shapwise_status status =
-        b->call->task == SHAPWISE_INTERACTIONS
-            ? sw_estimate_interactions(&game, &request, e->index, &result->arena, &result->found,
-                                       &result->reason)
-            : sw_estimate_shapley(&game, &request, &result->arena, &result->found.estimate,
-                                  &result->reason);
+        e->of_loss ? estimate_loss(b, &rows->items[row], &game, &request, result)
+                   : estimate(b, &game, &request, result);
 
     /* Any other failure, such as too small a budget, would be the same for every row. */
     result->failed = status == SHAPWISE_INVALID;
@@ -181,6 +211,8 @@ static void add_row(batch *b, size_t row, const row_result *result)
             sw_interactions_to_record(&result->found, i, results, record);
         else if (record)
             sw_estimate_to_record(estimate, i, results, record);
+        if (record && b->explainer->of_loss)
+            sw_loss_to_record(&b->explainer->loss, &results->arena, record);
         if (record && is_directed(b))
             sw_zero_unused_players(&b->explainer->table.used, record, &results->arena);
         else if (record)
@@ -222,7 +254,7 @@ static shapwise_status run(const void *state, const sw_call *call, shapwise_resu
     sw_arena scratch = {0};
     batch b = {e, call, .wave = sw_arena_alloc(&scratch, wave_size, sizeof *b.wave)};
 
-    if (e->background.count > 1)
+    if (e->background.count > 1 && !e->of_loss)
         b.bases = sw_arena_alloc(&scratch, predictor->signature->n_outputs, sizeof *b.bases);
 
     shapwise_status status =

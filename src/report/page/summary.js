@@ -183,7 +183,7 @@ function cellKey() {
 
 function summaryBody({ summary, rows }, list) {
   const { features, wording, total } = summary;
-  const tested = summary.rough || summary.versus;
+  const tested = summary.byMean || summary.versus;
   const dots = occurrences(summary, tested ? [] : rows);
   const rowLink = (index) => {
     const entry = rows.find(({ record }) => record.index === index);

@@ -25,10 +25,19 @@ static bool same_text(const char *a, const char *b)
     return a && b ? sw_same_label(a, b) : a == b;
 }
 
+/* A function has no id, so its name must do. */
+static const char *other_model(const shapwise_value *a, const shapwise_value *b)
+{
+    const char *key = sw_get(a, "model_id") || sw_get(b, "model_id") ? "model_id" : "model";
+
+    return sw_values_equal(sw_get(a, key), sw_get(b, key)) ? NULL : key;
+}
+
 /* What keeps two groups from being compared, whatever their titles; or NULL. */
 static const char *obstacle(const sw_summary_group *a, const sw_summary_group *b)
 {
-    const char *rule = sw_other_rule(a->like.method, b->like.method);
+    const char *model = a->summary->drift ? other_model(a->like.method, b->like.method) : NULL;
+    const char *rule = model ? model : sw_other_rule(a->like.method, b->like.method);
 
     return strcmp(a->unit, b->unit) != 0               ? "unit"
            : !same_text(a->like.scale, b->like.scale)  ? "scale"
@@ -200,11 +209,22 @@ static sw_change test_change(const sw_summary *summary, const sw_summary_feature
 }
 
 /* A column's mean is near zero in any model, so its size is compared too. A word's size is not:
- * sampling errors add to it. */
+ * sampling errors add to it. Nor are sizes a part of drift, or of a loss. */
+int sw_measures_compared(const sw_summary_group *group)
+{
+    const bool by_mean = group->by_mean || group->before->by_mean;
+
+    return group->like.text || by_mean || group->summary->drift ? 1 : SW_MEASURES;
+}
+
 static void list_changes(sw_summary *summary, sw_summary_group *group)
 {
-    const int n_measures = group->like.text ? 1 : SW_MEASURES;
+    const int n_measures = sw_measures_compared(group);
+    const sw_summary_feature ends[] = {{.value = group->before->prediction},
+                                       {.value = group->prediction}};
 
+    if (summary->drift)
+        group->drift = test_change(summary, &ends[0], &ends[1], SW_VALUE).test;
     group->changes =
         sw_arena_alloc(&summary->arena, group->count, (size_t)n_measures * sizeof(sw_change));
     for (size_t i = 0; group->changes && i < group->count; i++) {

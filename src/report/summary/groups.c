@@ -146,7 +146,7 @@ static const char *title_of(const sw_summary *summary, const shapwise_record *re
         sw_buffer_printf(&title, "%s%s %s", i ? " · " : "", summary->by.items[i],
                          *cell ? cell : "(empty)");
     }
-    if (summary->truth)
+    if (summary->truth && !sw_is_loss(record))
         sw_buffer_printf(&title, "%s%s", title.size ? " · " : "", verdicts[verdict]);
     return sw_buffer_move(&title, arena);
 }
@@ -225,16 +225,18 @@ sw_summary_group *sw_summary_find_group(sw_summary *summary, const shapwise_reco
         .partial = sw_is_partial(record, of_terms),
         .title = "",
         .second = summary->n_sets == 2};
+    const bool judged = summary->truth && !sw_is_loss(record);
     sw_arena scratch = {0};
 
+    wanted.by_mean = wanted.rough || sw_is_loss(record);
     for (size_t i = 0; i < summary->by.count; i++)
         if (!is_kept(summary, record, summary->by.items[i]))
             return NULL;
-    if (summary->truth && !is_kept(summary, record, summary->truth))
+    if (judged && !is_kept(summary, record, summary->truth))
         return NULL;
-    if (summary->truth)
+    if (judged)
         wanted.verdict = judge(summary, record);
-    if (summary->truth || summary->by.count)
+    if (judged || summary->by.count)
         wanted.title = title_of(summary, record, wanted.verdict, &scratch);
     wanted.key = family_key(&wanted);
 

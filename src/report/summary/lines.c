@@ -139,6 +139,14 @@ void sw_summary_put(const sw_summary_group *group, size_t limit, sw_builder *obj
         put_run(group->before, object);
         sw_close(object);
     }
+    if (group->before && group->summary->drift) {
+        sw_open_object(object, "drift");
+        sw_put_number(object, "change", group->drift.estimate);
+        sw_put_number(object, "change_se", group->drift.se);
+        sw_put_number(object, "low", group->drift.low);
+        sw_put_number(object, "high", group->drift.high);
+        sw_close(object);
+    }
     sw_open_list(object, "features");
     for (size_t i = 0; i < sw_min_size(count, limit); i++) {
         sw_open_object(object, NULL);

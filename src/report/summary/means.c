@@ -19,7 +19,8 @@ shapwise_status sw_summary_open(sw_summary *summary, const shapwise_options *opt
 
     summary->by = (sw_strings){options->by.count,
                                sw_arena_strings(arena, options->by.items, options->by.count)};
-    summary->truth = sw_arena_strdup(arena, options->truth);
+    summary->truth = options->loss ? NULL : sw_arena_strdup(arena, options->truth);
+    summary->drift = options->drift;
     summary->level = options->level;
     summary->fdr = options->fdr > 0 ? options->fdr : 0.05;
     summary->margin = options->margin;
@@ -206,7 +207,7 @@ static void add_features(sw_summary *summary, sw_summary_group *group,
             offer_example(summary, found[i], record, &mention,
                           add_mention(found[i], record, &mention));
     }
-    if (summary->n_sets && !summary->arena.failed)
+    if (summary->n_sets && !summary->drift && !summary->arena.failed)
         sw_pair_row(summary, group, record, found, count);
     for (size_t i = 0; !summary->arena.failed && i < count; i++)
         close_row(found[i]);
@@ -253,6 +254,10 @@ size_t sw_summary_add(sw_summary *summary, const shapwise_record *record)
         summary->n_bad_rows++;
         return 0;
     }
+
+    if (summary->drift && (!summary->n_sets || record->text || !record->additive))
+        sw_summary_refuse(summary, "--drift compares two tables' values, which must add up to "
+                                   "their predictions; leave it out");
 
     const bool of_terms = find_terms(summary, record, &scratch, &mentions);
 

@@ -1,7 +1,9 @@
 /* A summary in words: what its means leave out, and how to read it. */
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
+#include "core/truth.h"
 #include "formats/names.h"
 #include "report/report.h"
 
@@ -85,7 +87,7 @@ static void note_terms(sw_summary *summary, sw_buffer *notes)
 static void note_uncompared(const sw_summary *summary, const sw_summary_group *group,
                             sw_buffer *notes)
 {
-    const size_t shared = group->n_changes / (group->like.text ? 1 : SW_MEASURES);
+    const size_t shared = group->n_changes / (size_t)sw_measures_compared(group);
     const size_t alone = group->count + group->before->count - 2 * shared;
 
     if (alone)
@@ -100,6 +102,27 @@ static void note_uncompared(const sw_summary *summary, const sw_summary_group *g
         sw_buffer_printf(notes, " Of both sides' rows, %" PRIu64 " failed.", summary->n_bad_rows);
 }
 
+/* A loss's base moves with the true labels. */
+static void note_drift(const sw_summary_group *group, sw_buffer *notes)
+{
+    const sw_summary_group *before = group->before;
+    const double base = group->base.mean - before->base.mean;
+    const bool of_loss = sw_is_loss(&group->like);
+
+    sw_buffer_printf(notes, " The mean %s went from %.4g to %.4g: a change of %+.3g",
+                     of_loss ? "loss" : "prediction", before->prediction.mean,
+                     group->prediction.mean, group->drift.estimate);
+    if (!isnan(group->drift.low))
+        sw_buffer_printf(notes, " (%+.3g to %+.3g)", group->drift.low, group->drift.high);
+    if (fabs(base) > 1e-9 * fabs(before->base.mean))
+        sw_buffer_printf(notes,
+                         ". Of that, %+.3g is the base's%s, and the features' changes add up "
+                         "to the rest.",
+                         base, of_loss ? ", which follows the true labels" : "");
+    else
+        sw_buffer_add_text(notes, ", to which the features' changes add up.");
+}
+
 const char *sw_summary_notes(sw_summary *summary, const sw_summary_group *group)
 {
     const uint64_t n_cut = group->n_cut + (group->before ? group->before->n_cut : 0);
@@ -109,6 +132,8 @@ const char *sw_summary_notes(sw_summary *summary, const sw_summary_group *group)
         sw_buffer_add_text(&notes, " These long texts have words only in the sentences that "
                                    "mattered, so means of those would be too large. Audit them, or "
                                    "give --unit word.");
+    if (group->before && summary->drift)
+        note_drift(group, &notes);
     if (group->before) {
         note_uncompared(summary, group, &notes);
     } else {
@@ -138,14 +163,20 @@ const char *sw_summary_key(const sw_summary_group *group, sw_arena *arena)
 
     if (sw_chosen(group->unit, "term"))
         sw_buffer_add_text(&key, "Every word is a player, and a phrase has its words' sum. ");
-    if (group->rough || group->before)
+    if (sw_is_loss(&group->like) && !group->before)
+        sw_buffer_printf(&key,
+                         "The mean loss is %.4g, from a base of %.4g. Negated, the means are "
+                         "SAGE values. ",
+                         group->prediction.mean, group->base.mean);
+    if (group->by_mean || group->before)
         sw_buffer_add_text(&key, "What is flagged comes first. ");
     else if (group->like.text)
         sw_buffer_add_text(&key, "The order weighs size against frequency. ");
-    if (!group->rough && !(group->before && group->like.text))
+    if (group->before ? sw_measures_compared(group) > 1 : !group->by_mean)
         sw_buffer_add_text(&key, "Size is the mean absolute value. ");
     sw_buffer_printf(&key, "Intervals, at %g%%, count each %s as one observation%s.",
-                     100 * summary->level, row, group->before ? ", paired where both have it" : "");
+                     100 * summary->level, row,
+                     group->before && !summary->drift ? ", paired where both have it" : "");
     if (group->n_tested) {
         sw_buffer_printf(&key,
                          " * marks %zu of the %zu %s that rest on %d or more %ss: they exceed ",
@@ -153,7 +184,7 @@ const char *sw_summary_key(const sw_summary_group *group, sw_arena *arena)
                          SW_FEWEST_TESTED, row);
         if (summary->margin > 0)
             sw_buffer_printf(&key, "±%g", summary->margin);
-        else if (group->before)
+        else if (group->before || sw_is_loss(&group->like))
             sw_buffer_add_text(&key, "the noise");
         else
             sw_buffer_printf(&key, "±%.3g, the size of the average %s", group->size.mean,

@@ -71,6 +71,7 @@ typedef struct sw_summary_group {
     shapwise_record like;
     const char *unit; /* rows that were explained by sentences have no words to average */
     bool rough;       /* an audit's values, whose sizes are overstated by their errors */
+    bool by_mean;     /* those, and a loss: the means are shown and ranked, and not the sizes */
     bool partial;     /* long texts that have words only where those mattered: no means */
     const shapwise_value *by;
     sw_verdict verdict;
@@ -96,6 +97,7 @@ typedef struct sw_summary_group {
     const struct sw_summary_group *before; /* in a comparison, which then has `changes` */
     sw_change *changes;
     size_t n_changes;
+    sw_test drift; /* of the mean prediction, if the summary is one of drift */
 } sw_summary_group;
 
 /* What has been seen of true labels in results that were not judged when they were made. */
@@ -121,6 +123,7 @@ typedef struct sw_summary {
     uint64_t n_termless, n_cut_termless; /* texts without a term, which are in no group */
     sw_labels_seen seen;
 
+    bool drift;                  /* the sets are two tables under one model, and are not paired */
     size_t n_sets;               /* of a comparison, begun so far */
     struct lh_table *first_rows; /* the values of its first set, by a hash of the row */
 } sw_summary;
@@ -210,6 +213,9 @@ void sw_flag_discoveries(sw_summary *summary);
 /* changes.c. Takes a row's features, which still hold its sums. */
 void sw_pair_row(sw_summary *summary, sw_summary_group *group, const shapwise_record *record,
                  sw_summary_feature *const *features, size_t count);
+
+/* How many of SW_MEASURES a comparison has for each feature. */
+int sw_measures_compared(const sw_summary_group *group);
 
 /* For qsort. */
 int sw_change_order(const void *a, const void *b);

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/truth.h"
 #include "report/report.h"
 
 /* The spread of the rows' estimates already holds their sampling errors, so those are not added.
@@ -32,7 +33,7 @@ void sw_test_complete(sw_test *test, double tested_se, double degrees, double le
  * sum, which favours "the". For a table's features, all counts are equal. */
 static double weight(const sw_summary_group *group, const sw_summary_feature *feature)
 {
-    const double size = group->rough ? fabs(feature->value.mean) : feature->size.mean;
+    const double size = group->by_mean ? fabs(feature->value.mean) : feature->size.mean;
     const double weighted = size * sqrt(feature->size.count);
 
     return isnan(weighted) ? INFINITY : weighted;
@@ -54,12 +55,13 @@ static double pooled_variance(const sw_summary_group *group)
  * alone holds under 90% of the means. One more text of the usual spread mends that.
  *
  * With enough rows, every mean differs from zero. So a feature must do more than the average one,
- * whose size is a mean over rows too, with an error of its own. */
+ * whose size is a mean over rows too, with an error of its own. For a loss, the sign is the
+ * question, so there is no such margin. */
 void sw_test_means(sw_summary_group *group)
 {
     const sw_summary *summary = group->summary;
     const double pooled = pooled_variance(group);
-    const bool given = summary->margin > 0;
+    const bool given = summary->margin > 0 || sw_is_loss(&group->like);
 
     for (size_t i = 0; i < group->count; i++) {
         sw_summary_feature *feature = &group->features[i];
@@ -124,7 +126,7 @@ void sw_flag_discoveries(sw_summary *summary)
 
         own->test->q = q = fmin(q, own->test->p * (double)count / (double)rank);
         own->test->flagged = q <= summary->fdr;
-        own->test->tier = own->group->rough || own->group->before ? 1 + own->test->flagged : 0;
+        own->test->tier = own->group->by_mean || own->group->before ? 1 + own->test->flagged : 0;
         own->group->n_tested++;
         own->group->n_flagged += own->test->flagged;
     }
