@@ -66,14 +66,32 @@ def _reading(name: object) -> Iterator[None]:
         raise kind(f"cannot read {name}; it may be damaged or unfinished: {error}") from error
 
 
+def _index_of(schema: Any) -> list[Any]:
+    """Each level of a stored pandas index: a column's name, or a dict that describes a range."""
+    return list((schema.pandas_metadata or {}).get("index_columns", ()))
+
+
 class _Part:
     """One file, and the columns that its folders' names stand for."""
 
     def __init__(self, path: Path, constants: dict[str, Any]) -> None:
         self.path, self.constants = path, constants
+        self.ranges: dict[str, range] = {}
         with self._open() as file:
             self.schema = file.schema_arrow if hasattr(file, "schema_arrow") else file.schema
+            if hasattr(file, "schema_arrow"):
+                self._add_ranges(file.metadata.num_rows)
         _native.remember_file(bytes(path))
+
+    def _add_ranges(self, n_rows: int) -> None:
+        """pandas stores an index of evenly spaced integers, such as ids, in the metadata alone."""
+        pa = need_pyarrow()
+        for index in _index_of(self.schema):
+            if isinstance(index, dict) and (name := index["name"]) is not None:
+                labels = range(index["start"], index["stop"], index["step"])
+                if len(labels) == n_rows and str(name) not in self.schema.names:
+                    self.ranges[str(name)] = labels
+                    self.schema = self.schema.append(pa.field(str(name), pa.int64()))
 
     @contextmanager
     def _open(self) -> Iterator[Any]:
@@ -92,8 +110,12 @@ class _Part:
         """With the share of the file that is done after each."""
         with self._open() as file:
             if hasattr(file, "iter_batches"):
-                own, done = [name for name in names if name in self.schema.names], 0
+                own, done = [name for name in names if name in file.schema_arrow.names], 0
                 for batch in file.iter_batches(size, columns=own, use_threads=False):
+                    for name, labels in self.ranges.items():
+                        some = labels[done : done + len(batch)]
+                        cells = np.arange(some.start, some.stop, some.step)
+                        batch = batch.append_column(name, need_pyarrow().array(cells))
                     done += len(batch)
                     yield batch, done / max(file.metadata.num_rows, 1)
             elif hasattr(file, "get_batch"):
@@ -147,7 +169,10 @@ class Source:
             self._parts, fields = _parts_of(given)
             self.schema = self._joined_schema(fields)
         described = self.schema.pandas_metadata or {}
-        self._index = described.get("index_columns", [])
+        self._index = [level for level in _index_of(self.schema) if level in self.schema.names]
+        self._index += self._parts[0].ranges if self._parts else []
+        self._labels = [name for name in self._index if not name.startswith("__")]  # named levels
+        self._keep: list[str] = []
         self._categorical = {
             column["field_name"]
             for column in described.get("columns", ())
@@ -241,12 +266,14 @@ class Source:
         """Each with the share of the input that is done after it, or a negative number."""
         keep, seen = listed(options.get("keep")), {}  # type: ignore[var-annotated]
         size = max(size, _FEWEST_TEXTS) if model.takes_texts else size
-        for table, share in self._tables(self._needed(model, keep), size):
+        names, aside = self._needed(model, keep), list(dict.fromkeys([*keep, *self._labels]))
+        self._keep = keep
+        for table, share in self._tables(list(dict.fromkeys([*names, *aside])), size):
             if not self.holds_all and self._kept:
                 self._first += len(self._kept.pop())
-            if keep:
-                self._kept.append(table.select(keep))
-            frame = tables.arrow_to_pandas(table)
+            if aside:
+                self._kept.append(table.select(aside))
+            frame = tables.arrow_to_pandas(table.select(names))
             if len(frame):
                 self._check_codes(frame, model.facts, seen)
             frame.attrs[tables.CARRIED] = self.carries
@@ -260,4 +287,7 @@ class Source:
         if not self._kept:
             return Origin()
         table = need_pyarrow().concat_tables(self._kept)
-        return Origin(None, dict(zip(table.column_names, table.columns, strict=True)), self._first)
+        if not (self._labels and self.holds_all):  # in a stream, the index stays in Arrow's types
+            return Origin(None, {name: table[name] for name in table.column_names}, self._first)
+        labels = tables.arrow_to_pandas(table.select(self._labels)).set_index(self._labels).index
+        return Origin(labels, {name: table[name] for name in self._keep})

@@ -17,7 +17,7 @@ import xgboost
 from pyarrow import feather
 
 import shapwise
-from shapwise import _writing
+from shapwise import _parquet, _writing
 
 
 @pytest.fixture
@@ -183,6 +183,26 @@ def test_live_models_get_categories_and_missing_cells(loans, tmp_path):
     )
     sampled = shapwise.Explainer(model.predict, tmp_path / "in.parquet")(frame.head(3))
     np.testing.assert_allclose(sampled.predictions, model.predict(frame.head(3)))
+
+
+@pytest.mark.parametrize("keep", [None, "applicant", "purpose"])
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.Index([f"A{number}" for number in range(60)], name="applicant"),
+        pd.RangeIndex(900, 780, -2, name="applicant"),  # which the file holds in no column
+        pd.MultiIndex.from_product([["north", "south"], range(30)], names=["branch", "applicant"]),
+    ],
+)
+def test_a_stored_index_is_kept_as_the_frames_is(model, loans, tmp_path, monkeypatch, index, keep):
+    monkeypatch.setattr(_parquet, "_ROWS_READ", 7)
+    frame, explainer = loans.set_axis(index), shapwise.Explainer(model, keep=keep)
+    frame.to_parquet(tmp_path / "in.parquet")
+    found = explainer(tmp_path / "in.parquet").reasons(2)
+    pd.testing.assert_frame_equal(found, explainer(frame).reasons(2))
+    explainer.write(tmp_path / "in.parquet", tmp_path / "out.parquet", reasons=2)
+    expected = explainer(frame).reasons(2, library="pyarrow")
+    assert pq.read_table(tmp_path / "out.parquet").to_pylist() == expected.to_pylist()
 
 
 def test_a_writers_own_order_of_labels_is_never_taken_for_codes(tmp_path):
