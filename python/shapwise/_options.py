@@ -18,7 +18,7 @@ Options: TypeAlias = Mapping[str, Any]  # keyword arguments, as the user gave th
 _OWN_OPTIONS = frozenset(["outputs", "probabilities", "route", "tokenizer"])
 
 # Those whose values are the user's own words, even where they look like a number or a switch.
-_AS_GIVEN = frozenset(["label", "missing", "target", "term", "terms"])
+_AS_GIVEN = frozenset(["label", "labels", "missing", "target", "term", "terms"])
 
 # Those of `explain` that only shape what is written.
 _WRITING = frozenset(
@@ -29,6 +29,7 @@ _WRITING = frozenset(
 _NAME_OR_OBJECT = frozenset(["background_weights", "head"])
 
 _USES = {name.replace("-", "_"): uses for name, uses in _native.option_uses().items()}
+_USES["labels"] = _USES["label"]  # which the command repeats
 
 
 class Use(IntFlag):
