@@ -18,6 +18,7 @@ from ._parquet import source_of
 from ._progress import Callback
 from ._tables import as_pandas, is_frame
 from ._tabular import set_weights
+from ._tabular.means import condensed
 from ._text.texts import as_texts
 
 _CELLS_A_BATCH, _MOST_CELLS = 250_000, 2_000_000
@@ -144,7 +145,9 @@ class Route:
         self, model: Model, background: Any, options: Options, report: Callback | None
     ) -> None:
         self.model, self._background, self._options = model, background, options
-        self._given, self._stand_ins, settings = stand_ins_of(model, background, options)
+        self._given, self._stand_ins, settings = stand_ins_of(
+            model, *condensed(model, background, options)
+        )
         self.handle = _native.explainer(model.handle, self._stand_ins, settings, report)
         self._fallbacks: dict[str, Route] = {}
         self._judged: object = None  # the model's state when it last agreed on the background

@@ -270,7 +270,15 @@ def test_wide_sparse_rows():
     model = LOGISTIC().fit(rows, np.arange(60) % 2).sparsify()
     result = shapwise.Explainer(model, rows)(rows[:3])
     expected = model.coef_.toarray() * (rows[:3].toarray() - np.asarray(rows.mean(axis=0)))
-    np.testing.assert_allclose(result.values, expected, rtol=0, atol=1e-12)
+    np.testing.assert_allclose(sparse.csr_array(result.values).toarray(), expected, atol=1e-12)
+    assert result[0].method["background"]["rows"] == 1
+
+
+def test_a_sparse_background_stays_whole_for_a_probability():
+    model, rows = LOGISTIC().fit(X.to_numpy(), TARGETS["two"]), sparse.csr_array(BACKGROUND)
+    result = shapwise.Explainer(model, rows, scale="probability", estimator="exact")(ROWS)
+    expected = brute_force(lambda frame: model.predict_proba(frame.to_numpy()))
+    np.testing.assert_allclose(result.values, expected[..., 1], atol=1e-9)
 
 
 @pytest.mark.parametrize(
