@@ -15,7 +15,9 @@ from . import _native
 Options: TypeAlias = Mapping[str, Any]  # keyword arguments, as the user gave them
 
 # The options that concern the Python package alone.
-_OWN_OPTIONS = frozenset(["outputs", "probabilities", "route", "tokenizer"])
+_OWN_OPTIONS = frozenset(
+    ["chat_template", "max_new_tokens", "outputs", "probabilities", "route", "tokenizer"]
+)
 
 # Those whose values are the user's own words, even where they look like a number or a switch.
 _AS_GIVEN = frozenset(["label", "labels", "missing", "target", "term", "terms"])
