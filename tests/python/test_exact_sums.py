@@ -274,6 +274,15 @@ def test_wide_sparse_rows():
     assert result[0].method["background"]["rows"] == 1
 
 
+def test_a_sparse_backgrounds_mean_is_weighted():
+    model, weights = LOGISTIC().fit(X.to_numpy(), TARGETS["two"]), np.arange(len(BACKGROUND))
+    found, expected = (
+        shapwise.Explainer(model, rows, background_weights=weights)(ROWS.to_numpy()).values
+        for rows in (sparse.csr_array(BACKGROUND), BACKGROUND.to_numpy())
+    )
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12)
+
+
 def test_a_sparse_background_stays_whole_for_a_probability():
     model, rows = LOGISTIC().fit(X.to_numpy(), TARGETS["two"]), sparse.csr_array(BACKGROUND)
     result = shapwise.Explainer(model, rows, scale="probability", estimator="exact")(ROWS)
