@@ -31,8 +31,11 @@ static const phrase intervals[] = {
                 "held the value that it imitates."},
     {NULL, "Intervals are at the %g%% level."}};
 
-static const phrase units[] = {
-    {"token", "token"}, {"sentence", "sentence"}, {"span", "span"}, {NULL, "word"}};
+static const phrase units[] = {{"token", "token"},
+                               {"sentence", "sentence"},
+                               {"span", "span"},
+                               {"source", "source"},
+                               {NULL, "word"}};
 
 static const char *look_up(const phrase *phrases, const char *name)
 {
