@@ -20,7 +20,7 @@ from ._explanation import Explanation
 from ._frames import Origin
 from ._model import Model, warn
 from ._open import open_model
-from ._options import Use, is_path, listed, native_options, refuse_others
+from ._options import Use, is_path, native_options, refuse_others
 from ._parquet import Source, source_of
 from ._progress import Callback, Choice, reporting
 from ._records import Floats, Records, Report
@@ -108,8 +108,6 @@ class Explainer:
         corpus = options.pop("corpus", None)
         if corpus is not None and background is not None:
             raise ValueError("a text model's background is its corpus; give one of the two")
-        if "labels" in options:  # the command repeats --label
-            options["label"] = listed(options.get("label")) + listed(options.pop("labels"))
         if options.get("loss"):
             options = with_truth(options, options.get("truth"))
         refuse_others(
@@ -319,7 +317,7 @@ class Explainer:
         source = None if self._route else source_of(inputs)
         route = self._open(source.head(_ROWS_SAMPLED) if source else inputs, self._trained)
         route = route.for_background() if explains else route
-        done, start, texts = 0, 0.0, 1 if explains else sys.maxsize
+        done, start, texts = 0, 0.0, route.model.texts_a_batch if explains else sys.maxsize
         for batch, end in batches(route.model, inputs, self._options, streams, texts):
             part = report and _part(report, start, min(max(end, start), 1))
             for taken, rows in route.pieces(batch, done):
@@ -351,7 +349,7 @@ class Explainer:
                 if task is None:
                     yield route.model.predict(rows, self._settings, part)[1]
                 else:
-                    yield _native.run(route.handle, task, rows, part)
+                    yield from route.model.run(route.handle, task, rows, part)
 
     def _run(self, task: int, inputs: Any) -> Explanation:
         inputs, origin = self._opened(inputs)
@@ -362,7 +360,7 @@ class Explainer:
         def results(report: Callback | None) -> Iterator[_native.Results]:
             for route, rows, part in self._pieces(inputs, report):
                 counts.append(_native.count_rows(rows))
-                yield _native.run(route.handle, task, rows, part)
+                yield from route.model.run(route.handle, task, rows, part)
 
         with reporting(self._progress) as report:
             records = records_of(results(report), inputs)
@@ -373,7 +371,7 @@ class Explainer:
     def _stream(self, inputs: Any) -> Iterator[Explanation]:
         for route, rows, _ in self._pieces(inputs, None, streams=True):
             with reporting(self._progress) as report:
-                records = Records([_native.run(route.handle, _native.EXPLAIN, rows, report)])
+                records = Records(route.model.run(route.handle, _native.EXPLAIN, rows, report))
             yield Explanation(records)
 
 
