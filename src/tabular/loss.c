@@ -6,8 +6,9 @@
 /* A sure and wrong answer has an infinite log loss, which no mean survives. */
 static const double LEAST_PROBABILITY = 1e-12;
 
-/* Default budgets, in coalitions. An audit takes two orders, each there and back. */
-enum { CALLS_A_PLAYER = 32, CALLS_A_PAIR = 16, LEAST_CALLS = 256, AUDIT_WALKS = 4 };
+/* Default budgets. An audit takes two orders, each there and back. */
+enum { MOST_ENUMERATED = 8, CALLS_A_PLAYER = 32, CALLS_A_PAIR = 16 };
+enum { WHOLE_WALKS = 128, AUDIT_WALKS = 4 };
 
 /* The most numbers in one call to the game of responses. */
 enum { MOST_NUMBERS = 1 << 20, MOST_WALKS = 1024 };
@@ -206,22 +207,27 @@ static shapwise_status walk(void *context, const sw_game_walks *walks, double *l
     return status;
 }
 
-static void fit_request(const sw_loss *loss, size_t n, shapwise_task task, sw_request *request)
+static void fit_request(const sw_loss *loss, const sw_game *game, shapwise_task task,
+                        sw_request *request)
 {
     static const size_t only_output = 0;
-    const size_t n_pairs = task == SHAPWISE_INTERACTIONS ? n * (n - 1) / 2 : 0;
+    const size_t n = game->n_players, n_pairs = task == SHAPWISE_INTERACTIONS ? n * (n - 1) / 2 : 0;
+    const bool unasked = !request->estimator && !request->budget && !request->samples;
 
     request->scale = SW_SCALE_RAW;
     request->n_targets = 1;
     request->outputs = &only_output;
     request->bases = NULL;
-    request->default_budget = sw_max_size(CALLS_A_PLAYER * n, LEAST_CALLS) + CALLS_A_PAIR * n_pairs;
-    if (!loss->rough)
-        return;
-    request->estimator = "permutation";
-    request->intervals = false;
-    if (!request->samples && !request->budget)
-        request->samples = AUDIT_WALKS;
+    request->default_budget =
+        sw_max_size(CALLS_A_PLAYER * n, 1 << MOST_ENUMERATED) + CALLS_A_PAIR * n_pairs;
+    if (loss->rough) {
+        request->estimator = "permutation";
+        request->intervals = false;
+        request->samples = unasked ? AUDIT_WALKS : request->samples;
+    } else if (unasked && game->walk && !n_pairs && n > MOST_ENUMERATED) {
+        request->estimator = "permutation"; /* a whole walk costs about two calls */
+        request->default_budget = WHOLE_WALKS * n;
+    }
 }
 
 shapwise_status sw_loss_game(const sw_loss *loss, const sw_row *row, const sw_game *responses,
@@ -238,7 +244,7 @@ shapwise_status sw_loss_game(const sw_loss *loss, const sw_row *row, const sw_ga
                       .score = score,
                       .context = own,
                       .walk = responses->walk ? walk : NULL};
-    fit_request(loss, game->n_players, task, request);
+    fit_request(loss, game, task, request);
     return read_truth(row, own, error);
 }
 

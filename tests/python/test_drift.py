@@ -13,7 +13,7 @@ WEIGHTS = pd.Series({"a": 2.0, "b": -1.0, "c": 0.5})
 
 def table(seed, size=200, shift=0):
     cells = np.random.default_rng(seed).integers(0, 2, (size, 3))
-    return pd.DataFrame(cells, columns=WEIGHTS.index) + [0, shift, 0]
+    return pd.DataFrame(cells + np.array([0, shift, 0]), columns=WEIGHTS.index)
 
 
 @pytest.fixture(scope="module")

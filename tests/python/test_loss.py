@@ -76,6 +76,18 @@ def test_an_audits_values_are_right_on_average(fitted):
     np.testing.assert_allclose(np.sum(row.rows.values), loss - base, atol=1e-6)
 
 
+@pytest.mark.parametrize("native", [True, False])
+def test_sampled_values_have_intervals_that_hold(native):
+    wide = pd.concat([X, X.add_prefix("next ").shift(1, fill_value=0)], axis=1)
+    y = TWO ^ TWO.shift(1, fill_value=0)
+    model = GradientBoostingClassifier(n_estimators=20, max_depth=4, random_state=0).fit(wide, y)
+    given = model if native else model.predict_proba
+    exact = shapwise.Explainer(model, wide[-4:], estimator="exact").loss(wide[:50], y[:50]).values
+    rows = shapwise.Explainer(given, wide[-4:]).loss(wide[:50], y[:50])
+    assert rows[0].method["estimator"] == ("permutation" if native else "regression")
+    assert 0.91 <= np.mean((rows.low <= exact) & (exact <= rows.high), where=exact != 0) <= 0.99
+
+
 def test_whole_walks_give_what_predictions_do():
     model = MODELS["three classes"][0].fit(X, THREE)
     options = {"estimator": "permutation", "samples": 8, "background_weights": X.a[-200:].abs()}
