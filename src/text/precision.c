@@ -1,5 +1,4 @@
 /* When a text's coalitions are scored in the classifier's reduced precision, and its checks. */
-#include <math.h>
 #include <string.h>
 
 #include "base/random.h"
@@ -24,10 +23,8 @@ static bool is_worth_reducing(const sw_game *game, const sw_request *request, sh
 
     if (task != SHAPWISE_EXPLAIN || !game->costs || n < FEWEST_PLAYERS || request->tolerance > 0)
         return false;
-    if (game->sides.n_first &&
-        exp2((double)game->sides.n_first) + exp2((double)(n - game->sides.n_first)) <=
-            (double)(MOST_CALLS * n))
-        return false; /* they are enumerated */
+    if (game->sides.n_first) /* crossing errs less than rounding */
+        return false;
     if (request->estimator && !sw_chosen(request->estimator, "auto") &&
         !sw_chosen(request->estimator, "proxy"))
         return false;

@@ -62,6 +62,12 @@ def test_real_live_models_run_natively_on_long_texts(real):
     np.testing.assert_allclose(explainer.predict(pair), expected, rtol=0, atol=1e-4)
 
 
+def test_crossing_stays_in_f32():
+    pair = (ROW["text_pair"] + " at night", "low fares to Rome are on offer all through spring")
+    [line] = shapwise.Explainer(MINILM, hold="none")(pair).lines
+    assert (line["method"]["estimator"], line["method"]["precision"]) == ("crossed", "f32")
+
+
 def test_a_real_head_from_python_and_from_the_command(build, tmp_path):
     model = SentenceTransformer(MINILM, device="cpu")
     head = LogisticRegression(C=100).fit(model.encode(TEXTS), LABELS)
