@@ -6,6 +6,7 @@ The random cases take every route of tests/python/test_differential.py. To run m
 """
 
 import itertools
+import json
 import math
 import pickle
 import sys
@@ -34,6 +35,7 @@ LOSSES = {
     "two": ["Logloss", "Logloss", "MultiClass"],
     "three": ["MultiClass", "MultiClassOneVsAll"],
 }
+LOST = "of which CatBoost's JSON keeps only one"
 STATISTICS = ["Borders:TargetBorderCount=3", "Buckets", "BinarizedTargetMeanValue", "Counter"]
 
 
@@ -99,11 +101,12 @@ def own_values(model, rows, kind="ShapValues"):
 
 
 def check_values(model, rows):
+    """For RMSEWithUncertainty it explains only the mean."""
     theirs = own_values(model, rows).reshape(len(rows), -1, rows.shape[1] + 1)
     ours = shapwise.Explainer(model, target="all", scale="raw")(rows)
     values = ours.values.reshape(len(rows), rows.shape[1], -1).transpose(0, 2, 1)
-    bases = ours.base_values.reshape(len(rows), -1, 1)
-    both = np.concatenate([values, bases], axis=2)[:, -theirs.shape[1] :]
+    both = np.concatenate([values, ours.base_values.reshape(len(rows), -1, 1)], axis=2)
+    both = both[:, -raw(model, rows).shape[1] :][:, : theirs.shape[1]]
     np.testing.assert_allclose(both, theirs, rtol=0, atol=1e-6 * np.abs(theirs).max())
 
 
@@ -113,10 +116,66 @@ def test_random_models_are_catboosts_on_every_route(seed):
     with warnings.catch_warnings(), tempfile.TemporaryDirectory() as folder:
         warnings.simplefilter("ignore")
         case = draw_case(dice)
+        settings = case.model.get_all_params()
         for name, attempt in differential.routes(dice, case, Path(folder)):
-            assert attempt() == "right", name
+            try:
+                assert attempt() == "right", name
+            except ValueError as refusal:
+                if LOST not in str(refusal):
+                    raise
+                assert "json" in name and settings["loss_function"] in ("MultiRMSE", "MultiLogloss")
         case.model.set_scale_and_bias(1, case.model.get_scale_and_bias()[1])  # ShapValues has none
-        check_values(case.model, case.rows)
+        if settings["grow_policy"] == "SymmetricTree":  # for others they miss the prediction
+            check_values(case.model, case.rows)
+
+
+@pytest.mark.parametrize(
+    ("targets", "settings"),
+    [
+        (2, {"loss_function": "MultiRMSE"}),
+        (1, {"simple_ctr": ["Borders:TargetBorderCount=3", "Borders"]}),
+        (1, {"per_feature_ctr": ["0:Borders:TargetBorderCount=3:Prior=0.5,Borders:Prior=0.5"]}),
+    ],
+)
+def test_json_that_lost_a_statistic_is_refused(targets, settings, tmp_path):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"town": random.integers(0, 9, 300)})
+    y = random.normal(size=(9, targets))[rows.town].squeeze()
+    model = cb.CatBoostRegressor(30, depth=3, cat_features=[0], **settings, **QUIET).fit(rows, y)
+    model.save_model(tmp_path / "model.json", format="json")
+    reread = cb.CatBoost().load_model(tmp_path / "model.json", format="json")
+    assert not np.allclose(raw(reread, rows), raw(model, rows))
+    with pytest.raises(ValueError, match=LOST):
+        shapwise.Explainer(tmp_path / "model.json")
+    model.save_model(tmp_path / "model.cbm")
+    ours = shapwise.Explainer(tmp_path / "model.cbm").predict(rows)
+    np.testing.assert_allclose(np.reshape(ours, (len(rows), -1)), raw(model, rows))
+
+
+def expected_leaf(node, row, present):
+    """A JSON tree's mean leaf, given the present columns, and its weight."""
+    if "split" not in node:
+        return np.array(node["value"]), node["weight"]
+    (left, n_left), (right, n_right) = (expected_leaf(node[s], row, present) for s in ("left", "right"))
+    column = node["split"]["float_feature_index"]
+    share = row[column] > node["split"]["border"] if present[column] else n_right / (n_left + n_right)
+    return left + share * (right - left), n_left + n_right
+
+
+@pytest.mark.parametrize("policy", ["Depthwise", "Lossguide"])
+def test_uneven_trees_equal_brute_force(policy, tmp_path):
+    """CatBoost 1.2's ShapValues are no judge here: they do not add up to its predictions."""
+    rows = np.random.default_rng(0).normal(size=(300, 4)).astype("float32")
+    model = cb.CatBoostClassifier(5, depth=4, grow_policy=policy, min_data_in_leaf=30, **QUIET)
+    model.fit(rows, np.digitize(rows[:, 0] * rows[:, 1] + rows[:, 2], [-0.5, 0.5]))
+    model.save_model(tmp_path / "model.json", format="json")
+    trees = json.loads((tmp_path / "model.json").read_text())["trees"]
+    for row, ours in zip(rows, shapwise.Explainer(model, target=2, scale="raw")(rows[:4]), strict=False):
+        worths = {
+            mask: sum(expected_leaf(tree, row, mask)[0][2] for tree in trees)
+            for mask in itertools.product((0, 1), repeat=4)
+        }
+        np.testing.assert_allclose(ours.values, shapley(worths)[0], atol=1e-6)
 
 
 @pytest.fixture(scope="module")
@@ -148,11 +207,16 @@ def pairs_of(row):
 
 def brute_force(score, row, background, groups):
     """The values and the pairs of `groups` of columns."""
-    n = len(groups)
     worths = {}
-    for mask in itertools.product((0, 1), repeat=n):
+    for mask in itertools.product((0, 1), repeat=len(groups)):
         present = [name for group in itertools.compress(groups, mask) for name in group]
         worths[mask] = score(background.assign(**row[present])).mean()
+    return shapley(worths)
+
+
+def shapley(worths):
+    """The values and the pairs of a game, from each mask's worth."""
+    n = len(next(iter(worths)))
 
     def index(*players):
         total = 0

@@ -145,7 +145,7 @@ def test_weights_equal_repeated_rows(boosted):
         task = "__call__" if "interval" in options else "interactions"
         for one, other in zip(getattr(ours, task)(rows), getattr(theirs, task)(rows), strict=True):
             pairs = [{(p.source, p.target): p.value for p in row.pairs} for row in (one, other)]
-            assert one.base == pytest.approx(other.base, abs=1e-9), options
+            assert one.base_values == pytest.approx(other.base_values, abs=1e-9), options
             assert one.values == pytest.approx(other.values, abs=1e-6), options
             assert pairs[0] == pytest.approx(pairs[1], abs=1e-6), options
 

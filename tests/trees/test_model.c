@@ -187,7 +187,7 @@ static void unsupported_and_damaged_models_are_named(void **state)
         {lightgbm, "Tree=1\n", "", "tree_sizes lists 3"},
         {lightgbm, "pandas_categorical:null", "pandas_categorical:[[\"a\"]]", "do not fit"},
         {lightgbm, "Column_1", "Gr\xF6\xDF", "not UTF-8"},
-        {saved, "version\": \"1\"", "version\": \"2\"", "version 2"},
+        {saved, "version\": \"1\"", "version\": \"9\"", "version 9"},
         {one_of_each[4], "Logloss", "Loglost", "\"Loglost\" is unknown"},
         {one_of_each[4], "Model_v1", "Model_v2", "upgrade shapwise"},
         {one_of_each[6], "\"ctr_data\"", "\"other\"", "no valid table"},

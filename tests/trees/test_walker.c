@@ -81,7 +81,7 @@ static void walks_score_as_their_steps(void **state)
         test_forest_shape shape;
         size_t n_players, n_walks, n_offsets;
     } cases[] = {
-        {{1, 8, 12, 6, .two_classes = true, .n_outputs = 2}, 9, SW_WALKS + 3, 1},
+        {{1, 8, 12, 6, .two_classes = true}, 9, SW_WALKS + 3, 1},
         {{2, 8, 9, 4, .n_outputs = 3}, 5, SW_WALK_GROUP, 3},
         {{3, 6, 5, 5, .n_outputs = 3, .vector_leaves = true}, 6, 1, 0},
         {{4, 600, 40, 5, .n_outputs = 1}, 601, 5, 1}, /* in three legs */

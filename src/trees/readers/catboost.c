@@ -130,6 +130,43 @@ static shapwise_status parse_metadata(const char *text, json_object **value, sha
     return status;
 }
 
+static bool repeats_a_kind(const json_object *ctrs)
+{
+    for (size_t i = 0; i < sw_json_length(ctrs); i++) {
+        const char *kind = sw_json_get_string(json_object_array_get_idx(ctrs, i), "ctr_type", "");
+        const bool has_target = strcmp(kind, "Counter") != 0 && strcmp(kind, "FeatureFreq") != 0;
+
+        for (size_t j = 0; has_target && j < i; j++)
+            if (!strcmp(kind, sw_json_get_string(json_object_array_get_idx(ctrs, j), "ctr_type", "")))
+                return true;
+    }
+    return false;
+}
+
+/* Whether training may have counted one kind of statistic for several targets, or for several ways
+ * of cutting one. */
+static bool has_several_targets(const sw_catboost *model, const char *loss,
+                                const json_object *parameters, const sw_signature *signature)
+{
+    const json_object *settings = sw_json_get(parameters, "cat_feature_params");
+    bool several = strcmp(loss, "SurvivalAft") == 0 ||
+                   (model->n_scores > 1 && signature->relation != SHAPWISE_OUTPUTS_EXCLUSIVE &&
+                    strcmp(loss, "MultiQuantile") != 0 && strcmp(loss, "RMSEWithUncertainty") != 0);
+
+    for (sw_json_member at = {0}; sw_json_each(sw_json_get(settings, "per_feature_ctrs"), &at);)
+        several |= repeats_a_kind(at.value);
+    return several || repeats_a_kind(sw_json_get(settings, "simple_ctrs")) ||
+           repeats_a_kind(sw_json_get(settings, "combinations_ctrs"));
+}
+
+static bool has_target_statistics(const sw_catboost *model)
+{
+    for (size_t i = 0; i < model->n_ctrs; i++)
+        if (model->ctrs[i].table->type < SW_CTR_COUNTER)
+            return true;
+    return false;
+}
+
 static shapwise_status describe_outputs(const sw_catboost *model, sw_signature *signature,
                                         shapwise_error *error)
 {
@@ -147,6 +184,11 @@ static shapwise_status describe_outputs(const sw_catboost *model, sw_signature *
         status = choose_link(name, classes != NULL, model->n_scores, signature, error);
         if (strcmp(name, "RMSEWithUncertainty") == 0 && model->n_scores == SW_LENGTH(moments))
             signature->outputs = moments;
+        if (!status && model->one_table_a_kind && has_target_statistics(model) &&
+            has_several_targets(model, name, parameters, signature))
+            status = sw_fail(error, SHAPWISE_INVALID,
+                             "it has statistics of several targets, of which CatBoost's JSON keeps "
+                             "only one; save the trained model as .cbm");
     }
     if (!status && (signature->two_classes || signature->relation == SHAPWISE_OUTPUTS_EXCLUSIVE))
         status = name_classes(classes, model->arena, signature, error);

@@ -66,6 +66,7 @@ typedef struct {
     size_t n_scores;
     double scale;
     sw_catboost_numbers bias;
+    bool one_table_a_kind; /* its file cannot tell apart tables that differ only in their target */
 
     /* The texts of its metadata, or NULL. */
     const char *parameters, *loss, *classes, *threshold;

@@ -203,6 +203,7 @@ static shapwise_status read_json(sw_tree_file *file, sw_forest_spec *spec, shapw
     in->trees = sw_json_get(file->json, in->oblivious ? "oblivious_trees" : "trees");
     spec->n_trees = sw_json_length(in->trees);
     model->arena = &file->arena;
+    model->one_table_a_kind = true;
     model->n_scores = count_scores(in);
     model->scale = adjustment ? number_of(item_of(adjustment, 0)) : 1;
     model->bias = numbers_of(item_of(adjustment, 1), model->arena);
