@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 
 import shapwise
 from tests.peers.test_report import browser, show  # noqa: F401 - fixtures
@@ -40,3 +41,24 @@ def test_a_comparison_shows_both_sides(show, browser, tmp_path):  # noqa: F811
         "+2.00 *",
         "+3.50 → +5.50",
     ]
+
+
+def test_the_rest_of_a_text_has_a_bar_but_no_mark(browser, checkpoints, tmp_path):  # noqa: F811
+    audit = shapwise.Explainer(checkpoints / "distilbert").audit("plot is fun", terms=["is"])
+    audit.rows.save(tmp_path / "rows.html")
+    browser.open(tmp_path / "rows.html")
+    assert browser.each("p.text mark") == ["is"]
+    assert "(the rest of the text)" in browser.each(".name")
+
+
+def test_a_loss_and_its_drift_show_their_means(browser, examples, tmp_path):  # noqa: F811
+    loans = pd.read_csv(examples / "loans.csv")
+    explainer = shapwise.Explainer(examples / "loans-xgboost.json", loans[:20])
+    rows, drift = explainer.loss(loans, "defaulted"), explainer.drift(loans[:99], loans[99:])
+    for results, line, key in (rows, rows.summary()[0], "mean"), (drift, drift[0], "change"):
+        results.save(tmp_path / f"{key}.html")
+        browser.open(tmp_path / f"{key}.html")
+        shown = browser.each(".tested tbody .value")
+        numbers = [float(text.strip(" *~").replace("\N{MINUS SIGN}", "-")) for text in shown]
+        np.testing.assert_allclose(numbers, [f[key] for f in line["features"]], atol=1e-3)
+    assert browser.each(".note")[0].startswith("The mean prediction went from")
