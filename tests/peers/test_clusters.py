@@ -15,6 +15,7 @@ import shapwise
 
 ROOT = Path(__file__).parents[2]
 WORDS = ["plot", "is", "fun", "but", "confusing", "the"]
+REASONS = 2, "positive", {"income": "Income too low"}
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +52,14 @@ def assert_as_in_one_process(found, explainer, frame):
                 assert entry[column] == [feature[key] for feature in line["features"]]
 
 
+def assert_the_same_reasons(found, explainer, frame):
+    expected = explainer(frame).reasons(*REASONS, library="pyarrow").rename_columns({"index": "id"})
+    order = [("id", "ascending"), ("output", "ascending")]
+    assert found.column_names[: expected.num_columns] == expected.column_names
+    found = found.select(expected.column_names).sort_by(order)
+    assert found.to_pylist() == expected.sort_by(order).to_pylist()
+
+
 def test_spark(jobs, tmp_path, monkeypatch):
     from pyspark.sql import SparkSession
 
@@ -67,6 +76,8 @@ def test_spark(jobs, tmp_path, monkeypatch):
                 assert explained.schema["values"].dataType.simpleString() == "array<double>"
                 found = [entry.asDict() for entry in explained.collect()]
                 assert_as_in_one_process(found, explainer, frame)
+        reasons = shapwise.spark.reasons(rows.repartition(3), explainer, *REASONS, keep="id")
+        assert_the_same_reasons(reasons.toArrow(), explainer, frame)
         check_kept_columns(spark, tmp_path)
 
 
@@ -116,6 +127,9 @@ def test_dask(jobs, tmp_path):
                 shapwise.dask.explain(rows, explainer).to_parquet(tmp_path / "out", overwrite=True)
                 found = pq.read_table(tmp_path / "out").to_pylist()
                 assert_as_in_one_process(found, explainer, frame)
+        reasons = shapwise.dask.reasons(rows, explainer, *REASONS, keep="id")
+        reasons.to_parquet(tmp_path / "reasons")
+        assert_the_same_reasons(pq.read_table(tmp_path / "reasons"), explainer, frame)
         for threads in client.run(loaded_explainers).values():
             assert threads in ([], [1], [1, 1])
 

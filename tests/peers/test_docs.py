@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -23,11 +24,12 @@ def pages_with(language):
 
 
 @pytest.fixture(autouse=True)
-def checkout(build, tmp_path, monkeypatch):
+def checkout(build, installed, tmp_path, monkeypatch):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     (tmp_path / "build").symlink_to(build)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", f"{build}:{os.environ['PATH']}")
+    folders = installed.path.parent, Path(sys.executable).parent, os.environ["PATH"]
+    monkeypatch.setenv("PATH", ":".join(map(str, folders)))
 
 
 @pages_with("python")

@@ -6,6 +6,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 ROOT = Path(__file__).parents[2]
@@ -71,6 +72,19 @@ def test_the_wheel_lives_beside_torch(wheel_python, tmp_path, parts):
     start = f"import sys\nsys.path.append({sysconfig.get_path('platlib')!r})"
     end = "assert torch.get_num_threads() == 2"
     run(wheel_python, "-c", "".join([start, *parts, end]), cwd=tmp_path)
+
+
+def test_the_wheels_command_is_the_program_and_takes_parquet(wheel_python, tmp_path):
+    program = wheel_python.parent / "shapwise"
+    assert program.read_bytes().startswith(b"\x7fELF")
+    rows = pd.read_csv(ROOT / "examples" / "loans.csv")
+    rows.to_parquet(tmp_path / "rows.parquet")
+    words = [program, "explain", "--model", FOREST, "--input", "rows.parquet", "--keep", "id"]
+    words += ["--reasons", 2, "--output", "reasons.parquet"]
+    with pytest.raises(AssertionError, match=r"pip install .shapwise\[arrow\]"):
+        run(*words, cwd=tmp_path)
+    run(*words, cwd=tmp_path, PYTHONPATH=sysconfig.get_path("platlib"))  # which has the extra
+    assert pd.read_parquet(tmp_path / "reasons.parquet")["id"].equals(rows["id"])
 
 
 def test_pip_installs_from_git(tmp_path, monkeypatch):
