@@ -109,6 +109,13 @@ def test_rows_share_batches_on_the_callers_thread_and_repeat(where, tmp_path):
     assert [row.index for row in explainer.iter(frame)] == list(range(len(texts)))
 
 
+def test_the_rounding_of_a_batch_changes_no_rows_route(where):
+    model = tiny_model().to(where)
+    explainer = shapwise.Explainer(model, tokenizer=tiny_tokenizer())
+    model.classifier.forward = lambda x, own=model.classifier.forward: own(x) + (len(x) > 1)
+    assert {row.method["route"] for row in explainer(TEXTS)} == {"torch"}
+
+
 def test_a_bad_row_spoils_no_other(where):
     explainer = explainer_of(tiny_model().to(where))
     with pytest.warns(UserWarning, match="row 1"):
@@ -157,9 +164,9 @@ def test_batches_halve_until_they_fit(where):
 def test_a_real_shape_keeps_its_dtype_and_its_batches(dtype, where):
     model = random_model(hf.AutoModelForSequenceClassification, where, dtype, **DISTILBERT)
     seen, text = watch(model), "the plot is fun"
-    row = explainer_of(model, scale="raw", target=0)(text)[0]
+    row = explainer_of(model, scale="raw", target="LABEL_0")(text)[0]
     assert row.method["precision"] == str(dtype).replace("torch.", "").replace("float", "f")
     assert max(len(mask) for mask, _ in seen) > 8
     whole = logits_of(copy.deepcopy(model).cpu(), tiny_tokenizer(), text)[0]
     room = max(4 * torch.finfo(dtype).eps, 1e-4)
-    assert row.base_value + row.values.sum() == pytest.approx(whole, abs=room)
+    assert row.base_values + row.values.sum() == pytest.approx(whole, abs=room)

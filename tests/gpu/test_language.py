@@ -9,6 +9,7 @@ import transformers as hf
 
 from bench.random_models import FLAN_T5, SMOLLM, pair_tokenizer, random_model
 from shapwise._text.language import LanguageScorer, is_language_model
+from tests.peers.tiny_texts import tiny_model, tiny_tokenizer
 
 SOURCES = ["The baker keeps owls. ", "A smith has bees. ", "Rain fell all day. ", "Zoë left. "]
 QUERY, RESPONSE = "What does the baker keep?", "The baker keeps owls. No bees."
@@ -22,6 +23,7 @@ TOKENIZER = pair_tokenizer(TEXT)
 TINY = {"vocab_size": 400, "hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
 TINY |= {"pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
 LLAMA = {"intermediate_size": 32, "num_key_value_heads": 2}
+LLAMA_4 = {"no_rope_layers": [1, 0], "intermediate_size_mlp": 8, "num_local_experts": 2}
 FACTORS = {"short_factor": [1.0] * 4, "long_factor": [3.0] * 4, "rope_type": "longrope"}
 BART = {"decoder_layers": 1, "decoder_attention_heads": 2, "encoder_ffn_dim": 8}
 
@@ -35,6 +37,7 @@ FAMILIES = {
     "gemma2": (True, LLAMA | {"head_dim": 8, "sliding_window": 34, "final_logit_softcapping": 2.0}),
     "phi3": (True, LLAMA | {"rope_parameters": FACTORS, "original_max_position_embeddings": 34}),
     "mixtral": (True, LLAMA | {"num_local_experts": 3}),
+    "llama4_text": (False, LLAMA | {"head_dim": 8, "floor_scale": 34} | LLAMA_4),
     "bloom": (False, {}),
     "gpt_neo": (False, {"attention_types": [[["global", "local"], 1]], "window_size": 20}),
     "mamba": (False, {}),
@@ -194,6 +197,8 @@ def test_bad_input_is_named(where):
         LanguageScorer(model, TOKENIZER).check(QUERY, "")
     with pytest.raises(ValueError, match="does not know the token"):
         LanguageScorer(tiny("llama", where, vocab_size=9), TOKENIZER)
+    with pytest.raises(ValueError, match="reads later tokens"):
+        LanguageScorer(tiny_model(auto=hf.AutoModelForCausalLM).to(where), tiny_tokenizer())
     assert not is_language_model(model.model)
     assert np.isfinite(
         LanguageScorer(model, pair_tokenizer(TEXT, None))(["", QUERY], " owls")

@@ -14,7 +14,7 @@ from .live import LiveModel
 
 _NO_REACH = 1 << 40
 _ATTENTION = {"full_attention", "sliding_attention", "chunked_attention"}
-_WINDOWS = ("sliding_window", "attention_chunk_size")
+_WINDOWS = ("sliding_window", "attention_chunk_size", "index_topk", "keep_window_size")
 
 
 class Turn(NamedTuple):
@@ -40,7 +40,7 @@ def _log_probabilities(logits: Any, turns: Sequence[Turn]) -> Any:
 
 
 def _reach(config: Any) -> int:
-    """Past this many tokens the model works otherwise: it forgets the first, or stretches its
+    """Past this many tokens the model works otherwise: it skips some, or stretches its
     positions to suit the longest sequence of the batch."""
     limits = [getattr(config, name, None) for name in _WINDOWS]
     rope = getattr(config, "rope_parameters", None) or {}
@@ -72,6 +72,7 @@ class Forcing:
         plain = np.concatenate(self(trial))
         least = 1e-3 if device.is_accelerated(model) else 1e-5  # an accelerator may use TF32
         room = max(least, 4 * device.epsilon(model)) * max(np.abs(plain).max(), 10)
+        self._refuse_foresight(trial[1], room)
 
         def agrees() -> bool:
             try:
@@ -86,6 +87,7 @@ class Forcing:
             and not model.config.is_encoder_decoder
             and model.is_backend_compatible()
             and set(getattr(config, "layer_types", None) or ()) <= _ATTENTION
+            and not getattr(config, "attn_temperature_tuning", False)  # Llama 4 counts the cache
             and model.config._attn_implementation in ("sdpa", "eager")
         )
         self.batches.room = 2 * len(start)  # so that the trial takes a cache from batch to batch
@@ -96,6 +98,16 @@ class Forcing:
         self.batches.room = accelerated if device.is_accelerated(model) else on_cpu
         if not agrees():
             self.batches.room, self.shares_prefixes = 0, False
+
+    def _refuse_foresight(self, turn: Turn, room: float) -> None:
+        """BERT and XLNet can generate, but a forward pass shows them the token to predict."""
+        whole = turn._replace(scored=len(turn.ids) - 1)
+        first, among_all = self([Turn(turn.ids[:2], 1, turn.encoded), whole])
+        if abs(first[0] - among_all[0]) > room:
+            raise ValueError(
+                f"this {type(self._live.model).__name__} reads later tokens, so it cannot score a "
+                "response in one pass; use a causal or an encoder-decoder model"
+            )
 
     def __call__(self, turns: list[Turn]) -> list[Floats]:
         found: dict[int, Floats] = {}

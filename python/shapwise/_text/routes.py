@@ -105,6 +105,15 @@ class LiveRoute(TextModel):
 
     def disputes(self, rows: _native.Rows, options: Options) -> dict[int, str]:
         """The rows on which the user's own object differs, each with the likely cause."""
+        reasons = self._disputes(rows, options)
+        if self.texts_a_batch == 1 or _native.count_rows(rows) == 1:
+            return reasons
+
+        # An accelerator rounds a batch otherwise, and no row's route may depend on its neighbours.
+        alone = {row: self._disputes(_native.borrow_rows(rows, row, 1), options) for row in reasons}
+        return {row: found[0] for row, found in alone.items() if found}
+
+    def _disputes(self, rows: _native.Rows, options: Options) -> dict[int, str]:
         if self.facts["route"] == "function":  # it is that object
             return {}
         raw = native_options({"scale": "raw", "threads": options.get("threads")})

@@ -177,13 +177,12 @@ class Torch(TokenScorer):
         if padding:
             mates.append(np.insert(sequence[inserted][:, ::2], 1, range(inserted.sum()), axis=1))
         alone = self.score(mates)
-
-        # In half precision, a tenth of the tolerance is less than one step of rounding.
-        share = max(tolerance(model) / 10, 2 * device.epsilon(model))
+        largest = np.abs(alone).max()
+        room = tolerance(model) * (max(largest, 1) if accelerated else largest / 10)
         self._batches.room = 16384 if accelerated else 1024
         for tried in dict.fromkeys((padding, 0)):
             self._padding = tried
-            if np.abs(self.score(mates) - alone).max() <= share * np.abs(alone).max():
+            if np.abs(self.score(mates) - alone).max() <= room:
                 return
         self._batches.room = 0
 
