@@ -20,8 +20,9 @@ from bench.native_encoder import run_encoder
 from bench.onnx_peer import OnnxClassifier, fastest_classifier
 
 LENGTHS = (24, 128)
-OUR_TOKENS = 4608
-PEER_TOKENS = 1536  # its time is proportional to the count, so it gets a third of the coalitions
+OUR_TOKENS = 3072
+PEER_TOKENS = 768  # its time is proportional to the count, so it gets a share of the coalitions
+SHAP_CALLS = 50  # the same, for a share of its default's calls
 
 
 def ids_of(folder: Path, n_tokens: int) -> np.ndarray:
@@ -67,6 +68,18 @@ def compare_with_onnx(bench: Bench, family: str, precision: str) -> None:
         compare_coalitions(bench, family, precision, peer, sentence)
 
 
+def calls_of_shap(masker: shap.maskers.Text, **options: int) -> int:
+    """How many texts it scores for the sentence. They all have one length."""
+    scored: list[str] = []
+
+    def count(masked: np.ndarray) -> np.ndarray:
+        scored.extend(masked)
+        return np.random.default_rng(len(scored)).random(len(masked))
+
+    shap.Explainer(count, masker)([texts.SENTENCE], silent=True, **options)
+    return len(scored)
+
+
 def compare_with_shap(bench: Bench, family: str) -> None:
     """Both have their model loaded, and have explained a word before."""
     folder = str(classifier(family, bench.cache))
@@ -77,10 +90,12 @@ def compare_with_shap(bench: Bench, family: str) -> None:
     ran = []
     our_time, their_time = bench.race(
         lambda: ran.append(ours(texts.SENTENCE)[0].method["precision"]),
-        lambda: theirs([texts.SENTENCE], silent=True),
+        lambda: theirs([texts.SENTENCE], silent=True, max_evals=SHAP_CALLS),
     )
+    calls, timed = calls_of_shap(theirs.masker), calls_of_shap(theirs.masker, max_evals=SHAP_CALLS)
+    peer = f"shap's default ({timed} of its {calls} calls timed)"
     work = f"{family}, the default explanation of a sentence, which took {ran[0]}"
-    bench.speedup(work, our_time, "shap's default", their_time, target=15)
+    bench.speedup(work, our_time, peer, their_time.scaled(calls / timed), target=15)
 
 
 def run(bench: Bench) -> None:

@@ -1,61 +1,66 @@
 """Error and coverage of a family's explanations in int8, against enumeration in f32.
 
-    python -m bench.family_accuracy FAMILY WORDS TEXTS SEEDS [PRECISION]
-
 It takes the first texts with that many words from SST-2's dev set, or for DeBERTa from SNLI's.
+Enumerating in int8 shows the rounding alone. Short texts are the harder test of the sampled
+intervals too, since less sampling error hides it. Each line sums up the texts so far.
 """
 
+import argparse
 import csv
+import functools
 import os
-import sys
 import zlib
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 
 import shapwise
-from bench.family_models import classifier
+from bench.family_models import FAMILIES, classifier
 
 CACHE = Path("build/bench-cache")
 
 
-def short_rows(family: str, n_words: int) -> list[tuple[str, ...]]:
+def short_rows(family: str, n_words: int) -> list[str | tuple[str, ...]]:
     name = "snli" if family == "DeBERTa" else "sst2"
     with Path(os.environ["SHAPWISE_DATA"], "text", name, "dev.tsv").open() as file:
         table = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
     rows = [tuple(row[k].rstrip(" .") for k in ("text", "text_pair") if k in row) for row in table]
-    words = {row: " ".join(row).split() for row in rows}
+    words = {row if len(row) > 1 else row[0]: " ".join(row).split() for row in rows}
     return [row for row, own in words.items() if len(own) == n_words and "".join(own).isalpha()]
+
+
+@functools.cache
+def explainer(family: str, estimator: str, precision: str) -> shapwise.Explainer:
+    return shapwise.Explainer(classifier(family, CACHE), estimator=estimator, precision=precision)
 
 
 def enumerated(family: str, row: str | tuple[str, ...]) -> np.ndarray:
     path = CACHE / f"exact-{family}-{zlib.crc32(str(row).encode())}.npy"
     if not path.exists():
-        exact = shapwise.Explainer(classifier(family, CACHE), estimator="exact", precision="f32")
-        np.save(path, exact([row])[0].values)
+        np.save(path, explainer(family, "exact", "f32")([row])[0].values)
     return np.asarray(np.load(path))
 
 
 def main() -> None:
-    family, precision = sys.argv[1], sys.argv[5] if len(sys.argv) > 5 else "int8"
-    n_words, n_texts, n_seeds = map(int, sys.argv[2:5])
-    explainer = shapwise.Explainer(classifier(family, CACHE), precision=precision)
-    runs = []
-    for sides in short_rows(family, n_words)[:n_texts]:
-        row = sides if len(sides) > 1 else sides[0]
+    parser = argparse.ArgumentParser(prog="python -m bench.family_accuracy", description=__doc__)
+    parser.add_argument("family", choices=FAMILIES)
+    parser.add_argument("--words", type=int, default=8)
+    parser.add_argument("--texts", type=int, default=10)
+    parser.add_argument("--precision", default="int8")
+    arguments = parser.parse_args()
+    family, runs = arguments.family, defaultdict(list)
+
+    print("| Texts | Estimator | Error | At most | Covered |\n|---|---|---|---|---|")
+    for count, row in enumerate(short_rows(family, arguments.words)[: arguments.texts], 1):
         truth = enumerated(family, row)
-        for seed in range(n_seeds):
-            found = explainer([row], seed=seed)[0]
-            covered = (found.low <= truth) & (truth <= found.high)
+        for estimator in ("exact", "proxy"):
+            found = explainer(family, estimator, arguments.precision)([row])[0]
             error = np.linalg.norm(found.values - truth) / np.linalg.norm(truth)
-            rounds = found.method["precision"] != "f32"
-            runs.append([error, covered.mean(), covered[np.abs(truth).argmax()], rounds])
-        error, share, largest, rounded = np.mean(runs, 0)
-        print(
-            f"{len(runs)} runs: error {error:.3f}, covered {share:.1%}, largest {largest:.0%},"
-            f" rounded {rounded:.0%}",
-            flush=True,
-        )
+            runs[estimator].append([error, np.mean((found.low <= truth) & (truth <= found.high))])
+            errors, covered = np.transpose(runs[estimator])
+            figures = f"{errors.mean():.1%} | {errors.max():.1%} | {covered.mean():.1%}"
+            print(f"| {count} | {estimator} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -4,9 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-import transformers as hf
-from sklearn.linear_model import LogisticRegression
 
 from bench import texts
 from bench.harness import checkpoint
@@ -24,6 +21,8 @@ def classifier(family: str, cache: Path) -> Path:
         return checkpoint(DEBERTA)
     folder = cache / family.lower()
     if not folder.exists():
+        import torch
+
         torch.manual_seed(0)
         draft = folder.with_suffix(".draft")
         for part in _tuned(BODIES[family]) if family in BODIES else _random_electra():
@@ -34,6 +33,10 @@ def classifier(family: str, cache: Path) -> Path:
 
 def _tuned(name: str) -> tuple[Any, Any]:
     """Fits only the last layer, to the example corpus as DistilBERT labels it."""
+    import torch
+    import transformers as hf
+    from sklearn.linear_model import LogisticRegression
+
     lines = texts.CORPUS.read_text().splitlines()
     teacher = hf.pipeline("text-classification", str(checkpoint(texts.MODEL)))
     labels = [answer["label"] for answer in teacher(lines, batch_size=16)]
@@ -45,7 +48,7 @@ def _tuned(name: str) -> tuple[Any, Any]:
     with torch.no_grad(), last.register_forward_pre_hook(lambda _, given: seen.append(given[0])):
         model(**tokenizer(lines, padding=True, return_tensors="pt"))
     inputs = seen[0].numpy()
-    fit = LogisticRegression(C=100 / inputs.var(axis=0).sum()).fit(inputs, labels)
+    fit = LogisticRegression(alpha=inputs.var(axis=0).sum() / 100).fit(inputs, labels)
     halves = np.array([-0.5, 0.5], np.float32)
     last.weight.data = torch.tensor(halves[:, None] * fit.coef_).float()
     last.bias.data = torch.tensor(halves * fit.intercept_).float()
@@ -54,5 +57,7 @@ def _tuned(name: str) -> tuple[Any, Any]:
 
 def _random_electra() -> tuple[Any, Any]:
     """ELECTRA-small's shape, which is the one with a projection."""
+    import transformers as hf
+
     model = hf.ElectraForSequenceClassification(hf.ElectraConfig())
     return model, hf.BertTokenizer.from_pretrained(checkpoint(texts.MODEL))

@@ -84,7 +84,6 @@ def test_language_models(kind, settings, build, tmp_path):
 def test_heads_on_tokens(kind, task, tmp_path):
     tags = {"id2label": {0: "O", 1: "B-PER", 2: "I-PER"}} if task == "entities" else {}
     model, tokenizer = tiny_model(kind, PEERS[task].auto, **tags), tiny_tokenizer()
-    tokenizer.model_input_names = ["input_ids", "attention_mask"]
     folder, text = saved(tmp_path, model, tokenizer), "the plot was not great but fun"
     row = {"text": text} if task == "entities" else {"text": "is the film dull", "text_pair": text}
     row, players = row | {"span": "great"}, ["the plot", "but"]
