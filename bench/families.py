@@ -14,11 +14,12 @@ import transformers
 import shapwise
 from bench import texts
 from bench.encoder import draw_coalitions
-from bench.family_models import FAMILIES, classifier
+from bench.family_models import classifier
 from bench.harness import Bench
 from bench.native_encoder import run_encoder
 from bench.onnx_peer import OnnxClassifier, fastest_classifier
 
+FAMILIES = ("DeBERTa", "ModernBERT", "MPNet", "ELECTRA")
 LENGTHS = (24, 128)
 OUR_TOKENS = 3072
 PEER_TOKENS = 768  # its time is proportional to the count, so it gets a share of the coalitions

@@ -1,6 +1,6 @@
 """Error and coverage of a family's explanations in int8, against enumeration in f32.
 
-It takes the first texts with that many words from SST-2's dev set, or for DeBERTa from SNLI's.
+It takes the first texts with that many words from SST-2's dev set, or the first pairs from SNLI's.
 Enumerating in int8 shows the rounding alone. Short texts are the harder test of the sampled
 intervals too, since less sampling error hides it. Each line sums up the texts so far.
 """
@@ -16,13 +16,13 @@ from pathlib import Path
 import numpy as np
 
 import shapwise
-from bench.family_models import FAMILIES, classifier
+from bench.family_models import BODIES, CROSS_ENCODERS, classifier
 
 CACHE = Path("build/bench-cache")
 
 
 def short_rows(family: str, n_words: int) -> list[str | tuple[str, ...]]:
-    name = "snli" if family == "DeBERTa" else "sst2"
+    name = "snli" if family in CROSS_ENCODERS else "sst2"
     with Path(os.environ["SHAPWISE_DATA"], "text", name, "dev.tsv").open() as file:
         table = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
     rows = [tuple(row[k].rstrip(" .") for k in ("text", "text_pair") if k in row) for row in table]
@@ -44,7 +44,7 @@ def enumerated(family: str, row: str | tuple[str, ...]) -> np.ndarray:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.family_accuracy", description=__doc__)
-    parser.add_argument("family", choices=FAMILIES)
+    parser.add_argument("family", choices=[*CROSS_ENCODERS, *BODIES])
     parser.add_argument("--words", type=int, default=8)
     parser.add_argument("--texts", type=int, default=10)
     parser.add_argument("--precision", default="int8")

@@ -8,17 +8,19 @@ import numpy as np
 from bench import texts
 from bench.harness import checkpoint
 
-DEBERTA = "cross-encoder/nli-deberta-v3-small"
+CROSS_ENCODERS = {
+    "DeBERTa": "cross-encoder/nli-deberta-v3-small",
+    "ELECTRA-base": "cross-encoder/ms-marco-electra-base",
+}
 BODIES = {
     "ModernBERT": "answerdotai/ModernBERT-base",
     "MPNet": "sentence-transformers/all-mpnet-base-v2",
 }
-FAMILIES = ("DeBERTa", *BODIES, "ELECTRA")
 
 
 def classifier(family: str, cache: Path) -> Path:
-    if family == "DeBERTa":
-        return checkpoint(DEBERTA)
+    if family in CROSS_ENCODERS:
+        return checkpoint(CROSS_ENCODERS[family])
     folder = cache / family.lower()
     if not folder.exists():
         import torch

@@ -19,6 +19,7 @@ MODELS = {
     ),
     "cross-encoder/nli-MiniLM2-L6-H768": "FacebookAI/roberta-base",
     "cross-encoder/ms-marco-MiniLM-L6-v2": "google-bert/bert-base-uncased",
+    "cross-encoder/ms-marco-electra-base": "google-bert/bert-base-uncased",
     "DeBERTa": None,
     "ModernBERT": family_models.BODIES["ModernBERT"],
     "MPNet": None,

@@ -1,5 +1,5 @@
-"""What real checkpoints do not show of DeBERTa, ModernBERT, MPNet and ELECTRA: other settings, other
-heads and very long texts, on tiny random models.
+"""What real checkpoints do not show of DeBERTa, ModernBERT, MPNet and ELECTRA: other settings,
+other heads and very long texts, on tiny random models.
 """
 
 import random
