@@ -43,9 +43,8 @@ def _tuned(name: str) -> tuple[Any, Any]:
     teacher = hf.pipeline("text-classification", str(checkpoint(texts.MODEL)))
     labels = [answer["label"] for answer in teacher(lines, batch_size=16)]
     tokenizer = hf.AutoTokenizer.from_pretrained(checkpoint(name))
-    model = hf.AutoModelForSequenceClassification.from_pretrained(
-        checkpoint(name), id2label=dict(enumerate(sorted(set(labels))))
-    )
+    names = {key: getattr(teacher.model.config, key) for key in ("id2label", "label2id")}
+    model = hf.AutoModelForSequenceClassification.from_pretrained(checkpoint(name), **names)
     last, seen = getattr(model.classifier, "out_proj", model.classifier), []
     with torch.no_grad(), last.register_forward_pre_hook(lambda _, given: seen.append(given[0])):
         model(**tokenizer(lines, padding=True, return_tensors="pt"))
