@@ -1,6 +1,6 @@
 /* Times sampled probabilities on one thread: bench_walks MODEL BACKGROUND ROWS [plain]. With
- * "plain", each step of a walk is predicted by itself, as for any other model. Prints the seconds,
- * set-up included, and the sum of all values' squared standard errors. */
+ * "plain", each step of a walk is predicted by itself, as for any other model. Prints the CPU
+ * seconds, set-up included, and the sum of all values' squared standard errors. */
 #include <stdio.h>
 #include <time.h>
 
@@ -10,7 +10,7 @@ static double now(void)
 {
     struct timespec time;
 
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 

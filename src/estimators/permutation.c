@@ -81,7 +81,7 @@ static double complement_worth(const view *seen, size_t size)
 }
 
 /* What the player of this rank adds to the others among the order's first `size`. */
-static double gain(const view *seen, size_t rank, size_t size)
+static inline double gain(const view *seen, size_t rank, size_t size)
 {
     const size_t first = forward_length(seen->walk) + rank * (seen->walk->job->n_players - 1);
 
@@ -318,7 +318,7 @@ static void report_observations(const observation_set *observations, sw_job *job
 enum { CHUNK_COALITIONS = 8192, FIRST_LOOK = 32 };
 
 /* A game that scores whole walks takes many at once, so its chunks are larger. */
-enum { CHUNK_WALKS = 1024, MOST_CHUNK_STEPS = 1 << 21 };
+enum { CHUNK_WALKS = 1280, MOST_CHUNK_STEPS = 1 << 21 };
 
 typedef struct {
     sw_job *job;

@@ -235,10 +235,60 @@ static void look_up(const float *table, const uint32_t *ids, size_t n_rows, floa
     }
 }
 
+static void add_entries(const float *restrict entries, size_t n_entries,
+                        const uint32_t *restrict ids, size_t n_rows, double scale,
+                        double *restrict totals)
+{
+#if defined(SW_X86) && SW_LANES == 16
+    /* Four registers hold the entries of a tree of depth 6, which is CatBoost's default. */
+    if (n_entries <= 4 * (size_t)SW_LANES) {
+        vec held[4];
+
+        for (size_t v = 0; v < 4; v++)
+            held[v] = v * SW_LANES < n_entries
+                          ? vec_load_some(entries + v * SW_LANES, n_entries - v * SW_LANES, 0)
+                          : vec_of(0);
+        for (size_t row = 0; row < n_rows; row += SW_LANES) {
+            const vec_words at = words_load(ids + row);
+            const vec found =
+                vec_choose(at < 2 * SW_LANES, _mm512_permutex2var_ps(held[0], (__m512i)at, held[1]),
+                           _mm512_permutex2var_ps(held[2], (__m512i)at, held[3]));
+            const __m512d low = _mm512_cvtps_pd(_mm512_castps512_ps256(found));
+            const __m512d high = _mm512_cvtps_pd(_mm512_extractf32x8_ps(found, 1));
+
+            _mm512_storeu_pd(totals + row, _mm512_loadu_pd(totals + row) + scale * low);
+            _mm512_storeu_pd(totals + row + 8, _mm512_loadu_pd(totals + row + 8) + scale * high);
+        }
+        return;
+    }
+#else
+    (void)n_entries;
+#endif
+    for (size_t row = 0; row < n_rows; row++)
+        totals[row] += scale * entries[ids[row]];
+}
+
+static void add_words(const int32_t *restrict keys, size_t n_rows, const sw_node *test,
+                      uint64_t factor, uint64_t *restrict sums)
+{
+    if (!test) {
+        for (size_t row = 0; row < n_rows; row++)
+            sums[row] += factor * (uint64_t)(int64_t)keys[row];
+        return;
+    }
+
+    const uint32_t missing_left = test->missing_left;
+    const int32_t threshold = test->threshold;
+
+    for (size_t row = 0; row < n_rows; row++)
+        sums[row] +=
+            factor & -(uint64_t)((int32_t)((uint32_t)keys[row] + missing_left) > threshold);
+}
+
 #define TREE_KERNELS                                                                               \
     {                                                                                              \
         BLOCK, integrate, sum_entries, collect, sweep, sweep_levels, mark, find_disjoint, look_up, \
-            find_turns, add_turns                                                                  \
+            add_entries, add_words, find_turns, add_turns                                          \
     }
 
 #endif

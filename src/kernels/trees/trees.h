@@ -137,7 +137,7 @@ typedef struct {
     const int32_t *keys; /* [n_columns][n_rows] */
 } sw_sweep;
 
-enum { SW_WALK_GROUP = 64, SW_WALKS = 4 * SW_WALK_GROUP, SW_MOST_WALKED_DEPTH = 64 };
+enum { SW_WALK_GROUP = 64, SW_WALKS = 5 * SW_WALK_GROUP, SW_MOST_WALKED_DEPTH = 64 };
 
 /* One tree and SW_WALKS walks to one row, for `add_turns`. turns.h has the terms. */
 typedef struct {
@@ -185,6 +185,14 @@ typedef struct {
 
     /* sums[row] += table[ids[row]], where each entry is SW_MOST_LANES numbers. */
     void (*look_up)(const float *table, const uint32_t *ids, size_t n_rows, float *sums);
+
+    /* totals[row] += scale * entries[ids[row]]. `n_rows` is a multiple of SW_MOST_LANES. */
+    void (*add_entries)(const float *entries, size_t n_entries, const uint32_t *ids, size_t n_rows,
+                        double scale, double *totals);
+
+    /* sums[row] += factor * the row's key or, given a test of a number, whether it goes right. */
+    void (*add_words)(const int32_t *keys, size_t n_rows, const sw_node *test, uint64_t factor,
+                      uint64_t *sums);
 
     /* Fills turns[SW_WALKS] for one test, from the background rows' keys, the steps that take its
      * player, and whether the row goes right. */

@@ -18,7 +18,9 @@ SW_INLINE uint64_t present_walks(const uint8_t *first, const uint8_t *end)
 {
     uint64_t absent = 0;
 
-#if SW_LANES >= 8 && defined(__AVX2__)
+#if SW_LANES == 16 && defined(__AVX512BW__)
+    absent = _mm512_cmple_epu8_mask(_mm512_loadu_si512(end), _mm512_loadu_si512(first));
+#elif SW_LANES >= 8 && defined(__AVX2__)
     for (size_t at = 0; at < SW_WALK_GROUP; at += sizeof(__m256i)) {
         const __m256i length = _mm256_subs_epu8(_mm256_loadu_si256((const void *)(end + at)),
                                                 _mm256_loadu_si256((const void *)(first + at)));
@@ -46,18 +48,22 @@ typedef struct {
     const uint8_t *first, *end;
 } interval_visit;
 
-SW_INLINE void add_changes(const sw_turning *in, interval_visit at, const double *own, size_t width)
+SW_INLINE void add_changes(const sw_turning *in, interval_visit at, const double *own, size_t width,
+                           size_t n_scores)
 {
     const double *values = in->values + at.node->value;
     const double lone = values[0] - own[0];
+    uint64_t present[SW_WALKS / SW_WALK_GROUP];
 
+    /* Found first, so that a loop's end is known as soon as it is guessed wrong. */
+    for (size_t group = 0; group < SW_WALKS; group += SW_WALK_GROUP)
+        present[group / SW_WALK_GROUP] = present_walks(at.first + group, at.end + group);
     for (size_t group = 0; group < SW_WALKS; group += SW_WALK_GROUP) {
-        for (uint64_t bits = present_walks(at.first + group, at.end + group); bits;
-             bits &= bits - 1) {
+        for (uint64_t bits = present[group / SW_WALK_GROUP]; bits; bits &= bits - 1) {
             const size_t lane = group + (size_t)__builtin_ctzll(bits);
             double *changes = in->changes + lane * in->walk_size;
-            double *coming = changes + at.first[lane] * in->n_scores;
-            double *going = changes + at.end[lane] * in->n_scores;
+            double *coming = changes + at.first[lane] * n_scores;
+            double *going = changes + at.end[lane] * n_scores;
 
             for (size_t k = 0; k < width; k++) {
                 const double change = width == 1 ? lone : values[k] - own[k];
@@ -106,10 +112,12 @@ static void add_turns(const sw_turning *turning)
         }
         if (!own)
             own = in.values + at.node->value;
+        else if (in.n_scores == 1)
+            add_changes(&in, at, own, 1, 1);
         else if (in.width == 1)
-            add_changes(&in, at, own, 1);
+            add_changes(&in, at, own, 1, in.n_scores);
         else
-            add_changes(&in, at, own, in.width);
+            add_changes(&in, at, own, in.width, in.n_scores);
 
         for (uint64_t any = 0; !any;) {
             if (n_waiting-- == 0)

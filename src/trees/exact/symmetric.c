@@ -87,12 +87,10 @@ static void add_tree(const run *r, size_t number, const task_rows *rows)
     }
     for (size_t slot = 0; slot < tree->n_slots; slot++) {
         const size_t line = (r->job->score - tree->score) * tree->n_slots + slot;
-        const float *entries = table->entries + line * table->n_entries;
-        double *totals = rows->totals + tree->players[slot] * rows->stride;
-        const double scale = leaves->scale;
 
-        for (size_t row = 0; row < rows->n_rows; row++)
-            totals[row] += scale * entries[rows->leaves[row]];
+        plan->kernels->add_entries(table->entries + line * table->n_entries, table->n_entries,
+                                   rows->leaves, rows->stride, leaves->scale,
+                                   rows->totals + tree->players[slot] * rows->stride);
     }
 }
 

@@ -71,21 +71,42 @@ static inline int32_t key_of_cell(const sw_input_rules *input, const sw_key_rule
 
 enum { LOOKUP_ROWS = 512 };
 
-/* Each step takes all the rows, so that their searches overlap. */
-static void look_up(const sw_lookup *shared, const double *cells, size_t n_columns, size_t n_rows,
+/* Whether a column's keys tell how a part's test of its cells comes out. */
+static bool keys_decide(const sw_forest *forest, size_t column)
+{
+    const sw_key_rule *rule = &forest->rules[column];
+
+    return rule->kind == SW_NODE_NUMBER && !rule->zero_is_missing && forest->input.single &&
+           !forest->input.has_marker;
+}
+
+/* Each step takes all the rows, so that their searches overlap. The hash is linear in its parts'
+ * words, so each part adds its word times a factor. A hashed column's key is its label. */
+static void look_up(const sw_forest *forest, size_t number, const double *cells, size_t n_rows,
                     int32_t *keys, size_t row_step, size_t column_step)
 {
-    const sw_lookup lookup = *shared;
-    uint64_t found[LOOKUP_ROWS];
+    const sw_tree_kernels *kernels = sw_tree_kernels_for(forest->isa);
+    const sw_lookup lookup = forest->lookups[number];
+    const size_t n_columns = forest->signature.n_columns;
+    uint64_t found[LOOKUP_ROWS], factor = sw_lookup_mix(0, 1);
 
     memset(found, 0, n_rows * sizeof *found);
-    for (size_t part = 0; part < lookup.n_parts; part++) {
-        const double *own = cells + lookup.columns[part], operand = lookup.operands[part];
-        const int32_t kind = lookup.kinds[part];
+    for (size_t part = lookup.n_parts; part-- > 0; factor = sw_lookup_mix(factor, 0)) {
+        const size_t column = (size_t)lookup.columns[part];
+        const double operand = lookup.operands[part];
+        const int32_t kind = lookup.kinds[part], *own = keys + column * column_step;
+        const bool left = kind == SW_PART_ABOVE;
 
-        for (size_t row = 0; row < n_rows; row++)
-            found[row] =
-                sw_lookup_mix(found[row], sw_part_word(kind, operand, own[row * n_columns]));
+        if (row_step == 1 && kind == SW_PART_LABEL)
+            kernels->add_words(own, n_rows, NULL, factor, found);
+        else if (row_step == 1 && kind >= SW_PART_ABOVE && keys_decide(forest, column))
+            kernels->add_words(
+                own, n_rows,
+                &(sw_node){.threshold = sw_single_threshold(operand, left), .missing_left = left},
+                factor, found);
+        else
+            for (size_t row = 0; row < n_rows; row++)
+                found[row] += factor * sw_part_word(kind, operand, cells[row * n_columns + column]);
     }
     for (size_t row = 0; row < n_rows; row++)
         found[row] = sw_lookup_find(&lookup, found[row]);
@@ -119,11 +140,14 @@ void sw_forest_prepare(const sw_forest *forest, const double *cells, size_t n_ro
         for (size_t column = 0; column < n_columns; column++)
             keys[row * row_step + column * column_step] =
                 key_of_cell(&input, &forest->rules[column], cells[row * n_columns + column]);
+    for (size_t column = 0; forest->statistics.n_lookups > 0 && column < n_columns; column++)
+        for (size_t row = 0; forest->signature.columns[column].hashed && row < n_rows; row++)
+            keys[row * row_step + column * column_step] =
+                sw_label_of(cells[row * n_columns + column]);
     for (size_t first = 0; first < n_rows; first += LOOKUP_ROWS)
         for (size_t i = 0; i < forest->statistics.n_lookups; i++)
-            look_up(&forest->lookups[i], cells + first * n_columns, n_columns,
-                    sw_min_size(LOOKUP_ROWS, n_rows - first), keys + first * row_step, row_step,
-                    column_step);
+            look_up(forest, i, cells + first * n_columns, sw_min_size(LOOKUP_ROWS, n_rows - first),
+                    keys + first * row_step, row_step, column_step);
 }
 
 int32_t sw_single_threshold(double threshold, bool missing_left)

@@ -96,6 +96,16 @@ static void add_leaves(const sw_forest *forest, const sw_tree *tree, const uint3
         const double *values = forest->values + k;
         double *sum = sums + tree->score + k;
 
+        /* A symmetric tree's leaves have their values in order, which saves reading the nodes. */
+        if (forest->symmetric) {
+            const uint32_t first = tree->root + tree->n_nodes / 2;
+            const size_t width = tree->width;
+
+            values += forest->nodes[first].value;
+            for (size_t row = 0; row < n_rows; row++)
+                sum[row * row_step] += values[(leaves[row] - first) * width];
+            continue;
+        }
         for (size_t row = 0; row < n_rows; row++)
             sum[row * row_step] += values[forest->nodes[leaves[row]].value];
     }

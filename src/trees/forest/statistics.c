@@ -9,7 +9,7 @@
 enum { MOST_PARTS = 24 };
 
 /* With fewer slots, the branch that ends a search is often guessed wrong. */
-enum { SLOTS_PER_ENTRY = 4 };
+enum { SLOTS_PER_ENTRY = 6 };
 
 static bool shapes_fit(const sw_statistics *given)
 {

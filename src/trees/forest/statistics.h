@@ -60,10 +60,15 @@ static inline uint64_t sw_lookup_mix(uint64_t hash, uint64_t word)
 }
 
 /* A cell that is no hash, as in a bad row, stands for an unseen label. */
+static inline int32_t sw_label_of(double cell)
+{
+    return cell >= INT32_MIN && cell <= INT32_MAX ? (int32_t)cell : INT32_MIN;
+}
+
 static inline uint64_t sw_part_word(int32_t kind, double operand, double cell)
 {
     if (kind == SW_PART_LABEL)
-        return cell >= INT32_MIN && cell <= INT32_MAX ? (uint64_t)(int64_t)cell : UINT32_MAX;
+        return (uint64_t)(int64_t)sw_label_of(cell);
     if (kind == SW_PART_EQUAL)
         return cell == operand;
     return kind == SW_PART_ABOVE ? (float)cell > operand : !((float)cell <= operand);

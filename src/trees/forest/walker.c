@@ -30,7 +30,8 @@ typedef struct {
     sw_game_walks walks;
     double *scores; /* [count][n_players + 1][n_outputs] */
 
-    int32_t *keys;   /* [n_keys][SW_WALKS]: the background rows' */
+    double *drawn;   /* [SW_WALKS][n_columns]: each walk's background row */
+    int32_t *keys;   /* [n_keys][SW_WALKS]: theirs */
     uint8_t *steps;  /* [n_players][SW_WALKS]: when each is taken, within the leg */
     uint8_t *right;  /* [n_tests]: the row's way */
     uint8_t *turns;  /* [n_tests][SW_WALKS] */
@@ -87,7 +88,7 @@ static void add_linear_term(const block *b, size_t lane)
 {
     const sw_forest *forest = b->walker->forest;
     const sw_linear_term *linear = &forest->linear;
-    const double *other = b->background + b->walks.draws[lane] * forest->signature.n_columns;
+    const double *other = b->drawn + lane * forest->signature.n_columns;
 
     for (size_t i = 0; i < linear->count; i++) {
         const size_t column = (size_t)linear->columns[i];
@@ -125,14 +126,15 @@ static void walk_block(const block *b, const double *prediction)
 {
     const sw_forest *forest = b->walker->forest;
     const size_t n = b->walker->groups->n_players, n_outputs = forest->signature.n_outputs;
+    const size_t n_columns = forest->signature.n_columns;
 
     for (size_t lane = 0; lane < b->walks.count; lane++) {
-        sw_forest_prepare(forest,
-                          b->background + b->walks.draws[lane] * forest->signature.n_columns, 1,
-                          b->keys + lane, 1, SW_WALKS);
+        memcpy(b->drawn + lane * n_columns, b->background + b->walks.draws[lane] * n_columns,
+               n_columns * sizeof *b->drawn);
         memcpy(b->scores + (lane * (n + 1) + n) * n_outputs, prediction,
                n_outputs * sizeof *prediction);
     }
+    sw_forest_prepare(forest, b->drawn, b->walks.count, b->keys, 1, SW_WALKS);
     for (size_t end = n, length; end > 0; end -= length) {
         length = sw_min_size(end, MOST_STEPS);
         begin_leg(b, end - length, length);
@@ -148,6 +150,7 @@ static block make_block(const walker *w, const double *row, sw_arena *arena)
     int32_t *own = sw_arena_alloc(arena, forest->n_keys, sizeof *own);
     block b = {w, row, .walk_size = (sw_min_size(n, MOST_STEPS) + 2) * forest->n_scores};
 
+    b.drawn = sw_arena_alloc(arena, SW_WALKS, forest->signature.n_columns * sizeof *b.drawn);
     b.keys = sw_alloc_lanes(arena, forest->n_keys, SW_WALKS);
     b.steps = sw_alloc_lanes(arena, n, SW_WALKS / 4);
     b.right = sw_arena_alloc(arena, w->n_tests, 1);
