@@ -3,7 +3,7 @@
  * A walk goes from a background row to the row, and takes one player's cells from the row at each
  * step. A split sends it the row's way from its *turn* on: the step that takes the split's player,
  * or 0 if both rows go the same way. So a walk is at a node for one interval of steps, which the
- * turns cut down from the root, and a leaf's value comes at one end of it and goes at the other. */
+ * turns cut down from the root, and at the end of a leaf's it moves to its next leaf. */
 #ifndef SW_KERNELS_TREES_TURNS_H
 #define SW_KERNELS_TREES_TURNS_H
 
@@ -48,29 +48,24 @@ typedef struct {
     const uint8_t *first, *end;
 } interval_visit;
 
-SW_INLINE void add_changes(const sw_turning *in, interval_visit at, const double *own, size_t width,
+/* `later` holds the value of each walk's next leaf, as a place among the forest's. */
+SW_INLINE void add_changes(const sw_turning *in, interval_visit at, uint32_t *later, size_t width,
                            size_t n_scores)
 {
-    const double *values = in->values + at.node->value;
-    const double lone = values[0] - own[0];
-    uint64_t present[SW_WALKS / SW_WALK_GROUP];
+    const uint32_t place = at.node->value;
+    const double *values = in->values + place, lone = *values;
 
-    /* Found first, so that a loop's end is known as soon as it is guessed wrong. */
-    for (size_t group = 0; group < SW_WALKS; group += SW_WALK_GROUP)
-        present[group / SW_WALK_GROUP] = present_walks(at.first + group, at.end + group);
+    SW_UNROLLED
     for (size_t group = 0; group < SW_WALKS; group += SW_WALK_GROUP) {
-        for (uint64_t bits = present[group / SW_WALK_GROUP]; bits; bits &= bits - 1) {
-            const size_t lane = group + (size_t)__builtin_ctzll(bits);
-            double *changes = in->changes + lane * in->walk_size;
-            double *coming = changes + at.first[lane] * n_scores;
-            double *going = changes + at.end[lane] * n_scores;
+        for (uint64_t bits = present_walks(at.first + group, at.end + group); bits;
+             bits &= bits - 1) {
+            const size_t lane = group + (unsigned)__builtin_ctzll(bits);
+            const double *next = in->values + later[lane];
+            double *changes = in->changes + lane * in->walk_size + at.end[lane] * n_scores;
 
-            for (size_t k = 0; k < width; k++) {
-                const double change = width == 1 ? lone : values[k] - own[k];
-
-                coming[k] += change;
-                going[k] -= change;
-            }
+            later[lane] = place;
+            for (size_t k = 0; k < width; k++)
+                changes[k] += next[k] - (width == 1 ? lone : values[k]);
         }
     }
 }
@@ -85,7 +80,7 @@ SW_INLINE void cut_intervals(const uint8_t *restrict turns, const uint8_t *restr
     }
 }
 
-/* The row's own leaf comes first. The others count from it, so it changes nothing itself. */
+/* The row's way is taken first, so each walk meets its leaves from the last to the first. */
 static void add_turns(const sw_turning *turning)
 {
     const sw_turning in = *turning;
@@ -95,7 +90,8 @@ static void add_turns(const sw_turning *turning)
     } waiting[SW_MOST_WALKED_DEPTH];
     interval_visit at = {in.nodes + in.root, in.frames, in.frames + SW_WALKS};
     uint8_t *frame = in.frames;
-    const double *own = NULL;
+    uint32_t later[SW_WALKS];
+    bool is_own = true;
 
     for (size_t n_waiting = 0;;) {
         while (at.node->kind != SW_NODE_LEAF) {
@@ -110,14 +106,16 @@ static void add_turns(const sw_turning *turning)
             waiting[n_waiting++].frame = frame;
             at = (interval_visit){children + in.right[test], frame, at.end};
         }
-        if (!own)
-            own = in.values + at.node->value;
+        if (is_own)
+            for (size_t lane = 0; lane < SW_WALKS; lane++)
+                later[lane] = at.node->value;
         else if (in.n_scores == 1)
-            add_changes(&in, at, own, 1, 1);
+            add_changes(&in, at, later, 1, 1);
         else if (in.width == 1)
-            add_changes(&in, at, own, 1, in.n_scores);
+            add_changes(&in, at, later, 1, in.n_scores);
         else
-            add_changes(&in, at, own, in.width, in.n_scores);
+            add_changes(&in, at, later, in.width, in.n_scores);
+        is_own = false;
 
         for (uint64_t any = 0; !any;) {
             if (n_waiting-- == 0)
