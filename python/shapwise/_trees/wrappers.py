@@ -157,7 +157,7 @@ def _total(parts: Sequence[Saved], description: dict[str, Any]) -> Saved:
     columns = np.unique(np.concatenate([part.linear[0] for part in parts]))
     weights = np.zeros((len(first.tensors["base"]), len(columns)))
     for own, added in (part.linear for part in parts):
-        np.add.at(weights, (slice(None), np.searchsorted(columns, own)), added)
+        np.add.at(weights.T, np.searchsorted(columns, own), added.T)
     return Saved(first.description | {"members": 0} | description, tensors).changed(
         base=sum(part.tensors["base"] for part in parts),
         missing_marker=first.tensors["missing_marker"],
