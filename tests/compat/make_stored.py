@@ -1,6 +1,6 @@
 """Writes today's formats into stored/, under the versions that they carry. It replaces nothing.
 
-PYTHONPATH=python build/venv/bin/python tests/compat/make_stored.py
+PYTHONPATH=python build/peers/bin/python tests/compat/make_stored.py
 """
 
 import json
@@ -8,6 +8,7 @@ import subprocess
 from functools import partial
 from pathlib import Path
 
+import catboost
 import numpy as np
 import pandas as pd
 from sklearn import preprocessing as prep
@@ -59,6 +60,14 @@ def make_pipelines(rows, labels):
         store(f"forest-2-{name}", "--model", partial(shapwise.save_model, model, rows=rows))
 
 
+def make_catboost(rows, labels):
+    """Version 2: hashed labels, statistics of one column and of two, and an offset."""
+    settings = {"max_ctr_complexity": 2, "model_size_reg": 0, "allow_writing_files": False}
+    model = catboost.CatBoostClassifier(8, depth=3, cat_features=["job"], verbose=0, **settings)
+    model.fit(rows[["débit", "job"]], labels)
+    store("forest-2-catboost", "--model", partial(shapwise.save_model, model, offset="age"))
+
+
 def make_models():
     random = np.random.default_rng(0)
     rows = pd.DataFrame(random.normal(size=(300, 2)).round(2), columns=["age", "débit"])
@@ -72,6 +81,7 @@ def make_models():
     store(f"forest-{FOREST}-bagged", "--model", lambda path: shapwise.save_model(bagged, path))
     store(f"forest-{FOREST}-boosted", "--model", lambda path: shapwise.save_model(boosted, path))
     make_pipelines(rows, score > 0.3)
+    make_catboost(rows, (rows["job"] == "nurse") ^ (rows["débit"] > 0))
     store(
         f"explainer-{EXPLAINER}",
         "--explainer",

@@ -8,6 +8,7 @@
 static const struct {
     const char *folder, *name;
 } saved_files[] = {{"trees", "shapwise-1-forest.safetensors"},
+                   {"../compat/stored", "forest-2-catboost.safetensors"},
                    {"../compat/stored", "forest-2-pipeline.safetensors"},
                    {"../compat/stored", "forest-2-scorecard.safetensors"}};
 

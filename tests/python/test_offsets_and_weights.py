@@ -82,6 +82,7 @@ def test_an_offset_is_found_by_name_beside_unnamed_columns(tmp_path):
     model = xgb.XGBRegressor(**SMALL).fit(ROWS.to_numpy(), SIGNAL, base_margin=MARGINS.m0)
     model.save_model(tmp_path / "model.json")
     shapwise.save_model(model, tmp_path / "saved", offset="m0")
+    assert b'"format_version": "2"' in (tmp_path / "saved").read_bytes()  # or it would be dropped
     rows = ROWS[["a", "b"]].assign(m0=MARGINS.m0).join(ROWS[["c", "d"]])[:5]
     rows.to_csv(tmp_path / "rows.csv", index=False)
     expected = model.predict(ROWS[:5].to_numpy(), base_margin=MARGINS.m0[:5])
