@@ -159,7 +159,8 @@ static shapwise_status score(void *context, const sw_coalitions *coalitions, con
         memcpy(masks + d * count * n, coalitions->masks, count * n);
     for (size_t first = 0; status == SHAPWISE_OK && first < n_draws; first += batch) {
         const size_t size = sw_min_size(batch, n_draws - first);
-        const sw_work part = sw_work_part(work, first / batch, sw_pieces(n_draws, batch));
+        const sw_work part = sw_work_slice(work, (double)first / (double)n_draws,
+                                           (double)(first + size) / (double)n_draws);
 
         for (size_t i = 0; i < size * count; i++)
             draws[i] = first + i / count;
