@@ -76,7 +76,7 @@ class _Run:
         if command in ("audit", "drift"):
             options |= {"audit": True, "summary": True}
         own = options.keys() & {*_WRITING, "color", "width"}
-        self.writing = {name: options.pop(name) for name in own} | {"format": form}
+        self.writing: dict[str, Any] = {name: options.pop(name) for name in own} | {"format": form}
         if options.get("loss"):
             options["truth"] = self.writing.pop("truth", None)
         shared = ("encoding", "audit", "term", "terms", "level")
@@ -139,7 +139,12 @@ def main() -> int:
     command, form, *words = sys.argv[1:]
     run = _Run(command, form, _parse(words))
     said = iter(range(0 if run.quiet else _writing.MOST_SAID))
-    warnings.showwarning = lambda text, *_: next(said, None) is None or _say(text)  # type: ignore[assignment]
+
+    def show(message: object, *_: object, **__: object) -> None:
+        if next(said, None) is not None:
+            _say(message)
+
+    warnings.showwarning = show
     try:
         if command not in (*_TASKS, "drift", "report", "train"):
             raise UsageError(f"{command} takes no Parquet or Arrow; give CSV or JSON Lines")

@@ -57,10 +57,10 @@ class SparseRecords(Records):
         return _native.fill(self._thin.select(numbers, respelt), self._lend_typical())
 
     def floats(self, member: str, numbers: Numbers | None = None) -> Floats:
-        return (super() if member in _OF_FEATURES else self._thin).floats(member, numbers)
+        return Records.floats(self if member in _OF_FEATURES else self._thin, member, numbers)
 
     def texts(self, member: str, numbers: Numbers | None = None) -> Texts:
-        return (super() if member in _OF_FEATURES else self._thin).texts(member, numbers)
+        return Records.texts(self if member in _OF_FEATURES else self._thin, member, numbers)
 
     def field(self, member: str, numbers: Numbers | None = None) -> Floats | None:
         return self.floats(member, numbers) if member in self.members else None

@@ -334,7 +334,7 @@ def _adaboost(model: Any) -> Saved:
 
 
 def _votes(model: Any, rows: Any) -> Floats:
-    return by_output(model.decision_function(rows), two_classes=True) / (model.n_classes_ - 1)
+    return by_output(model.decision_function(rows) / (model.n_classes_ - 1), two_classes=True)
 
 
 def _boosts_trees(model: Any) -> bool:

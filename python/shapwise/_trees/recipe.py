@@ -268,14 +268,15 @@ def _flagged(step: Any, columns: _Columns) -> _Columns:
 
 def _encodings(step: Any, j: int, cells: list[Any]) -> Iterator[Any]:
     """What an encoder makes of these cells in its column j. It raises if it refuses one."""
-    own = np.equal(pipeline.trace([step], list(range(step.n_features_in_))), j)
+    origins = pipeline.trace([step], list(range(step.n_features_in_)))
+    own = [at for at, origin in enumerate(origins) if origin == j]
     ordinary = np.array([known[0] for known in step.categories_], object)
     for first in range(0, len(cells), _PROBES_AT_ONCE):
         some = cells[first : first + _PROBES_AT_ONCE]
         rows = np.tile(ordinary, (len(some), 1))
         rows[:, j] = some
         with warnings.catch_warnings(action="ignore"):
-            encoded = tables.column_of(tables.as_table(step.transform(rows)), np.flatnonzero(own))
+            encoded = tables.column_of(tables.as_table(step.transform(rows)), own)
         yield from np.asarray(tables.plain(encoded), float)
 
 
@@ -306,8 +307,8 @@ def _encoded(step: Any, column: _Column, j: int) -> _Columns:
     for at, result in enumerate(results):
         for output, number in result.items():
             by_output[output][at] = number
-    form = {"dtype": getattr(step, "dtype", float), "sparse": getattr(step, "sparse_output", False)}
-    return [replace(place.looked_up(table, 0, 0), **form) for table in by_output]
+    dtype, sparse = getattr(step, "dtype", float), getattr(step, "sparse_output", False)
+    return [replace(place.looked_up(one, 0, 0), dtype=dtype, sparse=sparse) for one in by_output]
 
 
 def _sparsely(rows: Iterator[Any]) -> Iterator[dict[int, float]]:
