@@ -23,6 +23,7 @@ typedef struct {
     double level;
     bool intervals;
     bool cheap_calls; /* a call takes microseconds: auto spends more, and fits no proxy */
+    bool sparse;      /* a call takes about a second, and few players matter: auto spends less */
     uint64_t seed;    /* the row's own */
 
     sw_scale scale;

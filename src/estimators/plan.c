@@ -5,19 +5,24 @@
 
 #include "base/memory.h"
 #include "estimators/proxy/proxy.h"
+#include "estimators/sparse/sparse.h"
 
 extern const sw_estimator sw_exact_estimator, sw_proxy_estimator, sw_regression_estimator,
-    sw_permutation_estimator, sw_kernel_estimator, sw_unbiased_kernel_estimator;
+    sw_permutation_estimator, sw_kernel_estimator, sw_unbiased_kernel_estimator,
+    sw_sparse_estimator;
 
 static const sw_estimator *const estimators[] = {
     &sw_exact_estimator,       &sw_proxy_estimator,  &sw_regression_estimator,
-    &sw_permutation_estimator, &sw_kernel_estimator, &sw_unbiased_kernel_estimator};
+    &sw_permutation_estimator, &sw_kernel_estimator, &sw_unbiased_kernel_estimator,
+    &sw_sparse_estimator};
 
 enum {
     /* Default budgets, in calls for each player or pair. */
     DEAR_CALLS = 24,
     FOCUSED_CALLS = 18,
     CROSSED_CALLS = 32, /* each of one side, and so at about half the cost */
+    SPARSE_CALLS = 4,   /* twice as many, for pairs */
+    LEAST_SPARSE_BUDGET = 64,
     DEAR_CALLS_WITH_DRAWS = 100,
     CHEAP_CALLS = 300,
     LEAST_CHEAP_BUDGET = 8192,
@@ -37,6 +42,14 @@ const char *sw_estimator_choice(size_t number)
     return number == 0                       ? "auto"
            : number <= SW_LENGTH(estimators) ? estimators[number - 1]->name
                                              : NULL;
+}
+
+/* It fits one fixed worth to each coalition, and plans all of its calls at the start. */
+static bool suits_sparse(const sw_job *job, uint64_t budget)
+{
+    return job->game->n_draws <= 1 && job->request->tolerance == 0 &&
+           sw_job_pairs(job) != &sw_asymmetric_interaction && budget <= SW_MOST_SPARSE_CALLS &&
+           sw_sparse_estimator.least_calls(job) <= SW_MOST_SPARSE_CALLS;
 }
 
 static shapwise_status find_estimator(const sw_job *job, const sw_estimator **found,
@@ -84,6 +97,8 @@ static bool suits_walks(const sw_job *job, uint64_t budget)
 
 static const sw_estimator *best_sampler(const sw_job *job, uint64_t budget)
 {
+    if (job->request->sparse && suits_sparse(job, budget))
+        return &sw_sparse_estimator;
     if (suits_walks(job, budget))
         return &sw_permutation_estimator;
     return job->request->cheap_calls ? &sw_regression_estimator : &sw_proxy_estimator;
@@ -121,6 +136,9 @@ static uint64_t default_budget(const sw_job *job)
 
     if (request->default_budget)
         return request->default_budget;
+    if (request->sparse && sw_job_pairs(job) != &sw_asymmetric_interaction)
+        return sw_max_size(SPARSE_CALLS * job->n_players, LEAST_SPARSE_BUDGET) *
+               (sw_job_pairs(job) ? 2 : 1);
     return sw_min_size(natural_budget(job), capped ? request->default_cap : UINT64_MAX);
 }
 
@@ -245,6 +263,13 @@ shapwise_status sw_plan_job(sw_job *job, const char **name, shapwise_error *erro
     job->estimator = enumerate ? &sw_exact_estimator : chosen;
     *name = named ? named->name : job->estimator->name;
     job->budget = given ? given : unasked_budget(job, chosen, least);
+    if (job->estimator == &sw_sparse_estimator && !given)
+        job->budget = sw_min_size(job->budget, SW_MOST_SPARSE_CALLS);
+    if (job->estimator == &sw_sparse_estimator && !suits_sparse(job, job->budget))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "the estimator sparse takes at most %d players and %d calls, no tolerance, "
+                       "and no drawn stand-ins; use --estimator auto",
+                       SW_MOST_SPARSE_CALLS / 2, SW_MOST_SPARSE_CALLS);
     if (job->budget < needed)
         return refuse(job, *name, needed, error);
     if (enumerate)

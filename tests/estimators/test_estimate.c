@@ -65,7 +65,8 @@ static void lists_auto_and_the_estimators(void **state)
     assert_string_equal(sw_estimator_choice(1), "exact");
     for (size_t e = 0; e < SW_LENGTH(samplers); e++)
         assert_string_equal(sw_estimator_choice(e + 2), samplers[e]);
-    assert_null(sw_estimator_choice(SW_LENGTH(samplers) + 2));
+    assert_string_equal(sw_estimator_choice(SW_LENGTH(samplers) + 2), "sparse");
+    assert_null(sw_estimator_choice(SW_LENGTH(samplers) + 3));
 }
 
 static void auto_suits_the_game(void **state)
@@ -83,6 +84,11 @@ static void auto_suits_the_game(void **state)
     assert_int_equal(run(&fixed, &cheap).calls, 100);
     assert_string_equal(run_named(&drawn, NULL, 5 * 127 + 1, 0).estimator, "exact");
     assert_string_equal(run_named(&drawn, NULL, 5 * 127, 0).estimator, "permutation");
+}
+
+static bool takes_draws(const char *estimator)
+{
+    return strcmp(estimator, "sparse") != 0;
 }
 
 /* The budget that a refusal names works, and is the least that does. */
@@ -118,7 +124,8 @@ static void a_small_budget_names_the_least(void **state)
 
             network_game_open(&table, n, draws[d], n);
             for (size_t e = 0; sw_estimator_choice(e); e++)
-                check_least_budget(&table, sw_estimator_choice(e));
+                if (draws[d] <= 1 || takes_draws(sw_estimator_choice(e)))
+                    check_least_budget(&table, sw_estimator_choice(e));
             table_game_free(&table);
         }
     }
@@ -406,7 +413,8 @@ static void survives_allocation_failures(void **state)
     for (size_t e = 0; sw_estimator_choice(e); e++) {
         sw_request request = test_request(sw_estimator_choice(e), e == 1 ? 0 : 100, 0);
 
-        assert_survives_allocation_failures(attempt, &request);
+        if (takes_draws(request.estimator))
+            assert_survives_allocation_failures(attempt, &request);
     }
 }
 
