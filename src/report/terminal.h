@@ -111,6 +111,9 @@ void sw_view_summary(sw_terminal *terminal, const sw_summary_group *group);
 /* view_text.c: the marked text, or both of a pair. */
 void sw_view_text(sw_terminal *terminal, const shapwise_record *record);
 
+/* A language model's query, and its response with the explained part in brackets. */
+void sw_view_response(sw_terminal *terminal, const shapwise_record *record);
+
 /* A member that counts or indexes; 0 if a stored record has anything else there. */
 size_t sw_get_place(const shapwise_value *object, const char *key);
 

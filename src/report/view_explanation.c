@@ -17,6 +17,11 @@ const char *sw_view_score(sw_terminal *terminal, double score, double gap)
     return sw_terminal_number(terminal, score, usual, gap, false);
 }
 
+static bool is_response(const shapwise_record *record)
+{
+    return sw_get(record->details, "response_span") != NULL;
+}
+
 static void add_fact(sw_terminal *terminal, sw_buffer *facts, const char *name, double number,
                      double gap)
 {
@@ -43,7 +48,7 @@ static void draw_prediction(sw_terminal *terminal, const shapwise_record *record
     add_fact(terminal, &facts, "the model gives", sw_get_number(details, "model_prediction", NAN),
              gap);
     sw_terminal_pad_to(terminal, SW_INDENT);
-    if (record->output)
+    if (record->output && !is_response(record))
         sw_terminal_text(
             terminal, SW_STYLE_BOLD,
             sw_terminal_format(terminal, "%s  ", sw_view_output(terminal, record->output)));
@@ -57,12 +62,41 @@ static void draw_prediction(sw_terminal *terminal, const shapwise_record *record
     sw_buffer_free(&facts);
 }
 
+/* A context's sources and sentences are listed by number. Only its words are marked in its text. */
+static bool lists_sources(const shapwise_record *record)
+{
+    return is_response(record) &&
+           strcmp(sw_report_unit(record->text != NULL, record->method), "word") != 0;
+}
+
+/* The start of a section or a source. */
+static const char *excerpt(sw_terminal *terminal, sw_span whole)
+{
+    const size_t room = sw_min_size(terminal->width / 3, LONGEST_SECTION);
+    sw_buffer name = {0};
+    size_t at = 0;
+
+    for (size_t width = 0; at < whole.size && width < room;) {
+        const sw_glyph glyph = sw_glyph_at(whole.bytes + at, whole.size - at);
+        const bool blank = strchr("\t\r\n", whole.bytes[at]) != NULL;
+
+        sw_buffer_add(&name, blank ? " " : whole.bytes + at, glyph.size);
+        width += blank ? 1 : glyph.width;
+        at += glyph.size;
+    }
+    sw_buffer_add_text(&name, at < whole.size ? "…" : "");
+    return sw_buffer_move(&name, &terminal->arena);
+}
+
 /* A word that occurs several times is told apart by its number among them. */
 static const char *feature_name(sw_terminal *terminal, const shapwise_record *record,
                                 size_t feature)
 {
     size_t before = 0, after = 0;
 
+    if (lists_sources(record))
+        return sw_terminal_format(terminal, "[%zu] %s", feature,
+                                  excerpt(terminal, sw_span_of(record->names[feature])));
     for (size_t i = 0; record->text && i < record->n_features; i++)
         if (i != feature && strcmp(record->names[i], record->names[feature]) == 0)
             ++*(i < feature ? &before : &after);
@@ -150,27 +184,6 @@ static void draw_features(sw_terminal *terminal, const shapwise_record *record,
                  bars, shown + (shown < count));
 }
 
-/* The start of a section, which stands in full above. */
-static const char *section_name(sw_terminal *terminal, const shapwise_record *record,
-                                const shapwise_value *section)
-{
-    const sw_span whole = sw_report_extent(record, section);
-    const size_t room = sw_min_size(terminal->width / 3, LONGEST_SECTION);
-    sw_buffer name = {0};
-    size_t at = 0;
-
-    for (size_t width = 0; at < whole.size && width < room;) {
-        const sw_glyph glyph = sw_glyph_at(whole.bytes + at, whole.size - at);
-        const bool blank = strchr("\t\r\n", whole.bytes[at]) != NULL;
-
-        sw_buffer_add(&name, blank ? " " : whole.bytes + at, glyph.size);
-        width += blank ? 1 : glyph.width;
-        at += glyph.size;
-    }
-    sw_buffer_add_text(&name, at < whole.size ? "…" : "");
-    return sw_buffer_move(&name, &terminal->arena);
-}
-
 static const shapwise_value *numbers_of(const shapwise_value *item, const sw_wording *wording)
 {
     return wording->log_odds ? sw_get(item, "log_odds") : item;
@@ -188,7 +201,7 @@ static size_t add_section(sw_terminal *terminal, const shapwise_record *record,
     const sw_ranked *order =
         sw_rank_by_size(record->values + first, count, shown, &terminal->arena);
 
-    bars[0] = (sw_bar){.name = section_name(terminal, record, section),
+    bars[0] = (sw_bar){.name = excerpt(terminal, sw_report_extent(record, section)),
                        .value = sw_get_number(shown_numbers, "value", NAN),
                        .low = ranged ? sw_get_number(shown_numbers, "low", NAN) : NAN,
                        .high = ranged ? sw_get_number(shown_numbers, "high", NAN) : NAN};
@@ -376,6 +389,8 @@ void sw_view_explanation(sw_terminal *terminal, const shapwise_record *record, s
     shapwise_record shown;
 
     sw_view_heading(terminal, record);
+    if (is_response(record))
+        sw_view_response(terminal, record);
     if (record->output || !isnan(record->prediction))
         draw_prediction(terminal, record, &wording);
     if (wording.log_odds) {
@@ -383,7 +398,7 @@ void sw_view_explanation(sw_terminal *terminal, const shapwise_record *record, s
         record = &shown;
         draw_prediction(terminal, record, &wording);
     }
-    if (record->text && (*record->text || record->text_pair)) {
+    if (record->text && (*record->text || record->text_pair) && !lists_sources(record)) {
         sw_terminal_newline(terminal);
         sw_view_text(terminal, record);
     }
@@ -392,7 +407,9 @@ void sw_view_explanation(sw_terminal *terminal, const shapwise_record *record, s
     else if (record->n_features)
         draw_features(terminal, record, &wording);
     else
-        sw_terminal_paragraph(terminal, SW_STYLE_DIM, SW_INDENT, "There is nothing to explain.");
+        sw_terminal_paragraph(terminal, SW_STYLE_DIM, SW_INDENT,
+                              sw_get(record->details, "terms") ? "It holds none of the terms."
+                                                               : "There is nothing to explain.");
     if (record->n_pairs)
         draw_pairs(terminal, record, &wording);
     if (wording.directed && record->feature_details)

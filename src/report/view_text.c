@@ -144,12 +144,14 @@ static void add_unread(flow *text, const char *start, const char *end)
         add_stretch(text, note, strlen(note), SW_STYLE_DIM, 0);
 }
 
+/* An audit's "rest" is the sum of all other words, and has no place in the text. */
 static double largest_value(const shapwise_record *record)
 {
     double largest = 0;
 
     for (size_t i = 0; record->values && i < record->n_features; i++)
-        if (isfinite(record->values[i]))
+        if (isfinite(record->values[i]) &&
+            strcmp(sw_get_string(sw_feature_details(record, i), "unit", ""), "rest") != 0)
             largest = fmax(largest, fabs(record->values[i]));
     return largest;
 }
@@ -282,4 +284,29 @@ void sw_view_text(sw_terminal *terminal, const shapwise_record *record)
     }
     for (uint8_t side = 0; side < (record->text_pair ? 2 : 1); side++)
         draw_side(terminal, record, side, &word);
+}
+
+static void draw_labelled(sw_terminal *terminal, const char *label, const char *whole, sw_span span)
+{
+    flow text = {.terminal = terminal};
+
+    if (span.size) {
+        text.brackets[0] = span.bytes;
+        text.brackets[1] = span.bytes + span.size;
+    }
+    add_stretch(&text, label, strlen(label), SW_STYLE_DIM, 0);
+    add_part(&text, whole, whole + strlen(whole), SW_STYLE_PLAIN, 0);
+    sw_terminal_newline(terminal);
+    sw_buffer_free(&text.widths);
+}
+
+void sw_view_response(sw_terminal *terminal, const shapwise_record *record)
+{
+    const shapwise_record response = {.text = sw_get_string(record->details, "response", "")};
+    const char *query = sw_get_string(record->details, "query", "");
+
+    if (*query)
+        draw_labelled(terminal, "Query: ", query, sw_span_of(""));
+    draw_labelled(terminal, "Response: ", response.text,
+                  sw_report_extent(&response, sw_get(record->details, "response_span")));
 }

@@ -92,12 +92,12 @@ function waterfall(titles, items, base, prediction) {
 }
 
 /** The key to the colours and shapes that `items` use. */
-function legend(items) {
+function legend(items, [raises, lowers] = ["raises", "lowers"]) {
   const key = (tone, shape, words) => el(`li.${tone}`, el("span.swatch", el(`span.${shape}`)), words);
   return el(
     "ul.legend",
-    key("raises", "bar", "raises"),
-    key("lowers", "bar", "lowers"),
+    key("raises", "bar", raises),
+    key("lowers", "bar", lowers),
     items.some(isRanged) && key("zero", "whisker", "interval"),
     items.some(spansZero) && key("zero.unsure", "bar", "the interval spans zero"),
     items.some((item) => item.reversed) && el("li", "↔ reversed: the lower bound's value is the higher one"),

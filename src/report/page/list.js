@@ -4,16 +4,17 @@ const PAGE_SIZE = 50;
 const MOST_FEATURE_ORDERS = 30;
 const GIST_LENGTH = 140;
 
-function topOutput({ kind, record }) {
+function topOutput({ kind, record, sentences }) {
+  if (sentences) return { value: sentences.length === 1 ? record.prediction : null };
   if (kind === "prediction") return outputItems(record)[0] ?? {};
   return { name: record.output != null && outputName(record.output), value: record.prediction };
 }
 
 /** What a search looks through: the row's title, output, texts, cells and remarks. */
 function searchText(entry) {
-  const { index, text, text_pair: pair, error, notes = [], features = [] } = entry.record;
+  const { index, text, text_pair: pair, query, response, error, notes = [], features = [] } = entry.record;
   const cells = text == null ? features.map((feature) => `${feature.name}=${cellText(feature)}`) : [];
-  const parts = [`row ${index}`, entry.kept, topOutput(entry).name, text, pair, error && `error ${error}`];
+  const parts = [`row ${index}`, entry.kept, topOutput(entry).name, text, pair, query, response, error && `error ${error}`];
   return [...parts, ...notes, ...cells].filter(Boolean).join(" ").toLowerCase();
 }
 
@@ -45,8 +46,8 @@ function matching(entries, query, order) {
     .map(({ entry }) => entry);
 }
 
-function gist({ record }) {
-  const words = record.error ?? record.text;
+function gist({ record, sentences }) {
+  const words = sentences ? `${record.query} ${record.response}` : record.error ?? record.text;
   if (words != null) return el("span.gist", { dir: "auto" }, [...words.slice(0, 2 * GIST_LENGTH)].slice(0, GIST_LENGTH).join(""));
   const strongest = [...(record.features ?? [])].sort(bySize).slice(0, 3);
   const reasons = strongest.filter(({ value }) => Math.abs(value) > NOISE * Math.abs(strongest[0].value));

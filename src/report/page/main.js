@@ -24,7 +24,7 @@ function pageHeader(data, rows) {
 
 function pageParts(data) {
   const ofKind = (kind) => data.entries.filter((entry) => entry.kind === kind).map(({ record }) => record);
-  const rows = data.entries.filter((entry) => Object.hasOwn(bodies, entry.kind));
+  const rows = joinResponses(data.entries.filter((entry) => Object.hasOwn(bodies, entry.kind)));
   const evaluations = ofKind("evaluation");
   const others = [
     evaluations.length > 0 && el("section.card", el("h2", "Evaluation"), objectTable(evaluations)),
@@ -34,6 +34,8 @@ function pageParts(data) {
     document.body.className = "compact";
     return [rows.map(rowCard), others];
   }
+  // Each sentence of a response is an output of its own, so there is nothing to average.
+  if (rows.some((entry) => entry.sentences)) data.summaries = data.summaries.filter(({ method }) => method?.task !== "generation");
   const list = rows.length > 0 && new RowList(rows, data.summaries);
   return [
     pageHeader(data, rows),

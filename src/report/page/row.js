@@ -91,7 +91,8 @@ function explanationBody(entry) {
   const { wording } = entry;
   const record = wording.logOdds ? onLogOdds(entry.record) : entry.record;
   const [items, titles] = [featureItems(record), featureTitles(record, wording)];
-  if (!items.length) return [headline(entry), el("p.aside", "There is nothing to explain.")];
+  const emptiness = record.terms ? "It holds none of the terms." : "There is nothing to explain.";
+  if (!items.length) return [headline(entry), el("p.aside", emptiness)];
   return [
     headline(entry),
     wording.logOdds && headline({ record, wording }),
@@ -118,13 +119,12 @@ const bodies = {
 
 const rowTitle = ({ record, kept }) => [`Row ${record.index}`, kept && [" · ", isolated(kept)]];
 
+const cardEnding = ({ notes = [], method }) => [
+  notes.map((note) => el("p.note", isolated(note))),
+  method?.constructor === Object && el("details", el("summary", "Method"), factList(method)),
+];
+
 function rowCard(entry) {
-  const { notes = [], method } = entry.record;
-  return el(
-    "article.card.row",
-    el("h3", rowTitle(entry)),
-    bodies[entry.kind](entry),
-    notes.map((note) => el("p.note", isolated(note))),
-    method?.constructor === Object && el("details", el("summary", "Method"), factList(method)),
-  );
+  if (entry.sentences) return responseCard(entry);
+  return el("article.card.row", el("h3", rowTitle(entry)), bodies[entry.kind](entry), cardEnding(entry.record));
 }
