@@ -1,4 +1,4 @@
-/* A Python object that tokenises and scores, as a text model; and what any text model reads. */
+/* Python objects that score, as text models and language models; and what a text model reads. */
 #include "native.h"
 
 #include <stdio.h>
@@ -126,6 +126,51 @@ static PyObject *text_function(native_call *call, PyObject *arguments)
     return handle_new(MODEL, model, call->memory);
 }
 
+static int score_prompts(void *function, const shapwise_prompts *prompts, double *scores)
+{
+    const size_t size = prompts->n_contexts * prompts->n_spans * sizeof *scores;
+
+    if (callback_enter()) {
+        PyObject *contexts = PyList_New(0);
+
+        for (size_t i = 0; contexts && !PyErr_Occurred() && i < prompts->n_contexts; i++)
+            list_append(contexts, PyUnicode_FromString(prompts->contexts[i]));
+        if (!PyErr_Occurred())
+            copy_answer(
+                PyObject_CallFunction(function, "Ossy#", contexts, prompts->query,
+                                      prompts->response, (const char *)prompts->spans,
+                                      (Py_ssize_t)(prompts->n_spans * sizeof *prompts->spans)),
+                scores, size, size);
+        Py_DecRef(contexts);
+    }
+    return callback_leave();
+}
+
+static PyObject *language_function(native_call *call, PyObject *arguments)
+{
+    shapwise_language_function function = {.size = sizeof function, .score = score_prompts};
+    shapwise_model *model = NULL;
+
+    if (!PyArg_ParseTuple(arguments, "Oszszsz", &function.context, &function.name, &function.id,
+                          &function.route, &function.precision, &function.prompt_template,
+                          &function.chat_template))
+        return NULL;
+    succeeded(call, shapwise_model_from_language_function(&function, &model, &call->error));
+    return handle_new(MODEL, model, call->memory);
+}
+
+static PyObject *set_response(native_call *call, PyObject *arguments)
+{
+    shapwise_rows *rows;
+    Py_ssize_t row;
+    const char *query, *response;
+
+    if (!PyArg_ParseTuple(arguments, "O&nss", as_rows, &rows, &row, &query, &response))
+        return NULL;
+    succeeded(call, shapwise_rows_set_response(rows, (size_t)row, query, response, &call->error));
+    Py_RETURN_NONE;
+}
+
 static PyObject *tokenize(native_call *call, PyObject *arguments)
 {
     shapwise_model *model;
@@ -146,5 +191,8 @@ static PyObject *tokenize(native_call *call, PyObject *arguments)
     return PyBytes_FromStringAndSize((const char *)tokens, (Py_ssize_t)(count * sizeof *tokens));
 }
 
-const native_function text_function_functions[] = {
-    {"text_function", text_function}, {"tokenize", tokenize}, {0}};
+const native_function text_function_functions[] = {{"text_function", text_function},
+                                                   {"language_function", language_function},
+                                                   {"set_response", set_response},
+                                                   {"tokenize", tokenize},
+                                                   {0}};

@@ -71,6 +71,17 @@ def text_function(
     options: Settings,
     /,
 ) -> Model: ...
+def language_function(
+    score: Callable[[list[str], str, str, bytes], NDArray[np.float64]],  # as shapwise_prompts
+    name: str,
+    model_id: str | None,
+    route: str,
+    precision: str | None,
+    template: str,
+    chat_template: str | None,
+    /,
+) -> Model: ...
+def set_response(rows: Rows, row: int, query: str, response: str, /) -> None: ...
 def tokenize(model: Model, text: str, pair: str | None, room: int, /) -> bytes: ...  # int64 tokens
 def save(model: Model, path: str, /) -> None: ...
 def describe(model: Model | None, /) -> Results: ...

@@ -197,6 +197,22 @@ shapwise_status shapwise_rows_set_span(shapwise_rows *rows, size_t row, const ch
     return check_copies(rows, error);
 }
 
+shapwise_status shapwise_rows_set_response(shapwise_rows *rows, size_t row, const char *query,
+                                           const char *response, shapwise_error *error)
+{
+    if (row >= shapwise_rows_count(rows))
+        return refuse_row(row, error);
+    if (!is_utf8(query) || !is_utf8(response))
+        return sw_fail(error, SHAPWISE_USAGE, "give the query and the response as texts in UTF-8");
+    query = sw_arena_strdup(&rows->arena, query);
+    response = sw_arena_strdup(&rows->arena, response);
+    if (!rows->arena.failed) {
+        rows->items[row].query = query;
+        rows->items[row].response = response;
+    }
+    return check_copies(rows, error);
+}
+
 shapwise_status shapwise_rows_set_words(shapwise_rows *rows, size_t row, const char *const *words,
                                         size_t n_words, shapwise_error *error)
 {

@@ -18,6 +18,8 @@ typedef struct {
     const char *span;
     size_t span_start, span_end;
 
+    const char *query, *response; /* a language model's; both or neither */
+
     const char *const *labels; /* NULL, or [n_columns]: an unseen category's label, else NULL */
     double weight;             /* in a background; 1 unless it was given */
 } sw_row;

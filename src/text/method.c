@@ -204,6 +204,9 @@ static shapwise_status start_row(row_job *job, const sw_call *call, size_t numbe
     job->request.n_targets = job->question.n_targets;
     job->request.outputs = job->question.outputs; /* SW_PREDICTED is SW_TOP_OUTPUT */
     job->request.work = work;
+    job->request.sparse = job->question.classifier->task->generates;
+    if (job->request.sparse && !setup->options->scale)
+        job->request.scale = SW_SCALE_LOG_PROBABILITY;
     status = sw_text_plan_make(setup, call->task, &job->question, &posing, &job->arena, &job->plan,
                                error);
     if (status == SHAPWISE_OK)
@@ -277,6 +280,11 @@ static shapwise_status check_task(const sw_text_setup *setup, shapwise_task task
                        "the %s baseline has no stand-ins to diagnose; use --baseline random, "
                        "conditional or mask",
                        setup->rules.baseline->name);
+    if ((diagnoses || asymmetric) && setup->rules.classifier->towers)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "%s needs a probability, and %s gives a similarity; explain a classifier of "
+                       "its embeddings, by --head",
+                       diagnoses ? "a diagnosis" : "the asymmetric index", setup->model->name);
     if ((diagnoses || asymmetric) && !sw_link_gives_probability(setup->rules.classifier->link))
         return sw_fail(error, SHAPWISE_USAGE,
                        "%s needs a probability, which %s does not give; use --activation sigmoid "

@@ -33,7 +33,7 @@ static sw_unit choose_unit(const char *option, const sw_row *row)
 
 /* Whether the words are too many for the calls, and the user has left the players to us. */
 static bool needs_longer_players(const shapwise_options *options, shapwise_task task,
-                                 const sw_text_plan *plan)
+                                 const sw_question *question, const sw_text_plan *plan)
 {
     const uint64_t calls = options->budget ? options->budget : plan->calls;
     const uint64_t served = calls / plan->fewest;
@@ -43,7 +43,7 @@ static bool needs_longer_players(const shapwise_options *options, shapwise_task 
         task != SHAPWISE_DIAGNOSE && (options->samples || sw_chosen(options->estimator, "exact"));
 
     /* Means over texts need every word, whether it matters or not. */
-    if (options->unit || work_is_set || options->summary || sw_audits(options))
+    if (question->unit || work_is_set || options->summary || sw_audits(options))
         return false;
 
     /* One player would explain nothing: the estimator says what budget the words need. */
@@ -136,13 +136,18 @@ shapwise_status sw_text_plan_make(const sw_text_setup *setup, shapwise_task task
                                         [SW_UNIT_SENTENCE] = "sentence",
                                         [SW_UNIT_GIVEN] = "given"};
     const sw_row *row = question->row;
-    const sw_unit unit = choose_unit(setup->options->unit, row);
+    const sw_unit unit = choose_unit(question->unit, row);
+    const bool generates = question->classifier->task->generates;
     sw_text_rules rules = setup->rules;
 
     rules.classifier = question->classifier;
-    *plan = (sw_text_plan){.text = {.row = row, .unit = unit, .tokens = question->tokens},
-                           .unit = names[unit],
-                           .fewest = task == SHAPWISE_DIAGNOSE ? 16 : 8};
+    *plan =
+        (sw_text_plan){.text = {.row = row, .unit = unit, .tokens = question->tokens},
+                       .unit = generates && unit == SW_UNIT_GIVEN ? "source" : names[unit],
+                       .fewest = task == SHAPWISE_DIAGNOSE ? 16
+                                 : generates               ? 4
+                                                           : 8,
+                       .side_limit = rules.classifier->towers ? rules.classifier->max_tokens : 0};
 
     shapwise_status status =
         sw_players_find(row, &plan->text.tokens, unit, arena, &plan->text.players, error);
@@ -150,7 +155,7 @@ shapwise_status sw_text_plan_make(const sw_text_setup *setup, shapwise_task task
     if (status != SHAPWISE_OK)
         return status;
     plan->calls = affordable_calls(rules, task, &plan->text);
-    if (needs_longer_players(setup->options, task, plan))
+    if (needs_longer_players(setup->options, task, question, plan))
         status = lengthen_players(setup, task, question, work, arena, plan, error);
     return status ? status : mark_players(rules.classifier, &plan->text, arena, error);
 }

@@ -26,6 +26,8 @@ shapwise_status sw_task_check_options(const shapwise_model *model, const shapwis
 {
     const sw_task *task = sw_text_model_classifier(model)->task;
 
+    if (task->generates)
+        return sw_generation_check_options(options, error);
     if (options->span && !sw_task_has_spans(task))
         return sw_fail(
             error, SHAPWISE_USAGE,
@@ -70,6 +72,7 @@ shapwise_status sw_question_pose(const shapwise_model *model, const shapwise_opt
             outputs[t] = targets->predicted[number];
     *question = (sw_question){.row = row,
                               .classifier = classifier,
+                              .unit = options->unit,
                               .names = model->signature.outputs,
                               .n_targets = targets->count,
                               .outputs = outputs};
@@ -117,6 +120,7 @@ void sw_question_to_record(const sw_question *question, size_t output, shapwise_
                            shapwise_record *record)
 {
     const sw_text_span span = question->spans ? question->spans[output] : (sw_text_span){0};
+    const bool generates = question->classifier->task->generates;
     sw_builder object = {0};
 
     record->output = sw_arena_strdup(&results->arena, question->names[output]);
@@ -127,8 +131,12 @@ void sw_question_to_record(const sw_question *question, size_t output, shapwise_
     sw_put_members(&object, record->details);
     if (question->held)
         sw_put_string(&object, "held", question->held == SW_HOLD_FIRST ? "text" : "text_pair");
+    if (generates) {
+        sw_put_string(&object, "query", question->row->query);
+        sw_put_string(&object, "response", question->row->response);
+    }
     if (span.end) {
-        sw_open_object(&object, "span");
+        sw_open_object(&object, generates ? "response_span" : "span");
         sw_put_count(&object, "start", span.start);
         sw_put_count(&object, "end", span.end);
         if (question->row->text_pair)

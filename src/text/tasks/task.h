@@ -24,6 +24,7 @@ typedef struct {
     const sw_classifier *classifier; /* the model's, or the row's own: this one scores its game */
     sw_tokens tokens;                /* some may be `held` */
     sw_hold held;
+    const char *unit; /* the option, unless the task reads it otherwise */
 
     const char *const *names;  /* [classifier->n_outputs] */
     const sw_text_span *spans; /* NULL, or the same; an empty one stands for none */
@@ -46,6 +47,10 @@ struct sw_task {
     const char *name;
     sw_head head; /* what the model must compute */
     sw_hold hold; /* of a pair, by default */
+
+    /* It scores a response. Calls are then very dear, few players matter, and the spans of a
+     * question lie in the response. */
+    bool generates;
 
     /* The functions may be NULL. The first tells whether it is the default for its head, where that
      * serves several tasks. The second runs before weights are fetched, and only for files. */
@@ -125,6 +130,11 @@ shapwise_status sw_question_of_record(const shapwise_model *model, const shapwis
 /* Gives a record its `output`, and adds "held" and "span" to its `details`. Check the arena. */
 void sw_question_to_record(const sw_question *question, size_t output, shapwise_results *results,
                            shapwise_record *record);
+
+/* ---- generation.c ---- */
+
+/* Refuses the options that mean nothing for a language model. */
+shapwise_status sw_generation_check_options(const shapwise_options *options, shapwise_error *error);
 
 /* ---- predict.c ---- */
 
