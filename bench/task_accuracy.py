@@ -81,7 +81,7 @@ def train_head(bench: Bench, path: Path) -> None:
     lines = lines_of(bench, "text/sst2/train.tsv")[:128]
     encoder = shapwise.Explainer(ENCODER, head=lambda rows: rows, threads=bench.threads)
     embeddings = encoder.predict([line["text"] for line in lines])
-    head = LogisticRegression(C=30).fit(embeddings, [line["label"] for line in lines])
+    head = LogisticRegression(alpha=1 / 30).fit(embeddings, [line["label"] for line in lines])
     shapwise.save_model(head, path)
 
 

@@ -70,7 +70,7 @@ def test_crossing_stays_in_f32():
 
 def test_a_real_head_from_python_and_from_the_command(build, tmp_path):
     model = SentenceTransformer(MINILM, device="cpu")
-    head = LogisticRegression(C=100).fit(model.encode(TEXTS), LABELS)
+    head = LogisticRegression().fit(model.encode(TEXTS), LABELS)
     shapwise.save_model(head, tmp_path / "head.safetensors")
     command = [build / "shapwise", "explain", "--model", MINILM, "--format", "jsonl"]
     command += ["--head", tmp_path / "head.safetensors", "--text", "great fun"]
