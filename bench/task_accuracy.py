@@ -19,6 +19,7 @@ import shapwise
 from bench.harness import Bench
 
 PLAYERS, GAMES, SEEDS = 9, 10, 40
+FEWER = 8  # players, for the larger models
 ENCODER, HEAD = "sentence-transformers/all-MiniLM-L6-v2", "head.safetensors"
 
 Row = dict[str, str]
@@ -34,12 +35,12 @@ class Task(NamedTuple):
 
 def with_a_name(line: Row) -> Row | None:
     text = line["text"]
-    fits = PLAYERS < len(text.split()) <= PLAYERS + 4 and re.search(r" [A-Z][a-z]", text)
+    fits = FEWER < len(text.split()) <= FEWER + 4 and re.search(r" [A-Z][a-z]", text)
     return {"text": text} if fits else None
 
 
 def as_context(line: Row) -> Row | None:
-    fits = len(line["text_pair"].split()) < PLAYERS - 1
+    fits = len(line["text_pair"].split()) < FEWER - 1
     return {"text": "Who is there?", "text_pair": line["text_pair"]} if fits else None
 
 
@@ -65,9 +66,10 @@ TASKS = {
         "text/snips/test.tsv",
         lambda line: {"text": line["text"]},
         ("label", "music", "label", "travel", "template", "About {}"),
+        FEWER,
     ),
-    "entities": Task("dslim/bert-base-NER", "text/sst2/dev.tsv", with_a_name),
-    "answers": Task("distilbert-base-cased-distilled-squad", "text/snli/dev.tsv", as_context),
+    "entities": Task("dslim/bert-base-NER", "text/sst2/dev.tsv", with_a_name, players=FEWER),
+    "answers": Task("distilbert-base-cased-distilled-squad", "text/snli/dev.tsv", as_context, players=FEWER),
 }
 
 
