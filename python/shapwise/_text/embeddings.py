@@ -48,10 +48,9 @@ class _Network(LiveModel):
     def labels(self) -> tuple[str, ...]:
         return heads.numbered(self._width).names
 
-    def logits(self, inputs: Mapping[str, Any]) -> Floats:
+    def forward(self, inputs: Mapping[str, Any]) -> Any:
         features = {name: cells.to(self.model.device) for name, cells in inputs.items()}
-        embeddings = self.holder(features)["sentence_embedding"][:, : self._width]
-        return np.asarray(embeddings.cpu().double().numpy())
+        return self.holder(features)["sentence_embedding"][:, : self._width]
 
 
 def _prompt(holder: Any, option: str | None) -> str:
