@@ -14,6 +14,7 @@ from ._tables import is_instance
 from ._tabular import TableModel
 from ._tabular.function import FunctionModel
 from ._text import embeddings, routes
+from ._text.prompts import open_prompts
 from ._text.strings import open_strings
 from ._text.texts import TextModel
 from ._trees.live import open_exact
@@ -45,6 +46,8 @@ def open_model(
         return members[0] if len(members) == 1 else Ensemble(members, options.get("model_name"))
     if is_instance(model, "lightgbm", "CVBooster"):
         raise TypeError("a CVBooster has no one prediction; give its .boosters, for their mean")
+    if prompted := open_prompts(model, options, member):
+        return prompted
     if encoder := embeddings.open_in_memory(model, options, progress):
         return encoder
     in_memory = routes.find_in_memory(model, options)
