@@ -69,7 +69,9 @@ TASKS = {
         FEWER,
     ),
     "entities": Task("dslim/bert-base-NER", "text/sst2/dev.tsv", with_a_name, players=FEWER),
-    "answers": Task("distilbert-base-cased-distilled-squad", "text/snli/dev.tsv", as_context, players=FEWER),
+    "answers": Task(
+        "distilbert-base-cased-distilled-squad", "text/snli/dev.tsv", as_context, players=FEWER
+    ),
 }
 
 

@@ -73,13 +73,21 @@ def test_a_real_head_from_python_and_from_the_command(build, tmp_path):
     head = LogisticRegression().fit(model.encode(TEXTS), LABELS)
     shapwise.save_model(head, tmp_path / "head.safetensors")
     command = [build / "shapwise", "explain", "--model", MINILM, "--format", "jsonl"]
-    command += ["--head", tmp_path / "head.safetensors", "--text", "great fun"]
+    command += [
+        "--head",
+        tmp_path / "head.safetensors",
+        "--text",
+        "great fun",
+        "--baseline",
+        "delete",
+    ]
     lines = [json.loads(subprocess.check_output(command))]
     for given in (MINILM, model):
-        lines += shapwise.Explainer(given, head=head, route="native")("great fun").lines
+        lines += shapwise.Explainer(given, head=head, baseline="delete")("great fun").lines
     chances = head.predict_proba(model.encode(["", "great fun"]))[:, -1]
     for line in lines:
         assert (line["output"], line["method"]["task"]) == ("up", "embedding-head")
+        assert line["method"]["route"] == "native"
         np.testing.assert_allclose([line["base"], line["prediction"]], chances, rtol=0, atol=1e-4)
 
 
