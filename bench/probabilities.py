@@ -7,7 +7,10 @@ from bench.harness import Bench
 from bench.trees_data import census, explain_command
 
 ROWS = 200
-MODELS = {"xgboost": "XGBoost, 200 trees of depth 6", "lightgbm": "LightGBM, 200 trees of 63 leaves"}
+MODELS = {
+    "xgboost": "XGBoost, 200 trees of depth 6",
+    "lightgbm": "LightGBM, 200 trees of 63 leaves",
+}
 
 
 def seconds_to_unit_error(command: list[object]) -> float:
@@ -23,11 +26,15 @@ def run(bench: Bench) -> None:
     for name, model in MODELS.items():
         path = explain_command(bench, name, 1)[-1]
         for count in (100, 10_000):
-            x[:count].to_csv(background := bench.cache / "probabilities-background.csv", index=False)
+            x[:count].to_csv(
+                background := bench.cache / "probabilities-background.csv", index=False
+            )
             command = [bench.build / "bin/bench_walks", path, background, rows]
             walks, plain = bench.race_reported(
                 partial(seconds_to_unit_error, command),
                 partial(seconds_to_unit_error, [*command, "plain"]),
             )
             work = f"Probabilities of {model}, {count:,} background rows, one thread"
-            bench.at_least(f"{work}: less time to the same error", plain.median / walks.median, 5, "x")
+            bench.at_least(
+                f"{work}: less time to the same error", plain.median / walks.median, 5, "x"
+            )

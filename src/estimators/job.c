@@ -236,7 +236,7 @@ bool sw_job_walk(sw_job *job, size_t count, const size_t *ranks, const uint64_t 
     if (sw_job_check(job, &arena))
         job->status =
             game->walk(game->context, &(sw_game_walks){count, ranks, draws}, raw, job->error);
-    for (size_t k = 0; job->status == SHAPWISE_OK && k < count; k++) {
+    for (size_t k = 0; draws && job->status == SHAPWISE_OK && k < count; k++) {
         for (size_t c = 0; c < job->n_channels; c++) {
             double worth = 0;
 

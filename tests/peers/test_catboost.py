@@ -63,7 +63,12 @@ def draw_case(dice):
     kind = dice.pick(*LOSSES)
     loss = dice.pick(*LOSSES[kind])
     settings = {"depth": dice.pick(1, 3, 4), "nan_mode": dice.pick("Min", "Max")}
-    settings |= {"iterations": 8, "max_ctr_complexity": 3, "model_size_reg": 0, "cat_features": labelled}
+    settings |= {
+        "iterations": 8,
+        "max_ctr_complexity": 3,
+        "model_size_reg": 0,
+        "cat_features": labelled,
+    }
     settings |= dice.pick(
         {},
         {},
@@ -156,9 +161,13 @@ def expected_leaf(node, row, present):
     """A JSON tree's mean leaf, given the present columns, and its weight."""
     if "split" not in node:
         return np.array(node["value"]), node["weight"]
-    (left, n_left), (right, n_right) = (expected_leaf(node[s], row, present) for s in ("left", "right"))
+    (left, n_left), (right, n_right) = (
+        expected_leaf(node[s], row, present) for s in ("left", "right")
+    )
     column = node["split"]["float_feature_index"]
-    share = row[column] > node["split"]["border"] if present[column] else n_right / (n_left + n_right)
+    share = (
+        row[column] > node["split"]["border"] if present[column] else n_right / (n_left + n_right)
+    )
     return left + share * (right - left), n_left + n_right
 
 
@@ -170,7 +179,9 @@ def test_uneven_trees_equal_brute_force(policy, tmp_path):
     model.fit(rows, np.digitize(rows[:, 0] * rows[:, 1] + rows[:, 2], [-0.5, 0.5]))
     model.save_model(tmp_path / "model.json", format="json")
     trees = json.loads((tmp_path / "model.json").read_text())["trees"]
-    for row, ours in zip(rows, shapwise.Explainer(model, target=2, scale="raw")(rows[:4]), strict=False):
+    for row, ours in zip(
+        rows, shapwise.Explainer(model, target=2, scale="raw")(rows[:4]), strict=False
+    ):
         worths = {
             mask: sum(expected_leaf(tree, row, mask)[0][2] for tree in trees)
             for mask in itertools.product((0, 1), repeat=4)
@@ -194,7 +205,13 @@ def fitted():
     early = rows.town < "c"
     signal = early * (rows.plan % 2) + ~early * (rows["size"] > 0) + rows.new * (rows.plan > 1)
     model = cb.CatBoostClassifier(
-        25, depth=4, max_ctr_complexity=3, model_size_reg=0, nan_mode="Max", cat_features=[1, 2, 3], **QUIET
+        25,
+        depth=4,
+        max_ctr_complexity=3,
+        model_size_reg=0,
+        nan_mode="Max",
+        cat_features=[1, 2, 3],
+        **QUIET,
     )
     model.fit(rows, np.where(signal + random.normal(0, 0.4, 900) > 0.7, "yes", "no"))
     rows.loc[1, "town"] = "unheard of"
@@ -331,7 +348,7 @@ def test_texts_and_embeddings_are_refused_by_name(kind, tmp_path):
     model = cb.CatBoostClassifier(2, depth=2, **{f"{kind}_features": ["note"]}, **QUIET)
     model.fit(rows, ["good" in text for text in texts]).save_model(tmp_path / "model.cbm")
     for given in (model, tmp_path / "model.cbm"):
-        with pytest.raises(ValueError, match=f"\"note\".? is CatBoost's {kind} feature"):
+        with pytest.raises(ValueError, match=f'"note".? is CatBoost\'s {kind} feature'):
             shapwise.Explainer(given)
 
 

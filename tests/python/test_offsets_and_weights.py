@@ -202,6 +202,8 @@ def test_sampled_probabilities_are_unbiased_and_their_intervals_hold(count, weig
     ours = shapwise.Explainer(model, rows[:count], estimator="permutation", budget=1200, **options)
     result = ours(rows[-100:])
     np.testing.assert_allclose(result.values.sum(axis=1), truth.values.sum(axis=1), atol=1e-9)
-    assert np.mean((result.low - 1e-12 <= truth.values) & (truth.values <= result.high + 1e-12)) > 0.92
+    assert (
+        np.mean((result.low - 1e-12 <= truth.values) & (truth.values <= result.high + 1e-12)) > 0.92
+    )
     errors = result.values - truth.values
     assert (np.abs(errors.sum(axis=0)) < 4 * np.sqrt((result.se**2).sum(axis=0))).all()

@@ -88,7 +88,9 @@ def _convert(model: Any, rows: Any) -> Converted:
     )
 
 
-def _margins(model: Any, factor: float, two_classes: bool, rows: Any, offsets: Floats | None = None) -> Floats:
+def _margins(
+    model: Any, factor: float, two_classes: bool, rows: Any, offsets: Floats | None = None
+) -> Floats:
     """LightGBM leaves it to its user to add an init_score to the predictions."""
     scores = by_output(_booster(model).predict(rows, raw_score=True))
     return factor * by_output(scores if offsets is None else scores + offsets, two_classes)

@@ -89,7 +89,9 @@ def _convert(model: Any, rows: Any) -> Converted:
     )
 
 
-def _margins(model: Any, iterations: str | None, two_classes: bool, rows: Any, offsets: Floats | None = None) -> Floats:
+def _margins(
+    model: Any, iterations: str | None, two_classes: bool, rows: Any, offsets: Floats | None = None
+) -> Floats:
     import xgboost
 
     booster = _booster(model)
@@ -104,7 +106,9 @@ def _margins(model: Any, iterations: str | None, two_classes: bool, rows: Any, o
         margins = xgboost.XGBModel.predict(model, rows, base_margin=offsets, **options)
         return by_output(margins, two_classes)
     types = None if hasattr(rows, "columns") else booster.feature_types
-    matrix = xgboost.DMatrix(rows, base_margin=offsets, feature_types=types, enable_categorical=True)
+    matrix = xgboost.DMatrix(
+        rows, base_margin=offsets, feature_types=types, enable_categorical=True
+    )
     return by_output(model.predict(matrix, **options), two_classes)
 
 

@@ -353,7 +353,9 @@ class TreePipeline(_Live):
     def stored(self, rows: Any) -> _native.Model:
         """A model that follows the steps itself. It must predict any `rows` as the pipeline does."""
         if self.hashed:
-            raise TypeError("a pipeline into CatBoost's categories cannot be saved; explain it live")
+            raise TypeError(
+                "a pipeline into CatBoost's categories cannot be saved; explain it live"
+            )
         table = None if rows is None else self.select(tables.as_table(rows), {})
         saved = recipe.with_recipe(Saved.of_model(self.handle), self.parts, table)
         copied = TableModel(_native.parse("it", saved.to_bytes(), native_options({})), None)

@@ -137,7 +137,8 @@ static bool repeats_a_kind(const json_object *ctrs)
         const bool has_target = strcmp(kind, "Counter") != 0 && strcmp(kind, "FeatureFreq") != 0;
 
         for (size_t j = 0; has_target && j < i; j++)
-            if (!strcmp(kind, sw_json_get_string(json_object_array_get_idx(ctrs, j), "ctr_type", "")))
+            if (!strcmp(kind,
+                        sw_json_get_string(json_object_array_get_idx(ctrs, j), "ctr_type", "")))
                 return true;
     }
     return false;
@@ -279,7 +280,7 @@ static void add_one_hot(describer *d, const sw_catboost_feature *feature)
 
         sw_buffer_add(&d->hashes, &(uint64_t){sw_lookup_mix(0, word)}, sizeof(uint64_t));
         for (size_t entry = 0; entry <= count; entry++)
-            sw_buffer_add(&d->values, &(float){entry == i}, sizeof(float));
+            sw_buffer_add(&d->values, &(float){entry == i ? 1 : 0}, sizeof(float));
         add_tests(d->model, d->n_keys++, (sw_catboost_numbers){1, &border}, false);
     }
 }
