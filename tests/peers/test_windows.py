@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 import transformers as hf
-from tests.peers.tiny_texts import saved, tiny_model, tiny_tokenizer
 
 import shapwise
+from tests.peers.tiny_texts import saved, tiny_model, tiny_tokenizer
 
 LONG = "The plot is fun, but the films was not great. The film is dull. " * 3
 ROWS = {"only_first": [(LONG,), ("fun",), (LONG, "the plot")], "only_second": [("is fun", LONG)]}
