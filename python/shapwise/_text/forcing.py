@@ -64,7 +64,7 @@ class Forcing:
         self._keeps = "logits_to_keep" in takes
         self._cache_name = "cache" if "cache" in takes else "past_key_values"  # the older name
         self.batches, self.shares_prefixes = device.Batches(0), False
-        encoded = [None] * 4
+        encoded: list[Numbers | None] = [None] * 4
         if model.config.is_encoder_decoder:
             encoded = [np.resize(start, size) for size in (7, 8, 8, 8)]
         tails = [start[:3], start[::-1], np.roll(start, 1), start[:5]]

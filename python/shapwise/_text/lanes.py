@@ -21,7 +21,8 @@ from .._progress import Callback
 
 LANES = 8
 
-Item, Score = TypeVar("Item"), TypeVar("Score")
+Item = TypeVar("Item")
+Score = TypeVar("Score")
 _own = threading.local()
 
 
