@@ -10,7 +10,7 @@ from bench.harness import Bench, MissingData, processor
 
 HERE = Path(__file__).parent
 PEERS = """shap shapiq captum onnxruntime torch transformers xgboost-cpu lightgbm scikit-learn
-woodelf-explainer"""
+woodelf-explainer catboost sage-importance sentence-transformers"""
 
 
 def main() -> None:

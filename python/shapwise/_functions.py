@@ -26,7 +26,14 @@ from ._trees.wrappers import NotExact
 
 # What an explainer shares with the run that trained it: how it reads rows, and loads the model.
 _READING_OPTIONS = ("keep", "missing", "decimal", "encoding")
-_SERVING_OPTIONS = (*_READING_OPTIONS, "threads", "outputs", "probabilities", "iterations", "offset")
+_SERVING_OPTIONS = (
+    *_READING_OPTIONS,
+    "threads",
+    "outputs",
+    "probabilities",
+    "iterations",
+    "offset",
+)
 
 
 def info() -> dict[str, Any]:
@@ -34,7 +41,9 @@ def info() -> dict[str, Any]:
     return facts_of(None)
 
 
-def save_model(model: Any, path: str | os.PathLike[str], rows: Any = None, *, offset: Any = None) -> None:
+def save_model(
+    model: Any, path: str | os.PathLike[str], rows: Any = None, *, offset: Any = None
+) -> None:
     """Saves trees or a linear model, and any column-wise steps, as a file that the command reads.
 
     The copy must predict any `rows` as the model does. They also show the columns' types and

@@ -192,10 +192,11 @@ static shapwise_status check_options(const sw_task_source *source, shapwise_erro
                        "leave it out",
                        classifier->task->name);
     if (classifier->max_tokens >= MOST_TOKENS)
-        return sw_fail(error, SHAPWISE_USAGE,
-                       "%s reads its texts whole, so a window has no length; leave out --windows, or "
-                       "give a function of strings a --max-length in characters",
-                       source->model->name);
+        return sw_fail(
+            error, SHAPWISE_USAGE,
+            "%s reads its texts whole, so a window has no length; leave out --windows, or "
+            "give a function of strings a --max-length in characters",
+            source->model->name);
     if (overlap != UINT64_MAX && overlap >= classifier->max_tokens)
         return sw_fail(error, SHAPWISE_USAGE,
                        "a window has only %zu tokens, and must move on; lower --overlap",

@@ -73,7 +73,8 @@ static void intervals_hold_from_two_calls_a_player(void **state)
     assert_true(scorecard_error(&cards[1]) < scorecard_error(&cards[0]) / 2);
 }
 
-/* With all but one coalition known, little is left to the model, and so this tests its integrals. */
+/* With all but one coalition known, little is left to the model, and so this tests its integrals.
+ */
 static void pairs_hold_and_approach_the_definition(void **state)
 {
     enum { N = 7, PAIRS = N * (N - 1) / 2, RUNS = 8 };
@@ -90,8 +91,8 @@ static void pairs_hold_and_approach_the_definition(void **state)
             sw_interactions found;
             double truth[PAIRS];
 
-            assert_ok(sw_estimate_interactions(&table.game, &request, SW_INTERACTION_SHAPLEY, &arena,
-                                               &found, &test_error));
+            assert_ok(sw_estimate_interactions(&table.game, &request, SW_INTERACTION_SHAPLEY,
+                                               &arena, &found, &test_error));
             assert_string_equal(found.estimate.estimator, "sparse");
             for (size_t p = 0; p < PAIRS; p++)
                 truth[p] = brute_interaction(table.raw, N, found.from[p], found.to[p]);

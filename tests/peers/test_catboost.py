@@ -57,7 +57,7 @@ def number_column(dice, levels, gaps):
 
 
 def draw_case(dice):
-    makers = [number_column] + dice.pick([], [label_column], [label_column] * 2)
+    makers = [number_column, *dice.pick([], [label_column], [label_column] * 2)]
     frame, signal = differential.draw_table(dice, makers)
     labelled = [name for name in frame if frame[name].dtype.kind != "f"]
     kind = dice.pick(*LOSSES)
@@ -191,7 +191,7 @@ def test_uneven_trees_equal_brute_force(policy, tmp_path):
 
 @pytest.fixture(scope="module")
 def fitted():
-    """A model whose statistics combine labels with labels, with a one-hot test and with a border."""
+    """A model whose statistics combine labels with labels, a one-hot test and a border."""
     random = np.random.default_rng(0)
     rows = pd.DataFrame(
         {

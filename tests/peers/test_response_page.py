@@ -31,7 +31,11 @@ def test_choosing_a_sentence_lights_up_its_sources(show):
 
 
 def test_each_response_is_one_row_of_the_list_and_stays_text(show):
-    other = {"context": ["<b>Rome</b>"], "query": "<img src=x>", "response": "</script> 😀 Hi. Rome."}
+    other = {
+        "context": ["<b>Rome</b>"],
+        "query": "<img src=x>",
+        "response": "</script> 😀 Hi. Rome.",
+    }
     page = show(explainer()([ROW, other]).lines, width=380)
     assert len(page.each(".rows li")) == 2 and page.each(".summary") == []
     page.run("document.querySelectorAll('.rows li')[1].click()")
@@ -44,5 +48,7 @@ def test_a_long_context_opens_into_words(show):
     context = [*(f"Shop {i} sells hats." for i in range(30)), SOURCES[0]]
     page = show(explainer(unit="word")({**ROW, "context": context, "span": "Rome"}).lines)
     assert lit(page, "raises") == ["Rome"]
-    page.call("Runtime.evaluate", expression="new Promise(requestAnimationFrame)", awaitPromise=True)
+    page.call(
+        "Runtime.evaluate", expression="new Promise(requestAnimationFrame)", awaitPromise=True
+    )
     assert page.each(".sides .text", "scrollTop")[1] > 0  # it was out of sight

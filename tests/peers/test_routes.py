@@ -118,9 +118,7 @@ def test_other_architectures_match_brute_force(kind, baseline, route, tmp_path):
     np.testing.assert_allclose(row.values, brute_force(logit, 3), atol=1e-5)
     model.save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
-    by_path = pickle.loads(
-        pickle.dumps(shapwise.Explainer(tmp_path, **options, route=route))
-    )
+    by_path = pickle.loads(pickle.dumps(shapwise.Explainer(tmp_path, **options, route=route)))
     np.testing.assert_allclose(by_path("plot is fun").values[0], row.values, atol=1e-5)
     if kind == "bart":
         with pytest.raises(ValueError, match="natively"):

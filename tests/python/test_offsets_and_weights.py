@@ -188,18 +188,18 @@ def test_bad_weights_are_refused(boosted, weights, words):
         shapwise.Explainer(boosted, ROWS[:3], background_weights=weights)
 
 
-@pytest.mark.parametrize("count", [1, 30, 300])
+@pytest.mark.parametrize("count", [1, 30, 700])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_sampled_probabilities_are_unbiased_and_their_intervals_hold(count, weighted):
-    """Whole walks, one way and both, against enumeration."""
+    """Whole walks at the default budget, both ways and, for the most rows, one way."""
     random = np.random.default_rng(count)
-    rows = random.normal(size=(600, 7))
+    rows = random.normal(size=(800, 7))
     model = xgb.XGBClassifier(**SMALL | {"n_estimators": 20})
     model.fit(rows, rows[:, :4].sum(axis=1) + rows[:, 4:].prod(axis=1) > 0)
     options = {"scale": "probability", "threads": 1}
     options["background_weights"] = random.lognormal(size=count) if weighted else None
     truth = shapwise.Explainer(model, rows[:count], estimator="exact", **options)(rows[-100:])
-    ours = shapwise.Explainer(model, rows[:count], estimator="permutation", budget=1200, **options)
+    ours = shapwise.Explainer(model, rows[:count], estimator="permutation", **options)
     result = ours(rows[-100:])
     np.testing.assert_allclose(result.values.sum(axis=1), truth.values.sum(axis=1), atol=1e-9)
     assert (

@@ -19,7 +19,11 @@ SOURCES = [
     "Carl plays chess.",
     "Some say Paris.",
 ]
-ROW = {"context": SOURCES, "query": "Who? {context}", "response": "In Rome. Ben plays chess, naïvely."}
+ROW = {
+    "context": SOURCES,
+    "query": "Who? {context}",
+    "response": "In Rome. Ben plays chess, naïvely.",
+}
 
 
 def chance(token, prompt):
@@ -112,7 +116,10 @@ def test_a_plain_text_is_played_by_its_sentences_and_closes_up():
 
 
 def test_sources_open_into_sentences_and_words():
-    assert explainer(unit="sentence")(ROW)[0].feature_names[1:3] == ["Ben sells bread.", "He is tall."]
+    assert explainer(unit="sentence")(ROW)[0].feature_names[1:3] == [
+        "Ben sells bread.",
+        "He is tall.",
+    ]
     long = {**ROW, "span": "Rome", "context": [f"Shop {i} sells hats." for i in range(30)]}
     long["context"][17] = SOURCES[0]
     row = explainer(unit="word")(long)[0]
@@ -141,7 +148,9 @@ def test_many_sources_take_few_calls():
 
 def test_a_budget_too_small_to_tell_says_so():
     def erratic(prompts, response):
-        return [[(response, -np.random.default_rng(list(p.encode())).exponential())] for p in prompts]
+        return [
+            [(response, -np.random.default_rng(list(p.encode())).exponential())] for p in prompts
+        ]
 
     row = explainer(erratic, budget=24)({**ROW, "span": "In", "context": list("abcdefghijkl")})[0]
     assert "too wide to rank" in row.notes[0]
@@ -235,7 +244,9 @@ def test_rows_come_from_frames_and_results_go_to_files(tmp_path):
     results = pickle.loads(pickle.dumps(explainer(keep="id")))(frame)
     results.save(tmp_path / "r.jsonl")
     lines = [json.loads(line) for line in (tmp_path / "r.jsonl").read_text().splitlines()]
-    assert [(line["keep"]["id"], len(line["features"])) for line in lines] == [(7, 5)] * 2 + [(8, 0)] * 2
+    assert [(line["keep"]["id"], len(line["features"])) for line in lines] == [(7, 5)] * 2 + [
+        (8, 0)
+    ] * 2
     assert shapwise.load(tmp_path / "r.jsonl").lines == results.lines
 
 

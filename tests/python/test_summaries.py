@@ -211,6 +211,22 @@ def test_a_partly_paired_changes_interval_holds_it(load):
     assert 0.93 < ((found["low"] < 1) & (found["high"] > 1)).mean() < 0.97
 
 
+@pytest.mark.parametrize("n_distinct", [3, 60])
+def test_rows_that_are_equal_by_chance_are_not_paired(load, n_distinct):
+    generator = np.random.default_rng(10)
+    effects = generator.normal(size=n_distinct)
+    drawn = generator.integers(n_distinct, size=(2, 60))
+    first, second = (
+        load([line(i, [("a", effects[k])], f"#{k}") for i, k in enumerate(own)], name)
+        for own, name in zip(drawn, "ab", strict=True)
+    )
+    found = table(shapwise.compare(first, second)).loc["a"]
+    welch = stats.ttest_ind(*effects[drawn[::-1]], equal_var=False)
+    assert (found["low"], found["high"]) == pytest.approx(welch.confidence_interval())
+    assert found["paired"] == 0
+    assert table(shapwise.compare(first, first)).loc["a", "paired"] == 60
+
+
 def test_a_column_whose_size_changed_is_found(load):
     cells = np.random.default_rng(7).normal(size=(50, 2))
     cells -= cells.mean(0)

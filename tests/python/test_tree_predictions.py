@@ -342,7 +342,9 @@ def check_labels(model):
 
     recoded = frame.copy()
     for name in ("size", "city", "branch"):
-        recoded[name] = frame[name].cat.reorder_categories(frame[name].cat.categories[::-1])
+        # A copy: XGBoost 3.2 ignores a view's strides, and reads past the numeric categories.
+        backwards = frame[name].cat.categories[::-1].copy(deep=True)
+        recoded[name] = frame[name].cat.reorder_categories(backwards)
     if isinstance(model, xgb.XGBModel) and release(xgb) < (3, 4):
         with pytest.raises(ValueError, match="garbles labels"):
             predict(model, recoded)

@@ -145,7 +145,7 @@ static void check_plan(const char *settings, double affordable, const char *unit
     flops = SW_DEFAULT_ARITHMETIC / affordable;
 
     const sw_row row = {.text = sw_buffer_text(&words)};
-    sw_question question = {.row = &row, .classifier = &counting};
+    sw_question question = {.row = &row, .classifier = &counting, .unit = options->unit};
 
     assert_ok(
         counting.kind->encode(&counting, row.text, NULL, &arena, &question.tokens, &test_error));

@@ -28,7 +28,8 @@ static shapwise_status explain(int fails, shapwise_results **results)
     status = status ? status : shapwise_explainer_create(model, NULL, NULL, &explainer, error);
     status = status ? status : shapwise_rows_create(&rows, error);
     for (int row = 0; row < 2 && !status; row++)
-        status = shapwise_rows_add_text(rows, "It rains. It is cold.\n\nShe is in Rome.", NULL, error);
+        status =
+            shapwise_rows_add_text(rows, "It rains. It is cold.\n\nShe is in Rome.", NULL, error);
     status = status ? status : shapwise_rows_set_words(rows, 0, sources, 2, error);
     status = status ? status : shapwise_rows_set_response(rows, 0, "Where?", "Rome. Yes.", error);
     if (status == SHAPWISE_OK)

@@ -62,7 +62,7 @@ def set_weights(rows: _native.Rows, options: Options) -> None:
 
 
 def _hashed_label(cell: Any) -> str:
-    """CatBoost reads True as 1. It refuses floats, but a gap in a table turns integers into them."""
+    """CatBoost reads True as 1. It refuses floats, which a gap makes of a table's integers."""
     is_number = isinstance(cell, Real | Decimal | np.bool_) and math.isfinite(cell)
     return str(int(cell)) if is_number and cell == int(cell) else tables.text_of(cell)
 

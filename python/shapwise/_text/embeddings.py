@@ -114,7 +114,7 @@ class _Encoder:
         if pair is None:
             return np.asarray(first[0])
         second = self.embed([pair], self.prompts[1])
-        return np.asarray(self.holder.similarity(first, second), float)[0]
+        return np.asarray(self.holder.similarity(first, second)[0], float)
 
     def embed_prompted(self, texts: list[str]) -> Floats:
         """For texts that start with their prompts, which the model may keep from its pooling."""
@@ -302,7 +302,7 @@ def _open_setfit(model: Any, options: Options, progress: Callback | None) -> _Ro
     if options.get("head") is not None:
         raise ValueError("a SetFitModel has its own head; leave out head=, or give its model_body")
     head, labels = model.model_head, model.labels
-    classes = getattr(head, "classes_", None)
+    classes: Any = getattr(head, "classes_", None)
     if labels and np.ndim(classes) == 1 and not model.multi_target_strategy:
         classes = np.asarray(classes)
         labels = [labels[k] for k in classes] if classes.dtype.kind in "iu" else None

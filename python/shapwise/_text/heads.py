@@ -19,7 +19,7 @@ from .._tables import is_instance
 def _table_model(
     name: str, width: int, outputs: Outputs, score: Callable[[Floats], Floats]
 ) -> _native.Model:
-    def call(cells: bytes) -> Floats:
+    def call(cells: bytearray) -> Floats:
         return score(np.frombuffer(cells).reshape(-1, width))
 
     return _native.table_function(

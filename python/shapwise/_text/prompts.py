@@ -24,7 +24,7 @@ TEMPLATE = "{context}\n\n{query}"
 _FIELDS = re.compile(r"\{(context|query)\}")
 _OF_TRANSFORMERS = ("tokenizer", "chat_template", "max_new_tokens")
 _OF_CLASSIFIERS = """activation aggregation head label multi_label outputs overlap pair_column
-pair_prompt precision probabilities prompt revision route text_column windows""".split()
+pair_prompt precision probabilities prompt revision route text_column windows"""
 _ROUNDING = 1e-3  # how far above 0 an engine may leave a log-probability
 
 
@@ -76,7 +76,9 @@ def _sum_by_span(scores: Floats, tokens: Numbers, spans: Numbers, response: str)
     starts, ends = tokens.T.copy()
     for i, (start, end) in enumerate(tokens.tolist()):
         if not response[start:end].strip():
-            starts[i] = min(len(response) - len(response[start:].lstrip()), len(response.rstrip()) - 1)
+            starts[i] = min(
+                len(response) - len(response[start:].lstrip()), len(response.rstrip()) - 1
+            )
             ends[i] = starts[i] + 1
     overlaps = (starts[:, None] < spans[:, 1]) & (ends[:, None] > spans[:, 0])
     owners = np.where(overlaps.any(axis=1), overlaps.argmax(axis=1), -1)
@@ -227,7 +229,9 @@ class PromptModel(Model):
 def open_prompts(model: Any, options: Options, member: bool) -> PromptModel | None:
     """None unless the model generates, or the task says that a function stands for one."""
     task, own = options.get("task"), is_language_model(model)
-    given = [k for k, v in options.items() if v is not None and not (type(v) is str and v == "auto")]
+    given = [
+        k for k, v in options.items() if v is not None and not (type(v) is str and v == "auto")
+    ]
     if not (task == "generation" or (own and "task" not in given)):
         for name in set(given) & {"chat_template", "max_new_tokens"}:
             raise ValueError(f"{name}= is for a language model; leave it out")
@@ -240,7 +244,7 @@ def open_prompts(model: Any, options: Options, member: bool) -> PromptModel | No
             "load it with AutoModelForCausalLM or AutoModelForSeq2SeqLM"
         )
     for name in given:
-        if name in _OF_CLASSIFIERS or (name in _OF_TRANSFORMERS and not own):
+        if name in _OF_CLASSIFIERS.split() or (name in _OF_TRANSFORMERS and not own):
             kind = "language model" if own else "function of prompts"
             raise ValueError(f"{name}= does not serve a {kind}; leave it out")
     if not own:

@@ -87,7 +87,7 @@ def _span_of(span: Any) -> tuple[str | None, int, int]:
         return _encode(span).decode(), 0, 0
     edges = (span.get("start"), span.get("end")) if isinstance(span, Mapping) else span
     edges = list(edges) if isinstance(edges, Iterable) else []
-    if len(edges) != 2 or not all(isinstance(edge, Integral) and edge >= 0 for edge in edges):
+    if len(edges) != 2 or not all(isinstance(e, Integral) and int(e) >= 0 for e in edges):
         raise ValueError(f"span cannot be {span!r:.40}; give a text, or its (start, end)")
     return None, int(edges[0]), int(edges[1])
 

@@ -351,7 +351,7 @@ class TreePipeline(_Live):
         return open_pipeline(self.source, sample, {"iterations": self.iterations})
 
     def stored(self, rows: Any) -> _native.Model:
-        """A model that follows the steps itself. It must predict any `rows` as the pipeline does."""
+        """A model that follows the steps itself. It must predict `rows` as the pipeline does."""
         if self.hashed:
             raise TypeError(
                 "a pipeline into CatBoost's categories cannot be saved; explain it live"

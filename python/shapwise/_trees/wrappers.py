@@ -283,7 +283,7 @@ def _opened(part: Converted) -> Saved:
 
 
 def raw_scorer(model: Any, iterations: str | None = None) -> Callable[..., Floats]:
-    """As `_trees.raw_scorer`. At each call it finds the members anew, since a refit replaces them."""
+    """As `_trees.raw_scorer`. Each call finds the members anew, since a refit replaces them."""
     scorers: dict[int, tuple[Any, Callable[..., Floats]]] = {}
 
     def score(part: Any, rows: Any, **more: Any) -> Floats:

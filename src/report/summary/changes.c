@@ -125,6 +125,13 @@ static void add_pairs(const stored_row *row, const sw_summary_group *group, sw_a
     }
 }
 
+static bool has_group(const stored_row *chain, size_t group)
+{
+    while (chain && chain->group != group)
+        chain = chain->next;
+    return chain != NULL;
+}
+
 void sw_pair_row(sw_summary *summary, sw_summary_group *group, const shapwise_record *record,
                  sw_summary_feature *const *features, size_t count)
 {
@@ -138,8 +145,13 @@ void sw_pair_row(sw_summary *summary, sw_summary_group *group, const shapwise_re
 
         while (*link && !match(&summary->groups[(*link)->group], group))
             link = &(*link)->next;
-        if (!*link)
+        if (!*link) {
+            summary->n_unpaired++;
+            summary->n_repeated += entry && !chain;
             return;
+        }
+        summary->n_unpaired--;
+        summary->n_paired++;
         add_pairs(*link, group, &summary->arena);
         *link = (*link)->next;
     } else {
@@ -147,6 +159,8 @@ void sw_pair_row(sw_summary *summary, sw_summary_group *group, const shapwise_re
 
         if (!row)
             return;
+        summary->n_unpaired++;
+        summary->n_repeated += has_group(chain, group->number);
         row->next = chain;
         chain = row;
     }
@@ -154,6 +168,20 @@ void sw_pair_row(sw_summary *summary, sw_summary_group *group, const shapwise_re
         entry->v = chain;
     else
         summary->arena.failed |= lh_table_insert(summary->first_rows, key, chain) != 0;
+}
+
+/* Rows of two samples can be equal by chance, and pairing those would narrow the intervals wrongly.
+ * That happens about as often as a row repeats within one set. */
+static void drop_chance_pairs(sw_summary *summary)
+{
+    enum { PAIRS_FOR_EACH_REPEAT = 50 };
+
+    if (!summary->n_unpaired || summary->n_repeated * PAIRS_FOR_EACH_REPEAT <= summary->n_paired)
+        return;
+    summary->n_paired = 0;
+    for (size_t i = 0; i < summary->count; i++)
+        for (size_t k = 0; k < summary->groups[i].count; k++)
+            summary->groups[i].features[k].paired = NULL;
 }
 
 /* ---- Testing ---- */
@@ -301,6 +329,7 @@ void sw_find_changes(sw_summary *summary)
                           !total || groups[0].second ? "first" : "second");
         return;
     }
+    drop_chance_pairs(summary);
     for (size_t i = 0; i < total; i++) {
         if (counterpart(summary, &groups[i]) && groups[i].second) {
             const sw_summary_group moved = groups[i];

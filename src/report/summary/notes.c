@@ -176,7 +176,7 @@ const char *sw_summary_key(const sw_summary_group *group, sw_arena *arena)
         sw_buffer_add_text(&key, "Size is the mean absolute value. ");
     sw_buffer_printf(&key, "Intervals, at %g%%, count each %s as one observation%s.",
                      100 * summary->level, row,
-                     group->before && !summary->drift ? ", paired where both have it" : "");
+                     summary->n_paired ? ", paired where both have it" : "");
     if (group->n_tested) {
         sw_buffer_printf(&key,
                          " * marks %zu of the %zu %s that rest on %d or more %ss: they exceed ",

@@ -126,6 +126,8 @@ typedef struct sw_summary {
     bool drift;                  /* the sets are two tables under one model, and are not paired */
     size_t n_sets;               /* of a comparison, begun so far */
     struct lh_table *first_rows; /* the values of its first set, by a hash of the row */
+    size_t n_unpaired, n_paired; /* records without a partner, so far; pairs */
+    size_t n_repeated;           /* records whose row their own set has had before */
 } sw_summary;
 
 /* ---- For the writer. Start from `{0}`; check `arena` and `refusal` after each step ---- */
