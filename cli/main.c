@@ -97,7 +97,7 @@ static void print_section(FILE *file, const command *chosen, const char *title, 
 
 static void print_commands(FILE *file)
 {
-    (void)fputs("Shapley explanations with error bars, for text classifiers and tree ensembles.\n\n"
+    (void)fputs("Shapley explanations with error bars, for text models and tree ensembles.\n\n"
                 "Usage: shapwise COMMAND [options]\n\nCommands:\n",
                 file);
     for (const command *each = commands; each->name; each++)

@@ -1,4 +1,4 @@
-/* shapwise: Shapley explanations with error bars, for text classifiers and tree ensembles.
+/* shapwise: Shapley explanations with error bars, for text models and tree ensembles.
  *
  *     shapwise_error error;
  *     shapwise_model *model = NULL;

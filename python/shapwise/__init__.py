@@ -1,4 +1,4 @@
-"""Shapley explanations with error bars, for text classifiers and tree ensembles.
+"""Shapley explanations with error bars, for text models and tree ensembles.
 
 >>> import shapwise
 >>> explainer = shapwise.Explainer("distilbert/distilbert-base-uncased-finetuned-sst-2-english")

@@ -133,7 +133,7 @@ def test_coalitions(build, peer, baseline, tmp_path):
         pytest.skip("no known language model has this vocabulary")
     (tmp_path / "donor.txt").write_text(DONOR + "\n")
     needs = {"random": ["--corpus", tmp_path / "donor.txt"], "conditional": ["--candidates", "1"]}
-    options = ["--baseline", baseline, "--scale", "raw", "--target", "all"]
+    options = ["--baseline", baseline, "--scale", "raw", "--target", "all", "--hold", "none"]
     row = {**peer.row, "words": PLAYERS}
     found = records(build, "interactions", peer, row, *options, *needs.get(baseline, []))
 
