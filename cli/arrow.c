@@ -1,5 +1,5 @@
 /* Parquet and Arrow need pyarrow, so such a run goes to the Python package. Its installer puts a
- * second script beside this program, which therefore starts no interpreter for any other work. */
+ * second script beside the command. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,13 +44,15 @@ static bool needs_arrow(const arguments *given, const char *format)
 
 void arrow_hand_over(const arguments *given, const char *format)
 {
-    char script[PATH_MAX] = "";
+    char script[PATH_MAX + sizeof SCRIPT] = "";
 
     if (!needs_arrow(given, format))
         return;
 
-    /* Where there is no /proc, the name stays bare, and PATH finds it. */
-    (void)!readlink("/proc/self/exe", script, sizeof script - sizeof SCRIPT);
+    /* A wheel keeps the program elsewhere, and starts it under its launcher's path. Failing both,
+     * the name stays bare, and PATH finds it. */
+    if (!realpath(strchr(given->program, '/') ? given->program : "/proc/self/exe", script))
+        *script = '\0';
 
     char *slash = strrchr(script, '/');
     const char **words = calloc(2 * given->n_settings + 4, sizeof *words), **word = words;

@@ -53,6 +53,7 @@ typedef struct {
 } setting;
 
 typedef struct {
+    const char *program;    /* as it was called */
     const command *command; /* NULL if none was named */
     bool help;
     enum { PRINT_VERSION = 1, PRINT_MANUAL, PRINT_COMPLETION } print; /* in place of a command */

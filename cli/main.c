@@ -256,6 +256,8 @@ int main(int argc, char **argv)
     shapwise_error error;
     arguments given;
     const shapwise_status status = arguments_parse(argc, argv, &given, &error);
+
+    given.program = argc ? argv[0] : "";
     int code = EXIT_OK;
 
     hold_closed_streams();

@@ -37,6 +37,7 @@ def kept_with_labels(inputs: Any, options: Options, labels: Any) -> tuple[str, l
     if is_path(inputs):
         raise TypeError("the true labels of a file are one of its columns; give truth as its name")
     count = inputs.shape[0] if hasattr(inputs, "shape") else len(inputs)
+    tables.refuse_other_order(inputs, labels, "truth")
     cells = np.asarray(labels, object)
     if cells.shape not in ((count,), (count, 1)):
         raise ValueError(

@@ -71,6 +71,8 @@ def open_model(
         return open_exact(model, sample, options)
     except NotExact as refusal:
         reason = str(refusal) or None
+    if member and not reason and _trees.wrappers.has_steps(model):
+        reason = "a live pipeline in a list is called; for exact values, explain it by itself"
     refuse_predicted(model, options)
     if _takes_texts(model, sample):
         return open_strings(model, options)

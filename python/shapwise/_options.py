@@ -84,6 +84,10 @@ def native_options(options: Options) -> _native.Settings:
             value = json.dumps({str(k): listed(v) for k, v in value.items()}, default=int)
         elif name == "groups" and not (value is None or is_path(value)):
             raise ValueError("groups cannot be a list; give a dict from names to lists of columns")
+        elif name == "labels" and isinstance(value, str):  # as transformers' pipeline reads it
+            value = [label.strip() for label in value.split(",") if label.strip()]
+        elif name == "terms" and value is not None and not listed(value):
+            raise ValueError("the list of terms is empty; give some, or leave out terms=")
         flag = "term" if name == "terms" and not is_path(value) else name
         flag = "label" if flag == "labels" else flag
         for item in listed(value):

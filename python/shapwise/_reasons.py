@@ -40,6 +40,10 @@ class Reasons(NamedTuple):
     def of(cls, count: int, by: By, wording: Wording = None, encoding: Any = None) -> Reasons:
         if by not in ("magnitude", "positive", "negative"):
             raise ValueError(f"by cannot be {by!r}; choose magnitude, positive or negative")
+        if hasattr(wording, "columns"):
+            raise TypeError(
+                'give the wording as a dict, or as frame.set_index("feature")["wording"]'
+            )
         if hasattr(wording, "items"):  # such as a series
             wording = json.dumps({str(k): text for k, text in wording.items()})  # type: ignore[union-attr]
         elif not (wording is None or is_path(wording)):

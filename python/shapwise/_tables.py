@@ -359,8 +359,20 @@ def kept_column(inputs: Any, name: Any) -> Any:
     if is_frame(inputs) and name == "index":
         return inputs.index.to_series()
     raise ValueError(
-        f"keep names {name!r}; give a data frame that has this column or index, or dicts"
+        f"keep, by or truth names {name!r}; give a data frame that has this column or index, or "
+        "dicts"
     )
+
+
+def refuse_other_order(rows: Any, series: Any, what: str) -> None:
+    """Position and index disagree, and either could be meant."""
+    if is_frame(rows) and is_instance(series, "pandas", "Series"):
+        own, other = rows.index, series.index
+        if not own.equals(other) and len(own) == len(other) and own.isin(other).all():
+            raise ValueError(
+                f"{what} has the rows' index in another order; align it with .loc[rows.index], or "
+                "give .to_numpy() to go by position"
+            )
 
 
 def exact_cell(cell: Any) -> Any:

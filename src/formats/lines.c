@@ -132,8 +132,9 @@ static shapwise_status start(sw_lines *lines, const char *encoding, shapwise_err
 
     if (arrow)
         return sw_fail(error, SHAPWISE_INVALID,
-                       "%s is %s, which only the Python package and its command read, by its "
-                       "path; pip install \"shapwise[arrow]\", or give CSV or JSON Lines",
+                       "%s is %s, which only the Python package and its command read, by its path "
+                       "and never as results; pip install \"shapwise[arrow]\", or give CSV or "
+                       "JSON Lines",
                        lines->name, arrow);
     if (binary)
         return sw_fail(error, SHAPWISE_INVALID,

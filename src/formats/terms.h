@@ -35,8 +35,8 @@ typedef struct {
     sw_mention *items;
 } sw_mentions;
 
-/* Every run of whole words that spells a term, as written or as the tokenizer normalises it. They
- * may overlap. Check the arena. */
+/* Every run of words that holds a term, as written or as the tokenizer normalises it. A hyphen or
+ * an apostrophe counts as a space. They may overlap. Check the arena. */
 sw_mentions sw_terms_find(const sw_terms *terms, const shapwise_record *record, sw_arena *arena);
 
 #endif

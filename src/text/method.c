@@ -1,5 +1,6 @@
 /* Explanations, interactions and diagnoses of texts, a row at a time. */
 #include "text/method.h"
+#include "base/hash.h"
 
 #include "text/walks.h"
 #include "text/windows.h"
@@ -200,6 +201,10 @@ static shapwise_status start_row(row_job *job, const sw_call *call, size_t numbe
     job->rules.classifier = job->question.classifier;
     job->request = sw_request_from_options(setup->options);
     job->request.seed = sw_text_seed(row, setup->options->seed);
+
+    /* Copies of a text would share one walk's error, which then would not average out. */
+    if (sw_audits(setup->options))
+        job->request.seed = sw_hash(job->request.seed, &row->index, sizeof row->index);
     job->request.scale = setup->scale;
     job->request.n_targets = job->question.n_targets;
     job->request.outputs = job->question.outputs; /* SW_PREDICTED is SW_TOP_OUTPUT */

@@ -34,8 +34,10 @@ static void describe(const shapwise_model *model, sw_builder *object)
     const char *language_model = sw_language_model_default(classifier);
 
     sw_task_describe(classifier, object);
-    sw_put_string(object, "activation", sw_activation_name(classifier->link));
-    sw_put_count(object, "max_length", sw_window_length(classifier));
+    if (!classifier->task->generates) {
+        sw_put_string(object, "activation", sw_activation_name(classifier->link));
+        sw_put_count(object, "max_length", sw_window_length(classifier));
+    }
     sw_put_string(object, "precision", classifier->auto_precision ? "auto" : classifier->precision);
     if (facts) {
         const sw_tokenizer_facts *vocabulary = sw_tokenizer_describe(classifier->tokenizer);

@@ -9,7 +9,7 @@
 #include "tokenizer/characters.h"
 
 /* Prose is wrapped between these columns, and a wider text is taken to be wrapped at the usual. */
-enum { NARROWEST_WRAP = 40, USUAL_WRAP = 72, WIDEST_WRAP = 132 };
+enum { NARROWEST_WRAP = 60, USUAL_WRAP = 72, WIDEST_WRAP = 132 };
 
 /* Lines that were wrapped in a proportional font differ in their characters. */
 static const double FULL_LINE = 0.85;
@@ -104,13 +104,74 @@ static bool opens_item(const page *read, size_t i)
     return false;
 }
 
-/* Whether the line from word `line` ended only because word `next` did not fit on it. */
-static bool was_wrapped(const page *read, size_t line, size_t next)
+/* Whether the line from word `line` may have ended only because word `next` did not fit on it. */
+static bool is_full(const page *read, size_t line, size_t next)
 {
     const size_t width = columns(read, line, next - 1);
 
     return width <= WIDEST_WRAP && !opens_item(read, next) &&
            (double)(width + 1 + columns(read, next, next)) >= FULL_LINE * (double)read->wrap;
+}
+
+static bool is_stop(const page *read, size_t i)
+{
+    return sw_char_is_among(first_of(read, i), stops) ||
+           sw_char_is_among(first_of(read, i), wide_stops);
+}
+
+/* Wrapped prose runs on, by full lines, to a stop. Returns the word at which the lines from word
+ * `line` on, which first break before word `next`, have a stop or end without one. */
+static size_t follow_lines(const page *read, size_t line, size_t next)
+{
+    for (; next < read->count; next++) {
+        const size_t n_breaks = count_breaks_before(read, next);
+
+        if (n_breaks > 1 || (n_breaks && !is_full(read, line, next)))
+            return next - 1;
+        if (is_stop(read, next))
+            return next;
+        line = n_breaks ? next : line;
+    }
+    return next - 1;
+}
+
+static bool is_capital(const page *read, size_t i)
+{
+    return i < read->count && utf8proc_category(first_of(read, i)) == UTF8PROC_CATEGORY_LU;
+}
+
+/* "The" and "I", but not "NET" or "the". */
+static bool is_capitalised(const page *read, size_t i)
+{
+    const sw_span word = word_at(read, i);
+    size_t at = 0;
+    const int32_t first = sw_char_next(word.bytes, &at);
+
+    if (at == word.size || word.bytes[at] == '\'')
+        return first == 'I';
+    return is_capital(read, i) &&
+           utf8proc_category(sw_char_next(word.bytes, &at)) == UTF8PROC_CATEGORY_LL;
+}
+
+/* Whether the word is a capital one that is seldom a name, and so opens a sentence. */
+static bool opens_sentence(const page *read, size_t i)
+{
+    static const char *const openers[] = {"i",   "it",   "it's",  "he",  "she",   "we", "they",
+                                          "the", "this", "there", "but", "never", "my", NULL};
+
+    return is_capital(read, i) && sw_span_is_among(word_at(read, i), openers);
+}
+
+/* The size of the HTML line break that starts at the word, or 0. Scraped reviews are full of them.
+ */
+static size_t break_tag_at(const page *read, size_t i)
+{
+    static const char *const tags[] = {"<br>", "<br/>", "<br />"};
+
+    for (size_t k = 0; k < SW_LENGTH(tags); k++)
+        if (strncmp(word_at(read, i).bytes, tags[k], strlen(tags[k])) == 0)
+            return strlen(tags[k]);
+    return 0;
 }
 
 /* Whether the full stop that is word `i` follows an initial, or the number that opens an item. */
@@ -125,19 +186,22 @@ static bool is_no_stop(const page *read, size_t i, size_t opening)
 
     /* Longer letters are syllables and ideographs. */
     if (sw_char_is(code, SW_CHAR_LETTER) && size == before.size && size <= 2)
-        return code != 'I';
+        return code != 'I' && !opens_sentence(read, i + 1);
     return opening == i - 1 && is_ordinal(read, i - 1);
 }
 
-/* An abbreviation holds its own full stop. Those that follow what they qualify may end a sentence.
- */
+/* An abbreviation holds its own full stop. Those that follow what they qualify end a sentence
+ * before any capital. */
 static bool abbreviation_stops(const page *read, size_t i)
 {
-    static const char *const closing[] = {"etc.",  "a.m.", "p.m.",  "inc.", "ltd.",
-                                          "corp.", "ave.", "blvd.", NULL};
+    static const char *const closing[] = {"etc.", "a.m.",  "p.m.", "inc.", "ltd.", "corp.",
+                                          "ave.", "blvd.", "lb.",  "lbs.", "oz.",  NULL};
+    static const char *const leading[] = {"e.g.", "i.e.", "vs.", "cf.", NULL};
+    const sw_span word = word_at(read, i);
 
-    return i + 1 < read->count && sw_span_is_among(word_at(read, i), closing) &&
-           utf8proc_category(first_of(read, i + 1)) == UTF8PROC_CATEGORY_LU;
+    if (word.size < 2 || word.bytes[word.size - 1] != '.' || sw_span_is_among(word, leading))
+        return false;
+    return sw_span_is_among(word, closing) ? is_capital(read, i + 1) : opens_sentence(read, i + 1);
 }
 
 static bool is_closer(int32_t code)
@@ -151,22 +215,30 @@ static bool is_closer(int32_t code)
 static void add_sentences(const page *read, uint8_t side, sw_units *units)
 {
     enum { OPEN, STOPPED, STOPPED_WIDE } state = OPEN;
-    size_t opening = 0, line = 0;
+    size_t opening = 0, line = 0, run_end = 0, tag_end = 0;
 
     for (size_t i = 0; i < read->count; i++) {
         const int32_t code = first_of(read, i);
         const size_t n_breaks = i ? count_breaks_before(read, i) : 0;
         const bool touches = touches_previous(read, i);
         const bool stop = sw_char_is_among(code, stops), wide = sw_char_is_among(code, wide_stops);
-        const bool trails = stop || wide || (touches && is_closer(code));
 
-        if (n_breaks > 1 || (n_breaks && !was_wrapped(read, line, i)) ||
-            (!trails && (state == STOPPED_WIDE || (state == STOPPED && !touches)))) {
+        if (code == '<')
+            tag_end = read->words[i].byte_start + break_tag_at(read, i);
+        if (n_breaks && run_end < i)
+            run_end = follow_lines(read, line, i);
+
+        const bool in_tag = read->words[i].byte_start < tag_end;
+        const bool trails = stop || wide || in_tag || (touches && is_closer(code));
+        const bool apart = !touches || is_capitalised(read, i);
+
+        if ((n_breaks && (run_end < i || !is_stop(read, run_end))) ||
+            (!trails && (state == STOPPED_WIDE || (state == STOPPED && apart)))) {
             sw_units_add(units, side, read->words[opening].byte_start, read->words[i - 1].byte_end);
             opening = i;
         }
         line = n_breaks ? i : line;
-        if (wide)
+        if (wide || in_tag)
             state = STOPPED_WIDE;
         else if ((stop && !is_no_stop(read, i, opening)) || abbreviation_stops(read, i))
             state = STOPPED;

@@ -177,8 +177,10 @@ static const shapwise_value *open_method(sw_text_setup *setup)
 
     sw_method_open(&object, setup->model);
     sw_task_describe(rules->classifier, &object);
-    sw_put_string(&object, "activation", sw_activation_name(rules->classifier->link));
-    sw_put_count(&object, "max_length", sw_window_length(rules->classifier));
+    if (!rules->classifier->task->generates) {
+        sw_put_string(&object, "activation", sw_activation_name(rules->classifier->link));
+        sw_put_count(&object, "max_length", sw_window_length(rules->classifier));
+    }
     sw_put_string(&object, "baseline", rules->baseline->name);
     if (reweights(setup))
         sw_put_string(&object, "reweight", setup->options->reweight);

@@ -97,7 +97,8 @@ static const char compounds[] =
     "|(?:" LABEL "\\.){1,8}(?:com|org|net|edu|gov|io)\\b(?:/" PATH ")?"  /* a bare domain */
     "|(?:\\p{Sc}|v)?\\p{Nd}++(?:[.,:/]\\p{Nd}++){0,8}[%\\p{Sc}]?"        /* $3.50, 9:30, 15% */
     "|(?:ph\\.|(?:\\p{L&}\\.){1,8})\\p{L&}(?![\\p{L}\\p{N}'\u2019])\\.?" /* e.g., U.S. */
-    "|(?:mrs?|ms|dr|prof|st|jr|sr|mt|vs|cf|etc|inc|ltd|corp|dept|approx|ave|blvd)\\.(?!\\.)";
+    "|(?:mrs?|ms|dr|prof|st|jr|sr|mt|vs|cf|etc|inc|ltd|corp|dept|approx|ave|blvd|lbs?|oz)\\.(?!\\.)"
+    "|(?:no|fig|sec|vol|pp|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\\.(?= \\d)"; /* No. 5 */
 
 typedef struct {
     pcre2_code *pattern;

@@ -42,6 +42,8 @@ class Peer:
         inputs = self.tokenizer(*self.texts, return_tensors="pt")
         masked = self.tokens_of(inputs, absent, self.texts[-1])
         inputs["input_ids"][0, masked] = self.tokenizer.mask_token_id
+        if not getattr(self.model.config, "type_vocab_size", 0):  # it reads as the model does
+            inputs.pop("token_type_ids", None)
         logits = self.language_model(**inputs).logits[0, masked]
         logits[:, self.tokenizer.all_special_ids] = -torch.inf
         return logits.argmax(1)

@@ -74,9 +74,8 @@ def test_the_wheel_lives_beside_torch(wheel_python, tmp_path, parts):
     run(wheel_python, "-c", "".join([start, *parts, end]), cwd=tmp_path)
 
 
-def test_the_wheels_command_is_the_program_and_takes_parquet(wheel_python, tmp_path):
+def test_the_wheels_command_takes_parquet(wheel_python, tmp_path):
     program = wheel_python.parent / "shapwise"
-    assert program.read_bytes().startswith(b"\x7fELF")
     rows = pd.read_csv(ROOT / "examples" / "loans.csv")
     rows.to_parquet(tmp_path / "rows.parquet")
     words = [program, "explain", "--model", FOREST, "--input", "rows.parquet", "--keep", "id"]

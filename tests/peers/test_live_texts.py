@@ -167,7 +167,7 @@ def test_checkpoints_that_cannot_be_told_are_refused(kind, tmp_path):
             shapwise.Explainer(given)
     with pytest.raises(ValueError, match="fine-tuned"):
         shapwise.Explainer(base)
-    for task in ["TokenClassification", "QuestionAnswering", "MultipleChoice", "MaskedLM"]:
+    for task in ["MultipleChoice", "MaskedLM"]:
         model = tiny_model(kind, getattr(hf, f"AutoModelFor{task}"))
         folder = saved(tmp_path / task, model, tiny_tokenizer())
         for given, options in [
@@ -175,7 +175,7 @@ def test_checkpoints_that_cannot_be_told_are_refused(kind, tmp_path):
             (folder, {"route": "torch"}),
             (model, {"tokenizer": folder}),
         ]:
-            with pytest.raises(ValueError, match="classif"):
+            with pytest.raises(ValueError, match=r"classif|multiple choice"):
                 shapwise.Explainer(given, **options)
 
 
@@ -231,7 +231,7 @@ def test_embeddings_that_change_places_are_noticed():
 
 
 def test_odd_labels_and_pickled_weights_get_a_result_or_a_remedy(tmp_path):
-    model, tokenizer = tiny_model("electra"), tiny_tokenizer()
+    model, tokenizer = tiny_model("albert"), tiny_tokenizer()
     folder = saved(tmp_path, model.config, tokenizer)
     torch.save(model.state_dict(), tmp_path / "pytorch_model.bin")
     with pytest.raises(ValueError, match=r"safetensors.*Load the model yourself"):

@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pytest
 import torch
+import transformers as hf
 
 import shapwise
 from tests.gpu.test_language import QUERY, RESPONSE, SOURCES, TOKENIZER, prompt_of, tiny
@@ -67,3 +68,17 @@ def test_a_changed_model_is_not_explained_under_its_old_id():
     next(model.parameters()).data += 1
     with pytest.raises(ValueError, match="changed after"):
         own(ROW)
+
+
+def test_without_a_chat_template_a_response_is_not_glued_to_the_query(checkpoint):
+    model = hf.AutoModelForCausalLM.from_pretrained(checkpoint("distilbert/distilgpt2"))
+    own, row = shapwise.Explainer(model), {"context": ["A red boat."], "query": "Tom owns a red"}
+    spaced = own(row | {"response": " boat now", "span": (1, 5)})[0]
+    bare = own(row | {"response": "boat now", "span": (0, 4)})[0]
+    assert (bare.outputs, bare.predictions) == (["boat"], spaced.predictions)
+
+
+def test_a_response_that_the_model_cannot_spell_is_refused(checkpoint):
+    model = hf.AutoModelForSeq2SeqLM.from_pretrained(checkpoint("google/flan-t5-small"))
+    with pytest.raises(ValueError, match="no token for"):
+        shapwise.Explainer(model)({"context": ["a"], "query": "b", "response": "in 北京"})

@@ -34,7 +34,9 @@ def test_the_routes_agree_on_a_real_model():
     pipeline = hf.pipeline(model="cross-encoder/ms-marco-MiniLM-L6-v2", task="text-classification")
     pair = ("how far is the moon?", "It is 384,000 km away.")
     routes = [{"precision": "f32"}, {"route": "torch"}]
-    rows = [shapwise.Explainer(pipeline, **r, budget=120, seed=5)(pair)[0] for r in routes]
+    rows = [
+        shapwise.Explainer(pipeline, **r, hold="none", budget=120, seed=5)(pair)[0] for r in routes
+    ]
     assert [row.method["route"] for row in rows] == ["native", "torch"]
     assert rows[0].method["model"] == "cross-encoder/ms-marco-MiniLM-L6-v2"
     assert rows[0].method["estimator"] == "proxy"

@@ -24,10 +24,8 @@ def test_an_audits_values_are_the_shapley_values_on_average(model, terms, corpus
     if terms:
         exact = np.append(exact[[1, 2, 3, 5]], exact[[0, 4, 6]].sum())
 
-    # White space changes a text's seed, and nothing that the model sees.
-    rows = shapwise.Explainer(model, **game).audit(
-        [TEXT + " " * n for n in range(300)], terms=terms
-    )
+    # Each copy takes a walk of its own.
+    rows = shapwise.Explainer(model, **game).audit([TEXT] * 300, terms=terms)
     values = np.array(rows.rows.values)
     assert (abs(values.mean(0) - exact) < 3.5 * stats.sem(values)).all()
     assert abs(exact).max() > 7 * stats.sem(values).max()

@@ -146,6 +146,21 @@ def test_many_sources_take_few_calls():
         explainer(budget=20)({**ROW, "context": sources})
 
 
+@pytest.mark.parametrize("n_redundant", [1, 2, 3, 5])
+def test_worths_that_tie_keep_the_estimate_sane(n_redundant):
+    def any_will_do(prompts, response):
+        return [[(response, -0.1 if "Rome" in prompt else -3.0)] for prompt in prompts]
+
+    sources = [f"{'Rome' if i < n_redundant else 'Fact'} {i}." for i in range(20)]
+    exact = np.where(np.arange(20) < n_redundant, 2.9 / n_redundant, 0)
+    for seed in range(4):
+        row = explainer(any_will_do, seed=seed)(
+            {"context": sources, "query": "", "response": "Yes"}
+        )
+        assert row[0].values == pytest.approx(exact, abs=exact[0] / 2)
+        assert np.mean((row[0].low <= exact) & (exact <= row[0].high)) >= 0.9
+
+
 def test_a_budget_too_small_to_tell_says_so():
     def erratic(prompts, response):
         return [

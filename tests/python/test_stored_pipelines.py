@@ -229,3 +229,23 @@ def test_rows_judge_the_stored_steps(tmp_path):
     scaler.with_std = False  # so that it no longer uses its own scale_
     with pytest.raises(ValueError, match=r"row 0: .* its stored steps give"):
         shapwise.save_model(model, tmp_path / "model", FRAME)
+
+
+def test_a_label_that_a_live_encoder_refuses_spoils_only_its_row():
+    steps = make_column_transformer(
+        (prep.OneHotEncoder(), ["city"]), (prep.OneHotEncoder(handle_unknown="ignore"), ["term"])
+    )
+    model = make_pipeline(steps, LogisticRegression()).fit(FRAME, LABELS)
+    rows = FRAME[:4].assign(city=["Oslo", "oslo", "Rome", "Pisa"], term=[12, 12, 48, 24])
+    with pytest.warns(UserWarning, match="no result"):
+        result = shapwise.Explainer(model, FRAME[:9])(rows)
+    assert list(result.errors) == [1, 3] and '"oslo" in city' in result.errors[1]
+    np.testing.assert_allclose(result.predictions[::2], model.decision_function(rows[::2]))
+
+
+def test_a_series_whose_index_has_another_order_is_refused():
+    rows, model = FRAME[["age", "debt"]], LogisticRegression().fit(FRAME[["age", "debt"]], LABELS)
+    with pytest.raises(ValueError, match="another order"):
+        shapwise.Explainer(model, rows[:9]).loss(rows, LABELS[::-1])
+    with pytest.raises(ValueError, match="another order"):
+        shapwise.Explainer(model, rows, background_weights=rows.debt[::-1])

@@ -185,6 +185,15 @@ def test_words_seen_only_where_they_mattered_are_left_out(load):
         assert "sentences that mattered" in partial["notes"][0]
 
 
+def test_a_term_is_found_across_hyphens_and_apostrophes(load):
+    words = ["anti-Muslim", "Muslim\u2019s", "Muslims", "African-American", "non", "binary", "x-x"]
+    lines = [line(0, [(word, 2**i) for i, word in enumerate(words)])]
+    terms = ["muslim", "African American", "non-binary", "American non", "x", "slim"]
+    found = table(load(lines).summary(terms=terms))
+    assert found["mean"].to_dict() == dict(zip(terms, [1.5, 8, 48, 24, 64], strict=False))
+    assert found.loc["x", "count"] == 1
+
+
 def test_a_change_is_paired_on_the_same_texts_and_welchs_on_others(load):
     generator = np.random.default_rng(5)
     before = generator.normal(0, 3, 20)

@@ -194,6 +194,16 @@ def test_each_task_can_be_described_diagnosed_and_evaluated(task):
     assert scores[0]["comprehensiveness"] == pytest.approx(drop)
 
 
+def test_labels_in_one_string_are_split_as_the_pipeline_does():
+    assert shapwise.Explainer(NLI, labels="fun, sad").outputs == ["fun", "sad"]
+    assert shapwise.Explainer(NLI, label="fun, sad").outputs == ["fun, sad"]
+
+
+def test_a_reranker_needs_a_pair():
+    with pytest.raises(ValueError, match="a query and a passage"):
+        shapwise.Explainer(RANKER, task="reranking")(PAIR[0])
+
+
 def test_ensembles_of_zero_shot_models_give_their_mean():
     model, options, row = TASKS["zero-shot"]
     one, both = (shapwise.Explainer(m, **options)(row) for m in (model, [model, model]))

@@ -137,6 +137,18 @@ static void sentences_end_at_stops_and_line_breaks(void **state)
          "Ann: my order never came and nobody answers the phone there|"
          "Bob Lee: sorry about that, here is what you can try for now|"
          "- look behind the gate, since the driver often leaves it there|(b) wait"},
+        {"hey my order of the second of May has still not arrived here\n"
+         "i already paid for it and for the fast delivery two weeks ago\nthanks",
+         "hey my order of the second of May has still not arrived here|"
+         "i already paid for it and for the fast delivery two weeks ago|thanks"},
+        {"Pros\nThe battery lasts for more than two days\nBright.",
+         "Pros|The battery lasts for more than two days|Bright."},
+        {"It was good.The ASP.NET was bad!I left", "It was good.|The ASP.NET was bad!|I left"},
+        {"good.<br /><br />bad film<br>Ok <b>", "good.<br /><br />|bad film<br>|Ok <b>"},
+        {"We had plan B. It was in the U.S. We ate, e.g. The Dish",
+         "We had plan B.|It was in the U.S.|We ate, e.g. The Dish"},
+        {"See No. 5 on Jan. 3, 5 lbs. of it. I said no. Go",
+         "See No. 5 on Jan. 3, 5 lbs. of it.|I said no.|Go"},
         {"很好。「真的！」对", "很好。|「真的！」|对"},
     };
 

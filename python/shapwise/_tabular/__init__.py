@@ -33,6 +33,7 @@ def weights_apart(background: Any, weights: Any) -> tuple[Any, Any]:
         return background, weights
     if background is None:
         raise ValueError("background_weights= weighs the rows of a background; give one")
+    tables.refuse_other_order(background, weights, "background_weights")
     if isinstance(weights, str):
         table = tables.as_table(background)
         names = tables.names_of(table) or []
@@ -77,8 +78,12 @@ def encoded_labels(estimator: Any, columns: Sequence[int] | None = None) -> dict
     """The labels that a pipeline's encoders know, by the source column that they come from."""
     estimator = getattr(estimator, "best_estimator_", estimator)
     if is_instance(estimator, "sklearn.pipeline", "Pipeline"):
-        steps = (step for _, step in estimator.steps if type(step).__name__ != "SimpleImputer")
-        return encoded_labels(next(steps, None), columns)
+        imputed: list[Any] = []
+        for _, step in estimator.steps:
+            if type(step).__name__ != "SimpleImputer":
+                return {j: own + imputed for j, own in encoded_labels(step, columns).items()}
+            imputed += [] if tables.is_missing(step.missing_values) else [step.missing_values]
+        return {}
     if is_instance(estimator, "sklearn.compose", "ColumnTransformer") and columns is None:
         inputs = getattr(estimator, "_transformer_to_input_indices", {})
         return {

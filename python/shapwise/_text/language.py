@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any
@@ -68,6 +69,22 @@ class LanguageScorer:
     def check(self, message: str, response: str) -> None:
         """Raises what a call would raise of them, without running the model."""
         self._turns([message], response)
+        _, ids, spans = self._response(response)
+        tokenizer = self._tokenizer
+        for token, (start, end) in zip(ids, spans, strict=True):
+            if token == tokenizer.unk_token_id and response[start:end] != tokenizer.unk_token:
+                raise ValueError(
+                    f"the model has no token for {response[start:end]!r:.40}, so it cannot give "
+                    "this response; leave that out"
+                )
+
+    def continuation(self, message: str, response: str) -> str:
+        """Without a chat template, a response would be glued to the prompt's last word."""
+        seam = message[-1:] + response[:1]
+        spaced = response[:1].isalnum() and not any(
+            c.isspace() or unicodedata.east_asian_width(c) in "WF" for c in seam
+        )
+        return " " * (spaced and not self._chats and not self._encodes) + response
 
     def _turns(self, messages: Sequence[str], response: str) -> list[Turn]:
         lead, ids, _ = self._response(response)

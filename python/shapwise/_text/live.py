@@ -141,8 +141,12 @@ class LiveModel:
 
     def positions(self) -> int:
         """The most tokens that the network can read: any number, without a table of positions."""
+        import torch
+
         stated = getattr(self.model.config, "max_position_embeddings", None) or 0
         for name, module in self.model.named_modules():
+            if isinstance(module, torch.nn.Linear):  # such as DeBERTa's of relative positions
+                continue
             tensors = [*module.named_parameters(name, False), *module.named_buffers(name, False)]
             for path, tensor in tensors:
                 is_table = tensor.ndim == 2 and ("pos" in path or "wpe" in path)

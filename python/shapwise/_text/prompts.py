@@ -152,6 +152,9 @@ def _parts(answer: Any, response: str) -> tuple[Floats, Numbers]:
             f"the function gave {answer!r:.60} for a prompt; give a list of (token, "
             "log-probability) pairs, with each token as text or bytes"
         )
+    if not np.isfinite(scores).all():
+        token = pieces[np.isfinite(scores).argmin()]
+        raise ValueError(f"the function gave {token!r:.40} no finite log-probability; give one")
     if (scores > _ROUNDING).any():
         raise ValueError(
             f"the function gave a token {np.nanmax(scores):g}, which is above 0; give the natural "
@@ -194,7 +197,11 @@ class PromptModel(Model):
                 raise ValueError('a function only scores; give the row its "response"')
             return row
         most = options.get("max_new_tokens") or 256
-        response = row.response or self._scorer.generate(message, most)
+        if not row.response:
+            response = self._scorer.generate(message, most)
+        elif (response := self._scorer.continuation(message, row.response)) != row.response:
+            if row.span and row.span[0] is None:  # its offsets move with the space
+                row = row._replace(span=(None, row.span[1] + 1, row.span[2] + 1))
         if not response.strip():
             raise ValueError('the model\'s own response is empty; give the row a "response"')
         self._scorer.check(message, response)

@@ -372,8 +372,8 @@ def find_in_memory(model: Any, options: Options) -> LiveModel | None:
         else:
             raise ValueError(
                 f"a {model.task} pipeline is not a text classifier, nor one of entities; give its "
-                ".model and tokenizer= if that finds answers, or explain a function from strings "
-                "to its scores"
+                ".model and tokenizer= if that generates or finds answers, a SentenceTransformer "
+                "for embeddings, or else a function from strings to its scores"
             )
     elif is_instance(model, "sentence_transformers", "CrossEncoder"):
         live = LiveCrossEncoder(model)

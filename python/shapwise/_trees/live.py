@@ -324,17 +324,19 @@ class TreePipeline(_Live):
         return table
 
     def cells(self, table: Any, options: Options) -> CellBatch:
-        count = start = table.shape[1]
-        cells = CellBatch(np.empty((table.shape[0], self.width)))
+        count = table.shape[1]
+        cells = CellBatch(np.zeros((table.shape[0], self.width)))
         if table.shape[0] == 0:  # which scikit-learn refuses to transform
             return cells
         table = without_missing(table, options)
-        for branch, last in self._branches:
-            transformed = tables.as_table(branch.transform(tables.copy_of(table)))
-            read = last.cells(last.select(transformed, {}), {})
-            cells.numbers[:, start : start + last.width] = read.numbers
-            cells.errors, cells.unseen = read.errors | cells.errors, cells.unseen + read.unseen
-            start += last.width
+        try:
+            self._transform(table, np.arange(table.shape[0]), cells)
+        except ValueError:
+            if not (refused := self._refused_labels(table)):
+                raise
+            cells.errors = dict(refused)
+            if len(good := np.setdiff1d(np.arange(table.shape[0]), list(refused))):
+                self._transform(tables.take_rows(table, good), good, cells)
         table = tables.plain(table)
         if isinstance(table, np.ndarray) and tables.holds_numbers(table):
             cells.numbers[:, :count] = table
@@ -343,6 +345,41 @@ class TreePipeline(_Live):
                 cells.numbers[:, j] = _shown(tables.column_of(table, j), j, cells)
         cells.note_unseen(table, self.columns, self._known)
         return cells
+
+    def _transform(self, table: Any, rows: Any, cells: CellBatch) -> None:
+        """Fills the transformed cells of these `rows` of the batch, which `table` holds."""
+        start = table.shape[1]
+        for branch, last in self._branches:
+            transformed = tables.as_table(branch.transform(tables.copy_of(table)))
+            read = last.cells(last.select(transformed, {}), {})
+            cells.numbers[rows, start : start + last.width] = read.numbers
+            cells.errors = {int(rows[i]): text for i, text in read.errors.items()} | cells.errors
+            cells.unseen += read.unseen
+            start += last.width
+
+    def _refused_labels(self, table: Any) -> dict[int, str]:
+        """The rows with a label that an encoder refuses. One row is tried for all whose new labels
+        are in the same columns."""
+        news: dict[int, dict[int, Any]] = {}
+        for j, levels in self._known.items():
+            found, positions = tables.distinct(tables.column_of(tables.plain(table), j))
+            unseen = [i for i, cell in enumerate(found) if cell not in levels]
+            for row in np.flatnonzero(np.isin(positions, unseen)).tolist():
+                news.setdefault(row, {})[j] = found[positions[row]]
+        fails = set()
+        for columns, row in {tuple(new): row for row, new in news.items()}.items():
+            try:
+                for branch, _ in self._branches:
+                    branch.transform(tables.copy_of(tables.take_rows(table, [row])))
+            except ValueError:
+                fails.add(columns)
+        return {
+            row: "the pipeline refuses "
+            + " or ".join(f'"{tables.text_of(c)}" in {self.columns[j]}' for j, c in new.items())
+            + "; give a label that it was fitted on"
+            for row, new in news.items()
+            if tuple(new) in fails
+        }
 
     def raw_scores(self, table: Any) -> Floats:
         return self.scorer(tables.copy_of(table))

@@ -22,13 +22,14 @@ from ._format import Saved, joined
 from ._sklearn import describe
 
 _INNER = "for exact values of the inner score, explain"
+_BEHIND = ", behind any steps of a pipeline that come before"
 _REASONS = {
     "AdaBoostRegressor": "it predicts its members' weighted median, which is not a sum",
     "AdaBoostClassifier": "its members are not plain decision trees",
     "CalibratedClassifierCV": "calibration bends its score, so it is explained as it predicts; "
-    f"{_INNER} [c.estimator for c in model.calibrated_classifiers_]",
+    f"{_INNER} each .estimator of its calibrated_classifiers_{_BEHIND}",
     "TransformedTargetRegressor": "its target is transformed, so it is explained as it predicts; "
-    f"{_INNER} model.regressor_",
+    f"{_INNER} its regressor_{_BEHIND}",
 }
 
 # What the members of one model must agree on, to read the same cells.

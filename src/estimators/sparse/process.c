@@ -16,6 +16,8 @@ static const double COARSE_VARIANCE = 30, LONE_VARIANCE = 2;
 /* These keep the covariance far from singular, and a Langevin step from overshooting. */
 static const double LEAST_WHITE = 1e-6, MOST_REACH = 1e4, STEP = 0.6, MOST_DRIFT = 0.7;
 
+static const double DITHER = 1e-3; /* of the worths' range */
+
 enum { TILT_TRIALS = 12 };
 
 sw_process sw_process_open(const sw_design *design, size_t channel, sw_arena *arena)
@@ -84,21 +86,47 @@ bool sw_process_factor(const sw_process *process, sw_process_fit *fit)
     return sw_cholesky_invert(design->job, fit->factor, m);
 }
 
-static bool refit(const sw_process *process, sw_process_fit *fit)
+/* Sets h to each worth less the prediction. Those that tie with it, as under redundant sources,
+ * would let the tilts shrink their spread without end, and so blow it up elsewhere. A little noise
+ * sets a floor. None and all stay exact. */
+static void take_gaps(const sw_process *process, sw_process_fit *fit)
 {
     const sw_design *design = process->design;
     const sw_job *job = design->job;
     const size_t m = design->count, c = process->channel;
+    sw_random random = {sw_job_seed(job, "dither", 0)};
+    double least = 0;
+
+    for (size_t s = 0; s < m; s++) {
+        fit->h[s] = design->worths[s * job->n_channels + c] - job->predictions[c];
+        least = fmax(least, DITHER * fabs(fit->h[s]));
+    }
+    fit->dither = 0;
+    for (size_t s = 2; s < m; s++) {
+        const double noise = least * (2 * sw_random_uniform(&random) - 1);
+
+        if (fabs(fit->h[s]) < least) {
+            fit->h[s] += noise;
+            fit->dither += pow(2 * least / (double)m, 2);
+        }
+    }
+}
+
+static bool refit(const sw_process *process, sw_process_fit *fit)
+{
+    const sw_design *design = process->design;
+    const sw_job *job = design->job;
+    const size_t m = design->count;
 
     if (!sw_process_factor(process, fit))
         return false;
+    take_gaps(process, fit);
     for (size_t s = 0; s < m; s++) {
         double log_spread = 0;
 
         for (size_t i = 0; i < job->n_players; i++)
             log_spread += process->tilts[i] * (sw_design_mask(design, s)[i] - 0.5);
-        fit->h[s] =
-            (design->worths[s * job->n_channels + c] - job->predictions[c]) * exp(-log_spread);
+        fit->h[s] *= exp(-log_spread);
         for (size_t t = 0; t <= s; t++)
             fit->inverse[s * m + t] = fit->inverse[t * m + s] =
                 sw_cholesky_inverse_at(fit->factor, m, s, t);

@@ -215,7 +215,7 @@ static void add_draw(const sw_process *process, const sw_process_fit *fit, size_
                 sw_integrals_variance(&integrals, subject) - sw_dot(whitened, whitened, m);
 
             mix_in(&job->statistics[at], before, sw_dot(whitened, h, m),
-                   fmax(left, 0) * sw_dot(h, h, m) / (double)(m - 2));
+                   fmax(left, 0) * sw_dot(h, h, m) / (double)(m - 2) + fit->dither);
         }
     }
     sw_arena_free(&arena);

@@ -59,6 +59,7 @@ typedef struct {
     double *weights;  /* the inverse times h */
     double *scratch;  /* by coalition */
     double *gradient; /* by player */
+    double dither;    /* about the variance that the noise on tied worths gives a value */
 } sw_process_fit;
 
 /* Check the arena. */

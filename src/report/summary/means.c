@@ -133,12 +133,21 @@ static void offer_example(sw_summary *summary, sw_summary_feature *feature,
     summary->arena.failed |= !quote(record, mention, &examples[at]);
 }
 
+/* The details of an audit's "rest of the text", or NULL. */
+static const shapwise_value *rest_of(const shapwise_record *record)
+{
+    const size_t n = record->n_features;
+    const shapwise_value *last = record->text && n ? sw_feature_details(record, n - 1) : NULL;
+
+    return sw_chosen(sw_get_string(last, "unit", NULL), "rest") ? last : NULL;
+}
+
 /* The mean absolute value of a row's players. For the rest of a text, one of them stands in. */
 static double average_size(const shapwise_record *record)
 {
     const size_t n = record->n_features;
-    const shapwise_value *last = record->text && n ? sw_feature_details(record, n - 1) : NULL;
-    const bool has_rest = sw_chosen(sw_get_string(last, "unit", NULL), "rest");
+    const shapwise_value *last = rest_of(record);
+    const bool has_rest = last != NULL;
     const double others = has_rest ? sw_get_number(last, "words", 0) : 0;
     double sum = has_rest ? others * fabs(sw_get_number(last, "sample", NAN)) : 0;
 
@@ -241,6 +250,7 @@ static bool count_row(sw_summary *summary, sw_summary_group *group, const shapwi
     sw_moments_add_known(&group->prediction, record->prediction);
     sw_moments_add_known(&group->base, record->base);
     sw_moments_add_known(&group->size, average_size(record));
+    sw_moments_add_known(&group->others, sw_get_number(rest_of(record), "sample", NAN));
     return is_new;
 }
 

@@ -179,7 +179,7 @@ const char *sw_summary_key(const sw_summary_group *group, sw_arena *arena)
                      summary->n_paired ? ", paired where both have it" : "");
     if (group->n_tested) {
         sw_buffer_printf(&key,
-                         " * marks %zu of the %zu %s that rest on %d or more %ss: they exceed ",
+                         " * marks %zu of the %zu %s that rest on %d or more %ss, for exceeding ",
                          group->n_flagged, group->n_tested, group->before ? "changes" : "means",
                          SW_FEWEST_TESTED, row);
         if (summary->margin > 0)

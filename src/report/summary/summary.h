@@ -82,7 +82,8 @@ typedef struct sw_summary_group {
     size_t family;     /* the number of the first group that differs only in `title` */
 
     sw_moments prediction, base;
-    sw_moments size; /* of a row's average feature: the default margin */
+    sw_moments size;   /* of a row's average feature: the default margin */
+    sw_moments others; /* in an audit of terms, of the one other word that each text has valued */
     uint64_t n_rows, n_cut, n_noted;
     uint64_t last_row; /* the summary's count of rows when the group last grew */
     const char *first_note;

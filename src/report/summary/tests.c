@@ -42,7 +42,7 @@ static double weight(const sw_summary_group *group, const sw_summary_feature *fe
 /* The variance of a word's value between texts, over all of the group's words. */
 static double pooled_variance(const sw_summary_group *group)
 {
-    double squares = 0, degrees = 0;
+    double squares = group->others.squares, degrees = fmax(group->others.count - 1, 0);
 
     for (size_t i = 0; group->like.text && i < group->count; i++) {
         squares += group->features[i].value.squares;

@@ -47,13 +47,15 @@ static shapwise_status read_class(const sw_task_source *source, const json_objec
 {
     static const struct {
         const char *ending, *purpose;
-    } others[] = {{"ForConditionalGeneration", "summarising, translating or other writing"},
-                  {"MTModel", "translating"},
-                  {"ForCausalLM", "generating text"},
-                  {"LMHeadModel", "generating text"},
-                  {"ForMultipleChoice", "multiple choice"},
-                  {"ForNextSentencePrediction", "predicting the next sentence"},
-                  {"ForImageClassification", "classifying images"}};
+        const char *loader; /* transformers', if it generates */
+    } others[] = {
+        {"ForConditionalGeneration", "summarising, translating or other writing", "Seq2SeqLM"},
+        {"MTModel", "translating", "Seq2SeqLM"},
+        {"ForCausalLM", "generating text", "CausalLM"},
+        {"LMHeadModel", "generating text", "CausalLM"},
+        {"ForMultipleChoice", "multiple choice", NULL},
+        {"ForNextSentencePrediction", "predicting the next sentence", NULL},
+        {"ForImageClassification", "classifying images", NULL}};
     const bool is_base = ends_with(name, "ForMaskedLM") || ends_with(name, "ForPreTraining");
 
     if (ends_with(name, "ForTokenClassification"))
@@ -65,12 +67,19 @@ static shapwise_status read_class(const sw_task_source *source, const json_objec
                        "%s is a masked language model (%.80s), which has no classifier; use a "
                        "model that was fine-tuned, or --task classification if this one was",
                        source->model->name, name);
-    for (size_t i = 0; i < SW_LENGTH(others); i++)
-        if (ends_with(name, others[i].ending))
+    for (size_t i = 0; i < SW_LENGTH(others); i++) {
+        if (!ends_with(name, others[i].ending))
+            continue;
+        if (others[i].loader)
             return sw_fail(error, SHAPWISE_INVALID,
-                           "%s is a model for %s (%.80s), which is no task that --task lists; "
-                           "from Python, explain a function of strings that scores it",
-                           source->model->name, others[i].purpose, name);
+                           "%s is a model for %s (%.80s); in Python, load it with AutoModelFor%s, "
+                           "and give that to shapwise.Explainer",
+                           source->model->name, others[i].purpose, name, others[i].loader);
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "%s is a model for %s (%.80s), which is no task that --task lists; "
+                       "from Python, explain a function of strings that scores it",
+                       source->model->name, others[i].purpose, name);
+    }
     return SHAPWISE_OK;
 }
 

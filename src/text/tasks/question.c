@@ -45,6 +45,10 @@ static shapwise_status hold_side(sw_question *question, const char *option, shap
 {
     const sw_hold hold = chosen_hold(question->classifier->task, option);
 
+    if (!option && !question->row->text_pair && question->classifier->task == &sw_task_reranking)
+        return sw_fail(error, SHAPWISE_INVALID,
+                       "a reranker scores a query and a passage; give the second text, or name "
+                       "its column with --pair-column");
     if (hold == SW_HOLD_NONE || (!option && !question->row->text_pair))
         return SHAPWISE_OK;
     if (!question->row->text_pair)

@@ -68,6 +68,11 @@ shapwise_status sw_task_choose(const sw_task_source *source, sw_head head, const
     if (!own)
         return sw_fail(error, SHAPWISE_INVALID, "%s has no task that can be explained",
                        source->model->name);
+    if (!found && sw_chosen(name, "similarity"))
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "%s is not a model for similarity, since no modules.json says how it "
+                       "pools; give one that sentence-transformers saved",
+                       source->model->name);
     if (!found)
         return sw_fail(error, SHAPWISE_USAGE,
                        "%s is a model for %s, not for %s; leave out --%s, or give another model",
