@@ -140,6 +140,8 @@ def test_a_pipeline_reads_as_far_as_its_network_can():
     np.testing.assert_allclose(
         shapwise.Explainer(pipeline).predict(long)[0], scores_of(pipeline, long), atol=1e-5
     )
+    routes = [row.method["route"] for row in shapwise.Explainer(pipeline, budget=80)(["fun", long])]
+    assert routes == ["native", "torch"]
     pipeline = pipeline_of(tiny_model(max_position_embeddings=8))
     with pytest.warns(UserWarning, match="cut"):
         cut = shapwise.Explainer(pipeline).predict(long)[0]

@@ -197,11 +197,10 @@ class PromptModel(Model):
                 raise ValueError('a function only scores; give the row its "response"')
             return row
         most = options.get("max_new_tokens") or 256
-        if not row.response:
-            response = self._scorer.generate(message, most)
-        elif (response := self._scorer.continuation(message, row.response)) != row.response:
-            if row.span and row.span[0] is None:  # its offsets move with the space
-                row = row._replace(span=(None, row.span[1] + 1, row.span[2] + 1))
+        given = self._scorer.continuation(message, row.response)
+        if given != row.response and row.span and row.span[0] is None:  # offsets move with a space
+            row = row._replace(span=(None, row.span[1] + 1, row.span[2] + 1))
+        response = given or self._scorer.generate(message, most)
         if not response.strip():
             raise ValueError('the model\'s own response is empty; give the row a "response"')
         self._scorer.check(message, response)

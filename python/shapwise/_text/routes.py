@@ -263,6 +263,9 @@ def load_copy(
         for name, content in files.items():
             Path(folder, name).write_text(json.dumps(content, sort_keys=True))
         limit = live.limit(options.get("max_length"))
+        if not (options.get("max_length") or options.get("windows")):
+            # Without a table of positions, a pipeline reads on. Its longer texts are then disputed.
+            limit = min(limit, getattr(live.model.config, "max_position_embeddings", limit))
         settings = {**options, "max_length": limit, "revision": None}
         try:
             return _native.load(folder, native_options(settings), progress)

@@ -107,7 +107,7 @@ static void take_gaps(const sw_process *process, sw_process_fit *fit)
 
         if (fabs(fit->h[s]) < least) {
             fit->h[s] += noise;
-            fit->dither += pow(2 * least / (double)m, 2);
+            fit->dither += least * least / (3 * (double)m);
         }
     }
 }

@@ -59,7 +59,7 @@ typedef struct {
     double *weights;  /* the inverse times h */
     double *scratch;  /* by coalition */
     double *gradient; /* by player */
-    double dither;    /* about the variance that the noise on tied worths gives a value */
+    double dither;    /* the mean variance of the noise that tied worths get */
 } sw_process_fit;
 
 /* Check the arena. */
