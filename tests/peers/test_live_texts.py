@@ -134,8 +134,8 @@ def test_pad_is_offered_where_the_mask_hides_a_token(kind, hides):
 
 
 def test_a_pipeline_reads_as_far_as_its_network_can():
-    model = tiny_model("deberta-v2", max_position_embeddings=8)
-    pipeline = pipeline_of(model, tokenizer=tiny_tokenizer(model_max_length=8))
+    model = tiny_model("deberta-v2", max_position_embeddings=16)
+    pipeline = pipeline_of(model, tokenizer=tiny_tokenizer(model_max_length=16))
     long = " ".join([TEXT] * 3)
     np.testing.assert_allclose(
         shapwise.Explainer(pipeline).predict(long)[0], scores_of(pipeline, long), atol=1e-5
