@@ -68,7 +68,7 @@ TASKS = {
         ("label", "music", "label", "travel", "template", "About {}"),
         FEWER,
     ),
-    "entities": Task("dslim/bert-base-NER", "text/sst2/dev.tsv", with_a_name, players=FEWER),
+    "entities": Task("dslim/bert-base-NER", "text/sst2/train.tsv", with_a_name, players=FEWER),
     "answers": Task(
         "distilbert-base-cased-distilled-squad", "text/snli/dev.tsv", as_context, players=FEWER
     ),
