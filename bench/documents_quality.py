@@ -28,7 +28,7 @@ Line = dict[str, Any]
 
 REMOVALS = ["pad", "delete", "mask"]
 REFERENCE_CALLS = 40  # for each player; the default has 8
-REFERENCES = {"probability": 20, "log-odds": 6}  # the reviews that get one
+SCALES = ("probability", "log-odds")
 RATED_REVIEWS, RATED_BUDGET = 16, 240
 
 
@@ -146,11 +146,11 @@ def compare_scales(bench: Bench) -> None:
     texts = [row["text"] for row in rows if len(row["words"]) >= 90][:RATED_REVIEWS]
     explainer = shapwise.Explainer(model, threads=bench.threads, budget=RATED_BUDGET)
     lines = [row.lines[0] for row in explainer(texts)]
-    files = [save_by_word(bench, lines, scale) for scale in REFERENCES]
+    files = [save_by_word(bench, lines, scale) for scale in SCALES]
     for metric, gain in gains(bench, model, *files, reference=ratings).items():
         mean, se = mean_and_error(gain.mean(axis=1))
         bench.note(f"Log-odds' gain over probability in {metric}", f"{mean:+.3f} (se {se:.3f})")
-    for scale in REFERENCES:
+    for scale in SCALES:
         share = np.mean([share_told_apart(line, scale) for line in lines])
         bench.note(f"Pairs of sentences told apart in {scale}", f"{share:.1%}")
 
@@ -158,8 +158,8 @@ def compare_scales(bench: Bench) -> None:
 def judge(bench: Bench, model: Path, reviews: list[str]) -> None:
     lines = [explain(bench, model, text, budget=default_calls(model, text)) for text in reviews]
     compare_faithfulness(bench, model, lines)
-    for scale, count in REFERENCES.items():
-        measure_coverage(bench, model, lines[:count], scale)
+    for scale in SCALES:
+        measure_coverage(bench, model, lines, scale)
 
 
 def run(bench: Bench) -> None:

@@ -15,6 +15,9 @@ static const double SECTIONS_SHARE = 0.6;
 /* See sw_levels_prepare. Chosen on long reviews. */
 static const double COST_POWER = 3;
 
+/* See sw_levels_widen. Chosen on 20 long reviews, and checked on 20 others. */
+static const double LENGTH_POWER = 0.08;
+
 /* The probe's coalitions are all, none, and then each player alone. */
 enum { ALL, NONE, ALONE };
 
@@ -192,6 +195,29 @@ void sw_levels_prepare(sw_levels *levels, sw_text_game *game)
     game->scorer.backing = &levels->scorer;
     for (size_t size = 0; costs && size <= game->game.n_players; size++)
         costs[size] = pow(costs[size], COST_POWER);
+}
+
+/* The sample avoids large coalitions and sure ones, where a long player still moves the log-odds.
+ * So its errors are larger than they seem. */
+sw_series sw_levels_widen(const sw_players *players, const sw_series *log_odds, sw_arena *arena)
+{
+    const size_t n = players->count;
+    double *se = log_odds->se ? sw_arena_alloc(arena, n, 3 * sizeof *se) : NULL;
+
+    if (!se)
+        return *log_odds;
+
+    double *low = se + n, *high = low + n;
+
+    for (size_t i = 0; i < n; i++) {
+        const double factor = pow((double)players->items[i].n_tokens, LENGTH_POWER);
+        const double value = log_odds->values[i];
+
+        se[i] = factor * log_odds->se[i];
+        low[i] = value + factor * (log_odds->low[i] - value);
+        high[i] = value + factor * (log_odds->high[i] - value);
+    }
+    return (sw_series){log_odds->values, se, low, high};
 }
 
 /* A sum's error, given errors[n] of values that add up to a known total. They are taken to be

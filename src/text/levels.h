@@ -34,6 +34,10 @@ void sw_levels_close(sw_levels *levels);
 /* Makes the game of those players use what the probe learnt, and favour small coalitions. */
 void sw_levels_prepare(sw_levels *levels, sw_text_game *game);
 
+/* The log-odds that come beside a probability's values, with their errors corrected for a sample
+ * that was not drawn for them. Check the arena. */
+sw_series sw_levels_widen(const sw_players *players, const sw_series *log_odds, sw_arena *arena);
+
 /* The sections' sums of `players`, with their errors. Check the arena. */
 sw_series sw_levels_sum(const sw_levels *levels, const sw_series *players, sw_arena *arena);
 

@@ -183,7 +183,13 @@ void sw_text_record_add_levels(const sw_text_plan *plan, const sw_target_estimat
                                shapwise_record *record)
 {
     sw_builder object = {0};
+    sw_target_estimate widened;
 
+    if (log_odds) {
+        widened = *log_odds;
+        widened.shapley = sw_levels_widen(&plan->text.players, &log_odds->shapley, &results->arena);
+        log_odds = &widened;
+    }
     sw_put_members(&object, record->details);
     put_sections(plan, own, log_odds, &object);
     if (log_odds) {
