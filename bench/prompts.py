@@ -25,7 +25,7 @@ Subsets = tuple[Array, Array]  # masks, and their log-probabilities
 # Questions 0 to 3 served to choose the estimator's priors.
 QUESTIONS = range(4, 34)
 WIDE = range(4, 12)  # of flan-t5
-WIDE_SOURCES, FRESH_SUBSETS = 32, 32
+WIDE_SOURCES, FRESH_SUBSETS = 28, 32
 SEEDS = {20: 5, 32: 5, 64: 5, 256: 1}  # by budget
 SCALES = {"log-probability": None, "log-odds": "log-odds"}
 MEASURES = ("top-1 drop", "top-3 drop", "rank correlation")
@@ -118,7 +118,7 @@ def enumerated(bench: Bench, model: str) -> int | None:
 
 
 def wide(bench: Bench) -> None:
-    """Two calls a source, where nothing can be enumerated."""
+    """About two calls a source, where nothing can be enumerated."""
     games = [Recording(bench.cache, "flan-t5", number, WIDE_SOURCES) for number in WIDE]
     masks = np.random.default_rng(1 << 20).random((FRESH_SUBSETS, WIDE_SOURCES)) < 0.5
     subsets = [(masks, game(masks).sum(axis=1)) for game in games]
