@@ -80,7 +80,7 @@ static void enumerate(const sw_game *game, size_t side, const char *path, const 
     check(sw_is_file(path) ? sw_file_read(path, &stored, &error) : SHAPWISE_OK);
     for (size_t i = 0; i < count * n; i++)
         masks[i] = i / n >> i % n & 1;
-    if (stored.size == size) {
+    if (stored.bytes && stored.size == size) {
         memcpy(table, stored.bytes, size);
     } else {
         check(sides->n_first ? sides->embed(game->context, side, masks, count, work, table, &error)

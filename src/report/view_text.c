@@ -282,8 +282,9 @@ void sw_view_text(sw_terminal *terminal, const shapwise_record *record)
         draw_side_by_side(terminal, record, sw_min_size(half, WIDEST_SIDE));
         return;
     }
-    for (uint8_t side = 0; side < (record->text_pair ? 2 : 1); side++)
-        draw_side(terminal, record, side, &word);
+    draw_side(terminal, record, 0, &word);
+    if (record->text_pair)
+        draw_side(terminal, record, 1, &word);
 }
 
 static void draw_labelled(sw_terminal *terminal, const char *label, const char *whole, sw_span span)

@@ -59,9 +59,10 @@ static shapwise_status explain_by_levels(row_job *job, shapwise_error *error)
 
     if (job->arena.failed)
         return sw_no_memory(error);
-    for (size_t t = 0; t < 2 * n_targets; t++) {
-        outputs[t] = request.outputs[t % n_targets];
-        scales[t] = t < n_targets ? request.scale : SW_SCALE_LOG_ODDS;
+    for (size_t t = 0; t < n_targets; t++) {
+        outputs[t] = outputs[n_targets + t] = request.outputs[t];
+        scales[t] = request.scale;
+        scales[n_targets + t] = SW_SCALE_LOG_ODDS;
     }
     request.outputs = outputs;
     request.scales = scales;

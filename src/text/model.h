@@ -8,7 +8,7 @@
 extern const sw_classifier_kind sw_native_kind;
 
 /* The encoder that a native classifier, or a wrapper of one, runs in its own precision. */
-const sw_encoder *sw_native_encoder(const sw_classifier *classifier);
+const sw_encoder *sw_native_encoder(const sw_classifier *self);
 
 /* pretrained.c. Loads a checkpoint's folder, or a hub name. */
 shapwise_status sw_text_model_load(const char *name, const shapwise_options *options,

@@ -38,9 +38,9 @@ shapwise_status sw_embedder_wrap(const sw_task_source *source, const sw_embeddin
                                  shapwise_error *error);
 
 /* Encodes one side's text after its prompt, whose tokens count as inserted. */
-shapwise_status sw_embedder_encode(const sw_classifier *embedder, const char *prompt,
-                                   const char *text, uint8_t side, sw_arena *arena,
-                                   sw_tokens *tokens, shapwise_error *error);
+shapwise_status sw_embedder_encode(const sw_classifier *self, const char *prompt, const char *text,
+                                   uint8_t side, sw_arena *arena, sw_tokens *tokens,
+                                   shapwise_error *error);
 
 void sw_unit_length(double *vector, size_t count);
 
