@@ -13,6 +13,7 @@ from . import device
 from .live import LiveModel
 
 _NO_REACH = 1 << 40
+_SPARE_TOKENS = 16  # so much padding costs less than a further pass through the weights
 _ATTENTION = {"full_attention", "sliding_attention", "chunked_attention"}
 _WINDOWS = ("sliding_window", "attention_chunk_size", "index_topk", "keep_window_size")
 
@@ -127,7 +128,9 @@ class Forcing:
             [len(t.ids) + (0 if t.encoded is None else len(t.encoded)) for t in turns]
         )
         return self.batches.by_length(
-            lengths, lengths * 5 // 4, lambda batch: self._padded([turns[i] for i in batch])
+            lengths,
+            lengths * 5 // 4 + _SPARE_TOKENS,
+            lambda batch: self._padded([turns[i] for i in batch]),
         )
 
     def _padded(self, turns: list[Turn]) -> Any:

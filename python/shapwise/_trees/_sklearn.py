@@ -300,11 +300,13 @@ def _expected_length(rows: Any) -> Any:
 def _isolation_forest(model: Any) -> Saved:
     """A row's mean path length, on which its anomaly score alone depends."""
     count = len(model.estimators_)
+    most = max(estimator.tree_.n_node_samples[0] for estimator in model.estimators_)
+    expected = _expected_length(np.arange(most + 1))
 
     def trees() -> Iterator[Tree]:
         for estimator, columns in zip(model.estimators_, model.estimators_features_, strict=True):
             nodes = estimator.tree_
-            lengths = nodes.compute_node_depths() - 1 + _expected_length(nodes.n_node_samples)
+            lengths = nodes.compute_node_depths() - 1 + expected[nodes.n_node_samples]
             tree = _plain_tree(nodes, lengths[nodes.children_left == -1, None] / count, 0, {})
             if len(columns) < model.n_features_in_:
                 tree.column = columns[np.maximum(tree.column, 0)]
