@@ -125,6 +125,13 @@ def long_lines(records: Records, numbers: Numbers, origin: Origin, complete: boo
         own = ("start", "end", "side") if "text" in has else ("data", "labels")
         has = has | {*own, *_INTERVALS, "feature_details", "notes", "error"}
     columns = {name: of_rows(column) for name, column in _heading(records, numbers).items()}
+    if "text" in has:
+        codes, details = records.texts("details", numbers)
+        spans = [own.get("span", {}) for own in details] + [{}]
+        task = (records.texts("method", numbers[:1]).distinct or [{}])[0].get("task")
+        for end in ("start", "end") if any(spans) or task == "entities" else ():
+            places = np.array([span.get(end, np.nan) for span in spans], float)
+            columns[f"span_{end}"] = Whole(of_rows(places[codes]))
     columns["additive"] = of_rows(records.floats("additive", numbers) != 0)
     columns["feature"] = of_features("names")
     if "text" in has:

@@ -90,19 +90,29 @@ static void end_line(sw_buffer *csv)
 
 /* ---- Rows, in long form: a line for each feature, pair or predicted output ---- */
 
-enum { ALWAYS = 1, FEATURES = 2, WORDS = 4, CELLS = 8, PAIRS = 16, BOUNDS = 32, DETAILS = 64 };
+enum {
+    ALWAYS = 1,
+    FEATURES = 2,
+    WORDS = 4,
+    CELLS = 8,
+    PAIRS = 16,
+    BOUNDS = 32,
+    DETAILS = 64,
+    SPANS = 128
+};
 
 /* In the order in which the functions below write them. */
 static const struct {
     const char *name;
     unsigned group;
 } header[] = {
-    {"output", ALWAYS},     {"prediction", ALWAYS}, {"base", FEATURES},   {"scale", FEATURES},
-    {"additive", FEATURES}, {"feature", FEATURES},  {"position", WORDS},  {"side", WORDS},
-    {"start", WORDS},       {"end", WORDS},         {"unknown", WORDS},   {"data", CELLS},
-    {"to_feature", PAIRS},  {"to_position", PAIRS}, {"value", FEATURES},  {"se", FEATURES},
-    {"low", FEATURES},      {"high", FEATURES},     {"reversed", BOUNDS}, {"details", DETAILS},
-    {"interval", FEATURES}, {"level", FEATURES},    {"notes", ALWAYS},    {"error", ALWAYS}};
+    {"span_start", SPANS}, {"span_end", SPANS},  {"output", ALWAYS},     {"prediction", ALWAYS},
+    {"base", FEATURES},    {"scale", FEATURES},  {"additive", FEATURES}, {"feature", FEATURES},
+    {"position", WORDS},   {"side", WORDS},      {"start", WORDS},       {"end", WORDS},
+    {"unknown", WORDS},    {"data", CELLS},      {"to_feature", PAIRS},  {"to_position", PAIRS},
+    {"value", FEATURES},   {"se", FEATURES},     {"low", FEATURES},      {"high", FEATURES},
+    {"reversed", BOUNDS},  {"details", DETAILS}, {"interval", FEATURES}, {"level", FEATURES},
+    {"notes", ALWAYS},     {"error", ALWAYS}};
 
 typedef struct {
     unsigned groups; /* of the columns, which the first good record decides; 0 until then */
@@ -172,6 +182,11 @@ static void write_header(const shapwise_record *first, csv_state *state, sw_buff
     /* An empty text has no pairs, and may come first. */
     if (sw_get(first->method, "index"))
         state->groups |= PAIRS;
+
+    /* Likewise, a text may have no entity. */
+    if (sw_get(first->details, "span") ||
+        sw_chosen(sw_get_string(first->method, "task", NULL), "entities"))
+        state->groups |= SPANS;
     put_text(csv, "index");
     for (shapwise_member at = {0}; shapwise_value_next(state->keep, &at);)
         put_text(csv, is_taken(at.key) || (state->n_reasons && is_taken_by_reasons(at.key))
@@ -336,7 +351,7 @@ static void add_prediction(const lines *out)
 static bool has_columns_for(unsigned groups, const shapwise_record *record)
 {
     if (record->kind == SHAPWISE_RECORD_PREDICTION)
-        return groups == ALWAYS;
+        return !(groups & FEATURES);
     return (groups_of(record) & ~groups) == 0;
 }
 
@@ -356,6 +371,10 @@ static void write_row(sw_stream *output, const shapwise_record *record)
     const bool fits =
         add_row_cells(record, state->keep, &out.before) && has_columns_for(out.groups, record);
 
+    if (out.groups & SPANS) {
+        put_value(&out.before, sw_get(sw_get(record->details, "span"), "start"));
+        put_value(&out.before, sw_get(sw_get(record->details, "span"), "end"));
+    }
     add_closing_cells(record, out.groups, &out.after);
     if (fits && record->kind == SHAPWISE_RECORD_PREDICTION)
         add_prediction(&out);

@@ -194,6 +194,14 @@ def test_each_task_can_be_described_diagnosed_and_evaluated(task):
     assert scores[0]["comprehensiveness"] == pytest.approx(drop)
 
 
+def test_tables_of_results_say_which_entity_is_explained(tmp_path):
+    result = shapwise.Explainer(TAGGER, span="dog")("the dog is not a dog")
+    result.save(tmp_path / "r.csv")
+    for frame in result.to_frame(), pd.read_csv(tmp_path / "r.csv"):
+        spans = frame[["span_start", "span_end"]].drop_duplicates()
+        assert spans.to_numpy().tolist() == [[4, 7], [17, 20]]
+
+
 def test_labels_in_one_string_are_split_as_the_pipeline_does():
     assert shapwise.Explainer(NLI, labels="fun, sad").outputs == ["fun", "sad"]
     assert shapwise.Explainer(NLI, label="fun, sad").outputs == ["fun, sad"]

@@ -8,6 +8,11 @@ static void add_records(const sw_question *question, const sw_signature *signatu
 {
     const sw_tokens *tokens = &question->tokens;
     const size_t n = signature->n_outputs;
+    sw_builder task = {0};
+
+    sw_put_string(&task, "task", question->classifier->task->name);
+
+    const shapwise_value *method = sw_build(&task, &results->arena);
 
     for (size_t first = 0; first < question->n_targets; first += n) {
         double *scores = sw_arena_alloc(&results->arena, n, sizeof *scores);
@@ -18,6 +23,7 @@ static void add_records(const sw_question *question, const sw_signature *signatu
             return;
         for (size_t k = 0; k < n; k++)
             scores[k] = sw_scale_score(signature->link, scale, raw + first, n, k);
+        record->method = method;
         record->scale = sw_scale_name(scale);
         record->n_features = n;
         record->names = sw_arena_strings(&results->arena, signature->outputs, n);
