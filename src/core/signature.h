@@ -13,18 +13,16 @@ typedef struct {
     double unseen;             /* the cell for any other label: NaN, or a code */
     bool categorical;          /* its cells are codes */
     bool unused;               /* no prediction depends on it, so its value is exactly 0 */
-
-    bool derived; /* computed from the earlier column `source`, and part of that one's player */
-    size_t source;
-
-    bool
-        offset; /* its cell is added to a raw score. It is found by name, even among unnamed ones */
+    bool offset;               /* added to a raw score; found by name, even among unnamed ones */
+    bool derived;              /* computed from the earlier column `source`, and of its player */
 
     /* A cell is sw_label_hash of its label, and never missing. The model keeps no labels, but the
      * hashes of some, or of all that it has seen. */
     bool hashed, knows_all;
     size_t n_hashes;
     const double *hashes; /* sorted */
+
+    size_t source;
 } sw_column;
 
 typedef struct {
@@ -38,8 +36,7 @@ typedef struct {
     shapwise_relation relation;
     bool two_classes; /* the two outputs are one yes-or-no question, "yes" second */
 
-    /* A tuned threshold: the second class is the predicted one from this raw score of its own on.
-     */
+    /* A tuned threshold: the second class is predicted when its raw score reaches `cut`. */
     bool has_cut;
     double cut;
 } sw_signature;

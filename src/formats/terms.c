@@ -114,7 +114,7 @@ static void find_stretches(const sw_terms *terms, const char *key, size_t head, 
 {
     const size_t size = strlen(key);
 
-    for (size_t start = 0; start < head; start++) {
+    for (size_t start = 0; start < sw_min_size(head, size); start++) {
         if (start && key[start - 1] != '_')
             continue;
         for (size_t end = start + 1; end <= sw_min_size(size, start + terms->longest); end++) {
