@@ -105,6 +105,19 @@ static void add_outputs(sw_terminal *terminal, const shapwise_record *record, sw
     }
 }
 
+/* An entity or an answer comes first, as the line may be cut before its place in the text. */
+static const char *predicted_text(sw_terminal *terminal, const shapwise_record *record)
+{
+    const sw_span span = sw_report_extent(record, sw_get(record->details, "span"));
+    const char *text = record->text_pair
+                           ? sw_terminal_format(terminal, "%s │ %s",
+                                                record->text ? record->text : "", record->text_pair)
+                           : record->text;
+
+    return span.size ? sw_terminal_format(terminal, "⟦%.*s⟧ %s", (int)span.size, span.bytes, text)
+                     : text;
+}
+
 static void view_predictions(sw_terminal *terminal, const shapwise_record *records, size_t count)
 {
     static const char alignment[] = "rlwrwrwrll";
@@ -125,11 +138,7 @@ static void view_predictions(sw_terminal *terminal, const shapwise_record *recor
             row[n_columns - 2] =
                 (sw_cell){sw_terminal_format(terminal, "+%zu", record->n_features - MOST_OUTPUTS),
                           SW_STYLE_DIM};
-        row[n_columns - 1].text =
-            record->text_pair
-                ? sw_terminal_format(terminal, "%s │ %s", record->text ? record->text : "",
-                                     record->text_pair)
-                : record->text;
+        row[n_columns - 1].text = predicted_text(terminal, record);
     }
     sw_terminal_table(terminal, alignment, cells, count);
     for (size_t i = 0; i < count; i++)

@@ -202,6 +202,11 @@ def test_tables_of_results_say_which_entity_is_explained(tmp_path):
         assert spans.to_numpy().tolist() == [[4, 7], [17, 20]]
 
 
+def test_a_printed_prediction_names_its_entity(command):
+    words = "--span", "dog", "--text", "the dog is sad", "--format", "pretty"
+    assert "⟦dog⟧ the dog" in command("predict", "--model", TAGGER, *words).stdout
+
+
 def test_labels_in_one_string_are_split_as_the_pipeline_does():
     assert shapwise.Explainer(NLI, labels="fun, sad").outputs == ["fun", "sad"]
     assert shapwise.Explainer(NLI, label="fun, sad").outputs == ["fun, sad"]
