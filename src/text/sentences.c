@@ -204,12 +204,24 @@ static bool abbreviation_stops(const page *read, size_t i)
     return sw_span_is_among(word, closing) ? is_capital(read, i + 1) : opens_sentence(read, i + 1);
 }
 
-static bool is_closer(int32_t code)
+/* French leaves a space before a closing mark, and German opens with one that touches its word. */
+static bool is_closer(const page *read, size_t i)
 {
+    const int32_t code = first_of(read, i);
     const utf8proc_category_t category = utf8proc_category(code);
 
-    return category == UTF8PROC_CATEGORY_PE || category == UTF8PROC_CATEGORY_PF ||
-           sw_char_is_among(code, "\"'");
+    if (category != UTF8PROC_CATEGORY_PE && category != UTF8PROC_CATEGORY_PF)
+        return touches_previous(read, i) && sw_char_is_among(code, "\"'");
+    return touches_previous(read, i) || !touches_previous(read, i + 1) ||
+           !sw_char_is(first_of(read, i + 1), SW_CHAR_LETTER);
+}
+
+/* A stop in quotes or brackets does not end the sentence around them, if that goes on in lower
+ * case. */
+static bool runs_on(const page *read, size_t i)
+{
+    return i > 0 && is_closer(read, i - 1) &&
+           utf8proc_category(first_of(read, i)) == UTF8PROC_CATEGORY_LL;
 }
 
 static void add_sentences(const page *read, uint8_t side, sw_units *units)
@@ -229,8 +241,8 @@ static void add_sentences(const page *read, uint8_t side, sw_units *units)
             run_end = follow_lines(read, line, i);
 
         const bool in_tag = read->words[i].byte_start < tag_end;
-        const bool trails = stop || wide || in_tag || (touches && is_closer(code));
-        const bool apart = !touches || is_capitalised(read, i);
+        const bool trails = stop || wide || in_tag || is_closer(read, i);
+        const bool apart = touches ? is_capitalised(read, i) : !runs_on(read, i);
 
         if ((n_breaks && (run_end < i || !is_stop(read, run_end))) ||
             (!trails && (state == STOPPED_WIDE || (state == STOPPED && apart)))) {

@@ -149,6 +149,10 @@ static void sentences_end_at_stops_and_line_breaks(void **state)
          "We had plan B.|It was in the U.S.|We ate, e.g. The Dish"},
         {"See No. 5 on Jan. 3, 5 lbs. of it. I said no. Go",
          "See No. 5 on Jan. 3, 5 lbs. of it.|I said no.|Go"},
+        {"She cried \"Stop!\" and left (why?) at once. \"Go.\" He went",
+         "She cried \"Stop!\" and left (why?) at once.|\"Go.\"|He went"},
+        {"« Viens ! » dit-il. « Non. » Elle part. »Gut«",
+         "« Viens ! » dit-il.|« Non. »|Elle part.|»Gut«"},
         {"很好。「真的！」对", "很好。|「真的！」|对"},
     };
 
