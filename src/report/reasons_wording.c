@@ -118,9 +118,13 @@ shapwise_status sw_wording_read(const shapwise_options *options, sw_arena *arena
                                        : read_file(options, &entries, arena, error);
 
     *wording = sw_build(&entries, arena);
+    if (arena->failed)
+        return sw_no_memory(error);
+    if (status == SHAPWISE_OK && !shapwise_value_next(*wording, &(shapwise_member){0}))
+        return sw_fail(error, SHAPWISE_INVALID, "the wording is empty; " FORMS);
     if (status != SHAPWISE_OK && *source == '{')
         sw_error_prefix(error, "the wording");
-    return arena->failed ? sw_no_memory(error) : status;
+    return status;
 }
 
 /* A list may leave features out, and one list may serve several models. But a stray name beside a

@@ -237,6 +237,15 @@ def test_a_bad_row_spares_the_others(change, message):
     assert len(results.lines) == 3
 
 
+@pytest.mark.parametrize("key", ["responce", "Responses", "spans"])
+def test_a_misspelt_key_is_refused(key):
+    row = {"context": SOURCES, "query": "Who?", "response_id": 7, key: "In Rome."}
+    if key == "spans":
+        row["response"] = "In Rome."
+    with pytest.raises(ValueError, match=f'has "{key.lower()}" but no'):
+        explainer()(row)
+
+
 @pytest.mark.parametrize(
     "options",
     [

@@ -165,6 +165,7 @@ def test_a_group_has_wording_and_no_cell(model, loans):
         (["--reasons", "2", "--wording", '{"incme": "Low"}'], '"incme", which is no feature'),
         (["--reasons", "2", "--wording", '{"income": "a", "Income": "b"}'], "two texts"),
         (["--reasons", "2", "--wording", '{"income": 3}'], "must be texts"),
+        (["--reasons", "2", "--wording", "{}"], "the wording is empty"),
         (["--layout", "wide"], "is for Parquet"),
     ],
 )

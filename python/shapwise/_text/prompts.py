@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import Any, NamedTuple
@@ -26,6 +27,7 @@ _OF_TRANSFORMERS = ("tokenizer", "chat_template", "max_new_tokens")
 _OF_CLASSIFIERS = """activation aggregation head label multi_label outputs overlap pair_column
 pair_prompt precision probabilities prompt revision route text_column windows"""
 _ROUNDING = 1e-3  # how far above 0 an engine may leave a log-probability
+_MISSPELT = 0.85  # "responce" is as like "response" as this, and "response_id" is not
 
 
 class _Row(NamedTuple):
@@ -53,6 +55,10 @@ def _read_row(item: Any) -> _Row:
     )
     if context is None or query is None:
         raise ValueError('a language model\'s row is a dict; give it a "context" and a "query"')
+    for part in ("response", "span"):  # a misspelt one would leave something else explained
+        near = difflib.get_close_matches(part, [str(key).lower() for key in keys], 1, _MISSPELT)
+        if near and _find(keys, part) is None:
+            raise ValueError(f'the row has "{near[0]}" but no "{part}"; rename it, or leave it out')
     sources = None
     if isinstance(context, Iterable) and not isinstance(context, str | bytes | Mapping | Set):
         sources = tuple(_text(one, f"source {i}").strip() for i, one in enumerate(context))
