@@ -49,15 +49,16 @@ def _text(value: Any, part: str) -> str:
 def _read_row(item: Any) -> _Row:
     """The response is empty if the row has none."""
     keys = list(item) if isinstance(item, Mapping) else []
-    names = (_find(keys, part) for part in ("context", "query", "response", "span"))
+    names = {part: _find(keys, part) for part in ("context", "query", "response", "span")}
     context, query, response, span = (
-        None if name is None or is_missing(item[name]) else item[name] for name in names
+        None if name is None or is_missing(item[name]) else item[name] for name in names.values()
     )
     if context is None or query is None:
         raise ValueError('a language model\'s row is a dict; give it a "context" and a "query"')
     for part in ("response", "span"):  # a misspelt one would leave something else explained
-        near = difflib.get_close_matches(part, [str(key).lower() for key in keys], 1, _MISSPELT)
-        if near and _find(keys, part) is None:
+        if names[part] is not None:
+            continue
+        if near := difflib.get_close_matches(part, [str(k).lower() for k in keys], 1, _MISSPELT):
             raise ValueError(f'the row has "{near[0]}" but no "{part}"; rename it, or leave it out')
     sources = None
     if isinstance(context, Iterable) and not isinstance(context, str | bytes | Mapping | Set):
