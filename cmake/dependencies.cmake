@@ -1,39 +1,54 @@
-# Sets SHAPWISE_DEPENDENCIES and SHAPWISE_LINK_FLAGS, or stops and names what is missing.
+# Sets SHAPWISE_DEPENDENCIES and SHAPWISE_LINK_FLAGS.
+
+option(SHAPWISE_PINNED "Build the pinned json-c, utf8proc and PCRE2 even if they are installed" OFF)
+include(${CMAKE_CURRENT_LIST_DIR}/pinned.cmake)
 
 find_package(Threads REQUIRED)
 set(SHAPWISE_DEPENDENCIES Threads::Threads m)
-set(missing "")
 
-macro(shapwise_depend name header debian_package)
+# Sets `result` to the installed library, or to nothing.
+function(shapwise_find result name header)
     find_path(${name}_INCLUDE_DIR ${header})
     find_library(${name}_LIBRARY ${name})
+    set(${result} "" PARENT_SCOPE)
     if(${name}_INCLUDE_DIR AND ${name}_LIBRARY)
         include_directories(SYSTEM ${${name}_INCLUDE_DIR})
-        list(APPEND SHAPWISE_DEPENDENCIES ${${name}_LIBRARY})
-        string(APPEND SHAPWISE_LINK_FLAGS " -l${name}")
-    else()
-        string(APPEND missing " ${debian_package}")
+        set(${result} ${${name}_LIBRARY} PARENT_SCOPE)
     endif()
-endmacro()
+endfunction()
 
-shapwise_depend(json-c json-c/json.h libjson-c-dev)
-shapwise_depend(utf8proc utf8proc.h libutf8proc-dev)
-shapwise_depend(pcre2-8 pcre2.h libpcre2-dev)
+# Sets `result` to the installed library, or else to its pinned release.
+function(shapwise_require result name header pin)
+    set(library "")
+    if(NOT SHAPWISE_PINNED)
+        shapwise_find(library ${name} ${header})
+    endif()
+    if(library)
+        set(SHAPWISE_LINK_FLAGS "${SHAPWISE_LINK_FLAGS} -l${name}" PARENT_SCOPE)
+    else()
+        cmake_language(CALL pin_${pin})
+        set(library $<BUILD_INTERFACE:pinned_${pin}>)
+    endif()
+    set(${result} ${library} PARENT_SCOPE)
+endfunction()
 
-if(missing)
-    message(FATAL_ERROR "shapwise needs libraries that are not installed. On Debian or Ubuntu run\n"
-                        "  sudo apt-get install${missing}\n"
-                        "Elsewhere, install the same libraries with their headers.")
-endif()
+shapwise_require(json_c json-c json-c/json.h json_c)
+shapwise_require(utf8proc utf8proc utf8proc.h utf8proc)
+shapwise_require(pcre2 pcre2-8 pcre2.h pcre2)
+list(APPEND SHAPWISE_DEPENDENCIES ${json_c} ${utf8proc} ${pcre2})
 
 # Only downloads need these two.
 if(SHAPWISE_HUB)
-    shapwise_depend(curl curl/curl.h libcurl4-openssl-dev)
-    shapwise_depend(crypto openssl/evp.h libssl-dev)
+    shapwise_find(curl curl curl/curl.h)
+    shapwise_find(crypto crypto openssl/evp.h)
 endif()
-if(missing)
-    message(WARNING "This build will not download models. For that, install${missing}")
-endif()
-if(missing OR NOT SHAPWISE_HUB)
+if(curl AND crypto)
+    list(APPEND SHAPWISE_DEPENDENCIES ${curl} ${crypto})
+    string(APPEND SHAPWISE_LINK_FLAGS " -lcurl -lcrypto")
+else()
     add_compile_definitions(SW_WITHOUT_HUB)
+    if(SHAPWISE_HUB)
+        message(WARNING "This build will not download models. For that, install libcurl and "
+                        "OpenSSL with their headers (libcurl4-openssl-dev and libssl-dev).")
+    endif()
 endif()

@@ -2,7 +2,7 @@
 # tests/ are their shared helpers. Each C file of tests/peers/, bench/ and examples/ is a
 # program by itself. All of them may use the library's internals.
 
-find_library(cmocka_LIBRARY cmocka REQUIRED)
+shapwise_require(cmocka cmocka cmocka.h cmocka)
 
 file(GLOB_RECURSE programs CONFIGURE_DEPENDS tests/peers/*.c bench/*.c examples/*.c)
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS tests/test_*.c)
@@ -16,7 +16,7 @@ target_include_directories(test_support PUBLIC src tests)
 target_compile_definitions(test_support PUBLIC
                            "FIXTURES=\"${PROJECT_SOURCE_DIR}/tests/fixtures\""
                            "COMMAND=\"${PROJECT_BINARY_DIR}/shapwise\"")
-target_link_libraries(test_support PUBLIC shapwise_static ${cmocka_LIBRARY})
+target_link_libraries(test_support PUBLIC shapwise_static ${cmocka})
 
 add_library(test_helpers STATIC ${helpers})
 target_link_libraries(test_helpers PUBLIC test_support)
