@@ -175,7 +175,7 @@ static void print_manual(void)
     for (size_t i = 0; shapwise_option_at(i); i++)
         print_roff_option(shapwise_option_at(i));
     printf(".SH ENVIRONMENT\n"
-           ".TP\n.B SHAPWISE_ISA\nForces the kernels: scalar, avx2 or avx512.\n"
+           ".TP\n.B SHAPWISE_ISA\nForces the kernels: scalar, dotprod, avx2 or avx512.\n"
            ".TP\n.B HF_HOME, HF_HUB_CACHE, HF_HUB_OFFLINE, HF_TOKEN, HF_ENDPOINT\n"
            "As for huggingface_hub, whose cache shapwise shares.\n"
            ".SH EXIT STATUS\n0 on success, 1 on failure or a bad row, 2 on wrong usage.\n");

@@ -15,5 +15,10 @@ function(shapwise_select_kernels list_name)
     else()
         list(FILTER files EXCLUDE REGEX "(avx2|avx512)\\.c$")
     endif()
+    if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64" AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+        # Its first scheduler hoists a whole block's loads, and then spills the tile.
+        set_source_files_properties(src/kernels/dense/scalar.c src/kernels/dense/dotprod.c
+                                    PROPERTIES COMPILE_OPTIONS -fno-schedule-insns)
+    endif()
     set(${list_name} ${files} PARENT_SCOPE)
 endfunction()

@@ -4,23 +4,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/system/processor.h"
+
 const char *sw_isa_name(sw_isa isa)
 {
-    static const char *const names[] = {"scalar", "avx2", "avx512"};
+    static const char *const names[] = {"scalar", "dotprod", "avx2", "avx512"};
 
     return names[isa];
 }
 
 bool sw_isa_runs(sw_isa isa)
 {
-#if SW_BUILD_X86
-    /* Every processor with AVX2 has F16C, which not every compiler can ask about. */
+    if (isa == SW_ISA_DOTPROD)
+        return SW_BUILD_ARM && sw_processor_has(SW_FEATURE_DOTPROD);
     if (isa == SW_ISA_AVX2)
-        return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+        return SW_BUILD_X86 && sw_processor_has(SW_FEATURE_AVX2);
     if (isa == SW_ISA_AVX512)
-        return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
-               __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq");
-#endif
+        return SW_BUILD_X86 && sw_processor_has(SW_FEATURE_AVX512);
     return isa == SW_ISA_SCALAR;
 }
 
@@ -36,7 +36,7 @@ shapwise_status sw_isa_choose(sw_isa *isa, shapwise_error *error)
         }
     }
     return sw_fail(error, SHAPWISE_USAGE,
-                   "SHAPWISE_ISA is \"%s\"; unset it, or choose one of scalar, avx2 and avx512 "
-                   "that this processor has",
+                   "SHAPWISE_ISA is \"%s\"; unset it, or choose one of scalar, dotprod, avx2 and "
+                   "avx512 that this processor has",
                    forced);
 }

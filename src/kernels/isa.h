@@ -12,10 +12,17 @@
 #define SW_BUILD_X86 0
 #endif
 
-/* Slowest first. AVX2 includes FMA and F16C; AVX-512 means F, VL, BW and DQ. */
-typedef enum { SW_ISA_SCALAR, SW_ISA_AVX2, SW_ISA_AVX512, SW_ISA_COUNT } sw_isa;
+#if defined(__aarch64__) && !defined(SW_PORTABLE)
+#define SW_BUILD_ARM 1
+#else
+#define SW_BUILD_ARM 0
+#endif
 
-/* Of three things, the one for `isa`. A portable build need not define the other two. */
+/* Slowest first. The scalar kernels have the four lanes that every processor has: SSE2's, or
+ * NEON's. Arm's dot products add only int8 to those. */
+typedef enum { SW_ISA_SCALAR, SW_ISA_DOTPROD, SW_ISA_AVX2, SW_ISA_AVX512, SW_ISA_COUNT } sw_isa;
+
+/* Of three things, the one for `isa`. Only a build for x86 need define the other two. */
 #if SW_BUILD_X86
 #define SW_FOR_ISA(isa, scalar, avx2, avx512)                                                      \
     ((isa) == SW_ISA_AVX512 ? (avx512) : (isa) == SW_ISA_AVX2 ? (avx2) : (scalar))

@@ -23,6 +23,8 @@
 #define SW_X86(name) _mm512_##name
 #elif SW_LANES == 8 && defined(__AVX2__)
 #define SW_X86(name) _mm256_##name
+#elif SW_LANES == 4 && defined(__aarch64__)
+#define SW_NEON
 #endif
 
 #define SW_INLINE static inline __attribute__((always_inline))
@@ -91,22 +93,24 @@ SW_INLINE vec vec_fma(vec a, vec b, vec c)
 {
 #ifdef SW_X86
     return SW_X86(fmadd_ps)(a, b, c);
-#elif SW_LANES == 4 && defined(__aarch64__)
+#elif defined(SW_NEON)
     return (vec)vfmaq_f32((float32x4_t)c, (float32x4_t)a, (float32x4_t)b);
 #else
     return a * b + c;
 #endif
 }
 
-/* The same, for a sum that must keep its register through a long unrolled loop. Left to itself,
- * GCC moves such sums about and spills them. */
-SW_INLINE vec vec_accumulate(vec a, vec b, vec sum)
+/* The same for one number `a`, and a sum that must keep its register through a long unrolled loop.
+ * Left to itself, GCC moves such sums about and spills them. */
+SW_INLINE vec vec_accumulate(float a, vec b, vec sum)
 {
 #ifdef SW_X86
-    __asm__("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    __asm__("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(vec_of(a)), "v"(b));
     return sum;
+#elif defined(SW_NEON)
+    return (vec)vfmaq_n_f32((float32x4_t)sum, (float32x4_t)b, a);
 #else
-    return vec_fma(a, b, sum);
+    return vec_fma(vec_of(a), b, sum);
 #endif
 }
 
@@ -128,6 +132,8 @@ SW_INLINE uint32_t vec_mask_bits(vec_bits mask)
     return _mm512_movepi32_mask((__m512i)mask);
 #elif defined(SW_X86)
     return (uint32_t)_mm256_movemask_ps((__m256)mask);
+#elif defined(SW_NEON)
+    return vaddvq_u32((uint32x4_t)(mask & (vec_bits){1, 2, 4, 8}));
 #else
     uint32_t bits = 0;
 
@@ -155,9 +161,13 @@ SW_INLINE vec vec_min(vec a, vec b)
 
 SW_INLINE vec vec_sqrt(vec x)
 {
+#ifdef SW_NEON
+    return (vec)vsqrtq_f32((float32x4_t)x);
+#else
     for (int lane = 0; lane < SW_LANES; lane++)
         x[lane] = sqrtf(x[lane]);
     return x;
+#endif
 }
 #endif
 
@@ -219,6 +229,8 @@ SW_INLINE float vec_largest(vec value)
 
     half = _mm_max_ps(half, _mm_movehl_ps(half, half));
     return _mm_cvtss_f32(_mm_max_ss(half, _mm_movehdup_ps(half)));
+#elif defined(SW_NEON)
+    return vmaxvq_f32((float32x4_t)value);
 #else
     float largest = value[0];
 

@@ -14,4 +14,5 @@
 
 SW_QUANTIZED_KERNELS(int8_wide, "wide", INT8_SHORT_SUMS);
 SW_QUANTIZED_KERNELS(int8_wide_vnni, "wide-vnni", INT8_LONG_SUMS);
+SW_QUANTIZED_KERNELS(int8_wide_signed, "wide-signed", INT8_SIGNED_SUMS);
 SW_QUANTIZED_KERNELS(bf16_wide, "wide-bf16", BF16_NATIVE);

@@ -31,15 +31,17 @@ static float *copy_of(const float *values, size_t count)
 
 static void for_each_set(void (*check)(const sw_dense_kernels *kernels))
 {
-    for (sw_isa isa = 0; isa < SW_ISA_COUNT && sw_isa_runs(isa); isa++)
-        check(sw_dense_kernels_for(isa));
+    for (sw_isa isa = 0; isa < SW_ISA_COUNT; isa++)
+        if (sw_isa_runs(isa))
+            check(sw_dense_kernels_for(isa));
     check(&dense_wide);
 }
 
 static void for_each_matmul(void (*check)(const sw_matmul_kernels *kernels))
 {
-    for (sw_isa isa = 0; isa < SW_ISA_COUNT && sw_isa_runs(isa); isa++)
-        check(sw_matmul_kernels_for(isa, SW_PRECISION_F32));
+    for (sw_isa isa = 0; isa < SW_ISA_COUNT; isa++)
+        if (sw_isa_runs(isa))
+            check(sw_matmul_kernels_for(isa, SW_PRECISION_F32));
     check(&f32_wide);
 }
 

@@ -15,11 +15,10 @@ extern const sw_mlp_kernels mlp_wide;
 /* The kernels that run here, ending with NULL. */
 static const sw_mlp_kernels *kernels_at(size_t number)
 {
-    if (number == 0)
-        return &mlp_wide;
-    return number <= SW_ISA_COUNT && sw_isa_runs((sw_isa)(number - 1))
-               ? sw_mlp_kernels_for((sw_isa)(number - 1))
-               : NULL;
+    for (sw_isa isa = 0; isa < SW_ISA_COUNT; isa++)
+        if (sw_isa_runs(isa) && number-- == 0)
+            return sw_mlp_kernels_for(isa);
+    return number == 0 ? &mlp_wide : NULL;
 }
 
 static void fill(float *numbers, size_t count, double zero_share, sw_random *random)

@@ -8,7 +8,7 @@
 #include "kernels/dense/dense.h"
 #include "support/check.h"
 
-extern const sw_matmul_kernels int8_wide, int8_wide_vnni, bf16_wide;
+extern const sw_matmul_kernels int8_wide, int8_wide_vnni, int8_wide_signed, bf16_wide;
 
 enum { BLOCK = 64, MOST_INPUTS = 41000 };
 
@@ -25,11 +25,14 @@ static float *random_floats(size_t count, double offset)
 
 static void for_each_set(sw_precision precision, void (*check)(const sw_matmul_kernels *kernels))
 {
-    for (sw_isa isa = 0; isa < SW_ISA_COUNT && sw_isa_runs(isa); isa++)
-        check(sw_matmul_kernels_for(isa, precision));
+    for (sw_isa isa = 0; isa < SW_ISA_COUNT; isa++)
+        if (sw_isa_runs(isa))
+            check(sw_matmul_kernels_for(isa, precision));
     check(precision == SW_PRECISION_INT8 ? &int8_wide : &bf16_wide);
-    if (precision == SW_PRECISION_INT8)
+    if (precision == SW_PRECISION_INT8) {
         check(&int8_wide_vnni);
+        check(&int8_wide_signed);
+    }
 }
 
 /* `linear` needs only its kernels and sizes; its bias is 0 and its factors 1 unless given. */

@@ -53,7 +53,9 @@ static void check_logits(const char *folder, sw_head head)
     const encoder_cases cases = read_encoder_cases(folder, &arena);
 
     assert_true(cases.sequences.count > 0 && cases.n_logits > 0);
-    for (sw_isa isa = 0; isa < SW_ISA_COUNT && sw_isa_runs(isa); isa++) {
+    for (sw_isa isa = 0; isa < SW_ISA_COUNT; isa++) {
+        if (!sw_isa_runs(isa))
+            continue;
         setenv("SHAPWISE_ISA", sw_isa_name(isa), 1);
         for (sw_precision precision = 0; precision < SW_PRECISION_COUNT; precision++) {
             sw_encoder *encoder = load_encoder_in(precision, folder, head);

@@ -7,27 +7,25 @@
 #include "kernels/dense/dense.h"
 #include "kernels/vector.h"
 
-enum { STRIP = SW_ATTENTION_STRIP, QUERY_VECTORS = 2, QUERY_TILE = QUERY_VECTORS * SW_LANES };
+/* A strip of keys is scored at once, and then a strip of queries sums a span of the values. Keys
+ * and values are read where they lie. */
+enum {
+    KEY_STRIP = SW_ATTENTION_STRIP,
+    QUERY_STRIP = 4,
+    QUERY_VECTORS = 2,
+    QUERY_TILE = QUERY_VECTORS * SW_LANES,
+    SPAN_VECTORS = 2,
+    SPAN = SPAN_VECTORS * SW_LANES
+};
 
 _Static_assert((int)QUERY_TILE <= SW_MOST_QUERY_TILE, "sw_attention_scratch leaves too little");
 
-/* Keys and values are strips of STRIP keys or channels, each stored as [depth][STRIP]. The others
- * are lines of QUERY_TILE floats. */
-typedef struct {
-    float *channels; /* the queries, and then the results */
-    float *scores, *keys, *values;
-} attention_memory;
-
-/* Some queries, and the run of keys that holds all those that they see. */
+/* Some queries, and the run of keys that holds all those that they see. Their channels, and their
+ * scores, are lines of QUERY_TILE floats. */
 typedef struct {
     size_t first_query, n_queries;
-    size_t first_key, n_keys; /* the first starts a strip */
+    size_t first_key, n_keys;
 } query_tile;
-
-static inline size_t whole_strips(size_t count)
-{
-    return sw_pieces(count, STRIP) * STRIP;
-}
 
 /* Rows lie too far apart for the processor to fetch them ahead by itself. */
 SW_INLINE void fetch_rows(sw_strided rows, size_t count, size_t width)
@@ -37,57 +35,65 @@ SW_INLINE void fetch_rows(sw_strided rows, size_t count, size_t width)
             __builtin_prefetch(rows.data + row * rows.stride + i, 0, 2);
 }
 
-static void pack_keys(const sw_attention *job, float *strips)
+/* In the first `n_vectors` of each line. The last key fills its strip. */
+SW_INLINE void score_keys(const sw_attention *job, query_tile tile, const float *channels,
+                          int n_vectors, float *scores)
 {
-    for (size_t key = 0; key < job->n_keys; key += STRIP, strips += STRIP * job->width) {
-        const size_t count = sw_min_size(job->n_keys - key, STRIP);
+    for (size_t done = 0; done < tile.n_keys; done += KEY_STRIP, scores += KEY_STRIP * QUERY_TILE) {
+        const float *keys[KEY_STRIP];
+        vec sums[KEY_STRIP][QUERY_VECTORS];
 
-        if (count < STRIP)
-            memset(strips, 0, STRIP * job->width * sizeof *strips);
-        transpose(job->keys.data + key * job->keys.stride, job->keys.stride, count, job->width,
-                  strips, STRIP);
-    }
-}
-
-static void pack_values(const sw_attention *job, float *strips)
-{
-    const size_t n_keys = job->n_keys, rest = job->width % STRIP, whole = job->width - rest;
-
-    if (rest)
-        memset(strips + whole * n_keys, 0, STRIP * n_keys * sizeof *strips);
-    for (size_t key = 0; key < n_keys; key++, strips += STRIP) {
-        const float *value = job->values.data + key * job->values.stride;
-
-        for (size_t channel = 0; channel < whole; channel += STRIP)
-            memcpy(strips + channel * n_keys, value + channel, STRIP * sizeof *value);
-        if (rest)
-            memcpy(strips + whole * n_keys, value + whole, rest * sizeof *value);
-    }
-}
-
-/* results[count] = matrix[count][depth] * lines[depth] * factors, in the first `n_vectors`. The
- * matrix's strips may be longer than `depth`. */
-SW_INLINE void multiply_strips(const float *matrix, size_t length, size_t count, const float *lines,
-                               size_t depth, const vec *factors, int n_vectors, float *results)
-{
-    for (size_t done = 0; done < count; done += STRIP, results += STRIP * QUERY_TILE) {
-        const float *strips = matrix + done * length;
-        vec sums[STRIP][QUERY_VECTORS] = {0};
-
-        for (size_t i = 0; i < depth; i++, strips += STRIP) {
+        SW_UNROLLED
+        for (size_t r = 0; r < KEY_STRIP; r++) {
+            keys[r] = job->keys.data +
+                      (tile.first_key + sw_min_size(done + r, tile.n_keys - 1)) * job->keys.stride;
+            sums[r][0] = sums[r][1] = vec_of(0);
+        }
+        for (size_t i = 0; i < job->width; i++) {
             SW_UNROLLED
-            for (int r = 0; r < STRIP; r++)
+            for (int r = 0; r < KEY_STRIP; r++)
                 SW_UNROLLED
             for (int v = 0; v < n_vectors; v++)
                 sums[r][v] = vec_accumulate(
-                    vec_of(strips[r]), vec_load(lines + i * QUERY_TILE + v * SW_LANES), sums[r][v]);
+                    keys[r][i], vec_load(channels + i * QUERY_TILE + v * SW_LANES), sums[r][v]);
         }
         SW_UNROLLED
-        for (int r = 0; r < STRIP; r++)
+        for (int r = 0; r < KEY_STRIP; r++)
             SW_UNROLLED
         for (int v = 0; v < n_vectors; v++)
-            vec_store(results + r * QUERY_TILE + v * SW_LANES, sums[r][v] * factors[v]);
+            vec_store(scores + r * QUERY_TILE + v * SW_LANES, sums[r][v] * job->scale);
     }
+}
+
+/* Replaces `count` channels of a strip of queries, from `query` on, by their sums of the values. */
+SW_INLINE void sum_values(const sw_attention *job, query_tile tile, const float *weights,
+                          const float *shares, size_t query, size_t channel, size_t count)
+{
+    const float *value = job->values.data + tile.first_key * job->values.stride + channel;
+    float *result = job->queries.data + (tile.first_query + query) * job->queries.stride + channel;
+    vec sums[QUERY_STRIP][SPAN_VECTORS];
+
+    SW_UNROLLED
+    for (int r = 0; r < QUERY_STRIP; r++)
+        sums[r][0] = sums[r][1] = vec_of(0);
+    for (size_t key = 0; key < tile.n_keys; key++) {
+        SW_UNROLLED
+        for (size_t v = 0; v < SPAN_VECTORS; v++) {
+            const size_t at = sw_min_size(v * SW_LANES, count);
+            const vec own = vec_load_some(value + key * job->values.stride + at, count - at, 0);
+
+            SW_UNROLLED
+            for (int r = 0; r < QUERY_STRIP; r++)
+                sums[r][v] = vec_accumulate(weights[key * QUERY_TILE + query + r], own, sums[r][v]);
+        }
+    }
+    SW_UNROLLED
+    for (size_t r = 0; r < QUERY_STRIP; r++)
+        SW_UNROLLED
+    for (size_t v = 0; v < SPAN_VECTORS; v++)
+        if (query + r < tile.n_queries && v * SW_LANES < count)
+            vec_store_some(result + r * job->queries.stride + v * SW_LANES, count - v * SW_LANES,
+                           sums[r][v] * shares[query + r]);
 }
 
 /* Turns a vector of each line of scores into weights, and returns what makes them sum to 1. */
@@ -122,7 +128,6 @@ static query_tile find_keys(const sw_attention *job, size_t first_query, size_t 
         first++;
     while (positions[end - 1] >= highest + window)
         end--;
-    first -= first % STRIP;
     return (query_tile){first_query, n_queries, first, end - first};
 }
 
@@ -172,48 +177,40 @@ static void score_distances(const sw_attention *job, query_tile tile, float *sco
         hide_distant_keys(job, tile, scores);
 }
 
-SW_INLINE void attend_in_lanes(const sw_attention *job, attention_memory memory, query_tile tile,
-                               int n_vectors)
+static void attend_tile(const sw_attention *job, query_tile tile, float *channels, float *scores)
 {
-    const size_t width = job->width;
-    vec factors[QUERY_VECTORS] = {vec_of(job->scale), vec_of(job->scale)};
+    const size_t width = job->width, stride = job->queries.stride;
+    float shares[QUERY_TILE];
 
-    multiply_strips(memory.keys + tile.first_key * width, width, tile.n_keys, memory.channels,
-                    width, factors, n_vectors, memory.scores);
-    score_distances(job, tile, memory.scores);
-    for (int v = 0; v < n_vectors; v++)
-        factors[v] = weigh(memory.scores + v * SW_LANES, tile.n_keys);
-    multiply_strips(memory.values + tile.first_key * STRIP, job->n_keys, width, memory.scores,
-                    tile.n_keys, factors, n_vectors, memory.channels);
+    if (tile.n_queries < QUERY_TILE)
+        memset(channels, 0, width * QUERY_TILE * sizeof *channels);
+    transpose(job->queries.data + tile.first_query * stride, stride, tile.n_queries, width,
+              channels, QUERY_TILE);
+    if (tile.n_queries > SW_LANES)
+        score_keys(job, tile, channels, QUERY_VECTORS, scores);
+    else
+        score_keys(job, tile, channels, 1, scores);
+    score_distances(job, tile, scores);
+    for (size_t lane = 0; lane < tile.n_queries; lane += SW_LANES)
+        vec_store(shares + lane, weigh(scores + lane, tile.n_keys));
+    for (size_t channel = 0; channel < width; channel += SPAN) {
+        for (size_t query = 0; query < tile.n_queries; query += QUERY_STRIP) {
+            if (width - channel >= SPAN)
+                sum_values(job, tile, scores, shares, query, channel, SPAN);
+            else
+                sum_values(job, tile, scores, shares, query, channel, width - channel);
+        }
+    }
 }
 
 static void attend(const sw_attention *job, float *scratch)
 {
-    const size_t width = job->width, stride = job->queries.stride;
-    attention_memory memory = {.channels = scratch};
-
-    memory.scores = memory.channels + whole_strips(width) * QUERY_TILE;
-    memory.keys = memory.scores + whole_strips(job->n_keys) * QUERY_TILE;
-    memory.values = memory.keys + whole_strips(job->n_keys) * width;
-    fetch_rows(job->keys, job->n_keys, width);
-    fetch_rows(job->values, job->n_keys, width);
-    fetch_rows(job->queries, job->n_queries, width);
-    pack_keys(job, memory.keys);
-    pack_values(job, memory.values);
-    for (size_t first = 0; first < job->n_queries; first += QUERY_TILE) {
-        const size_t count = sw_min_size(job->n_queries - first, QUERY_TILE);
-        const query_tile tile = find_keys(job, first, count);
-        float *queries = job->queries.data + first * stride;
-
-        if (count < QUERY_TILE)
-            memset(memory.channels, 0, width * QUERY_TILE * sizeof *scratch);
-        transpose(queries, stride, count, width, memory.channels, QUERY_TILE);
-        if (count > SW_LANES)
-            attend_in_lanes(job, memory, tile, QUERY_VECTORS);
-        else
-            attend_in_lanes(job, memory, tile, 1);
-        transpose(memory.channels, QUERY_TILE, width, count, queries, stride);
-    }
+    fetch_rows(job->queries, job->n_queries, job->width);
+    fetch_rows(job->keys, job->n_keys, job->width);
+    fetch_rows(job->values, job->n_keys, job->width);
+    for (size_t first = 0; first < job->n_queries; first += QUERY_TILE)
+        attend_tile(job, find_keys(job, first, sw_min_size(job->n_queries - first, QUERY_TILE)),
+                    scratch, scratch + job->width * QUERY_TILE);
 }
 
 #endif

@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
+#include "base/system/processor.h"
 
 const sw_dense_kernels *sw_dense_kernels_for(sw_isa isa)
 {
@@ -16,9 +17,7 @@ const sw_dense_kernels *sw_dense_kernels_for(sw_isa isa)
 
 size_t sw_attention_scratch(size_t n_keys, size_t width)
 {
-    const size_t keys = n_keys + SW_ATTENTION_STRIP, channels = width + SW_ATTENTION_STRIP;
-
-    return (keys + channels) * SW_MOST_QUERY_TILE + keys * width + channels * n_keys;
+    return (width + n_keys + SW_ATTENTION_STRIP) * SW_MOST_QUERY_TILE;
 }
 
 const char *sw_precision_name(sw_precision precision)
@@ -195,9 +194,13 @@ const sw_matmul_kernels *sw_matmul_kernels_for(sw_isa isa, sw_precision precisio
     const sw_matmul_kernels *portable = int8 ? &sw_int8_scalar : &sw_bf16_scalar;
     const sw_matmul_kernels *best = SW_FOR_ISA(
         isa, portable, int8 ? &sw_int8_avx2 : &sw_bf16_avx2,
-        int8 ? (__builtin_cpu_supports("avx512vnni") ? &sw_int8_vnni : &sw_int8_avx512)
-             : (__builtin_cpu_supports("avx512bf16") ? &sw_bf16_native : &sw_bf16_avx512));
+        int8 ? (sw_processor_has(SW_FEATURE_AVX512_VNNI) ? &sw_int8_vnni : &sw_int8_avx512)
+             : (sw_processor_has(SW_FEATURE_AVX512_BF16) ? &sw_bf16_native : &sw_bf16_avx512));
 
+#if SW_BUILD_ARM
+    if (isa == SW_ISA_DOTPROD && int8)
+        return &sw_int8_dotprod;
+#endif
     return isa == SW_ISA_AVX512 && !sw_matmul_kernels_agree(best, portable)
                ? sw_matmul_kernels_for(SW_ISA_AVX2, precision)
                : best;

@@ -64,7 +64,7 @@ typedef struct {
     sw_relative_scores relative;
 } sw_attention;
 
-enum { SW_ATTENTION_STRIP = 4, SW_MOST_QUERY_TILE = 32 };
+enum { SW_ATTENTION_STRIP = 6, SW_MOST_QUERY_TILE = 32 };
 
 /* The floats of scratch memory that `attend` needs, for at most these sizes. */
 size_t sw_attention_scratch(size_t n_keys, size_t width);
@@ -120,7 +120,8 @@ enum { SW_MOST_PANEL_WIDTH = 32, SW_MOST_TILE_ROWS = 12 };
 enum { SW_GROUP_WORDS = 64 * 1024 };
 
 extern const sw_matmul_kernels sw_f32_scalar, sw_f32_avx2, sw_f32_avx512;
-extern const sw_matmul_kernels sw_int8_scalar, sw_int8_avx2, sw_int8_avx512, sw_int8_vnni;
+extern const sw_matmul_kernels sw_int8_scalar, sw_int8_dotprod;
+extern const sw_matmul_kernels sw_int8_avx2, sw_int8_avx512, sw_int8_vnni;
 extern const sw_matmul_kernels sw_bf16_scalar, sw_bf16_avx2, sw_bf16_avx512, sw_bf16_native;
 
 /* The fastest that run within `isa`, and that agree with the portable ones. */

@@ -5,13 +5,18 @@
 
 #include "kernels/dense/rowwise.h"
 
+/* With 16 lanes, a tile of 12 by 32 takes 24 of the 32 registers, and a slice 20 kB. With 8, one of
+ * 4 by 24 takes 12 of the 16, and a slice 24 kB. NEON's, of 8 by 12, takes 24 of its 32. */
 enum {
-    /* With 16 lanes, a tile of 12 by 32 takes 24 of the 32 registers, and a slice 20 kB. With 8,
-     * one of 4 by 24 takes 12 of the 16, and a slice 24 kB. */
+#ifdef SW_NEON
+    TILE_ROWS = 8,
+    TILE_VECTORS = 3,
+#else
     TILE_ROWS = SW_LANES == 16  ? 12
                 : SW_LANES == 8 ? 4
                                 : 6,
     TILE_VECTORS = SW_LANES == 8 ? 3 : 2,
+#endif
     SLICE_DEPTH = SW_LANES == 16 ? 160 : 256,
 
     PANEL_WIDTH = TILE_VECTORS * SW_LANES,
@@ -34,7 +39,7 @@ SW_INLINE void add_step(const float *rows, const float *slice, int height,
         for (int r = 0; r < height; r++)
             SW_UNROLLED
         for (int v = 0; v < TILE_VECTORS; v++)
-            sums[r][v] = vec_accumulate(vec_of(rows[r * BLOCK_INPUTS + k]), weights[v], sums[r][v]);
+            sums[r][v] = vec_accumulate(rows[r * BLOCK_INPUTS + k], weights[v], sums[r][v]);
     }
 }
 

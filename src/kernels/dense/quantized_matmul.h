@@ -28,9 +28,10 @@ enum {
 };
 
 typedef enum {
-    INT8_SHORT_SUMS, /* each half of a lane sums the products of two bytes, modulo 2^16 */
-    INT8_LONG_SUMS,  /* each lane sums the products of four bytes (VNNI) */
-    BF16_WIDENED,    /* as two f32 multiply-adds */
+    INT8_SHORT_SUMS,  /* each half of a lane sums the products of two bytes, modulo 2^16 */
+    INT8_LONG_SUMS,   /* each lane sums the products of four bytes (VNNI) */
+    INT8_SIGNED_SUMS, /* the same, but the rows' bytes too are signed (Arm's SDOT) */
+    BF16_WIDENED,     /* as two f32 multiply-adds */
     BF16_NATIVE
 } method;
 
@@ -39,7 +40,7 @@ typedef int16_t vec_shorts SW_VECTOR;
 
 SW_INLINE bool is_int8(method way)
 {
-    return way == INT8_SHORT_SUMS || way == INT8_LONG_SUMS;
+    return way < BF16_WIDENED;
 }
 
 SW_INLINE vec_words to_short_sums(vec_words x, vec_words weights, vec_words sums)
@@ -62,6 +63,20 @@ SW_INLINE vec_words to_long_sums(vec_words x, vec_words weights, vec_words sums)
     return sums;
 }
 
+SW_INLINE vec_words to_signed_sums(uint32_t x, vec_words weights, vec_words sums)
+{
+#ifdef SW_NEON
+    /* The assembler alone is told of the extension, so the compiler uses it nowhere else. */
+    __asm__(".arch armv8.2-a+dotprod\nsdot %0.4s, %1.16b, %2.4b[0]"
+            : "+w"(sums)
+            : "w"(weights), "w"(x));
+#else
+    for (int bit = 0; bit < 32; bit += 8)
+        sums += (vec_words)((int8_t)(x >> bit) * ((vec_bits)(weights << (24 - bit)) >> 24));
+#endif
+    return sums;
+}
+
 SW_INLINE vec_words to_widened_sums(vec_words x, vec_words weights, vec_words sums)
 {
     const vec high = vec_fma((vec)(x & 0xFFFF0000U), (vec)(weights & 0xFFFF0000U), (vec)sums);
@@ -79,8 +94,8 @@ SW_INLINE vec_words to_native_sums(vec_words x, vec_words weights, vec_words sum
 #endif
 }
 
-/* Adds the products of one word of a row with one line of a panel. In int8, the row's bytes are
- * unsigned and the weights' are signed. */
+/* Adds the products of one word of a row with one line of a panel. In int8, the weights' bytes are
+ * signed. */
 SW_INLINE void add_products(method way, const uint32_t *word, const vec_words weights[LINE_VECTORS],
                             vec_words sums[LINE_VECTORS])
 {
@@ -103,10 +118,11 @@ SW_INLINE void add_products(method way, const uint32_t *word, const vec_words we
 
     SW_UNROLLED
     for (int v = 0; v < LINE_VECTORS; v++)
-        sums[v] = way == INT8_SHORT_SUMS  ? to_short_sums(x, weights[v], sums[v])
-                  : way == INT8_LONG_SUMS ? to_long_sums(x, weights[v], sums[v])
-                  : way == BF16_WIDENED   ? to_widened_sums(x, weights[v], sums[v])
-                                          : to_native_sums(x, weights[v], sums[v]);
+        sums[v] = way == INT8_SHORT_SUMS    ? to_short_sums(x, weights[v], sums[v])
+                  : way == INT8_LONG_SUMS   ? to_long_sums(x, weights[v], sums[v])
+                  : way == INT8_SIGNED_SUMS ? to_signed_sums(*word, weights[v], sums[v])
+                  : way == BF16_WIDENED     ? to_widened_sums(x, weights[v], sums[v])
+                                            : to_native_sums(x, weights[v], sums[v]);
 }
 
 /* A block's int8 sums, times their multiples. The short sums get these for nothing, as the factors
@@ -115,7 +131,7 @@ SW_INLINE vec value_of_sums(method way, vec_words sums, const uint32_t *multiple
 {
     vec_bits whole = (vec_bits)sums;
 
-    if (way == INT8_LONG_SUMS)
+    if (way != INT8_SHORT_SUMS)
         return __builtin_convertvector(whole, vec) * (vec)words_load(multiples);
 #ifdef SW_X86
     __asm__("vpmaddwd %1, %0, %0" : "+v"(whole) : "m"(*(const uint32_t(*)[SW_LANES])multiples));
@@ -133,7 +149,7 @@ SW_INLINE uint32_t stored_multiple(method way, uint32_t multiple)
     uint32_t bits;
 
     memcpy(&bits, &value, sizeof bits);
-    return way == INT8_LONG_SUMS ? bits : multiple << 16 | multiple;
+    return way == INT8_SHORT_SUMS ? multiple << 16 | multiple : bits;
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names to declare */

@@ -21,8 +21,6 @@ enum {
     MOST_LENGTH = 178 /* before rounding, which adds at most sqrt(32) / 2 */
 };
 
-#define ZERO_BYTES 0x80808080U
-
 /* parts[j][v] are the inputs that go in the jth place of the words of vector v. */
 typedef struct {
     vec parts[4][WORD_VECTORS];
@@ -31,6 +29,12 @@ typedef struct {
 SW_INLINE size_t block_inputs(method way)
 {
     return is_int8(way) ? INT8_INPUTS : BF16_INPUTS;
+}
+
+/* The byte that stands for 0 in a row. */
+SW_INLINE uint8_t row_zero(method way)
+{
+    return way == INT8_SIGNED_SUMS ? 0 : 128;
 }
 
 /* From `left` inputs and their factors, with zeros for what is missing. */
@@ -87,11 +91,12 @@ SW_INLINE vec_words bf16_of(vec x)
            (vec_words)(x != x); /* NOLINT(misc-redundant-expression) */
 }
 
-/* In int8, the bytes of inputs / scale + 128. */
-SW_INLINE void quantize_block(method way, const input_block *inputs, float scale, uint32_t *words)
+/* In int8, the bytes of inputs / scale + `zero`. */
+SW_INLINE void quantize_block(method way, const input_block *inputs, float scale, uint8_t zero,
+                              uint32_t *words)
 {
-    /* Adding this rounds to an integer, and leaves it plus 128 in the lowest byte. */
-    const vec shift = vec_of(0x1.8p23F + 128), inverse = vec_of(1 / scale);
+    /* Adding this rounds to an integer, and leaves it plus `zero` in the lowest byte. */
+    const vec shift = vec_of(0x1.8p23F + (float)zero), inverse = vec_of(1 / scale);
 
     SW_UNROLLED
     for (int v = 0; v < WORD_VECTORS; v++) {
@@ -116,7 +121,7 @@ SW_INLINE void pack_row(method way, const float *x, const float *factors, size_t
         const input_block inputs = load_block(way, x + i, factors + i, n_in - i);
         const float scale = is_int8(way) ? least_scale(&inputs, false) : 1;
 
-        quantize_block(way, &inputs, scale, tile + row * BLOCK_WORDS);
+        quantize_block(way, &inputs, scale, row_zero(way), tile + row * BLOCK_WORDS);
         memcpy(tile + ROW_SCALES + row, &scale, sizeof scale);
     }
 }
@@ -154,9 +159,9 @@ SW_INLINE void pack_output(method way, const float *weights, const float *factor
 
         const uint32_t multiple = (uint32_t)(least / scale) + 1;
 
-        quantize_block(way, &inputs, (float)multiple * scale, words);
+        quantize_block(way, &inputs, (float)multiple * scale, 0, words);
         for (size_t w = 0; w < BLOCK_WORDS; w++)
-            lines[w * LINE_WORDS] = is_int8(way) ? words[w] ^ ZERO_BYTES : words[w];
+            lines[w * LINE_WORDS] = words[w];
         lines[MULTIPLES_LINE * LINE_WORDS] = stored_multiple(way, multiple);
         lines += PANEL_BLOCK_LINES * LINE_WORDS;
     }
@@ -165,7 +170,7 @@ SW_INLINE void pack_output(method way, const float *weights, const float *factor
 /* Sets a block's starts so that a row of zeros sums to 0. */
 SW_INLINE void set_starts(method way, uint32_t *lines)
 {
-    const uint32_t zeros = ZERO_BYTES;
+    const uint32_t zeros = row_zero(way) * 0x01010101U;
     vec_words sums[LINE_VECTORS] = {{0}, {0}};
 
     for (size_t line = 0; line < BLOCK_WORDS; line++) {
@@ -209,7 +214,7 @@ SW_INLINE void pack_panel(method way, const float *weights, size_t count, const 
     const sw_matmul_kernels table = {name,                                                         \
                                      LINE_WORDS,                                                   \
                                      QUANTIZED_ROWS,                                               \
-                                     (way) <= INT8_LONG_SUMS ? INT8_INPUTS : BF16_INPUTS,          \
+                                     (way) < BF16_WIDENED ? INT8_INPUTS : BF16_INPUTS,             \
                                      PANEL_BLOCK_LINES,                                            \
                                      TILE_BLOCK_WORDS,                                             \
                                      SW_GROUP_WORDS / TILE_BLOCK_WORDS,                            \
