@@ -65,11 +65,8 @@ SW_INLINE vec_words to_long_sums(vec_words x, vec_words weights, vec_words sums)
 
 SW_INLINE vec_words to_signed_sums(uint32_t x, vec_words weights, vec_words sums)
 {
-#ifdef SW_NEON
-    /* The assembler alone is told of the extension, so the compiler uses it nowhere else. */
-    __asm__(".arch armv8.2-a+dotprod\nsdot %0.4s, %1.16b, %2.4b[0]"
-            : "+w"(sums)
-            : "w"(weights), "w"(x));
+#if defined(SW_NEON) && defined(__ARM_FEATURE_DOTPROD)
+    __asm__("sdot %0.4s, %1.16b, %2.4b[0]" : "+w"(sums) : "w"(weights), "w"(x));
 #else
     for (int bit = 0; bit < 32; bit += 8)
         sums += (vec_words)((int8_t)(x >> bit) * ((vec_bits)(weights << (24 - bit)) >> 24));
