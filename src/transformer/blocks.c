@@ -7,7 +7,7 @@
 void sw_run_linear(sw_batch *batch, const sw_linear_layer *layer, sw_linear_pass pass)
 {
     if (batch->status == SHAPWISE_OK)
-        batch->status = sw_linear_layer_run(layer, batch->in_f32, pass, batch->error);
+        batch->status = sw_linear_layer_run(layer, batch->in_f32, pass, &batch->work, batch->error);
 }
 
 void sw_apply_linear(sw_batch *batch, const sw_linear_layer *layer, sw_activation activation,

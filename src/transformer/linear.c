@@ -202,21 +202,41 @@ static size_t outputs_a_pass(size_t n_rows, size_t n_in)
     return sw_pieces(sw_min_size(2 * n_rows, sw_pieces(MOST_PASS_WEIGHTS, n_in)), PIECE) * PIECE;
 }
 
-static shapwise_status run_stored(const sw_linear_layer *layer, sw_linear_pass pass,
-                                  shapwise_error *error)
+typedef struct {
+    const sw_linear_layer *layer;
+    sw_linear linear;
+    sw_linear_pass pass;
+    size_t outputs_a_task;
+} layer_pass;
+
+static shapwise_status run_packed(void *context, size_t task, size_t lane, shapwise_error *error)
 {
-    const size_t step = outputs_a_pass(pass.n_rows, layer->n_in);
+    const layer_pass *job = context;
+
+    (void)task, (void)lane, (void)error;
+    sw_linear_run(&job->linear, job->pass);
+    return SHAPWISE_OK;
+}
+
+static shapwise_status run_stored(void *context, size_t task, size_t lane, shapwise_error *error)
+{
+    const layer_pass *job = context;
+    const sw_linear_layer *layer = job->layer;
+    const size_t first = task * job->outputs_a_task;
+    const size_t end = sw_min_size(first + job->outputs_a_task, layer->n_out);
+    const size_t step = outputs_a_pass(job->pass.n_rows, layer->n_in);
     sw_linear part = {layer->f32_kernels, step, .n_in = layer->n_in};
     const size_t size = sw_linear_size(&part);
     shapwise_status status = SHAPWISE_OK;
 
+    (void)lane;
     part.panels = sw_aligned_alloc(size + (PIECE + 1) * part.n_in, sizeof(float));
     if (!part.panels)
         return sw_no_memory(error);
-    for (size_t done = 0; done < layer->n_out && status == SHAPWISE_OK; done += part.n_out) {
-        sw_linear_pass some = pass;
+    for (size_t done = first; done < end && status == SHAPWISE_OK; done += part.n_out) {
+        sw_linear_pass some = job->pass;
 
-        part.n_out = sw_min_size(layer->n_out - done, step);
+        part.n_out = sw_min_size(end - done, step);
         part.bias = layer->bias ? layer->bias + done : NULL;
         some.y.data += done;
         status = pack(layer, done, &part, (float *)part.panels + size, error);
@@ -228,15 +248,16 @@ static shapwise_status run_stored(const sw_linear_layer *layer, sw_linear_pass p
 }
 
 shapwise_status sw_linear_layer_run(const sw_linear_layer *layer, bool in_f32, sw_linear_pass pass,
-                                    shapwise_error *error)
+                                    const sw_work *work, shapwise_error *error)
 {
     const bool quantized = layer->quantizer && !in_f32;
-    const sw_linear linear = view(layer, quantized, quantized ? layer->quantized : layer->panels);
+    const size_t n_pieces = sw_pieces(layer->n_out, PIECE);
+    layer_pass job = {layer, view(layer, quantized, quantized ? layer->quantized : layer->panels),
+                      pass, sw_pieces(n_pieces, sw_pool_lanes(work, n_pieces)) * PIECE};
 
-    if (pass.n_rows == 0)
+    if (pass.n_rows == 0 || n_pieces == 0)
         return SHAPWISE_OK;
-    if (!linear.panels)
-        return run_stored(layer, pass, error);
-    sw_linear_run(&linear, pass);
-    return SHAPWISE_OK;
+    if (job.linear.panels)
+        return sw_pool_run(work, 1, run_packed, &job, error);
+    return sw_pool_run(work, sw_pieces(layer->n_out, job.outputs_a_task), run_stored, &job, error);
 }

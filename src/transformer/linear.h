@@ -38,9 +38,10 @@ typedef struct {
     _Atomic(float *) panels; /* in f32; NULL while those weights stay in the checkpoint */
 } sw_linear_layer;
 
-/* With `in_f32`, a quantized layer falls back. */
+/* With `in_f32`, a quantized layer falls back. Weights that stay in the checkpoint are shared out
+ * among the threads of `work`. */
 shapwise_status sw_linear_layer_run(const sw_linear_layer *layer, bool in_f32, sw_linear_pass pass,
-                                    shapwise_error *error);
+                                    const sw_work *work, shapwise_error *error);
 
 /* All those of a network. Start from `{0}`. */
 typedef struct {

@@ -170,10 +170,11 @@ typedef struct {
     size_t gap;
 } sw_projections;
 
-/* Neighbouring sequences on one thread, with their tokens as rows, without padding. */
+/* Neighbouring sequences, with their tokens as rows, without padding. */
 typedef struct {
     const sw_network *network;
     bool in_f32;
+    sw_work work; /* has other threads only if this batch is its call's one */
     shapwise_status status;
     shapwise_error *error;
 

@@ -11,6 +11,9 @@
  * memory. */
 enum { MOST_BATCH_ROWS = 480, FEWEST_BATCH_ROWS = 72, TOTAL_ROWS = 5760, MOST_SEQUENCES = 96 };
 
+/* Beyond this, attention is too large a part to leave to one thread. */
+enum { MOST_SHARED_ROWS = 256 };
+
 enum { MAX_SEEN = 1 << 15, MAX_CACHED = 2048, SEEN_ONCE = MAX_CACHED, TASK_ROWS = 24 };
 
 /* The first layer's input, queries, keys and values depend on one token alone. So they are computed
@@ -35,7 +38,8 @@ typedef struct {
     sw_encoder_token *tokens; /* from the first sequence's on, as the architecture numbers them */
     int32_t *positions;       /* theirs, as the caller does */
     token_cache cache;
-    size_t *cuts; /* batch i is sequences cuts[i] up to cuts[i + 1] */
+    size_t *cuts;   /* batch i is sequences cuts[i] up to cuts[i + 1] */
+    sw_work shared; /* the threads of a call that is one batch */
     scratch *lanes;
     sw_arena arena;
 } call;
@@ -89,7 +93,7 @@ static bool places_are_in_order(const sw_sequences *sequences, const sw_readout 
 static sw_batch empty_batch(const sw_encoder *encoder, shapwise_error *error)
 {
     return (sw_batch){encoder->network, encoder->facts.precision == SW_PRECISION_F32,
-                      .error = error};
+                      .work = {.threads = 1}, .error = error};
 }
 
 /* The token's query; NULL unless it is cached. */
@@ -171,14 +175,18 @@ static void start_first_layer(const token_cache *cache, sw_batch *batch, sw_proj
     }
 }
 
-/* Every batch reads all the weights, so it is worth cutting no finer than this. The f32 fallback
- * may read them from the checkpoint, which costs more than a thread's idling. */
+/* As the f32 fallback may. That costs as much as some fifty rows. */
+static bool reads_checkpoint(const sw_encoder *encoder)
+{
+    return encoder->facts.precision == SW_PRECISION_F32 &&
+           !encoder->network->layers[0].expand.panels;
+}
+
+/* Every batch reads all the weights, so it is worth cutting no finer than this. */
 static size_t fewest_rows(const sw_encoder *encoder, size_t n_rows, size_t n_lanes)
 {
-    const bool reads_file =
-        encoder->facts.precision == SW_PRECISION_F32 && !encoder->network->layers[0].expand.panels;
-
-    return sw_min_size(sw_pieces(n_rows, n_lanes), reads_file ? SIZE_MAX : FEWEST_BATCH_ROWS);
+    return sw_min_size(sw_pieces(n_rows, n_lanes),
+                       reads_checkpoint(encoder) ? SIZE_MAX : FEWEST_BATCH_ROWS);
 }
 
 /* Batches shrink towards the end, so that the threads finish together. The cuts cannot change a
@@ -278,7 +286,6 @@ static void attend_folded(sw_batch *batch, const sw_layer *layer)
  */
 static void run_whole_layers(const call *job, sw_batch *batch)
 {
-    static const sw_work unreported = {.threads = 1};
     const sw_network *network = batch->network;
     const sw_transformer_block *block = network->architecture->block;
     const size_t width = network->facts.width;
@@ -287,7 +294,7 @@ static void run_whole_layers(const call *job, sw_batch *batch)
     for (size_t row = 0; row < batch->n_rows && network->n_whole_layers == 0; row++)
         block->embed(batch, batch->tokens[row], batch->states + row * width);
     for (size_t i = 0; i < network->n_whole_layers && batch->status == SHAPWISE_OK; i++) {
-        batch->status = sw_work_report(&unreported, 0, batch->error); /* notices a cancellation */
+        batch->status = sw_work_report(&batch->work, 0, batch->error); /* notices a cancellation */
         if (i == 0)
             start_first_layer(&job->cache, batch, projections);
         else
@@ -379,6 +386,7 @@ static shapwise_status run_batch(void *context, size_t task, size_t lane, shapwi
     const call *job = context;
     sw_batch batch = empty_batch(job->encoder, error);
 
+    batch.work = job->shared;
     batch.count = job->cuts[task + 1] - job->cuts[task];
     batch.starts = job->sequences->starts + job->cuts[task];
     batch.n_rows = batch.starts[batch.count] - batch.starts[0];
@@ -410,6 +418,17 @@ static void number_tokens(call *job, size_t n_tokens)
                                                 starts[s + 1] - starts[s]);
 }
 
+/* Each thread takes a share of the weights, rather than all of them for a share of the rows. */
+static shapwise_status run_as_one_batch(call *job, const sw_work *work, shapwise_error *error)
+{
+    job->cuts[1] = job->sequences->count;
+    job->shared = sw_work_slice(work, 0, 0);
+
+    const shapwise_status status = run_batch(job, 0, 0, error);
+
+    return status ? status : sw_work_report(work, 1, error);
+}
+
 static shapwise_status run_call(call *job, size_t n_lanes, const sw_work *work,
                                 shapwise_error *error)
 {
@@ -429,6 +448,9 @@ static shapwise_status run_call(call *job, size_t n_lanes, const sw_work *work,
     if (job->arena.failed)
         return sw_no_memory(error);
     number_tokens(job, n_tokens);
+    if (status == SHAPWISE_OK && reads_checkpoint(encoder) && n_tokens <= MOST_SHARED_ROWS &&
+        count <= MOST_SEQUENCES && sw_pool_lanes(work, 2) > 1)
+        return run_as_one_batch(job, work, error);
     if (status == SHAPWISE_OK && count > 1 && network->n_whole_layers > 0)
         status = fill_cache(job, n_tokens, &preparation, error);
     return status ? status
@@ -452,7 +474,8 @@ shapwise_status sw_encoder_run(const sw_encoder *encoder, const sw_sequences *se
     if (!places_are_in_order(sequences, readout))
         return sw_fail(error, SHAPWISE_USAGE, "places must increase, and lie in the sequences");
 
-    call job = {.encoder = encoder, .sequences = sequences, .readout = readout};
+    call job = {
+        .encoder = encoder, .sequences = sequences, .readout = readout, .shared = {.threads = 1}};
     const shapwise_status status = run_call(&job, n_lanes, work, error);
 
     for (size_t i = 0; job.lanes && i < n_lanes; i++)

@@ -101,16 +101,18 @@ static void the_fallback_gives_the_bits_of_our_f32_kernels(void **state)
 {
     (void)state;
 
-    sw_encoder *quantized =
-        load_encoder_in(SW_PRECISION_INT8, CHECKPOINT("bert"), SW_HEAD_CLASSIFIER);
-    const sw_sequences sequences = random_sequences(bert, 50, 30, 50, &arena);
+    /* The threads share out the weights for few rows, and else the rows. */
+    for (size_t count = 2; count <= 50; count += 48) {
+        sw_encoder *quantized =
+            load_encoder_in(SW_PRECISION_INT8, CHECKPOINT("bert"), SW_HEAD_CLASSIFIER);
+        const sw_sequences sequences = random_sequences(bert, count, 30, 50, &arena);
+        const float *expected = classify(bert, sequences, &one_thread);
 
-    const float *expected = classify(bert, sequences, &one_thread);
-
-    for (size_t call = 0; call <= SW_FALLBACK_LEAD_BEFORE_KEEPING + 1; call++)
-        assert_memory_equal(classify(sw_encoder_in_f32(quantized), sequences, &three_threads),
-                            expected, sequences.count * N_LABELS * sizeof(float));
-    sw_encoder_free(quantized);
+        for (size_t call = 0; call <= SW_FALLBACK_LEAD_BEFORE_KEEPING + 1; call++)
+            assert_memory_equal(classify(sw_encoder_in_f32(quantized), sequences, &three_threads),
+                                expected, sequences.count * N_LABELS * sizeof(float));
+        sw_encoder_free(quantized);
+    }
 }
 
 /* Whether the fallback keeps its weights, after `count` calls to it and then one to the encoder. */

@@ -58,10 +58,17 @@ void sw_linear_pack(const sw_linear *linear, size_t first, size_t count, const f
 {
     const size_t width = linear->kernels->panel_width;
 
-    for (size_t done = 0; done < count; done += width)
-        linear->kernels->pack_panel(
-            weights + done * linear->n_in, sw_min_size(count - done, width), inverses, linear->n_in,
-            memset(panel_of(linear, first + done), 0, panel_words(linear) * sizeof(uint32_t)));
+    /* A whole panel in f32 has no padding, and its line of scales is never read. */
+    const bool is_dense = !linear->factors && linear->n_in % linear->kernels->block_inputs == 0;
+
+    for (size_t done = 0; done < count; done += width) {
+        uint32_t *panel = panel_of(linear, first + done);
+
+        if (!is_dense || count - done < width)
+            memset(panel, 0, panel_words(linear) * sizeof *panel);
+        linear->kernels->pack_panel(weights + done * linear->n_in, sw_min_size(count - done, width),
+                                    inverses, linear->n_in, panel);
+    }
 }
 
 /* At the matrix's edges, results go through a whole tile. */

@@ -164,7 +164,11 @@ SW_INLINE void add_block(method way, const uint32_t *rows, const uint32_t *lines
 
     EACH_OF_TILE(r, v)
     sums[r][v] = is_int8(way) ? words_load(starts + v * SW_LANES) : (vec_words)totals[r][v];
+#if SW_LANES == 8 && defined(SW_X86) /* whole, it crowds the cache of decoded instructions */
+#pragma GCC unroll 4
+#else
     SW_UNROLLED
+#endif
     for (int w = 0; w < BLOCK_WORDS; w++) {
         const vec_words weights[] = {words_load(lines + w * LINE_WORDS),
                                      words_load(lines + w * LINE_WORDS + SW_LANES)};

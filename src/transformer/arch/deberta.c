@@ -113,7 +113,8 @@ static shapwise_status tabulate(void *context, size_t task, size_t lane, shapwis
 
     float *weights = projected + n_buckets * width;
     const sw_linear_pass pass = {n_buckets, job->embeddings, width, .y = {projected, width}};
-    const shapwise_status status = sw_linear_layer_run(&job->layers[task], true, pass, error);
+    const shapwise_status status =
+        sw_linear_layer_run(&job->layers[task], true, pass, &(sw_work){.threads = 1}, error);
 
     for (size_t head = 0; head < n_heads && status == SHAPWISE_OK; head++) {
         for (size_t bucket = 0; bucket < n_buckets; bucket++)
@@ -230,12 +231,14 @@ static void attend(sw_batch *batch, size_t layer, sw_projections projections)
 
             const float *rows =
                 projections.queries + term * projections.gap + head * network->head_width;
-            sw_linear table = own->tables[(layer * TERMS + term) * network->n_heads + head];
+            const sw_linear *all = &own->tables[(layer * TERMS + term) * network->n_heads + head];
+            const sw_linear_layer table = {n_buckets, all->n_in, .f32_kernels = all->kernels,
+                                           .panels = all->panels};
 
-            table.n_out = n_buckets;
             terms[term] = (sw_strided){scores + term * batch->n_rows * n_buckets, n_buckets};
-            sw_linear_run(&table, (sw_linear_pass){batch->n_rows, rows, network->facts.width,
-                                                   .y = terms[term]});
+            sw_run_linear(
+                batch, &table,
+                (sw_linear_pass){batch->n_rows, rows, network->facts.width, .y = terms[term]});
         }
         sw_attend_head(batch, projections, head,
                        (sw_attention){.scale = own->scale,
