@@ -81,6 +81,7 @@ wheel:
 bench: test-build
 	@scripts/install-packages peers
 	@scripts/python-env peers
+	@scripts/python-env nncf
 	PYTHONPATH=python $(PEERS)/python -m bench $(BENCH)
 
 reproduce: test-build

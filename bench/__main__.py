@@ -9,8 +9,8 @@ from pathlib import Path
 from bench.harness import Bench, MissingData, processor
 
 HERE = Path(__file__).parent
-PEERS = """shap shapiq captum onnxruntime torch transformers xgboost-cpu lightgbm scikit-learn
-woodelf-explainer catboost sage-importance sentence-transformers"""
+PEERS = """shap shapiq captum onnxruntime openvino torch transformers xgboost-cpu lightgbm
+scikit-learn woodelf-explainer catboost sage-importance sentence-transformers"""
 
 
 def main() -> None:

@@ -1,6 +1,5 @@
 """A text classifier on ONNX Runtime, at the fastest settings that we can find for it."""
 
-import time
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +9,7 @@ import numpy as np
 import onnxruntime
 
 from bench.harness import Bench
-from bench.texts import BATCH_TOKENS
+from bench.texts import BATCH_TOKENS, fastest
 
 GRAPHS = ("exported", "fused")
 
@@ -44,23 +43,14 @@ def fastest_classifier(
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = bench.threads
     candidates = []
-    for path in _graphs(bench, folder, precision):
+    for path in graphs(bench, folder, precision):
         classifier = OnnxClassifier(onnxruntime.InferenceSession(path, options), path.stem)
         classifier(ids[None], np.ones_like(ids[None]))
         candidates += [replace(classifier, batch_size=n // len(ids)) for n in batch_tokens]
-
-    def seconds_a_sequence(classifier: OnnxClassifier) -> float:
-        batches = max(BATCH_TOKENS[1] // (classifier.batch_size * len(ids)), 1)
-        rows = np.tile(ids, (batches * classifier.batch_size, 1))
-        start = time.perf_counter()
-        classifier(rows, np.ones_like(rows))
-        return (time.perf_counter() - start) / len(rows)
-
-    # A shape's first run allocates its buffers.
-    return min(candidates, key=lambda own: min(seconds_a_sequence(own) for _ in range(2)))
+    return fastest(candidates, ids)
 
 
-def _graphs(bench: Bench, source: Path, precision: str) -> list[Path]:
+def graphs(bench: Bench, source: Path, precision: str) -> list[Path]:
     """The model as torch exports it, and as ONNX Runtime's optimiser for transformers fuses it."""
     folder = bench.cache / f"onnx-{source.name}"
     if not folder.exists():

@@ -34,7 +34,7 @@ def compare_time(bench: Bench, ours: shapwise.Explainer) -> None:
         lambda: theirs([SENTENCE], silent=True),
     )
     work = "DistilBERT, the default explanation of 24 tokens"
-    bench.speedup(work, our_time, "shap's default", their_time, target=20)
+    bench.speedup(work, our_time, "shap's default", their_time, target=50)
     bench.speedup("The same of the live pipeline", live_time, "shap's", their_time, target=20)
     bench.note("The same in f32", f"{their_time.median / f32_time.median:.3g}x: {f32_time}")
 

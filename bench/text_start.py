@@ -1,10 +1,12 @@
-"""From a new process to its first prediction, with the model on disk, against transformers."""
+"""What a new process costs, with the model on disk: against transformers, and a warm explainer."""
 
 import functools
 import os
+import shutil
 import subprocess
 import sys
 
+import shapwise
 from bench.harness import Bench, checkpoint
 from bench.texts import MODEL, SENTENCE
 
@@ -20,7 +22,34 @@ with torch.inference_mode():
 PACKAGE = "import sys, shapwise; print(shapwise.Explainer(sys.argv[1]).predict(sys.argv[2]))"
 
 
-def run(bench: Bench) -> None:
+def compare_with_warm(bench: Bench) -> None:
+    """A plain folder has no commit, so its weights are hashed to identify it."""
+    warm = shapwise.Explainer(MODEL, threads=bench.threads)
+    warm("a warm start")
+    folder = bench.cache / "plain-folder"
+    if not folder.exists():
+        shutil.copytree(checkpoint(MODEL), folder)
+    explain = [
+        bench.build / "shapwise",
+        "explain",
+        f"--threads={bench.threads}",
+        "--text",
+        SENTENCE,
+    ]
+    sources = {"by name": MODEL, "from a folder": folder}
+    commands = [
+        functools.partial(
+            subprocess.run, [*explain, "--model", own], check=True, capture_output=True
+        )
+        for own in sources.values()
+    ]
+    *colds, loaded = bench.race(*commands, lambda: warm(SENTENCE))
+    for source, cold in zip(sources, colds, strict=True):
+        work = f"The command on a sentence, {source}: {cold} against {loaded} warm"
+        bench.at_most(work, cold.median / loaded.median, 1.2, "x")
+
+
+def compare_with_transformers(bench: Bench) -> None:
     folder = checkpoint(MODEL)
     environment = os.environ | {"PYTHONPYCACHEPREFIX": str(bench.cache / "bytecode")}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -38,3 +67,8 @@ def run(bench: Bench) -> None:
     command, package, theirs = bench.race(*starts)
     bench.speedup("Start to first prediction: the command", command, "transformers", theirs, 10)
     bench.speedup("Start to first prediction: Python", package, "transformers", theirs, 10)
+
+
+def run(bench: Bench) -> None:
+    compare_with_transformers(bench)
+    compare_with_warm(bench)

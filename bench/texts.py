@@ -1,6 +1,9 @@
 """The models and texts of the text benchmarks."""
 
+import time
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tokenizers import BertWordPieceTokenizer
@@ -29,6 +32,20 @@ def text_of(n_tokens: int) -> str:
 
 def ids_of(n_tokens: int) -> np.ndarray:
     return np.array(load_tokenizer().encode(text_of(n_tokens)).ids)
+
+
+def fastest(classifiers: Iterable[Any], ids: np.ndarray) -> Any:
+    """Of a peer's settings. Each is tried on copies of one sequence of token ids."""
+
+    def seconds_a_sequence(classifier: Any) -> float:
+        batches = max(BATCH_TOKENS[1] // (classifier.batch_size * len(ids)), 1)
+        rows = np.tile(ids, (batches * classifier.batch_size, 1))
+        start = time.perf_counter()
+        classifier(rows, np.ones_like(rows))
+        return (time.perf_counter() - start) / len(rows)
+
+    # A shape's first run allocates its buffers.
+    return min(classifiers, key=lambda own: min(seconds_a_sequence(own) for _ in range(2)))
 
 
 def bert_base(bench: Bench) -> Path:

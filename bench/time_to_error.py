@@ -18,7 +18,7 @@ from bench.harness import Bench, stopwatch
 from bench.word_game import WordGame, torch_seconds_a_call
 
 REFERENCES = Path(__file__).with_name("text_reference.json")
-LENGTHS = (13, 30, 81)
+TARGETS = {13: 20, 30: 30, 81: 50}  # over shapiq, by words
 CALLS_A_WORD = (16, 64, 128, 256)
 MOST_CALLS = 5200  # in one run of a peer
 OUR_SEEDS = 3
@@ -128,7 +128,7 @@ def compare(bench: Bench, model: str, references: list[Reference]) -> None:
 
     error, n_words = relative_error(runs), game.n_words
     work = f"{n_words} words to an error of {error:.3f}"
-    peers = (("Captum", {"sampling": captum_sampling}, 50), ("shapiq", SHAPIQ, 15))
+    peers = (("Captum", {"sampling": captum_sampling}, 50), ("shapiq", SHAPIQ, TARGETS[n_words]))
     for peer, estimators, target in peers:
         ladders = climb(estimators, games, error)
         calls = ladders[0].calls_a_word(error)
@@ -140,6 +140,6 @@ def compare(bench: Bench, model: str, references: list[Reference]) -> None:
 
 def run(bench: Bench) -> None:
     known = json.loads(REFERENCES.read_text())
-    for n_words in LENGTHS:
+    for n_words in TARGETS:
         references = [text for text in known["texts"] if len(text["words"]) == n_words]
         compare(bench, known["model"], references)
