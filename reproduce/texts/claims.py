@@ -37,6 +37,7 @@ TABLES = {
     },
 }
 TABLED = {"sst2-bert": "sst2", "sst2-bert-all": "sst2", "snips-bert": "snips", "20ng": "20ng"}
+TABLED |= {"ten-epochs": "sst2"}
 WORDS = {"sst2": 19.24, "snips": 9.08, "20ng": 143.28}  # Table 2: of a text, on average
 ALIKE = 0.75  # of that length, at least
 
@@ -45,6 +46,7 @@ AGREEMENT = {"random": 0.097, "conditional": 0.115, "random-uw": 0.229, "conditi
 WEAK, STRONG = 0.3, 0.5  # our reading of those words, for a correlation
 STEADY = 0.1  # and of "robust", for a standard deviation over its mean
 
+TEN_EPOCHS = ("ten-epochs", "ten-epochs-m1000")
 OTHERS = ("snips-bert", "snli", "yelp", "20ng")
 ROBERTAS = ("sst2-roberta", "snips-roberta")
 RATED = ("people-sst2", "people-sst2-words", "people-snli", "people-yelp")
@@ -141,7 +143,7 @@ def _faithfulness_claims(summaries: Summaries) -> dict[str, list[Case]]:
     every, in_domain = "sst2-bert-all", "sst2-bert-in-domain"
     return {
         "**Reweighting makes the random baseline more faithful** (Figures 4 and 9)": beats(
-            "random-uw", "random", "sst2-bert", *OTHERS, *ROBERTAS
+            "random-uw", "random", "sst2-bert", *TEN_EPOCHS, *OTHERS, *ROBERTAS
         ),
         "And the conditional one": beats(
             "conditional-uw", "conditional", every, *OTHERS, *ROBERTAS

@@ -38,6 +38,7 @@ def _small() -> list[Comparison | Example]:
     """The first five decide the reweighting's verdict and our defaults."""
     bert = _tuned(BERT, "sst2", epochs=2)
     sst2 = Comparison("sst2-bert", "sst2", bert, CHEAP, 100, longest=30, runs=5)
+    ten = replace(sst2, name="ten-epochs", model=_tuned(BERT, "sst2", epochs=10))
     snips = _tuned(BERT, "snips")
     precisions = ("pad", "pad-f32", "random", "random-f32")
     return [
@@ -63,11 +64,13 @@ def _small() -> list[Comparison | Example]:
         Comparison("snips-roberta", "snips", _tuned(ROBERTA, "snips"), USUAL),
         Comparison("people-snli", "snli", NLI, CHEAP, rated="esnli_test"),
         Comparison("people-yelp", "yelp2", SENTIMENT, CHEAP, 15, longest=50, rated="yelp_hat"),
+        ten,
+        replace(ten, name="ten-epochs-m1000", texts=30, longest=10, runs=10, samples=100),
     ]
 
 
 def _at_paper_scale(study: Comparison | Example) -> Comparison | Example:
-    if study.name == "precision":
+    if study.name == "precision" or study.name.startswith("ten-epochs"):
         return study
     task = study.task
     epochs, batch_size, texts = PAPER[task]

@@ -1,17 +1,20 @@
 """Fine-tuning with transformers, by the paper's Appendix F."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
+from safetensors.torch import load_file, save_file
 
 from reproduce.texts.data import SEED, Text
 
 WEIGHT_DECAY = 0.001
 BATCHES_A_BUCKET = 50
+
+Plan = list[list[list[int]]]  # the texts of each batch, in each epoch
 
 
 def bucketed(lengths: Sequence[int], size: int, chance: random.Random) -> list[list[int]]:
@@ -32,22 +35,50 @@ def _multiplies_bf16(device: str) -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-def _fit(model: Any, batches: Iterator[Any], steps: int, rate: float) -> None:
+def _save(model: Any, optimizer: Any, epochs_done: int, path: Path) -> None:
+    tensors = {"epochs": torch.tensor(epochs_done)}
+    for name, parameter in model.named_parameters():
+        parts = {"value": parameter.data, **optimizer.state.get(parameter, {})}
+        tensors |= {f"{name}/{part}": tensor for part, tensor in parts.items()}
+    save_file(tensors, path.with_suffix(".part"))
+    path.with_suffix(".part").replace(path)
+
+
+def _restore(model: Any, optimizer: Any, path: Path) -> int:
+    """Returns the epochs done."""
+    tensors, parameters = load_file(path, device=str(model.device)), dict(model.named_parameters())
+    epochs_done = int(tensors.pop("epochs"))
+    for key, tensor in tensors.items():
+        name, part = key.split("/")
+        if part == "value":
+            parameters[name].data.copy_(tensor)
+        else:
+            optimizer.state[parameters[name]][part] = tensor.clone()
+    return epochs_done
+
+
+def _fit(
+    model: Any, plan: Plan, collate: Callable[[list[int]], Any], rate: float, progress: Path
+) -> None:
+    """Keeps each epoch's state in `progress`, and goes on from there."""
     device = "cuda" if torch.cuda.is_available() else "cpu"
     mixed = _multiplies_bf16(device)
     model.to(device).train()
     optimizer = torch.optim.AdamW(model.parameters(), rate, weight_decay=WEIGHT_DECAY, fused=True)
-    schedule = transformers.get_linear_schedule_with_warmup(optimizer, 0, steps)
-    for step, batch in enumerate(batches, 1):
-        with torch.autocast(device, torch.bfloat16, enabled=mixed):
-            loss = model(**{name: tensor.to(device) for name, tensor in batch.items()}).loss
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        optimizer.step()
-        schedule.step()
-        optimizer.zero_grad()
-        if step % 50 == 0:
-            print(f"  step {step} of {steps}: loss {loss.item():.3f}", flush=True)
+    steps = len(plan) * len(plan[0])
+    for epoch in range(_restore(model, optimizer, progress) if progress.exists() else 0, len(plan)):
+        transformers.set_seed(SEED + epoch)
+        for step, batch in enumerate(map(collate, plan[epoch]), epoch * len(plan[0])):
+            optimizer.param_groups[0]["lr"] = rate * (1 - step / steps)
+            with torch.autocast(device, torch.bfloat16, enabled=mixed):
+                loss = model(**{name: tensor.to(device) for name, tensor in batch.items()}).loss
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+            optimizer.step()
+            optimizer.zero_grad()
+            if (step + 1) % 50 == 0:
+                print(f"  step {step + 1} of {steps}: loss {loss.item():.3f}", flush=True)
+        _save(model, optimizer, epoch + 1, progress)
 
 
 def fine_tune(
@@ -83,7 +114,9 @@ def fine_tune(
         for example, text in zip(examples, texts, strict=True):
             example["labels"] = labels.index(text.label)
     lengths, chance = [len(example["input_ids"]) for example in examples], random.Random(SEED)
-    plan = [batch for _ in range(epochs) for batch in bucketed(lengths, batch_size, chance)]
-    _fit(model, (collate([examples[i] for i in batch]) for batch in plan), len(plan), rate)
+    plan = [bucketed(lengths, batch_size, chance) for _ in range(epochs)]
+    progress = output / "progress.safetensors"
+    _fit(model, plan, lambda batch: collate([examples[i] for i in batch]), rate, progress)
     model.save_pretrained(output)
     tokenizer.save_pretrained(output)
+    progress.unlink()

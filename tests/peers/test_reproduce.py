@@ -29,7 +29,7 @@ from reproduce.study import Lab
 from reproduce.tables.authors_kernel import kernel_shap
 from reproduce.tables.networks import Networks
 from reproduce.tables.routes import Workshop
-from reproduce.texts import seeds, shap_default
+from reproduce.texts import seeds, shap_default, tuning
 from reproduce.texts.choices import PRECISION_PAIRS, fastest_precision
 from reproduce.texts.claims import is_like_the_papers
 from reproduce.texts.data import Text, prepare, read_rated, read_split
@@ -248,6 +248,31 @@ def test_fine_tuning_learns_a_rule(tmp_path):
     tuned = shapwise.Explainer(tmp_path)
     scores = tuned.predict([text.row for text in texts])
     assert all(scores[i, tuned.outputs.index(text.label)] > 0.8 for i, text in enumerate(texts))
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_an_interrupted_tuning_resumes_to_the_same_weights(masked, tmp_path, monkeypatch):
+    smoke.make_data(tmp_path / "data")
+    texts = read_split(lab_of(tmp_path), "sst2", "train")[:16]
+    settings = {"epochs": 3, "batch_size": 8, "rate": 1e-3, "max_length": 16, "threads": 1}
+    saves, save = [], tuning._save
+
+    def tune(name):
+        (tmp_path / name).mkdir(exist_ok=True)
+        fine_tune(smoke.CHECKPOINTS / "bert-lm", texts, tmp_path / name, masked=masked, **settings)
+        return (tmp_path / name / "model.safetensors").read_bytes()
+
+    def save_and_stop_once(model, optimizer, epochs_done, path):
+        save(model, optimizer, epochs_done, path)
+        saves.append(epochs_done)
+        if len(saves) == 1:
+            raise KeyboardInterrupt
+
+    whole = tune("whole")
+    monkeypatch.setattr(tuning, "_save", save_and_stop_once)
+    with pytest.raises(KeyboardInterrupt):
+        tune("resumed")
+    assert tune("resumed") == whole and saves == [1, 2, 3]
 
 
 def test_shaps_default_has_the_values_of_a_pipeline():
