@@ -40,15 +40,18 @@ if(SHAPWISE_SANITIZE)
     endif()
 endif()
 
+include(cmake/system.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 include(cmake/kernels.cmake)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+shapwise_select_system(sources)
 shapwise_select_kernels(sources)
 add_library(shapwise_objects OBJECT ${sources})
 shapwise_embed_page(shapwise_objects)
 target_include_directories(shapwise_objects PRIVATE include src)
+target_compile_options(shapwise_objects PRIVATE "-DSHAPWISE_API=${SHAPWISE_EXPORT}")
 target_link_libraries(shapwise_objects PRIVATE ${SHAPWISE_DEPENDENCIES})
 
 add_library(shapwise_static STATIC $<TARGET_OBJECTS:shapwise_objects>)
@@ -61,6 +64,7 @@ endforeach()
 
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(shapwise ${command_sources})
+target_include_directories(shapwise PRIVATE src)
 target_link_libraries(shapwise PRIVATE shapwise_static)
 
 include(cmake/install.cmake)

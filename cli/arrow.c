@@ -1,10 +1,7 @@
 /* Parquet and Arrow need pyarrow, so such a run goes to the Python package. Its installer puts a
  * second script beside the command. */
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "command.h"
 
@@ -13,19 +10,17 @@
 /* By its first bytes, or as a folder of parts. A pipe is left unread. */
 static bool holds_arrow(const char *path)
 {
-    struct stat facts;
+    const sw_file_kind kind = strcmp(path, "-") == 0 ? SW_PIPE : sw_facts_of_path(path).kind;
     char start[6] = "";
 
-    if (strcmp(path, "-") == 0 || stat(path, &facts) != 0)
-        return false;
-    if (!S_ISREG(facts.st_mode))
-        return S_ISDIR(facts.st_mode);
+    if (kind != SW_REGULAR_FILE)
+        return kind == SW_FOLDER;
 
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    const int file = sw_open(path, SW_OPEN_READ);
 
     if (file >= 0) {
-        (void)!read(file, start, sizeof start);
-        (void)close(file);
+        (void)sw_read_at(file, start, sizeof start, 0);
+        (void)sw_close_descriptor(file);
     }
     return memcmp(start, "PAR1\x15", 5) == 0 || memcmp(start, "ARROW1", 6) == 0 ||
            memcmp(start, "\xFF\xFF\xFF\xFF", 4) == 0;
@@ -44,22 +39,21 @@ static bool needs_arrow(const arguments *given, const char *format)
 
 void arrow_hand_over(const arguments *given, const char *format)
 {
-    char script[PATH_MAX + sizeof SCRIPT] = "";
+    char script[SW_PATH_SIZE + sizeof SCRIPT] = "";
 
     if (!needs_arrow(given, format))
         return;
 
     /* A wheel keeps the program elsewhere, and starts it under its launcher's path. Failing both,
      * the name stays bare, and PATH finds it. */
-    if (!realpath(strchr(given->program, '/') ? given->program : "/proc/self/exe", script))
+    if (!sw_program_path(given->program, script))
         *script = '\0';
 
-    char *slash = strrchr(script, '/');
     const char **words = calloc(2 * given->n_settings + 4, sizeof *words), **word = words;
 
     if (!words)
         return;
-    memcpy(slash ? slash + 1 : script, SCRIPT, sizeof SCRIPT);
+    memcpy((char *)sw_path_leaf(script), SCRIPT, sizeof SCRIPT);
     *word++ = script;
     *word++ = given->command->name;
     *word++ = format;
@@ -67,6 +61,6 @@ void arrow_hand_over(const arguments *given, const char *format)
         *word++ = given->settings[i].option->name;
         *word++ = given->settings[i].value;
     }
-    execvp(script, (char *const *)words);
+    sw_hand_over(words);
     free((void *)words);
 }

@@ -1,12 +1,9 @@
 /* OUTPUT.checkpoint says how far an unfinished run has come, and what run it is. It only saves
  * time: without it, the rows that the output holds are computed again and compared. So a failure to
  * write it is no failure of the run. */
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "command.h"
 
@@ -54,7 +51,7 @@ static bool add_start(digest *sum, int descriptor, uint64_t size)
 
     for (uint64_t done = 0; done < size;) {
         const size_t wanted = size - done < sizeof piece ? (size_t)(size - done) : sizeof piece;
-        const ssize_t got = pread(descriptor, piece, wanted, (off_t)done);
+        const int64_t got = sw_read_at(descriptor, piece, wanted, done);
 
         if (got <= 0)
             return false;
@@ -68,18 +65,19 @@ static bool add_start(digest *sum, int descriptor, uint64_t size)
 static bool add_content(checkpoint *point, digest *sum, const char *path)
 {
     const bool standard = strcmp(path, "-") == 0;
-    struct stat facts;
+    const sw_file_facts facts =
+        standard ? sw_facts_of_descriptor(SW_STDIN) : sw_facts_of_path(path);
 
-    if ((standard ? fstat(STDIN_FILENO, &facts) : stat(path, &facts)) != 0)
+    if (!facts.kind)
         return false;
 
-    const int descriptor = !S_ISREG(facts.st_mode) ? -1
-                           : standard              ? dup(STDIN_FILENO)
-                                                   : open(path, O_RDONLY);
+    const int descriptor = facts.kind != SW_REGULAR_FILE ? -1
+                           : standard                    ? sw_duplicate(SW_STDIN)
+                                                         : sw_open(path, SW_OPEN_READ);
 
-    point->unknown |= descriptor < 0 || !add_start(sum, descriptor, (uint64_t)facts.st_size);
+    point->unknown |= descriptor < 0 || !add_start(sum, descriptor, facts.size);
     if (descriptor >= 0)
-        close(descriptor);
+        (void)sw_close_descriptor(descriptor);
     return true;
 }
 
@@ -133,13 +131,15 @@ static void add_description(checkpoint *point, const char *name, const shapwise_
 void checkpoint_start(checkpoint *point, const arguments *given, const shapwise_model *model,
                       const output *out)
 {
-    char real[PATH_MAX];
+    char real[SW_PATH_SIZE];
     digest name = {0};
 
     /* Beside the file itself, and not beside a link such as /dev/stdout. */
-    const char *path = access(out->path, F_OK) == 0 ? realpath(out->path, real) : out->path;
+    const char *path = !sw_facts_of_path(out->path).kind  ? out->path
+                       : sw_path_resolve(out->path, real) ? real
+                                                          : NULL;
 
-    if (!path || snprintf(point->path, PATH_MAX, "%s.checkpoint", path) >= PATH_MAX)
+    if (!path || snprintf(point->path, SW_PATH_SIZE, "%s.checkpoint", path) >= SW_PATH_SIZE)
         point->path[0] = '\0';
     add_description(point, "shapwise's release, or the kernels for this processor,", NULL);
     add_text(&name, given->command->name);
@@ -163,8 +163,8 @@ typedef struct {
 /* False if there is no such file, or it is not a checkpoint. */
 static bool read_file(const char *path, checkpoint_file *saved)
 {
-    struct stat facts;
-    FILE *file = lstat(path, &facts) == 0 && S_ISREG(facts.st_mode) ? fopen(path, "rbe") : NULL;
+    FILE *file =
+        sw_facts_of_name(path).kind == SW_REGULAR_FILE ? sw_open_stream(path, SW_OPEN_READ) : NULL;
     char *at = saved->text + strlen(TITLE);
 
     if (!file)
@@ -209,15 +209,14 @@ shapwise_status checkpoint_load(checkpoint *point, const output *out, shapwise_e
 static void create_file(checkpoint *point, const char *first_line)
 {
     checkpoint_file saved;
-    struct stat facts;
     shapwise_file *file = NULL;
 
-    if ((lstat(point->path, &facts) != 0 || read_file(point->path, &saved)) &&
+    if ((!sw_facts_of_name(point->path).kind || read_file(point->path, &saved)) &&
         !shapwise_file_open(point->path, SHAPWISE_FILE_WHOLE, NULL, &file, NULL) &&
         !shapwise_file_write(file, first_line, FIRST_LINE_SIZE) &&
         !shapwise_file_write(file, point->run, strlen(point->run)) &&
         !shapwise_file_finish(file, NULL))
-        point->file = fopen(point->path, "r+be");
+        point->file = sw_open_stream(point->path, SW_OPEN_WRITE);
     shapwise_file_free(file);
 }
 
@@ -233,10 +232,10 @@ void checkpoint_save(checkpoint *point, const output *out, uint64_t rows)
     point->rows = rows;
     (void)snprintf(line, sizeof line, TITLE NUMBER NUMBER NUMBER NUMBER "\n", rows, bad_rows, size,
                    checksum(out->written, rows, bad_rows));
-    if (point->file)
-        (void)!pwrite(fileno(point->file), line, FIRST_LINE_SIZE, 0);
-    else
+    if (!point->file)
         create_file(point, line);
+    else if (sw_seek(fileno(point->file), 0, SEEK_SET) == 0)
+        (void)sw_write(fileno(point->file), line, FIRST_LINE_SIZE);
 }
 
 void checkpoint_close(checkpoint *point, bool complete)
@@ -246,5 +245,5 @@ void checkpoint_close(checkpoint *point, bool complete)
     if (point->file)
         (void)fclose(point->file);
     if (complete && read_file(point->path, &saved))
-        (void)unlink(point->path);
+        (void)sw_remove(point->path);
 }

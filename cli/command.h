@@ -2,10 +2,11 @@
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
-#include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "base/system/console.h"
+#include "base/system/process.h"
 #include "shapwise.h"
 
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
@@ -83,10 +84,10 @@ const char *option_value(const arguments *given, const char *name);
 /* Whether the option's value is of this kind: "FILE", "MODEL". */
 bool option_takes(const shapwise_option_info *option, const char *placeholder);
 
-/* ---- terminal.c: messages, the progress bar and Ctrl-C ---- */
+/* ---- terminal.c: messages and the progress bar ---- */
 
 /* Prints "shapwise: " and one line, with any control character made harmless. */
-__attribute__((format(printf, 1, 2))) void say(const char *format, ...);
+SW_PRINTF(1) void say(const char *format, ...);
 
 /* Connects the bar and Ctrl-C to `options`. The bar shows only on a terminal. */
 void progress_start(shapwise_options *options, bool quiet);
@@ -101,16 +102,6 @@ void progress_clear(void);
 
 /* The columns of the terminal at `descriptor`; 0 if it is not one. */
 int terminal_width(int descriptor);
-
-/* The first Ctrl-C asks the run to stop; a second, or a run that is slow to obey, ends it. */
-void interrupt_watch(void);
-bool interrupted(void);
-
-/* Puts off the end, while something is written that should be whole. */
-void interrupt_defer(bool defer);
-
-/* Says so, and ends the process by the signal, so that a shell's loop stops too. */
-void interrupt_end(void);
 
 /* ---- output.c: where results go, and in which format ---- */
 
@@ -171,10 +162,10 @@ void digest_add(digest *sum, const char *bytes, size_t size);
 
 /* `{0}` is one that keeps nothing. */
 typedef struct {
-    char path[PATH_MAX]; /* empty if there is none */
-    FILE *file;          /* opened at the first save */
-    char run[4096];      /* for each thing that decides the output: its name, a tab and its hash */
-    bool unknown;        /* something could not be hashed, such as a pipe */
+    char path[SW_PATH_SIZE]; /* empty if there is none */
+    FILE *file;              /* opened at the first save */
+    char run[4096]; /* for each thing that decides the output: its name, a tab and its hash */
+    bool unknown;   /* something could not be hashed, such as a pipe */
     uint64_t rows, bad_rows; /* of the input, which are finished */
     digest written;          /* of the output, which holds them */
 } checkpoint;

@@ -1,9 +1,4 @@
 /* The table of commands, what it says of itself, and the process around it. */
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <unistd.h>
-
 #include "command.h"
 
 enum {
@@ -215,6 +210,9 @@ static void print_completion(void)
 
 enum { EXIT_OK = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
 
+/* After Ctrl-C: time for the library to notice, and for training to write its checkpoint. */
+enum { GRACE_MILLISECONDS = 800 };
+
 static int report_failure(shapwise_status status, const shapwise_error *error)
 {
     say("%s", error->message);
@@ -226,26 +224,18 @@ static int run(const arguments *given)
     shapwise_error error;
     size_t bad_rows = 0;
 
-    interrupt_watch();
+    sw_interrupt_watch(GRACE_MILLISECONDS);
     progress_start(given->options, flag_value(given, FLAG_QUIET) != NULL);
 
     const shapwise_status status = run_command(given, &bad_rows, &error);
 
-    if (interrupted() && status != SHAPWISE_OK)
-        interrupt_end();
+    if (sw_interrupted() && status != SHAPWISE_OK)
+        sw_interrupt_end();
     if (status != SHAPWISE_OK)
         return report_failure(status, &error);
     if (bad_rows > 1)
         say("%zu rows failed; the results give the reason for each", bad_rows);
     return bad_rows ? EXIT_FAILED : EXIT_OK;
-}
-
-/* The next file to be opened would take a closed stream's place. What is put there still fails. */
-static void hold_closed_streams(void)
-{
-    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-        if (fcntl(stream, F_GETFD) < 0 && errno == EBADF)
-            (void)(stream == STDIN_FILENO ? open("/dev/null", O_WRONLY) : open("/", O_RDONLY));
 }
 
 int main(int argc, char **argv)
@@ -255,14 +245,14 @@ int main(int argc, char **argv)
                                              [PRINT_COMPLETION] = print_completion};
     shapwise_error error;
     arguments given;
-    const shapwise_status status = arguments_parse(argc, argv, &given, &error);
 
-    given.program = argc ? argv[0] : "";
+    if (!sw_console_start(&argc, &argv))
+        return report_failure(fail(&error, SHAPWISE_NO_MEMORY, "out of memory"), &error);
+
+    const shapwise_status status = arguments_parse(argc, argv, &given, &error);
     int code = EXIT_OK;
 
-    hold_closed_streams();
-    (void)signal(SIGPIPE, SIG_DFL); /* a closed pipe ends the run quietly, whoever started it */
-    (void)signal(SIGXFSZ, SIG_IGN); /* a limit on a file's size is reported as a full disk is */
+    given.program = argc ? argv[0] : "";
     if (status != SHAPWISE_OK) {
         code = report_failure(status, &error);
     } else if (given.print) {

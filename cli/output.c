@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "command.h"
 
@@ -48,25 +46,23 @@ static shapwise_status fit_terminal(const arguments *given, int width, shapwise_
     return status;
 }
 
-static bool is_regular(const char *path, int stream, struct stat *facts)
+static sw_file_facts facts_of(const char *path, int stream)
 {
-    return (path && strcmp(path, "-") != 0 ? stat(path, facts) : fstat(stream, facts)) == 0 &&
-           S_ISREG(facts->st_mode);
+    return path && strcmp(path, "-") != 0 ? sw_facts_of_path(path) : sw_facts_of_descriptor(stream);
 }
 
 /* Whether `input` and `output_path`, or for "-" or NULL their standard streams, are one regular
  * file. */
 static bool same_file(const char *input, const char *output_path)
 {
-    struct stat a, b;
+    const sw_file_facts read = facts_of(input, SW_STDIN);
 
-    return is_regular(input, STDIN_FILENO, &a) && is_regular(output_path, STDOUT_FILENO, &b) &&
-           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+    return read.kind == SW_REGULAR_FILE && sw_same_file(read, facts_of(output_path, SW_STDOUT));
 }
 
 bool can_be_read_back(const char *path)
 {
-    return is_regular(path, -1, &(struct stat){0}) && !same_file(path, NULL);
+    return facts_of(path, -1).kind == SW_REGULAR_FILE && !same_file(path, NULL);
 }
 
 shapwise_status check_is_no_argument(const arguments *given, const char *path,
@@ -109,8 +105,8 @@ static size_t compare_with_earlier(output *out, const char *bytes, size_t size)
 
     while (!out->differs && done < size && out->written.size + done < out->kept) {
         const size_t wanted = size - done < sizeof piece ? size - done : sizeof piece;
-        const ssize_t got =
-            pread(fileno(out->earlier), piece, wanted, (off_t)(out->written.size + done));
+        const int64_t got =
+            sw_read_at(fileno(out->earlier), piece, wanted, out->written.size + done);
 
         out->differs = got <= 0 || memcmp(piece, bytes + done, (size_t)got) != 0;
         done += out->differs ? 0 : (size_t)got;
@@ -125,9 +121,9 @@ static int take_bytes(void *context, const char *bytes, size_t size)
 
     if (out->differs)
         return 1;
-    interrupt_defer(out->regular); /* a pipe may never take the rest */
+    sw_interrupt_defer(out->regular); /* a pipe may never take the rest */
     out->failed = shapwise_file_write(out->file, bytes + known, size - known) != 0;
-    interrupt_defer(false);
+    sw_interrupt_defer(false);
     if (!out->failed && !out->obstacle)
         digest_add(&out->written, bytes, size);
     return out->failed;
@@ -149,17 +145,16 @@ static shapwise_status claim(output *out, bool resume, shapwise_error *error)
     const shapwise_file_mode mode = resume          ? SHAPWISE_FILE_APPEND
                                     : out->obstacle ? SHAPWISE_FILE_WHOLE
                                                     : SHAPWISE_FILE_STREAM;
-    struct stat facts;
 
     if (resume && out->obstacle)
         return fail(error, SHAPWISE_USAGE, "--resume %s", out->obstacle);
 
     const shapwise_status status = shapwise_file_open(out->path, mode, NULL, &out->file, error);
 
-    if (status != SHAPWISE_OK || !resume || stat(out->path, &facts) != 0)
+    if (status != SHAPWISE_OK || !resume || !sw_facts_of_path(out->path).kind)
         return status;
-    out->kept = (uint64_t)facts.st_size;
-    out->earlier = fopen(out->path, "rbe");
+    out->kept = sw_facts_of_path(out->path).size;
+    out->earlier = sw_open_stream(out->path, SW_OPEN_READ);
     return out->earlier
                ? SHAPWISE_OK
                : fail(error, SHAPWISE_IO, "cannot read %s; check its permissions", out->path);
@@ -168,14 +163,15 @@ static shapwise_status claim(output *out, bool resume, shapwise_error *error)
 shapwise_status output_open(output *out, const arguments *given, const char *path,
                             const char *fallback, shapwise_error *error)
 {
-    struct stat facts;
-
     path = path && strcmp(path, "-") != 0 ? path : NULL;
+
+    const sw_file_kind kind = path ? sw_facts_of_path(path).kind : SW_PIPE;
+
     *out = (output){.path = path,
-                    .regular = path && (stat(path, &facts) != 0 || S_ISREG(facts.st_mode)),
+                    .regular = kind == SW_NOTHING || kind == SW_REGULAR_FILE,
                     .quiet = flag_value(given, FLAG_QUIET) != NULL};
 
-    const int width = path ? 0 : terminal_width(STDOUT_FILENO);
+    const int width = path ? 0 : terminal_width(SW_STDOUT);
     const char *format = option_value(given, "format");
 
     if (!format)
@@ -245,11 +241,11 @@ shapwise_status output_close(output *out, shapwise_status status, shapwise_error
         status = shapwise_writer_finish(out->writer, error);
     out->differs |= status == SHAPWISE_OK && out->written.size < out->kept;
     status = first_failure(out, status, error);
-    interrupt_defer(out->regular);
+    sw_interrupt_defer(out->regular);
     if (status == SHAPWISE_OK)
         status = shapwise_file_finish(out->file, error);
     shapwise_file_free(out->file);
-    interrupt_defer(false);
+    sw_interrupt_defer(false);
     shapwise_writer_free(out->writer);
     if (out->earlier)
         (void)fclose(out->earlier);

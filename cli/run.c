@@ -1,7 +1,6 @@
 /* What each command does. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "command.h"
 
@@ -26,7 +25,7 @@ static shapwise_status load_one(const arguments *given, const char *name, shapwi
     shapwise_status status = shapwise_model_load(name, given->options, model, error);
 
     if (status == SHAPWISE_OK && !flag_value(given, FLAG_QUIET) &&
-        given->command->run != run_info && terminal_width(STDERR_FILENO))
+        given->command->run != run_info && terminal_width(SW_STDERR))
         status = shapwise_model_describe(*model, given->options, &facts, error);
     for (size_t i = 0; facts && i < shapwise_results_get(facts, 0)->n_notes; i++)
         say("%s: %s", name, shapwise_results_get(facts, 0)->notes[i]);
@@ -149,7 +148,7 @@ static shapwise_status catch_up(job *work, shapwise_error *error)
         const size_t left = goal->rows - done < MOST_ROWS ? (size_t)(goal->rows - done) : MOST_ROWS;
         shapwise_rows *rows = NULL;
 
-        status = interrupted()
+        status = sw_interrupted()
                      ? SHAPWISE_CANCELLED
                      : shapwise_reader_next(work->reader, all_bad ? 1 : left, &rows, error);
         count = shapwise_rows_count(rows);
@@ -196,7 +195,7 @@ static shapwise_status serve_file(job *work, shapwise_error *error)
         const double to = shapwise_reader_fraction(work->reader);
 
         progress_place(done, to < 0 ? to : from, to);
-        if (interrupted())
+        if (sw_interrupted())
             status = SHAPWISE_CANCELLED;
         if (status == SHAPWISE_OK && count)
             status = serve(work, rows, error);

@@ -1,11 +1,6 @@
-/* Messages, the progress bar and Ctrl-C. */
+/* Messages and the progress bar. */
 #include <math.h>
-#include <signal.h>
 #include <stdarg.h>
-#include <sys/ioctl.h>
-#include <sys/time.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "command.h"
 
@@ -27,53 +22,6 @@ void say(const char *format, ...)
     (void)fprintf(stderr, "shapwise: %s\n", (const char *)line);
 }
 
-/* Time for the library to notice, and for training to write its checkpoint. */
-enum { GRACE_MICROSECONDS = 800 * 1000 };
-
-static volatile sig_atomic_t asked;
-
-void interrupt_end(void)
-{
-    static const char line[] = "shapwise: interrupted\n";
-
-    (void)!write(STDERR_FILENO, line, sizeof line - 1);
-    (void)signal(SIGINT, SIG_DFL);
-    (void)raise(SIGINT);
-}
-
-static void take_signal(int number)
-{
-    (void)number;
-    if (asked)
-        interrupt_end();
-    asked = 1;
-    (void)setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = GRACE_MICROSECONDS}, NULL);
-}
-
-void interrupt_watch(void)
-{
-    /* Without SA_RESTART, so that a wait for standard input ends too. */
-    const struct sigaction action = {.sa_handler = take_signal};
-
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGALRM, &action, NULL);
-}
-
-bool interrupted(void)
-{
-    return asked != 0;
-}
-
-void interrupt_defer(bool defer)
-{
-    sigset_t both;
-
-    sigemptyset(&both);
-    sigaddset(&both, SIGINT);
-    sigaddset(&both, SIGALRM);
-    pthread_sigmask(defer ? SIG_BLOCK : SIG_UNBLOCK, &both, NULL);
-}
-
 enum { BAR_WIDTH = 20 };
 
 static struct {
@@ -83,21 +31,11 @@ static struct {
     double stage_began, stage_fraction, last_fraction, drawn;
 } bar = {.to = 1};
 
-static double seconds_now(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 int terminal_width(int descriptor)
 {
-    struct winsize size;
+    const int columns = sw_terminal_columns(descriptor);
 
-    if (!isatty(descriptor))
-        return 0;
-    return ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col >= 20 ? size.ws_col : 80;
+    return columns < 0 ? 0 : columns >= 20 ? columns : 80;
 }
 
 static void describe_time_left(double fraction, double now, char *text, size_t size)
@@ -120,7 +58,7 @@ static void describe_time_left(double fraction, double now, char *text, size_t s
 
 static void draw(const char *stage, double fraction, double now)
 {
-    const int width = terminal_width(STDERR_FILENO), filled = (int)(fraction * BAR_WIDTH);
+    const int width = terminal_width(SW_STDERR), filled = (int)(fraction * BAR_WIDTH);
     char left[48] = "", line[256];
 
     describe_time_left(fraction, now, left, sizeof left);
@@ -135,7 +73,7 @@ static int report(void *unused, const char *stage, double part)
 {
     (void)unused;
     if (bar.enabled) {
-        const double now = seconds_now();
+        const double now = sw_seconds_now();
         const double whole = bar.from < 0 ? part : bar.from + part * (bar.to - bar.from);
         const double fraction = fmin(fmax(whole, 0), 1);
 
@@ -147,20 +85,20 @@ static int report(void *unused, const char *stage, double part)
         if (now - bar.drawn > 0.1)
             draw(stage, fraction, now);
     }
-    return interrupted();
+    return sw_interrupted();
 }
 
 void progress_start(shapwise_options *options, bool quiet)
 {
-    bar.enabled = !quiet && terminal_width(STDERR_FILENO);
-    bar.stage_began = bar.drawn = seconds_now();
+    bar.enabled = !quiet && terminal_width(SW_STDERR);
+    bar.stage_began = bar.drawn = sw_seconds_now();
     shapwise_options_set_progress(options, report, NULL);
 }
 
 void progress_place(size_t rows_done, double from, double to)
 {
     if (rows_done == 0) {
-        bar.stage_began = seconds_now();
+        bar.stage_began = sw_seconds_now();
         bar.stage_fraction = bar.last_fraction = fmax(from, 0);
     }
     bar.rows_done = rows_done;

@@ -5,7 +5,7 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 
 file(GLOB extension_sources CONFIGURE_DEPENDS python/native/*.c)
 add_library(shapwise_python MODULE ${extension_sources} $<TARGET_OBJECTS:shapwise_objects>)
-target_include_directories(shapwise_python PRIVATE include)
+target_include_directories(shapwise_python PRIVATE include src)
 target_compile_definitions(shapwise_python PRIVATE Py_LIMITED_API=0x030B0000)
 target_link_libraries(shapwise_python PRIVATE Python::Module ${SHAPWISE_DEPENDENCIES})
 set_target_properties(shapwise_python PROPERTIES OUTPUT_NAME _native PREFIX "" SUFFIX .abi3.so)

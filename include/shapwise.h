@@ -33,9 +33,7 @@
 
 #define SHAPWISE_VERSION "0.1.0"
 
-#if defined(__GNUC__)
-#define SHAPWISE_API __attribute__((visibility("default")))
-#else
+#ifndef SHAPWISE_API /* the library's build defines it, to export */
 #define SHAPWISE_API
 #endif
 

@@ -1,20 +1,12 @@
 /* The module, and what all of its functions use: calls, handles, files and options. */
 #include "native.h"
 
-#include <time.h>
+#include "base/system/process.h"
 
 /* ---- Calls ---- */
 
 /* The library calls back only on the thread that called it. */
 static _Thread_local native_call *current;
-
-static double seconds_now(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 static void call_open(native_call *call, PyObject *arguments)
 {
@@ -55,7 +47,7 @@ void *call_alloc(native_call *call, size_t count, size_t size)
 
 void call_begin(native_call *call)
 {
-    call->reported_at = seconds_now();
+    call->reported_at = sw_seconds_now();
     call->thread = PyEval_SaveThread();
 }
 
@@ -101,7 +93,7 @@ int callback_leave(void)
 
 static int report_progress(void *unused, const char *stage, double fraction)
 {
-    const double now = seconds_now();
+    const double now = sw_seconds_now();
 
     (void)unused;
     if (!current || !current->thread || now - current->reported_at < 0.1)

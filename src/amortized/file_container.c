@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/system/process.h"
 
 /* The checksum is the SHA-256 of the file with this in the checksum's place. */
 static const char blank[SW_DIGEST_SIZE] =
@@ -28,7 +29,7 @@ shapwise_status sw_container_save(const sw_container_format *format, const char 
     if (status == SHAPWISE_OK)
         status = sw_digest(bytes.bytes, bytes.size, digest, error);
     if (status == SHAPWISE_OK) {
-        memcpy(memmem(bytes.bytes, bytes.size, blank, DIGEST_LENGTH), digest, DIGEST_LENGTH);
+        memcpy(sw_find_bytes(bytes.bytes, bytes.size, blank, DIGEST_LENGTH), digest, DIGEST_LENGTH);
         status = sw_file_replace(path, bytes.bytes, bytes.size, error);
     }
     sw_buffer_free(&bytes);
@@ -52,9 +53,10 @@ static shapwise_status verify_checksum(const sw_container_format *format, const 
                                        sw_container *file, shapwise_error *error)
 {
     char digest[SW_DIGEST_SIZE];
-    char *place = file->description && file->checksum && strlen(file->checksum) == DIGEST_LENGTH
-                      ? memmem(file->bytes.bytes, file->bytes.size, file->checksum, DIGEST_LENGTH)
-                      : NULL;
+    char *place =
+        file->description && file->checksum && strlen(file->checksum) == DIGEST_LENGTH
+            ? sw_find_bytes(file->bytes.bytes, file->bytes.size, file->checksum, DIGEST_LENGTH)
+            : NULL;
 
     if (!place)
         return sw_container_damaged(format, path, "its metadata is incomplete", error);

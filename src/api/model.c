@@ -1,6 +1,5 @@
 /* Loading a model of any kind, describing it, and predicting with it. */
 #include <string.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "core/method.h"
@@ -33,7 +32,7 @@ static bool names_a_file(const char *name)
     for (size_t i = 0; ending && i < SW_LENGTH(endings); i++)
         if (strcmp(ending, endings[i]) == 0)
             return !sw_is_folder(name);
-    return access(name, F_OK) == 0 && !sw_is_folder(name);
+    return sw_facts_of_path(name).kind && !sw_is_folder(name);
 }
 
 /* A config may give several classes one name, but results and "target" know an output by it. */

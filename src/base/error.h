@@ -4,7 +4,11 @@
 
 #include "shapwise.h"
 
+#ifdef __clang__
 #define SW_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+#else /* where plain printf may mean Microsoft's dialect */
+#define SW_PRINTF(format_at) __attribute__((format(gnu_printf, format_at, (format_at) + 1)))
+#endif
 #define SW_LENGTH(array) (sizeof(array) / sizeof *(array))
 
 SW_PRINTF(2) void sw_error_set(shapwise_error *error, const char *format, ...);

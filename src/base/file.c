@@ -1,14 +1,13 @@
 #include "base/file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/hash.h"
+#include "base/system/process.h"
 
 enum { MOST_MARKS = 1 << 12 };
 
@@ -20,15 +19,14 @@ static struct ring {
 } row_files, model_files;
 
 /* The size and time tell a file from a later one with the same inode. */
-static uint64_t mark_of(const struct stat *file)
+static uint64_t mark_of(sw_file_facts file)
 {
-    const uint64_t facts[] = {file->st_dev, file->st_ino, (uint64_t)file->st_size,
-                              (uint64_t)file->st_mtim.tv_sec, (uint64_t)file->st_mtim.tv_nsec};
+    const uint64_t facts[] = {file.volume, file.number, file.size, file.modified};
 
     return sw_hash(0, facts, sizeof facts);
 }
 
-bool sw_file_was_read(const struct stat *file)
+bool sw_file_was_read(sw_file_facts file)
 {
     const uint64_t mark = mark_of(file);
 
@@ -38,91 +36,83 @@ bool sw_file_was_read(const struct stat *file)
     return false;
 }
 
-static void remember(struct ring *ring, const struct stat *file)
+static void remember(struct ring *ring, sw_file_facts file)
 {
-    if (S_ISREG(file->st_mode) && file->st_size > 0 && !sw_file_was_read(file))
+    if (file.kind == SW_REGULAR_FILE && file.size > 0 && !sw_file_was_read(file))
         ring->marks[ring->count++ % MOST_MARKS] = mark_of(file);
 }
 
 void sw_file_remember_rows(int descriptor)
 {
-    struct stat facts;
-
-    if (fstat(descriptor, &facts) == 0)
-        remember(&row_files, &facts);
+    remember(&row_files, sw_facts_of_descriptor(descriptor));
 }
 
 void sw_file_remember_path(const char *path)
 {
-    struct stat facts;
-
-    if (stat(path, &facts) == 0)
-        remember(&model_files, &facts);
+    remember(&model_files, sw_facts_of_path(path));
 }
 
 void shapwise_file_remember(const char *path)
 {
-    struct stat facts;
-
-    if (path && stat(path, &facts) == 0)
-        remember(&row_files, &facts);
-}
-
-int sw_open(const char *path, int flags, mode_t permissions)
-{
-    const int first = open(path, flags | O_CLOEXEC, permissions);
-
-    if (first < 0 || first > STDERR_FILENO)
-        return first;
-
-    const int moved = fcntl(first, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-
-    (void)close(first);
-    return moved;
+    if (path)
+        remember(&row_files, sw_facts_of_path(path));
 }
 
 bool sw_file_has_format(const char *path, const char *format)
 {
     enum { BINARY_START = 128 };
     char start[1 << 16], tag[128];
-    const int descriptor = *format && sw_is_file(path) ? sw_open(path, O_RDONLY, 0) : -1;
+    const int descriptor = *format && sw_is_file(path) ? sw_open(path, SW_OPEN_READ) : -1;
 
     if (descriptor < 0)
         return false;
 
-    const ssize_t got = read(descriptor, start, sizeof start);
+    const int64_t got = sw_read_at(descriptor, start, sizeof start, 0);
     size_t size = 0;
 
     /* Another program may have respaced JSON Lines, or sorted their keys. */
-    for (ssize_t at = 0; at < got && (start[0] == '{' || at < BINARY_START); at++)
+    for (int64_t at = 0; at < got && (start[0] == '{' || at < BINARY_START); at++)
         if (start[at] != ' ')
             start[size++] = start[at];
-    (void)close(descriptor);
+    (void)sw_close_descriptor(descriptor);
     (void)snprintf(tag, sizeof tag, "\"format\":\"%s\"", format);
-    return memmem(start, size, tag, strlen(tag));
+    return sw_find_bytes(start, size, tag, strlen(tag));
 }
 
 bool sw_is_file(const char *path)
 {
-    struct stat facts;
-
-    return stat(path, &facts) == 0 && S_ISREG(facts.st_mode);
+    return sw_facts_of_path(path).kind == SW_REGULAR_FILE;
 }
 
 bool sw_is_folder(const char *path)
 {
-    struct stat facts;
+    return sw_facts_of_path(path).kind == SW_FOLDER;
+}
 
-    return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
+/* From the end, since the start of a path may be a drive or a server. */
+shapwise_status sw_make_parents(const char *path, shapwise_error *error)
+{
+    sw_arena arena = {0};
+    const size_t size = (size_t)(sw_path_leaf(path) - path);
+    char *parent = sw_arena_strndup(&arena, path, size);
+    shapwise_status status = parent ? SHAPWISE_OK : sw_no_memory(error);
+
+    if (parent && size > 1 && !sw_is_folder(parent)) {
+        parent[size - 1] = '\0';
+        status = sw_make_parents(parent, error);
+        if (status == SHAPWISE_OK && !sw_make_folder(parent) && errno != EEXIST)
+            status = sw_fail_io(error, "create", parent);
+    }
+    sw_arena_free(&arena);
+    return status;
 }
 
 shapwise_status sw_fail_io(shapwise_error *error, const char *verb, const char *path)
 {
     const int code = errno;
-    const bool full = code == ENOSPC || code == EDQUOT || code == EFBIG;
 
     return sw_fail(error, SHAPWISE_IO, "cannot %s %s: %s; %s", verb, path, strerror(code),
-                   full ? "free some space" : "check the path and its permissions");
+                   sw_means_full(code) ? "free some space" : "check the path and its permissions");
 }
 
 static shapwise_status too_large(const char *path, uint64_t mebibytes, shapwise_error *error)
@@ -137,16 +127,16 @@ static shapwise_status read_stream(FILE *file, const char *path, uint64_t mebiby
 {
     const uint64_t most = mebibytes << 20, before = content->size;
     char piece[1 << 14];
-    struct stat facts;
+    const sw_file_facts facts = sw_facts_of_descriptor(fileno(file));
 
-    if (fstat(fileno(file), &facts) != 0)
+    if (!facts.kind)
         return sw_fail_io(error, "read", path);
-    remember(&model_files, &facts);
+    remember(&model_files, facts);
 
     /* A pipe ends when its writer does, but a device may never. */
-    if (file != stdin && (S_ISCHR(facts.st_mode) || S_ISBLK(facts.st_mode)))
+    if (file != stdin && facts.kind == SW_DEVICE)
         return sw_fail(error, SHAPWISE_INVALID, "%s is a device, not a file; check the path", path);
-    if (S_ISREG(facts.st_mode) && (uint64_t)facts.st_size > most)
+    if (facts.kind == SW_REGULAR_FILE && facts.size > most)
         return too_large(path, mebibytes, error);
     while (!feof(file) && !ferror(file) && !content->failed) {
         sw_buffer_add(content, piece, fread(piece, 1, sizeof piece, file));
@@ -161,7 +151,7 @@ static shapwise_status read_stream(FILE *file, const char *path, uint64_t mebiby
 shapwise_status sw_file_read_at_most(const char *path, uint64_t mebibytes, sw_buffer *content,
                                      shapwise_error *error)
 {
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rbe");
+    FILE *file = strcmp(path, "-") == 0 ? sw_standard_input() : sw_open_stream(path, SW_OPEN_READ);
 
     if (!file)
         return sw_fail_io(error, "read", path);

@@ -2,9 +2,8 @@
 #ifndef SW_BASE_FILE_H
 #define SW_BASE_FILE_H
 
-#include <sys/stat.h>
-
 #include "base/memory.h"
+#include "base/system/files.h"
 
 /* Not a pipe or a device: in a stranger's folder, reading one might never end. */
 bool sw_is_file(const char *path);
@@ -26,13 +25,13 @@ shapwise_status sw_file_read(const char *path, sw_buffer *content, shapwise_erro
 /* Marks a file as an input, which shapwise_file_open then refuses. sw_file_read does so itself. */
 void sw_file_remember_rows(int descriptor);
 void sw_file_remember_path(const char *path);
-bool sw_file_was_read(const struct stat *file);
+bool sw_file_was_read(sw_file_facts file);
 
 /* Whether the file opens by naming `format`, as each of shapwise's own does. */
 bool sw_file_has_format(const char *path, const char *format);
 
-/* As open, but never in the place of a closed standard stream, where messages would go. */
-int sw_open(const char *path, int flags, mode_t permissions);
+/* Makes the folders that lead to `path`. */
+shapwise_status sw_make_parents(const char *path, shapwise_error *error);
 
 /* shapwise_file_open, a write and the finish, for a whole file. */
 shapwise_status sw_file_save(const char *path, const char *format, const void *bytes, size_t size,

@@ -1,29 +1,19 @@
 /* The one way to write a file. A whole file is written as a draft, which takes its place at the
  * end; a stream is written where it lies. */
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/file.h>
-#include <unistd.h>
-#ifdef __linux__
-#include <sys/xattr.h>
-#endif
 
 #include "base/file.h"
-#include "base/hash.h"
 #include "base/memory.h"
+#include "base/system/replace.h"
 
 struct shapwise_file {
     shapwise_file_mode mode;
-    char name[PATH_MAX];       /* as the caller spelt it */
-    char place[PATH_MAX];      /* with its links followed; empty for a pipe, a device or stdout */
-    char draft_name[PATH_MAX]; /* empty while the draft has none */
+    char name[SW_PATH_SIZE];  /* as the caller spelt it */
+    char place[SW_PATH_SIZE]; /* with its links followed; empty for a pipe, a device or stdout */
     char format[64];
-    int target, draft, folder; /* descriptors, or -1 */
+    int target; /* a descriptor, or -1 */
+    sw_draft draft;
+    sw_name_lock name_lock; /* a file that is not there yet cannot be locked */
     bool guarded, begun;
     shapwise_status status; /* of the first failure */
     shapwise_error failure;
@@ -46,10 +36,9 @@ static bool refuse_second_run(shapwise_file *file)
 
 static bool is_no_input(shapwise_file *file)
 {
-    struct stat facts;
-
-    if (!file->guarded || file->target < 0 || fstat(file->target, &facts) != 0 ||
-        !sw_file_was_read(&facts) || sw_file_has_format(file->place, file->format))
+    if (!file->guarded || file->target < 0 ||
+        !sw_file_was_read(sw_facts_of_descriptor(file->target)) ||
+        sw_file_has_format(file->place, file->format))
         return true;
     file->status = sw_fail(&file->failure, SHAPWISE_USAGE,
                            "writing %s would overwrite a file that this run reads; choose another "
@@ -58,111 +47,44 @@ static bool is_no_input(shapwise_file *file)
     return false;
 }
 
-/* A file system without locks fails in another way, and goes unguarded. */
 static bool lock_target(shapwise_file *file)
 {
-    return !file->guarded || flock(file->target, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
-           refuse_second_run(file);
+    return !file->guarded || sw_lock(file->target) || refuse_second_run(file);
 }
 
-/* A file that is not there yet cannot be locked, and a lock file would outlast a kill. So a byte of
- * the folder stands for the name. A folder takes only shared locks: we take one, and look for
- * another. */
 static bool lock_name(shapwise_file *file, const char *folder)
 {
-#ifdef F_OFD_SETLK
-    const char *leaf = strrchr(file->place, '/');
-    struct flock byte = {
-        .l_type = F_RDLCK, .l_start = (off_t)(sw_hash(0, leaf, strlen(leaf)) >> 2), .l_len = 1};
-
-    file->folder = file->guarded ? sw_open(folder, O_RDONLY, 0) : -1;
-    if (file->folder < 0 || fcntl(file->folder, F_OFD_SETLK, &byte) != 0)
-        return true;
-    byte.l_type = F_WRLCK;
-    if (fcntl(file->folder, F_OFD_GETLK, &byte) == 0 && byte.l_type != F_UNLCK)
-        return refuse_second_run(file);
-#endif
-    return true;
-}
-
-/* As realpath, but the file itself, or the end of a chain of links, may be absent. */
-static bool find_place(const char *path, char folder[PATH_MAX], char place[PATH_MAX], int hops)
-{
-    const char *slash = strrchr(path, '/'), *leaf = slash ? slash + 1 : path;
-    char link[PATH_MAX], next[2 * PATH_MAX];
-
-    (void)snprintf(next, sizeof next, "%.*s.", (int)(leaf - path), path);
-    errno = ENOENT;
-    if (!*leaf || !realpath(next, folder))
-        return false;
-    errno = ENAMETOOLONG;
-    if (snprintf(place, PATH_MAX, "%s/%s", folder, leaf) >= PATH_MAX - 64 || hops == 0)
-        return false;
-
-    const ssize_t size = readlink(place, link, sizeof link - 1);
-
-    if (size < 0)
-        return true;
-    link[size] = '\0';
-    (void)snprintf(next, sizeof next, "%s/%s", link[0] == '/' ? "" : folder, link);
-    return find_place(next, folder, place, hops - 1);
-}
-
-static void name_draft(shapwise_file *file)
-{
-    static atomic_uint serial;
-
-    (void)snprintf(file->draft_name, PATH_MAX, "%.*s/.shapwise-%ld-%u.tmp",
-                   (int)(strrchr(file->place, '/') - file->place), file->place, (long)getpid(),
-                   atomic_fetch_add(&serial, 1));
-}
-
-/* Where it can, the draft has no name, so that a kill leaves nothing behind. */
-static bool open_draft(shapwise_file *file, const char *folder)
-{
-    const mode_t permissions = file->target < 0 ? 0666 : 0600;
-
-#ifdef O_TMPFILE
-    if (sw_is_folder("/proc/self/fd"))
-        file->draft = sw_open(folder, O_TMPFILE | O_RDWR, permissions);
-#endif
-    for (errno = EEXIST; file->draft < 0 && errno == EEXIST;) {
-        name_draft(file);
-        file->draft = sw_open(file->draft_name, O_RDWR | O_CREAT | O_EXCL, permissions);
-    }
-    if (file->draft < 0)
-        file->draft_name[0] = '\0';
-    return file->draft >= 0 || fail(file, "create a file in the folder of");
+    return !file->guarded || sw_lock_name(&file->name_lock, folder, file->place) ||
+           refuse_second_run(file);
 }
 
 static bool claim(shapwise_file *file, const char *path)
 {
-    char folder[PATH_MAX];
-    struct stat old, standard;
-    const bool exists = path && stat(path, &old) == 0;
+    char folder[SW_PATH_SIZE];
+    const sw_file_facts old = path ? sw_facts_of_path(path) : (sw_file_facts){0};
+    const bool exists = old.kind != SW_NOTHING;
 
     if (path && !exists && errno != ENOENT)
         return fail(file, "write");
-    if (!path || (exists && fstat(STDOUT_FILENO, &standard) == 0 && standard.st_dev == old.st_dev &&
-                  standard.st_ino == old.st_ino)) {
-        file->target = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (!path || sw_same_file(old, sw_facts_of_descriptor(SW_STDOUT))) {
+        file->target = sw_duplicate(SW_STDOUT);
         return file->target >= 0 ? is_no_input(file) : fail(file, "write");
     }
-    if (exists && !S_ISDIR(old.st_mode) && (!S_ISREG(old.st_mode) || old.st_nlink == 0))
+    if (exists && old.kind != SW_FOLDER && (old.kind != SW_REGULAR_FILE || old.n_names == 0))
         return true; /* opened at the first write, since a pipe waits for its reader */
-    if (!find_place(path, folder, file->place, 40))
+    if (!sw_find_place(path, folder, file->place))
         return fail(file, "write");
     if (exists) {
         errno = EACCES; /* for root too */
-        file->target = old.st_mode & 0222 ? sw_open(file->place, O_WRONLY, 0) : -1;
+        file->target = old.read_only ? -1 : sw_open(file->place, SW_OPEN_WRITE);
         if (file->target < 0)
             return fail(file, "write");
     }
     if (!is_no_input(file) || !lock_name(file, folder) || (exists && !lock_target(file)))
         return false;
-    if (file->mode == SHAPWISE_FILE_WHOLE)
-        return open_draft(file, folder);
-    return exists || access(folder, W_OK) == 0 || fail(file, "create a file in the folder of");
+    return (file->mode == SHAPWISE_FILE_WHOLE ? sw_draft_open(&file->draft, folder, exists)
+                                              : exists || sw_may_create_in(folder)) ||
+           fail(file, "create a file in the folder of");
 }
 
 static shapwise_status status_of(const shapwise_file *file, shapwise_error *error)
@@ -181,7 +103,7 @@ static shapwise_status create(const char *path, shapwise_file_mode mode, const c
         return sw_no_memory(error);
     made->mode = mode;
     made->guarded = guarded;
-    made->target = made->draft = made->folder = -1;
+    made->target = made->draft.descriptor = -1;
     (void)snprintf(made->name, sizeof made->name, "%s", path ? path : "the standard output");
     (void)snprintf(made->format, sizeof made->format, "%s", format ? format : "");
     claim(made, path);
@@ -206,35 +128,23 @@ shapwise_status shapwise_file_open(const char *path, shapwise_file_mode mode, co
 /* Until now, a failed run has left the old file alone. */
 static bool begin(shapwise_file *file)
 {
-    if (file->begun || file->draft >= 0)
+    if (file->begun || file->draft.descriptor >= 0)
         return true;
     if (!is_no_input(file))
         return false;
     file->begun = true;
     if (file->target < 0) {
-        file->target = file->place[0] ? sw_open(file->place, O_WRONLY | O_CREAT, 0666)
-                                      : sw_open(file->name, O_WRONLY | O_TRUNC | O_NOCTTY, 0);
+        file->target = file->place[0] ? sw_open(file->place, SW_OPEN_WRITE | SW_OPEN_CREATE)
+                                      : sw_open(file->name, SW_OPEN_WRITE | SW_OPEN_EMPTY);
         if (file->target < 0)
             return fail(file, "write");
     }
     if (!file->place[0])
         return true;
     return lock_target(file) &&
-           (((file->mode == SHAPWISE_FILE_APPEND || ftruncate(file->target, 0) == 0) &&
-             lseek(file->target, 0, SEEK_END) >= 0) ||
+           (((file->mode == SHAPWISE_FILE_APPEND || sw_resize(file->target, 0)) &&
+             sw_seek(file->target, 0, SEEK_END) >= 0) ||
             fail(file, "write"));
-}
-
-static bool write_all(int descriptor, const char *bytes, size_t size)
-{
-    for (size_t done = 0; done < size;) {
-        const ssize_t written = write(descriptor, bytes + done, size - done);
-
-        if (written < 0 && errno != EINTR)
-            return false;
-        done += written < 0 ? 0 : (size_t)written;
-    }
-    return true;
 }
 
 int shapwise_file_write(void *context, const char *bytes, size_t size)
@@ -248,26 +158,26 @@ int shapwise_file_write(void *context, const char *bytes, size_t size)
     if (!begin(file))
         return 1;
 
-    const int descriptor = file->draft >= 0 ? file->draft : file->target;
-    const off_t before = file->place[0] ? lseek(descriptor, 0, SEEK_CUR) : -1;
+    const int descriptor = file->draft.descriptor >= 0 ? file->draft.descriptor : file->target;
+    const int64_t before = file->place[0] ? sw_seek(descriptor, 0, SEEK_CUR) : -1;
 
-    if (write_all(descriptor, bytes, size))
+    if (sw_write(descriptor, bytes, size))
         return 0;
     fail(file, "write");
     if (before >= 0) /* no torn line stays */
-        (void)!ftruncate(descriptor, before);
+        (void)sw_resize(descriptor, (uint64_t)before);
     return 1;
 }
 
-static bool copy_range(const shapwise_file *file, off_t from, off_t to)
+static bool copy_range(const shapwise_file *file, uint64_t from, uint64_t to)
 {
     char piece[1 << 15];
 
-    if (lseek(file->target, from, SEEK_SET) < 0)
+    if (sw_seek(file->target, (int64_t)from, SEEK_SET) < 0)
         return false;
-    for (ssize_t got; from < to; from += got) {
-        got = pread(file->draft, piece, sw_min_size(sizeof piece, (size_t)(to - from)), from);
-        if (got <= 0 || !write_all(file->target, piece, (size_t)got))
+    for (int64_t got; from < to; from += (uint64_t)got) {
+        got = sw_read_at(file->draft.descriptor, piece, sw_min_size(sizeof piece, to - from), from);
+        if (got <= 0 || !sw_write(file->target, piece, (size_t)got))
             return false;
     }
     return true;
@@ -275,73 +185,36 @@ static bool copy_range(const shapwise_file *file, off_t from, off_t to)
 
 /* For a file that a new one cannot stand in for, such as one with hard links. The draft is whole by
  * now, and the part that needs more space goes first, so a full disk still leaves it as it was. */
-static bool copy_draft(shapwise_file *file, off_t old_size)
+static bool copy_draft(shapwise_file *file, uint64_t old_size)
 {
-    const off_t size = lseek(file->draft, 0, SEEK_END);
+    const sw_file_facts draft = sw_facts_of_descriptor(file->draft.descriptor);
 
-    if (!copy_range(file, old_size, size)) {
+    if (!draft.kind || !copy_range(file, old_size, draft.size)) {
         fail(file, "write");
-        (void)!ftruncate(file->target, old_size);
+        (void)sw_resize(file->target, old_size);
         return false;
     }
-    return (copy_range(file, 0, size < old_size ? size : old_size) &&
-            ftruncate(file->target, size) == 0 && fsync(file->target) == 0) ||
+    return (copy_range(file, 0, draft.size < old_size ? draft.size : old_size) &&
+            sw_resize(file->target, draft.size) && sw_flush(file->target)) ||
            fail(file, "write");
-}
-
-/* Gives the draft the old file's owner, permissions and access list, if it can. */
-static bool inherit(const shapwise_file *file, const struct stat *old)
-{
-    if (fchown(file->draft, old->st_uid, old->st_gid) != 0)
-        return false;
-#ifdef __linux__
-    static const char key[] = "system.posix_acl_access";
-    char list[1 << 16];
-    const ssize_t size = fgetxattr(file->target, key, list, sizeof list);
-
-    if (size <= 0)
-        (void)fremovexattr(file->draft, key); /* the folder's default */
-    else if (fsetxattr(file->draft, key, list, (size_t)size, 0) != 0)
-        return false;
-#endif
-    return fchmod(file->draft, old->st_mode & 07777) == 0;
-}
-
-static bool rename_draft(shapwise_file *file)
-{
-    char nameless[32];
-
-    (void)snprintf(nameless, sizeof nameless, "/proc/self/fd/%d", file->draft);
-    while (!file->draft_name[0]) {
-        name_draft(file);
-        if (linkat(AT_FDCWD, nameless, AT_FDCWD, file->draft_name, AT_SYMLINK_FOLLOW) == 0)
-            break;
-        file->draft_name[0] = '\0';
-        if (errno != EEXIST)
-            return false;
-    }
-    if (rename(file->draft_name, file->place) != 0)
-        return false;
-    file->draft_name[0] = '\0';
-    return true;
 }
 
 static bool put_draft_in_place(shapwise_file *file)
 {
-    struct stat old;
-
-    if (!is_no_input(file) || fsync(file->draft) != 0)
+    if (!is_no_input(file) || !sw_flush(file->draft.descriptor))
         return fail(file, "write");
     if (file->target < 0)
-        return rename_draft(file) || fail(file, "write");
-    if (fstat(file->target, &old) != 0)
+        return sw_draft_commit(&file->draft, file->place, -1) || fail(file, "write");
+
+    const sw_file_facts old = sw_facts_of_descriptor(file->target);
+
+    if (!old.kind)
         return fail(file, "write");
-    if (old.st_nlink > 1 || (!inherit(file, &old) && old.st_nlink == 1))
-        return copy_draft(file, old.st_size);
-    if (rename_draft(file))
+    if (old.n_names > 1)
+        return copy_draft(file, old.size);
+    if (sw_draft_commit(&file->draft, file->place, file->target))
         return true;
-    return errno == EBUSY ? copy_draft(file, old.st_size) /* a mount, as in a container */
-                          : fail(file, "write");
+    return errno == EBUSY ? copy_draft(file, old.size) : fail(file, "write");
 }
 
 shapwise_status shapwise_file_finish(shapwise_file *file, shapwise_error *error)
@@ -349,10 +222,10 @@ shapwise_status shapwise_file_finish(shapwise_file *file, shapwise_error *error)
     if (!file)
         return sw_fail(error, SHAPWISE_USAGE, "file must not be NULL");
     if (file->status == SHAPWISE_OK && begin(file)) {
-        if (file->draft >= 0)
+        if (file->draft.descriptor >= 0)
             put_draft_in_place(file);
-        else if (file->place[0] && close(dup(file->target)) != 0) /* a network tells only now */
-            fail(file, "write");
+        else if (file->place[0] && !sw_close_descriptor(sw_duplicate(file->target)))
+            fail(file, "write"); /* a network tells only now */
     }
 
     const shapwise_status status = status_of(file, error);
@@ -366,21 +239,12 @@ void shapwise_file_free(shapwise_file *file)
 {
     if (!file)
         return;
-    if (file->draft_name[0])
-        (void)unlink(file->draft_name);
-
-    /* Closing would not release a lock that a forked child shares. */
+    sw_draft_close(&file->draft);
     if (file->place[0] && file->target >= 0)
-        (void)flock(file->target, LOCK_UN);
-#ifdef F_OFD_SETLK
-    if (file->folder >= 0)
-        (void)fcntl(file->folder, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK});
-#endif
-    const int descriptors[] = {file->draft, file->target, file->folder};
-
-    for (size_t i = 0; i < SW_LENGTH(descriptors); i++)
-        if (descriptors[i] >= 0)
-            (void)close(descriptors[i]);
+        sw_unlock(file->target);
+    if (file->target >= 0)
+        (void)sw_close_descriptor(file->target);
+    sw_unlock_name(&file->name_lock);
     sw_free(file);
 }
 

@@ -116,7 +116,7 @@ static void finish(sw_sha256 *sum, uint8_t bytes[32])
 shapwise_status sw_sha256_add_file(sw_sha256 *sum, const char *path, shapwise_error *error)
 {
     char piece[1 << 15];
-    FILE *file = fopen(path, "rbe");
+    FILE *file = sw_open_stream(path, SW_OPEN_READ);
 
     if (!file)
         return sw_fail_io(error, "read", path);

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/number.h"
+#include "base/system/process.h"
 #include "base/utf8.h"
 
 /* Two bytes of text make an object, which takes json-c nearly a kilobyte. */
@@ -174,7 +175,12 @@ static shapwise_status parse_checked(const char *bytes, size_t size, json_object
     if (!tokener)
         return sw_no_memory(error);
 
+    /* On Windows, json-c would otherwise change the locale of every thread. */
+    const sw_locale previous = sw_locale_enter();
     json_object *parsed = json_tokener_parse_ex(tokener, bytes, (int)size);
+
+    sw_locale_leave(previous);
+
     const char *fault = find_fault(tokener, parsed, bytes, size);
     const size_t end = json_tokener_get_parse_end(tokener);
 

@@ -2,10 +2,9 @@
 
 #include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/number.h"
+#include "base/system/process.h"
 
 static _Atomic int64_t allocations_before_failure = -1;
 
@@ -31,20 +30,19 @@ void *sw_calloc(size_t count, size_t size)
 {
     const size_t bytes = checked_size(count, size);
 
-    return bytes ? calloc(1, bytes) : NULL;
+    return bytes ? sw_system_allocate_zeroed(bytes) : NULL;
 }
 
 void *sw_aligned_alloc(size_t count, size_t size)
 {
     const size_t bytes = checked_size(count, size);
-    void *memory;
 
-    return bytes && posix_memalign(&memory, SW_ALIGNMENT, bytes) == 0 ? memory : NULL;
+    return bytes ? sw_system_allocate_aligned(bytes) : NULL;
 }
 
 void sw_free(void *memory)
 {
-    free(memory);
+    sw_system_free(memory);
 }
 
 void *sw_grow(void *items, size_t *capacity, size_t needed, size_t size)
@@ -54,7 +52,7 @@ void *sw_grow(void *items, size_t *capacity, size_t needed, size_t size)
 
     const size_t larger = sw_max_size(sw_max_size(needed, 8), *capacity + *capacity / 2);
     const size_t bytes = checked_size(larger, size);
-    void *moved = bytes ? realloc(items, bytes) : NULL;
+    void *moved = bytes ? sw_system_resize(items, bytes) : NULL;
 
     if (moved)
         *capacity = larger;
@@ -236,7 +234,7 @@ void sw_buffer_add_char(sw_buffer *buffer, char byte)
 
 void sw_buffer_printf(sw_buffer *buffer, const char *format, ...)
 {
-    const locale_t previous = sw_locale_enter();
+    const sw_locale previous = sw_locale_enter();
     va_list arguments;
 
     va_start(arguments, format);

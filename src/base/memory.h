@@ -14,7 +14,7 @@ enum { SW_ALIGNMENT = 64 };
 
 void *sw_calloc(size_t count, size_t size);
 
-/* Not zeroed; aligned to SW_ALIGNMENT. */
+/* Not zeroed; aligned to SW_ALIGNMENT. Not for sw_grow. */
 void *sw_aligned_alloc(size_t count, size_t size);
 void sw_free(void *memory);
 

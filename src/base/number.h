@@ -2,13 +2,8 @@
 #ifndef SW_BASE_NUMBER_H
 #define SW_BASE_NUMBER_H
 
-#include <locale.h>
 #include <stdbool.h>
 #include <stddef.h>
-
-#ifdef __APPLE__
-#include <xlocale.h>
-#endif
 
 enum { SW_NUMBER_SIZE = 32 };
 
@@ -17,9 +12,5 @@ bool sw_number_parse(const char *bytes, size_t size, double *number);
 
 /* Writes text that reads back as exactly `number`, and returns its length. */
 size_t sw_number_format(double number, char text[SW_NUMBER_SIZE]);
-
-/* The "C" locale for this thread alone, around calls that read or write fractions. */
-locale_t sw_locale_enter(void);
-void sw_locale_leave(locale_t previous);
 
 #endif

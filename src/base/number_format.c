@@ -1,6 +1,7 @@
 /* A number as its shortest text. Results are mostly numbers, and snprintf with a check by strtod
  * takes twenty times the instructions, so it serves only the very large and the very small. */
 #include "base/number.h"
+#include "base/system/process.h"
 
 #include <math.h>
 #include <stdint.h>
@@ -116,7 +117,7 @@ static char *write_decimal(decimal number, char *at)
 
 static size_t format_slowly(double number, char text[SW_NUMBER_SIZE])
 {
-    const locale_t previous = sw_locale_enter();
+    const sw_locale previous = sw_locale_enter();
     int length = snprintf(text, SW_NUMBER_SIZE, "%.15g", number);
 
     if (strtod(text, NULL) != number)

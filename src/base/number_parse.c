@@ -1,29 +1,10 @@
 #include "base/number.h"
 
-#include <pthread.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
-static locale_t plain;
-
-static void create_plain(void)
-{
-    plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-}
-
-locale_t sw_locale_enter(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-    pthread_once(&once, create_plain);
-    return uselocale(plain);
-}
-
-void sw_locale_leave(locale_t previous)
-{
-    uselocale(previous);
-}
+#include "base/system/process.h"
 
 enum {
     LONGEST_NUMBER = 1100, /* the smallest double, written out in full */
@@ -74,7 +55,7 @@ bool sw_number_parse(const char *bytes, size_t size, double *number)
     if (strpbrk(text, "xX( \t\r\n\f\v")) /* strtod would take hexadecimal and leading space */
         return false;
 
-    const locale_t previous = sw_locale_enter();
+    const sw_locale previous = sw_locale_enter();
     const double parsed = strtod(text, &end);
 
     sw_locale_leave(previous);

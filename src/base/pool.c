@@ -1,18 +1,11 @@
 #include "base/pool.h"
 
-#include <math.h>
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "base/memory.h"
+#include "base/system/threads.h"
 
-enum { STACK_SIZE = 8 << 20, REPORT_EVERY_NS = 50 * 1000 * 1000 };
+enum { STACK_SIZE = 8 << 20, REPORT_EVERY_MS = 50 };
 
 typedef struct job {
     struct job *next;
@@ -27,15 +20,15 @@ typedef struct job {
     size_t failed_task;
     shapwise_status status;
     shapwise_error error;
-    pthread_cond_t idle;
+    sw_condition idle;
 } job;
 
 static struct pool {
-    pthread_mutex_t lock;
-    pthread_cond_t wanted;
+    sw_mutex lock;
+    sw_condition wanted;
     job *jobs;
     size_t n_threads;
-} pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL, 0};
+} pool = {SW_MUTEX_INIT, SW_CONDITION_INIT, NULL, 0};
 
 static _Thread_local job *served;
 
@@ -52,7 +45,7 @@ size_t sw_pool_lanes(const sw_work *work, size_t n_tasks)
 static void record_failure(job *failed, size_t task, shapwise_status status,
                            const shapwise_error *error)
 {
-    pthread_mutex_lock(&pool.lock);
+    sw_mutex_lock(&pool.lock);
     /* A task that gave up because the job had stopped is not the cause. */
     if (failed->status == SHAPWISE_OK ||
         (status != SHAPWISE_CANCELLED && task < failed->failed_task)) {
@@ -61,7 +54,7 @@ static void record_failure(job *failed, size_t task, shapwise_status status,
         failed->error = *error;
     }
     atomic_store(&failed->stopped, true);
-    pthread_mutex_unlock(&pool.lock);
+    sw_mutex_unlock(&pool.lock);
 }
 
 static void run_lane(job *current, size_t lane)
@@ -90,40 +83,38 @@ static bool has_tasks_left(job *candidate)
            atomic_load(&candidate->started) < candidate->n_tasks;
 }
 
-static void *serve(void *unused)
+static void serve(void)
 {
-    (void)unused;
-    pthread_mutex_lock(&pool.lock);
+    sw_mutex_lock(&pool.lock);
     for (;;) {
         job *found = pool.jobs;
 
         while (found && !(found->lanes_taken < found->n_lanes && has_tasks_left(found)))
             found = found->next;
         if (!found) {
-            pthread_cond_wait(&pool.wanted, &pool.lock);
+            sw_condition_wait(&pool.wanted, &pool.lock);
             continue;
         }
 
         const size_t lane = found->lanes_taken++;
 
         found->lanes_running++;
-        pthread_mutex_unlock(&pool.lock);
+        sw_mutex_unlock(&pool.lock);
         run_lane(found, lane);
-        pthread_mutex_lock(&pool.lock);
+        sw_mutex_lock(&pool.lock);
         if (--found->lanes_running == 0)
-            pthread_cond_signal(&found->idle);
+            sw_condition_wake_all(&found->idle);
     }
-    return NULL;
 }
 
 static void forget_threads_after_fork(void)
 {
-    pool = (struct pool){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL, 0};
+    pool = (struct pool){SW_MUTEX_INIT, SW_CONDITION_INIT, NULL, 0};
 }
 
 static void watch_for_fork(void)
 {
-    pthread_atfork(NULL, NULL, forget_threads_after_fork);
+    sw_after_fork(forget_threads_after_fork);
 }
 
 /* Each caller gets threads of its own, so that a long job cannot starve a short one. Fewer than
@@ -131,43 +122,27 @@ static void watch_for_fork(void)
 static void start_threads(void)
 {
     size_t wanted = 0;
-    pthread_attr_t attributes;
-    pthread_t thread;
-    sigset_t all, previous;
 
     for (const job *queued = pool.jobs; queued; queued = queued->next)
         wanted += queued->n_lanes;
-    if (pool.n_threads >= wanted || pthread_attr_init(&attributes) != 0)
-        return;
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    sigfillset(&all); /* signals belong to the program's own threads */
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    while (pool.n_threads < wanted && pthread_create(&thread, &attributes, serve, NULL) == 0)
+    while (pool.n_threads < wanted && sw_thread_start(serve, STACK_SIZE))
         pool.n_threads++;
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    pthread_attr_destroy(&attributes);
 }
 
 /* Called and returns with the pool's lock held. */
 static void wait_and_report(job *mine, const sw_work *work)
 {
     while (mine->lanes_running || has_tasks_left(mine)) {
-        struct timespec until;
         shapwise_error error;
 
-        clock_gettime(CLOCK_REALTIME, &until);
-        until.tv_nsec += REPORT_EVERY_NS;
-        until.tv_sec += until.tv_nsec / 1000000000;
-        until.tv_nsec %= 1000000000;
-        pthread_cond_timedwait(&mine->idle, &pool.lock, &until);
+        sw_condition_wait_at_most(&mine->idle, &pool.lock, REPORT_EVERY_MS);
         if (atomic_load(&mine->stopped))
             continue;
-        pthread_mutex_unlock(&pool.lock);
+        sw_mutex_unlock(&pool.lock);
         if (sw_work_report(work, (double)atomic_load(&mine->finished) / (double)mine->n_tasks,
                            &error) != SHAPWISE_OK)
             record_failure(mine, 0, SHAPWISE_CANCELLED, &error);
-        pthread_mutex_lock(&pool.lock);
+        sw_mutex_lock(&pool.lock);
     }
 }
 
@@ -188,7 +163,7 @@ static shapwise_status run_in_place(const sw_work *work, size_t n_tasks, sw_task
 shapwise_status sw_pool_run(const sw_work *work, size_t n_tasks, sw_task_fn task, void *context,
                             shapwise_error *error)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static sw_once once = SW_ONCE_INIT;
 
     if (served || n_tasks == 0)
         return run_in_place(work, n_tasks, task, context, error);
@@ -197,11 +172,11 @@ shapwise_status sw_pool_run(const sw_work *work, size_t n_tasks, sw_task_fn task
                 .context = context,
                 .n_tasks = n_tasks,
                 .n_lanes = sw_pool_lanes(work, n_tasks),
-                .idle = PTHREAD_COND_INITIALIZER};
+                .idle = SW_CONDITION_INIT};
     job **link = &pool.jobs;
 
-    pthread_once(&once, watch_for_fork);
-    pthread_mutex_lock(&pool.lock);
+    sw_run_once(&once, watch_for_fork);
+    sw_mutex_lock(&pool.lock);
     mine.next = pool.jobs;
     pool.jobs = &mine;
     start_threads();
@@ -209,14 +184,14 @@ shapwise_status sw_pool_run(const sw_work *work, size_t n_tasks, sw_task_fn task
         mine.status = sw_fail(&mine.error, SHAPWISE_NO_MEMORY,
                               "cannot start a thread; raise the limit on processes or memory");
     } else {
-        pthread_cond_broadcast(&pool.wanted);
+        sw_condition_wake_all(&pool.wanted);
         wait_and_report(&mine, work);
     }
     while (*link != &mine)
         link = &(*link)->next;
     *link = mine.next;
-    pthread_mutex_unlock(&pool.lock);
-    pthread_cond_destroy(&mine.idle);
+    sw_mutex_unlock(&pool.lock);
+    sw_condition_free(&mine.idle);
 
     if (mine.status != SHAPWISE_OK && error)
         *error = mine.error;
@@ -265,47 +240,4 @@ shapwise_status sw_work_report(const sw_work *work, double fraction, shapwise_er
                                                              work->start + fraction * work->span);
 
     return stop ? sw_fail(error, SHAPWISE_CANCELLED, "cancelled") : SHAPWISE_OK;
-}
-
-/* ---- Cores ---- */
-
-/* The first or second number in a one-line file; 0 if there is none. */
-static double read_number(const char *path, int position)
-{
-    FILE *file = fopen(path, "re");
-    char line[64];
-    char *at = line;
-    long long number = 0;
-
-    if (!file)
-        return 0;
-    if (fgets(line, sizeof line, file))
-        for (int i = 0; i <= position; i++)
-            number = strtoll(at, &at, 10);
-    (void)fclose(file);
-    return (double)number;
-}
-
-static size_t cores_in_quota(void)
-{
-    double quota = read_number("/sys/fs/cgroup/cpu.max", 0);
-    double period = read_number("/sys/fs/cgroup/cpu.max", 1);
-
-    if (quota <= 0) {
-        quota = read_number("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", 0);
-        period = read_number("/sys/fs/cgroup/cpu/cpu.cfs_period_us", 0);
-    }
-    return quota > 0 && period > 0 ? (size_t)ceil(quota / period) : SIZE_MAX;
-}
-
-size_t sw_usable_cores(void)
-{
-    long cores = sysconf(_SC_NPROCESSORS_ONLN);
-#ifdef __linux__
-    cpu_set_t allowed;
-
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        cores = CPU_COUNT(&allowed);
-#endif
-    return sw_min_size(cores > 0 ? (size_t)cores : 1, cores_in_quota());
 }

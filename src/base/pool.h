@@ -7,9 +7,6 @@
 
 #include "base/error.h"
 
-/* The affinity mask's cores, or the container's quota if that is less. At least 1. */
-size_t sw_usable_cores(void);
-
 /* A stretch of work: how many threads it may use, and where it reports its progress.
  * `{.threads = 1}` reports nowhere. */
 typedef struct {

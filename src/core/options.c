@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/system/threads.h"
+
 const shapwise_options *sw_default_options(const shapwise_options *options)
 {
     static const shapwise_options defaults = {

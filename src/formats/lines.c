@@ -6,14 +6,15 @@
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/system/process.h"
 
 enum { PIECE_SIZE = 1 << 14, LONGEST_LINE = 256 << 20 };
 
 struct sw_lines {
     FILE *file;
+    const char *bytes;    /* the source, if there is no file */
     uint64_t size, taken; /* of the source; the size is 0 if unknown */
     bool ended, remembered;
 
@@ -43,12 +44,16 @@ shapwise_status sw_lines_status(const sw_lines *lines, shapwise_error *error)
 static void read_piece(sw_lines *lines)
 {
     const size_t room = PIECE_SIZE - lines->waiting;
-    const size_t size = fread(lines->piece + lines->waiting, 1, room, lines->file);
+    char *end = lines->piece + lines->waiting;
+    const size_t size = lines->file ? fread(end, 1, room, lines->file)
+                                    : sw_min_size(room, lines->size - lines->taken);
 
+    if (!lines->file && size)
+        memcpy(end, lines->bytes + lines->taken, size);
     lines->taken += size;
     lines->waiting += size;
     lines->ended = size < room;
-    if (ferror(lines->file))
+    if (lines->file && ferror(lines->file))
         lines->status = sw_fail_io(&lines->failure, "read", lines->name);
 }
 
@@ -156,17 +161,18 @@ static shapwise_status start(sw_lines *lines, const char *encoding, shapwise_err
 }
 
 /* Takes over `file`. */
-static shapwise_status create(const char *name, FILE *file, uint64_t size, const char *encoding,
-                              sw_lines **lines, shapwise_error *error)
+static shapwise_status create(const char *name, FILE *file, const char *bytes, uint64_t size,
+                              const char *encoding, sw_lines **lines, shapwise_error *error)
 {
     sw_lines *made = sw_calloc(1, sizeof *made + strlen(name) + 1);
 
     if (!made) {
-        if (file != stdin)
+        if (file && file != stdin)
             (void)fclose(file);
         return sw_no_memory(error);
     }
     made->file = file;
+    made->bytes = bytes;
     made->size = size;
     memcpy(made->name, name, strlen(name) + 1);
 
@@ -182,30 +188,26 @@ static shapwise_status create(const char *name, FILE *file, uint64_t size, const
 shapwise_status sw_lines_open(const char *path, const char *encoding, sw_lines **lines,
                               shapwise_error *error)
 {
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rbe");
-    struct stat facts;
+    FILE *file = strcmp(path, "-") == 0 ? sw_standard_input() : sw_open_stream(path, SW_OPEN_READ);
 
     if (!file)
         return sw_fail_io(error, "read", path);
 
-    const bool sized = fstat(fileno(file), &facts) == 0 && S_ISREG(facts.st_mode);
+    const sw_file_facts facts = sw_facts_of_descriptor(fileno(file));
 
-    return create(file == stdin ? "standard input" : path, file,
-                  sized ? (uint64_t)facts.st_size : 0, encoding, lines, error);
+    return create(file == stdin ? "standard input" : path, file, NULL,
+                  facts.kind == SW_REGULAR_FILE ? facts.size : 0, encoding, lines, error);
 }
 
 shapwise_status sw_lines_open_memory(const char *name, const char *bytes, size_t size,
                                      sw_lines **lines, shapwise_error *error)
 {
-    /* POSIX lets fmemopen refuse an empty buffer. */
-    FILE *file = fmemopen((void *)(size ? bytes : "\n"), size ? size : 1, "rb");
-
-    return file ? create(name, file, size, NULL, lines, error) : sw_no_memory(error);
+    return create(name, NULL, bytes, size, NULL, lines, error);
 }
 
 void sw_lines_remember(sw_lines *lines)
 {
-    if (!lines->remembered)
+    if (lines->file && !lines->remembered)
         sw_file_remember_rows(fileno(lines->file));
     lines->remembered = true;
 }
@@ -214,7 +216,7 @@ void sw_lines_free(sw_lines *lines)
 {
     if (!lines)
         return;
-    if (lines->file != stdin)
+    if (lines->file && lines->file != stdin)
         (void)fclose(lines->file);
     if (lines->converter)
         iconv_close(lines->converter);
@@ -375,7 +377,7 @@ static bool holds_no_value(sw_span text)
 static bool is_title(sw_span text)
 {
     return !memchr(text.bytes, '{', text.size) && !memchr(text.bytes, '}', text.size) &&
-           !memmem(text.bytes, text.size, "\":", 2) && !sw_span_opens(text, "[");
+           !sw_find_bytes(text.bytes, text.size, "\":", 2) && !sw_span_opens(text, "[");
 }
 
 /* Moves to the first object, if only titles stand above it. */

@@ -2,20 +2,13 @@
  * count as memory beside the converted weights, and a file that shrinks would kill the process. */
 #include "formats/safetensors.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/json_read.h"
 #include "core/value.h"
-
-#ifdef __APPLE__
-#define st_mtim st_mtimespec
-#endif
 
 enum {
     LENGTH_SIZE = sizeof(uint64_t),
@@ -34,8 +27,7 @@ struct sw_safetensors {
     const char *name;
     const uint8_t *bytes; /* NULL if the data comes from `descriptor` */
     int descriptor;
-    uint64_t size;
-    struct timespec modified;
+    uint64_t size, modified;
 
     json_object *header; /* owns the tensors' names, and the metadata */
     size_t n_tensors;
@@ -205,24 +197,16 @@ static shapwise_status cut_off(const sw_safetensors *file, shapwise_error *error
 static shapwise_status read_bytes(const sw_safetensors *file, uint64_t offset, size_t size,
                                   void *bytes, shapwise_error *error)
 {
-    enum { MOST_AT_ONCE = 1 << 30 };
-
     if (file->bytes && size) {
         memcpy(bytes, file->bytes + offset, size);
         return SHAPWISE_OK;
     }
-    for (size_t done = 0; done < size;) {
-        const ssize_t got = pread(file->descriptor, (char *)bytes + done,
-                                  sw_min_size(size - done, MOST_AT_ONCE), (off_t)(offset + done));
 
-        if (got == 0)
-            return cut_off(file, error);
-        if (got > 0)
-            done += (size_t)got;
-        else if (errno != EINTR)
-            return sw_fail_io(error, "read", file->name);
-    }
-    return SHAPWISE_OK;
+    const int64_t got = sw_read_at(file->descriptor, bytes, size, offset);
+
+    if (got < 0)
+        return sw_fail_io(error, "read", file->name);
+    return (size_t)got < size ? cut_off(file, error) : SHAPWISE_OK;
 }
 
 static uint64_t header_size_of(const void *bytes)
@@ -275,16 +259,18 @@ static shapwise_status read_header(sw_safetensors *file, shapwise_error *error)
 
 static shapwise_status open_descriptor(sw_safetensors *file, shapwise_error *error)
 {
-    struct stat facts;
+    sw_file_facts facts = sw_facts_of_path(file->name);
 
-    if (stat(file->name, &facts) == 0 && !S_ISREG(facts.st_mode)) /* a pipe might never open */
+    if (facts.kind && facts.kind != SW_REGULAR_FILE) /* a pipe might never open */
         return sw_fail(error, SHAPWISE_INVALID, "%s is not a regular file; name a safetensors file",
                        file->name);
-    file->descriptor = sw_open(file->name, O_RDONLY, 0);
-    if (file->descriptor < 0 || fstat(file->descriptor, &facts) != 0)
+    file->descriptor = sw_open(file->name, SW_OPEN_READ);
+    if (file->descriptor >= 0)
+        facts = sw_facts_of_descriptor(file->descriptor);
+    if (file->descriptor < 0 || !facts.kind)
         return sw_fail_io(error, "read", file->name);
-    file->size = (uint64_t)facts.st_size;
-    file->modified = facts.st_mtim;
+    file->size = facts.size;
+    file->modified = facts.modified;
     return SHAPWISE_OK;
 }
 
@@ -328,7 +314,7 @@ void sw_safetensors_free(sw_safetensors *file)
     if (!file)
         return;
     if (file->descriptor >= 0)
-        (void)close(file->descriptor);
+        (void)sw_close_descriptor(file->descriptor);
     json_object_put(file->header);
     sw_arena_free(&file->arena);
     sw_free(file);
@@ -336,14 +322,14 @@ void sw_safetensors_free(sw_safetensors *file)
 
 shapwise_status sw_safetensors_check_unchanged(const sw_safetensors *file, shapwise_error *error)
 {
-    struct stat facts;
-
     if (file->bytes)
         return SHAPWISE_OK;
-    if (fstat(file->descriptor, &facts) != 0)
+
+    const sw_file_facts facts = sw_facts_of_descriptor(file->descriptor);
+
+    if (!facts.kind)
         return sw_fail_io(error, "read", file->name);
-    if ((uint64_t)facts.st_size != file->size || facts.st_mtim.tv_sec != file->modified.tv_sec ||
-        facts.st_mtim.tv_nsec != file->modified.tv_nsec)
+    if (facts.size != file->size || facts.modified != file->modified)
         return sw_fail(error, SHAPWISE_IO, "%s was overwritten while in use; load the model again",
                        file->name);
     return SHAPWISE_OK;
@@ -439,12 +425,12 @@ static void describe_tensor(const sw_tensor_source *tensor, size_t offset, sw_bu
     sw_open_list(json, "shape");
     for (size_t i = 0; i < tensor->n_dims; i++)
         sw_put_count(json, NULL, tensor->shape[i]);
-    sw_close(json);
+    sw_close_descriptor(json);
     sw_open_list(json, "data_offsets");
     sw_put_count(json, NULL, offset);
     sw_put_count(json, NULL, offset + size_of(tensor));
-    sw_close(json);
-    sw_close(json);
+    sw_close_descriptor(json);
+    sw_close_descriptor(json);
 }
 
 shapwise_status sw_safetensors_write(const sw_tensor_source *tensors, size_t n_tensors,
@@ -470,11 +456,11 @@ shapwise_status sw_safetensors_write(const sw_tensor_source *tensors, size_t n_t
         sw_open_object(&json, METADATA_KEY);
         for (size_t i = 0; i < n_metadata; i++)
             sw_put_string(&json, metadata[i].key, metadata[i].value);
-        sw_close(&json);
+        sw_close_descriptor(&json);
     }
     for (size_t i = 0, offset = 0; i < count; offset += size_of(order[i++]))
         describe_tensor(order[i], offset, &json);
-    sw_close(&json);
+    sw_close_descriptor(&json);
     while (text->size % WIDEST_ITEM && !text->failed)
         sw_buffer_add_char(text, ' ');
     bytes->failed |= text->failed;

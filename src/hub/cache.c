@@ -5,23 +5,21 @@
  *     snapshots/COMMIT/FILE   links to a blob
  *     .no_exist/COMMIT/FILE   says that the commit has no such file
  */
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 #include "base/file.h"
+#include "base/system/process.h"
+#include "base/system/replace.h"
 #include "base/utf8.h"
 #include "hub/client.h"
 
-#define VARIABLE(...) first_variable((const char *const[]){__VA_ARGS__, NULL})
+#define VARIABLE(...) first_variable(arena, (const char *const[]){__VA_ARGS__, NULL})
 
-static const char *first_variable(const char *const *names)
+static const char *first_variable(sw_arena *arena, const char *const *names)
 {
     for (; *names; names++) {
-        const char *value = getenv(*names);
+        const char *value = sw_variable(*names, arena);
 
         if (value && *value)
             return value;
@@ -50,7 +48,7 @@ static size_t add_variable(sw_buffer *path, const char *text, sw_arena *arena)
     const size_t size =
         strspn(start, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
     const char *name = sw_arena_strndup(arena, start, size);
-    const char *value = name && (!braced || start[size] == '}') ? getenv(name) : NULL;
+    const char *value = name && (!braced || start[size] == '}') ? sw_variable(name, arena) : NULL;
 
     if (!value)
         return 0;
@@ -62,12 +60,12 @@ static size_t add_variable(sw_buffer *path, const char *text, sw_arena *arena)
 static const char *choose_path(const char *given, const char *parent, const char *leaf,
                                sw_arena *arena)
 {
-    const char *home = getenv("HOME");
+    const char *home = sw_home_folder(arena);
     sw_buffer path = {0};
 
     if (!given)
         return parent ? sw_arena_printf(arena, "%s/%s", parent, leaf) : NULL;
-    if (home && given[0] == '~' && (given[1] == '/' || !given[1])) {
+    if (home && given[0] == '~' && (given[1] == '/' || given[1] == '\\' || !given[1])) {
         sw_buffer_add_text(&path, home);
         given++;
     }
@@ -116,6 +114,7 @@ static const char *find_token(const char *hub_home, sw_arena *arena)
 
 static void find_certificates(sw_hub *hub)
 {
+    sw_arena *arena = &hub->arena;
     const char *file = VARIABLE("SSL_CERT_FILE"), *folder = file ? NULL : VARIABLE("SSL_CERT_DIR");
 
     if (!file && !folder) /* which huggingface_hub read before 1.0 */
@@ -127,7 +126,8 @@ static void find_certificates(sw_hub *hub)
 shapwise_status sw_hub_open(sw_hub *hub)
 {
     sw_arena *arena = &hub->arena;
-    const char *caches = choose_path(VARIABLE("XDG_CACHE_HOME"), VARIABLE("HOME"), ".cache", arena);
+    const char *caches =
+        choose_path(VARIABLE("XDG_CACHE_HOME"), sw_home_folder(arena), ".cache", arena);
     const char *hub_home = choose_path(VARIABLE("HF_HOME"), caches, "huggingface", arena);
     const char *root =
         choose_path(VARIABLE("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"), hub_home, "hub", arena);
@@ -165,17 +165,7 @@ const char *sw_hub_cache_path(sw_hub *hub, const char *area, const char *commit,
 
 static shapwise_status make_parents(sw_hub *hub, const char *path)
 {
-    char *parent = sw_arena_strdup(&hub->arena, path);
-
-    if (hub->arena.failed)
-        return sw_no_memory(hub->error);
-    for (char *slash = strchr(parent + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        if (mkdir(parent, 0777) != 0 && errno != EEXIST)
-            return sw_fail_io(hub->error, "create", parent);
-        *slash = '/';
-    }
-    return SHAPWISE_OK;
+    return hub->arena.failed ? sw_no_memory(hub->error) : sw_make_parents(path, hub->error);
 }
 
 shapwise_status sw_hub_cache_write(sw_hub *hub, const char *path, const char *text)
@@ -194,17 +184,12 @@ static shapwise_status download_blob(sw_hub *hub, const char *url, const sw_http
     if (status != SHAPWISE_OK)
         return status;
 
-    const int descriptor = sw_open(partial, O_RDWR | O_CREAT | O_APPEND, 0666);
-    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "a+b");
+    FILE *file = sw_open_stream(partial, SW_OPEN_WRITE | SW_OPEN_CREATE | SW_OPEN_APPEND);
 
-    if (!file) {
-        status = sw_fail_io(hub->error, "write", partial);
-        if (descriptor >= 0)
-            (void)close(descriptor);
-        return status;
-    }
+    if (!file)
+        return sw_fail_io(hub->error, "write", partial);
     status = sw_http_download(hub, url, facts, file, partial, work);
-    if (status == SHAPWISE_OK && (fsync(fileno(file)) != 0 || rename(partial, blob) != 0))
+    if (status == SHAPWISE_OK && !(sw_flush(fileno(file)) && sw_rename(partial, blob)))
         status = sw_fail_io(hub->error, "write", blob);
     (void)fclose(file);
     return status;
@@ -218,10 +203,10 @@ static shapwise_status lock_blob(sw_hub *hub, const char *etag, const sw_work *w
 
     if (status != SHAPWISE_OK)
         return status;
-    *lock = sw_open(path, O_RDWR | O_CREAT, 0666);
+    *lock = sw_open(path, SW_OPEN_READ | SW_OPEN_WRITE | SW_OPEN_CREATE);
     if (*lock < 0)
         return sw_fail_io(hub->error, "create", path);
-    while (status == SHAPWISE_OK && flock(*lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    while (status == SHAPWISE_OK && !sw_lock_as_filelock(*lock))
         status = sw_wait(work, 1, hub->error);
     return status;
 }
@@ -241,8 +226,8 @@ static shapwise_status link_blob(sw_hub *hub, const char *etag, const char *blob
 
     if (status != SHAPWISE_OK || sw_is_file(place))
         return status;
-    (void)unlink(place); /* a link to a blob that is gone */
-    if (symlink(target, place) != 0 && rename(blob, place) != 0)
+    (void)sw_remove(place); /* a link to a blob that is gone */
+    if (!sw_make_link(target, place) && !sw_rename(blob, place))
         return sw_fail_io(hub->error, "write", place);
     return SHAPWISE_OK;
 }
@@ -269,6 +254,6 @@ shapwise_status sw_hub_cache_store(sw_hub *hub, const char *url, const char *fil
     if (status == SHAPWISE_OK)
         status = link_blob(hub, etag, blob, place, file);
     if (lock >= 0)
-        close(lock);
+        (void)sw_close_descriptor(lock);
     return status;
 }

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "base/file.h"
+#include "base/system/process.h"
+#include "base/system/threads.h"
 #include "hub/client.h"
 
 bool sw_is_hash(const char *text, size_t length)
@@ -19,7 +19,7 @@ shapwise_status sw_wait(const sw_work *work, int tenths_of_second, shapwise_erro
     shapwise_status status = SHAPWISE_OK;
 
     for (int i = 0; i < tenths_of_second && status == SHAPWISE_OK; i++) {
-        nanosleep(&(struct timespec){.tv_nsec = 100000000}, NULL);
+        sw_sleep(100);
         status = sw_work_report(work, 0, error);
     }
     return status;
@@ -45,7 +45,6 @@ shapwise_status sw_http_download(const sw_hub *hub, const char *url, const sw_ht
 #else
 #include <curl/curl.h>
 #include <openssl/evp.h>
-#include <pthread.h>
 
 enum { ATTEMPTS = 5, MOST_REDIRECTS = 20, REPORT_EVERY_MS = 100, LONGEST_WAIT_SECONDS = 600 };
 
@@ -143,9 +142,9 @@ static void close_request(request *done)
 
 static bool open_request(request *made, const sw_hub *hub, const char *url, const sw_work *work)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static sw_once once = SW_ONCE_INIT;
 
-    pthread_once(&once, start_libcurl);
+    sw_run_once(&once, start_libcurl);
     *made =
         (request){.curl = curl_easy_init(), .driver = curl_multi_init(), .hub = hub, .work = work};
     if (!made->curl || !made->driver) {
@@ -325,7 +324,7 @@ static CURLcode download_rest(request *current, FILE *file)
     CURLcode result = perform(current);
 
     if (result == CURLE_RANGE_ERROR || current->last.facts.code == 416) { /* it will not resume */
-        if (ftruncate(fileno(file), 0) != 0)
+        if (!sw_resize(fileno(file), 0))
             return CURLE_WRITE_ERROR;
         current->resumed_at = 0;
         curl_easy_setopt(current->curl, CURLOPT_RESUME_FROM_LARGE, current->resumed_at);
@@ -386,7 +385,7 @@ static shapwise_status verify(const request *done, const char *url, const sw_htt
         status = match_hash(file, path, "", facts->etag, done->work, &matches, done->hub->error);
     if (status != SHAPWISE_OK || matches)
         return status;
-    (void)unlink(path);
+    (void)sw_remove(path);
     if (!hashed && expected < 0)
         return sw_fail(done->hub->error, SHAPWISE_IO,
                        "%s came with neither a hash nor a size, so it may be cut short, and was "

@@ -1,8 +1,5 @@
 #include "hub/hub.h"
 
-#include <dirent.h>
-#include <fnmatch.h>
-#include <limits.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -208,8 +205,19 @@ static shapwise_status write_reference(sw_hub *hub, const char *revision, const 
     return status;
 }
 
-/* No output may overwrite a file of the model, even one that is not read. */
-static void remember_files(const sw_hub_model *model)
+/* The pattern may hold one star. */
+static bool matches(const char *pattern, const char *name)
+{
+    const size_t head = strcspn(pattern, "*"), size = strlen(name);
+    const char *tail = pattern + head + 1;
+
+    if (!pattern[head])
+        return strcmp(pattern, name) == 0;
+    return size >= head + strlen(tail) && strncmp(pattern, name, head) == 0 &&
+           strcmp(name + size - strlen(tail), tail) == 0;
+}
+
+static void remember_file(void *context, const char *name)
 {
     static const char *const patterns[] = {"config.json",
                                            "tokenizer.json",
@@ -223,19 +231,20 @@ static void remember_files(const sw_hub_model *model)
                                            "*.safetensors",
                                            "*.index.json",
                                            "pytorch_model*.bin"};
-    DIR *folder = opendir(model->folder);
-    char path[PATH_MAX];
+    const sw_hub_model *model = context;
+    bool belongs = model->commit != NULL;
+    char path[SW_PATH_SIZE];
 
-    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        bool belongs = model->commit != NULL;
+    for (size_t i = 0; i < SW_LENGTH(patterns); i++)
+        belongs |= matches(patterns[i], name);
+    if (belongs && snprintf(path, sizeof path, "%s/%s", model->folder, name) < SW_PATH_SIZE)
+        sw_file_remember_path(path);
+}
 
-        for (size_t i = 0; i < SW_LENGTH(patterns); i++)
-            belongs |= fnmatch(patterns[i], entry->d_name, 0) == 0;
-        if (belongs && snprintf(path, PATH_MAX, "%s/%s", model->folder, entry->d_name) < PATH_MAX)
-            sw_file_remember_path(path);
-    }
-    if (folder)
-        (void)closedir(folder);
+/* No output may overwrite a file of the model, even one that is not read. */
+static void remember_files(const sw_hub_model *model)
+{
+    (void)sw_list_folder(model->folder, remember_file, (void *)model);
 }
 
 static shapwise_status ask_for_commit(sw_hub *hub, const char *revision, sw_http_facts *facts)

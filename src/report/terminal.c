@@ -8,6 +8,7 @@
 #include <utf8proc.h>
 
 #include "base/number.h"
+#include "base/system/process.h"
 
 /* ---- Glyphs ---- */
 
@@ -249,7 +250,7 @@ void sw_terminal_paragraph(sw_terminal *terminal, sw_style style, size_t indent,
 
 const char *sw_terminal_format(sw_terminal *terminal, const char *format, ...)
 {
-    const locale_t previous = sw_locale_enter();
+    const sw_locale previous = sw_locale_enter();
     const char *text;
     va_list arguments;
 

@@ -3,6 +3,7 @@
 #include "base/pool.h"
 #include "core/options.h"
 
+#include "base/system/threads.h"
 #include "report/reasons.h"
 
 enum { DEFAULT_WIDTH = 80, PIECE_SIZE = 1 << 16 };

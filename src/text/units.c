@@ -5,6 +5,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include "base/system/process.h"
 #include "base/utf8.h"
 #include "text/players.h"
 #include "tokenizer/characters.h"
@@ -182,7 +183,7 @@ static size_t find_phrase(const char *text, size_t size, size_t from, sw_span wo
                           bool whole)
 {
     for (size_t at = from; at < size; at++) {
-        const char *found = memmem(text + at, size - at, word.bytes, word.size);
+        const char *found = sw_find_bytes(text + at, size - at, word.bytes, word.size);
 
         if (!found)
             break;

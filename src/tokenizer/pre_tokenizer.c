@@ -4,6 +4,7 @@
 #include <pcre2.h>
 #include <string.h>
 
+#include "base/system/process.h"
 #include "tokenizer/parts.h"
 
 /* GPT-2's pattern. It runs on an ASCII shadow of the text, a byte for a character, so that its
@@ -137,8 +138,8 @@ static sw_slice mark_spaces(splitting *job, sw_slice part, const char *space)
 static void split_before_marks(const splitting *job, sw_slice text)
 {
     for (size_t start = 0, end; start < text.size; start = end) {
-        const char *mark = memmem(text.bytes + start + 1, text.size - start - 1, SW_METASPACE,
-                                  strlen(SW_METASPACE));
+        const char *mark = sw_find_bytes(text.bytes + start + 1, text.size - start - 1,
+                                         SW_METASPACE, strlen(SW_METASPACE));
 
         end = mark ? (size_t)(mark - text.bytes) : text.size;
         encode_word(job, sw_slice_part(text, start, end));

@@ -2,14 +2,14 @@
 #include "transformer/linear.h"
 
 #include <math.h>
-#include <sys/mman.h>
+
+#include "base/system/process.h"
 
 enum {
     /* Outputs that are read at once, and rearranged while still in the cache. A multiple of every
      * panel's width. */
     PIECE = 96,
-    MOST_PASS_WEIGHTS = 1200 * 1000,
-    HUGE_PAGE = 2 << 20
+    MOST_PASS_WEIGHTS = 1200 * 1000
 };
 
 static sw_linear view(const sw_linear_layer *layer, bool quantized, float *panels)
@@ -135,17 +135,11 @@ static size_t packed_size(const sw_linear_layer *layer)
     return layer->panels ? 0 : sw_whole_lines(sw_linear_size(&linear));
 }
 
-/* Huge pages spare the load most of its page faults. The system may ignore the advice. */
 static float *allocate_block(size_t n_floats)
 {
     float *block = sw_aligned_alloc(n_floats, sizeof *block);
 
-#ifdef MADV_HUGEPAGE
-    const size_t size = n_floats * sizeof *block, lead = -(uintptr_t)block % HUGE_PAGE;
-
-    if (block && size >= lead + HUGE_PAGE)
-        (void)madvise((char *)block + lead, (size - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-#endif
+    sw_advise_huge_pages(block, n_floats * sizeof *block);
     return block;
 }
 

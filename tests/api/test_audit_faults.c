@@ -1,6 +1,7 @@
 /* An audit, its summary and a comparison survive the failure of each allocation. */
 #include <string.h>
 
+#include "base/system/process.h"
 #include "support/rewritten.h"
 
 typedef struct {
@@ -40,7 +41,7 @@ static shapwise_status audit_and_forget(void *context)
 
 static int look_for_term(void *found, const char *bytes, size_t size)
 {
-    *(bool *)found |= memmem(bytes, size, "is fun", strlen("is fun")) != NULL;
+    *(bool *)found |= sw_find_bytes(bytes, size, "is fun", strlen("is fun")) != NULL;
     return 0;
 }
 

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/system/process.h"
 #include "support/check.h"
 #include "trees/model.h"
 #include "trees/random_forest.h"
@@ -28,7 +29,8 @@ static shapwise_rows *labelled_rows(uint64_t seed, size_t count, sw_arena *arena
 
 static int look_for_drift(void *found, const char *bytes, size_t size)
 {
-    *(bool *)found |= memmem(bytes, size, "a change of +0", strlen("a change of +0")) != NULL;
+    *(bool *)found |=
+        sw_find_bytes(bytes, size, "a change of +0", strlen("a change of +0")) != NULL;
     return 0;
 }
 

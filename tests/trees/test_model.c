@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/json_read.h"
 #include "base/memory.h"
+#include "base/system/process.h"
 #include "formats/safetensors.h"
 #include "support/check.h"
 #include "trees/model.h"
@@ -155,7 +156,7 @@ static sw_buffer replace(const char *path, const char *old, const char *new)
     sw_buffer content = read_file(path), edited = {0};
     const char *rest = content.bytes, *end = rest + content.size, *found;
 
-    while ((found = memmem(rest, (size_t)(end - rest), old, strlen(old)))) {
+    while ((found = sw_find_bytes(rest, (size_t)(end - rest), old, strlen(old)))) {
         sw_buffer_add(&edited, rest, (size_t)(found - rest));
         sw_buffer_add_text(&edited, new);
         rest = found + strlen(old);

@@ -1,14 +1,13 @@
 /* Saving and restoring the fits. A checkpoint serves only the run and the release that wrote it. */
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "amortized/file_container.h"
 #include "amortized/training/train.h"
 #include "base/file.h"
+#include "base/system/process.h"
 
 enum { MAX_TENSORS = SW_FITS * (1 + 2 * SW_MAX_LEARNERS), SECONDS_A_CHECKPOINT = 5 };
 
@@ -18,20 +17,19 @@ static const sw_container_format format = {"shapwise-checkpoint", "1", "a checkp
 static shapwise_status name_checkpoint(sw_trainer *t, shapwise_error *error)
 {
     const char *output = t->given->path;
-    char real[PATH_MAX];
-    struct stat facts;
-    const bool linked = lstat(output, &facts) == 0 && S_ISLNK(facts.st_mode);
+    char real[SW_PATH_SIZE];
+    const bool linked = sw_facts_of_name(output).kind == SW_LINK;
 
-    if (access(output, F_OK) == 0 && !sw_is_file(output))
+    if (sw_facts_of_path(output).kind && !sw_is_file(output))
         return SHAPWISE_OK;
 
     /* Beside the file itself, and not beside a link such as /dev/stdout. */
     const char *place = sw_arena_printf(&t->trained.arena, "%s.checkpoint",
-                                        linked && realpath(output, real) ? real : output);
+                                        linked && sw_path_resolve(output, real) ? real : output);
 
     if (!place)
         return sw_no_memory(error);
-    if (lstat(place, &facts) == 0 && !sw_file_has_format(place, format.name))
+    if (sw_facts_of_name(place).kind && !sw_file_has_format(place, format.name))
         return sw_fail(error, SHAPWISE_IO,
                        "%s is not a checkpoint, and training needs its name for one; move it, or "
                        "choose another output",
@@ -43,7 +41,7 @@ static shapwise_status name_checkpoint(sw_trainer *t, shapwise_error *error)
 void sw_checkpoint_remove(const sw_trainer *trainer)
 {
     if (trainer->checkpoint && sw_file_has_format(trainer->checkpoint, format.name))
-        (void)unlink(trainer->checkpoint);
+        (void)sw_remove(trainer->checkpoint);
 }
 
 typedef struct {
@@ -73,21 +71,13 @@ static void list_tensors(const sw_fit *fits, tensor_list *list)
     }
 }
 
-static time_t seconds(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec;
-}
-
 shapwise_status sw_checkpoint_save(sw_trainer *t, bool now, shapwise_error *error)
 {
     tensor_list list = {0};
 
-    if (!t->checkpoint || (!now && seconds() - t->saved_at < SECONDS_A_CHECKPOINT))
+    if (!t->checkpoint || (!now && sw_seconds_now() - t->saved_at < SECONDS_A_CHECKPOINT))
         return SHAPWISE_OK;
-    t->saved_at = seconds();
+    t->saved_at = sw_seconds_now();
     list_tensors(t->fits, &list);
     return sw_container_save(&format, t->key, list.items, list.count, t->checkpoint, error);
 }
@@ -146,7 +136,7 @@ shapwise_status sw_checkpoint_begin(sw_trainer *t, shapwise_error *error)
     if (status != SHAPWISE_OK)
         return status;
     t->key = identify_run(t);
-    t->saved_at = seconds();
+    t->saved_at = sw_seconds_now();
     if (!t->key)
         return sw_no_memory(error);
     if (!t->checkpoint || !sw_is_file(t->checkpoint))

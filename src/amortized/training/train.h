@@ -3,8 +3,6 @@
 #ifndef SW_AMORTIZED_TRAINING_TRAIN_H
 #define SW_AMORTIZED_TRAINING_TRAIN_H
 
-#include <time.h>
-
 #include "amortized/trained.h"
 #include "amortized/training/fit.h"
 #include "core/options.h"
@@ -86,7 +84,7 @@ typedef struct {
 
     const char *checkpoint; /* NULL where the output is a pipe or a device */
     const char *key;        /* identifies the run */
-    time_t saved_at;
+    double saved_at;
 } sw_trainer;
 
 /* Sets the examples and the probes. Refuses too few rows, and scores that are constant or not

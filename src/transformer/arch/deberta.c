@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "transformer/arch/arch.h"
 
@@ -28,7 +29,10 @@ static bool lists(const sw_loader *loader, const char *key, const char *word)
 {
     const char *text = json_object_get_string(sw_json_get(loader->config, key));
 
-    return text && strcasestr(text, word);
+    for (; text && *text; text++)
+        if (strncasecmp(text, word, strlen(word)) == 0)
+            return true;
+    return false;
 }
 
 /* Here -1 stands for none. */
