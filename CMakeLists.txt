@@ -65,6 +65,8 @@ endforeach()
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(shapwise ${command_sources})
 target_include_directories(shapwise PRIVATE src)
+# On Windows a program has an import library too, which would overwrite the shared library's.
+set_target_properties(shapwise PROPERTIES ARCHIVE_OUTPUT_NAME shapwise-command)
 target_link_libraries(shapwise PRIVATE shapwise_static)
 
 include(cmake/install.cmake)

@@ -19,7 +19,12 @@ void say(const char *format, ...)
             *at = '?';
     }
     progress_clear();
-    (void)fprintf(stderr, "shapwise: %s\n", (const char *)line);
+
+    /* In one piece, so that no console meets half of a character. */
+    char whole[sizeof line + sizeof "shapwise: \n"];
+
+    (void)sw_write(SW_STDERR, whole,
+                   (size_t)snprintf(whole, sizeof whole, "shapwise: %s\n", (const char *)line));
 }
 
 enum { BAR_WIDTH = 20 };

@@ -3,8 +3,7 @@
 option(SHAPWISE_PINNED "Build the pinned json-c, utf8proc and PCRE2 even if they are installed" OFF)
 include(${CMAKE_CURRENT_LIST_DIR}/pinned.cmake)
 
-find_package(Threads REQUIRED)
-set(SHAPWISE_DEPENDENCIES Threads::Threads m)
+set(SHAPWISE_DEPENDENCIES ${SHAPWISE_SYSTEM_LIBRARIES})
 
 # Sets `result` to the installed library, or to nothing.
 function(shapwise_find result name header)

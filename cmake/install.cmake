@@ -7,7 +7,7 @@ include(CMakePackageConfigHelpers)
 set_target_properties(shapwise_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
                       EXPORT_NAME shapwise)
 # The pool's threads run the library's code for as long as the process lives, even after dlclose.
-if(NOT APPLE)
+if(NOT APPLE AND NOT WIN32)
     target_link_options(shapwise_shared PRIVATE LINKER:-z,nodelete)
 endif()
 set_target_properties(shapwise_static PROPERTIES EXPORT_NAME static)

@@ -8,28 +8,35 @@ file(GLOB_RECURSE programs CONFIGURE_DEPENDS tests/peers/*.c bench/*.c examples/
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS tests/test_*.c)
 file(GLOB_RECURSE helpers CONFIGURE_DEPENDS tests/*.c)
 file(GLOB fuzzing CONFIGURE_DEPENDS tests/fuzz/*.c)
-file(GLOB support CONFIGURE_DEPENDS tests/support/*.c)
+file(GLOB_RECURSE support CONFIGURE_DEPENDS tests/support/*.c)
 list(REMOVE_ITEM helpers ${fuzzing} ${support} ${tests} ${programs})
+shapwise_select_system(support)
+shapwise_select_system(tests)
 
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC src tests)
-target_compile_definitions(test_support PUBLIC
-                           "FIXTURES=\"${PROJECT_SOURCE_DIR}/tests/fixtures\""
-                           "COMMAND=\"${PROJECT_BINARY_DIR}/shapwise\"")
+target_compile_definitions(test_support PUBLIC "FIXTURES=\"${PROJECT_SOURCE_DIR}/tests/fixtures\"")
 target_link_libraries(test_support PUBLIC shapwise_static ${cmocka})
+if(WIN32) # some tests call from threads of their own
+    target_link_libraries(test_support PUBLIC winpthread)
+endif()
 
 add_library(test_helpers STATIC ${helpers})
 target_link_libraries(test_helpers PUBLIC test_support)
 # Tests run the 16-lane kernels on generic vectors, whose calling convention GCC remarks on.
 target_compile_options(test_helpers PRIVATE -Wno-psabi)
 
-# Only `make fuzz` links the fuzzers. Compiling them here keeps them in step, and linted.
-add_library(fuzzing OBJECT ${fuzzing})
-target_link_libraries(fuzzing PRIVATE test_helpers)
+if(CMAKE_CROSSCOMPILING OR WIN32) # only the checks of a native Unix build run them
+    set(programs "")
+else()
+    # Only `make fuzz` links the fuzzers. Compiling them here keeps them in step, and linted.
+    add_library(fuzzing OBJECT ${fuzzing})
+    target_link_libraries(fuzzing PRIVATE test_helpers)
+endif()
 
 foreach(file ${tests} ${programs})
     file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${file})
-    string(REGEX REPLACE "^tests/|test_|\\.c$" "" name ${name})
+    string(REGEX REPLACE "^tests/|posix/|windows/|test_|\\.c$" "" name ${name})
     string(REPLACE "/" "_" name ${name})
     add_executable(${name} ${file})
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
@@ -42,3 +49,7 @@ foreach(file ${tests} ${programs})
         add_test(NAME ${name} COMMAND ${name})
     endif()
 endforeach()
+
+# Long statistical tests, which touch nothing of the system. Emulated runs leave them out.
+set_tests_properties(estimators_crossed estimators_draws estimators_failures estimators_long_games
+                     estimators_recorded_games estimators_sparse PROPERTIES LABELS slow)

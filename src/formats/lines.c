@@ -1,13 +1,12 @@
 #include "formats/lines.h"
 
-#include <errno.h>
-#include <iconv.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/file.h"
+#include "base/system/decoder.h"
 #include "base/system/process.h"
 
 enum { PIECE_SIZE = 1 << 14, LONGEST_LINE = 256 << 20 };
@@ -18,8 +17,8 @@ struct sw_lines {
     uint64_t size, taken; /* of the source; the size is 0 if unknown */
     bool ended, remembered;
 
-    iconv_t converter; /* NULL for UTF-8, which is only checked */
-    bool broken;       /* the converter met bytes that are not of its encoding */
+    sw_decoder *converter; /* NULL for UTF-8, which is only checked */
+    bool broken;           /* the converter met bytes that are not of its encoding */
     char piece[PIECE_SIZE];
     size_t waiting; /* bytes of `piece` that are not yet in the window */
 
@@ -59,36 +58,22 @@ static void read_piece(sw_lines *lines)
 
 static void decode_piece(sw_lines *lines)
 {
-    char text[4 * PIECE_SIZE], *end = text, *rest = lines->piece; /* a byte gives at most four */
-    size_t room = sizeof text;
+    char text[4 * PIECE_SIZE + 4];
 
     if (!lines->converter) {
-        sw_buffer_add(&lines->window, rest, lines->waiting);
+        sw_buffer_add(&lines->window, lines->piece, lines->waiting);
         lines->waiting = 0;
     } else {
-        if (iconv(lines->converter, &rest, &lines->waiting, &end, &room) == SIZE_MAX)
-            lines->broken = errno != EINVAL || lines->ended;
-        if (lines->ended) /* gives up a letter that waits for an accent */
-            iconv(lines->converter, NULL, NULL, &end, &room);
-        sw_buffer_add(&lines->window, text, sizeof text - room);
-        memmove(lines->piece, rest, lines->waiting);
+        const sw_decoded done =
+            sw_decode(lines->converter, lines->piece, lines->waiting, lines->ended, text);
+
+        lines->broken = done.broken;
+        lines->waiting -= done.taken;
+        sw_buffer_add(&lines->window, text, done.written);
+        memmove(lines->piece, lines->piece + done.taken, lines->waiting);
     }
     if (lines->window.failed)
         lines->status = sw_no_memory(&lines->failure);
-}
-
-static shapwise_status open_converter(sw_lines *lines, const char *encoding, shapwise_error *error)
-{
-    /* An empty name means the locale's, and a suffix such as //IGNORE would hide damage. */
-    if (strcasecmp(encoding, "UTF-8") == 0 ||
-        (*encoding && !strchr(encoding, '/') &&
-         (intptr_t)(lines->converter = iconv_open("UTF-8", encoding)) != -1))
-        return SHAPWISE_OK;
-    lines->converter = NULL;
-    return sw_fail(error, SHAPWISE_USAGE,
-                   "this system has no encoding \"%.40s\"; give one that `iconv -l` lists, such as "
-                   "utf-8, windows-1250 or cp932",
-                   encoding);
 }
 
 typedef struct {
@@ -127,9 +112,13 @@ static shapwise_status start(sw_lines *lines, const char *encoding, shapwise_err
 
     const char *marked = declared(lines, marks), *binary = declared(lines, binaries);
     const char *arrow = declared(lines, columnar);
+    const char *chosen = encoding ? encoding : marked ? marked : "UTF-8";
+    const shapwise_status status = strcasecmp(chosen, "UTF-8") == 0
+                                       ? SHAPWISE_OK
+                                       : sw_decoder_open(chosen, &lines->converter, error);
 
-    if (open_converter(lines, encoding ? encoding : marked ? marked : "UTF-8", error))
-        return SHAPWISE_USAGE;
+    if (status != SHAPWISE_OK)
+        return status;
     decode_piece(lines);
 
     const sw_span text = {sw_buffer_text(&lines->window), lines->window.size};
@@ -218,8 +207,7 @@ void sw_lines_free(sw_lines *lines)
         return;
     if (lines->file && lines->file != stdin)
         (void)fclose(lines->file);
-    if (lines->converter)
-        iconv_close(lines->converter);
+    sw_decoder_free(lines->converter);
     sw_buffer_free(&lines->window);
     sw_free(lines);
 }

@@ -425,12 +425,12 @@ static void describe_tensor(const sw_tensor_source *tensor, size_t offset, sw_bu
     sw_open_list(json, "shape");
     for (size_t i = 0; i < tensor->n_dims; i++)
         sw_put_count(json, NULL, tensor->shape[i]);
-    sw_close_descriptor(json);
+    sw_close(json);
     sw_open_list(json, "data_offsets");
     sw_put_count(json, NULL, offset);
     sw_put_count(json, NULL, offset + size_of(tensor));
-    sw_close_descriptor(json);
-    sw_close_descriptor(json);
+    sw_close(json);
+    sw_close(json);
 }
 
 shapwise_status sw_safetensors_write(const sw_tensor_source *tensors, size_t n_tensors,
@@ -456,11 +456,11 @@ shapwise_status sw_safetensors_write(const sw_tensor_source *tensors, size_t n_t
         sw_open_object(&json, METADATA_KEY);
         for (size_t i = 0; i < n_metadata; i++)
             sw_put_string(&json, metadata[i].key, metadata[i].value);
-        sw_close_descriptor(&json);
+        sw_close(&json);
     }
     for (size_t i = 0, offset = 0; i < count; offset += size_of(order[i++]))
         describe_tensor(order[i], offset, &json);
-    sw_close_descriptor(&json);
+    sw_close(&json);
     while (text->size % WIDEST_ITEM && !text->failed)
         sw_buffer_add_char(text, ' ');
     bytes->failed |= text->failed;

@@ -3,11 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "support/check.h"
 #include "support/rewritten.h"
+#include "support/system.h"
 
 #define STORED FIXTURES "/../compat/stored/"
 #define COMMIT "0123456789012345678901234567890123456789"
@@ -218,16 +217,12 @@ static void use_cached_model(attempt *a, const void *precision)
 static void a_model_from_the_cache_survives(void **state)
 {
     (void)state;
-    assert_int_equal(mkdir(scratch_path("models--tiny"), 0700), 0);
-    assert_int_equal(mkdir(scratch_path("models--tiny/refs"), 0700), 0);
-    assert_int_equal(mkdir(scratch_path("models--tiny/snapshots"), 0700), 0);
-    assert_int_equal(symlink(FIXTURES "/checkpoints/bert-one-output",
-                             scratch_path("models--tiny/snapshots/" COMMIT)),
-                     0);
+    copy_all(FIXTURES "/checkpoints/bert-one-output",
+             scratch_path("models--tiny/snapshots/" COMMIT));
     scratch_text("models--tiny/refs/main", COMMIT);
-    assert_int_equal(setenv("HF_HOME", scratch_path(""), 1), 0);
-    assert_int_equal(setenv("HF_HUB_CACHE", "${HF_HOME}", 1), 0);
-    assert_int_equal(setenv("HF_HUB_OFFLINE", "1", 1), 0);
+    set_variable("HF_HOME", scratch_path(""));
+    set_variable("HF_HUB_CACHE", "${HF_HOME}");
+    set_variable("HF_HUB_OFFLINE", "1");
     check_steps(use_cached_model, "f32", COMMIT);
     check_steps(use_cached_model, "bf16", "\"bf16\"");
     check_steps(use_cached_model, "int8", "\"int8\"");

@@ -1,11 +1,7 @@
 /* What a whole file's last step, and the memory of inputs, do where Python cannot reach. */
-#include <signal.h>
-#include <stdio.h>
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include "base/file.h"
 #include "support/check.h"
+#include "support/system.h"
 
 static void assert_holds(const char *path, const char *text)
 {
@@ -19,21 +15,20 @@ static void assert_holds(const char *path, const char *text)
 static void a_hard_linked_file_survives_a_disk_that_fills_after_the_draft(void **state)
 {
     static const char fresh[5000] = "fresh";
-    const char *path = scratch_text("linked", "old"), *other = scratch_text("other name", "");
+    const char *path = scratch_text("linked", "old"), *other = scratch_path("other name");
     shapwise_file *file = NULL;
-    struct rlimit before;
 
     (void)state;
-    assert_true(unlink(other) == 0 && link(path, other) == 0);
+    if (!limit_file_size(0))
+        skip();
+    make_hard_link(path, other);
     assert_ok(shapwise_file_open(path, SHAPWISE_FILE_WHOLE, NULL, &file, &test_error));
     assert_int_equal(shapwise_file_write(file, fresh, sizeof fresh), 0);
-    (void)signal(SIGXFSZ, SIG_IGN);
-    getrlimit(RLIMIT_FSIZE, &before);
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){sizeof fresh / 2, before.rlim_max});
+    limit_file_size(sizeof fresh / 2);
 
     const shapwise_status status = shapwise_file_finish(file, &test_error);
 
-    setrlimit(RLIMIT_FSIZE, &before);
+    limit_file_size(0);
     assert_fails(status, SHAPWISE_IO, "free some space");
     shapwise_file_free(file);
     assert_holds(path, "old");
@@ -43,15 +38,15 @@ static void a_hard_linked_file_survives_a_disk_that_fills_after_the_draft(void *
 static void many_files_of_rows_do_not_push_out_the_model(void **state)
 {
     const char *model = scratch_text("model", "trees");
-    FILE *rows = fopen(scratch_text("rows", ""), "a");
+    const int rows = sw_open(scratch_text("rows", ""), SW_OPEN_WRITE);
 
     (void)state;
     assert_holds(model, "trees");
     for (int i = 0; i < 5000; i++) { /* with each size, it counts as another file */
-        assert_int_equal(write(fileno(rows), "1", 1), 1);
-        sw_file_remember_rows(fileno(rows));
+        assert_true(sw_write(rows, "1", 1));
+        sw_file_remember_rows(rows);
     }
-    (void)fclose(rows);
+    assert_true(sw_close_descriptor(rows));
     assert_fails(sw_file_save(model, NULL, "new", 3, &test_error), SHAPWISE_USAGE,
                  "would overwrite");
 }

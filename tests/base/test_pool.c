@@ -1,10 +1,10 @@
 #include <pthread.h>
 #include <stdatomic.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/pool.h"
+#include "base/system/process.h"
 #include "support/check.h"
+#include "support/system.h"
 
 enum { TASKS = 500, THREADS = 3 };
 
@@ -25,11 +25,12 @@ static shapwise_status count_run(void *context, size_t task, size_t lane, shapwi
     return SHAPWISE_OK;
 }
 
-static bool each_task_runs_once(void)
+static bool each_task_runs_once(void *unused)
 {
     tally seen = {0};
     bool right = sw_pool_run(&(sw_work){.threads = THREADS}, TASKS, count_run, &seen, NULL) == 0;
 
+    (void)unused;
     for (size_t i = 0; i < TASKS; i++)
         right = right && seen.runs[i] == 1;
     return right && seen.clashes == 0;
@@ -38,7 +39,7 @@ static bool each_task_runs_once(void)
 static void *run_often(void *right)
 {
     for (int round = 0; round < 50; round++)
-        *(bool *)right &= each_task_runs_once();
+        *(bool *)right &= each_task_runs_once(NULL);
     return NULL;
 }
 
@@ -59,18 +60,8 @@ static void several_callers_share_the_pool(void **state)
 static void the_pool_restarts_after_fork(void **state)
 {
     (void)state;
-    int status;
-
-    assert_true(each_task_runs_once());
-
-    const pid_t child = fork();
-
-    if (child == 0) {
-        alarm(30);
-        _exit(!each_task_runs_once());
-    }
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(status, 0);
+    assert_true(each_task_runs_once(NULL));
+    assert_holds_after_fork(each_task_runs_once, NULL);
 }
 
 static shapwise_status fail_from_seven(void *unused, size_t task, size_t lane,
@@ -96,7 +87,7 @@ static shapwise_status wait_until_stopped(void *work, size_t task, size_t lane,
 
     (void)task, (void)lane;
     while ((status = sw_work_report(work, 0, error)) == SHAPWISE_OK)
-        usleep(1000);
+        sw_sleep(1);
     return status;
 }
 

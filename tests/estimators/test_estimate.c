@@ -3,11 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "estimators/games.h"
 #include "support/check.h"
+#include "support/system.h"
 
 static const char *const samplers[] = {"proxy", "regression", "permutation", "kernel",
                                        "unbiased-kernel"};
@@ -296,26 +295,26 @@ static void depends_on_the_seed_but_not_on_threads_or_other_targets(void **state
     }
 }
 
-static void works_after_fork(void **state)
+static double first_value_on_two_threads(void)
 {
     sw_request request = test_request("proxy", 300, 0);
-    int status = 0;
+    sw_estimate estimate;
 
-    (void)state;
     request.work.threads = 2;
+    return sw_estimate_shapley(&fixed.game, &request, &arena, &estimate, NULL) == SHAPWISE_OK
+               ? estimate.targets[0].shapley.values[0]
+               : NAN;
+}
 
-    const double before = run(&fixed, &request).targets[0].shapley.values[0];
-    const pid_t child = fork();
+static bool first_value_is(void *before)
+{
+    return first_value_on_two_threads() == *(double *)before;
+}
 
-    if (child == 0) {
-        sw_estimate after;
-
-        alarm(120);
-        _exit(sw_estimate_shapley(&fixed.game, &request, &arena, &after, NULL) != SHAPWISE_OK ||
-              after.targets[0].shapley.values[0] != before);
-    }
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(status, 0);
+static void works_after_fork(void **state)
+{
+    (void)state;
+    assert_holds_after_fork(first_value_is, &(double){first_value_on_two_threads()});
 }
 
 static void refuses_scores_that_are_not_finite(void **state)

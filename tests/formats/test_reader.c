@@ -2,11 +2,11 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/random.h"
 #include "formats/reader.h"
 #include "support/check.h"
+#include "support/system.h"
 
 static const char *const jobs[] = {"cook", "NA", "café", "2"};
 static const sw_column columns[] = {
@@ -86,14 +86,7 @@ static void check_file(const shapwise_model *model, const char *path, const char
 
 static const char *pipe_of(const char *content)
 {
-    int ends[2];
-
-    assert_int_equal(pipe(ends), 0);
-    assert_int_equal(write(ends[1], content, strlen(content)), strlen(content));
-    close(ends[1]);
-    dup2(ends[0], STDIN_FILENO);
-    close(ends[0]);
-    clearerr(stdin);
+    feed_standard_input(content, strlen(content));
     return "-";
 }
 

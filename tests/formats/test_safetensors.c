@@ -1,7 +1,7 @@
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "base/system/files.h"
 #include "formats/safetensors.h"
 #include "support/check.h"
 
@@ -117,9 +117,10 @@ static void refuses_a_file_cut_anywhere(void **state)
                      SHAPWISE_INVALID, "x is cut off");
 
     const char *path = scratch_file("shrinks", bytes.bytes, bytes.size);
+    const int other = sw_open(path, SW_OPEN_WRITE);
 
     assert_ok(sw_safetensors_open(path, &file, &test_error));
-    assert_int_equal(truncate(path, (off_t)bytes.size - 1), 0);
+    assert_true(sw_resize(other, bytes.size - 1) && sw_close_descriptor(other));
     assert_fails(sw_safetensors_read(file, "flags", SW_DTYPE_U8, 3, read_flags, &test_error),
                  SHAPWISE_INVALID, "cut off");
     sw_safetensors_free(file);

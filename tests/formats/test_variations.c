@@ -1,9 +1,9 @@
 /* Every reader gives the clean file's result, for each layout in each encoding and line end. */
-#include <iconv.h>
 #include <string.h>
 
 #include "formats/reader.h"
 #include "support/check.h"
+#include "support/system.h"
 #include "tabular/records.h"
 
 static const char *const jobs[] = {"cook", "café"};
@@ -95,27 +95,23 @@ static shapwise_status read_groups(const char *path, sw_buffer *out)
     return status;
 }
 
-/* The C library converts, so that the product's decoders meet an independent encoder. */
+/* The system converts, so that the product's decoders meet an independent encoder. */
 static const char *save(const char *name, const char *content, const char *encoding,
                         const char *mark, const char *line_end)
 {
-    sw_buffer text = {0};
-    char bytes[4096], *end = bytes;
-    size_t room = sizeof bytes;
-    iconv_t converter = iconv_open(encoding, "UTF-8");
+    sw_buffer text = {0}, bytes = {0};
 
     sw_buffer_add_text(&text, mark);
     for (; *content; content++)
         sw_buffer_add(&text, *content == '\n' ? line_end : content,
                       *content == '\n' ? strlen(line_end) : 1);
+    encode_text(sw_buffer_text(&text), encoding, &bytes);
 
-    char *rest = text.bytes;
-    size_t left = text.size;
+    const char *path = scratch_file(name, bytes.bytes, bytes.size);
 
-    assert_int_equal(iconv(converter, &rest, &left, &end, &room), 0);
-    iconv_close(converter);
     sw_buffer_free(&text);
-    return scratch_file(name, bytes, (size_t)(end - bytes));
+    sw_buffer_free(&bytes);
+    return path;
 }
 
 static void check(reader_fn read, const char *name, const char *content, const char *expected)

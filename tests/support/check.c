@@ -1,14 +1,13 @@
 #include "support/check.h"
 
-#include <ftw.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "core/value.h"
+#include "support/system.h"
 
 shapwise_error test_error;
 
@@ -54,35 +53,73 @@ shapwise_options *test_options(const char *settings)
 
 static struct {
     sw_arena paths;
-    char *folder;
-    pid_t owner;
+    const char *folder;
 } scratch;
 
-static int remove_entry(const char *path, const struct stat *facts, int type, struct FTW *place)
+static void add_name(void *names, const char *name)
 {
-    (void)facts, (void)type, (void)place;
-    return remove(path);
+    sw_buffer_add_text(names, name);
+    sw_buffer_add_char(names, '\0');
+}
+
+const char *const *names_in(const char *folder)
+{
+    sw_buffer all = {0};
+
+    assert_true(sw_list_folder(folder, add_name, &all));
+
+    const char **names = sw_arena_alloc(&scratch.paths, all.size + 1, sizeof *names);
+
+    for (size_t at = 0, count = 0; at < all.size; at += strlen(all.bytes + at) + 1)
+        names[count++] = sw_arena_strdup(&scratch.paths, all.bytes + at);
+    sw_buffer_free(&all);
+    return names;
+}
+
+static const char *path_in(const char *folder, const char *name)
+{
+    return sw_arena_printf(&scratch.paths, "%s/%s", folder, name);
+}
+
+static void remove_all(const char *path)
+{
+    if (sw_facts_of_name(path).kind != SW_FOLDER) {
+        (void)sw_remove(path);
+        return;
+    }
+    for (const char *const *name = names_in(path); *name; name++)
+        remove_all(path_in(path, *name));
+    remove_empty_folder(path);
 }
 
 static void remove_scratch(void)
 {
-    if (scratch.owner == getpid())
-        nftw(scratch.folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    remove_all(scratch.folder);
     sw_arena_free(&scratch.paths);
 }
 
 const char *scratch_path(const char *name)
 {
-    if (!scratch.folder) {
-        const char *root = getenv("TMPDIR");
-
-        scratch.folder =
-            sw_arena_printf(&scratch.paths, "%s/shapwise-XXXXXX", root ? root : "/tmp");
-        assert_non_null(mkdtemp(scratch.folder));
-        scratch.owner = getpid();
+    if (!scratch.folder) { /* no code page has both letters */
+        scratch.folder = make_temporary_folder("shapwise-\u00E9\u0416-", &scratch.paths);
         assert_int_equal(atexit(remove_scratch), 0);
     }
-    return sw_arena_printf(&scratch.paths, "%s/%s", scratch.folder, name);
+    return path_in(scratch.folder, name);
+}
+
+void copy_all(const char *from, const char *to)
+{
+    sw_buffer content = {0};
+
+    if (sw_is_folder(from)) {
+        for (const char *const *name = names_in(from); *name; name++)
+            copy_all(path_in(from, *name), path_in(to, *name));
+        return;
+    }
+    assert_ok(sw_file_read(from, &content, &test_error));
+    assert_ok(sw_make_parents(to, &test_error));
+    assert_ok(sw_file_replace(to, content.bytes, content.size, &test_error));
+    sw_buffer_free(&content);
 }
 
 const char *json_of(const shapwise_value *value)
@@ -99,6 +136,7 @@ const char *scratch_file(const char *name, const void *bytes, size_t size)
 {
     const char *path = scratch_path(name);
 
+    assert_ok(sw_make_parents(path, &test_error));
     assert_ok(sw_file_replace(path, bytes, size, &test_error));
     return path;
 }

@@ -42,9 +42,15 @@ shapwise_model *test_model(const char *path, const char *settings);
 /* A path in a folder that is removed when the program ends; the string lives until then. */
 const char *scratch_path(const char *name);
 
-/* The same, for a file with this content. */
+/* The same, for a file with this content. Its folders are made. */
 const char *scratch_file(const char *name, const void *bytes, size_t size);
 const char *scratch_text(const char *name, const char *text);
+
+/* A file, or a folder's files. The folders on the way are made. */
+void copy_all(const char *from, const char *to);
+
+/* The list ends with NULL, and lives until the program ends. */
+const char *const *names_in(const char *folder);
 
 /* Runs `attempt` with its first allocation failing, then its second, and so on. Each run must
  * end in SHAPWISE_NO_MEMORY or succeed; the sanitizers find leaks. */

@@ -1,11 +1,10 @@
 /* What a user of text models sees: repeatable results, odd rows, and refusals. */
 #include <stdio.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "support/system.h"
 #include "text/text_runs.h"
 
 static const char *const sentence = "The plot is fun but confusing, and the cast never ends.";
@@ -81,23 +80,19 @@ static void results_depend_on_the_seed_but_not_on_threads_or_neighbours(void **s
     }
 }
 
+static bool gives_again(void *before)
+{
+    const shapwise_results *after = run_way(ways[0], "threads=2", (const char *[]){sentence, NULL});
+
+    return same_values(shapwise_results_get(before, 0), shapwise_results_get(after, 0));
+}
+
 static void a_forked_child_gets_the_same_results(void **state)
 {
-    const char *const texts[] = {sentence, NULL};
-    shapwise_results *before = run_way(ways[0], "threads=2", texts);
-    const pid_t child = fork();
-    int outcome = -1;
+    shapwise_results *before = run_way(ways[0], "threads=2", (const char *[]){sentence, NULL});
 
     (void)state;
-    if (child == 0) {
-        alarm(60);
-
-        const shapwise_results *after = run_way(ways[0], "threads=2", texts);
-
-        _exit(!same_values(shapwise_results_get(before, 0), shapwise_results_get(after, 0)));
-    }
-    assert_int_equal(waitpid(child, &outcome, 0), child);
-    assert_int_equal(outcome, 0);
+    assert_holds_after_fork(gives_again, before);
     shapwise_results_free(before);
 }
 

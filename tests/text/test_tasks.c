@@ -1,8 +1,5 @@
 /* Tasks through the C interface. tests/python/test_tasks.py compares them with transformers. */
-#include <glob.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/memory.h"
@@ -256,17 +253,9 @@ static void starve(const task_case *one)
 static const char *embedder_folder(void)
 {
     const char *folder = scratch_path("embedder");
-    sw_arena arena = {0};
-    glob_t found;
 
-    assert_int_equal(mkdir(folder, 0700), 0);
-    assert_int_equal(glob(CHECKPOINTS "roberta/*", 0, NULL, &found), 0);
-    assert_int_equal(glob(FIXTURES "/embeddings/dense/*", GLOB_APPEND, NULL, &found), 0);
-    for (char **path = found.gl_pathv; *path; path++)
-        assert_int_equal(
-            symlink(*path, sw_arena_printf(&arena, "%s%s", folder, strrchr(*path, '/'))), 0);
-    globfree(&found);
-    sw_arena_free(&arena);
+    copy_all(CHECKPOINTS "roberta", folder);
+    copy_all(FIXTURES "/embeddings/dense", folder);
     return folder;
 }
 

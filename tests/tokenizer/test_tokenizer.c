@@ -1,10 +1,10 @@
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/json_read.h"
 #include "base/random.h"
+#include "base/system/files.h"
 #include "base/utf8.h"
 #include "support/check.h"
 #include "tokenizer/tokenizer.h"
@@ -259,7 +259,6 @@ static sw_tokenizer *load_with(const char *members)
 {
     sw_tokenizer *tokenizer = NULL;
 
-    (void)mkdir(scratch_path("stated"), 0700);
     scratch_text("stated/vocab.txt", "[UNK]\n[CLS]\n[SEP]\na\nb\n");
     scratch_text("stated/tokenizer_config.json", sw_arena_printf(&arena, "{%s}", members));
     assert_ok(sw_tokenizer_load(scratch_path("stated"), &tokenizer, &test_error));
@@ -312,7 +311,7 @@ static void older_files_need_a_known_class(void **state)
     sw_tokenizer *tokenizer = NULL;
 
     (void)state;
-    assert_int_equal(mkdir(folder, 0700), 0);
+    assert_true(sw_make_folder(folder));
     assert_fails(sw_tokenizer_load(folder, &tokenizer, &test_error), SHAPWISE_INVALID,
                  "has no tokenizer.json");
     scratch_text("older/vocab.txt", "[UNK]\r\n[CLS]\r\na\r\n");

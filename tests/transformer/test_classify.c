@@ -1,9 +1,8 @@
 #include <pthread.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/pool.h"
 #include "support/check.h"
+#include "support/system.h"
 #include "transformer/cases.h"
 #include "transformer/network.h"
 #include "transformer/reference.h"
@@ -158,11 +157,15 @@ static void *classify_again(void *context)
     return context;
 }
 
+static bool classifies_again(void *context)
+{
+    return classify_again(context);
+}
+
 static void serves_several_threads_and_a_forked_child(void **state)
 {
     repeat job = {.sequences = random_sequences(bert, N_REPEATED, 20, 10, &arena)};
     pthread_t callers[4];
-    int child_status = -1;
 
     (void)state;
     job.expected = classify(bert, job.sequences, &three_threads);
@@ -174,15 +177,7 @@ static void serves_several_threads_and_a_forked_child(void **state)
         pthread_join(callers[i], &result);
         assert_non_null(result);
     }
-
-    const pid_t child = fork();
-
-    if (child == 0) {
-        alarm(60);
-        _exit(classify_again(&job) ? 0 : 1);
-    }
-    assert_int_equal(waitpid(child, &child_status, 0), child);
-    assert_int_equal(child_status, 0);
+    assert_holds_after_fork(classifies_again, &job);
 }
 
 static void refuses_tokens_that_the_model_lacks(void **state)

@@ -2,14 +2,12 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/time.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/json_read.h"
 #include "formats/safetensors.h"
 #include "support/check.h"
+#include "support/system.h"
 #include "transformer/cases.h"
 
 static const sw_work one_thread = {.threads = 1};
@@ -39,7 +37,7 @@ static const char *with_config(const char *original, const char *changes)
     const char *folder = scratch_path(sw_arena_printf(&arena, "model-%d", serial++));
     json_object *config = NULL, *members = json_tokener_parse(changes);
 
-    assert_int_equal(mkdir(folder, 0700), 0);
+    assert_true(sw_make_folder(folder));
     assert_ok(sw_json_load(path_in(original, "config.json"), &config, &test_error));
     json_object_object_foreach(members, key, value)
         json_object_object_add(config, key, json_object_get(value));
@@ -56,8 +54,7 @@ static const char *variant(const char *original, const char *changes)
 {
     const char *folder = with_config(original, changes);
 
-    assert_int_equal(
-        symlink(path_in(original, "model.safetensors"), path_in(folder, "model.safetensors")), 0);
+    copy_all(path_in(original, "model.safetensors"), path_in(folder, "model.safetensors"));
     return folder;
 }
 
@@ -249,8 +246,8 @@ static void keeps_to_the_shards_of_its_folder(void **state)
     const char *folder = with_config(CHECKPOINT("bert"), "{}");
 
     (void)state;
-    assert_int_equal(symlink(CHECKPOINT("bert/model.safetensors"), path_in(folder, "one")), 0);
-    assert_int_equal(symlink(CHECKPOINT("bert/model.safetensors"), path_in(folder, "two")), 0);
+    copy_all(CHECKPOINT("bert/model.safetensors"), path_in(folder, "one"));
+    copy_all(CHECKPOINT("bert/model.safetensors"), path_in(folder, "two"));
     for (size_t i = 0; i < SW_LENGTH(cases); i++) {
         put(folder, "model.safetensors.index.json", cases[i][0], strlen(cases[i][0]));
         assert_refused(folder, SW_HEAD_CLASSIFIER, cases[i][1]);
@@ -319,12 +316,12 @@ static void outlives_its_file_but_notices_an_overwrite(void **state)
     const char *path = path_in(folder, "model.safetensors");
 
     (void)state;
-    assert_int_equal(utimes(path, (struct timeval[2]){{1, 0}, {1, 0}}), 0);
+    make_old(path);
 
     sw_encoder *encoder = load_encoder_in(SW_PRECISION_INT8, folder, SW_HEAD_CLASSIFIER);
-    FILE *file = fopen(path, "r+b");
+    FILE *file = sw_open_stream(path, SW_OPEN_WRITE);
 
-    assert_int_equal(unlink(path), 0);
+    assert_true(sw_remove(path));
     assert_ok(sw_encoder_classify(sw_encoder_in_f32(encoder), &cases.sequences, &one_thread, logits,
                                   &test_error));
     assert_near(logits[0], cases.logits[0], 3e-5);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "support/check.h"
+#include "support/system.h"
 #include "transformer/cases.h"
 
 static const sw_work one_thread = {.threads = 1};
@@ -56,7 +57,7 @@ static void check_logits(const char *folder, sw_head head)
     for (sw_isa isa = 0; isa < SW_ISA_COUNT; isa++) {
         if (!sw_isa_runs(isa))
             continue;
-        setenv("SHAPWISE_ISA", sw_isa_name(isa), 1);
+        set_variable("SHAPWISE_ISA", sw_isa_name(isa));
         for (sw_precision precision = 0; precision < SW_PRECISION_COUNT; precision++) {
             sw_encoder *encoder = load_encoder_in(precision, folder, head);
             const double error = largest_error(encoder, head, &cases, &arena);

@@ -1,4 +1,3 @@
-#include <glob.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -73,12 +72,14 @@ static void every_layout_and_its_saved_copy_predict_as_the_library(void **state)
 {
     const char *saved_path = scratch_path("saved");
     sw_arena arena = {0};
-    glob_t found;
+    size_t count = 0;
 
     (void)state;
-    assert_int_equal(glob(TREES "*.expected", 0, NULL, &found), 0);
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        const char *expected = found.gl_pathv[i];
+    for (const char *const *name = names_in(TREES); *name; name++) {
+        if (!strstr(*name, ".expected"))
+            continue;
+
+        const char *expected = sw_arena_printf(&arena, TREES "%s", *name);
         shapwise_model *model = test_model(
             sw_arena_strndup(&arena, expected, strlen(expected) - strlen(".expected")), "");
 
@@ -91,8 +92,9 @@ static void every_layout_and_its_saved_copy_predict_as_the_library(void **state)
         assert_string_equal(saved->id, model->id);
         shapwise_model_free(saved);
         shapwise_model_free(model);
+        count++;
     }
-    globfree(&found);
+    assert_true(count > 0);
     sw_arena_free(&arena);
 }
 

@@ -18,10 +18,10 @@ bool sw_means_full(int code);
 typedef enum { SW_NOTHING, SW_REGULAR_FILE, SW_FOLDER, SW_LINK, SW_PIPE, SW_DEVICE } sw_file_kind;
 
 typedef struct {
-    sw_file_kind kind; /* SW_NOTHING after a failure */
-    bool read_only;    /* for everyone */
-    uint64_t volume, number, n_names;
-    uint64_t size, modified; /* the time is only for comparing */
+    sw_file_kind kind;                /* SW_NOTHING after a failure */
+    bool read_only;                   /* for everyone */
+    uint64_t volume, number, n_names; /* the number is 0 if the system gives none */
+    uint64_t size, modified;          /* the time is only for comparing */
 } sw_file_facts;
 
 sw_file_facts sw_facts_of_path(const char *path);
@@ -32,7 +32,7 @@ sw_file_facts sw_facts_of_name(const char *path);
 
 static inline bool sw_same_file(sw_file_facts a, sw_file_facts b)
 {
-    return a.kind && a.kind == b.kind && a.volume == b.volume && a.number == b.number;
+    return a.number && a.volume == b.volume && a.number == b.number;
 }
 
 /* ---- Paths ---- */
