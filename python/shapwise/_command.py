@@ -135,7 +135,8 @@ def main() -> int:
     if len(sys.argv) < 3 or len(sys.argv) % 2 == 0:
         _say("this script serves the command `shapwise`; run that")
         return 2
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    if hasattr(signal, "SIGPIPE"):
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     command, form, *words = sys.argv[1:]
     run = _Run(command, form, _parse(words))
     said = iter(range(0 if run.quiet else _writing.MOST_SAID))

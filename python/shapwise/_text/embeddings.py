@@ -316,7 +316,9 @@ def _load(name: str, options: Options) -> Any:
 
     revision = options.get("revision")
     try:
-        modules = Path(cached_file(name, "modules.json", revision=revision) or "").read_text()
+        modules = Path(cached_file(name, "modules.json", revision=revision) or "").read_text(
+            "utf-8"
+        )
     except OSError:
         return None
     if '.Pooling"' not in modules:

@@ -293,13 +293,28 @@ static int heavier_first(const void *a, const void *b)
     return order ? order : strcmp(first->name, second->name);
 }
 
+/* As strcmp, but "9" comes before "10". After a leading zero, as in "1.05", digits are letters. */
+static int compare_numbered(const char *a, const char *b)
+{
+    static const char digits[] = "0123456789";
+    size_t at = 0, start = 0;
+
+    for (; a[at] && a[at] == b[at]; at++)
+        start = strchr(digits, a[at]) ? start : at + 1;
+
+    const size_t in_a = a[start] == '0' ? 0 : strspn(a + start, digits);
+    const size_t in_b = b[start] == '0' ? 0 : strspn(b + start, digits);
+
+    return in_a && in_b && in_a != in_b ? (in_a < in_b ? -1 : 1) : strcmp(a + at, b + at);
+}
+
 static int by_family(const void *a, const void *b)
 {
     const sw_summary_group *first = a, *second = b;
 
     if (first->family != second->family)
         return first->family < second->family ? -1 : 1;
-    return strverscmp(first->title, second->title);
+    return compare_numbered(first->title, second->title);
 }
 
 void sw_summary_sort(sw_summary *summary)

@@ -149,7 +149,7 @@ bool sw_program_path(const char *called, char path[SW_PATH_SIZE])
 }
 
 /* As the C library splits a command line: backslashes count only before a quote. */
-static void add_quoted(sw_buffer *line, const char *word, const char *ending)
+static void add_quoted(sw_buffer *line, const char *word, const char *extension)
 {
     size_t backslashes = 0;
 
@@ -162,7 +162,7 @@ static void add_quoted(sw_buffer *line, const char *word, const char *ending)
         backslashes = *word == '\\' ? backslashes + 1 : 0;
         sw_buffer_add_char(line, *word);
     }
-    sw_buffer_printf(line, "%s\"", ending);
+    sw_buffer_printf(line, "%s\"", extension);
 }
 
 /* No program can take another's place here, so this one waits, and ends as the other did. */

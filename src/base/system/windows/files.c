@@ -37,7 +37,7 @@ static int errno_of(DWORD code)
         return EEXIST;
     case ERROR_DISK_FULL:
     case ERROR_HANDLE_DISK_FULL:
-    case ERROR_DISK_QUOTA_EXCEEDED:
+    case 1295: /* ERROR_DISK_QUOTA_EXCEEDED, which older headers lack */
         return ENOSPC;
     case ERROR_FILE_TOO_LARGE:
         return EFBIG;
