@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/system/sha256.h"
 
 uint64_t sw_hash(uint64_t seed, const void *bytes, size_t size)
 {
@@ -21,7 +22,7 @@ uint64_t sw_hash(uint64_t seed, const void *bytes, size_t size)
 
 /* ---- SHA-256 ---- */
 
-/* OpenSSL's uses the processor's instructions. A build without it still needs models' ids. */
+/* OpenSSL's is quick on any processor. A build without it still needs models' ids. */
 #ifndef SW_WITHOUT_HUB
 #include <openssl/evp.h>
 
@@ -42,28 +43,27 @@ static void finish(sw_sha256 *sum, uint8_t bytes[32])
 
 #else /* FIPS 180-4, section 6.2 */
 
+static const uint32_t k[64] = {
+    0x428a2f98, 0x71374491, 0xb5c0fbcf, 0xe9b5dba5, 0x3956c25b, 0x59f111f1, 0x923f82a4, 0xab1c5ed5,
+    0xd807aa98, 0x12835b01, 0x243185be, 0x550c7dc3, 0x72be5d74, 0x80deb1fe, 0x9bdc06a7, 0xc19bf174,
+    0xe49b69c1, 0xefbe4786, 0x0fc19dc6, 0x240ca1cc, 0x2de92c6f, 0x4a7484aa, 0x5cb0a9dc, 0x76f988da,
+    0x983e5152, 0xa831c66d, 0xb00327c8, 0xbf597fc7, 0xc6e00bf3, 0xd5a79147, 0x06ca6351, 0x14292967,
+    0x27b70a85, 0x2e1b2138, 0x4d2c6dfc, 0x53380d13, 0x650a7354, 0x766a0abb, 0x81c2c92e, 0x92722c85,
+    0xa2bfe8a1, 0xa81a664b, 0xc24b8b70, 0xc76c51a3, 0xd192e819, 0xd6990624, 0xf40e3585, 0x106aa070,
+    0x19a4c116, 0x1e376c08, 0x2748774c, 0x34b0bcb5, 0x391c0cb3, 0x4ed8aa4a, 0x5b9cca4f, 0x682e6ff3,
+    0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb, 0xbef9a3f7, 0xc67178f2};
+
 static uint32_t rotate(uint32_t word, int bits)
 {
     return word >> bits | word << (32 - bits);
 }
 
-static void compress(sw_sha256 *sum)
+static void compress_plainly(sw_sha256 *sum, const uint8_t *block)
 {
-    static const uint32_t k[64] = {
-        0x428a2f98, 0x71374491, 0xb5c0fbcf, 0xe9b5dba5, 0x3956c25b, 0x59f111f1, 0x923f82a4,
-        0xab1c5ed5, 0xd807aa98, 0x12835b01, 0x243185be, 0x550c7dc3, 0x72be5d74, 0x80deb1fe,
-        0x9bdc06a7, 0xc19bf174, 0xe49b69c1, 0xefbe4786, 0x0fc19dc6, 0x240ca1cc, 0x2de92c6f,
-        0x4a7484aa, 0x5cb0a9dc, 0x76f988da, 0x983e5152, 0xa831c66d, 0xb00327c8, 0xbf597fc7,
-        0xc6e00bf3, 0xd5a79147, 0x06ca6351, 0x14292967, 0x27b70a85, 0x2e1b2138, 0x4d2c6dfc,
-        0x53380d13, 0x650a7354, 0x766a0abb, 0x81c2c92e, 0x92722c85, 0xa2bfe8a1, 0xa81a664b,
-        0xc24b8b70, 0xc76c51a3, 0xd192e819, 0xd6990624, 0xf40e3585, 0x106aa070, 0x19a4c116,
-        0x1e376c08, 0x2748774c, 0x34b0bcb5, 0x391c0cb3, 0x4ed8aa4a, 0x5b9cca4f, 0x682e6ff3,
-        0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb, 0xbef9a3f7,
-        0xc67178f2};
     uint32_t w[64], v[8];
 
     for (size_t t = 0; t < 16; t++) {
-        const uint8_t *at = sum->block + 4 * t;
+        const uint8_t *at = block + 4 * t;
 
         w[t] = (uint32_t)at[0] << 24 | (uint32_t)at[1] << 16 | (uint32_t)at[2] << 8 | at[3];
     }
@@ -84,6 +84,13 @@ static void compress(sw_sha256 *sum)
         sum->state[i] += v[i];
 }
 
+static void compress(sw_sha256 *sum, const uint8_t *blocks, size_t count)
+{
+    if (!sw_sha256_by_processor(sum->state, blocks, count, k))
+        for (size_t i = 0; i < count; i++)
+            compress_plainly(sum, blocks + 64 * i);
+}
+
 static void add_bytes(sw_sha256 *sum, const void *bytes, size_t size)
 {
     static const uint32_t initial[8] = {0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a,
@@ -91,11 +98,15 @@ static void add_bytes(sw_sha256 *sum, const void *bytes, size_t size)
 
     if (sum->size == 0)
         memcpy(sum->state, initial, sizeof initial);
-    for (size_t done = 0, piece; done < size; done += piece) {
-        piece = sw_min_size(size - done, 64 - sum->size % 64);
-        memcpy(sum->block + sum->size % 64, (const char *)bytes + done, piece);
-        if ((sum->size += piece) % 64 == 0)
-            compress(sum);
+    for (size_t done = 0, piece; done < size; done += piece, sum->size += piece) {
+        const uint8_t *rest = (const uint8_t *)bytes + done;
+        const size_t held = sum->size % 64, n_whole = held ? 0 : (size - done) / 64;
+
+        piece = n_whole ? 64 * n_whole : sw_min_size(size - done, 64 - held);
+        if (!n_whole)
+            memcpy(sum->block + held, rest, piece);
+        if (held + piece >= 64)
+            compress(sum, n_whole ? rest : sum->block, (held + piece) / 64);
     }
 }
 

@@ -27,6 +27,8 @@ bool sw_processor_has(sw_feature feature)
     enum { YMM_STATE = 0x06, ZMM_STATE = 0xE6 }; /* the registers that the system saves */
     unsigned saved, unused;
 
+    if (feature == SW_FEATURE_SHA256)
+        return ask(7, 0).b & bit_SHA && ask(1, 0).c & bit_SSSE3;
     if (!has_all(ask(1, 0).c, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C))
         return false;
     __asm__ volatile("xgetbv" : "=a"(saved), "=d"(unused) : "c"(0));
@@ -55,15 +57,16 @@ bool sw_processor_has(sw_feature feature)
 
 bool sw_processor_has(sw_feature feature)
 {
-    return feature == SW_FEATURE_DOTPROD && getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
+    return (feature == SW_FEATURE_DOTPROD && getauxval(AT_HWCAP) & HWCAP_ASIMDDP) ||
+           (feature == SW_FEATURE_SHA256 && getauxval(AT_HWCAP) & HWCAP_SHA2);
 }
 
 #elif defined(__aarch64__) && defined(__APPLE__)
 
-/* Every Mac with an Arm processor has it. */
+/* Every Mac with an Arm processor has both. */
 bool sw_processor_has(sw_feature feature)
 {
-    return feature == SW_FEATURE_DOTPROD;
+    return feature == SW_FEATURE_DOTPROD || feature == SW_FEATURE_SHA256;
 }
 
 #else
