@@ -3,11 +3,12 @@
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 VENV = build/venv/bin
 PEERS = build/peers/bin
+WHEEL_TOOLS = $(CURDIR)/build/wheel-tools/bin
 SENTIMENT = distilbert/distilbert-base-uncased-finetuned-sst-2-english
 FUZZ = -seed=1 -runs=2000
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test test-build test-sanitize test-threads fuzz coverage test-peers test-gpu test-arm lint format bench reproduce wheel clean
+.PHONY: all demo test test-build test-sanitize test-threads fuzz coverage test-peers test-gpu test-arm lint lint-workflows format bench reproduce wheel clean
 
 all:
 	@scripts/install-packages build
@@ -74,9 +75,16 @@ test-arm:
 	@scripts/cross-compile
 
 wheel:
-	@scripts/install-packages build wheel
+	@scripts/install-packages build
+	@scripts/fetch-sources
 	@scripts/python-env wheel-tools
 	@scripts/build-wheel
+
+lint-workflows:
+	@scripts/python-env wheel-tools
+	PATH=$(WHEEL_TOOLS):$$PATH actionlint
+	@for platform in linux macos windows; do \
+	    $(WHEEL_TOOLS)/cibuildwheel --platform $$platform --print-build-identifiers || exit; done
 
 bench: test-build
 	@scripts/install-packages peers

@@ -5,7 +5,16 @@
 
 #include "command.h"
 
-#define SCRIPT "shapwise-arrow"
+void find_script(const arguments *given, const char *name, char path[SW_PATH_SIZE])
+{
+    /* If this program cannot be found, the name stays bare, and PATH finds it. */
+    if (!sw_program_path(given->program, path))
+        *path = '\0';
+
+    const size_t folder = (size_t)(sw_path_leaf(path) - path);
+
+    (void)snprintf(path + folder, SW_PATH_SIZE - folder, "%s", name);
+}
 
 /* By its first bytes, or as a folder of parts. A pipe is left unread. */
 static bool holds_arrow(const char *path)
@@ -39,21 +48,16 @@ static bool needs_arrow(const arguments *given, const char *format)
 
 void arrow_hand_over(const arguments *given, const char *format)
 {
-    char script[SW_PATH_SIZE + sizeof SCRIPT] = "";
+    char script[SW_PATH_SIZE];
 
     if (!needs_arrow(given, format))
         return;
-
-    /* A wheel keeps the program elsewhere, and starts it under its launcher's path. Failing both,
-     * the name stays bare, and PATH finds it. */
-    if (!sw_program_path(given->program, script))
-        *script = '\0';
 
     const char **words = calloc(2 * given->n_settings + 4, sizeof *words), **word = words;
 
     if (!words)
         return;
-    memcpy((char *)sw_path_leaf(script), SCRIPT, sizeof SCRIPT);
+    find_script(given, "shapwise-arrow", script);
     *word++ = script;
     *word++ = given->command->name;
     *word++ = format;

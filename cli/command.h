@@ -150,7 +150,13 @@ shapwise_status check_is_no_argument(const arguments *given, const char *path,
 /* Whether `path` is a regular file, and not where standard output goes. */
 bool can_be_read_back(const char *path);
 
-/* ---- arrow.c ---- */
+/* ---- arrow.c and download.c: the Python package's scripts ---- */
+
+/* Where pip would have put the script: beside this program. */
+void find_script(const arguments *given, const char *name, char path[SW_PATH_SIZE]);
+
+/* Gives the library a downloader, which only a build without libcurl uses. */
+void download_through_python(const arguments *given);
 
 /* If the run reads or writes Parquet or Arrow, and the Python package is installed beside this
  * program, that takes the process over. Otherwise it returns, and the library names the remedy. */

@@ -226,6 +226,7 @@ static int run(const arguments *given)
 
     sw_interrupt_watch(GRACE_MILLISECONDS);
     progress_start(given->options, flag_value(given, FLAG_QUIET) != NULL);
+    download_through_python(given);
 
     const shapwise_status status = run_command(given, &bad_rows, &error);
 

@@ -46,7 +46,7 @@ if(curl AND crypto)
     string(APPEND SHAPWISE_LINK_FLAGS " -lcurl -lcrypto")
 else()
     add_compile_definitions(SW_WITHOUT_HUB)
-    if(SHAPWISE_HUB)
+    if(SHAPWISE_HUB AND NOT SKBUILD) # the Python package has huggingface_hub
         message(WARNING "This build will not download models. For that, install libcurl and "
                         "OpenSSL with their headers (libcurl4-openssl-dev and libssl-dev).")
     endif()

@@ -49,7 +49,7 @@ function(pinned_source name url hash)
 endfunction()
 
 function(pinned_library name)
-    cmake_parse_arguments(PARSE_ARGV 1 the "" "HEADERS;LICENCE" "SOURCES;PUBLIC;PRIVATE")
+    cmake_parse_arguments(PARSE_ARGV 1 the "" "HEADERS;NOTICE" "SOURCES;PUBLIC;PRIVATE")
     list(TRANSFORM the_SOURCES PREPEND ${root}/)
     add_library(pinned_${name} OBJECT ${the_SOURCES})
     set_target_properties(pinned_${name} PROPERTIES C_EXTENSIONS ON)
@@ -58,8 +58,8 @@ function(pinned_library name)
     # For the whole project, as an installed library's would be.
     include_directories(SYSTEM ${the_HEADERS})
     add_compile_definitions(${the_PUBLIC})
-    if(the_LICENCE)
-        configure_file(${root}/${the_LICENCE} pinned/licenses/${name}.txt COPYONLY)
+    if(the_NOTICE)
+        configure_file(${root}/${the_NOTICE} pinned/licenses/${name}.txt COPYONLY)
     endif()
 endfunction()
 
@@ -83,7 +83,7 @@ function(pin_json_c)
         list(APPEND has USELOCALE ENDIAN_H DEV_RANDOM)
     endif()
     list(TRANSFORM has PREPEND HAVE_)
-    pinned_library(json_c HEADERS ${PROJECT_BINARY_DIR}/pinned LICENCE COPYING
+    pinned_library(json_c HEADERS ${PROJECT_BINARY_DIR}/pinned NOTICE COPYING
                    SOURCES arraylist.c debug.c json_object.c json_object_iterator.c json_tokener.c
                            json_util.c linkhash.c printbuf.c random_seed.c strerror_override.c
                    PRIVATE ${has} ${system} STDC_HEADERS SIZEOF_INT=__SIZEOF_INT__
@@ -95,7 +95,7 @@ endfunction()
 function(pin_utf8proc)
     pinned_source(utf8proc https://github.com/JuliaStrings/utf8proc/archive/refs/tags/v2.8.0.tar.gz
                   a0a60a79fe6f6d54e7d411facbfcc867a6e198608f2cd992490e46f04b1bcecc)
-    pinned_library(utf8proc HEADERS ${root} LICENCE LICENSE.md SOURCES utf8proc.c
+    pinned_library(utf8proc HEADERS ${root} NOTICE LICENSE.md SOURCES utf8proc.c
                    PUBLIC UTF8PROC_STATIC)
 endfunction()
 
@@ -111,7 +111,7 @@ function(pin_pcre2)
     set(parts auto_possess chartables compile context extuni find_bracket match match_data newline
         ord2utf script_run string_utils study tables ucd valid_utf xclass)
     list(TRANSFORM parts REPLACE ".+" "src/pcre2_\\0.c")
-    pinned_library(pcre2 HEADERS ${root}/include LICENCE LICENCE SOURCES ${parts}
+    pinned_library(pcre2 HEADERS ${root}/include NOTICE LICENCE SOURCES ${parts}
                    PUBLIC PCRE2_STATIC
                    PRIVATE HAVE_CONFIG_H HAVE_MEMMOVE SUPPORT_UNICODE PCRE2_CODE_UNIT_WIDTH=8)
     target_compile_options(pinned_pcre2 PRIVATE -O1) # the matcher is one huge function

@@ -341,6 +341,23 @@ SHAPWISE_API void shapwise_file_free(shapwise_file *file);
 SHAPWISE_API shapwise_status shapwise_model_load(const char *name, const shapwise_options *options,
                                                  shapwise_model **model, shapwise_error *error);
 
+/* One file of a model on the hub, which is to be put in huggingface_hub's cache. */
+typedef struct {
+    const char *endpoint, *cache, *model, *revision, *file;
+    int hurry; /* the cache can serve, so a busy hub is not worth waiting for */
+
+    /* The hub's answer: HTTP's status, and the headers X-Repo-Commit and X-Error-Code. */
+    int status;
+    char commit[41], refusal[32];
+} shapwise_download;
+
+/* Succeeds if the file is cached afterwards, or if the hub refused it. `error` is never NULL. */
+typedef shapwise_status (*shapwise_download_fn)(shapwise_download *job, shapwise_error *error);
+
+/* A build without libcurl downloads through this function; any other ignores it. It serves the
+ * whole process, so set it before any thread loads a model. */
+SHAPWISE_API void shapwise_set_downloader(shapwise_download_fn download);
+
 /* Loads a tree model from a file's bytes. `name` labels it in results and messages. */
 SHAPWISE_API shapwise_status shapwise_model_parse(const char *name, const void *bytes, size_t size,
                                                   const shapwise_options *options,

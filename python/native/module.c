@@ -70,6 +70,11 @@ bool succeeded(native_call *call, shapwise_status status)
     return !PyErr_Occurred();
 }
 
+bool call_shows_progress(void)
+{
+    return current->progress != Py_None;
+}
+
 void list_append(PyObject *list, PyObject *item)
 {
     if (item)
@@ -373,6 +378,7 @@ PyMODINIT_FUNC PyInit__native(void)
 {
     PyObject *module = PyModule_Create(&definition);
 
+    shapwise_set_downloader(download_in_python);
     if (module &&
         (add_functions(module, own_functions) || add_functions(module, model_functions) ||
          add_functions(module, text_function_functions) || add_functions(module, row_functions) ||

@@ -37,6 +37,9 @@ bool succeeded(native_call *call, shapwise_status status);
 void call_begin(native_call *call);
 bool call_end(native_call *call, shapwise_status status);
 
+/* Whether the running call was given a function for its progress. */
+bool call_shows_progress(void);
+
 void list_append(PyObject *list, PyObject *item); /* takes over `item`, which may be NULL */
 
 /* The library's callbacks run between these. `enter` is false if an earlier one failed. */
@@ -75,6 +78,8 @@ typedef struct {
 int as_texts(PyObject *tuple, void *out);
 int as_models(PyObject *tuple, void *out);
 int as_result_sets(PyObject *tuple, void *out);
+
+shapwise_status download_in_python(shapwise_download *job, shapwise_error *error);
 
 /* Each file's functions, ending with an empty entry. */
 extern const native_function model_functions[], text_function_functions[], row_functions[],

@@ -40,14 +40,16 @@ class UsageError(ValueError):
 
 
 def _say(message: object) -> None:
-    """As the C program: options in its spelling, and no control character."""
+    """As the C program: options in its spelling, no control character, and UTF-8."""
 
     def as_flag(found: re.Match[str]) -> str:
         name, value = found["name"], (found["value"] or "").strip('"')
         return f"--{name.replace('_', '-')} {value}".strip() if name in _USES else found[0]
 
     line = re.sub(r'"[^"]*"|\b(?P<name>\w+)=(?P<value>"\w+"|[\d.]+)?', as_flag, str(message))
-    print("shapwise:", re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", line), file=sys.stderr)
+    line = re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", line)
+    sys.stderr.buffer.write(f"shapwise: {line}\n".encode(errors="backslashreplace"))
+    sys.stderr.buffer.flush()
 
 
 def _parse(words: list[str]) -> dict[str, Any]:
@@ -135,7 +137,7 @@ def main() -> int:
     if len(sys.argv) < 3 or len(sys.argv) % 2 == 0:
         _say("this script serves the command `shapwise`; run that")
         return 2
-    if hasattr(signal, "SIGPIPE"):
+    if sys.platform != "win32":
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     command, form, *words = sys.argv[1:]
     run = _Run(command, form, _parse(words))

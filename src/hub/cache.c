@@ -145,6 +145,7 @@ shapwise_status sw_hub_open(sw_hub *hub)
     while (endpoint.size && endpoint.bytes[endpoint.size - 1] == '/')
         endpoint.size--;
     hub->endpoint = sw_arena_strndup(arena, endpoint.bytes, endpoint.size);
+    hub->root = root;
     hub->folder = sw_arena_printf(arena, "%s/%s", root, leaf);
     hub->locks = sw_arena_printf(arena, "%s/.locks/%s", root, leaf);
     hub->token = find_token(hub_home, arena);

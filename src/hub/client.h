@@ -15,7 +15,7 @@ typedef struct {
 
     /* Set by sw_hub_open, from huggingface_hub's variables. */
     sw_arena arena;
-    const char *endpoint, *folder, *locks;
+    const char *endpoint, *root, *folder, *locks;
     const char *token, *certificate_file, *certificate_folder; /* may be NULL */
     bool offline;
     long answer_seconds, stall_seconds;
@@ -51,6 +51,14 @@ bool sw_is_hash(const char *text, size_t length);
 
 /* Waits, unless the user cancels. */
 shapwise_status sw_wait(const sw_work *work, int tenths_of_second, shapwise_error *error);
+
+/* ---- downloader.c: the caller's function, in the place of both requests ---- */
+
+bool sw_hub_delegates(void);
+
+/* Asks about a file, and stores it if it exists. `facts` starts empty, and holds a refusal. */
+shapwise_status sw_hub_delegate(sw_hub *hub, const char *revision, const char *file,
+                                sw_http_facts *facts);
 
 /* ---- cache.c: one repository in the cache ---- */
 

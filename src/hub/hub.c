@@ -57,6 +57,9 @@ static shapwise_status explain_refusal(const sw_hub *hub, const char *revision,
 static shapwise_status ask_and_store(sw_hub *hub, const char *revision, const char *file,
                                      sw_http_facts *facts)
 {
+    if (sw_hub_delegates())
+        return sw_hub_delegate(hub, revision, file, facts);
+
     const char *url = url_of(hub, revision, file);
     shapwise_status status = url ? sw_http_ask(hub, url, facts) : sw_no_memory(hub->error);
 

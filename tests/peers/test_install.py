@@ -1,17 +1,28 @@
 """Each way to install works away from the checkout."""
 
+import copy
+import json
 import os
+import re
+import shutil
+import signal
 import subprocess
 import sys
 import sysconfig
+import zipfile
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
+from tests.python import test_hub
+from tests.python.test_hub import COMMIT, WEIGHTS, downloads, environment
+
 ROOT = Path(__file__).parents[2]
+TOOLS = ROOT / "build" / "wheel-tools" / "bin"
 TEXT_MODEL = ROOT / "tests" / "fixtures" / "checkpoints" / "distilbert"
 FOREST = ROOT / "examples" / "loans-forest.safetensors"
+GLIBC = {"libc", "libm", "libpthread", "libdl", "librt"}
 USE = f"""
 import shapwise
 assert shapwise.__file__.startswith(sys.prefix), shapwise.__file__
@@ -42,27 +53,42 @@ def install(what, python, folder):
     run(python, "-m", "venv", "--without-pip", folder, cwd=folder)
     fresh = folder / "bin" / "python"
     run(sys.executable, "-m", "pip", "--python", fresh, "install", "--no-compile", what, cwd=folder)
-    run(fresh, "-c", f"import sys{USE}", cwd=folder)
-    words = ["explain", "--model", TEXT_MODEL, "--text", "fun"]
-    assert '"features"' in run(folder / "bin" / "shapwise", *words, cwd=folder)
+    run(fresh, Path(__file__).with_name("use_installed.py"), cwd=folder)
     return fresh
 
 
+def libraries_needed(python):
+    """By the command and the extension."""
+    files = [python.with_name("shapwise"), *python.parents[1].rglob("shapwise/_native*.so")]
+    assert len(files) == 2
+    entries = run("readelf", "--dynamic", *files, cwd=ROOT)
+    return set(re.findall(r"\(NEEDED\).*\[(?!ld-linux)(.+)\.so", entries))
+
+
 @pytest.fixture(scope="module")
-def wheel_python(tmp_path_factory):
-    """The wheel is built with the system's Python, and installed in another version."""
+def wheel():
     run("make", "wheel", cwd=ROOT)
-    wheel = max((ROOT / "dist").glob("*-abi3-manylinux*.whl"), key=os.path.getmtime)
+    return max((ROOT / "dist").glob("*.whl"), key=os.path.getmtime)
+
+
+@pytest.fixture(scope="module")
+def wheel_python(wheel, tmp_path_factory):
+    """The wheel is built with one version of Python, and installed in another."""
     return install(wheel, sys.executable, tmp_path_factory.mktemp("wheel"))
 
 
-def test_the_wheel_brings_its_libraries(wheel_python, tmp_path):
-    maps = run(
-        wheel_python, "-c", f"import sys{USE}print(open('/proc/self/maps').read())", cwd=tmp_path
-    )
-    loaded = {line.split()[-1] for line in maps.splitlines() if ".so" in line}
-    for name in ["libjson-c", "libutf8proc", "libpcre2", "libcurl"]:
-        assert {Path(path).parent.name for path in loaded if name in path} == {"shapwise.libs"}
+def test_the_wheel_is_small_and_needs_only_an_old_glibc(wheel, wheel_python):
+    assert wheel.stat().st_size < 10_000_000
+    assert "-cp311-abi3-manylinux_2_28_" in wheel.name
+    verdict = " ".join(run(TOOLS / "auditwheel", "show", wheel, cwd=ROOT).split())
+    assert int(re.search(r'platform tag: "manylinux_2_(\d+)', verdict)[1]) <= 28
+    assert libraries_needed(wheel_python) <= GLIBC
+
+
+def test_the_wheel_has_the_licences_of_what_it_holds(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        texts = {Path(n).stem: archive.read(n) for n in archive.namelist() if "/licenses/" in n}
+    assert all(b"copyright" in texts[n].lower() for n in ["LICENSE", "json_c", "pcre2", "utf8proc"])
 
 
 @pytest.mark.parametrize(
@@ -86,10 +112,106 @@ def test_the_wheels_command_takes_parquet(wheel_python, tmp_path):
     assert pd.read_parquet(tmp_path / "reasons.parquet")["id"].equals(rows["id"])
 
 
-def test_pip_installs_from_git(tmp_path, monkeypatch):
+def test_pip_installs_from_git_with_a_compiler_alone(wheel, tmp_path, monkeypatch):
+    """The wheel's toolchain sees no library but glibc."""
+    monkeypatch.setenv("CMAKE_TOOLCHAIN_FILE", str(ROOT / "cmake" / "manylinux.cmake"))
+    monkeypatch.setenv("SHAPWISE_SOURCES", os.getenv("SHAPWISE_SOURCES", f"{ROOT}/build/sources"))
     monkeypatch.setenv("TMPDIR", str(tmp_path))
-    monkeypatch.setenv("CCACHE_BASEDIR", str(tmp_path))  # pip's clone may reuse our objects
-    install(f"git+file://{ROOT}", "/usr/bin/python3", tmp_path)
+    monkeypatch.setenv("CCACHE_BASEDIR", str(tmp_path))  # pip's clone may reuse the wheel's objects
+    assert libraries_needed(install(f"git+file://{ROOT}", TOOLS / "python", tmp_path)) <= GLIBC
+
+
+@pytest.mark.parametrize("from_folder", [False, True])
+def test_an_archive_with_another_hash_is_refused(tmp_path, from_folder):
+    archive = tmp_path / "library.tar.gz"
+    archive.write_bytes(b"something else")
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.18)\nproject(user NONE)\n"
+        f"include({ROOT}/cmake/pinned.cmake)\n"
+        f"pinned_source(library {archive.as_uri()} {'0' * 64})\n"
+    )
+    with pytest.raises(AssertionError, match=r"(?s)cannot get.*(that|another)\s+hash"):
+        run("cmake", ".", cwd=tmp_path, SHAPWISE_SOURCES=str(tmp_path) if from_folder else "")
+
+
+serve, predict, expected = test_hub.serve, test_hub.predict, test_hub.expected
+
+
+class TestTheWheelDownloadsAsLibcurlDoes:
+    """It has none, and goes through huggingface_hub."""
+
+    test_layout = staticmethod(test_hub.test_the_cache_has_huggingface_hubs_layout)
+    test_shards = staticmethod(test_hub.test_shards_are_fetched)
+    test_offline = staticmethod(test_hub.test_the_cache_serves_offline_and_without_a_network)
+    test_hash = staticmethod(test_hub.test_a_wrong_hash_is_refused_and_not_kept)
+    test_refusals = staticmethod(test_hub.test_refusals_name_the_remedy)
+    test_unknown = staticmethod(test_hub.test_an_unknown_architecture_is_refused_before_its_weights)
+    test_failing_hub = staticmethod(test_hub.test_a_cached_model_does_not_wait_for_a_failing_hub)
+    test_failed_update = staticmethod(test_hub.test_a_failed_update_spares_the_cached_model)
+
+    @pytest.fixture
+    def command(self, command, wheel_python, monkeypatch):
+        monkeypatch.delenv("PYTHONPATH", raising=False)
+        own = copy.copy(command)
+        own.path = wheel_python.with_name("shapwise")
+        return own
+
+    def test_a_busy_hub_is_asked_again(self, serve, predict, expected):
+        hub = serve()
+        hub.faults["HEAD", "config.json"] = [503]
+        assert predict(hub).stdout == expected
+
+    def test_the_token_goes_to_the_hub_alone(self, serve, predict, expected):
+        hub, store = serve(), serve()
+        hub.store = store.url.replace("127.0.0.1", "localhost")
+        hub.faults["HEAD", WEIGHTS] = [
+            {"status": 302, "Location": f"{hub.store}/acme/tiny/resolve/{COMMIT}/{WEIGHTS}"}
+            | {"X_Repo_Commit": COMMIT, "X_Linked_Size": len(hub.files[WEIGHTS])}
+            | {"X_Linked_Etag": test_hub.tag(WEIGHTS, hub.files[WEIGHTS])}
+        ] * 2
+        assert predict(hub, HF_TOKEN="secret").stdout == expected
+        sent = [
+            {value for *_, headers in side.requests for value in headers.values()}
+            for side in (hub, store)
+        ]
+        assert ["Bearer secret" in values for values in sent] == [True, False]
+        assert downloads(store)
+
+    def test_ctrl_c_ends_a_stalled_download(self, serve, command, tmp_path):
+        hub = serve()
+        hub.faults["GET", WEIGHTS] = ["stall"]
+        with subprocess.Popen(
+            [command.path, "info", "--model", "acme/tiny"],
+            env=os.environ | environment(hub, tmp_path),
+            stderr=subprocess.PIPE,
+            process_group=0,
+        ) as program:
+            assert hub.stalled.wait(60)
+            os.killpg(program.pid, signal.SIGINT)
+            assert program.stderr.read() == b"shapwise: interrupted\n"
+        assert program.returncode == -signal.SIGINT
+
+    def test_python_downloads_too(self, serve, wheel_python, tmp_path):
+        hub = serve()
+        hub.files["pytorch_model.bin"] = b"a pickle"
+        use = "import shapwise\nprint(shapwise.Explainer('acme/tiny').info['model_id'])"
+        settings = environment(hub, tmp_path)
+        with pytest.raises(AssertionError, match=r"OSError: .*pip install huggingface_hub"):
+            hidden = f"import sys\nsys.modules['huggingface_hub'] = None\n{use}"
+            run(wheel_python, "-c", hidden, cwd=tmp_path, **settings)
+        assert run(wheel_python, "-c", use, cwd=tmp_path, **settings).strip() == COMMIT
+        assert downloads(hub) and not downloads(hub, "pytorch_model.bin")
+
+    def test_a_command_without_its_script_names_the_remedy(self, serve, predict, command, tmp_path):
+        command.path = Path(shutil.copy(command.path, tmp_path))
+        assert "`hf download`" in predict(serve()).stderr
+
+    def test_the_readmes_first_example(self, command, tmp_path):
+        model = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+        words = ["explain", "--model", model, "--text", "plot is fun"]
+        line = run(command.path, *words, cwd=tmp_path, HF_HUB_CACHE=str(tmp_path / "hub"))
+        assert json.loads(line)["output"] == "POSITIVE"
+        shutil.rmtree(tmp_path / "hub")
 
 
 @pytest.fixture(scope="module")

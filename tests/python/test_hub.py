@@ -102,7 +102,8 @@ def serve(checkpoints):
 def environment(hub, folder):
     settings = {"HF_ENDPOINT": hub.url + "/", "HF_HUB_CACHE": "$PLACE/hub", "HF_HOME": str(folder)}
     settings |= {"PLACE": str(folder), "HF_HUB_OFFLINE": "0", "no_proxy": "*"}
-    return settings | {"HF_TOKEN": "", "HUGGING_FACE_HUB_TOKEN": "", "HF_TOKEN_PATH": ""}
+    settings |= {"HF_TOKEN": "", "HUGGING_FACE_HUB_TOKEN": ""}
+    return settings | {"HF_TOKEN_PATH": str(folder / "token")}
 
 
 @pytest.fixture
@@ -235,7 +236,7 @@ def test_the_token_stays_with_the_hub(serve, predict, expected, tmp_path, host):
     hub, store = serve(), serve()
     hub.store = store.url.replace("127.0.0.1", host)
     (tmp_path / "token").write_text(" secret\n")
-    assert predict(hub, "old/tiny").stdout == expected
+    assert predict(hub, "old/tiny", HF_TOKEN_PATH="").stdout == expected
     assert {headers.get("Authorization") for *_, headers in hub.requests} == {"Bearer secret"}
     assert [headers.get("Authorization") for *_, headers in store.requests] == [None]
 

@@ -316,12 +316,10 @@ def _load(name: str, options: Options) -> Any:
 
     revision = options.get("revision")
     try:
-        modules = Path(cached_file(name, "modules.json", revision=revision) or "").read_text(
-            "utf-8"
-        )
+        modules = Path(cached_file(name, "modules.json", revision=revision) or "").read_bytes()
     except OSError:
         return None
-    if '.Pooling"' not in modules:
+    if b'.Pooling"' not in modules:
         return None
     if any(
         routes.has_file(name, file, revision) for file in ("config_setfit.json", "model_head.pkl")

@@ -32,4 +32,8 @@ bool sw_program_path(const char *called, char path[SW_PATH_SIZE]);
  * The first is a path without ".exe", or a name to look for in PATH. */
 void sw_hand_over(const char *const *words);
 
+/* Starts another program, named likewise, that reads `requests` and writes `answers` for as long as
+ * this one lives. If it ends early, `answers` ends, and a request is no closed pipe. */
+bool sw_start_helper(const char *const *words, FILE **requests, FILE **answers);
+
 #endif

@@ -101,3 +101,25 @@ void sw_hand_over(const char *const *words)
 {
     execvp(words[0], (char *const *)words);
 }
+
+bool sw_start_helper(const char *const *words, FILE **requests, FILE **answers)
+{
+    int to[2], from[2];
+
+    if (pipe(to) != 0 || pipe(from) != 0)
+        return false;
+    for (int end = 0; end < 2; end++) {
+        (void)fcntl(to[end], F_SETFD, FD_CLOEXEC);
+        (void)fcntl(from[end], F_SETFD, FD_CLOEXEC);
+    }
+
+    const pid_t helper = fork();
+
+    if (helper == 0) {
+        if (dup2(to[0], SW_STDIN) >= 0 && dup2(from[1], SW_STDOUT) >= 0)
+            sw_hand_over(words);
+        _exit(1);
+    }
+    (void)close(from[1]); /* to[0] stays open, so that the pipe always has a reader */
+    return helper > 0 && (*requests = fdopen(to[1], "w")) && (*answers = fdopen(from[0], "r"));
+}

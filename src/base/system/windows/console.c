@@ -165,29 +165,63 @@ static void add_quoted(sw_buffer *line, const char *word, const char *extension)
     sw_buffer_printf(line, "%s\"", extension);
 }
 
-/* No program can take another's place here, so this one waits, and ends as the other did. */
-void sw_hand_over(const char *const *words)
+/* Returns the process, or NULL. */
+static HANDLE start_program(const char *const *words, HANDLE input, HANDLE output)
 {
     enum { LONGEST_LINE = 1 << 15 };
     static wchar_t wide[LONGEST_LINE];
     sw_buffer line = {0};
     STARTUPINFOW start = {.cb = sizeof start,
                           .dwFlags = STARTF_USESTDHANDLES,
-                          .hStdInput = GetStdHandle(STD_INPUT_HANDLE),
-                          .hStdOutput = GetStdHandle(STD_OUTPUT_HANDLE),
+                          .hStdInput = input,
+                          .hStdOutput = output,
                           .hStdError = GetStdHandle(STD_ERROR_HANDLE)};
     PROCESS_INFORMATION other;
-    DWORD code = EXIT_FAILURE;
 
     for (size_t i = 0; words[i]; i++)
         add_quoted(&line, words[i], i ? "" : ".exe");
-    handed_over = !line.failed &&
-                  MultiByteToWideChar(CP_UTF8, 0, line.bytes, -1, wide, LONGEST_LINE) &&
-                  CreateProcessW(NULL, wide, NULL, NULL, TRUE, 0, NULL, NULL, &start, &other);
+
+    const bool started =
+        !line.failed && MultiByteToWideChar(CP_UTF8, 0, line.bytes, -1, wide, LONGEST_LINE) &&
+        CreateProcessW(NULL, wide, NULL, NULL, TRUE, 0, NULL, NULL, &start, &other);
+
     sw_buffer_free(&line);
-    if (!handed_over)
+    return started ? other.hProcess : NULL;
+}
+
+/* No program can take another's place here, so this one waits, and ends as the other did. */
+void sw_hand_over(const char *const *words)
+{
+    HANDLE other =
+        start_program(words, GetStdHandle(STD_INPUT_HANDLE), GetStdHandle(STD_OUTPUT_HANDLE));
+    DWORD code = EXIT_FAILURE;
+
+    if (!other)
         return;
-    WaitForSingleObject(other.hProcess, INFINITE);
-    GetExitCodeProcess(other.hProcess, &code);
+    handed_over = true;
+    WaitForSingleObject(other, INFINITE);
+    GetExitCodeProcess(other, &code);
     end_at_once(code);
+}
+
+static HANDLE inheritable(int descriptor)
+{
+    HANDLE handle = sw_win32_handle(descriptor);
+
+    SetHandleInformation(handle, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT);
+    return handle;
+}
+
+bool sw_start_helper(const char *const *words, FILE **requests, FILE **answers)
+{
+    enum { SIZE = 1 << 12, MODE = _O_BINARY | _O_NOINHERIT };
+    int to[2], from[2];
+
+    if (_pipe(to, SIZE, MODE) != 0 || _pipe(from, SIZE, MODE) != 0)
+        return false;
+
+    HANDLE helper = start_program(words, inheritable(to[0]), inheritable(from[1]));
+
+    (void)_close(from[1]); /* to[0] stays open, so that the pipe always has a reader */
+    return helper && (*requests = _fdopen(to[1], "wb")) && (*answers = _fdopen(from[0], "rb"));
 }
