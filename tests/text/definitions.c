@@ -14,6 +14,11 @@ typedef struct {
     size_t words[MOST_TOKENS]; /* each token's word, or SIZE_MAX */
 } token_list;
 
+static char *append(char *end, const char *text)
+{
+    return (char *)memcpy(end, text, strlen(text) + 1) + strlen(text);
+}
+
 const char *spelled(const word_list *text)
 {
     static char line[512];
@@ -22,12 +27,12 @@ const char *spelled(const word_list *text)
     *end = '\0';
     for (size_t i = 0; i < text->count; i++) {
         if (i && i == text->pair_at)
-            end = stpcpy(end, "\t");
+            end = append(end, "\t");
         if (text->words[i])
-            end = stpcpy(stpcpy(end, end == line || end[-1] == '\t' ? "" : " "), text->words[i]);
+            end = append(append(end, end == line || end[-1] == '\t' ? "" : " "), text->words[i]);
     }
     if (end > line && end[-1] == '\t')
-        stpcpy(end, " "); /* an empty second text would be no pair */
+        append(end, " "); /* an empty second text would be no pair */
     return line;
 }
 
