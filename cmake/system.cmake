@@ -11,6 +11,21 @@ function(shapwise_select_system list_name)
     set(${list_name} ${${list_name}} PARENT_SCOPE)
 endfunction()
 
+# mingw-w64 may bring exp, log and the rest in x87 code, whose precision differs between the first
+# thread and the others, and so results would. An import library takes them from the UCRT.
+function(shapwise_prefer_ucrt_math)
+    set(names acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc exp exp2 expm1 fma
+        lgamma log log10 log1p log2 pow sin sinh sqrt tan tanh tgamma)
+    list(TRANSFORM names REPLACE ".+" "\\0\n\\0f\n")
+    file(WRITE ${PROJECT_BINARY_DIR}/math.def
+         "LIBRARY api-ms-win-crt-math-l1-1-0.dll\nEXPORTS\nhypot\n" ${names})
+    execute_process(COMMAND ${CMAKE_DLLTOOL} -m i386:x86-64 -d math.def -l libucrt_math.a
+                    WORKING_DIRECTORY ${PROJECT_BINARY_DIR} COMMAND_ERROR_IS_FATAL ANY)
+    set(SHAPWISE_SYSTEM_LIBRARIES ${SHAPWISE_SYSTEM_LIBRARIES}
+        $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/libucrt_math.a> PARENT_SCOPE)
+    add_compile_options(-fno-builtin-sin -fno-builtin-cos) # a pair would become mingw's sincos
+endfunction()
+
 # The kernels are written in the vector extensions of these two.
 if(MSVC OR NOT CMAKE_C_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM" OR (WIN32 AND NOT MINGW))
     message(FATAL_ERROR "shapwise needs GCC or Clang, and ${CMAKE_C_COMPILER} will not do. On "
@@ -31,6 +46,9 @@ if(WIN32)
     endif()
     set(SHAPWISE_EXPORT "__declspec(dllexport)")
     set(SHAPWISE_SYSTEM_LIBRARIES advapi32) # for json-c's random seed
+    if(CMAKE_SYSTEM_PROCESSOR MATCHES "AMD64|x86_64")
+        shapwise_prefer_ucrt_math()
+    endif()
     add_compile_definitions(_WIN32_WINNT=0x0A00 _FILE_OFFSET_BITS=64)
     # No library of the compiler's has to be installed, and the stack is as large as elsewhere.
     add_link_options(-static LINKER:--stack,8388608)

@@ -17,8 +17,8 @@ add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC src tests)
 target_compile_definitions(test_support PUBLIC "FIXTURES=\"${PROJECT_SOURCE_DIR}/tests/fixtures\"")
 target_link_libraries(test_support PUBLIC shapwise_static ${cmocka})
-if(WIN32) # some tests call from threads of their own
-    target_link_libraries(test_support PUBLIC winpthread)
+if(WIN32) # cmocka has its formats checked in the dialect of the old C library, which lacks %zu
+    target_compile_options(test_support PUBLIC -Wno-format -Wno-format-security -Wno-format-y2k)
 endif()
 
 add_library(test_helpers STATIC ${helpers})

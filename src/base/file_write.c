@@ -14,7 +14,7 @@ struct shapwise_file {
     int target; /* a descriptor, or -1 */
     sw_draft draft;
     sw_name_lock name_lock; /* a file that is not there yet cannot be locked */
-    bool guarded, begun;
+    bool guarded, locked, begun;
     shapwise_status status; /* of the first failure */
     shapwise_error failure;
 };
@@ -49,7 +49,10 @@ static bool is_no_input(shapwise_file *file)
 
 static bool lock_target(shapwise_file *file)
 {
-    return !file->guarded || sw_lock(file->target) || refuse_second_run(file);
+    if (!file->guarded || file->locked)
+        return true;
+    file->locked = sw_lock(file->target);
+    return file->locked || refuse_second_run(file);
 }
 
 static bool lock_name(shapwise_file *file, const char *folder)
@@ -240,7 +243,7 @@ void shapwise_file_free(shapwise_file *file)
     if (!file)
         return;
     sw_draft_close(&file->draft);
-    if (file->place[0] && file->target >= 0)
+    if (file->locked)
         sw_unlock(file->target);
     if (file->target >= 0)
         (void)sw_close_descriptor(file->target);

@@ -197,8 +197,9 @@ static shapwise_status cut_off(const sw_safetensors *file, shapwise_error *error
 static shapwise_status read_bytes(const sw_safetensors *file, uint64_t offset, size_t size,
                                   void *bytes, shapwise_error *error)
 {
-    if (file->bytes && size) {
-        memcpy(bytes, file->bytes + offset, size);
+    if (file->bytes) {
+        if (size)
+            memcpy(bytes, file->bytes + offset, size);
         return SHAPWISE_OK;
     }
 

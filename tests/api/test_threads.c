@@ -1,10 +1,10 @@
 /* Threads share one model, one explainer and one set of results. `make test-threads` runs this
  * under ThreadSanitizer. */
 #include <math.h>
-#include <pthread.h>
 
 #include "support/check.h"
 #include "support/rewritten.h"
+#include "support/system.h"
 
 #define STORED FIXTURES "/../compat/stored/"
 #define CHECKPOINTS FIXTURES "/checkpoints/"
@@ -25,7 +25,7 @@ typedef struct {
 } caller;
 
 /* Uses the shared explainer, and then one of its own on the shared model. */
-static void *call(void *context)
+static void call(void *context)
 {
     caller *c = context;
     shapwise_results *results[3] = {NULL};
@@ -46,7 +46,6 @@ static void *call(void *context)
         shapwise_results_free(results[i]);
     }
     shapwise_explainer_free(own);
-    return NULL;
 }
 
 /* The threads come first, so that whatever is made on first use is raced for. */
@@ -57,17 +56,13 @@ static void check_sharing(shapwise_model *model, const shapwise_rows *rows, shap
     shapwise_explainer *explainer = NULL;
     shapwise_results *common = NULL;
     caller callers[N_CALLERS + 1];
-    pthread_t threads[N_CALLERS];
 
     assert_ok(shapwise_options_set(options, "threads", "2", &test_error));
     assert_ok(shapwise_explainer_create(model, NULL, options, &explainer, &test_error));
     assert_ok(shapwise_results_load(STORED "results-1.jsonl", NULL, &common, &test_error));
     for (size_t i = 0; i <= N_CALLERS; i++)
         callers[i] = (caller){model, explainer, rows, options, common, .task = task};
-    for (size_t i = 0; i < N_CALLERS; i++)
-        assert_int_equal(pthread_create(&threads[i], NULL, call, &callers[i]), 0);
-    for (size_t i = 0; i < N_CALLERS; i++)
-        assert_int_equal(pthread_join(threads[i], NULL), 0);
+    run_on_threads(call, callers, N_CALLERS, sizeof *callers);
     call(&callers[N_CALLERS]);
     for (size_t i = 0; i <= N_CALLERS; i++) {
         test_error = callers[i].error;

@@ -1,4 +1,3 @@
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "base/pool.h"
@@ -36,25 +35,19 @@ static bool each_task_runs_once(void *unused)
     return right && seen.clashes == 0;
 }
 
-static void *run_often(void *right)
+static void run_often(void *right)
 {
     for (int round = 0; round < 50; round++)
         *(bool *)right &= each_task_runs_once(NULL);
-    return NULL;
 }
 
 static void several_callers_share_the_pool(void **state)
 {
     (void)state;
-    pthread_t callers[3];
     bool right[3] = {true, true, true};
 
-    for (size_t i = 0; i < 3; i++)
-        assert_int_equal(pthread_create(&callers[i], NULL, run_often, &right[i]), 0);
-    for (size_t i = 0; i < 3; i++) {
-        pthread_join(callers[i], NULL);
-        assert_true(right[i]);
-    }
+    run_on_threads(run_often, right, SW_LENGTH(right), sizeof *right);
+    assert_true(right[0] && right[1] && right[2]);
 }
 
 static void the_pool_restarts_after_fork(void **state)
@@ -91,9 +84,10 @@ static shapwise_status wait_until_stopped(void *work, size_t task, size_t lane,
     return status;
 }
 
-static int cancel(void *caller, const char *stage, double fraction)
+static int cancel(void *unused, const char *stage, double fraction)
 {
-    assert_true(pthread_equal(*(pthread_t *)caller, pthread_self()));
+    (void)unused;
+    assert_true(on_callers_thread);
     assert_string_equal(stage, "waiting");
     assert_near(fraction, 0.5, 0);
     return 1;
@@ -102,8 +96,7 @@ static int cancel(void *caller, const char *stage, double fraction)
 static void cancelling_reaches_running_tasks(void **state)
 {
     (void)state;
-    pthread_t caller = pthread_self();
-    const sw_work whole = {THREADS, cancel, &caller, "waiting", 0, 1};
+    const sw_work whole = {THREADS, cancel, NULL, "waiting", 0, 1};
     sw_work half = sw_work_part(&whole, 1, 2);
 
     assert_fails(sw_pool_run(&half, TASKS, wait_until_stopped, &half, &test_error),

@@ -23,6 +23,9 @@ void feed_standard_input(const char *bytes, size_t size);
 /* Appends `text` in UTF-8, UTF-16LE, UTF-16BE or UTF-32LE, as the system itself encodes it. */
 void encode_text(const char *text, const char *encoding, sw_buffer *bytes);
 
+/* Calls `run` for each of `count` items of `size` bytes, at once, on threads of their own. */
+void run_on_threads(void (*run)(void *item), void *items, size_t count, size_t size);
+
 /* Where there is fork, asserts that `holds` in a child. */
 void assert_holds_after_fork(bool (*holds)(void *context), void *context);
 

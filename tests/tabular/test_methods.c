@@ -1,6 +1,5 @@
 /* Tables through the public interface: records, options, intervals and failures. */
 #include <math.h>
-#include <pthread.h>
 #include <string.h>
 
 #include "base/stats.h"
@@ -417,21 +416,22 @@ static void a_sampled_row_depends_only_on_its_cells(void **state)
 }
 
 /* Twice the last cell, which is NaN where that is missing. Fails on any thread but its owner's. */
+static _Thread_local char this_thread;
+
 static int predict_on_own_thread(void *owner, const double *cells, size_t n_rows, double *scores)
 {
     for (size_t row = 0; row < n_rows; row++)
         scores[row] = 2 * cells[row * COLUMNS + 4];
-    return !pthread_equal(*(pthread_t *)owner, pthread_self());
+    return owner != &this_thread;
 }
 
 static void a_function_runs_on_its_callers_thread(void **state)
 {
-    pthread_t self = pthread_self();
     const shapwise_table_function function = {.size = sizeof function,
                                               .n_columns = COLUMNS,
                                               .n_outputs = 1,
                                               .predict = predict_on_own_thread,
-                                              .context = &self};
+                                              .context = &this_thread};
     const double cells[4][COLUMNS] = {{[4] = 1}, {[4] = 3}, {[4] = 7}, {[4] = NAN}};
     subject s = {.rows = rows_of(*cells, 4), .background = rows_of(*cells, 2)};
 

@@ -1,4 +1,3 @@
-#include <pthread.h>
 
 #include "base/pool.h"
 #include "support/check.h"
@@ -141,42 +140,38 @@ static void the_fallback_keeps_its_weights_only_if_it_gets_most_calls(void **sta
 typedef struct {
     sw_sequences sequences;
     const float *expected;
+    bool right;
 } repeat;
-
-/* Returns its argument if the logits are the expected ones, and otherwise NULL. */
-static void *classify_again(void *context)
-{
-    const repeat *job = context;
-    float logits[N_REPEATED * N_LABELS];
-
-    if (sw_encoder_classify(bert, &job->sequences, &three_threads, logits, NULL) != SHAPWISE_OK)
-        return NULL;
-    for (size_t i = 0; i < SW_LENGTH(logits); i++)
-        if (logits[i] != job->expected[i])
-            return NULL;
-    return context;
-}
 
 static bool classifies_again(void *context)
 {
-    return classify_again(context);
+    const repeat *job = context;
+    float logits[N_REPEATED * N_LABELS];
+    bool right =
+        sw_encoder_classify(bert, &job->sequences, &three_threads, logits, NULL) == SHAPWISE_OK;
+
+    for (size_t i = 0; right && i < SW_LENGTH(logits); i++)
+        right = logits[i] == job->expected[i];
+    return right;
+}
+
+static void classify_again(void *job)
+{
+    ((repeat *)job)->right = classifies_again(job);
 }
 
 static void serves_several_threads_and_a_forked_child(void **state)
 {
     repeat job = {.sequences = random_sequences(bert, N_REPEATED, 20, 10, &arena)};
-    pthread_t callers[4];
 
     (void)state;
     job.expected = classify(bert, job.sequences, &three_threads);
-    for (size_t i = 0; i < SW_LENGTH(callers); i++)
-        assert_int_equal(pthread_create(&callers[i], NULL, classify_again, &job), 0);
-    for (size_t i = 0; i < SW_LENGTH(callers); i++) {
-        void *result = NULL;
 
-        pthread_join(callers[i], &result);
-        assert_non_null(result);
-    }
+    repeat callers[] = {job, job, job, job};
+
+    run_on_threads(classify_again, callers, SW_LENGTH(callers), sizeof *callers);
+    for (size_t i = 0; i < SW_LENGTH(callers); i++)
+        assert_true(callers[i].right);
     assert_holds_after_fork(classifies_again, &job);
 }
 

@@ -12,7 +12,7 @@ bool sw_may_create_in(const char *folder);
 
 /* ---- Locks, which fail only if another holds them: a file system may have none ---- */
 
-/* Readers are not kept out. Closing may not be enough to release it. */
+/* Take it once. Readers are not kept out. Closing may not be enough to release it. */
 bool sw_lock(int descriptor);
 void sw_unlock(int descriptor);
 

@@ -1,6 +1,7 @@
 #include "support/system.h"
 
 #include <iconv.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -62,6 +63,33 @@ void encode_text(const char *text, const char *encoding, sw_buffer *bytes)
     assert_int_equal(iconv(converter, &rest, &left, &end, &room), 0);
     iconv_close(converter);
     sw_buffer_add(bytes, encoded, (size_t)(end - encoded));
+}
+
+typedef struct {
+    void (*run)(void *item);
+    void *item;
+    pthread_t thread;
+} runner;
+
+static void *enter_thread(void *context)
+{
+    const runner *own = context;
+
+    own->run(own->item);
+    return NULL;
+}
+
+void run_on_threads(void (*run)(void *item), void *items, size_t count, size_t size)
+{
+    runner runners[16];
+
+    assert_true(count <= SW_LENGTH(runners));
+    for (size_t i = 0; i < count; i++) {
+        runners[i] = (runner){.run = run, .item = (char *)items + i * size};
+        assert_int_equal(pthread_create(&runners[i].thread, NULL, enter_thread, &runners[i]), 0);
+    }
+    for (size_t i = 0; i < count; i++)
+        assert_int_equal(pthread_join(runners[i].thread, NULL), 0);
 }
 
 void assert_holds_after_fork(bool (*holds)(void *context), void *context)

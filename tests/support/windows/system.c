@@ -92,6 +92,34 @@ void encode_text(const char *text, const char *encoding, sw_buffer *bytes)
     }
 }
 
+typedef struct {
+    void (*run)(void *item);
+    void *item;
+    HANDLE thread;
+} runner;
+
+static DWORD WINAPI enter_thread(void *context)
+{
+    const runner *own = context;
+
+    own->run(own->item);
+    return 0;
+}
+
+void run_on_threads(void (*run)(void *item), void *items, size_t count, size_t size)
+{
+    runner runners[16];
+
+    assert_true(count <= SW_LENGTH(runners));
+    for (size_t i = 0; i < count; i++) {
+        runners[i] = (runner){.run = run, .item = (char *)items + i * size};
+        runners[i].thread = CreateThread(NULL, 0, enter_thread, &runners[i], 0, NULL);
+    }
+    for (size_t i = 0; i < count; i++)
+        assert_true(WaitForSingleObject(runners[i].thread, INFINITE) == WAIT_OBJECT_0 &&
+                    CloseHandle(runners[i].thread));
+}
+
 void assert_holds_after_fork(bool (*holds)(void *context), void *context)
 {
     (void)holds, (void)context;
