@@ -6,9 +6,10 @@ PEERS = build/peers/bin
 WHEEL_TOOLS = $(CURDIR)/build/wheel-tools/bin
 SENTIMENT = distilbert/distilbert-base-uncased-finetuned-sst-2-english
 FUZZ = -seed=1 -runs=2000
+MACOS = aarch64 x86_64
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test test-build test-sanitize test-threads fuzz coverage test-peers test-gpu test-arm lint lint-workflows format bench reproduce wheel clean
+.PHONY: all demo test test-build test-sanitize test-threads fuzz coverage test-peers test-gpu test-arm test-windows test-windows-library test-macos lint lint-workflows format bench reproduce wheel clean
 
 all:
 	@scripts/install-packages build
@@ -74,6 +75,34 @@ test-arm:
 	@scripts/install-packages build arm
 	@scripts/cross-compile
 
+# Nothing compiles these files again, so a compiler cache would only cost time.
+CROSS = -G Ninja --log-level=WARNING -DSHAPWISE_PINNED=ON -DSHAPWISE_HUB=OFF \
+    -DSHAPWISE_SOURCES=$(CURDIR)/build/sources -DCMAKE_C_COMPILER_LAUNCHER=
+
+test-windows: test-windows-library test-build
+	scripts/wine --during $(VENV)/pytest -q tests/platforms \
+	    --foreign "scripts/wine build-windows/shapwise.exe"
+
+# The part that needs no native build.
+test-windows-library:
+	@scripts/install-packages build windows
+	@scripts/fetch-sources
+	@cmake -S . -B build-windows $(CROSS) -DCMAKE_TOOLCHAIN_FILE=cmake/toolchains/windows.cmake \
+	    -DSHAPWISE_TESTS=ON -DCMAKE_C_FLAGS_RELEASE=-O1 $(CMAKE_ARGS)
+	@cmake --build build-windows -j $(JOBS) -- --quiet
+	scripts/wine --during ctest --test-dir build-windows -j $(JOBS) -LE slow --output-on-failure
+
+# Compiles and links. Nothing here can run the result.
+test-macos: $(MACOS:%=test-macos-%)
+test-macos-%:
+	@scripts/install-packages build macos
+	@scripts/fetch-sources
+	@scripts/python-env zig
+	@cmake -S . -B build-macos/$* $(CROSS) -DCMAKE_TOOLCHAIN_FILE=$(CURDIR)/cmake/toolchains/macos.cmake \
+	    -DZIG=$$(echo $(CURDIR)/build/zig/lib/*/site-packages/ziglang/zig) -DARCH=$* \
+	    -DCMAKE_C_FLAGS_RELEASE="-O0 -g0" $(CMAKE_ARGS)
+	ZIG_GLOBAL_CACHE_DIR=$(CURDIR)/build-macos/cache cmake --build build-macos/$* -j $(JOBS) -- --quiet
+
 wheel:
 	@scripts/install-packages build
 	@scripts/fetch-sources
@@ -103,8 +132,8 @@ lint: test-build
 	@scripts/install-packages lint
 	@scripts/check-includes
 	@clang-format --dry-run -Werror $(C_FILES)
-	@echo $(filter %.c,$(C_FILES)) | xargs -n 8 -P $(JOBS) clang-tidy --quiet -p build \
-	    --extra-arg=-fno-caret-diagnostics
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | grep -v /windows/ | xargs -n 8 -P $(JOBS) \
+	    clang-tidy --quiet -p build --extra-arg=-fno-caret-diagnostics
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check
 	$(VENV)/mypy
@@ -115,4 +144,4 @@ format: test-build
 	$(VENV)/ruff format
 
 clean:
-	rm -rf build build-sanitize build-threads build-fuzz build-coverage build-wheel dist python/shapwise/_native.abi3.so
+	rm -rf build build-sanitize build-threads build-fuzz build-coverage build-wheel build-windows build-macos dist python/shapwise/_native.abi3.so

@@ -17,6 +17,11 @@ add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC src tests)
 target_compile_definitions(test_support PUBLIC "FIXTURES=\"${PROJECT_SOURCE_DIR}/tests/fixtures\"")
 target_link_libraries(test_support PUBLIC shapwise_static ${cmocka})
+if(CMAKE_CROSSCOMPILING) # the native run fails every allocation, and an emulator is slow
+    target_compile_definitions(test_support PRIVATE ALLOCATION_STRIDE=13)
+else()
+    target_compile_definitions(test_support PRIVATE ALLOCATION_STRIDE=1)
+endif()
 if(WIN32) # cmocka has its formats checked in the dialect of the old C library, which lacks %zu
     target_compile_options(test_support PUBLIC -Wno-format -Wno-format-security -Wno-format-y2k)
 endif()
@@ -51,5 +56,6 @@ foreach(file ${tests} ${programs})
 endforeach()
 
 # Long statistical tests, which touch nothing of the system. Emulated runs leave them out.
-set_tests_properties(estimators_crossed estimators_draws estimators_failures estimators_long_games
-                     estimators_recorded_games estimators_sparse PROPERTIES LABELS slow)
+set_tests_properties(estimators_bare_games estimators_crossed estimators_draws estimators_failures
+                     estimators_interactions estimators_long_games estimators_recorded_games
+                     estimators_sparse text_reweighting PROPERTIES LABELS slow)

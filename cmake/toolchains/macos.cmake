@@ -5,6 +5,8 @@ set(CMAKE_SYSTEM_NAME Darwin)
 set(CMAKE_SYSTEM_PROCESSOR ${ARCH})
 set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES ZIG ARCH)
 set(CMAKE_C_COMPILER ${ZIG} cc -target ${ARCH}-macos.11.0)
+# Only what a Mac has: no support code of zig's, and none of the checks that it adds by default.
+set(CMAKE_C_FLAGS_INIT "-rtlib=none -fno-sanitize=undefined -Wno-unused-command-line-argument")
 set(CMAKE_C_ARCHIVE_CREATE "${ZIG} ar qcs <TARGET> <OBJECTS>")
 set(CMAKE_C_ARCHIVE_FINISH "")
 set(CMAKE_INSTALL_NAME_TOOL false) # CMake asks for it, but only installing would run it

@@ -86,8 +86,10 @@ def assert_close(ours, theirs, tolerance):
     elif isinstance(ours, list):
         for one, other in zip(ours, theirs, strict=True):
             assert_close(one, other, tolerance)
+    elif isinstance(ours, int | float):
+        assert abs(theirs - ours) <= tolerance
     else:
-        assert theirs == pytest.approx(ours, abs=tolerance, rel=0)
+        assert theirs == ours
 
 
 @pytest.fixture(scope="session")

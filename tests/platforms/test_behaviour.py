@@ -25,7 +25,8 @@ def wait_until(condition, run):
 def test_arguments_and_paths_keep_their_letters(foreign, checkpoints, folder):
     text = 'café "très" Жук * ? 日本 😀 \\"a\\'
     model, output = shutil.copytree(checkpoints / "bert", folder / NAME), folder / "ré.jsonl"
-    foreign("predict", "--model", model, "--text", text, "--output", output)
+    words = ["--text", text, "--estimator=permutation", "--budget=100", "--output", output]
+    foreign("explain", "--model", model, *words)
     assert json.loads(output.read_bytes())["text"] == text
     said = foreign.run("info", "--model", folder / "ñ.json").stderr
     assert said.startswith(f"shapwise: cannot read {folder}/ñ.json: No such file".encode())
@@ -44,7 +45,7 @@ def test_a_relative_path_starts_at_the_working_folder(foreign, examples, folder)
 def test_streams_carry_bytes_as_they_are(native, foreign, checkpoints):
     for words in (["--help"], ["--manual"]):
         assert foreign(*words) == native(*words)
-    words = ["predict", "--model", checkpoints / "bert", "--input=-", "--input-format=csv"]
+    words = ["explain", "--model", checkpoints / "bert", "--input=-", "--input-format=csv"]
     rows = 'text\r\n"one\r\ntwo"\r\nnot \x1a the end\r\nlast é\r\n'.encode()
     out = foreign(*words, stdin=rows)
     texts = [line["text"] for line in native.lines(*words, stdin=rows)]

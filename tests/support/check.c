@@ -148,7 +148,7 @@ const char *scratch_text(const char *name, const char *text)
 
 void assert_survives_allocation_failures(shapwise_status (*attempt)(void *context), void *context)
 {
-    for (int64_t allowed = 0;; allowed++) {
+    for (int64_t allowed = 0;; allowed += ALLOCATION_STRIDE) {
         sw_fail_allocation_after(allowed);
 
         const shapwise_status status = attempt(context);

@@ -53,7 +53,8 @@ void copy_all(const char *from, const char *to);
 const char *const *names_in(const char *folder);
 
 /* Runs `attempt` with its first allocation failing, then its second, and so on. Each run must
- * end in SHAPWISE_NO_MEMORY or succeed; the sanitizers find leaks. */
+ * end in SHAPWISE_NO_MEMORY or succeed; the sanitizers find leaks. An emulated run takes only some.
+ */
 void assert_survives_allocation_failures(shapwise_status (*attempt)(void *context), void *context);
 
 #endif
