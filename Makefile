@@ -94,14 +94,16 @@ test-windows-library:
 
 # Compiles and links. Nothing here can run the result.
 test-macos: $(MACOS:%=test-macos-%)
+test-macos-%: export ZIG_GLOBAL_CACHE_DIR = $(CURDIR)/build-macos/cache
 test-macos-%:
 	@scripts/install-packages build macos
 	@scripts/fetch-sources
 	@scripts/python-env zig
-	@cmake -S . -B build-macos/$* $(CROSS) -DCMAKE_TOOLCHAIN_FILE=$(CURDIR)/cmake/toolchains/macos.cmake \
-	    -DZIG=$$(echo $(CURDIR)/build/zig/lib/*/site-packages/ziglang/zig) -DARCH=$* \
-	    -DCMAKE_C_FLAGS_RELEASE="-O0 -g0" $(CMAKE_ARGS)
-	ZIG_GLOBAL_CACHE_DIR=$(CURDIR)/build-macos/cache cmake --build build-macos/$* -j $(JOBS) -- --quiet
+	@cmake -S . -B build-macos/$* $(CROSS) -DARCH=$* -DCMAKE_C_FLAGS_RELEASE="-O0 -g0" \
+	    -DCMAKE_TOOLCHAIN_FILE=$(CURDIR)/cmake/toolchains/macos.cmake $(CMAKE_ARGS) \
+	    -DZIG=$$(build/zig/bin/python -c 'import ziglang; print(*ziglang.__path__)')/zig
+	@cmake --build build-macos/$* -j $(JOBS) -- --quiet
+	@echo "The library and the command link for macOS on $*."
 
 wheel:
 	@scripts/install-packages build
