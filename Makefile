@@ -65,7 +65,7 @@ fuzz:
 test-peers: test-build
 	@scripts/install-packages peers
 	@scripts/python-env peers
-	$(PEERS)/pytest -q tests/peers
+	$(PEERS)/pytest -q --durations=10 tests/peers
 
 test-gpu: test-build
 	@scripts/python-env peers

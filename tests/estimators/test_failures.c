@@ -1,8 +1,11 @@
 /* Wherever a job fails, the estimate fails with that first failure. */
+#include <string.h>
+
 #include "estimators/games.h"
 #include "support/check.h"
 
-enum { PLAYERS = 12, BUDGET = 100 };
+/* The sparse estimator's work is cubic in its budget, and is done again for each failure. */
+enum { PLAYERS = 12, BUDGET = 100, SPARSE_BUDGET = 50 };
 
 static int cancel_once(void *context, const char *stage, double fraction)
 {
@@ -28,7 +31,8 @@ static shapwise_status estimate(const sw_game *game, const sw_request *request, 
 
 static void fail_everywhere(const sw_game *game, const char *estimator, bool pairs)
 {
-    sw_request request = test_request(estimator, BUDGET, 1);
+    sw_request request =
+        test_request(estimator, strcmp(estimator, "sparse") == 0 ? SPARSE_BUDGET : BUDGET, 1);
     int64_t reports_left = -1;
 
     for (int64_t count = 0;; count++) {
