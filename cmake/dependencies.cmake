@@ -31,7 +31,7 @@ function(shapwise_require result name header pin)
     set(${result} ${library} PARENT_SCOPE)
 endfunction()
 
-shapwise_require(json_c json-c json-c/json.h json_c)
+shapwise_require(json_c json-c json-c/json_types.h json_c) # new in 0.14, which we need
 shapwise_require(utf8proc utf8proc utf8proc.h utf8proc)
 shapwise_require(pcre2 pcre2-8 pcre2.h pcre2)
 list(APPEND SHAPWISE_DEPENDENCIES ${json_c} ${utf8proc} ${pcre2})

@@ -5,8 +5,11 @@
 # Their own CMake files are not used: CMake 4 refuses them, and their probes of the system take
 # longer than the compiling does.
 
-set(SHAPWISE_SOURCES "$ENV{SHAPWISE_SOURCES}" CACHE PATH
+set(SHAPWISE_SOURCES "" CACHE PATH
     "A folder that holds the pinned releases' archives, so that none is downloaded")
+if(NOT SHAPWISE_SOURCES) # at each run, since the variable is often set only after a failure
+    file(TO_CMAKE_PATH "$ENV{SHAPWISE_SOURCES}" SHAPWISE_SOURCES)
+endif()
 
 # Sets `archive` to a file with that hash.
 function(pinned_archive name url hash)

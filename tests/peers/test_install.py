@@ -121,8 +121,7 @@ def test_pip_installs_from_git_with_a_compiler_alone(wheel, tmp_path, monkeypatc
     assert libraries_needed(install(f"git+file://{ROOT}", TOOLS / "python", tmp_path)) <= GLIBC
 
 
-@pytest.mark.parametrize("from_folder", [False, True])
-def test_an_archive_with_another_hash_is_refused(tmp_path, from_folder):
+def test_an_archive_with_another_hash_is_refused(tmp_path):
     archive = tmp_path / "library.tar.gz"
     archive.write_bytes(b"something else")
     (tmp_path / "CMakeLists.txt").write_text(
@@ -130,8 +129,10 @@ def test_an_archive_with_another_hash_is_refused(tmp_path, from_folder):
         f"include({ROOT}/cmake/pinned.cmake)\n"
         f"pinned_source(library {archive.as_uri()} {'0' * 64})\n"
     )
-    with pytest.raises(AssertionError, match=r"(?s)cannot get.*(that|another)\s+hash"):
-        run("cmake", ".", cwd=tmp_path, SHAPWISE_SOURCES=str(tmp_path) if from_folder else "")
+    with pytest.raises(AssertionError, match=r"downloaded\s+has\s+another\s+hash"):
+        run("cmake", ".", cwd=tmp_path, SHAPWISE_SOURCES="")
+    with pytest.raises(AssertionError, match=r"no\s+archive\s+with\s+that\s+hash"):
+        run("cmake", ".", cwd=tmp_path, SHAPWISE_SOURCES=str(tmp_path))
 
 
 serve, predict, expected = test_hub.serve, test_hub.predict, test_hub.expected
