@@ -34,6 +34,7 @@ if(SHAPWISE_PORTABLE)
 endif()
 if(SHAPWISE_SANITIZE)
     add_compile_options(-fsanitize=${SHAPWISE_SANITIZE} -fno-sanitize-recover=all -g1 -O1)
+    add_compile_options(-funsigned-char) # as on Arm, so that every test has met both kinds
     add_link_options(-fsanitize=${SHAPWISE_SANITIZE})
     if(SHAPWISE_SANITIZE MATCHES address AND CMAKE_C_COMPILER_ID MATCHES Clang)
         add_compile_definitions(__SANITIZE_ADDRESS__) # as GCC does

@@ -71,9 +71,23 @@ test-gpu: test-build
 	@scripts/python-env peers
 	$(PEERS)/pytest -q tests/gpu
 
-test-arm:
-	@scripts/install-packages build arm
-	@scripts/cross-compile
+# LEAVE_OUT= runs every C test. qemu would need hours for the demo's text.
+LEAVE_OUT = -LE 'slow|heavy'
+
+test-arm: test-build
+	@scripts/install-packages arm
+	@scripts/fetch-sources
+	@scripts/fetch-arm-root
+	@cmake -S . -B build-arm --log-level=WARNING --toolchain cmake/toolchains/arm.cmake \
+	    -DSHAPWISE_TESTS=ON -DSHAPWISE_PINNED=ON -DSHAPWISE_SOURCES=$(CURDIR)/build/sources \
+	    -DSHAPWISE_HUB=OFF -DCMAKE_C_FLAGS_RELEASE=-O1 -DSHAPWISE_KERNEL_FLAGS=-O3 $(CMAKE_ARGS)
+	@cmake --build build-arm -j $(JOBS)
+	scripts/check-arm-loops build-arm/shapwise
+	ctest --test-dir build-arm -j $(JOBS) --output-on-failure $(LEAVE_OUT)
+	$(VENV)/pytest -q tests/platforms/test_agreement.py \
+	    --foreign "scripts/qemu build-arm/shapwise"
+	scripts/qemu build-arm/shapwise info | grep dotprod
+	QEMU_CPU=cortex-a72 scripts/qemu build-arm/shapwise info | grep scalar
 
 # Nothing compiles these files again, so a compiler cache would only cost time.
 CROSS = -G Ninja --log-level=WARNING -DSHAPWISE_PINNED=ON -DSHAPWISE_HUB=OFF \

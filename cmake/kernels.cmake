@@ -1,5 +1,6 @@
 # A kernel file's name ends in its instruction set, and only that file gets the flags for it.
-# Other processors, and SHAPWISE_PORTABLE, build the portable kernels alone.
+# Other processors, and SHAPWISE_PORTABLE, build the portable kernels alone. SHAPWISE_KERNEL_FLAGS
+# lets a quick build of the rest have its kernels as they are released.
 
 function(shapwise_select_kernels list_name)
     set(files ${${list_name}})
@@ -22,7 +23,8 @@ function(shapwise_select_kernels list_name)
     foreach(file ${files})
         if(NOT file MATCHES "/(scalar|dotprod|avx2|avx512)\\.c$")
         elseif(CMAKE_MATCH_1 IN_LIST built)
-            set_property(SOURCE ${file} APPEND PROPERTY COMPILE_OPTIONS ${${CMAKE_MATCH_1}})
+            set_property(SOURCE ${file} APPEND PROPERTY COMPILE_OPTIONS ${${CMAKE_MATCH_1}}
+                         ${SHAPWISE_KERNEL_FLAGS})
         else()
             list(REMOVE_ITEM files ${file})
         endif()

@@ -94,6 +94,9 @@ void run_on_threads(void (*run)(void *item), void *items, size_t count, size_t s
 
 void assert_holds_after_fork(bool (*holds)(void *context), void *context)
 {
+    if (getenv("QEMU_CPU")) /* qemu itself aborts when a forked child starts threads */
+        return;
+
     const pid_t child = fork();
     int status = -1;
 
