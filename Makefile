@@ -71,27 +71,25 @@ test-gpu: test-build
 	@scripts/python-env peers
 	$(PEERS)/pytest -q tests/gpu
 
-# LEAVE_OUT= runs every C test. qemu would need hours for the demo's text.
+# Nothing compiles these files again, so a compiler cache would only cost time.
+CROSS = -G Ninja --log-level=WARNING -DSHAPWISE_PINNED=ON -DSHAPWISE_HUB=OFF \
+    -DSHAPWISE_SOURCES=$(CURDIR)/build/sources -DCMAKE_C_COMPILER_LAUNCHER=
+
+# LEAVE_OUT= runs every C test. The demo's text would take qemu too long.
 LEAVE_OUT = -LE 'slow|heavy'
 
 test-arm: test-build
 	@scripts/install-packages arm
 	@scripts/fetch-sources
 	@scripts/fetch-arm-root
-	@cmake -S . -B build-arm --log-level=WARNING --toolchain cmake/toolchains/arm.cmake \
-	    -DSHAPWISE_TESTS=ON -DSHAPWISE_PINNED=ON -DSHAPWISE_SOURCES=$(CURDIR)/build/sources \
-	    -DSHAPWISE_HUB=OFF -DCMAKE_C_FLAGS_RELEASE=-O1 -DSHAPWISE_KERNEL_FLAGS=-O3 $(CMAKE_ARGS)
-	@cmake --build build-arm -j $(JOBS)
+	@cmake -S . -B build-arm $(CROSS) -DCMAKE_TOOLCHAIN_FILE=cmake/toolchains/arm.cmake \
+	    -DSHAPWISE_TESTS=ON -DCMAKE_C_FLAGS_RELEASE=-O1 -DSHAPWISE_KERNEL_FLAGS=-O3 $(CMAKE_ARGS)
+	@cmake --build build-arm -j $(JOBS) -- --quiet
 	scripts/check-arm-loops build-arm/shapwise
-	ctest --test-dir build-arm -j $(JOBS) --output-on-failure $(LEAVE_OUT)
-	$(VENV)/pytest -q tests/platforms/test_agreement.py \
-	    --foreign "scripts/qemu build-arm/shapwise"
 	scripts/qemu build-arm/shapwise info | grep dotprod
 	QEMU_CPU=cortex-a72 scripts/qemu build-arm/shapwise info | grep scalar
-
-# Nothing compiles these files again, so a compiler cache would only cost time.
-CROSS = -G Ninja --log-level=WARNING -DSHAPWISE_PINNED=ON -DSHAPWISE_HUB=OFF \
-    -DSHAPWISE_SOURCES=$(CURDIR)/build/sources -DCMAKE_C_COMPILER_LAUNCHER=
+	ctest --test-dir build-arm -j $(JOBS) --output-on-failure $(LEAVE_OUT)
+	$(VENV)/pytest -q tests/platforms/test_agreement.py --foreign "scripts/qemu build-arm/shapwise"
 
 test-windows: test-windows-library test-build
 	scripts/wine --during $(VENV)/pytest -q tests/platforms \
@@ -160,4 +158,4 @@ format: test-build
 	$(VENV)/ruff format
 
 clean:
-	rm -rf build build-sanitize build-threads build-fuzz build-coverage build-wheel build-windows build-macos dist python/shapwise/_native.abi3.so
+	rm -rf build build-sanitize build-threads build-fuzz build-coverage build-wheel build-arm build-windows build-macos dist python/shapwise/_native.abi3.so

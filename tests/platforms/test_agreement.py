@@ -17,7 +17,7 @@ TRAINED = 1e-5
 @pytest.fixture
 def rows(examples, tmp_path):
     lines = (examples / "loans.csv").read_text().splitlines(keepends=True)
-    (tmp_path / "rows.csv").write_text("".join(lines[:41]))
+    (tmp_path / "rows.csv").write_text("".join(lines[:61]))
     return tmp_path / "rows.csv"
 
 
@@ -56,7 +56,7 @@ def test_a_saved_tree_model_opens(agreed, path, tmp_path):
 
 def test_a_trained_explainer_opens(agreed, writer, examples, rows, tmp_path):
     model, path = examples / "loans-forest.safetensors", tmp_path / "explainer.safetensors"
-    words = ["--input", examples / "loans.csv", "--output", path, "--epochs=1"]
+    words = ["--input", rows, "--output", path, "--preset=paper", "--epochs=1"]  # the least work
     writer("train", "--model", model, *words)
     agreed("explain", "--explainer", path, "--model", model, "--input", rows, tolerance=TRAINED)
 
