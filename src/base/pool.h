@@ -47,6 +47,27 @@ shapwise_status sw_pool_run(const sw_work *work, size_t n_tasks, sw_task_fn task
 shapwise_status sw_pool_run_light(const sw_work *work, size_t n_tasks, sw_task_fn task,
                                   void *context, shapwise_error *error);
 
+/* For tasks of milliseconds. The caller's thread is one of the lanes, which spares it a sleep and a
+ * waking, and reports between its tasks. */
+shapwise_status sw_pool_run_short(const sw_work *work, size_t n_tasks, sw_task_fn task,
+                                  void *context, shapwise_error *error);
+
+enum { SW_MOST_ORDERED_TASKS = 64 };
+
+/* The same for a few tasks, whose results are used in order: between its own, the caller's thread
+ * calls `take` for each in turn, up to the first failure of either. */
+shapwise_status sw_pool_run_ordered(const sw_work *work, size_t n_tasks, sw_task_fn task,
+                                    sw_task_fn take, void *context, shapwise_error *error);
+
+typedef struct sw_errand sw_errand;
+
+/* Starts one task beside the caller, or gives NULL if it cannot. Until the task ends, it counts as
+ * one of the threads of the caller's other jobs. Finish it before any fork. */
+sw_errand *sw_errand_start(sw_task_fn task, void *context);
+
+/* Waits for the task, and frees the errand. The task keeps its outcome in its context. */
+void sw_errand_finish(sw_errand *errand);
+
 /* Whether the job that this pool thread serves has failed or been cancelled. */
 bool sw_pool_job_stopped(void);
 

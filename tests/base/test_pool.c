@@ -103,6 +103,118 @@ static void cancelling_reaches_running_tasks(void **state)
                  SHAPWISE_CANCELLED, "cancelled");
 }
 
+typedef struct {
+    atomic_int runs[TASKS];
+    size_t n_taken, failing_task, failing_take;
+} queue;
+
+static shapwise_status run_queued(void *context, size_t task, size_t lane, shapwise_error *error)
+{
+    queue *own = context;
+
+    (void)lane;
+    own->runs[task]++;
+    return task < own->failing_task ? SHAPWISE_OK
+                                    : sw_fail(error, SHAPWISE_INVALID, "ran %zu.", task);
+}
+
+static shapwise_status take_queued(void *context, size_t task, size_t lane, shapwise_error *error)
+{
+    queue *own = context;
+
+    (void)lane;
+    assert_true(on_callers_thread);
+    assert_int_equal(own->runs[task], 1);
+    assert_int_equal(own->n_taken++, task);
+    return task < own->failing_take ? SHAPWISE_OK : sw_fail(error, SHAPWISE_IO, "took %zu.", task);
+}
+
+static void ordered_tasks_are_taken_up_to_the_first_failure(void **state)
+{
+    enum { COUNT = SW_MOST_ORDERED_TASKS };
+
+    (void)state;
+    for (size_t round = 0; round < 90; round++) {
+        const sw_work work = {.threads = 1 + round % THREADS};
+        queue good = {.failing_task = COUNT, .failing_take = COUNT};
+        queue runs = {.failing_task = 9, .failing_take = 11},
+              takes = {.failing_task = 9, .failing_take = 7};
+
+        assert_ok(sw_pool_run_ordered(&work, COUNT, run_queued, take_queued, &good, &test_error));
+        assert_fails(sw_pool_run_ordered(&work, COUNT, run_queued, take_queued, &runs, &test_error),
+                     SHAPWISE_INVALID, "ran 9.");
+        assert_fails(
+            sw_pool_run_ordered(&work, COUNT, run_queued, take_queued, &takes, &test_error),
+            SHAPWISE_IO, "took 7.");
+        assert_int_equal(good.n_taken, COUNT);
+        assert_int_equal(runs.n_taken, 9);
+        assert_int_equal(takes.n_taken, 8);
+    }
+}
+
+static int cancel_at_once(void *unused, const char *stage, double fraction)
+{
+    (void)unused, (void)stage, (void)fraction;
+    return 1;
+}
+
+static shapwise_status doze(void *count, size_t task, size_t lane, shapwise_error *error)
+{
+    (void)task, (void)lane, (void)error;
+    ++*(atomic_int *)count;
+    sw_sleep(1);
+    return SHAPWISE_OK;
+}
+
+static void short_tasks_each_run_once_unless_cancelled(void **state)
+{
+    queue all = {.failing_task = TASKS};
+    atomic_int count = 0;
+
+    (void)state;
+    assert_ok(sw_pool_run_short(&(sw_work){.threads = THREADS}, TASKS, run_queued, &all, NULL));
+    for (size_t i = 0; i < TASKS; i++)
+        assert_int_equal(all.runs[i], 1);
+    assert_fails(sw_pool_run_short(&(sw_work){THREADS, .progress = cancel_at_once}, 100000, doze,
+                                   &count, &test_error),
+                 SHAPWISE_CANCELLED, "cancelled");
+    assert_true(count < 100000);
+}
+
+static shapwise_status wait_for_release(void *released, size_t task, size_t lane,
+                                        shapwise_error *error)
+{
+    (void)task, (void)lane, (void)error;
+    while (!*(atomic_bool *)released)
+        sw_sleep(1);
+    return SHAPWISE_OK;
+}
+
+static shapwise_status stay_with_caller(void *unused, size_t task, size_t lane,
+                                        shapwise_error *error)
+{
+    (void)unused, (void)task, (void)lane;
+    sw_sleep(1);
+    return on_callers_thread ? SHAPWISE_OK : sw_fail(error, SHAPWISE_INVALID, "a third thread");
+}
+
+static void an_errand_counts_as_one_of_its_callers_threads(void **state)
+{
+    atomic_bool released = false;
+
+    (void)state;
+    assert_true(each_task_runs_once(NULL)); /* so there are threads to spare */
+
+    sw_errand *errand = sw_errand_start(wait_for_release, &released);
+    const shapwise_status status =
+        sw_pool_run_short(&(sw_work){.threads = 2}, 20, stay_with_caller, NULL, &test_error);
+
+    released = true;
+    assert_non_null(errand);
+    sw_errand_finish(errand);
+    assert_ok(status);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -110,6 +222,9 @@ int main(void)
         cmocka_unit_test(the_pool_restarts_after_fork),
         cmocka_unit_test(the_lowest_failure_is_returned),
         cmocka_unit_test(cancelling_reaches_running_tasks),
+        cmocka_unit_test(ordered_tasks_are_taken_up_to_the_first_failure),
+        cmocka_unit_test(short_tasks_each_run_once_unless_cancelled),
+        cmocka_unit_test(an_errand_counts_as_one_of_its_callers_threads),
     };
 
     on_callers_thread = true;
