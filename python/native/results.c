@@ -122,10 +122,11 @@ enum { N_MEMOS = 509 };
 typedef struct {
     PyObject *columns[N_MEMBERS]; /* bytearrays, or NULL */
     memo latest[N_MEMBERS];
-    size_t n_features;   /* of all records */
-    PyObject *block;     /* a bytearray */
-    PyObject *texts;     /* a dict, from bytes to their place */
-    memo memos[N_MEMOS]; /* what records share is stored once */
+    memo waiting[N_MEMBERS]; /* arrays that lie end to end go to their column in one piece */
+    size_t n_features;       /* of all records */
+    PyObject *block;         /* a bytearray */
+    PyObject *texts;         /* a dict, from bytes to their place */
+    memo memos[N_MEMOS];     /* what records share is stored once */
 } packer;
 
 static uint64_t *words_of(PyObject *block)
@@ -204,61 +205,109 @@ static uint64_t store(packer *p, const void *pointer, item_type type, size_t cou
     return seen->place;
 }
 
-static bool store_members(packer *p, const shapwise_record *record, uint64_t words[N_MEMBERS])
+static bool flush_column(packer *p, size_t i)
 {
+    const memo run = p->waiting[i];
+
+    p->waiting[i] = (memo){0};
+    return !run.pointer || append(p->columns[i], run.pointer, run.size);
+}
+
+static uint64_t append_to_column(packer *p, size_t i, const void *numbers, size_t size)
+{
+    memo *run = &p->waiting[i];
+
+    if (!run->pointer || (const char *)run->pointer + run->size != numbers) {
+        if (!flush_column(p, i))
+            return 0;
+        *run = (memo){numbers, 0, (uint64_t)PyByteArray_Size(p->columns[i]) / 8};
+    }
+    run->size += size;
+    return run->place + (run->size - size) / 8;
+}
+
+static bool store_member(packer *p, const shapwise_record *record, size_t i, uint64_t *word)
+{
+    const member *m = &members[i];
+    const void *pointer = is_pointer(m) ? pointer_at(record, m->offset) : NULL;
+
+    *word = 0;
+    if (!is_pointer(m)) {
+        copy_scalar(word, items_of(record, m), m->type);
+    } else if (pointer && p->columns[i]) {
+        const size_t size = length_of(record, m) * sizeof(double);
+
+        if (p->latest[i].pointer != pointer || p->latest[i].size != size)
+            p->latest[i] = (memo){pointer, size, append_to_column(p, i, pointer, size)};
+        *word = p->latest[i].place;
+    } else {
+        *word = store(p, pointer, m->type, length_of(record, m), m->length);
+    }
+    return !pointer || *word;
+}
+
+static const uint64_t all_members = UINT64_MAX >> (64 - N_MEMBERS);
+
+/* Neighbours share most of their members. These are the others, or an array's new length. */
+static uint64_t changed_members(const shapwise_record *before, const shapwise_record *record)
+{
+    uint64_t mask = 0;
+
+    if (before->n_features != record->n_features || before->n_pairs != record->n_pairs ||
+        before->n_notes != record->n_notes)
+        return all_members;
+#pragma GCC unroll 64
     for (size_t i = 0; i < N_MEMBERS; i++) {
         const member *m = &members[i];
-        const void *pointer = is_pointer(m) ? pointer_at(record, m->offset) : NULL;
+        const size_t size = is_pointer(m) ? sizeof(void *) : item_sizes[m->type];
 
-        if (pointer && p->columns[i]) {
-            const size_t size = length_of(record, m) * sizeof(double);
-
-            if (p->latest[i].pointer != pointer || p->latest[i].size != size)
-                p->latest[i] = (memo){pointer, size, append(p->columns[i], pointer, size)};
-            words[i] = p->latest[i].place;
-        } else {
-            words[i] = pointer ? store(p, pointer, m->type, length_of(record, m), m->length) : 0;
-        }
-        if (pointer && !words[i])
-            return false;
-        if (!is_pointer(m))
-            copy_scalar(&words[i], items_of(record, m), m->type);
+        if (memcmp((const char *)before + m->offset, (const char *)record + m->offset, size) != 0)
+            mask |= (uint64_t)1 << i;
     }
-    return true;
+    return mask;
 }
 
 /* Returns a mask of the members that any record has. */
 static uint64_t store_records(packer *p, const shapwise_results *results)
 {
     const size_t count = shapwise_results_count(results);
-    uint64_t typical[N_MEMBERS] = {0}, words[N_MEMBERS], present = 0;
+    uint64_t typical[N_MEMBERS] = {0}, words[N_MEMBERS], changes[1 + N_MEMBERS] = {0}, present = 0;
     size_t good = 0;
 
     while (good + 1 < count && shapwise_results_get(results, good)->error)
         good++;
-    if (count && !store_members(p, shapwise_results_get(results, good), typical))
-        return 0;
+    for (size_t i = 0; count && i < N_MEMBERS; i++)
+        if (!store_member(p, shapwise_results_get(results, good), i, &typical[i]))
+            return 0;
     memcpy(words_of(p->block), typical, sizeof typical);
-    for (size_t r = 0; r < count && store_members(p, shapwise_results_get(results, r), words);
-         r++) {
-        uint64_t changes[1 + N_MEMBERS] = {0};
+    for (size_t r = 0; r < count; r++) {
+        const shapwise_record *record = shapwise_results_get(results, r);
+        uint64_t left =
+            r ? changed_members(shapwise_results_get(results, r - 1), record) : all_members;
         size_t used = 1;
 
-        p->n_features += shapwise_results_get(results, r)->n_features;
-        for (size_t i = 0; i < N_MEMBERS; i++) {
-            present |= (uint64_t)(words[i] != 0) << i;
-            if (words[i] != typical[i]) {
-                changes[0] |= (uint64_t)1 << i;
-                changes[used++] = words[i];
-            }
+        for (; left; left &= left - 1) {
+            const size_t i = (size_t)__builtin_ctzll(left);
+            const uint64_t bit = (uint64_t)1 << i;
+
+            if (!store_member(p, record, i, &words[i]))
+                return 0;
+            present |= words[i] ? bit : 0;
+            changes[0] = words[i] != typical[i] ? changes[0] | bit : changes[0] & ~bit;
         }
+        for (left = changes[0]; left; left &= left - 1)
+            changes[used++] = words[__builtin_ctzll(left)];
+        p->n_features += record->n_features;
 
         const uint64_t place = append(p->block, changes, used * sizeof *changes);
 
         if (!place)
-            break;
+            return 0;
         words_of(p->block)[N_MEMBERS + r] = place;
     }
+    for (size_t i = 0; i < N_MEMBERS; i++)
+        if (!flush_column(p, i))
+            return 0;
     return present;
 }
 

@@ -29,19 +29,37 @@ void shapwise_results_free(shapwise_results *results)
     sw_free(results);
 }
 
-static bool append(shapwise_results *results, const shapwise_record *records, size_t count)
+bool sw_results_reserve(shapwise_results *results, size_t count)
 {
     shapwise_record *grown =
         sw_grow(results->records, &results->capacity, results->count + count, sizeof *grown);
 
     results->arena.failed |= !grown;
-    if (!grown)
-        return false;
-    if (count)
-        memcpy(grown + results->count, records, count * sizeof *grown);
-    results->records = grown;
+    results->records = grown ? grown : results->records;
+    return grown != NULL;
+}
+
+shapwise_results sw_results_lend(const shapwise_results *results, size_t first)
+{
+    return (shapwise_results){.capacity = results->capacity - results->count - first,
+                              .records = results->records + results->count + first};
+}
+
+void sw_results_take_back(shapwise_results *results, shapwise_results *part)
+{
+    if (part->records != results->records + results->count)
+        memmove(results->records + results->count, part->records,
+                part->count * sizeof *part->records);
+    results->count += part->count;
+    sw_arena_adopt(&results->arena, &part->arena);
+}
+
+static void append(shapwise_results *results, const shapwise_record *records, size_t count)
+{
+    if (!sw_results_reserve(results, count) || count == 0)
+        return;
+    memcpy(results->records + results->count, records, count * sizeof *records);
     results->count += count;
-    return true;
 }
 
 shapwise_status shapwise_results_borrow(const shapwise_record *records, size_t count,
@@ -60,16 +78,22 @@ shapwise_status shapwise_results_borrow(const shapwise_record *records, size_t c
 shapwise_record *sw_results_add(shapwise_results *results, shapwise_record_kind kind,
                                 const sw_row *row)
 {
-    shapwise_record record = {
-        .kind = kind, .truncated_at = -1, .pair_truncated_at = -1, .prediction = NAN, .base = NAN};
+    static const shapwise_record blank = {
+        .truncated_at = -1, .pair_truncated_at = -1, .prediction = NAN, .base = NAN};
 
+    if (!sw_results_reserve(results, 1))
+        return NULL;
+
+    shapwise_record *record = memcpy(&results->records[results->count++], &blank, sizeof blank);
+
+    record->kind = kind;
     if (row) {
-        record.index = row->index;
-        record.keep = sw_value_copy(row->keep, &results->arena);
-        record.text = sw_arena_strdup(&results->arena, row->text);
-        record.text_pair = sw_arena_strdup(&results->arena, row->text_pair);
+        record->index = row->index;
+        record->keep = row->keep ? sw_value_copy(row->keep, &results->arena) : NULL;
+        record->text = sw_arena_strdup(&results->arena, row->text);
+        record->text_pair = sw_arena_strdup(&results->arena, row->text_pair);
     }
-    return append(results, &record, 1) ? &results->records[results->count - 1] : NULL;
+    return record;
 }
 
 void sw_results_add_error(shapwise_results *results, const sw_row *row, const char *message)

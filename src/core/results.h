@@ -26,6 +26,14 @@ static inline const shapwise_value *sw_feature_details(const shapwise_record *re
 /* NULL if memory ran out. Free with shapwise_results_free. */
 shapwise_results *sw_results_create(void);
 
+/* Makes room for `count` more records at once. Check `results->arena.failed` afterwards. */
+bool sw_results_reserve(shapwise_results *results, size_t count);
+
+/* Empty results that fill the reserved room from its record `first` on, so that threads can add
+ * records side by side. None may reach the next one's room. Take all back, in their order. */
+shapwise_results sw_results_lend(const shapwise_results *results, size_t first);
+void sw_results_take_back(shapwise_results *results, shapwise_results *part);
+
 /* Appends a record that carries the index, kept columns and texts of `row`, which may be NULL.
  * The pointer holds until the next addition. On failure it is NULL, and the arena has failed. */
 shapwise_record *sw_results_add(shapwise_results *results, shapwise_record_kind kind,

@@ -7,7 +7,8 @@
 #include "base/json_read.h"
 #include "base/utf8.h"
 
-sw_row *sw_rows_add(shapwise_rows *rows, size_t count)
+/* Leaves their cells unset. */
+static sw_row *extend(shapwise_rows *rows, size_t count)
 {
     const size_t first = rows->count, total = first + count;
     sw_row *items = sw_grow(rows->items, &rows->capacity, total, sizeof *items);
@@ -22,13 +23,21 @@ sw_row *sw_rows_add(shapwise_rows *rows, size_t count)
         if (!cells)
             return NULL;
         rows->cells = cells;
-        for (size_t i = first * rows->n_columns; i < total * rows->n_columns; i++)
-            cells[i] = NAN;
     }
     for (size_t i = first; i < total; i++)
         items[i] = (sw_row){.index = i ? items[i - 1].index + 1 : 0, .weight = 1};
     rows->count = total;
     return items + first;
+}
+
+sw_row *sw_rows_add(shapwise_rows *rows, size_t count)
+{
+    const size_t first = rows->count * rows->n_columns;
+    sw_row *added = extend(rows, count);
+
+    for (size_t i = first; added && i < rows->count * rows->n_columns; i++)
+        rows->cells[i] = NAN;
+    return added;
 }
 
 static const char *copy_text(sw_arena *arena, sw_row *row, const char *text, size_t size)
@@ -140,7 +149,7 @@ shapwise_status shapwise_rows_add_cells(shapwise_rows *rows, const double *cells
                        "this batch has %zu columns, not %zu; start another for these rows",
                        rows->n_columns, n_columns);
     rows->n_columns = n_columns;
-    if (!sw_rows_add(rows, n_rows))
+    if (!extend(rows, n_rows))
         return sw_no_memory(error);
     if (n_rows)
         memcpy(rows->cells + (rows->count - n_rows) * n_columns, cells,

@@ -10,6 +10,13 @@ static const double *copy_data(const sw_table_players *players, const shapwise_r
                                sw_arena *arena)
 {
     const size_t n_players = players->groups.n_players;
+    bool as_given = n_players == rows->n_columns && rows->count > 0;
+
+    for (size_t player = 0; player < n_players; player++)
+        as_given &= players->columns[player] == player;
+    if (as_given)
+        return sw_arena_copy(arena, rows->cells, rows->count, n_players * sizeof *rows->cells);
+
     double *data = sw_arena_alloc(arena, rows->count, n_players * sizeof *data);
 
     for (size_t row = 0; data && row < rows->count; row++) {
