@@ -46,6 +46,23 @@ def race_xgboost(bench: Bench, x: pd.DataFrame) -> None:
     bench.speedup(work, own, f"its pred_contribs (timed on {rows:,} rows)", peer, 25)
 
 
+def race_xgboost_file(bench: Bench, x: pd.DataFrame) -> None:
+    """Our time includes reading the file, and the peer's does not."""
+    path, rows = bench.cache / "census-xgboost.ubj", 3000
+    trained(bench, "xgboost").save_model(path)
+    booster, cells = xgboost.Booster({"nthread": bench.threads}, model_file=path), x.to_numpy()
+
+    def own() -> Any:
+        return shapwise.Explainer(path, threads=bench.threads)(cells).values
+
+    def theirs() -> Any:
+        return booster.predict(xgboost.DMatrix(x[:rows]), pred_contribs=True)
+
+    mine, peer = race_checked(bench, own, "XGBoost", theirs)
+    work = f"The file of that model, {ROWS:,} rows"
+    bench.speedup(work, mine, f"its pred_contribs (timed on {rows:,} rows)", peer, 120)
+
+
 def race_lightgbm(bench: Bench, x: pd.DataFrame) -> None:
     model, rows = trained(bench, "lightgbm"), 500
 
@@ -87,6 +104,7 @@ def race_woodelf(bench: Bench, x: pd.DataFrame, background: Any) -> None:
 def run(bench: Bench) -> None:
     x, _ = census(bench)
     race_xgboost(bench, x)
+    race_xgboost_file(bench, x)
     race_lightgbm(bench, x)
     race_forest(bench, x)
     for background in (None, x):

@@ -359,6 +359,49 @@ static void add_row(batch *b, size_t row)
         add_record(b, row, &answers_of(b, row)[i]);
 }
 
+enum { ROWS_A_PART = 512 };
+
+typedef struct {
+    const batch *whole;
+    shapwise_results *parts;
+} recording;
+
+static shapwise_status record_part(void *context, size_t part, size_t lane, shapwise_error *error)
+{
+    const recording *job = context;
+    const size_t first = part * ROWS_A_PART;
+    const size_t end = sw_min_size(first + ROWS_A_PART, job->whole->call->rows->count);
+    shapwise_results own = job->parts[part]; /* neighbours would share a cache line */
+    batch b = *job->whole;
+
+    (void)lane;
+    b.scratch = (sw_arena){0};
+    b.results = b.records.results = &own;
+    for (size_t row = first; row < end; row++)
+        add_row(&b, row);
+    job->parts[part] = own;
+    return sw_end_task(&b.scratch, error);
+}
+
+static shapwise_status add_rows(batch *b, shapwise_error *error)
+{
+    const size_t n_rows = b->call->rows->count, n_parts = sw_pieces(n_rows, ROWS_A_PART);
+    const size_t n_targets = b->call->targets.count;
+    const sw_work work = sw_work_slice(&b->call->work, 1, 1);
+    recording job = {b, sw_arena_alloc(&b->scratch, n_parts, sizeof *job.parts)};
+
+    if (!job.parts || !sw_results_reserve(b->results, n_rows * n_targets))
+        return sw_no_memory(error);
+    for (size_t part = 0; part < n_parts; part++)
+        job.parts[part] = sw_results_lend(b->results, part * ROWS_A_PART * n_targets);
+
+    const shapwise_status status = sw_pool_run_short(&work, n_parts, record_part, &job, error);
+
+    for (size_t part = 0; part < n_parts; part++)
+        sw_results_take_back(b->results, &job.parts[part]);
+    return status;
+}
+
 static shapwise_status begin(batch *b, shapwise_error *error)
 {
     const sw_table_explainer *table = &b->explainer->table;
@@ -400,8 +443,8 @@ static shapwise_status run(const void *state, const sw_call *call, shapwise_resu
         status = begin(&b, error);
     if (status == SHAPWISE_OK)
         status = explain_scores(&b, error);
-    for (size_t row = 0; status == SHAPWISE_OK && row < call->rows->count; row++)
-        add_row(&b, row);
+    if (status == SHAPWISE_OK)
+        status = add_rows(&b, error);
     if (status == SHAPWISE_OK && b.scratch.failed)
         status = sw_no_memory(error);
     sw_arena_free(&b.scratch);

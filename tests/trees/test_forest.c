@@ -98,7 +98,7 @@ static void a_marker_is_compared_in_the_models_precision(void **state)
     sw_forest_free(forest);
 }
 
-enum { N_TREES = 6, N_SPLITS = 40, N_NODES = 2 * N_SPLITS + 1, N_CODES = 70, N_ROWS = 1100 };
+enum { N_TREES = 6, N_NODES = SW_MOST_SMALL_NODES + 2, N_CODES = 70, N_ROWS = 1100 };
 
 typedef struct {
     sw_draft_node nodes[N_NODES];
@@ -106,13 +106,13 @@ typedef struct {
 } random_tree;
 
 /* Splits random leaves, by numbers in column 0 and by sets or numbers in column 1. */
-static void grow(random_tree *tree, bool sets, sw_random *random)
+static void grow(random_tree *tree, int64_t n_nodes, bool sets, sw_random *random)
 {
     for (size_t i = 0; i < N_NODES; i++) {
         tree->values[i] = random_normal(random);
         tree->nodes[i] = (sw_draft_node){.values = &tree->values[i]};
     }
-    for (int64_t count = 1; count < N_NODES; count += 2) {
+    for (int64_t count = 1; count < n_nodes; count += 2) {
         size_t at = sw_random_below(random, (uint64_t)count);
 
         while (!tree->nodes[at].values)
@@ -122,8 +122,8 @@ static void grow(random_tree *tree, bool sets, sw_random *random)
 
         *node = (sw_draft_node){.left = count + 1, .right = count};
         node->column = (int64_t)sw_random_below(random, 2);
-        node->missing_left = sw_random_below(random, 2);
-        node->threshold = (double)sw_random_below(random, N_CODES);
+        node->missing_left = sw_random_below(random, 4) == 0;
+        node->threshold = (double)sw_random_below(random, 64 * N_CODES) / 64;
         node->codes = sets && node->column == 1 ? tree->members[at] : NULL;
         for (size_t code = 0; node->codes && code < N_CODES; code++)
             if (sw_random_below(random, 2))
@@ -146,7 +146,7 @@ static double walk_draft(const sw_draft_node *nodes, const double *row)
     return *node->values;
 }
 
-static void compare_with_a_plain_walk(bool sets, sw_isa isa)
+static void compare_with_a_plain_walk(const size_t *sizes, bool sets, sw_isa isa)
 {
     static random_tree trees[N_TREES];
     static double cells[N_ROWS][2], raw[N_ROWS][2], members[N_ROWS][N_TREES / 2][2];
@@ -159,11 +159,13 @@ static void compare_with_a_plain_walk(bool sets, sw_isa isa)
     sw_forest *forest = NULL;
 
     for (size_t t = 0; t < N_TREES; t++) {
-        grow(&trees[t], sets, &random);
-        drafts[t] = (sw_draft_tree){trees[t].nodes, N_NODES, 0, 1};
+        grow(&trees[t], (int64_t)sizes[t], sets, &random);
+        drafts[t] = (sw_draft_tree){trees[t].nodes, sizes[t], 0, 1};
     }
     for (size_t i = 0; i < 2 * N_ROWS; i++)
         cells[i / 2][i % 2] = i % 7 ? (double)sw_random_below(&random, N_CODES + 9) - 3 : NAN;
+    for (size_t row = 0; row < N_ROWS; row++)
+        cells[row][0] += (double)sw_random_below(&random, 64) / 64;
     assert_ok(test_forest_build(&spec, drafts, N_TREES, &forest, &test_error));
     forest->isa = isa;
     assert_ok(sw_forest_predictor(forest).score(forest, (double *)cells, N_ROWS, &work,
@@ -186,14 +188,18 @@ static void compare_with_a_plain_walk(bool sets, sw_isa isa)
     sw_forest_free(forest);
 }
 
-/* Trees without sets are swept by a kernel. */
+/* Small trees without sets are swept by a kernel. The second forest has more thresholds than a line
+ * of ranks holds, and a tree that is just too large. */
 static void blocks_and_members_match_a_plain_walk(void **state)
 {
+    enum { MOST = SW_MOST_SMALL_NODES };
+    static const size_t sizes[][N_TREES] = {{81, 3, 3, 81, 3, 3},
+                                            {MOST, MOST, MOST + 2, MOST, 1, MOST}};
+
     (void)state;
-    compare_with_a_plain_walk(true, SW_ISA_SCALAR);
     for (int isa = 0; isa < SW_ISA_COUNT; isa++)
-        if (sw_isa_runs((sw_isa)isa))
-            compare_with_a_plain_walk(false, (sw_isa)isa);
+        for (size_t variant = 0; variant < 4 && sw_isa_runs((sw_isa)isa); variant++)
+            compare_with_a_plain_walk(sizes[variant / 2], variant % 2, (sw_isa)isa);
 }
 
 static void a_very_deep_tree_needs_no_stack(void **state)

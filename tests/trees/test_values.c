@@ -29,6 +29,7 @@ typedef struct {
     size_t threads;
     sw_values_job job; /* without its outputs */
     size_t table_bytes;
+    bool no_squares; /* and then tables sum their trees in runs */
 } problem;
 
 typedef struct {
@@ -56,7 +57,8 @@ static solution solve(const problem *p, sw_arena *arena)
     sw_forest_plan plan;
 
     s.totals = job.totals = sw_arena_alloc(arena, job.n_rows, s.n_terms * sizeof(double));
-    s.squares = job.squares = sw_arena_alloc(arena, job.n_rows, s.n_terms * sizeof(double));
+    s.squares = sw_arena_alloc(arena, job.n_rows, s.n_terms * sizeof(double));
+    job.squares = p->no_squares ? NULL : s.squares;
     assert_ok(sw_forest_plan_make(p->forest, p->groups, p->kernels, arena, &plan, &test_error));
     if (p->background)
         assert_ok(sw_background_values_prepare(
@@ -93,6 +95,7 @@ static void compare_with_each_kernel(problem p, const double *expected, size_t s
         p.kernels = kernels_at(variant / 4);
         p.job.pairs = variant % 4 == 3;
         p.table_bytes = table_sizes[variant % 4];
+        p.no_squares = p.job.n_rows % 2;
         if (!p.kernels)
             continue;
 
@@ -169,6 +172,15 @@ static void dense_tables_match_brute_force(void **state)
     compare_with_brute_force(&shape, 4, 1101, 3);
 }
 
+static void long_runs_of_tables_match_brute_force(void **state)
+{
+    const test_forest_shape shape = {.seed = 4, .n_columns = 5, .n_trees = 37, .depth = 4};
+
+    (void)state;
+    compare_with_brute_force(&shape, 5, 0, 141);
+    compare_with_brute_force(&shape, 5, 3, 141);
+}
+
 static size_t count_tables(const sw_forest *forest, size_t n_players, size_t bytes, sw_arena *arena)
 {
     const sw_groups groups = deal_columns(forest->signature.n_columns, n_players, arena);
@@ -243,7 +255,8 @@ static void rows_ignore_batches_threads_and_memory(void **state)
                            kernels_at(variant / 8),
                            2,
                            {.pairs = pairs, .n_rows = pairs ? 1200 : 9000, .cells = cells},
-                           table_sizes[variant % 4]};
+                           table_sizes[variant % 4],
+                           .no_squares = variant % 4 == 2};
         sw_arena arena = {0};
 
         if (p.kernels)
@@ -359,6 +372,7 @@ int main(void)
         cmocka_unit_test(path_values_match_brute_force),
         cmocka_unit_test(background_values_match_brute_force),
         cmocka_unit_test(dense_tables_match_brute_force),
+        cmocka_unit_test(long_runs_of_tables_match_brute_force),
         cmocka_unit_test(tables_keep_to_their_memory_and_width),
         cmocka_unit_test(rows_ignore_batches_threads_and_memory),
         cmocka_unit_test(few_points_serve_long_paths),

@@ -18,88 +18,196 @@ SW_INLINE void add_scaled(const float *restrict sums, size_t count, double scale
  * in the lanes. These are the rows whose sums fill eight registers, and the bytes of an entry. */
 enum { SUMMED_ROWS = 8 / LINE_VECTORS, ENTRY_BYTES = SW_MOST_LANES * sizeof(float) };
 
-typedef vec_words_u word_line[VECTORS];
+/* A vector of bytes holds a block of rows. */
+typedef int8_t vec_ranks SW_VECTOR __attribute__((aligned(1), may_alias));
+typedef uint8_t vec_bytes SW_VECTOR __attribute__((aligned(1), may_alias));
 
-/* Lists a block's byte offsets in the table, for each split that has a leaf, and returns their end.
- * A level's frame holds the failure patterns on each side of its split, times ENTRY_BYTES. */
-SW_INLINE const uint32_t *find_entries(const sw_table_sum *in, const int32_t *keys, size_t width)
+_Static_assert(sizeof(vec_bytes) == BLOCK, "a byte for each row");
+
+enum { TABLE_BLOCK = SW_TABLE_BLOCKS * BLOCK };
+
+SW_INLINE void narrow(const vec_bits_u *words, int8_t *bytes)
 {
-    word_line(*frames)[2] = (word_line(*)[2])in->frames;
-    word_line *offsets = (word_line *)in->offsets;
-    uint32_t start = 0;
+    int32_t lanes[BLOCK];
+
+    memcpy(lanes, words, sizeof lanes);
+    for (size_t row = 0; row < BLOCK; row++)
+        bytes[row] = (int8_t)lanes[row];
+}
+
+static void rank(const sw_rank_line *given, const int32_t *keys, size_t n_rows, int8_t *ranks)
+{
+    const sw_rank_line in = *given;
+
+    for (size_t first = 0; first < n_rows; first += BLOCK) {
+        vec_bits_u own[VECTORS], counts[VECTORS];
+
+        for (size_t v = 0; v < VECTORS; v++) {
+            own[v] = (vec_bits_u)(((const vec_words_u *)(keys + first))[v] + in.missing_left);
+            counts[v] = (vec_bits_u){0} + INT8_MIN;
+        }
+        for (size_t i = 0; i < in.count; i++)
+            for (size_t v = 0; v < VECTORS; v++)
+                counts[v] -= own[v] > in.thresholds[i];
+        narrow(counts, ranks + first);
+    }
+}
+
+/* Fills right[width] with the masks of the rows from `first` on that go right at split `i`. */
+SW_INLINE void test_rows(const sw_table_sum *in, size_t i, size_t first, size_t width,
+                         vec_bytes *right)
+{
+    const sw_split *split = &in->splits[i];
+    const sw_rank_test test = in->tests[i];
+
+    if (__builtin_expect(split->kind == SW_TEST_NUMBER, 1)) {
+        const vec_ranks *ranks = (const vec_ranks *)(in->ranks + test.line * in->stride + first);
+
+        for (size_t v = 0; v < width; v++)
+            right[v] = (vec_bytes)(ranks[v] > test.rank);
+        return;
+    }
+
+    int8_t masks[TABLE_BLOCK];
+
+    for (size_t row = 0; row < width * BLOCK; row += BLOCK) {
+        vec_bits_u wide[VECTORS];
+
+        test_keys(split, in->sets, in->keys + split->column * in->stride + first + row, VECTORS,
+                  wide);
+        narrow(wide, masks + row);
+    }
+    for (size_t v = 0; v < width; v++)
+        right[v] = ((const vec_bytes *)masks)[v];
+}
+
+/* Adds a split's failure to each side. Side 0 is walked next, and side 1 may have to wait. */
+SW_INLINE void pass_down(const sw_split *split, unsigned shift, const vec_bytes *right,
+                         size_t width, vec_bytes *here, vec_bytes *waiting)
+{
+    const uint8_t failure = (uint8_t)(2U << split->place >> shift);
+    const uint8_t if_left = split->right_side ? 0 : failure;
+
+    for (size_t v = 0; v < width; v++) {
+        const vec_bytes on_side_0 = (right[v] & failure) ^ if_left;
+
+        if (waiting)
+            waiting[v] = here[v] | (on_side_0 ^ failure);
+        here[v] |= on_side_0;
+    }
+}
+
+/* The low byte of the entries' numbers sets them, and the high byte adds to them. */
+SW_INLINE void put_numbers(const vec_bytes *found, size_t width, unsigned shift, uint16_t start,
+                           uint16_t *restrict numbers)
+{
+    uint8_t bytes[TABLE_BLOCK];
 
     for (size_t v = 0; v < width; v++)
-        frames[0][0][v] = (vec_words_u){0};
-    for (const sw_split *at = in->splits; at < in->splits + in->n_splits; at++) {
-        const sw_split split = *at;
-        const vec_words_u *above = frames[split.level - 1][split.side];
-        const uint32_t flip = (uint32_t)split.right_side - 1;
-        const uint32_t failure = (uint32_t)ENTRY_BYTES << (split.place + 1);
-        vec_bits_u right[VECTORS];
-        word_line here, second;
+        ((vec_bytes *)bytes)[v] = found[v];
+    for (size_t row = 0; row < width * BLOCK; row++)
+        numbers[row] = (uint16_t)((shift ? numbers[row] : start) + (bytes[row] << shift));
+}
 
-        test_keys(&split, in->sets, keys + (size_t)split.column * BLOCK, width, right);
-        for (size_t v = 0; v < width; v++) {
-            here[v] = above[v];
-            second[v] = (vec_words_u)right[v] ^ flip;
+/* Lists the numbers of the rows' entries, for each look-up, and returns their end. It finds the
+ * eight bits of each entry's number from `shift` on; `here` has the failures above the split. */
+SW_INLINE const uint16_t *find_entries(const sw_table_sum *in, size_t first, size_t width,
+                                       unsigned shift)
+{
+    vec_bytes *waiting = (vec_bytes *)in->frames;
+    vec_bytes here[SW_TABLE_BLOCKS] = {{0}}, right[SW_TABLE_BLOCKS], found[SW_TABLE_BLOCKS];
+    uint16_t *numbers = in->numbers;
+    uint32_t start = 0;
+
+    for (size_t i = 0; i < in->n_splits;) {
+        const sw_split *split = &in->splits[i];
+        const size_t span = in->spans[i];
+
+        test_rows(in, i++, first, width, right);
+        if (span == 0) {
+            pass_down(split, shift, right, width, here, waiting += SW_TABLE_BLOCKS);
+            continue;
         }
-
-        /* For one vector, needless stores cost less than a branch that is met once. */
-        for (size_t v = 0; (width == 1 || split.n_inner > 0) && v < width; v++)
-            frames[split.level][0][v] = here[v] | (second[v] & failure);
-        for (size_t v = 0; (width == 1 || split.n_inner == 2) && v < width; v++)
-            frames[split.level][1][v] = here[v] | (~second[v] & failure);
-        for (size_t v = 0; (width == 1 || split.n_inner < 2) && v < width; v++)
-            (*offsets)[v] = (here[v] | (second[v] & ENTRY_BYTES)) + start;
-        offsets += split.n_inner < 2;
-        start += sw_split_patterns(&split) * ENTRY_BYTES;
+        for (size_t v = 0; v < width; v++)
+            found[v] = here[v] | (right[v] & (uint8_t)(1U >> shift));
+        if (span == 1 && split->n_inner > 0) {
+            pass_down(split, shift, right, width, here, NULL);
+        } else {
+            for (size_t k = 1; k < span; k++) {
+                test_rows(in, i++, first, width, right);
+                for (size_t v = 0; v < width; v++)
+                    found[v] |= right[v] & (uint8_t)(1U << (split->n_above + k) >> shift);
+            }
+            for (size_t v = 0; v < width; v++)
+                here[v] = waiting[v];
+            waiting -= i < in->n_splits ? SW_TABLE_BLOCKS : 0;
+        }
+        put_numbers(found, width, shift, (uint16_t)start, numbers);
+        numbers += TABLE_BLOCK;
+        start += sw_span_entries(split, span);
     }
-    return (const uint32_t *)offsets;
+    return numbers;
 }
 
-/* Fills lines[n_rows][SW_MOST_LANES] for the block's rows from `first` on. */
-SW_INLINE void sum_rows(const sw_table_sum *in, const uint32_t *end, size_t first, size_t n_rows,
-                        float *lines)
+SW_INLINE const uint16_t *find_whole_entries(const sw_table_sum *in, size_t first, size_t width)
 {
-    const char *entries = (const char *)in->entries;
-    vec_u sums[SUMMED_ROWS * LINE_VECTORS];
+    const uint16_t *end = find_entries(in, first, width, 0);
 
-    for (size_t i = 0; i < n_rows * LINE_VECTORS; i++)
-        sums[i] = vec_of(0);
-    for (const uint32_t *offsets = in->offsets; offsets < end; offsets += BLOCK)
-        for (size_t row = 0; row < n_rows; row++)
-            for (size_t v = 0; v < LINE_VECTORS; v++)
-                sums[row * LINE_VECTORS + v] +=
-                    ((const vec_u *)(entries + offsets[first + row]))[v];
-    for (size_t i = 0; i < n_rows * LINE_VECTORS; i++)
-        ((vec_u *)lines)[i] = sums[i];
+    return in->two_bytes ? find_entries(in, first, width, 8) : end;
 }
 
-SW_INLINE void add_rows(const sw_table_sum *in, const uint32_t *end, size_t row, size_t n_rows)
+/* Loads limit this loop, so one fetches the numbers of up to four rows. */
+SW_INLINE void add_entries_of(const sw_table_sum *in, const uint16_t *numbers, size_t n_rows,
+                              bool first, vec *sums)
 {
-    _Alignas(ENTRY_BYTES) float lines[SUMMED_ROWS * SW_MOST_LANES];
-    const size_t at = row * SW_MOST_LANES;
+    uint64_t four = 0;
 
-    sum_rows(in, end, row % BLOCK, n_rows, lines);
-    add_scaled(lines, n_rows * SW_MOST_LANES, in->scale, in->totals + at,
-               in->squares ? in->squares + at : NULL);
+    SW_UNROLLED
+    for (size_t row = 0; row < n_rows; row++, four >>= 16) {
+        if (row % 4 == 0)
+            memcpy(&four, numbers + row, (n_rows < 4 ? n_rows : 4) * sizeof *numbers);
+
+        const vec_u *entry = (const vec_u *)in->entries + (four & UINT16_MAX) * LINE_VECTORS;
+
+        for (size_t v = 0; v < LINE_VECTORS; v++, sums++)
+            *sums = first ? (vec)entry[v] : *sums + (vec)entry[v];
+    }
+}
+
+SW_INLINE void add_rows(const sw_table_sum *in, const uint16_t *end, size_t first, size_t n_rows)
+{
+    const size_t at = first * SW_MOST_LANES;
+    const uint16_t *numbers = in->numbers + first % TABLE_BLOCK;
+    vec_u *partials = (vec_u *)(in->partials + at);
+    vec sums[SUMMED_ROWS * LINE_VECTORS];
+
+    add_entries_of(in, numbers, n_rows, true, sums);
+    while ((numbers += TABLE_BLOCK) < end)
+        add_entries_of(in, numbers, n_rows, false, sums);
+    for (size_t i = 0; i < n_rows * LINE_VECTORS; i++)
+        partials[i] =
+            vec_fma(sums[i], vec_of(in->weight), in->opens ? vec_of(0) : (vec)partials[i]);
+    if (in->closes)
+        add_scaled(in->partials + at, n_rows * SW_MOST_LANES, in->scale, in->totals + at,
+                   in->squares ? in->squares + at : NULL);
 }
 
 static void sum_entries(const sw_table_sum *sum)
 {
     const sw_table_sum in = *sum;
+    const size_t pace = in.n_ahead * SUMMED_ROWS / in.n_rows + 1;
+    size_t n_fetched = 0;
 
     for (size_t row = 0; row < in.n_rows;) {
-        const size_t last = in.n_rows - row < BLOCK ? in.n_rows : row + BLOCK;
-        const int32_t *keys = in.keys + row * in.n_columns;
-        const uint32_t *end =
-            last - row <= SW_LANES ? find_entries(&in, keys, 1) : find_entries(&in, keys, VECTORS);
+        const size_t last = in.n_rows - row < TABLE_BLOCK ? in.n_rows : row + TABLE_BLOCK;
+        const uint16_t *end = last - row <= BLOCK ? find_whole_entries(&in, row, 1)
+                                                  : find_whole_entries(&in, row, SW_TABLE_BLOCKS);
 
-        /* The next block's keys arrive while this one's entries are added. */
-        for (size_t i = 0; last < in.n_rows && i < BLOCK * in.n_columns; i += SW_MOST_LANES)
-            __builtin_prefetch(keys + BLOCK * in.n_columns + i);
-        for (; row + SUMMED_ROWS <= last; row += SUMMED_ROWS)
+        for (; row + SUMMED_ROWS <= last; row += SUMMED_ROWS) {
+            for (size_t i = 0; i < pace && n_fetched < in.n_ahead; i++)
+                __builtin_prefetch(in.ahead + n_fetched++ * SW_MOST_LANES, 0, 2);
             add_rows(&in, end, row, SUMMED_ROWS);
+        }
         for (; row < last; row++)
             add_rows(&in, end, row, 1);
     }
@@ -117,58 +225,32 @@ static void collect(float *sums, size_t n_rows, double scale, double *totals, do
         ((vec_u *)sums)[v] = vec_of(0);
 }
 
-/* A split, as the numbers that a sweep spreads over its lanes. */
-typedef struct {
-    size_t first_key;
-    uint32_t number, step, missing_left; /* `step` leads from its number to its left child's */
-    int32_t threshold;
-} swept_split;
-
-static void sweep_splits(const sw_sweep *in, const swept_split *splits, size_t count,
-                         uint32_t *nodes)
+SW_INLINE void sweep_blocks(const sw_sweep_step *steps, size_t n_steps, const int8_t *ranks,
+                            size_t stride, size_t width, uint8_t *leaves)
 {
-    for (size_t first = 0; first < in->n_rows; first += BLOCK) {
-        vec_words_u at[VECTORS];
+    vec_bytes at[VECTORS] = {{0}};
 
-        for (size_t v = 0; v < VECTORS; v++)
-            at[v] = ((vec_words_u *)(nodes + first))[v];
-        for (const swept_split *split = splits; split < splits + count; split++) {
-            const vec_words_u *keys = (const vec_words_u *)(in->keys + first + split->first_key);
+    for (const sw_sweep_step *step = steps; step < steps + n_steps; step++) {
+        const vec_ranks *own = (const vec_ranks *)(ranks + step->test.line * stride);
 
-            for (size_t v = 0; v < VECTORS; v++) {
-                const vec_bits_u right =
-                    (vec_bits_u)(keys[v] + split->missing_left) > split->threshold;
-
-                at[v] += (vec_words_u)(at[v] == split->number) & (split->step - (vec_words_u)right);
-            }
-        }
-        for (size_t v = 0; v < VECTORS; v++)
-            ((vec_words_u *)(nodes + first))[v] = at[v];
+        for (size_t v = 0; v < width; v++)
+            at[v] += (vec_bytes)(at[v] == step->first) &
+                     ((vec_bytes)(own[v] > step->test.rank) & step->n_left);
     }
+    for (size_t v = 0; v < width; v++)
+        ((vec_bytes *)leaves)[v] = at[v];
 }
 
-/* Children come after their parent, so one pass over the splits moves a row all the way down. The
- * values are checked against this, so it does not share their test_keys. */
-static void sweep(const sw_sweep *tree, uint32_t *leaves)
+/* The values are checked against this, so it shares none of their code. */
+static void sweep(const sw_sweep_step *steps, size_t n_steps, const int8_t *ranks, size_t n_rows,
+                  uint8_t *leaves)
 {
-    enum { MOST_SPLITS = 32 };
-    const sw_sweep in = *tree;
-    swept_split splits[MOST_SPLITS];
+    size_t row = 0;
 
-    for (size_t row = 0; row < in.n_rows; row++)
-        leaves[row] = in.root;
-    for (uint32_t number = in.root, end = in.root + in.n_nodes; number < end;) {
-        size_t count = 0;
-
-        for (; number < end && count < MOST_SPLITS; number++) {
-            const sw_node *node = &in.nodes[number];
-
-            splits[count] = (swept_split){node->column * in.n_rows, number, node->left - number,
-                                          node->missing_left, node->threshold};
-            count += node->kind != SW_NODE_LEAF;
-        }
-        sweep_splits(&in, splits, count, leaves);
-    }
+    for (; row + VECTORS * BLOCK <= n_rows; row += VECTORS * BLOCK)
+        sweep_blocks(steps, n_steps, ranks + row, n_rows, VECTORS, leaves + row);
+    for (; row < n_rows; row += BLOCK)
+        sweep_blocks(steps, n_steps, ranks + row, n_rows, 1, leaves + row);
 }
 
 static void sweep_levels(const sw_sweep *tree, uint32_t *leaves)
@@ -287,8 +369,8 @@ static void add_words(const int32_t *restrict keys, size_t n_rows, const sw_node
 
 #define TREE_KERNELS                                                                               \
     {                                                                                              \
-        BLOCK, integrate, sum_entries, collect, sweep, sweep_levels, mark, find_disjoint, look_up, \
-            add_entries, add_words, find_turns, add_turns                                          \
+        BLOCK, integrate, sum_entries, collect, rank, sweep, sweep_levels, mark, find_disjoint,    \
+            look_up, add_entries, add_words, find_turns, add_turns                                 \
     }
 
 #endif

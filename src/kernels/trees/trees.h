@@ -55,11 +55,18 @@ static inline size_t sw_split_places(const sw_split *split)
     return split->n_above + !split->earlier;
 }
 
-/* The entries that a split has in its tree's table: one for each failure pattern, if it has a leaf.
+/* A split's failure patterns, if it has a leaf: its side in bit 0, and then a bit for each place.
  */
 static inline uint32_t sw_split_patterns(const sw_split *split)
 {
     return (uint32_t)(split->n_inner < 2) << (split->n_above + 1);
+}
+
+/* One look-up serves a `span` of splits: a split alone, or all of its subtree. An entry's bits are
+ * whether the first split goes right, the failures above it, and whether each other goes right. */
+static inline uint32_t sw_span_entries(const sw_split *first, size_t span)
+{
+    return (uint32_t)(span > 0) << (first->n_above + span);
 }
 
 /* A tree's sums are one for each slot and then, if asked for, one for each pair of slots. */
@@ -112,24 +119,60 @@ typedef struct {
     uint32_t kept; /* the bits to keep of the old word */
 } sw_marking;
 
-/* One tree's table (trees/tables.h) and some rows, for `sum_entries`. */
+/* Up to 255 thresholds of one key, ascending. A row's rank is INT8_MIN plus how many of them its
+ * key plus `missing_left`, wrapping, is above. */
+typedef struct {
+    uint32_t column, missing_left;
+    size_t count;
+    const int32_t *thresholds;
+} sw_rank_line;
+
+/* A row goes right if its rank in the line is above this one. */
+typedef struct {
+    uint32_t line;
+    int8_t rank;
+} sw_rank_test;
+
+/* A row is known by the leftmost leaf that it can still reach. */
+typedef struct {
+    sw_rank_test test;
+    uint8_t first, n_left; /* the split's first leaf, and how many are on its left side */
+} sw_sweep_step;
+
+/* The rows of a table's block, in the kernels' blocks. */
+enum { SW_TABLE_BLOCKS = 4 };
+
+/* One tree's table (trees/exact/tables.c) and some rows, for `sum_entries`. */
 typedef struct {
     const sw_split *splits;
     size_t n_splits;
+    const sw_rank_test *tests; /* by split, for those of numbers */
     const uint32_t *sets;
-    const float *entries; /* [][SW_MOST_LANES] */
-    double scale;
+    const uint8_t *spans; /* of the look-up that starts at each split, or 0 */
+    bool two_bytes;       /* some look-up has over 256 entries */
+    const float *entries; /* [at most UINT16_MAX][SW_MOST_LANES] */
 
-    size_t n_rows;
-    int32_t *keys; /* [blocks][n_columns][block], all valid */
-    size_t n_columns;
+    /* The next table, which arrives in the cache while this one is read. */
+    const float *ahead;
+    size_t n_ahead;
+
+    /* A run of trees sums `weight` times its entries in the partials, and its last tree adds those,
+     * times `scale`, to the totals. */
+    bool opens, closes;
+    float weight;
+    double scale;
+    float *partials; /* [n_rows][SW_MOST_LANES] */
+
+    size_t n_rows, stride;
+    const int32_t *keys;      /* [n_columns][stride], all valid */
+    const int8_t *ranks;      /* [n_lines][stride] */
     double *totals, *squares; /* [n_rows][SW_MOST_LANES], added to as by `collect` */
 
-    uint32_t *frames;  /* scratch: [depth + 1][2][block] */
-    uint32_t *offsets; /* scratch: [n_splits][block] */
+    uint8_t *frames;   /* scratch: [depth + 1][a table's block] */
+    uint16_t *numbers; /* scratch: [n_splits + 1][the same] */
 } sw_table_sum;
 
-/* One tree of number splits and some rows, for `sweep`. */
+/* One symmetric tree and some rows, for `sweep_levels`. */
 typedef struct {
     const sw_node *nodes; /* the forest's */
     uint32_t root, n_nodes;
@@ -169,11 +212,15 @@ typedef struct {
      * Clears the sums. It may go on to the end of the block. */
     void (*collect)(float *sums, size_t n_rows, double scale, double *totals, double *squares);
 
-    /* Fills leaves[n_rows] with the node that each row ends at. It tries every split on every
-     * row, so it suits small trees. */
-    void (*sweep)(const sw_sweep *sweep, uint32_t *leaves);
+    /* Fills ranks[n_rows] from the line's keys. Here and in `sweep`, rows come in whole blocks. */
+    void (*rank)(const sw_rank_line *line, const int32_t *keys, size_t n_rows, int8_t *ranks);
 
-    /* The same for a symmetric tree, which has one test for each level. */
+    /* Fills leaves[n_rows] with each row's leaf, counted from the left, given ranks[][n_rows]. It
+     * tries every split on every row, parents first, so it suits small trees. */
+    void (*sweep)(const sw_sweep_step *steps, size_t n_steps, const int8_t *ranks, size_t n_rows,
+                  uint8_t *leaves);
+
+    /* Fills leaves[n_rows] with each row's node in a tree that has one test for each level. */
     void (*sweep_levels)(const sw_sweep *sweep, uint32_t *leaves);
 
     /* `in` and `out` may be the same. */

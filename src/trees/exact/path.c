@@ -429,6 +429,6 @@ shapwise_status sw_path_values_prepare(const sw_forest_plan *plan, size_t table_
         return sw_no_memory(error);
     *made = (path_values){base, trees, rules};
     *values = &made->base;
-    return sw_pool_run_light(work, base.n_tables ? n_trees : 0,
+    return sw_pool_run_short(work, base.n_tables ? n_trees : 0,
                              base.by_leaf ? fill_leaf_table : fill_table, made, error);
 }

@@ -1,68 +1,17 @@
-/* The tables of shallow trees: which trees get one, and the values that they give a batch. */
+/* A batch's values: from the tables, and then from the walks. */
 #include "trees/exact/values.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/pool.h"
 
-/* Look-ups beat the walks only while an entry is one cache line, and a table fits the second-level
- * cache beside the rows. */
-enum { MOST_ENTRIES = 4096 };
+/* Each task fetches every table into its cache, which about a row for each entry hides. */
+enum { FEWEST_TASK_ROWS = 1024, MOST_TASK_ROWS = 4096, TASK_KEYS = 1 << 16 };
 
-/* 0 if the tree is better off without a table. */
-static size_t count_entries(const sw_forest_plan *plan, const sw_tree_plan *tree)
-{
-    size_t count = 0;
-
-    if (plan->groups->n_players > SW_MOST_LANES || tree->n_places > SW_MOST_TABLE_PLACES)
-        return 0;
-    for (size_t i = 0; i < tree->n_splits && count <= MOST_ENTRIES; i++)
-        count += sw_split_patterns(&tree->splits[i]);
-    return count <= MOST_ENTRIES ? count : 0;
-}
-
-sw_tree_values sw_tree_values_make(const sw_forest_plan *plan, bool by_leaf, size_t most_bytes,
-                                   sw_arena *arena)
-{
-    sw_tree_table *trees = sw_arena_alloc(arena, plan->forest->n_trees, sizeof *trees);
-    sw_tree_values values = {.plan = plan, .tables = trees, .by_leaf = by_leaf};
-    size_t room = most_bytes / sizeof(float);
-
-    for (size_t t = 0; t < plan->forest->n_trees && !arena->failed; t++) {
-        const sw_tree_plan *tree = &plan->trees[t];
-        const size_t n_entries = by_leaf ? sw_leaf_table_entries(tree) : count_entries(plan, tree);
-        const size_t size = tree->width * n_entries * (by_leaf ? tree->n_slots : SW_MOST_LANES);
-
-        if (size == 0 || size > room)
-            continue;
-        room -= size;
-        trees[t] = (sw_tree_table){n_entries, sw_alloc_lanes(arena, size, 1)};
-        values.n_tables++;
-        values.n_splits = sw_max_size(values.n_splits, tree->n_splits);
-    }
-    return values;
-}
-
-void sw_table_writer_next(sw_table_writer *writer, const sw_split *split)
-{
-    writer->first_entry += writer->split ? sw_split_patterns(writer->split) : 0;
-    writer->split = split;
-    writer->players[split->place] = writer->tree->players[split->slot];
-}
-
-void sw_table_writer_put(const sw_table_writer *writer, size_t offset, uint32_t pattern,
-                         const double *terms)
-{
-    const size_t number = offset * writer->table->n_entries + writer->first_entry + pattern;
-    float *entry = writer->table->entries + number * SW_MOST_LANES;
-
-    for (size_t place = 0; place < sw_split_places(writer->split); place++)
-        entry[writer->players[place]] = (float)terms[place];
-}
-
-/* Each task fetches every table into its cache, so tasks are large. */
-enum { MOST_TASK_ROWS = 4096, TASK_KEYS = 1 << 17 };
+/* So many trees are summed in float32 before their sum joins the totals. */
+enum { RUN_TREES = 16 };
 
 typedef struct {
     const sw_tree_values *values;
@@ -70,29 +19,76 @@ typedef struct {
     size_t task_rows; /* whole blocks */
 } run;
 
-/* Reading a table from end to end is faster than missing its lines one by one. */
-static void fetch(const float *entries, size_t n_entries)
+static size_t block_rows(const sw_forest_plan *plan)
 {
-    for (size_t i = 0; i < n_entries; i++)
-        __builtin_prefetch(entries + i * SW_MOST_LANES, 0, 2);
+    return SW_TABLE_BLOCKS * plan->kernels->block;
 }
 
-static void add_tree(const run *r, size_t number, sw_table_sum *sum)
+/* 0 if the tree's table adds nothing to the job's score. */
+static double table_scale(const run *r, size_t number)
+{
+    const sw_plan_leaves *leaves =
+        sw_plan_leaves_of(&r->values->plan->trees[number], r->job->score);
+
+    return leaves && r->values->tables[number].n_entries > 0 ? leaves->scale : 0;
+}
+
+/* The first tree from `number` on that does add something, or the number of trees. */
+static size_t find_table(const run *r, size_t number)
+{
+    while (number < r->values->plan->forest->n_trees && table_scale(r, number) == 0)
+        number++;
+    return number;
+}
+
+static const float *entries_of(const run *r, size_t number)
+{
+    const sw_tree_table *table = &r->values->tables[number];
+    const size_t offset = r->job->score - r->values->plan->trees[number].score;
+
+    return table->entries + offset * table->n_entries * SW_MOST_LANES;
+}
+
+static void add_tree(const run *r, size_t number, size_t next, sw_table_sum *sum)
 {
     const sw_tree_plan *tree = &r->values->plan->trees[number];
-    const sw_tree_table *table = &r->values->tables[number];
-    const sw_plan_leaves *leaves = sw_plan_leaves_of(tree, r->job->score);
 
-    if (!leaves || table->n_entries == 0)
-        return;
     sum->splits = tree->splits;
+    sum->spans = r->values->tables[number].spans;
+    sum->tests = r->values->tables[number].tests;
+    sum->two_bytes = r->values->tables[number].two_bytes;
     sum->n_splits = tree->n_splits;
-    sum->scale = leaves->scale;
-    sum->entries =
-        table->entries + (r->job->score - tree->score) * table->n_entries * SW_MOST_LANES;
-    if (sum->n_rows * tree->n_splits > 2 * table->n_entries)
-        fetch(sum->entries, table->n_entries);
+    sum->weight = (float)(table_scale(r, number) / sum->scale);
+    sum->entries = entries_of(r, number);
+    sum->n_ahead = 0;
+
+    /* Many rows read most of a table, which is faster from end to end than line by line. */
+    if (next < r->values->plan->forest->n_trees &&
+        sum->n_rows * tree->n_splits > 8 * r->values->tables[next].n_entries) {
+        sum->ahead = entries_of(r, next);
+        sum->n_ahead = r->values->tables[next].n_entries;
+    }
     r->values->plan->kernels->sum_entries(sum);
+}
+
+/* Adds a run of trees from `first` on, and returns the next. Squares need each tree's own part, and
+ * a bagged forest's values are the same with and without them. */
+static size_t add_run(const run *r, size_t first, sw_table_sum *sum)
+{
+    const sw_forest *forest = r->values->plan->forest;
+    const size_t most = r->job->squares || forest->n_members > 1 ? 1 : RUN_TREES;
+    size_t trees[RUN_TREES + 1] = {first}, count = 0;
+
+    for (sum->scale = 0; trees[count] < forest->n_trees && count < most; count++) {
+        sum->scale = fmax(sum->scale, table_scale(r, trees[count]));
+        trees[count + 1] = find_table(r, trees[count] + 1);
+    }
+    for (size_t i = 0; i < count; i++) {
+        sum->opens = i == 0;
+        sum->closes = i + 1 == count;
+        add_tree(r, trees[i], trees[i + 1], sum);
+    }
+    return trees[count];
 }
 
 /* Copies a task's numbers from lines[n_rows][SW_MOST_LANES] to the job's rows. */
@@ -111,22 +107,33 @@ static shapwise_status run_task(void *context, size_t task, size_t lane, shapwis
     const run *r = context;
     const sw_values_job *job = r->job;
     const sw_forest_plan *plan = r->values->plan;
-    const size_t start = task * r->task_rows, block = plan->kernels->block;
-    sw_table_sum sum = {.sets = plan->forest->sets, .n_columns = plan->groups->n_columns};
+    const size_t start = task * r->task_rows, block = block_rows(plan);
+    const sw_forest *forest = plan->forest;
+
+    /* Lines that lie a power of two apart would crowd into a few sets of the cache. */
+    sw_table_sum sum = {.sets = forest->sets,
+                        .n_rows = sw_min_size(r->task_rows, job->n_rows - start),
+                        .stride = r->task_rows + SW_ALIGNMENT};
     sw_arena arena = {0};
+    int32_t *keys = sw_alloc_lanes(&arena, forest->n_keys, sum.stride);
+    int8_t *ranks = sw_alloc_lanes(&arena, forest->ranks.n_lines, sum.stride / 4);
 
     (void)lane;
-    sum.n_rows = sw_min_size(r->task_rows, job->n_rows - start);
-    sum.keys = sw_alloc_lanes(&arena, r->task_rows, sum.n_columns);
-    sum.totals = sw_alloc_lanes(&arena, 2 * r->task_rows, SW_MOST_LANES);
-    sum.squares = job->squares ? sw_alloc_lanes(&arena, 2 * r->task_rows, SW_MOST_LANES) : NULL;
-    sum.frames = sw_alloc_lanes(&arena, plan->forest->depth + 1, 2 * block);
-    sum.offsets = sw_alloc_lanes(&arena, r->values->n_splits, block);
+    sum.keys = keys;
+    sum.ranks = ranks;
+    sum.totals = sw_alloc_lanes(&arena, 2 * sum.n_rows, SW_MOST_LANES);
+    sum.squares = job->squares ? sw_alloc_lanes(&arena, 2 * sum.n_rows, SW_MOST_LANES) : NULL;
+    sum.partials = sw_alloc_lanes(&arena, sum.n_rows, SW_MOST_LANES);
+    sum.frames = sw_alloc_lanes(&arena, forest->depth + 1, block / 4);
+    sum.numbers = sw_alloc_lanes(&arena, r->values->n_splits + 1, block / 2);
     if (!arena.failed) {
-        sw_plan_prepare_blocks(plan, job->cells + start * plan->players->n_columns, sum.n_rows,
-                               sum.keys);
-        for (size_t t = 0; t < plan->forest->n_trees && !sw_pool_job_stopped(); t++)
-            add_tree(r, t, &sum);
+        sw_forest_prepare(forest, job->cells + start * plan->players->n_columns, sum.n_rows, keys,
+                          1, sum.stride);
+        sw_forest_rank(forest, plan->kernels, keys,
+                       sw_pieces(sum.n_rows, plan->kernels->block) * plan->kernels->block,
+                       sum.stride, ranks);
+        for (size_t t = find_table(r, 0); t < plan->forest->n_trees && !sw_pool_job_stopped();)
+            t = add_run(r, t, &sum);
         copy_out(r, sum.totals, start, sum.n_rows, job->totals);
         if (job->squares)
             copy_out(r, sum.squares, start, sum.n_rows, job->squares);
@@ -145,21 +152,23 @@ shapwise_status sw_end_task(sw_arena *arena, shapwise_error *error)
 }
 
 /* As few equal tasks as give each thread the same number. */
-static size_t choose_task_rows(const sw_forest_plan *plan, size_t n_rows, size_t threads)
+static size_t choose_task_rows(const sw_tree_values *values, size_t n_rows, size_t threads)
 {
-    const size_t most = sw_min_size(MOST_TASK_ROWS, sw_pieces(TASK_KEYS, plan->groups->n_columns));
+    const sw_forest_plan *plan = values->plan;
+    const size_t hiding = sw_max_size(values->n_entries / values->n_tables, FEWEST_TASK_ROWS);
+    const size_t most = sw_min_size(sw_min_size(hiding, MOST_TASK_ROWS),
+                                    sw_pieces(TASK_KEYS, plan->groups->n_columns));
     const size_t n_tasks = threads * sw_pieces(n_rows, most * threads);
 
-    return sw_pieces(n_rows, n_tasks * plan->kernels->block) * plan->kernels->block;
+    return sw_pieces(n_rows, n_tasks * block_rows(plan)) * block_rows(plan);
 }
 
 static shapwise_status add_tables(const sw_tree_values *values, const sw_values_job *job,
                                   const sw_work *work, shapwise_error *error)
 {
-    run r = {values, job,
-             choose_task_rows(values->plan, job->n_rows, sw_max_size(work->threads, 1))};
+    run r = {values, job, choose_task_rows(values, job->n_rows, sw_max_size(work->threads, 1))};
 
-    return sw_pool_run_light(work, sw_pieces(job->n_rows, r.task_rows), run_task, &r, error);
+    return sw_pool_run_short(work, sw_pieces(job->n_rows, r.task_rows), run_task, &r, error);
 }
 
 static shapwise_status add_trees(const sw_tree_values *values, const sw_values_job *job,

@@ -3,8 +3,9 @@
  *
  * What the leaves of a split give a row depends only on the row's failure pattern there
  * (background.h), and a short path has few patterns. So all are solved once, and a row then costs
- * one look-up for each such split. Which trees get a table follows from the model alone, never from
- * the batch, since a table and the walk that it replaces round differently. */
+ * one look-up for each such split, or for each small subtree of them. Which trees get a table
+ * follows from the model alone, never from the batch, since a table and the walk that it replaces
+ * round differently. */
 #ifndef SW_TREES_EXACT_VALUES_H
 #define SW_TREES_EXACT_VALUES_H
 
@@ -89,12 +90,17 @@ void sw_plan_prepare_blocks(const sw_forest_plan *plan, const double *cells, siz
 enum { SW_TABLE_BYTES = 64 << 20, SW_KEPT_PATTERN_BYTES = 160 << 20 };
 
 /* No path of a tree with a table has more players. */
-enum { SW_MOST_TABLE_PLACES = 10 };
+enum { SW_MOST_TABLE_PLACES = 10, SW_MOST_SPAN_BITS = SW_MOST_TABLE_PLACES + 1 };
 
-/* An entry has a number for each player. A split's entries follow those of the splits before it. */
+/* An entry has a number for each player. A look-up's entries follow those of the one before. */
 typedef struct {
     size_t n_entries; /* for each score; 0 if the tree has no table */
     float *entries;   /* [width][n_entries][SW_MOST_LANES] */
+
+    /* As in sw_table_sum. */
+    const uint8_t *spans;
+    const sw_rank_test *tests;
+    bool two_bytes;
 } sw_tree_table;
 
 typedef struct sw_tree_values sw_tree_values;
@@ -105,7 +111,7 @@ typedef shapwise_status (*sw_values_fn)(const sw_tree_values *values, const sw_v
 struct sw_tree_values {
     const sw_forest_plan *plan;
     const sw_tree_table *tables; /* [n_trees] */
-    size_t n_tables;             /* the trees that have one */
+    size_t n_tables, n_entries;  /* the trees that have one, and all their entries */
     size_t n_splits;             /* the most of any of those */
     const double *linear_means;  /* of the background, for the forest's linear term; else 0 */
     bool by_leaf;                /* the tables are symmetric.c's */
@@ -141,8 +147,13 @@ typedef struct {
     const sw_tree_plan *tree;
     const sw_tree_table *table;
     const sw_split *split;
-    size_t first_entry;                     /* the split's */
     uint32_t players[SW_MOST_TABLE_PLACES]; /* by place, on the path to it */
+
+    /* The split's look-up, and for each of the split's patterns a list of entries, from 1. */
+    const sw_split *root;
+    size_t span, first_entry;
+    uint32_t n_entries;
+    uint16_t first[1 << SW_MOST_SPAN_BITS], next[1 << SW_MOST_SPAN_BITS];
 } sw_table_writer;
 
 /* Has no `walk` yet, and tables of zeros, of at most `most_bytes` in all, for the trees that they
@@ -153,7 +164,7 @@ sw_tree_values sw_tree_values_make(const sw_forest_plan *plan, bool by_leaf, siz
 /* Call this for each split of the tree in order. */
 void sw_table_writer_next(sw_table_writer *writer, const sw_split *split);
 
-/* Stores terms[places] for a pattern of the current split, and the tree's `offset`th score. */
+/* Adds terms[places] for a pattern of the current split, and the tree's `offset`th score. */
 void sw_table_writer_put(const sw_table_writer *writer, size_t offset, uint32_t pattern,
                          const double *terms);
 

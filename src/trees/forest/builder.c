@@ -434,7 +434,7 @@ static shapwise_status finish(const sw_forest_spec *spec, const forest_builder *
     forest->symmetric = forest->depth > 1 && forest->n_members == 0;
     for (size_t t = 0; forest->symmetric && t < forest->n_trees; t++)
         forest->symmetric = is_symmetric(forest, &forest->trees[t]);
-    return SHAPWISE_OK;
+    return sw_forest_assign_ranks(forest, error);
 }
 
 shapwise_status sw_forest_build(const sw_forest_spec *spec, sw_forest **forest,

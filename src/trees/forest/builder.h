@@ -78,4 +78,7 @@ int32_t sw_single_threshold(double threshold, bool missing_left);
 shapwise_status sw_forest_assign_keys(sw_forest *forest, const double *pending,
                                       shapwise_error *error);
 
+/* ranks.c: the last step of building, which sets the forest's `ranks`. */
+shapwise_status sw_forest_assign_ranks(sw_forest *forest, shapwise_error *error);
+
 #endif

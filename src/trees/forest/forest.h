@@ -41,6 +41,31 @@ typedef struct {
     size_t lookup; /* a statistic's */
 } sw_key_rule;
 
+/* A byte can number a small tree's leaves. */
+enum { SW_MOST_SMALL_NODES = 2 * 256 - 1 };
+
+static inline bool sw_is_small(const sw_tree *tree)
+{
+    return tree->n_nodes <= SW_MOST_SMALL_NODES;
+}
+
+typedef struct {
+    const sw_sweep_step *steps; /* [n_nodes / 2]; NULL unless the tree can be swept */
+    const uint32_t *values;     /* for each leaf from the left, where its values start */
+} sw_swept_tree;
+
+/* Small trees test ranks, of which a vector holds four times as many as of keys. The thresholds of
+ * a key are cut into lines, and a row's rank in a line is how many of them it is above. */
+typedef struct {
+    size_t n_lines, n_tests;
+    const sw_rank_line *lines;
+    const uint64_t *codes; /* [n_tests], sorted: they identify the distinct tests of keys */
+    const sw_rank_test *tests;
+
+    const sw_swept_tree *swept; /* [n_trees] */
+    size_t n_swept, n_steps;    /* the trees that have steps, and those */
+} sw_ranks;
+
 /* LightGBM's kZeroThreshold. */
 #define SW_NEARLY_ZERO ((double)1e-35F)
 
@@ -90,6 +115,7 @@ typedef struct {
     double *covers; /* [n_nodes], each finite and at least 0; NULL if the model has none */
     double *values; /* finite */
     uint32_t *sets; /* bit k, low bit first, says that key k goes right */
+    sw_ranks ranks;
 } sw_forest;
 
 /* raw[output] = offset + sign * scores[score]. Shapley values need only the sign. */
@@ -153,6 +179,15 @@ void *sw_alloc_lanes(sw_arena *arena, size_t count, size_t size);
  * (n_keys, 1) keep rows together, and (1, n_rows) put rows in vector lanes. */
 void sw_forest_prepare(const sw_forest *forest, const double *cells, size_t n_rows, int32_t *keys,
                        size_t row_step, size_t column_step);
+
+/* Turns keys[n_keys][stride] into ranks[n_lines][stride]. `n_rows` is a multiple of the kernels'
+ * block. */
+void sw_forest_rank(const sw_forest *forest, const sw_tree_kernels *kernels, const int32_t *keys,
+                    size_t n_rows, size_t stride, int8_t *ranks);
+
+/* Requires a test of a number that a small tree makes. */
+sw_rank_test sw_rank_test_of(const sw_forest *forest, uint32_t column, unsigned missing_left,
+                             int32_t threshold);
 
 /* The largest cell that goes left at a number split. */
 double sw_node_threshold(const sw_forest *forest, const sw_node *node);

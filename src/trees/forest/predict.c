@@ -14,8 +14,9 @@ enum { GROUP = 8, STRIDE = 3 };
 /* Symmetric trees are always swept, in blocks that share the cost of fetching their statistics. */
 enum { SWEPT_KEYS = 1 << 18, FEWEST_SWEPT_ROWS = 4 * SW_MOST_LANES };
 
-/* Walking one row down a tree takes as long as sweeping a block over about this many nodes. */
-enum { NODES_PER_WALK = 12 };
+/* Walking one row down a tree takes as long as ranking a block by about this many thresholds, or
+ * as sweeping it over twice as many splits. */
+enum { TESTS_PER_WALK = 16 };
 
 typedef struct {
     const sw_forest *forest;
@@ -36,14 +37,17 @@ typedef struct {
 static inline uint32_t child_for(const sw_forest *forest, const sw_node *node, const int32_t *keys,
                                  bool has_sets)
 {
-    const int32_t key = keys[node->column];
+    const uint32_t key = (uint32_t)keys[node->column];
 
-    if (has_sets && node->kind == SW_NODE_SET)
-        return node->left + sw_goes_right(forest, node, key);
+    /* Masks choose by the node's kind, which no branch could foresee, and keep a row at its leaf.
+     */
+    const uint32_t by_number = ((int32_t)(key + node->missing_left) > node->threshold) & node->kind;
+    const uint32_t is_set = node->kind == SW_NODE_SET;
 
-    /* The mask keeps a row at its leaf. */
-    return node->left +
-           (((int32_t)((uint32_t)key + node->missing_left) > node->threshold) & node->kind);
+    if (!has_sets)
+        return node->left + by_number;
+    return node->left + by_number +
+           (forest->sets[(node->set + key / 32) & -is_set] >> key % 32 & is_set);
 }
 
 /* Takes a few rows down a few levels. No step waits for another row's, or branches on a side. */
@@ -85,7 +89,7 @@ static uint32_t find_leaf(const sw_forest *forest, const sw_tree *tree, const in
     uint32_t node = tree->root;
 
     for (uint32_t level = 0; level < tree->depth; level++)
-        node = child_for(forest, &forest->nodes[node], keys, true);
+        node = child_for(forest, &forest->nodes[node], keys, forest->n_set_words > 0);
     return node;
 }
 
@@ -116,31 +120,73 @@ static size_t swept_rows(const prediction *job, size_t n_rows)
 {
     const sw_forest *forest = job->forest;
     const size_t n_blocks = sw_pieces(n_rows, job->kernels->block);
-    const bool faster = forest->n_nodes / forest->n_trees * n_blocks <= NODES_PER_WALK * n_rows;
+    const sw_ranks *ranks = &forest->ranks;
+    const bool faster =
+        (ranks->n_tests + ranks->n_steps / 2) * n_blocks < TESTS_PER_WALK * ranks->n_swept * n_rows;
 
     if (forest->symmetric)
         return n_rows > 1 ? n_blocks * job->kernels->block : 0;
-    if (!faster || forest->n_set_words > 0 || job->block_rows < job->kernels->block)
+    if (!faster || n_rows == 1 || job->block_rows < job->kernels->block)
         return 0;
     return n_blocks * job->kernels->block;
+}
+
+static void sweep_tree(const prediction *job, size_t number, const int8_t *ranks, size_t swept,
+                       size_t n_rows, double *sums, size_t row_step)
+{
+    const sw_forest *forest = job->forest;
+    const sw_tree *tree = &forest->trees[number];
+    const sw_swept_tree *own = &forest->ranks.swept[number];
+    _Alignas(SW_ALIGNMENT) uint8_t leaves[MOST_ROWS];
+    double values[UINT8_MAX + 1];
+
+    job->kernels->sweep(own->steps, tree->n_nodes / 2, ranks, swept, leaves);
+    for (size_t k = 0; k < tree->width; k++) {
+        double *sum = sums + tree->score + k;
+
+        for (size_t leaf = 0; leaf <= tree->n_nodes / 2; leaf++)
+            values[leaf] = forest->values[own->values[leaf] + k];
+        for (size_t row = 0; row < n_rows; row++)
+            sum[row * row_step] += values[leaves[row]];
+    }
+}
+
+/* Sweeps take rows in vector lanes, and walks take each row's keys together. */
+static void prepare_rows(const prediction *job, const double *cells, size_t n_rows, size_t swept,
+                         int32_t *keys, int8_t *ranks)
+{
+    const sw_forest *forest = job->forest;
+
+    if (swept)
+        sw_forest_prepare(forest, cells, n_rows, keys, 1, swept);
+    for (size_t column = 0; swept > n_rows && column < forest->n_keys; column++)
+        memset(keys + column * swept + n_rows, 0, (swept - n_rows) * sizeof *keys);
+    if (swept && !forest->symmetric)
+        sw_forest_rank(forest, job->kernels, keys, swept, swept, ranks);
+    if (!swept || (!forest->symmetric && forest->ranks.n_swept < forest->n_trees))
+        sw_forest_prepare(forest, cells, n_rows, keys, forest->n_keys, 1);
 }
 
 static void add_trees(const prediction *job, const double *cells, size_t n_rows, int32_t *keys,
                       double *raw)
 {
     const sw_forest *forest = job->forest;
-    const size_t n_keys = forest->n_keys, n_outputs = forest->signature.n_outputs;
+    const size_t n_outputs = forest->signature.n_outputs, row_step = job->n_parts * n_outputs;
     const size_t part_trees = forest->n_trees / job->n_parts, swept = swept_rows(job, n_rows);
+    int8_t *ranks = (int8_t *)(keys + job->block_rows * forest->n_keys);
     _Alignas(SW_ALIGNMENT) uint32_t leaves[MOST_ROWS];
 
-    sw_forest_prepare(forest, cells, n_rows, keys, swept ? 1 : n_keys, swept ? swept : 1);
-    for (size_t column = 0; swept > n_rows && column < n_keys; column++)
-        memset(keys + column * swept + n_rows, 0, (swept - n_rows) * sizeof *keys);
+    prepare_rows(job, cells, n_rows, swept, keys, ranks);
     for (size_t t = 0; t < forest->n_trees; t++) {
         const sw_tree *tree = &forest->trees[t];
+        double *sums = raw + t / part_trees * n_outputs;
 
-        if (swept)
-            (forest->symmetric ? job->kernels->sweep_levels : job->kernels->sweep)(
+        if (swept && forest->ranks.swept[t].steps) {
+            sweep_tree(job, t, ranks, swept, n_rows, sums, row_step);
+            continue;
+        }
+        if (swept && forest->symmetric)
+            job->kernels->sweep_levels(
                 &(sw_sweep){forest->nodes, tree->root, tree->n_nodes, swept, keys}, leaves);
         else if (n_rows == 1)
             leaves[0] = find_leaf(forest, tree, keys);
@@ -148,8 +194,7 @@ static void add_trees(const prediction *job, const double *cells, size_t n_rows,
             find_leaves(forest, tree, keys, n_rows, true, leaves);
         else
             find_leaves(forest, tree, keys, n_rows, false, leaves);
-        add_leaves(forest, tree, leaves, n_rows, raw + t / part_trees * n_outputs,
-                   job->n_parts * n_outputs);
+        add_leaves(forest, tree, leaves, n_rows, sums, row_step);
     }
 }
 
@@ -183,7 +228,9 @@ static shapwise_status predict_block(void *context, size_t block, size_t lane,
     const size_t n_columns = forest->signature.n_columns, n_outputs = forest->signature.n_outputs;
     const size_t first = block * job->block_rows, row_step = job->n_parts * n_outputs;
     const size_t n_rows = sw_min_size(job->block_rows, job->n_rows - first);
-    int32_t *keys = sw_aligned_alloc(job->block_rows * forest->n_keys, sizeof *keys);
+    const size_t n_lines =
+        forest->symmetric ? 0 : forest->ranks.n_lines; /* ranks follow the keys */
+    int32_t *keys = sw_aligned_alloc(job->block_rows, forest->n_keys * sizeof *keys + n_lines);
     double *raw = job->raw + first * row_step;
 
     (void)lane;
@@ -219,7 +266,7 @@ static shapwise_status predict(prediction job, const sw_work *work, shapwise_err
                          ? fitting
                          : block * sw_min_size(sw_pieces(sw_max_size(share, FEWEST_ROWS), block),
                                                fitting / block);
-    return sw_pool_run_light(work, sw_pieces(job.n_rows, job.block_rows), predict_block, &job,
+    return sw_pool_run_short(work, sw_pieces(job.n_rows, job.block_rows), predict_block, &job,
                              error);
 }
 
