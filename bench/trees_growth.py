@@ -2,6 +2,7 @@
 
 import functools
 import os
+import subprocess
 from pathlib import Path
 
 import pandas as pd
@@ -40,6 +41,25 @@ def measure_growth(bench: Bench, x: pd.DataFrame) -> None:
     measure(bench, commands)
 
 
+def measure_threads(bench: Bench, x: pd.DataFrame) -> None:
+    """Two commands side by side share nothing, so they show what the machine allows."""
+    one, two = (explain_command(bench, "xgboost", threads) for threads in (1, 2))
+
+    def run_together(rows: Path, *commands: list[object]) -> None:
+        lines = [list(map(str, [*command, "--input", rows])) for command in commands]
+        running = [subprocess.Popen(line, stdout=subprocess.DEVNULL) for line in lines]
+        if any([process.wait() for process in running]):
+            raise AssertionError("the command failed")
+
+    for n_rows in (ROWS, 10 * ROWS):
+        on_rows = functools.partial(run_together, table_file(bench, x, n_rows))
+        alone, threaded, paired = bench.race(
+            *(functools.partial(on_rows, *commands) for commands in ([one], [two], [one, one]))
+        )
+        bench.speedup(f"The command: {n_rows:,} rows, two threads", threaded, "one", alone, 1.8)
+        bench.note("Two commands side by side", f"{2 * alone.median / paired.median:.2f}x one")
+
+
 def measure_streaming(bench: Bench, x: pd.DataFrame) -> None:
     command = explain_command(bench, "xgboost", bench.threads)
     few, many = (
@@ -62,5 +82,6 @@ def measure_deep_trees(bench: Bench, x: pd.DataFrame) -> None:
 def run(bench: Bench) -> None:
     x, _ = census(bench)
     measure_growth(bench, x)
+    measure_threads(bench, x)
     measure_streaming(bench, x)
     measure_deep_trees(bench, x)

@@ -25,9 +25,17 @@ void digest_add(digest *sum, const char *bytes, size_t size)
 {
     digest next = *sum;
 
-    for (size_t i = 0; i < size; i++) {
-        next.word = next.word << 8 | (unsigned char)bytes[i];
-        if (++next.size % 8 == 0)
+    for (const unsigned char *at = (const void *)bytes, *end = at + size; at < end;) {
+        if (next.size % 8 == 0 && end - at >= 8) {
+            memcpy(&next.word, at, 8);
+            next.word = __builtin_bswap64(next.word); /* as if it had come byte by byte */
+            at += 8;
+            next.size += 8;
+        } else {
+            next.word = next.word << 8 | *at++;
+            next.size++;
+        }
+        if (next.size % 8 == 0)
             next.hash = mix(next.hash ^ next.word) + next.size;
     }
     *sum = next;

@@ -84,38 +84,6 @@ static shapwise_status open_rows(job *work, shapwise_error *error)
 /* A batch's results stay within a few tens of megabytes. */
 enum { MOST_ROWS = 4096, MOST_NUMBERS = 1 << 19, GUESSED_OUTPUTS = 4, TEXTS_PREDICTED = 128 };
 
-static shapwise_status serve(job *work, const shapwise_rows *rows, shapwise_error *error)
-{
-    shapwise_results *results = NULL;
-    shapwise_status status =
-        work->task ? shapwise_explainer_run(work->explainer, *work->task, rows, &results, error)
-                   : shapwise_predict(work->model, rows, work->given->options, &results, error);
-
-    if (status == SHAPWISE_OK)
-        status = output_write(&work->out, results, error);
-    work->numbers = 0;
-    for (size_t i = 0; i < shapwise_results_count(results); i++)
-        work->numbers += shapwise_results_get(results, i)->n_features +
-                         shapwise_results_get(results, i)->n_pairs;
-    shapwise_results_free(results);
-    return status;
-}
-
-static shapwise_status serve_text(job *work, shapwise_error *error)
-{
-    shapwise_rows *rows = NULL;
-    shapwise_status status = shapwise_rows_create(&rows, error);
-
-    if (status == SHAPWISE_OK)
-        status = shapwise_rows_add_text(rows, flag_value(work->given, FLAG_TEXT),
-                                        flag_value(work->given, FLAG_TEXT_PAIR), error);
-    progress_place(0, 0, 1);
-    if (status == SHAPWISE_OK)
-        status = serve(work, rows, error);
-    shapwise_rows_free(rows);
-    return status;
-}
-
 /* `last_count` is 0 before the first batch. */
 static size_t next_batch_size(const job *work, size_t last_count)
 {
@@ -133,6 +101,46 @@ static size_t next_batch_size(const job *work, size_t last_count)
     const size_t size = MOST_NUMBERS / (seen > guess ? seen : guess) + 1;
 
     return size < most ? size : most;
+}
+
+static shapwise_status compute(job *work, const shapwise_rows *rows, shapwise_results **results,
+                               shapwise_error *error)
+{
+    const shapwise_status status =
+        work->task ? shapwise_explainer_run(work->explainer, *work->task, rows, results, error)
+                   : shapwise_predict(work->model, rows, work->given->options, results, error);
+
+    work->numbers = 0;
+    for (size_t i = 0; i < shapwise_results_count(*results); i++)
+        work->numbers += shapwise_results_get(*results, i)->n_features +
+                         shapwise_results_get(*results, i)->n_pairs;
+    return status;
+}
+
+static shapwise_status serve(job *work, const shapwise_rows *rows, shapwise_error *error)
+{
+    shapwise_results *results = NULL;
+    shapwise_status status = compute(work, rows, &results, error);
+
+    if (status == SHAPWISE_OK)
+        status = output_write(&work->out, results, error);
+    shapwise_results_free(results);
+    return status;
+}
+
+static shapwise_status serve_text(job *work, shapwise_error *error)
+{
+    shapwise_rows *rows = NULL;
+    shapwise_status status = shapwise_rows_create(&rows, error);
+
+    if (status == SHAPWISE_OK)
+        status = shapwise_rows_add_text(rows, flag_value(work->given, FLAG_TEXT),
+                                        flag_value(work->given, FLAG_TEXT_PAIR), error);
+    progress_place(0, 0, 1);
+    if (status == SHAPWISE_OK)
+        status = serve(work, rows, error);
+    shapwise_rows_free(rows);
+    return status;
 }
 
 /* Passes over the rows that the checkpoint counts. The first good one is served again: that gives
@@ -188,6 +196,7 @@ static shapwise_status serve_file(job *work, shapwise_error *error)
 
     while (status == SHAPWISE_OK && count) {
         shapwise_rows *rows = NULL;
+        shapwise_results *results = NULL;
 
         status = shapwise_reader_next(work->reader, size, &rows, error);
         count = shapwise_rows_count(rows);
@@ -198,9 +207,14 @@ static shapwise_status serve_file(job *work, shapwise_error *error)
         if (sw_interrupted())
             status = SHAPWISE_CANCELLED;
         if (status == SHAPWISE_OK && count)
-            status = serve(work, rows, error);
+            status = compute(work, rows, &results, error);
         shapwise_rows_free(rows);
         size = next_batch_size(work, count);
+        if (status == SHAPWISE_OK && count) {
+            shapwise_reader_prefetch(work->reader, size);
+            status = output_write(&work->out, results, error);
+        }
+        shapwise_results_free(results);
         done += count;
         from = to;
         if (status == SHAPWISE_OK && count)

@@ -635,6 +635,11 @@ SHAPWISE_API shapwise_status shapwise_reader_open(const shapwise_model *model, c
 SHAPWISE_API shapwise_status shapwise_reader_next(shapwise_reader *reader, size_t max_rows,
                                                   shapwise_rows **rows, shapwise_error *error);
 
+/* Starts to read the next batch on another of the options' threads, if the input is a table in a
+ * regular file. The next call of shapwise_reader_next must ask for at least as many rows, and gives
+ * what it would have given anyway. Do not fork before it. */
+SHAPWISE_API void shapwise_reader_prefetch(shapwise_reader *reader, size_t max_rows);
+
 /* The share of the input that has been read, or -1 if its size is unknown. */
 SHAPWISE_API double shapwise_reader_fraction(const shapwise_reader *reader);
 SHAPWISE_API void shapwise_reader_free(shapwise_reader *reader);

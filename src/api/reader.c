@@ -10,6 +10,12 @@ struct shapwise_reader {
     sw_reader file;
     shapwise_status status; /* a failure that waits until the rows before it have been given */
     shapwise_error failure;
+
+    /* While there is an errand, all of the above is its own. */
+    sw_errand *errand;
+    shapwise_rows *ahead; /* NULL, or the next batch */
+    size_t max_ahead;
+    double fraction; /* before that batch */
 };
 
 shapwise_status shapwise_reader_open(const shapwise_model *model, const char *path,
@@ -39,6 +45,29 @@ shapwise_status shapwise_reader_open(const shapwise_model *model, const char *pa
     return status;
 }
 
+static shapwise_status read_ahead(void *context, size_t task, size_t lane, shapwise_error *error)
+{
+    shapwise_reader *reader = context;
+
+    (void)task, (void)lane, (void)error;
+    reader->status =
+        sw_reader_read(&reader->file, reader->max_ahead, reader->ahead, &reader->failure);
+    return SHAPWISE_OK;
+}
+
+/* A pipe could keep the thread waiting, and with it whoever frees the reader. */
+void shapwise_reader_prefetch(shapwise_reader *reader, size_t max_rows)
+{
+    if (!reader || reader->ahead || reader->status != SHAPWISE_OK || max_rows == 0 ||
+        reader->file.work.threads < 2 || !reader->model->signature.n_columns)
+        return;
+    reader->max_ahead = max_rows;
+    reader->fraction = sw_lines_fraction(reader->file.table.lines);
+    if (reader->fraction < 0 || shapwise_rows_create(&reader->ahead, NULL) != SHAPWISE_OK)
+        return;
+    reader->errand = sw_errand_start(read_ahead, reader);
+}
+
 shapwise_status shapwise_reader_next(shapwise_reader *reader, size_t max_rows, shapwise_rows **rows,
                                      shapwise_error *error)
 {
@@ -47,7 +76,14 @@ shapwise_status shapwise_reader_next(shapwise_reader *reader, size_t max_rows, s
     if (!reader || !rows || max_rows == 0)
         return sw_fail(error, SHAPWISE_USAGE,
                        "give a reader, a place for the rows, and max_rows above 0");
-    if (shapwise_rows_create(&made, error) != SHAPWISE_OK)
+    if (reader->ahead && max_rows < reader->max_ahead)
+        return sw_fail(error, SHAPWISE_USAGE, "%zu rows were prefetched; ask for at least as many",
+                       reader->max_ahead);
+    sw_errand_finish(reader->errand);
+    made = reader->ahead;
+    reader->errand = NULL;
+    reader->ahead = NULL;
+    if (!made && shapwise_rows_create(&made, error) != SHAPWISE_OK)
         return SHAPWISE_NO_MEMORY;
     if (reader->status == SHAPWISE_OK)
         reader->status = sw_reader_read(&reader->file, max_rows, made, &reader->failure);
@@ -67,13 +103,17 @@ shapwise_status shapwise_reader_next(shapwise_reader *reader, size_t max_rows, s
 
 double shapwise_reader_fraction(const shapwise_reader *reader)
 {
-    return reader ? sw_lines_fraction(reader->file.table.lines) : -1;
+    if (!reader)
+        return -1;
+    return reader->ahead ? reader->fraction : sw_lines_fraction(reader->file.table.lines);
 }
 
 void shapwise_reader_free(shapwise_reader *reader)
 {
     if (!reader)
         return;
+    sw_errand_finish(reader->errand);
+    shapwise_rows_free(reader->ahead);
     sw_table_free(&reader->file.table);
     shapwise_model_free(reader->model);
     sw_free(reader);

@@ -11,6 +11,8 @@ enum { DEFAULT_WIDTH = 80, PIECE_SIZE = 1 << 16 };
 /* Threads format shares of the records: about 100 kB of text each, unless one record is more. */
 enum { MOST_SHARES = 32, SHARE_FEATURES = 1024, ALL_FEATURES = 4 * MOST_SHARES * SHARE_FEATURES };
 
+_Static_assert((int)MOST_SHARES <= SW_MOST_ORDERED_TASKS, "shares are passed on in order");
+
 static const sw_format *const formats[] = {&sw_format_jsonl, &sw_format_pretty, &sw_format_csv,
                                            &sw_format_html};
 
@@ -168,6 +170,16 @@ static shapwise_status format_share(void *context, size_t share, size_t lane, sh
     return check_stream(&output, error);
 }
 
+static shapwise_status pass_share_on(void *context, size_t share, size_t lane,
+                                     shapwise_error *error)
+{
+    const shapwise_writer *writer = ((const sharing *)context)->writer;
+
+    (void)lane;
+    return writer->shares[share].size ? pass_on(writer, &writer->shares[share], error)
+                                      : SHAPWISE_OK;
+}
+
 static shapwise_status take_shares(shapwise_writer *writer, const shapwise_record *records,
                                    size_t count, size_t *taken, shapwise_error *error)
 {
@@ -184,10 +196,8 @@ static shapwise_status take_shares(shapwise_writer *writer, const shapwise_recor
     if (n_shares > 1 && writer->threads == 0)
         writer->threads = sw_usable_cores();
     if (status == SHAPWISE_OK)
-        status = sw_pool_run_light(&(sw_work){.threads = writer->threads}, n_shares, format_share,
-                                   &job, error);
-    for (size_t i = 0; status == SHAPWISE_OK && i < n_shares; i++)
-        status = writer->shares[i].size ? pass_on(writer, &writer->shares[i], error) : SHAPWISE_OK;
+        status = sw_pool_run_ordered(&(sw_work){.threads = writer->threads}, n_shares, format_share,
+                                     pass_share_on, &job, error);
     return status;
 }
 

@@ -1,6 +1,8 @@
 /* Threads share one model, one explainer and one set of results. `make test-threads` runs this
  * under ThreadSanitizer. */
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "support/check.h"
 #include "support/rewritten.h"
@@ -133,6 +135,79 @@ static void threads_share_a_forest(void **state)
     shapwise_rows_free(many);
 }
 
+static int keep_bytes(void *text, const char *bytes, size_t size)
+{
+    sw_buffer_add(text, bytes, size);
+    return 0;
+}
+
+/* As the command does: the next batch is read while this one is written. */
+static sw_buffer stream(const shapwise_model *model, const char *path, const char *settings)
+{
+    shapwise_options *options = test_options(settings);
+    shapwise_explainer *explainer = NULL;
+    shapwise_reader *reader = NULL;
+    shapwise_writer *writer = NULL;
+    sw_buffer text = {0};
+
+    assert_ok(shapwise_explainer_create(model, NULL, options, &explainer, &test_error));
+    assert_ok(shapwise_reader_open(model, path, options, &reader, &test_error));
+    assert_ok(shapwise_writer_create(options, keep_bytes, &text, &writer, &test_error));
+    for (size_t count = 1; count > 0;) {
+        shapwise_rows *rows = NULL;
+        shapwise_results *results = NULL;
+
+        assert_ok(shapwise_reader_next(reader, 1100, &rows, &test_error));
+        shapwise_reader_prefetch(reader, 1100);
+        assert_ok(shapwise_explainer_run(explainer, SHAPWISE_EXPLAIN, rows, &results, &test_error));
+        count = shapwise_results_count(results);
+        assert_ok(shapwise_writer_write(writer, results, 0, count, &test_error));
+        shapwise_results_free(results);
+        shapwise_rows_free(rows);
+    }
+    shapwise_writer_free(writer);
+    shapwise_reader_free(reader);
+    shapwise_explainer_free(explainer);
+    shapwise_options_free(options);
+    return text;
+}
+
+/* A bad row has one record where the others have two. */
+static void threads_stream_a_file_in_its_order(void **state)
+{
+    enum { N_ROWS = 3000, BAD_EVERY = 400 };
+    shapwise_model *model = load(STORED "forest-1-bagged.safetensors");
+    sw_buffer table = {0};
+
+    (void)state;
+    sw_buffer_add_text(&table, "age,débit\n");
+    for (int i = 0; i < N_ROWS; i++)
+        sw_buffer_printf(&table, "%.3f,%s\n", sin(i),
+                         i % BAD_EVERY == 7 ? "x"
+                         : i % 2            ? "1"
+                                            : "-1");
+
+    const char *path = scratch_text("rows.csv", table.bytes);
+    sw_buffer one = stream(model, path, "target=all threads=1");
+    sw_buffer three = stream(model, path, "target=all threads=3");
+    const char *at = three.bytes;
+
+    assert_string_equal(one.bytes, three.bytes);
+    for (int i = 0; i < N_ROWS; i++) {
+        for (int k = i % BAD_EVERY == 7; k < 2; k++) {
+            assert_non_null(at = strchr(at, '{'));
+            at = strchr(at, 'x'); /* of "index" */
+            assert_int_equal(strtol(at + strlen("x\": "), NULL, 10), i);
+            at = strchr(at, '\n');
+        }
+    }
+    assert_string_equal(at, "\n");
+    sw_buffer_free(&one);
+    sw_buffer_free(&three);
+    sw_buffer_free(&table);
+    shapwise_model_free(model);
+}
+
 static void threads_share_a_trained_explainer(void **state)
 {
     shapwise_model *original = load(STORED "forest-1-bagged.safetensors"), *trained = NULL;
@@ -151,6 +226,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_share_a_text_model),
         cmocka_unit_test(threads_share_a_forest),
+        cmocka_unit_test(threads_stream_a_file_in_its_order),
         cmocka_unit_test(threads_share_a_trained_explainer),
     };
 

@@ -44,6 +44,8 @@ static void describe(const shapwise_rows *rows, sw_buffer *out, sw_buffer *messa
     }
 }
 
+static bool prefetching;
+
 static shapwise_status read_rows(const shapwise_model *model, const char *path,
                                  const shapwise_options *options, sw_buffer *out,
                                  sw_buffer *messages)
@@ -55,6 +57,8 @@ static shapwise_status read_rows(const shapwise_model *model, const char *path,
         shapwise_rows *rows = NULL;
 
         status = shapwise_reader_next(reader, 2, &rows, &test_error);
+        if (prefetching)
+            shapwise_reader_prefetch(reader, 1 + total % 4 / 2); /* all of a batch, or a part */
         if ((count = shapwise_rows_count(rows))) {
             assert_int_equal(rows->items[0].index, total);
             describe(rows, out, messages);
@@ -72,6 +76,7 @@ static void check_file(const shapwise_model *model, const char *path, const char
     const char *words = strchr(expected, '^');
     sw_buffer out = {0}, messages = {0};
 
+    assert_ok(shapwise_options_set(options, "threads", "2", &test_error));
     if (read_rows(model, path, options, &out, &messages) != SHAPWISE_OK)
         sw_buffer_add_text(&messages, test_error.message);
     if (words && strstr(sw_buffer_text(&messages), words + 1))
@@ -519,6 +524,35 @@ static void damaged_files_are_read_or_refused(void **state)
     }
 }
 
+static void prefetching_changes_no_row(void **state)
+{
+    prefetching = true;
+    a_table_reads_the_same_however_it_was_saved(state);
+    nothing_in_a_table_is_guessed(state);
+    a_long_table_streams_past_its_sample(state);
+    prefetching = false;
+}
+
+static void a_prefetched_batch_cannot_shrink(void **state)
+{
+    shapwise_options *options = test_options("threads=2");
+    shapwise_reader *reader = NULL;
+    shapwise_rows *rows = NULL;
+
+    (void)state;
+    assert_ok(shapwise_reader_open(&unnamed, scratch_text("a.csv", "1,2,3\n4,5,6\n7,8,9\n"),
+                                   options, &reader, &test_error));
+
+    const double fraction = shapwise_reader_fraction(reader);
+
+    shapwise_reader_prefetch(reader, 2);
+    assert_near(shapwise_reader_fraction(reader), fraction, 0);
+    assert_fails(shapwise_reader_next(reader, 1, &rows, &test_error), SHAPWISE_USAGE,
+                 "2 rows were prefetched");
+    shapwise_reader_free(reader);
+    shapwise_options_free(options);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -529,6 +563,8 @@ int main(void)
         cmocka_unit_test(a_named_encoding_is_obeyed),
         cmocka_unit_test(wide_encodings_are_read_across_pieces),
         cmocka_unit_test(a_long_table_streams_past_its_sample),
+        cmocka_unit_test(prefetching_changes_no_row),
+        cmocka_unit_test(a_prefetched_batch_cannot_shrink),
         cmocka_unit_test(a_corpus_is_read_once_and_need_not_have_the_inputs_columns),
         cmocka_unit_test(a_callers_own_table_is_matched),
         cmocka_unit_test(a_callers_own_cells_are_read_as_a_files_are),
