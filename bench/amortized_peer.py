@@ -38,7 +38,8 @@ class PaperTrainer:
         self.n = rows.shape[1]
         self.rows, self.vectors = rows, vectors
         self.surrogate = perceptron([2 * self.n, 512, 512, 512, 4])
-        self.explainers = nn.ModuleList(perceptron([self.n, 128, 128, 2 * self.n]) for _ in "12")
+        sizes = [self.n, 512, 512, 2 * self.n]
+        self.explainers = nn.ModuleList(perceptron(sizes, nn.LeakyReLU) for _ in "12")
 
     def surrogate_step_seconds(self, steps: int) -> float:
         optimiser = torch.optim.AdamW(self.surrogate.parameters(), 1e-4, fused=True)

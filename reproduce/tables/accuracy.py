@@ -14,7 +14,7 @@ from reproduce.tables.routes import Route, Training, Workshop, as_route
 
 RESAMPLES = 500
 SURROGATE_CALLS_A_SECOND = 50_000  # of the paper's preset
-PAPER_ROWS_A_SECOND = 20  # of its training: some 200 epochs of both networks
+PAPER_ROWS_A_SECOND = 15  # of its training: some 200 epochs of all its networks
 DEFAULT_TRAINING_SECONDS = 25
 
 
@@ -108,12 +108,12 @@ class Accuracy:
     def run(self, lab: Lab) -> Summary:
         shop = Workshop(lab, self.table)
         split = shop.split
-        rows = split.train[: self.rows]  # as in the authors' code
+        rows = shop.learned_rows(self.paper)[: self.rows]  # as in the authors' code
         routes = {"truth": shop.truth(self.paper), "paper": as_route(shop.explainer(self.paper))}
         routes |= shop.rivals(self.paper, self.draws)
         found = {name: self._play(lab, name, route, rows) for name, route in routes.items()}
         for midpoints, _ in found.values():  # each row is explained for its own label
-            midpoints[split.train_labels[: self.rows] == 0] *= -1
+            midpoints[split.train_labels[rows.index] == 0] *= -1
         scores: dict[str, Any] = {
             name: _compare(values, found["paper"], found["truth"]) for name, values in found.items()
         }

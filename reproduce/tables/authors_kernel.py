@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reproduce.figures import Floats
-from reproduce.tables.networks import Networks
+from reproduce.tables.surrogate import Surrogate
 
 
 def _draw_masks(random: np.random.Generator, count: int, n: int) -> NDArray[np.bool_]:
@@ -18,7 +18,7 @@ def _draw_masks(random: np.random.Generator, count: int, n: int) -> NDArray[np.b
 
 
 def kernel_shap(
-    surrogate: Networks, row: Floats, calls: int, random: np.random.Generator
+    surrogate: Surrogate, row: Floats, calls: int, random: np.random.Generator
 ) -> Floats:
     """The values of the lower and the upper game, [2, features]."""
     n = len(row)

@@ -10,9 +10,10 @@ from reproduce.markdown import Case, Finding, case
 from reproduce.study import Summaries, Summary
 from reproduce.tables.studies import NAMES
 
-# From the authors' later runs: the L2 errors of their explainer and their KernelSHAP.
-MIDPOINT_ERRORS = {"MONK-1": (0.0095, 0.0152), "WBC": (0.0247, 0.0912), "Heart": (0.0317, 0.0217)}
-WIDTH_ERRORS = {"MONK-1": (0.0062, 0.0125), "WBC": (0.0132, 0.0770), "Heart": (0.0160, 0.0192)}
+# From the authors' later runs: the L2 errors of their explainer and their KernelSHAP. MONK-1's and
+# Heart's are their means of five seeds (pipeline/results, alpha=0.001); WBC has only single runs.
+MIDPOINT_ERRORS = {"MONK-1": (0.0144, 0.0188), "WBC": (0.0247, 0.0912), "Heart": (0.0607, 0.0288)}
+WIDTH_ERRORS = {"MONK-1": (0.0099, 0.0163), "WBC": (0.0132, 0.0770), "Heart": (0.0386, 0.0251)}
 
 # Table 2.
 HALF_WIDTHS = {

@@ -77,15 +77,21 @@ def _held_out(tables: Sequence[Summary]) -> str:
     return table(header, [row(s, preset) for s in tables for preset in ("paper", "default")])
 
 
-def _shortfall(summary: Summary) -> str:
-    rows = [
-        [own["table"], own["training_rows"], f"{own['epochs']} of {own['most_epochs'] or 200}"]
-        + [" and ".join(map(str, own["live_units"]))]
-        + [Figure(*own[score]).text(4) for score in ("l2_midpoint", "l2_half_width")]
-        for own in summary.get("trainings", [])
-    ]
-    header = ["Data", "Rows learned from", "Explainers' epochs", "Live units, of 128"]
-    return table([*header, "L2, midpoints", "L2, half-widths"], rows)
+def _ablation(summary: Summary) -> str:
+    def row(own: Summary) -> list[object]:
+        recipe = own["recipe"]
+        units = f"{recipe['width']} {'leaky' if recipe['leaky'] else 'ReLU'}"
+        errors = own["learned"]["l2_midpoint"], own["new"]["l2_midpoint"]
+        return [
+            own["table"],
+            units,
+            "{} and {} of {}".format(*own["epochs"], recipe["epochs"]),
+            "{} and {}".format(*own["live_units"]),
+            *(Figure(*error).text(4) for error in (*errors, own["learned"]["l2_half_width"])),
+        ]
+
+    header = ["Data", "Units", "Epochs", "Live units", "L2, midpoints", "The same, on new rows"]
+    return table([*header, "L2, half-widths"], [row(own) for own in summary.get("runs", [])])
 
 
 def _times(summaries: Summaries) -> str:
@@ -111,7 +117,7 @@ def blocks(scale: str, summaries: Summaries) -> dict[str, str | list[Picture]]:
         "claims": claims_table(claims(summaries)),
         "errors": _errors(tables),
         "held-out": _held_out(tables),
-        "shortfall": _shortfall(summaries.get("shortfall", {})),
+        "ablation": _ablation(summaries.get("ablation", {})),
         "times": _times(summaries),
         "global": [means] if tables else [],
         "trees": [trees] if "trees" in summaries else [],

@@ -1,5 +1,6 @@
 """Trained explainers of one table's forest, and the other routes to their interval values."""
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +15,7 @@ from reproduce.figures import Floats
 from reproduce.study import Lab
 from reproduce.tables.authors_kernel import kernel_shap
 from reproduce.tables.data import FILES, SEED, Split, read_split
-from reproduce.tables.networks import Networks
+from reproduce.tables.surrogate import Surrogate
 
 KERNEL_CALLS = 128
 FILE = "explainer.safetensors"
@@ -38,6 +39,21 @@ def as_route(explainer: shapwise.Explainer) -> Route:
         return np.array([found.values, (found.high - found.low) / 2])
 
     return route
+
+
+def training_order(count: int) -> list[int]:
+    """How training shuffles its rows. A model of row numbers sees that, and need not be learned."""
+    orders: list[list[int]] = []
+
+    def note(numbers: Floats) -> Floats:
+        if len(numbers) < count:
+            return numbers[:, 0]
+        orders.append(numbers[:count, 0].astype(int).tolist())
+        raise InterruptedError
+
+    with contextlib.suppress(InterruptedError):
+        shapwise.train(note, np.arange(count, dtype=float)[:, None], preset="paper", seed=SEED)
+    return orders[0]
 
 
 @dataclass
@@ -78,6 +94,15 @@ class Workshop:
             explainer=path, target=1, threads=self.lab.threads, progress=False, **options
         )
 
+    def learned_rows(self, training: Training) -> pd.DataFrame:
+        """The rows that the networks learned from, and did not hold out."""
+        rows, report = self.rows_for(training), self.explainer(training).info["training"]
+        held_out = report["calibration_rows"] + report["validation_rows"]
+        learned = rows.iloc[np.sort(training_order(len(rows))[held_out:])]
+        if not np.allclose(Surrogate(self.train(training)).inputs(learned.to_numpy()).mean(0), 0):
+            raise AssertionError("these are not the rows on which the inputs were centred")
+        return learned
+
     def truth(self, training: Training) -> Route:
         budget = 2 ** self.split.train.shape[1]
         return as_route(self.explainer(training, estimator="exact", budget=budget))
@@ -89,7 +114,7 @@ class Workshop:
         return as_route(shapwise.Explainer(forest, self.split.train, **options))
 
     def authors_kernel(self, training: Training) -> Route:
-        surrogate = Networks(self.train(training))
+        surrogate = Surrogate(self.train(training))
 
         def route(rows: pd.DataFrame) -> Floats:
             random = np.random.default_rng(SEED)

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from reproduce.study import Study
+from reproduce.tables.ablation import Ablation
 from reproduce.tables.accuracy import Accuracy
-from reproduce.tables.shortfall import Shortfall
+from reproduce.tables.authors_explainer import Recipe
 from reproduce.tables.timing import Timing
 from reproduce.tables.trees import Trees
 
@@ -18,9 +19,7 @@ def studies(scale: str) -> list[Study]:
     if scale == "smoke":
         tables = [replace(t, rows=4, draws=20, paper_rows=60, epochs=1) for t in tables]
         trees, timing = Trees(sizes=(3, 6, 12), rows=4, budget=100), Timing(tuple(tables), 0)
-        return [*tables, Shortfall((tables[0].paper,), rows=4), trees, timing]
-    monk, wbc = (table.paper for table in tables[:2])
-    shortfall = Shortfall(
-        (monk, replace(monk, epochs=400), replace(monk, epochs=400, rows=432), wbc)
-    )
-    return [*tables, shortfall, Trees(), Timing(tuple(tables))]
+        return [*tables, Ablation((tables[0].paper,), (Recipe(16, epochs=2),), 4), trees, timing]
+    recipes = Recipe(), Recipe(width=128), Recipe(leaky=False), Recipe(128, False, 200)
+    ablation = Ablation((tables[0].paper, tables[1].paper), recipes)
+    return [*tables, ablation, Trees(), Timing(tuple(tables))]

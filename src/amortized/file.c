@@ -8,12 +8,12 @@
 #include "base/json_read.h"
 #include "base/utf8.h"
 
-static const sw_container_format format = {SW_EXPLAINER_FORMAT, "1", "a trained explainer",
+static const sw_container_format format = {SW_EXPLAINER_FORMAT, '2', "a trained explainer",
                                            "fetch it again, or train it again"};
 
 /* In the order of their enums. */
 static const char *const head_names[] = {"linear", "sigmoid", "softmax", NULL};
-static const char *const activation_names[] = {"relu", "smooth", NULL};
+static const char *const activation_names[] = {"relu", "smooth", "leaky", NULL};
 
 enum { NO_INTERVAL, T_INTERVAL, RANGE };
 
@@ -121,7 +121,9 @@ shapwise_status sw_trained_save(const sw_trained *trained, const char *path, sha
     const size_t n = trained->signature.n_columns, n_outputs = trained->signature.n_outputs;
     tensor_list list = {0};
     sw_builder json = {.json = true};
+    sw_container_format oldest = format; /* that holds it, so that older releases can read it */
 
+    oldest.version = trained->explainers[0].activation == SW_LEAKY ? '2' : '1';
     add_inputs(&list, &trained->encoding);
     add_matrix(&list, "seen", SW_DTYPE_F64, n, SEEN_NUMBERS, trained->encoding.seen);
     add_matrix(&list, "scaling", SW_DTYPE_F64, n_outputs, SCALING_NUMBERS, trained->heads.scaling);
@@ -139,7 +141,7 @@ shapwise_status sw_trained_save(const sw_trained *trained, const char *path, sha
     const shapwise_status status =
         list.arena.failed
             ? sw_no_memory(error)
-            : sw_container_save(&format, description, list.items, list.count, path, error);
+            : sw_container_save(&oldest, description, list.items, list.count, path, error);
 
     sw_arena_free(&list.arena);
     return status;

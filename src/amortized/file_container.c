@@ -18,7 +18,7 @@ shapwise_status sw_container_save(const sw_container_format *format, const char 
                                   const char *path, shapwise_error *error)
 {
     const sw_metadata_entry metadata[] = {{"format", format->name},
-                                          {"format_version", format->version},
+                                          {"format_version", (char[]){format->version, 0}},
                                           {"checksum", blank},
                                           {"description", description}};
     char digest[SW_DIGEST_SIZE];
@@ -89,10 +89,10 @@ shapwise_status sw_container_open(const sw_container_format *format, const char 
 
     if (!name || !version || strcmp(name, format->name) != 0)
         return refuse_other(format, path, error);
-    if (strcmp(version, format->version) != 0)
+    if (strlen(version) != 1 || *version < '1' || *version > format->version)
         return sw_fail(error, SHAPWISE_INVALID,
-                       "%s has format version %s, and this shapwise reads version %s; upgrade "
-                       "shapwise",
+                       "%s has format version %s, and this shapwise reads up to version %c; "
+                       "upgrade shapwise",
                        path, version, format->version);
     file->description = sw_safetensors_metadata(file->tensors, "description");
     file->checksum = sw_safetensors_metadata(file->tensors, "checksum");

@@ -5,8 +5,9 @@
 #include "formats/safetensors.h"
 
 typedef struct {
-    const char *name, *version; /* the metadata "format" and "format_version" */
-    const char *noun, *remedy;  /* for messages: what it is, and what to do if it is damaged */
+    const char *name;          /* the metadata "format" */
+    char version;              /* a digit: it is written, and those from '1' up to it are read */
+    const char *noun, *remedy; /* for messages: what it is, and what to do if it is damaged */
 } sw_container_format;
 
 /* Replaces the file in one step. */
@@ -20,7 +21,7 @@ typedef struct {
     const char *description, *checksum;
 } sw_container;
 
-/* Refuses another format or version, and a wrong checksum. Close it even after a failure. */
+/* Refuses another format, a later version, and a wrong checksum. Close it even after a failure. */
 shapwise_status sw_container_open(const sw_container_format *format, const char *path,
                                   sw_container *file, shapwise_error *error);
 void sw_container_close(sw_container *file);

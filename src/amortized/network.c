@@ -86,8 +86,9 @@ static void multiply(const sw_mlp *network, size_t l, const sw_mlp_matmul *produ
 const float *sw_mlp_forward(const sw_mlp *network, const float *inputs, size_t input_stride,
                             size_t rows, const sw_pass *pass)
 {
-    const sw_activate_fn activate =
-        network->activation == SW_RELU ? network->kernels->relu : network->kernels->smooth;
+    const sw_activate_fn activate = network->activation == SW_RELU    ? network->kernels->relu
+                                    : network->activation == SW_LEAKY ? network->kernels->leaky
+                                                                      : network->kernels->smooth;
 
     for (size_t l = 0; l < network->n_layers; l++) {
         const sw_mlp_layer *layer = &network->layers[l];

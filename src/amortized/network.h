@@ -8,7 +8,7 @@
 
 enum { SW_MAX_LAYERS = 8 };
 
-typedef enum { SW_RELU, SW_SMOOTH } sw_mlp_activation;
+typedef enum { SW_RELU, SW_SMOOTH, SW_LEAKY } sw_mlp_activation;
 
 /* Its weights are [n_in + 1][stride]: a row of weights for each input, then the biases.
  * Columns past `n_out` are zero. */

@@ -38,9 +38,9 @@ static void damaged_and_newer_files_are_refused(void **state)
         bytes.bytes[at] ^= 4;
     }
     assert_contains(test_error.message, "is damaged (its checksum is wrong)");
-    *strchr(strstr(bytes.bytes + 8, "format_version"), '1') = '2';
+    *strchr(strstr(bytes.bytes + 8, "format_version"), '2') = '3';
     assert_fails(load(scratch_file("new", bytes.bytes, bytes.size), NULL), SHAPWISE_INVALID,
-                 "version 2, and this shapwise reads version 1; upgrade");
+                 "version 3, and this shapwise reads up to version 2; upgrade");
     assert_fails(load(scratch_text("text", "a,b\n1,2\n3,4\n"), NULL), SHAPWISE_INVALID,
                  "not a trained explainer");
     assert_fails(load(scratch_path("absent"), NULL), SHAPWISE_IO, "cannot read");

@@ -3,6 +3,7 @@
 PYTHONPATH=python build/peers/bin/python tests/compat/make_stored.py
 """
 
+import hashlib
 import json
 import subprocess
 from functools import partial
@@ -11,6 +12,7 @@ from pathlib import Path
 import catboost
 import numpy as np
 import pandas as pd
+import safetensors.numpy
 from sklearn import preprocessing as prep
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
@@ -68,6 +70,19 @@ def make_catboost(rows, labels):
     store("forest-2-catboost", "--model", partial(shapwise.save_model, model, offset="age"))
 
 
+def save_leaky(model, rows, path):
+    """Version 2. The paper's networks take 4 MB, so only 16 units of each layer are kept."""
+    shapwise.train(model, rows, path, epochs=1, preset="paper")
+    with safetensors.safe_open(path, "np") as file:
+        metadata = file.metadata() | {"checksum": "sha256:" + 64 * "0"}
+    tensors = {
+        name: tensor[tuple(slice(16 if size == 512 else None) for size in tensor.shape)].copy()
+        for name, tensor in safetensors.numpy.load_file(path).items()
+    }
+    content = safetensors.numpy.save(tensors, metadata)
+    path.write_bytes(content.replace(64 * b"0", hashlib.sha256(content).hexdigest().encode(), 1))
+
+
 def make_models():
     random = np.random.default_rng(0)
     rows = pd.DataFrame(random.normal(size=(300, 2)).round(2), columns=["age", "débit"])
@@ -87,6 +102,7 @@ def make_models():
         "--explainer",
         lambda path: shapwise.train(bagged, rows, path, epochs=3),
     )
+    store("explainer-2-leaky", "--explainer", partial(save_leaky, bagged, rows))
 
 
 def make_results():

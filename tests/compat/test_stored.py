@@ -110,9 +110,11 @@ def test_each_format_that_is_written_today_has_a_stored_file(command, tmp_path):
     forest, rows = STORED / "forest-1-bagged.safetensors", [[i, i % 7] for i in range(100)]
     shapwise.save_model(forest, tmp_path / "forest")
     shapwise.train(forest, rows, tmp_path / "explainer", epochs=1)
+    shapwise.train(forest, rows, tmp_path / "paper", epochs=1, preset="paper")
     shapwise.save_model(STORED / "forest-2-scorecard.safetensors", tmp_path / "scorecard")
     assert version_of(tmp_path / "forest")[1] == "1"  # which older releases read too
-    written = {version_of(tmp_path / name) for name in ("forest", "explainer", "scorecard")}
-    assert written <= {version_of(path) for path in MODELS}
+    assert version_of(tmp_path / "explainer")[1] == "1"
+    written = {version_of(tmp_path / n) for n in ("forest", "explainer", "paper", "scorecard")}
+    assert len(written) == 4 and written <= {version_of(path) for path in MODELS}
     line = shapwise.Explainer(forest)(rows[0]).lines[0]
     assert line["format"] in {read_lines(path)[0]["format"] for path in RESULTS}

@@ -97,6 +97,11 @@ static double relu(double x)
     return fmax(x, 0);
 }
 
+static double leaky(double x)
+{
+    return fmax(x, x / 100);
+}
+
 static void check_activation(sw_activate_fn activate, double (*expected)(double))
 {
     float values[32], slopes[32];
@@ -120,6 +125,7 @@ static void activations_match_their_definitions(void **state)
     (void)state;
     for (size_t k = 0; kernels_at(k); k++) {
         check_activation(kernels_at(k)->relu, relu);
+        check_activation(kernels_at(k)->leaky, leaky);
         check_activation(kernels_at(k)->smooth, smooth);
     }
 }

@@ -26,9 +26,10 @@ from reproduce.figures import (
     spread_of,
 )
 from reproduce.study import Lab
+from reproduce.tables.authors_explainer import Learner, Recipe, all_masks, exact_values
 from reproduce.tables.authors_kernel import kernel_shap
-from reproduce.tables.networks import Networks
 from reproduce.tables.routes import Workshop
+from reproduce.tables.surrogate import Surrogate
 from reproduce.texts import seeds, shap_default, tuning
 from reproduce.texts.choices import PRECISION_PAIRS, fastest_precision
 from reproduce.texts.claims import is_like_the_papers
@@ -303,12 +304,17 @@ def test_integrated_gradients_add_up_over_a_pair():
     assert sum(line["scores"]) == pytest.approx(whole - blank, abs=1e-4) and all(line["scores"])
 
 
-def test_a_unit_that_no_row_turns_on_is_not_live(output):
-    shop = Workshop(lab_of(output), "MONK-1")
-    networks = Networks(shop.train(STUDIES["monk"].paper))
-    for e, live in enumerate([3, 128]):
-        networks.tensors[f"explainer.{e}.1.bias"] = np.where(np.arange(128) < live, 1e6, -1e6)
-    assert networks.live_units(shop.split.train.to_numpy()) == [3, 128]
+def test_the_authors_explainer_learns_a_game_with_known_values():
+    rows, masks = np.random.default_rng(0).normal(size=(80, 3)), all_masks(3)
+    gains = rows @ masks.T + masks[:, 0] * masks[:, 1]
+    assert exact_values(gains) == pytest.approx(rows + np.array([0.5, 0.5, 0]))
+    torch.manual_seed(0)
+    learner = Learner(Recipe(32, epochs=60), rows, gains)
+    learner.fit(64, slice(64, 80))
+    found = learner.values(slice(64)).detach().numpy()
+    assert np.abs(found[..., 1] - exact_values(gains[:64])).mean() < 0.1
+    learner.network[2].bias.data = torch.where(torch.arange(32) < 3, 1e6, -1e6)
+    assert learner.live_units() == 3
 
 
 def test_the_authors_kernel_converges_on_enumeration(output):
@@ -316,6 +322,6 @@ def test_the_authors_kernel_converges_on_enumeration(output):
     row = shop.split.test[:1]
     exact = shop.explainer(training, estimator="exact")(row).lines[0]["features"]
     ends = [[f["low"], f["high"]][:: -1 if f.get("reversed") else 1] for f in exact]
-    surrogate = Networks(shop.train(training))
+    surrogate = Surrogate(shop.train(training))
     found = kernel_shap(surrogate, row.to_numpy()[0], 4000, np.random.default_rng(0))
     assert np.abs(found.T - ends).max() < 0.03 * np.abs(ends).max()

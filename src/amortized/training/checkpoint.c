@@ -11,7 +11,7 @@
 
 enum { MAX_TENSORS = SW_FITS * (1 + 2 * SW_MAX_LEARNERS), SECONDS_A_CHECKPOINT = 5 };
 
-static const sw_container_format format = {"shapwise-checkpoint", "1", "a checkpoint",
+static const sw_container_format format = {"shapwise-checkpoint", '1', "a checkpoint",
                                            "train without --resume to start again"};
 
 static shapwise_status name_checkpoint(sw_trainer *t, shapwise_error *error)
@@ -117,9 +117,13 @@ static const char *identify_run(sw_trainer *t)
 {
     const sw_preset *r = &t->given->preset;
     const sw_examples *e = &t->examples;
-    const double settings[] = {(double)r->surrogate.epochs, (double)r->surrogate.batch,
-                               r->surrogate.rate,           (double)r->explainer.epochs,
-                               r->explainer.rate,           r->level};
+    const double settings[] = {(double)r->surrogate.epochs,
+                               (double)r->surrogate.batch,
+                               r->surrogate.rate,
+                               (double)r->explainer.epochs,
+                               r->explainer.rate,
+                               (double)r->explainer.width,
+                               r->level};
     uint64_t hash = sw_hash(r->seed, settings, sizeof settings);
 
     hash = sw_hash(hash, e->cells, e->n_rows * e->n_columns * sizeof *e->cells);

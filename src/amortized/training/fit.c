@@ -147,7 +147,8 @@ shapwise_status sw_step(const sw_stepper *stepper, const sw_minibatch *batch, do
 enum {
     CHUNK = 768, /* examples are made this many at a time, on all threads */
     EXAMPLES_A_TASK = 16,
-    DIVERGED = 100 /* times the untrained loss */
+    DIVERGED = 100, /* times the untrained loss */
+    DIVERGED_WITH_PATIENCE = 1000000
 };
 
 sw_fit sw_fit_open(const sw_hyperparameters *settings, const sw_mlp_kernels *kernels,
@@ -307,6 +308,18 @@ static void judge(sw_fit *fit, size_t learner)
     }
 }
 
+/* A schedule with patience has no warm-up, and at the paper's own rate its loss has spikes. Once it
+ * has learned something it outlives any, since it goes back to its best weights. */
+static bool has_diverged(const sw_fit *fit, const sw_learner_state *s)
+{
+    const bool patient = fit->settings.patience > 0;
+    const double most = patient ? DIVERGED_WITH_PATIENCE : DIVERGED;
+
+    if (patient && fit->progress.epoch > 1 && s->best_loss < s->first_loss)
+        return false;
+    return !(s->loss + s->validation_loss <= most * s->first_loss);
+}
+
 static shapwise_status end_epoch(run *r, shapwise_error *error)
 {
     sw_fit_progress *progress = &r->fit->progress;
@@ -320,7 +333,7 @@ static shapwise_status end_epoch(run *r, shapwise_error *error)
     for (size_t i = 0; i < r->fit->n_learners && status == SHAPWISE_OK; i++) {
         const sw_learner_state *s = &progress->learners[i];
 
-        if (!(s->loss + s->validation_loss <= DIVERGED * s->first_loss))
+        if (has_diverged(r->fit, s))
             return sw_fail(error, SHAPWISE_INVALID,
                            "the %s's loss diverged in epoch %.0f; give a lower --learning-rate",
                            r->objective->name, progress->epoch);

@@ -1,6 +1,6 @@
-/* The presets, and the order of training. "paper" follows the paper's own settings. Ours, the
- * default, has small smooth networks and one explainer that learns estimated values: faster, and
- * more accurate. */
+/* The presets, and the order of training. "paper" follows the authors' code, whose explainers are
+ * wider than their paper says. Ours, the default, has small smooth networks and one explainer that
+ * learns estimated values: faster, and more accurate. */
 #include "amortized/training/train.h"
 
 #include <inttypes.h>
@@ -21,10 +21,10 @@ static const sw_preset paper = {
                   .beta_2 = 0.999,
                   .patience = 10},
     .explainer = {.n_hidden = 2,
-                  .width = 128,
-                  .activation = SW_RELU,
+                  .width = 512,
+                  .activation = SW_LEAKY,
                   .gain = 1,
-                  .epochs = 200,
+                  .epochs = 400,
                   .batch = 8,
                   .rate = 1e-2,
                   .decay = 0.05,

@@ -224,6 +224,17 @@ static void relu(float *values, float *slopes, size_t count)
     }
 }
 
+static void leaky(float *values, float *slopes, size_t count)
+{
+    for (size_t i = 0; i < count; i += SW_LANES) {
+        const vec x = vec_load(values + i), slope = vec_choose(x > 0, vec_of(1), vec_of(0.01F));
+
+        vec_store(values + i, x * slope);
+        if (slopes)
+            vec_store(slopes + i, slope);
+    }
+}
+
 static void smooth(float *values, float *slopes, size_t count)
 {
     for (size_t i = 0; i < count; i += SW_LANES) {
@@ -266,7 +277,7 @@ static void adamw(const sw_adamw_step *step, const float *gradient, size_t count
 
 #define MLP_KERNELS                                                                                \
     {                                                                                              \
-        multiply, multiply_sparse, multiply_back, relu, smooth, adamw                              \
+        multiply, multiply_sparse, multiply_back, relu, leaky, smooth, adamw                       \
     }
 
 #endif

@@ -42,6 +42,7 @@ typedef struct {
     void (*multiply_back)(const sw_mlp_matmul *matmul);
 
     sw_activate_fn relu;
+    sw_activate_fn leaky; /* x / 100 below zero */
 
     /* x t^2 (3 - 2t), with t = x/4 + 1/2 clamped to [0, 1]: near GELU, without an exponential. */
     sw_activate_fn smooth;
