@@ -9,7 +9,7 @@ FUZZ = -seed=1 -runs=2000
 MACOS = aarch64 x86_64
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test test-build test-sanitize test-threads fuzz coverage test-peers test-gpu test-arm test-windows test-windows-library test-macos lint lint-workflows format bench reproduce wheel clean
+.PHONY: all demo test test-build test-sanitize test-threads fuzz coverage test-peers test-gpu test-arm test-windows test-windows-library test-windows-python test-macos lint lint-workflows format bench reproduce wheel clean
 
 all:
 	@scripts/install-packages build
@@ -94,6 +94,9 @@ test-arm: test-build
 test-windows: test-windows-library test-build
 	scripts/wine --during $(VENV)/pytest -q tests/platforms \
 	    --foreign "scripts/wine build-windows/shapwise.exe"
+
+test-windows-python: test-windows-library test-build
+	scripts/wine --during scripts/test-windows-python
 
 # The part that needs no native build.
 test-windows-library:

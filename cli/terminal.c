@@ -1,8 +1,21 @@
 /* Messages and the progress bar. */
 #include <math.h>
 #include <stdarg.h>
+#include <string.h>
 
 #include "command.h"
+
+/* In one piece, so that a console neither flickers nor meets half of a character. */
+SW_PRINTF(1) static void show(const char *format, ...)
+{
+    char text[3 * sizeof(shapwise_error)];
+    va_list list;
+
+    va_start(list, format);
+    (void)vsnprintf(text, sizeof text, format, list);
+    va_end(list);
+    (void)sw_write(SW_STDERR, text, strlen(text));
+}
 
 void say(const char *format, ...)
 {
@@ -19,12 +32,7 @@ void say(const char *format, ...)
             *at = '?';
     }
     progress_clear();
-
-    /* In one piece, so that no console meets half of a character. */
-    char whole[sizeof line + sizeof "shapwise: \n"];
-
-    (void)sw_write(SW_STDERR, whole,
-                   (size_t)snprintf(whole, sizeof whole, "shapwise: %s\n", (const char *)line));
+    show("shapwise: %s\n", (const char *)line);
 }
 
 enum { BAR_WIDTH = 20 };
@@ -69,7 +77,7 @@ static void draw(const char *stage, double fraction, double now)
     describe_time_left(fraction, now, left, sizeof left);
     (void)snprintf(line, sizeof line, "%s [%.*s%*s] %3.0f%% %s", stage, filled,
                    "####################", BAR_WIDTH - filled, "", 100 * fraction, left);
-    (void)fprintf(stderr, "\r%.*s\033[K", width - 1, line);
+    show("\r%.*s\033[K", width - 1, line);
     bar.shown = true;
     bar.drawn = now;
 }
@@ -114,6 +122,6 @@ void progress_place(size_t rows_done, double from, double to)
 void progress_clear(void)
 {
     if (bar.shown)
-        (void)fputs("\r\033[K", stderr);
+        show("\r\033[K");
     bar.shown = false;
 }

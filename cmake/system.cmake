@@ -1,5 +1,5 @@
-# What the build has to know of the system. Sets SHAPWISE_SYSTEM_LIBRARIES, and SHAPWISE_EXPORT, which
-# marks a public function.
+# What the build has to know of the system. Sets SHAPWISE_SYSTEM_LIBRARIES, the same as flags for
+# pkg-config in SHAPWISE_SYSTEM_FLAGS, and SHAPWISE_EXPORT, which marks a public function.
 
 # Keeps the files of this system's folder, and drops the other's.
 function(shapwise_select_system list_name)
@@ -46,6 +46,7 @@ if(WIN32)
     endif()
     set(SHAPWISE_EXPORT "__declspec(dllexport)")
     set(SHAPWISE_SYSTEM_LIBRARIES advapi32) # for json-c's random seed
+    set(SHAPWISE_SYSTEM_FLAGS -ladvapi32)
     if(CMAKE_SYSTEM_PROCESSOR MATCHES "AMD64|x86_64")
         shapwise_prefer_ucrt_math()
     endif()
@@ -60,7 +61,9 @@ else()
     find_package(Threads REQUIRED)
     set(SHAPWISE_EXPORT "__attribute__((visibility(\"default\")))")
     set(SHAPWISE_SYSTEM_LIBRARIES Threads::Threads m)
+    set(SHAPWISE_SYSTEM_FLAGS "-lm -ldl -pthread")
     if(APPLE)
         list(APPEND SHAPWISE_SYSTEM_LIBRARIES iconv)
+        string(APPEND SHAPWISE_SYSTEM_FLAGS " -liconv")
     endif()
 endif()

@@ -42,6 +42,7 @@ static void prepare_console(void)
         if (screen != INVALID_HANDLE_VALUE)
             (void)_setmode(stream, _O_BINARY);
     }
+    (void)setvbuf(stdout, NULL, _IOFBF, BUFSIZ); /* printf would write each letter by itself */
     (void)atexit(restore_console);
 }
 
