@@ -287,3 +287,12 @@ def test_a_comparison_is_stored_and_the_same_from_the_command(load, command, tmp
     refused = command("compare", "--input", tmp_path / "changes.jsonl", tmp_path / "b")
     assert "only explained rows can be compared" in refused.stderr
     assert command("compare", "--input", tmp_path / "a").returncode == 2
+
+
+def test_groups_are_in_the_order_of_their_numbers(command):
+    names = ["1.05", "1.5", "week 2", "week 9", "week 10", "week 10b", "year"]
+    lines = (line(i, [("a", 1)], keep={"when": name}) for i, name in enumerate(names[::-1]))
+    text = "".join(json.dumps(one) + "\n" for one in lines)
+    words = ["report", "--input=-", "--summary", "--by=when", "--format=jsonl"]
+    groups = [one["by"]["when"] for one in command.lines(*words, stdin=text) if one.get("by")]
+    assert groups == names
