@@ -2,11 +2,11 @@
  * bench_products THREADS. Each task takes a batch through the six linear layers of BERT-base. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/memory.h"
 #include "base/pool.h"
 #include "base/random.h"
+#include "base/system/process.h"
 #include "kernels/dense/dense.h"
 
 enum { WIDTH = 768, INNER = 3072, ROWS = 480, TASKS_A_THREAD = 24 };
@@ -23,9 +23,8 @@ static shapwise_status multiply(void *context, size_t task, size_t lane, shapwis
     (void)task, (void)error;
     for (const sw_linear *layer = job->layers; layer < job->layers + SW_LENGTH(job->layers);
          layer++)
-        sw_linear_run(layer,
-                      (sw_linear_pass){
-                          ROWS, job->x, layer->n_in, {job->y + lane * ROWS * INNER, layer->n_out}});
+        sw_linear_run(layer, (sw_linear_pass){ROWS, job->x, layer->n_in,
+                                              .y = {job->y + lane * ROWS * INNER, layer->n_out}});
     return SHAPWISE_OK;
 }
 
@@ -47,7 +46,6 @@ int main(int n_arguments, char **arguments)
     const size_t n_tasks = work.threads * TASKS_A_THREAD;
     products job = {.x = random_floats(INNER * WIDTH),
                     .y = random_floats(work.threads * ROWS * INNER)};
-    struct timespec start, end;
     shapwise_error error;
     sw_isa isa = SW_ISA_SCALAR;
     const shapwise_status status = sw_isa_choose(&isa, &error);
@@ -66,13 +64,13 @@ int main(int n_arguments, char **arguments)
         sw_linear_pack(layer, 0, layer->n_out, job.x, job.x);
         operations += 2.0 * ROWS * (double)(layer->n_out * layer->n_in * n_tasks);
     }
-    clock_gettime(CLOCK_MONOTONIC, &start);
+
+    const double start = sw_seconds_now();
+
     if (status || sw_pool_run(&work, n_tasks, multiply, &job, &error)) {
         (void)fprintf(stderr, "%s\n", error.message);
         return 1;
     }
-    clock_gettime(CLOCK_MONOTONIC, &end);
-    printf("%g\n", operations / ((double)(end.tv_sec - start.tv_sec) +
-                                 1e-9 * (double)(end.tv_nsec - start.tv_nsec)));
+    printf("%g\n", operations / (sw_seconds_now() - start));
     return 0;
 }
