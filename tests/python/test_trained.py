@@ -74,6 +74,15 @@ def test_a_version_1_file_means_what_the_documentation_says():
     np.testing.assert_allclose(learned.high[0] - learned.values[0], bars, atol=1e-12)
 
 
+def test_the_paper_preset_outlives_a_spike_of_its_loss():
+    """On these rows, its first epoch's is over a hundred times the untrained one."""
+    rows = np.random.default_rng(0).normal(size=(300, 2)).round(2)
+    rows[::7, 1] = np.nan
+    forest = Path(__file__).parents[1] / "compat/stored/forest-1-bagged.safetensors"
+    report = shapwise.train(forest, rows, preset="paper", epochs=8).info["training"]
+    assert report["explainer_epochs"] == 8 and report["relative_error"] < 1
+
+
 def test_a_forests_explainer_stands_alone_and_refuses_another_forest(tmp_path):
     rows = pd.DataFrame(np.random.default_rng(1).normal(size=(300, 3)), columns=["a", "b", "c"])
     labels = np.where(rows.a + rows.b / 2 > 0, "yes", "no")
