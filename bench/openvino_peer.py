@@ -22,7 +22,9 @@ class OpenVinoClassifier:
         model.reshape({port.any_name: shape for port in model.inputs})
         settings = {"NUM_STREAMS": str(streams), "INFERENCE_NUM_THREADS": threads}
         self.queue = openvino.AsyncInferQueue(core.compile_model(model, "CPU", settings), streams)
-        self.queue.set_callback(lambda done, logits: logits.append(done.results[0].copy()))
+        self.queue.set_callback(
+            lambda done, logits: logits.append(done.get_output_tensor().data.copy())
+        )
         self.rows, self.streams, self.batch_size = shape[0], streams, shape[0] * streams
 
     def __call__(self, ids: np.ndarray, attended: np.ndarray) -> np.ndarray:
