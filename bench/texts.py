@@ -57,7 +57,9 @@ def bert_base(bench: Bench) -> Path:
 
         torch.manual_seed(0)
         source, draft = checkpoint("google-bert/bert-base-uncased"), folder.with_suffix(".draft")
-        AutoModelForSequenceClassification.from_pretrained(source).save_pretrained(draft)
+        model = AutoModelForSequenceClassification.from_pretrained(source)
+        torch.nn.init.constant_(model.classifier.bias, 1e-6)  # we refuse one of zeros
+        model.save_pretrained(draft)
         AutoTokenizer.from_pretrained(source).save_pretrained(draft)
         draft.rename(folder)
     return folder
