@@ -134,15 +134,24 @@ static void watch_for_fork(void)
     sw_after_fork(forget_threads_after_fork);
 }
 
+/* An errand uses a thread of its caller's other job, if that counts it as one. */
+static size_t threads_wanted_by(const job *queued)
+{
+    for (const job *other = pool.jobs; other && queued->is_errand; other = other->next)
+        if (!other->is_errand && other->caller == queued->caller)
+            return 0;
+    return queued->n_lanes - queued->caller_works;
+}
+
 /* Each caller gets threads of its own, so that a long job cannot starve a short one. Fewer than
  * wanted will do. */
 static void start_threads(void)
 {
-    size_t wanted = 0, errands = 0;
+    size_t wanted = 0;
 
     for (const job *queued = pool.jobs; queued; queued = queued->next)
-        *(queued->is_errand ? &errands : &wanted) += queued->n_lanes - queued->caller_works;
-    while (pool.n_threads < sw_max_size(wanted, errands) && sw_thread_start(serve, STACK_SIZE))
+        wanted += threads_wanted_by(queued);
+    while (pool.n_threads < wanted && sw_thread_start(serve, STACK_SIZE))
         pool.n_threads++;
 }
 

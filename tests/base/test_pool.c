@@ -215,6 +215,49 @@ static void an_errand_counts_as_one_of_its_callers_threads(void **state)
     assert_ok(status);
 }
 
+enum { CROWD = 16, MOST_NAPS = 10000 }; /* more threads than any other test starts */
+
+static atomic_int n_crowding;
+static atomic_bool errand_ran;
+
+static shapwise_status wait_for_errand(void *unused, size_t task, size_t lane,
+                                       shapwise_error *error)
+{
+    (void)unused, (void)task, (void)lane;
+    n_crowding++;
+    for (int naps = 0; !errand_ran && naps < MOST_NAPS; naps++)
+        sw_sleep(1);
+    return errand_ran ? SHAPWISE_OK : sw_fail(error, SHAPWISE_INVALID, "the errand starved");
+}
+
+static shapwise_status note_errand(void *unused, size_t task, size_t lane, shapwise_error *error)
+{
+    (void)unused, (void)task, (void)lane, (void)error;
+    errand_ran = true;
+    return SHAPWISE_OK;
+}
+
+static void crowd_or_send_errand(void *crowds)
+{
+    if (*(bool *)crowds) {
+        *(bool *)crowds = sw_pool_run(&(sw_work){.threads = CROWD}, CROWD, wait_for_errand, NULL,
+                                      NULL) == SHAPWISE_OK;
+        return;
+    }
+    for (int naps = 0; n_crowding < CROWD && naps < MOST_NAPS; naps++)
+        sw_sleep(1);
+    sw_errand_finish(sw_errand_start(note_errand, NULL));
+}
+
+static void an_errand_does_not_wait_for_another_callers_job(void **state)
+{
+    bool crowds[] = {true, false};
+
+    (void)state;
+    run_on_threads(crowd_or_send_errand, crowds, SW_LENGTH(crowds), sizeof *crowds);
+    assert_true(crowds[0]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -225,6 +268,7 @@ int main(void)
         cmocka_unit_test(ordered_tasks_are_taken_up_to_the_first_failure),
         cmocka_unit_test(short_tasks_each_run_once_unless_cancelled),
         cmocka_unit_test(an_errand_counts_as_one_of_its_callers_threads),
+        cmocka_unit_test(an_errand_does_not_wait_for_another_callers_job),
     };
 
     on_callers_thread = true;
