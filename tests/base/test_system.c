@@ -74,18 +74,6 @@ static void offsets_have_64_bits_and_leave_the_position_alone(void **state)
     assert_holds(scratch_path("sparse"), "star");
 }
 
-static void a_mapping_outlives_its_descriptor(void **state)
-{
-    const int file = sw_open(scratch_text("mapped", "weights"), SW_OPEN_READ);
-    const void *bytes = sw_map_file(file, 7);
-
-    (void)state;
-    assert_true(sw_close_descriptor(file));
-    assert_non_null(bytes);
-    assert_memory_equal(bytes, "weights", 7);
-    sw_unmap_file(bytes, 7);
-}
-
 static shapwise_file *begun(const char *path, shapwise_file_mode mode, const char *text)
 {
     shapwise_file *file = NULL;
@@ -153,14 +141,13 @@ static void a_claim_keeps_writers_out_but_not_readers(void **state)
 
 static void variables_are_utf8(void **state)
 {
-    static const char *const names[] = {"HOME", "USERPROFILE", "XDG_CACHE_HOME", "LOCALAPPDATA"};
+    static const char *const names[] = {"HOME", "USERPROFILE"};
     const char *folder = scratch_path("Jos\u00E9 \u0416");
 
     (void)state;
     for (size_t i = 0; i < SW_LENGTH(names); i++)
         set_variable(names[i], folder);
     assert_string_equal(sw_home_folder(&arena), folder);
-    assert_string_equal(sw_cache_folder(&arena), folder);
     assert_null(sw_variable("SHAPWISE_IS_NOT_SET", &arena));
 }
 
@@ -253,7 +240,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_path_may_be_long_and_in_any_script),
         cmocka_unit_test(offsets_have_64_bits_and_leave_the_position_alone),
-        cmocka_unit_test(a_mapping_outlives_its_descriptor),
         cmocka_unit_test(a_file_is_replaced_whole_or_not_at_all),
         cmocka_unit_test(a_claim_keeps_writers_out_but_not_readers),
         cmocka_unit_test(variables_are_utf8),

@@ -87,9 +87,4 @@ bool sw_resize(int descriptor, uint64_t size);
 /* Waits until what was written is on the disk. */
 bool sw_flush(int descriptor);
 
-/* The first `size` bytes, read-only and aligned to a page. They outlive the descriptor. If the file
- * shrinks, reading them ends the process, so map only files that are replaced whole. */
-const void *sw_map_file(int descriptor, size_t size);
-void sw_unmap_file(const void *bytes, size_t size);
-
 #endif

@@ -12,9 +12,6 @@ void sw_sleep(int milliseconds);
 const char *sw_variable(const char *name, sw_arena *arena);
 const char *sw_home_folder(sw_arena *arena);
 
-/* Where the user's programs keep their caches. It may not exist yet. */
-const char *sw_cache_folder(sw_arena *arena);
-
 /* For base/memory.c alone: one function frees all three. What was aligned is never resized. */
 void *sw_system_allocate_zeroed(size_t size);
 void *sw_system_allocate_aligned(size_t size);

@@ -6,7 +6,6 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -199,17 +198,4 @@ bool sw_resize(int descriptor, uint64_t size)
 bool sw_flush(int descriptor)
 {
     return fsync(descriptor) == 0;
-}
-
-const void *sw_map_file(int descriptor, size_t size)
-{
-    const void *bytes = mmap(NULL, size, PROT_READ, MAP_SHARED, descriptor, 0);
-
-    return bytes == MAP_FAILED ? NULL : bytes;
-}
-
-void sw_unmap_file(const void *bytes, size_t size)
-{
-    if (bytes)
-        (void)munmap((void *)bytes, size);
 }

@@ -39,20 +39,6 @@ const char *sw_home_folder(sw_arena *arena)
     return home && *home ? home : NULL;
 }
 
-const char *sw_cache_folder(sw_arena *arena)
-{
-#ifdef __APPLE__
-    const char *usual = "Library/Caches";
-#else
-    const char *usual = ".cache";
-#endif
-    const char *chosen = sw_variable("XDG_CACHE_HOME", arena), *home = sw_home_folder(arena);
-
-    if (chosen && chosen[0] == '/') /* the specification has any other ignored */
-        return chosen;
-    return home ? sw_arena_printf(arena, "%s/%s", home, usual) : NULL;
-}
-
 /* ---- Memory ---- */
 
 void *sw_system_allocate_zeroed(size_t size)

@@ -428,23 +428,3 @@ bool sw_flush(int descriptor)
 {
     return FlushFileBuffers(sw_win32_handle(descriptor)) || sw_win32_fail();
 }
-
-const void *sw_map_file(int descriptor, size_t size)
-{
-    HANDLE mapping =
-        CreateFileMappingW(sw_win32_handle(descriptor), NULL, PAGE_READONLY, 0, 0, NULL);
-    const void *bytes = mapping ? MapViewOfFile(mapping, FILE_MAP_READ, 0, 0, size) : NULL;
-
-    if (!bytes)
-        sw_win32_fail();
-    if (mapping)
-        CloseHandle(mapping);
-    return bytes;
-}
-
-void sw_unmap_file(const void *bytes, size_t size)
-{
-    (void)size;
-    if (bytes)
-        UnmapViewOfFile(bytes);
-}

@@ -45,11 +45,6 @@ const char *sw_home_folder(sw_arena *arena)
     return sw_variable("USERPROFILE", arena);
 }
 
-const char *sw_cache_folder(sw_arena *arena)
-{
-    return sw_variable("LOCALAPPDATA", arena);
-}
-
 /* ---- Memory ---- */
 
 /* Here free cannot take an aligned block. So every block starts a little after what malloc gave,
