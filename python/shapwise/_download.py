@@ -38,6 +38,11 @@ def _status_of(error: Exception) -> int:
     return int(getattr(getattr(error, "response", None), "status_code", 0))
 
 
+def _cause(error: Exception) -> str:
+    """One line, without the token or the signature in a file store's address."""
+    return re.sub(r"(?<=Bearer )[^']+|(?<=\?)[^\s']+", "...", " ".join(str(error).split()))
+
+
 def _patiently(ask: Callable[[], Any], pauses: tuple[int, ...]) -> Any:
     for pause in pauses:
         try:
@@ -86,7 +91,11 @@ def fetch(
     except ImportError as error:
         return Answer(failure=f"downloads need {error.name}; pip install huggingface_hub")
 
-    url = hub.hf_hub_url(model, file, revision=revision, endpoint=endpoint)
+    try:
+        url = hub.hf_hub_url(model, file, revision=revision, endpoint=endpoint)
+    except ValueError:
+        return Answer(failure="the hub allows no such name; check the path or the name")
+
     seconds = hub.constants.HF_HUB_ETAG_TIMEOUT
     try:
         facts = _patiently(
@@ -99,7 +108,7 @@ def fetch(
         if status >= 400:
             return Answer(status, refusal=error.response.headers.get("X-Error-Code", ""))  # type: ignore[attr-defined]
         remedy = "check the network, or give a folder that holds the model"
-        return Answer(failure=f"cannot reach {endpoint} ({error}); {remedy}")
+        return Answer(failure=f"cannot reach {endpoint} ({_cause(error)}); {remedy}")
 
     commit = revision if re.fullmatch("[0-9a-f]{40}", revision) else facts.commit_hash or ""
     if not (facts.etag and re.fullmatch("[0-9a-f]{40}", commit)):
@@ -114,7 +123,10 @@ def fetch(
                 )
             )
     except Exception as error:
-        return Answer(200, failure=f"cannot download {url} ({error}); try again")
+        if isinstance(error, OSError) and error.strerror:  # a failed request has none
+            remedy = "check its space and permissions"
+            return Answer(200, failure=f"cannot write to {cache} ({error.strerror}); {remedy}")
+        return Answer(200, failure=f"cannot download {url} ({_cause(error)}); try again")
     if _matches(path, facts.etag):
         return Answer(200, commit)
     path.resolve().unlink()

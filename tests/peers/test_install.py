@@ -178,6 +178,22 @@ class TestTheWheelDownloadsAsLibcurlDoes:
         assert ["Bearer secret" in values for values in sent] == [True, False]
         assert downloads(store)
 
+    def test_a_failure_quotes_no_secret(self, serve, predict):
+        hub, store = serve(), serve()
+        hub.faults["GET", WEIGHTS] = [{"status": 302, "Location": f"{store.url}/a?sig=secret"}]
+        said = predict(hub).stderr
+        assert "cannot download" in said and "secret" not in said
+        said = predict(hub, "acme/other", HF_TOKEN="secret\v2").stderr  # no header can hold it
+        assert "acme/other" in said and "secret" not in said
+
+    def test_a_name_that_no_hub_allows_is_refused_in_one_line(self, serve, predict):
+        [line] = predict(serve(), "acme/ti--ny").stderr.splitlines()
+        assert line.endswith("check the path or the name")
+
+    def test_a_cache_that_cannot_be_written_is_named(self, serve, predict, tmp_path):
+        (tmp_path / "hub").touch()
+        assert "check its space and permissions" in predict(serve()).stderr
+
     def test_ctrl_c_ends_a_stalled_download(self, serve, command, tmp_path):
         hub = serve()
         hub.faults["GET", WEIGHTS] = ["stall"]
