@@ -187,7 +187,7 @@ def sample(name: str, cache: Path) -> dict[str, Any]:
 
 def enumerated_rows() -> list[dict[str, str]]:
     with (GAMES / "texts.tsv").open() as file:
-        return list(csv.DictReader(file, delimiter="\t"))
+        return [row for row in csv.DictReader(file, delimiter="\t") if "int8" not in row["game"]]
 
 
 def enumerate_game(row: dict[str, str]) -> dict[str, Any]:

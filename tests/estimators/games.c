@@ -96,9 +96,24 @@ void network_game_open(table_game *table, size_t n_players, uint64_t n_draws, ui
     }
 }
 
+/* What record.py stores for each model. A similarity is the last. */
+static const struct {
+    const char *prefix;
+    size_t n_outputs;
+    sw_link link;
+} recordings[] = {
+    {"sst2", 2, SW_LINK_SOFTMAX},  {"nli", 3, SW_LINK_SOFTMAX},     {"deberta", 3, SW_LINK_SOFTMAX},
+    {"toxic", 6, SW_LINK_SIGMOID}, {"topics", 3, SW_LINK_SIGMOID},  {"intents", 3, SW_LINK_SIGMOID},
+    {"marco", 1, SW_LINK_SIGMOID}, {"electra", 1, SW_LINK_SIGMOID}, {"", 1, SW_LINK_IDENTITY}};
+
 void recorded_game_open(table_game *table, const char *name)
 {
-    const size_t n_outputs = strncmp(name, "nli", 3) == 0 ? 3 : 2;
+    size_t kind = 0;
+
+    while (strncmp(name, recordings[kind].prefix, strlen(recordings[kind].prefix)) != 0)
+        kind++;
+
+    const size_t n_outputs = recordings[kind].n_outputs;
     char path[4096];
     sw_buffer content = {0};
 
@@ -108,7 +123,7 @@ void recorded_game_open(table_game *table, const char *name)
     const size_t count = content.size / sizeof(float);
 
     table_game_open(table, (size_t)__builtin_ctzll(count / n_outputs), n_outputs, 0,
-                    SW_LINK_SOFTMAX);
+                    recordings[kind].link);
     assert_int_equal(count, n_outputs << table->game.n_players);
     for (size_t i = 0; i < count; i++) {
         float logit;
