@@ -225,3 +225,8 @@ class Report:
     def save(self, path: str | os.PathLike[str], **options: Any) -> None:
         """Writes the format that the extension names, or else JSON Lines."""
         self._records.save(self._numbers, path, **self._options, **options)
+
+
+def without_correlations(interval: dict[str, Any]) -> dict[str, Any]:
+    """What a row's `interval` says of the run. The errors' correlations are that row's alone."""
+    return {key: value for key, value in interval.items() if key != "correlations"}

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ._reasons import By, Reasons
-from ._records import Floats, Numbers, Records
+from ._records import Floats, Numbers, Records, without_correlations
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,8 @@ class Row:
         if (kind := self._text("interval")) is None:
             return None
         (level,) = _or_none(self._records.floats("level", self._numbers[:1]))
-        return {"kind": kind, "level": level} | self._object("interval_details")
+        interval = {"kind": kind, "level": level} | self._object("interval_details")
+        return without_correlations(interval)
 
     @property
     def notes(self) -> list[str]:

@@ -18,7 +18,7 @@ from ._model import warn
 from ._options import Options, native_options
 from ._parquet import Source, need_pyarrow
 from ._reasons import Reasons
-from ._records import _FORMATS, Numbers, Records
+from ._records import _FORMATS, Numbers, Records, without_correlations
 from ._sparse import WIDE, SparseRecords, records_of
 
 Sink: TypeAlias = Callable[[bytes], object]
@@ -127,6 +127,8 @@ def _what_ran(records: Records, first: Numbers, reasons: Reasons | None) -> str:
     ran: dict[str, Any] = {"version": _native.VERSION}
     for line in records.lines(first):
         ran |= {name: line[name] for name in ("scale", "interval", "method") if name in line}
+    if ran.get("interval"):
+        ran["interval"] = without_correlations(ran["interval"])
     if reasons:
         ran |= reasons._asdict() | {"wording": json.loads(reasons.wording or "null")}
     return json.dumps(ran)

@@ -103,8 +103,8 @@ static sw_target_estimate part_of(const job *j, size_t row, sw_interval_part par
     }
     for (size_t c = 0; values && credit != 0 && size > 0 && c < n; c++)
         values[c] = columns[c].unused ? 0 : values[c] + credit * fabs(values[c]) / size;
-    return (sw_target_estimate){
-        output, j->trained->base[score], scores_of(j, row)[score], {.values = values}};
+    return (sw_target_estimate){output, j->trained->base[score], scores_of(j, row)[score],
+                                .shapley = {.values = values}};
 }
 
 /* The bars were measured round the networks' own values, so they grow by what those have moved. */

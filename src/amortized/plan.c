@@ -61,9 +61,10 @@ static const char *objection(const sw_setup *setup, const sw_trained *trained, c
         return "this explainer learned its bounds at another --level; drop it, or train again";
     if (options->estimator && sw_chosen(interval, "learned"))
         return "--interval learned bounds the error of the networks' values; drop --estimator";
-    if (!options->estimator && (options->budget || options->tolerance > 0 || options->groups ||
-                                sw_chosen(interval, "sampling")))
-        return "--budget, --tolerance, --groups and --interval sampling do not apply to the "
+    if (!options->estimator && (options->budget || options->tolerance > 0 || options->settle ||
+                                options->groups || sw_chosen(interval, "sampling")))
+        return "--budget, --tolerance, --settle, --groups and --interval sampling do not apply to "
+               "the "
                "networks' values; drop them, or name an --estimator to run on the surrogate";
     return NULL;
 }

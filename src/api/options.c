@@ -139,6 +139,8 @@ static const option_entry table[] = {
       GAMES, NULL}, AT(COUNT, budget), .least = 1, .most = 1e12},
     {{"tolerance", "X", "Stop once every interval's half-width is below X",
       VALUES, NULL}, AT(NUMBER, tolerance), .most = INFINITY},
+    {{"settle", "K", "Stop once the order of the K strongest features is settled",
+      VALUES, NULL}, AT(COUNT, settle), .least = 1, .most = 1000},
     {{"interval", "KIND", "What the error bars measure",
       VALUES, intervals}, AT(TEXT, interval)},
     {{"level", "X", "The intervals' level (default 0.95)",

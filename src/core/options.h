@@ -36,7 +36,7 @@ struct shapwise_options {
     /* Explaining. "auto" is stored as NULL. */
     sw_strings targets;
     const char *scale, *estimator, *interval;
-    uint64_t budget, samples;
+    uint64_t budget, samples, settle;
     double tolerance, level;
     const char *baseline, *corpus, *language_model, *reweight, *unit, *hold, *span;
     uint64_t candidates;

@@ -1,4 +1,6 @@
 /* From a request to a job, and from the job's statistics to estimates. */
+#include <string.h>
+
 #include "estimators/estimator.h"
 
 sw_request sw_request_from_options(const shapwise_options *options)
@@ -8,6 +10,7 @@ sw_request sw_request_from_options(const shapwise_options *options)
                         .budget = options->budget,
                         .samples = options->samples,
                         .tolerance = options->tolerance,
+                        .settle = options->settle,
                         .level = options->level,
                         .intervals = !sw_chosen(options->interval, "none"),
                         .seed = options->seed,
@@ -24,6 +27,12 @@ sw_interaction_index sw_interaction_index_from_options(const shapwise_options *o
 {
     return sw_chosen(sw_default_options(options)->index, "asymmetric") ? SW_INTERACTION_ASYMMETRIC
                                                                        : SW_INTERACTION_SHAPLEY;
+}
+
+static const sw_index *pairs_of(sw_interaction_index index)
+{
+    return index == SW_INTERACTION_ASYMMETRIC ? &sw_asymmetric_interaction
+                                              : &sw_shapley_interaction;
 }
 
 static void add_part(sw_job *job, const sw_index *index, size_t channel)
@@ -73,12 +82,14 @@ static sw_estimate describe_values(const sw_job *job, const char *estimator, sw_
     const sw_request *request = job->request;
     sw_target_estimate *targets = sw_arena_alloc(arena, request->n_targets, sizeof *targets);
 
+    sw_job_size_up(job);
     for (size_t t = 0; targets && t < request->n_targets; t++)
         targets[t] = (sw_target_estimate){
             .output = job->channels[t].output,
             .base = job->statistics[t].value,
             .prediction = job->predictions[t],
-            .shapley = sw_job_series(job, VALUES, t, job->n_players, NULL, arena)};
+            .shapley = sw_job_series(job, VALUES, t, job->n_players, NULL, arena),
+            .correlations = sw_job_correlations(job, t)};
     return (sw_estimate){.n_players = job->n_players,
                          .n_targets = request->n_targets,
                          .targets = targets,
@@ -91,10 +102,11 @@ static sw_estimate describe_values(const sw_job *job, const char *estimator, sw_
                          .given_budget = request->budget,
                          .given_samples = request->samples,
                          .tolerance = request->tolerance,
+                         .settle = request->settle,
                          .exact = job->exact && !rounded,
-                         /* Even an enumeration may miss its tolerance, by its rounding. */
-                         .unfinished = job->unfinished || (rounded && request->tolerance > 0 &&
-                                                           sw_job_excess(job) >= 1),
+                         /* Even an enumeration may miss its goal, by its rounding. */
+                         .unfinished = job->unfinished ||
+                                       (rounded && sw_may_stop(request) && sw_job_excess(job) >= 1),
                          .mostly_rounding = sw_job_mostly_rounding(job)};
 }
 
@@ -181,6 +193,27 @@ shapwise_status sw_estimate_interactions(const sw_game *game, const sw_request *
                        "%zu players have too many pairs; group them into at most %d",
                        game->n_players, MOST_PLAYERS_FOR_PAIRS);
     *interactions = (sw_interactions){.index = index};
-    return solve(game, request, directed ? &sw_asymmetric_interaction : &sw_shapley_interaction,
-                 arena, interactions, error);
+    return solve(game, request, pairs_of(index), arena, interactions, error);
+}
+
+bool sw_estimate_is_dense(const sw_game *game, const sw_request *request,
+                          const sw_interaction_index *index)
+{
+    sw_channel channel = {.scale = request->scale};
+    sw_job job = {.game = game,
+                  .request = request,
+                  .n_players = game->n_players,
+                  .n_channels = 1,
+                  .channels = &channel};
+    const char *name;
+    shapwise_error ignored;
+
+    add_part(&job, &sw_shapley_value, 0);
+    if (index)
+        add_part(&job, pairs_of(*index), 0);
+    if (index && *index == SW_INTERACTION_ASYMMETRIC)
+        channel.scale = SW_SCALE_LOG_PROBABILITY;
+    return sw_plan_job(&job, &name, &ignored) == SHAPWISE_OK &&
+           (job.budget >= sw_exact_estimator.least_calls(&job) / 2 ||
+            strcmp(name, sw_exact_estimator.name) == 0);
 }

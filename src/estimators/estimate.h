@@ -3,6 +3,7 @@
 #define SW_ESTIMATORS_ESTIMATE_H
 
 #include "base/memory.h"
+#include "core/correlations.h"
 #include "core/game.h"
 #include "core/options.h"
 #include "core/results.h"
@@ -14,12 +15,13 @@ typedef struct {
     const char *estimator; /* NULL for auto */
     uint64_t budget;       /* the most calls (one coalition, one draw); 0 if the user gave none */
 
-    /* The calls to make when the user gave no budget, samples or tolerance; 0 lets the estimator
-     * choose. It is raised to the least that works. A tolerance may spend many times as much. */
+    /* The calls to make when the user gave no budget or samples; 0 lets the estimator choose. It
+     * is raised to the least that works. A run that may stop can spend many times as much. */
     uint64_t default_budget;
     uint64_t default_cap; /* 0, or the most that the estimator may choose for that */
     uint64_t samples;     /* draws, at n_players calls each (pairs: its square); 0 if not given */
     double tolerance;     /* 0, or the half-width at which to stop */
+    size_t settle;        /* 0, or stop once the order of so many strongest values is firm */
     double level;
     bool intervals;
     bool cheap_calls; /* a call takes microseconds: auto spends more, and fits no proxy */
@@ -34,6 +36,12 @@ typedef struct {
     sw_work work;
 } sw_request;
 
+/* Whether the run has a goal, and stops once it is met. With two, both must be. */
+static inline bool sw_may_stop(const sw_request *request)
+{
+    return request->tolerance > 0 || request->settle > 0;
+}
+
 /* Estimates with their errors. Without intervals, all but `values` are NULL. */
 typedef struct {
     const double *values, *se, *low, *high;
@@ -43,6 +51,7 @@ typedef struct {
     size_t output;
     double base, prediction; /* base plus all values equals the prediction */
     sw_series shapley;       /* [n_players] */
+    sw_correlations correlations;
 } sw_target_estimate;
 
 typedef struct {
@@ -56,15 +65,16 @@ typedef struct {
     uint64_t draws; /* how many were made, repeats included; 0 for a deterministic game */
     uint64_t given_budget, given_samples; /* the request's: a note's remedy raises them */
     double tolerance;                     /* as requested */
-    bool exact;                           /* nothing was sampled or rounded */
-    bool unfinished;      /* the budget ran out before the tolerance or the stopping rule was met */
+    size_t settle;
+    bool exact;           /* nothing was sampled or rounded */
+    bool unfinished;      /* the budget ran out before the goal or the stopping rule was met */
     bool mostly_rounding; /* so more calls would hardly narrow the intervals */
 } sw_estimate;
 
 /* Lists "auto" and the estimators' names, ending with NULL. */
 const char *sw_estimator_choice(size_t number);
 
-/* Takes the estimator, budget, samples, tolerance, level and seed from the options, and wants
+/* Takes the estimator, budget, samples, goals, level and seed from the options, and wants
  * intervals unless "interval" is "none". The caller then mixes the row's content into the seed,
  * and sets the scale, the targets, the work and any hints. */
 sw_request sw_request_from_options(const shapwise_options *options);
@@ -76,12 +86,12 @@ shapwise_status sw_estimate_shapley(const sw_game *game, const sw_request *reque
                                     sw_estimate *estimate, shapwise_error *error);
 
 /* Copies one target into `record`: n_features, scale, base, prediction, additive, values, se, low,
- * high, interval and level. Adds a note where the intervals are too wide to rank the players, or
- * the tolerance was not reached. Check `results->arena.failed` afterwards. */
+ * high, and the interval. Adds a note where the intervals are too wide to rank the players, or
+ * a goal was not reached. Check `results->arena.failed` afterwards. */
 void sw_estimate_to_record(const sw_estimate *estimate, size_t target, shapwise_results *results,
                            shapwise_record *record);
 
-/* Adds "estimator", "calls" and, where they apply, "budget", "draws" and "tolerance" to
+/* Adds "estimator", "calls" and, where they apply, "budget", "draws", "tolerance" and "settle" to
  * an open "method" object. The caller adds "seed": the user's, not the row's. */
 void sw_estimate_put_method(const sw_estimate *estimate, sw_builder *object);
 
@@ -119,6 +129,11 @@ sw_interaction_index sw_interaction_index_from_options(const shapwise_options *o
 shapwise_status sw_estimate_interactions(const sw_game *game, const sw_request *request,
                                          sw_interaction_index index, sw_arena *arena,
                                          sw_interactions *interactions, shapwise_error *error);
+
+/* Whether it may score half of all coalitions, or more. `index` is NULL for the Shapley values
+ * alone. False if the request would fail. */
+bool sw_estimate_is_dense(const sw_game *game, const sw_request *request,
+                          const sw_interaction_index *index);
 
 /* As sw_estimate_to_record, with the pairs too. Importance and influence go in feature_details,
  * after any members that the record has there already. */

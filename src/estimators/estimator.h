@@ -19,7 +19,9 @@ enum { SW_MAX_PARTS = 5 };
 typedef struct {
     size_t output;
     sw_scale scale;
-    sw_moments shifts; /* of its worths, by the game's rounding */
+    sw_moments shifts;                 /* of its worths, by the game's rounding */
+    double mean_squares[SW_MAX_PARTS]; /* of each part's statistics */
+    sw_correlations products; /* of its strongest players' errors, summed; the diagonal too */
 } sw_channel;
 
 /* One index, wanted for the n_targets channels from `channel` on. */
@@ -70,6 +72,8 @@ struct sw_estimator {
     void (*run)(sw_job *job, sw_arena *arena);
     const struct sw_sampler *sampler; /* for sw_sample_run */
 };
+
+extern const sw_estimator sw_exact_estimator;
 
 /* Sets the job's budget, group and noise, and its estimator; or refuses the request. One that ends
  * in enumeration keeps its `name`, if it was asked for by it. */
@@ -145,8 +149,24 @@ void sw_statistic_add(sw_statistic *sum, double weight, const sw_statistic *stat
 /* Replaces each estimated base by the request's exact one, if it has them. */
 void sw_job_use_bases(const sw_job *job);
 
-/* The widest half-width over the request's tolerance: sampling may stop once it is below 1.
- * Infinite if there is no tolerance. */
+/* Above this, t quantiles differ by under 1%, and degrees of freedom are rounded down to it. */
+enum { SW_MANY_DEGREES = 255 };
+
+typedef struct {
+    double level, most_degrees;
+    double critical[SW_MANY_DEGREES + 1]; /* by degrees of freedom; 0 until first needed */
+} sw_quantiles;
+
+double sw_half_width(sw_quantiles *known, sw_statistic statistic);
+
+/* Sets the channels' `mean_squares` from the statistics as they stand. */
+void sw_job_size_up(const sw_job *job);
+
+/* One of the job's statistics, once sized up, with the error that the game's rounding adds. */
+sw_statistic sw_job_statistic(const sw_job *job, size_t number);
+
+/* How many times too wide the intervals are for the request's goals: sampling may stop once it is
+ * below 1. Infinite if there are none. */
 double sw_job_excess(const sw_job *job);
 
 /* Whether the game's rounding adds more to the variances than its sampling does. */
@@ -159,6 +179,21 @@ uint64_t sw_next_look(uint64_t count, double excess);
  * the job has no such part. */
 sw_series sw_job_series(const sw_job *job, size_t part, size_t target, size_t count,
                         const size_t *places, sw_arena *arena);
+
+/* ---- The order of the strongest Shapley values: ranks.c ---- */
+
+/* Starts a channel's products anew, for the strongest of values[n_players]. Rough ones will do. */
+void sw_job_watch(const sw_job *job, size_t channel, const sw_statistic *values);
+
+/* Adds what one observation moves each value by: `factor` times errors[n_players]. Only the watched
+ * players' are read, and the unit is free. */
+void sw_job_add_errors(const sw_job *job, size_t channel, const double *errors, double factor);
+
+/* Knows none if the estimator watched none. */
+sw_correlations sw_job_correlations(const sw_job *job, size_t target);
+
+/* The part of sw_job_excess that `settle` causes, or 0. */
+double sw_job_rank_doubt(const sw_job *job);
 
 /* ---- Weighted worths, summed into every index that a job wants of one channel: sums.c ---- */
 

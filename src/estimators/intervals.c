@@ -4,14 +4,6 @@
 
 #include "estimators/estimator.h"
 
-/* Above this, t quantiles differ by under 1%, and degrees of freedom are rounded down to it. */
-enum { MANY_DEGREES = 255 };
-
-typedef struct {
-    double level, most_degrees;
-    double critical[MANY_DEGREES + 1]; /* by degrees of freedom; 0 until first needed */
-} quantiles;
-
 void sw_statistic_add(sw_statistic *sum, double weight, const sw_statistic *statistic)
 {
     const double square = weight * weight;
@@ -47,56 +39,76 @@ void sw_job_use_bases(const sw_job *job)
 }
 
 /* Satterthwaite's degrees of freedom: m for m normal terms, and 3 if one term outweighs all. */
-static double half_width(quantiles *known, const sw_statistic *statistic)
+double sw_half_width(sw_quantiles *known, sw_statistic statistic)
 {
-    if (statistic->variance <= 0)
+    if (statistic.variance <= 0)
         return 0;
 
-    const double effective = statistic->fourth > 0
-                                 ? 3 * statistic->variance * statistic->variance / statistic->fourth
+    const double effective = statistic.fourth > 0
+                                 ? 3 * statistic.variance * statistic.variance / statistic.fourth
                                  : INFINITY;
     const size_t degrees =
-        (size_t)fmax(1, fmin(fmin(effective, known->most_degrees), MANY_DEGREES));
+        (size_t)fmax(1, fmin(fmin(effective, known->most_degrees), SW_MANY_DEGREES));
 
     if (known->critical[degrees] == 0)
         known->critical[degrees] = sw_t_critical(known->level, (double)degrees);
-    return known->critical[degrees] * sqrt(statistic->variance);
+    return known->critical[degrees] * sqrt(statistic.variance);
 }
 
-/* A statistic, with the error that the game's rounding adds. That rests on a few checks. */
-static sw_statistic with_rounding(const sw_job *job, size_t number)
+sw_statistic sw_job_statistic(const sw_job *job, size_t number)
 {
-    const size_t n_checks = job->game->rounding.n_checks;
     const sw_part *part = &job->parts[job->n_parts - 1];
     sw_statistic statistic = job->statistics[number];
 
-    if (n_checks == 0)
+    if (job->game->rounding.n_checks == 0)
         return statistic;
     while (part->offset > number)
         part--;
 
     const size_t target = (number - part->offset) / sw_index_length(part->index, job->n_players);
+    const sw_channel *channel = &job->channels[part->channel + target];
+    const double typical = channel->mean_squares[part - job->parts];
     const double variance =
-        part->rounding_factor * sw_rounding_square(&job->channels[part->channel + target].shifts);
+        part->rounding_factor *
+        sw_rounding_square(&channel->shifts, channel->scale == SW_SCALE_PROBABILITY,
+                           typical > 0 ? statistic.value * statistic.value / typical : 1);
 
     sw_statistic_add(&statistic, 1,
-                     &(sw_statistic){0, variance, 3 * variance * variance / (double)n_checks});
+                     &(sw_statistic){0, variance, 3 * variance * variance / SW_ROUNDING_DEGREES});
     return statistic;
+}
+
+void sw_job_size_up(const sw_job *job)
+{
+    for (size_t p = 0; job->game->rounding.n_checks && p < job->n_parts; p++) {
+        const sw_part *part = &job->parts[p];
+        const size_t length = sw_index_length(part->index, job->n_players);
+
+        for (size_t t = 0; t < job->request->n_targets; t++) {
+            const sw_statistic *own = job->statistics + part->offset + t * length;
+            double squares = 0;
+
+            for (size_t i = 0; i < length; i++)
+                squares += own[i].value * own[i].value;
+            job->channels[part->channel + t].mean_squares[p] = squares / (double)length;
+        }
+    }
 }
 
 double sw_job_excess(const sw_job *job)
 {
-    quantiles known = {.level = job->request->level, .most_degrees = job->degrees};
-    double widest = 0;
+    sw_quantiles known = {.level = job->request->level, .most_degrees = job->degrees};
+    const double tolerance = job->request->tolerance;
 
-    if (job->request->tolerance == 0)
+    if (!sw_may_stop(job->request))
         return INFINITY;
-    for (size_t i = job->n_channels; i < job->n_statistics; i++) {
-        const sw_statistic statistic = with_rounding(job, i);
+    sw_job_size_up(job);
 
-        widest = fmax(widest, half_width(&known, &statistic));
-    }
-    return widest / job->request->tolerance;
+    double excess = sw_job_rank_doubt(job);
+
+    for (size_t i = job->n_channels; tolerance > 0 && i < job->n_statistics; i++)
+        excess = fmax(excess, sw_half_width(&known, sw_job_statistic(job, i)) / tolerance);
+    return excess;
 }
 
 bool sw_job_mostly_rounding(const sw_job *job)
@@ -104,7 +116,7 @@ bool sw_job_mostly_rounding(const sw_job *job)
     double surplus = 0;
 
     for (size_t i = job->n_channels; job->game->rounding.n_checks && i < job->n_statistics; i++)
-        surplus += with_rounding(job, i).variance - 2 * job->statistics[i].variance;
+        surplus += sw_job_statistic(job, i).variance - 2 * job->statistics[i].variance;
     return surplus > 0;
 }
 
@@ -122,17 +134,17 @@ sw_series sw_job_series(const sw_job *job, size_t part, size_t target, size_t co
 
     const size_t first = sw_job_offset(job, part, job->parts[part].channel + target);
     const bool intervals = job->request->intervals;
-    quantiles known = {.level = job->request->level, .most_degrees = job->degrees};
+    sw_quantiles known = {.level = job->request->level, .most_degrees = job->degrees};
     double *values = sw_arena_alloc(arena, count, (intervals ? 4 : 1) * sizeof *values);
 
     if (!values)
         return (sw_series){0};
     for (size_t i = 0; i < count; i++) {
-        const sw_statistic statistic = with_rounding(job, first + (places ? places[i] : i));
+        const sw_statistic statistic = sw_job_statistic(job, first + (places ? places[i] : i));
 
         values[i] = statistic.value;
         if (intervals) {
-            const double reach = half_width(&known, &statistic);
+            const double reach = sw_half_width(&known, statistic);
 
             values[count + i] = sqrt(fmax(statistic.variance, 0));
             values[2 * count + i] = statistic.value - reach;

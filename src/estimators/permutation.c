@@ -320,6 +320,9 @@ enum { CHUNK_COALITIONS = 8192, FIRST_LOOK = 32 };
 /* A game that scores whole walks takes many at once, so its chunks are larger. */
 enum { CHUNK_WALKS = 1280, MOST_CHUNK_STEPS = 1 << 21 };
 
+/* So many observations give the errors' correlations to about 0.06. */
+enum { MOST_KEPT = 256, MOST_KEPT_NUMBERS = 1 << 20 };
+
 typedef struct {
     sw_job *job;
     walk_plan walk;
@@ -330,6 +333,10 @@ typedef struct {
     size_t *ranks;   /* [capacity][n_players] */
     double *worths;  /* [capacity][length][n_channels] */
     double *values;  /* [n_statistics] */
+
+    /* The first observations' bases and Shapley values, and room for one more. */
+    size_t n_kept, kept_width;
+    double *kept;
 } walker;
 
 /* The calls for the full coalition and, if it is not noisy, the empty one. */
@@ -444,11 +451,33 @@ static bool observe_until(walker *state, uint64_t total)
         for (size_t k = 0; k < count; k++) {
             observe_walk(&state->walk, state->ranks + k * n, state->worths + k * stride,
                          state->values);
+            if (state->observations.count < state->n_kept)
+                memcpy(state->kept + state->observations.count * state->kept_width, state->values,
+                       state->kept_width * sizeof *state->kept);
             add_observation(&state->observations, state->values);
         }
     }
     job->draws = job->noisy ? total * job->group * (1 + state->walk.reversed) : job->game->n_draws;
     return true;
+}
+
+/* Once every draw is used, only the spread within a draw is error. */
+static void correlate(const walker *state, size_t target)
+{
+    const sw_job *job = state->job;
+    const observation_set *seen = &state->observations;
+    const size_t first = sw_job_offset(job, 0, target);
+    const bool within = seen->n_draws && draws_reached(seen->count) >= seen->n_draws;
+    double *errors = state->kept + state->n_kept * state->kept_width;
+
+    sw_job_watch(job, target, job->statistics + first);
+    for (size_t k = 0; k < sw_min_size(seen->count, state->n_kept); k++) {
+        for (size_t i = first; i < first + job->n_players; i++)
+            errors[i] = state->kept[k * state->kept_width + i] -
+                        (within ? seen->by_draw[slot_of(seen, k) * seen->width + i].mean
+                                : job->statistics[i].value);
+        sw_job_add_errors(job, target, errors + first, 1);
+    }
 }
 
 static void run(sw_job *job, sw_arena *arena)
@@ -458,6 +487,8 @@ static void run(sw_job *job, sw_arena *arena)
     const size_t length = walk_length(&walk);
     const uint64_t most = affordable_walks(job) / (1 + walk.reversed);
     const size_t capacity = sw_min_size(most, chunk_size(&walk));
+    const size_t kept_width = job->n_channels + job->request->n_targets * job->n_players;
+    const size_t n_kept = sw_min_size(most, MOST_KEPT);
     walker state = {
         .job = job,
         .walk = walk,
@@ -467,15 +498,20 @@ static void run(sw_job *job, sw_arena *arena)
         .capacity = capacity,
         .ranks = sw_arena_alloc(arena, capacity, job->n_players * sizeof(size_t)),
         .worths = sw_arena_alloc(arena, capacity * length, job->n_channels * sizeof(double)),
-        .values = sw_arena_alloc(arena, job->n_statistics, sizeof(double))};
-    const bool may_stop = job->request->tolerance > 0;
+        .values = sw_arena_alloc(arena, job->n_statistics, sizeof(double)),
+        .n_kept = n_kept <= MOST_KEPT_NUMBERS / kept_width ? n_kept : 0,
+        .kept_width = kept_width};
+    const bool may_stop = sw_may_stop(job->request);
     uint64_t total = may_stop ? sw_min_size(FIRST_LOOK, most) : most;
 
+    state.kept = sw_arena_alloc(arena, state.n_kept + 1, kept_width * sizeof(double));
     if (!sw_job_check(job, arena) ||
         (!job->noisy && !sw_job_score_list(job, (sw_mask_list){0}, 1, base)))
         return;
     while (observe_until(&state, total)) {
         report_observations(&state.observations, job);
+        for (size_t t = 0; state.n_kept && t < job->request->n_targets; t++)
+            correlate(&state, t);
         sw_job_use_bases(job);
 
         const double excess = sw_job_excess(job);

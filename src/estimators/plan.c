@@ -7,9 +7,8 @@
 #include "estimators/proxy/proxy.h"
 #include "estimators/sparse/sparse.h"
 
-extern const sw_estimator sw_exact_estimator, sw_proxy_estimator, sw_regression_estimator,
-    sw_permutation_estimator, sw_kernel_estimator, sw_unbiased_kernel_estimator,
-    sw_sparse_estimator;
+extern const sw_estimator sw_proxy_estimator, sw_regression_estimator, sw_permutation_estimator,
+    sw_kernel_estimator, sw_unbiased_kernel_estimator, sw_sparse_estimator;
 
 static const sw_estimator *const estimators[] = {
     &sw_exact_estimator,       &sw_proxy_estimator,  &sw_regression_estimator,
@@ -29,7 +28,8 @@ enum {
     DEAR_PAIR_CALLS = 8,
     CHEAP_PAIR_CALLS = 128,
 
-    STOPPING_ALLOWANCE = 64,      /* a run that stops by itself may spend so many default budgets */
+    STOPPING_ALLOWANCE = 64, /* a run that stops by itself may spend so many default budgets */
+    SETTLING_ALLOWANCE = 8,  /* fewer for an order, since near ties are common and never settle */
     MOST_UNASKED_EXACT = 1 << 24, /* "exact" goes further only if the budget says so */
     MOST_FITTED_PLAYERS = 1000,   /* beyond, a regression's matrix costs more than it saves */
     MOST_SAMPLED_PLAYERS = 5000,  /* beyond, only walks keep memory small */
@@ -47,7 +47,7 @@ const char *sw_estimator_choice(size_t number)
 /* It fits one fixed worth to each coalition, and plans all of its calls at the start. */
 static bool suits_sparse(const sw_job *job, uint64_t budget)
 {
-    return job->game->n_draws <= 1 && job->request->tolerance == 0 &&
+    return job->game->n_draws <= 1 && !sw_may_stop(job->request) &&
            sw_job_pairs(job) != &sw_asymmetric_interaction && budget <= SW_MOST_SPARSE_CALLS &&
            sw_sparse_estimator.least_calls(job) <= SW_MOST_SPARSE_CALLS;
 }
@@ -193,6 +193,11 @@ static shapwise_status refuse(const sw_job *job, const char *name, uint64_t leas
                    n, enough, enough);
 }
 
+static uint64_t allowance(const sw_request *request)
+{
+    return request->tolerance > 0 ? STOPPING_ALLOWANCE : request->settle ? SETTLING_ALLOWANCE : 1;
+}
+
 static uint64_t unasked_budget(const sw_job *job, const sw_estimator *estimator, uint64_t least)
 {
     const uint64_t usual = sw_max_size(default_budget(job), least);
@@ -200,7 +205,7 @@ static uint64_t unasked_budget(const sw_job *job, const sw_estimator *estimator,
 
     if (estimator == &sw_exact_estimator)
         return MOST_UNASKED_EXACT;
-    return job->request->tolerance > 0 || has_rule ? STOPPING_ALLOWANCE * usual : usual;
+    return usual * (has_rule ? STOPPING_ALLOWANCE : allowance(job->request));
 }
 
 /* Whether a game's two sides are crossed: by default, and to enumerate them. */
@@ -214,11 +219,9 @@ static bool plan_crossing(sw_job *job, const sw_estimator *named, const char **n
                    whole = sw_crossed_enumeration(job);
     const uint64_t cap = request->default_cap ? 2 * request->default_cap : UINT64_MAX;
     const uint64_t usual = sw_max_size(sw_min_size(CROSSED_CALLS * job->n_players, cap), least);
-    const uint64_t unasked = named                    ? MOST_UNASKED_EXACT
-                             : request->tolerance > 0 ? STOPPING_ALLOWANCE * usual
-                                                      : usual;
+    const uint64_t unasked = named ? MOST_UNASKED_EXACT : usual * allowance(request);
     const uint64_t budget = given_budget(job) ? given_budget(job) : unasked;
-    const bool enumerate = whole <= budget && (named || request->tolerance == 0 || whole <= usual);
+    const bool enumerate = whole <= budget && (named || !sw_may_stop(request) || whole <= usual);
 
     if (budget < (named ? whole : least))
         return false;
@@ -255,8 +258,7 @@ shapwise_status sw_plan_job(sw_job *job, const char **name, shapwise_error *erro
     const uint64_t least = job->n_players == 0 || (job->n_players < 3 && !job->noisy)
                                ? enumeration
                                : chosen->least_calls(job);
-    const uint64_t enough =
-        named && job->request->tolerance > 0 ? least : sw_max_size(usual, least);
+    const uint64_t enough = named && sw_may_stop(job->request) ? least : sw_max_size(usual, least);
     const bool enumerate = (!named || named->enumerates) && enumeration <= enough;
     const uint64_t needed = enumerate ? enumeration : least;
 
@@ -266,10 +268,11 @@ shapwise_status sw_plan_job(sw_job *job, const char **name, shapwise_error *erro
     if (job->estimator == &sw_sparse_estimator && !given)
         job->budget = sw_min_size(job->budget, SW_MOST_SPARSE_CALLS);
     if (job->estimator == &sw_sparse_estimator && !suits_sparse(job, job->budget))
-        return sw_fail(error, SHAPWISE_USAGE,
-                       "the estimator sparse takes at most %d players and %d calls, no tolerance, "
-                       "and no drawn stand-ins; use --estimator auto",
-                       SW_MOST_SPARSE_CALLS / 2, SW_MOST_SPARSE_CALLS);
+        return sw_fail(
+            error, SHAPWISE_USAGE,
+            "the estimator sparse takes at most %d players and %d calls, no tolerance or "
+            "order to settle, and no drawn stand-ins; use --estimator auto",
+            SW_MOST_SPARSE_CALLS / 2, SW_MOST_SPARSE_CALLS);
     if (job->budget < needed)
         return refuse(job, *name, needed, error);
     if (enumerate)

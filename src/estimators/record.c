@@ -31,7 +31,7 @@ static void note_shortfall(const char *problem, const sw_estimate *estimate,
 
     sw_buffer_printf(&note, "%s after %" PRIu64 " calls;", problem, estimate->calls);
     if (estimate->mostly_rounding) {
-        sw_buffer_add_text(&note, " more of them would hardly help.");
+        sw_buffer_add_text(&note, " most of the error is rounding, which --precision f32 removes.");
     } else { /* the remedy raises each limit that holds the calls down */
         if (estimate->given_budget || !estimate->given_samples)
             sw_buffer_printf(&note, " --budget %" PRIu64, 4 * estimate->budget);
@@ -42,6 +42,15 @@ static void note_shortfall(const char *problem, const sw_estimate *estimate,
     sw_results_add_note(results, record, sw_buffer_text(&note));
     results->arena.failed |= note.failed;
     sw_buffer_free(&note);
+}
+
+static const char *missed_goal(const sw_estimate *estimate)
+{
+    if (estimate->settle)
+        return estimate->tolerance > 0 ? "The tolerance or a settled order was not reached"
+                                       : "The order of the strongest features was not settled";
+    return estimate->tolerance > 0 ? "The tolerance was not reached"
+                                   : "The stopping rule was not met";
 }
 
 static void copy_values(const sw_estimate *estimate, size_t target, shapwise_results *results,
@@ -61,14 +70,10 @@ static void copy_values(const sw_estimate *estimate, size_t target, shapwise_res
     record->high = copy(own->shapley.high, n, results);
     record->interval = own->shapley.low ? "sampling" : NULL;
     record->level = own->shapley.low ? estimate->level : 0;
+    record->interval_details =
+        own->shapley.low ? sw_correlations_build(&own->correlations, &results->arena) : NULL;
     if (estimate->unfinished)
-        note_shortfall(estimate->tolerance > 0 ? "The tolerance was not reached"
-                                               : "The stopping rule was not met",
-                       estimate, results, record);
-    if (estimate->mostly_rounding && own->shapley.low)
-        sw_results_add_note(results, record,
-                            "Most of the error is rounding, for which the intervals may be too "
-                            "narrow; --precision f32 removes it.");
+        note_shortfall(missed_goal(estimate), estimate, results, record);
 }
 
 void sw_estimate_to_record(const sw_estimate *estimate, size_t target, shapwise_results *results,
@@ -90,6 +95,8 @@ void sw_estimate_put_method(const sw_estimate *estimate, sw_builder *object)
         sw_put_count(object, "draws", estimate->draws);
     if (estimate->tolerance > 0)
         sw_put_number(object, "tolerance", estimate->tolerance);
+    if (estimate->settle)
+        sw_put_count(object, "settle", estimate->settle);
 }
 
 static void put_with_interval(sw_builder *object, const char *const keys[3],

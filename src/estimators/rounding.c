@@ -7,6 +7,13 @@
  * Measured on int8 classifiers. */
 static const double COALITIONS_PER_STATISTIC = 4;
 
+/* Logits err about twice as much where a probability is steep as where the checks mostly fall. */
+static const double STEEP = 4;
+
+/* Rounded weights also stretch the scores, so this part of a value's variance goes by its square.
+ */
+static const double PROPORTIONAL = 0.35;
+
 void sw_rounding_add(const sw_game *game, const double *raw, size_t output, sw_scale scale,
                      double *scratch, sw_moments *shifts)
 {
@@ -18,9 +25,12 @@ void sw_rounding_add(const sw_game *game, const double *raw, size_t output, sw_s
                                sw_scale_score(game->link, scale, scratch, k, output));
 }
 
-double sw_rounding_square(const sw_moments *shifts)
+double sw_rounding_square(const sw_moments *shifts, bool of_probability, double relative)
 {
-    return shifts->count > 0 ? shifts->squares / shifts->count + shifts->mean * shifts->mean : 0;
+    if (shifts->count == 0)
+        return 0;
+    return (shifts->squares / shifts->count + shifts->mean * shifts->mean) *
+           (of_probability ? STEEP : 1) * (1 - PROPORTIONAL + PROPORTIONAL * relative);
 }
 
 /* The mean square of an index's weight, over the coalitions of a size. */

@@ -16,8 +16,12 @@
 void sw_rounding_add(const sw_game *game, const double *raw, size_t output, sw_scale scale,
                      double *scratch, sw_moments *shifts);
 
-/* The mean square of the shifts, or 0 if there are none. */
-double sw_rounding_square(const sw_moments *shifts);
+/* The checks' errors have heavy tails, so they tell no more than so many normal ones. */
+enum { SW_ROUNDING_DEGREES = 5 };
+
+/* The shifts' mean square, or 0 if there are none, as it bears on a statistic whose own square is
+ * `relative` times the mean of its kind. */
+double sw_rounding_square(const sw_moments *shifts, bool of_probability, double relative);
 
 /* The variance of an index's statistics, as a multiple of that. */
 double sw_rounding_factor(const sw_index *index, size_t n_players);

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/correlations.h"
+
 /* How strong a reason a feature could be, within its widened interval. */
 typedef struct {
     double least, most;
@@ -138,8 +140,8 @@ static size_t rank(shapwise_reasons *reasons, const shapwise_record *record, dou
     return count;
 }
 
-/* A list is a statement about all values at once, but an interval's level is for one value. This
- * factor makes all of them hold together at that level (Bonferroni). Bounds have no such level. */
+/* This factor makes so many intervals hold at once, however their errors go together (Bonferroni).
+ * Bounds have no such level. */
 static double widening(shapwise_reasons *reasons, const shapwise_record *record, size_t n_noisy)
 {
     const double level = record->level, each = 1 - (1 - level) / (double)n_noisy;
@@ -171,8 +173,24 @@ static bool is_exact(const shapwise_record *record)
     return !record->text && sw_chosen(sw_get_string(record->method, "estimator", NULL), "exact");
 }
 
-/* Marks each reason whose rank or sign is in doubt, and returns whether the list is. If all the
- * widened intervals hold, a list without doubt is the true one. Exact ties are not noise. */
+/* Whether the correlation of two features' errors shows their order, though their intervals meet.
+ */
+static bool are_apart(const shapwise_reasons *reasons, const shapwise_record *record,
+                      const sw_correlations *known, double factor, size_t a, size_t b)
+{
+    const double correlation = sw_correlation(known, a, b), *values = record->values;
+
+    return !isnan(correlation) &&
+           factor * sw_order_doubt((sw_noisy){values[a], record->high[a] - values[a]},
+                                   (sw_noisy){values[b], record->high[b] - values[b]}, correlation,
+                                   reasons->sign == 0) <
+               1;
+}
+
+/* Marks each reason whose rank or sign is in doubt, and returns whether the list is. Exact ties are
+ * not noise. A list is safe only if each of its comparisons is, so with known correlations these
+ * need no widening by their number (Sood, "Powerful Rank Verification for Multivariate Gaussian
+ * Data", 2025). They are held as two, since near ties weigh more among the lists that pass. */
 static int judge(shapwise_reasons *reasons, const shapwise_record *record, size_t count,
                  double rounding)
 {
@@ -191,7 +209,8 @@ static int judge(shapwise_reasons *reasons, const shapwise_record *record, size_
     if (n_noisy == 0)
         return false;
 
-    const double factor = widening(reasons, record, n_noisy);
+    const sw_correlations known = sw_correlations_read(record->interval_details);
+    const double factor = widening(reasons, record, known.count ? 2 : n_noisy);
 
     for (size_t i = 0; i < record->n_features; i++) {
         reaches[i] =
@@ -205,7 +224,8 @@ static int judge(shapwise_reasons *reasons, const shapwise_record *record, size_
         for (size_t i = 0; !item->could_swap && i < record->n_features; i++)
             item->could_swap = i != item->feature && own.least <= reaches[i].most &&
                                reaches[i].least <= own.most &&
-                               (own.least < own.most || reaches[i].least < reaches[i].most);
+                               (own.least < own.most || reaches[i].least < reaches[i].most) &&
+                               !are_apart(reasons, record, &known, factor, item->feature, i);
         doubt |= item->could_swap;
     }
     return doubt || (count < reasons->most && n_possible > count);

@@ -48,7 +48,8 @@ shapwise_status sw_loss_prepare(const sw_setup *setup, sw_arena *arena, sw_loss 
                        "a loss is explained against a background; give 100 or so training rows "
                        "with --background");
     *loss = (sw_loss){.of_classes = sw_link_gives_probability(model->signature.link),
-                      .rough = options->audit && !options->estimator && options->tolerance == 0,
+                      .rough = options->audit && !options->estimator && options->tolerance == 0 &&
+                               !options->settle,
                       .notation = sw_notation_of(options, arena)};
     if ((status = sw_choose_targets(&model->signature, options, arena, &targets, error)) ||
         (status = sw_pose_question(model, &targets, column, &loss->asked, error)))

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "core/correlations.h"
+
 static const shapwise_value *marked(const shapwise_value *details, sw_arena *arena)
 {
     sw_builder object = {0};
@@ -87,7 +89,12 @@ void sw_add_unused_players(const sw_used_players *used, bool pairs, shapwise_rec
         return;
 
     uint8_t *reversed = record->reversed ? sw_arena_alloc(arena, size, 1) : NULL;
+    sw_correlations known = sw_correlations_read(record->interval_details);
 
+    for (size_t a = 0; a < known.count; a++)
+        known.features[a] = used->among_all[known.features[a]];
+    if (known.count)
+        record->interval_details = sw_correlations_build(&known, arena);
     for (size_t i = 0; reversed && i < count; i++)
         reversed[used->among_all[i]] = record->reversed[i];
     record->reversed = reversed;
@@ -128,4 +135,5 @@ void sw_zero_unused_players(const sw_used_players *used, shapwise_record *record
     record->se = shifted(used, record->se, 0, arena);
     record->low = shifted(used, record->low, fmin(share, 0), arena);
     record->high = shifted(used, record->high, fmax(share, 0), arena);
+    record->interval_details = NULL; /* the errors' correlations no longer hold */
 }

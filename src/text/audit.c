@@ -10,6 +10,7 @@ shapwise_status sw_audit_prepare(const shapwise_options *options, const sw_class
 {
     const char *refused = options->estimator                         ? "--estimator"
                           : options->tolerance > 0                   ? "--tolerance"
+                          : options->settle                          ? "--settle"
                           : sw_chosen(options->interval, "sampling") ? "--interval sampling"
                           : sw_chosen(options->reweight, "entropy")  ? "--reweight entropy"
                           : classifier->in_f32 && !classifier->auto_precision ? "--precision"
@@ -39,7 +40,8 @@ static sw_estimate unscored(const sw_request *request, sw_arena *arena)
     sw_target_estimate *targets = sw_arena_alloc(arena, request->n_targets, sizeof *targets);
 
     for (size_t t = 0; targets && t < request->n_targets; t++)
-        targets[t] = (sw_target_estimate){request->outputs[t], NAN, NAN, {0}};
+        targets[t] =
+            (sw_target_estimate){.output = request->outputs[t], .base = NAN, .prediction = NAN};
     return (sw_estimate){.n_targets = request->n_targets,
                          .targets = targets,
                          .scale = request->scale,

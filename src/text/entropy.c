@@ -91,7 +91,8 @@ static double rounding_variance(const walk_sums *sums, size_t target)
 {
     const sw_moments *shifts = &sums->shifts[target];
 
-    return sums->rounding_factor * sw_rounding_square(shifts) + shifts->mean * shifts->mean;
+    return sums->rounding_factor * sw_rounding_square(shifts, true, 1) +
+           shifts->mean * shifts->mean;
 }
 
 static double standard_error(const walk_sums *sums, size_t target, const sw_moments *steps)

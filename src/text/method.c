@@ -185,6 +185,16 @@ static shapwise_status diagnose(row_job *job, shapwise_error *error)
     return SHAPWISE_OK;
 }
 
+/* A text that is enumerated, or nearly, stays in f32 whichever precision is named: rounding would
+ * be its whole error, which a few checks cannot bound. */
+static bool is_dense(const row_job *job, shapwise_task task)
+{
+    const sw_interaction_index index = sw_interaction_index_from_options(job->setup->options);
+
+    return sw_estimate_is_dense(&job->game.game, &job->request,
+                                task == SHAPWISE_INTERACTIONS ? &index : NULL);
+}
+
 static shapwise_status start_row(row_job *job, const sw_call *call, size_t number,
                                  shapwise_error *error)
 {
@@ -220,7 +230,7 @@ static shapwise_status start_row(row_job *job, const sw_call *call, size_t numbe
             sw_text_game_open(&job->rules, &job->plan.text, job->request.seed, &job->game, error);
     if (status == SHAPWISE_OK && job->plan.levels.n_sections)
         sw_levels_prepare(&job->plan.levels, &job->game);
-    if (status == SHAPWISE_OK && !sw_audits(setup->options))
+    if (status == SHAPWISE_OK && !sw_audits(setup->options) && !is_dense(job, call->task))
         status = sw_text_choose_precision(&job->game, &job->request, call->task, error);
     if (status != SHAPWISE_OK)
         return status;

@@ -21,7 +21,7 @@ static bool is_worth_reducing(const sw_game *game, const sw_request *request, sh
     const uint64_t n = game->n_players;
     const uint64_t calls = request->samples ? request->samples * n : request->budget;
 
-    if (task != SHAPWISE_EXPLAIN || !game->costs || n < FEWEST_PLAYERS || request->tolerance > 0)
+    if (task != SHAPWISE_EXPLAIN || !game->costs || n < FEWEST_PLAYERS || sw_may_stop(request))
         return false;
     if (game->sides.n_first) /* crossing errs less than rounding */
         return false;

@@ -37,6 +37,10 @@ static shapwise_status check_reweighting(const sw_text_setup *setup, shapwise_er
         return sw_fail(error, SHAPWISE_USAGE,
                        "--reweight entropy is defined on probabilities; leave out --scale, or use "
                        "--reweight greedy");
+    if (setup->by_entropy && options->settle)
+        return sw_fail(error, SHAPWISE_USAGE,
+                       "--reweight entropy does not settle an order; leave out --settle, and use "
+                       "--tolerance");
     if (setup->by_entropy && options->estimator && !sw_chosen(options->estimator, "permutation"))
         return sw_fail(error, SHAPWISE_USAGE,
                        "--reweight entropy samples permutations; leave out --estimator, or use "

@@ -120,7 +120,7 @@ static void focused_sentences_at_16_calls_a_word(void **state)
     const scorecard card = measure(&(study){.focused = true, .calls_per_word = 16});
 
     (void)state;
-    assert_true(scorecard_error(&card) <= 0.1 || !MEASURES);
+    assert_true(scorecard_error(&card) <= 0.062 || !MEASURES);
     assert_covers(&card);
 }
 

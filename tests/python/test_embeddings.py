@@ -118,8 +118,9 @@ def test_only_a_head_can_be_diagnosed(folder):
 
 
 def test_reduced_precision_keeps_the_ends_and_widens_the_intervals(folder):
+    pair = (PAIR[0], PAIR[1] + " and the dog is sad")  # too long to be enumerated, in f32
     full, reduced = (
-        shapwise.Explainer(folder("first"), hold="none", precision=precision)(PAIR).lines[0]
+        shapwise.Explainer(folder("first"), hold="none", precision=precision)(pair).lines[0]
         for precision in ("f32", "int8")
     )
     for key in ("base", "prediction"):

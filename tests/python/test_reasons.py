@@ -104,6 +104,47 @@ def test_the_flag(tmp_path, values, half_widths, count, by, doubt):
     assert frame["could_change"].tolist() == [doubt]
 
 
+@pytest.mark.parametrize(
+    ("values", "correlation", "by", "doubt"),
+    [
+        ([3, 2.3], 0, "positive", False),  # the intervals meet, but the lead's stays above 0
+        ([3, 2.3], -0.9, "positive", True),
+        ([3, 2.6], 0.7, "positive", False),
+        ([3, 2.8], 1, "positive", True),  # an estimate of 1 is not taken at its word
+        ([3, -2.6], 0.7, "magnitude", True),  # a shared error moves their sizes apart
+        ([3, -2.6], -0.7, "magnitude", False),
+        ([3, 2.3], "none", "positive", True),  # what is no correlation is passed over
+        ([3, 2.3], 7, "positive", True),
+    ],
+)
+def test_the_flag_follows_the_errors_correlation(tmp_path, values, correlation, by, doubt):
+    known = {"features": [1, 0], "values": [correlation]}
+    interval = {"kind": "sampling", "level": 0.95, "correlations": known}
+    result = stored(tmp_path, [values], [[0.4, 0.4]], interval=interval)
+    assert result.reasons(1, by)["could_change"].tolist() == [doubt]
+    assert result.interval == {"kind": "sampling", "level": 0.95}
+
+
+def test_settle_stops_each_row_once_its_strongest_are_in_order(tmp_path):
+    def model(x):
+        return np.tanh(x[:, 1:] @ np.geomspace(2, 0.02, 15)) + 0 * x[:, 0]
+
+    random = np.random.default_rng(0)
+    rows, background = random.normal(size=(30, 16)), random.normal(size=(2, 16))
+    exact = shapwise.Explainer(model, background, estimator="exact")(rows)
+    result = shapwise.Explainer(model, background, estimator="permutation", settle=2)(rows)
+    result.save(tmp_path / "r.jsonl")
+    frame = shapwise.load(tmp_path / "r.jsonl").reasons(2)
+    settled = np.array([not any("not settled" in note for note in row.notes) for row in result])
+    calls = np.array([row.method["calls"] for row in result])
+    right = np.all(np.equal(lists(frame), lists(exact.reasons(2))), axis=1)
+    assert settled.sum() >= 20
+    assert not frame["could_change"][settled].any()
+    assert right[settled].mean() >= 0.95
+    assert np.median(calls) < result[0].method["budget"] / 8
+    assert result[0].method["settle"] == 2
+
+
 def test_sampled_values_without_intervals_are_never_called_safe(tmp_path):
     result = stored(tmp_path, [[3, 1]], method={"estimator": "permutation"})
     assert result.reasons()["could_change"].isna().all()

@@ -69,10 +69,25 @@ static void sampled_values_add_up_to_the_true_prediction(void **state)
     compare_with_f32("", TEXT);
 }
 
-static void enumerated_values_have_intervals_for_their_rounding(void **state)
+static void an_enumerated_text_is_exact_whichever_precision_is_named(void **state)
 {
+    static const char *const settings[] = {"", "estimator=exact", "tolerance=1e-6"};
+    static const char text[] = "the plot is not fun";
+    shapwise_results *exact = run_text(&(text_run){plain, .settings = ""}, text);
+    const shapwise_record *truth = shapwise_results_get(exact, 0);
+
     (void)state;
-    compare_with_f32("estimator=exact", "the plot is fun but not good");
+    for (size_t k = 0; k < SW_LENGTH(settings); k++) {
+        shapwise_results *results = run_text(&(text_run){reduced, .settings = settings[k]}, text);
+        const shapwise_record *found = shapwise_results_get(results, 0);
+
+        assert_precision(found, "f32");
+        assert_int_equal(found->n_notes, 0);
+        for (size_t i = 0; i < found->n_features; i++)
+            assert_near(found->values[i], truth->values[i], 1e-5);
+        shapwise_results_free(results);
+    }
+    shapwise_results_free(exact);
 }
 
 static void the_checks_count_against_a_budget(void **state)
@@ -88,19 +103,20 @@ static void the_checks_count_against_a_budget(void **state)
 
 static void a_note_says_when_rounding_outweighs_sampling(void **state)
 {
-    shapwise_results *enumerated =
-        run_text(&(text_run){reduced, .settings = "tolerance=1e-6"}, "the plot is fun");
+    shapwise_results *dense =
+        run_text(&(text_run){reduced, .settings = "tolerance=1e-6 budget=2000"}, TEXT);
     shapwise_results *sampled = run_text(&(text_run){reduced, .settings = "budget=100"}, TEXT);
-    const shapwise_record *record = shapwise_results_get(enumerated, 0);
+    const shapwise_record *record = shapwise_results_get(dense, 0);
 
     (void)state;
-    assert_int_equal(record->n_notes, 2);
-    assert_contains(record->notes[0], "tolerance was not reached after 32 calls; more of them");
-    assert_contains(record->notes[1], "--precision f32");
+    assert_int_equal(record->n_notes, 1);
+    assert_contains(record->notes[0],
+                    "tolerance was not reached after 2000 calls; most of the error");
+    assert_contains(record->notes[0], "--precision f32");
     record = shapwise_results_get(sampled, 0);
     for (size_t i = 0; i < record->n_notes; i++)
         assert_null(strstr(record->notes[i], "--precision"));
-    shapwise_results_free(enumerated);
+    shapwise_results_free(dense);
     shapwise_results_free(sampled);
 }
 
@@ -160,7 +176,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sampled_values_add_up_to_the_true_prediction),
-        cmocka_unit_test(enumerated_values_have_intervals_for_their_rounding),
+        cmocka_unit_test(an_enumerated_text_is_exact_whichever_precision_is_named),
         cmocka_unit_test(the_checks_count_against_a_budget),
         cmocka_unit_test(a_note_says_when_rounding_outweighs_sampling),
         cmocka_unit_test(auto_reduces_only_where_sampling_errs_more),

@@ -1,4 +1,5 @@
 /* Tasks through the C interface. tests/python/test_tasks.py compares them with transformers. */
+#include <stdio.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -177,21 +178,23 @@ static const task_case cases[] = {
     {CHECKPOINTS "bert-entities", "aggregation=first span=dogs threads=1", "the dogs run"},
     {CHECKPOINTS "roberta-answers", "threads=1", "who\tthe dog"}};
 
-/* In int8 too, the prediction is the model's in f32, and the rest is near. */
+/* In int8 too, the prediction is the model's in f32, and the rest is near. The texts are
+ * lengthened, or they would be enumerated in f32. */
 static void reduced_precision_keeps_the_prediction(void **state)
 {
     (void)state;
     for (const task_case *one = cases; one < cases + SW_LENGTH(cases); one++) {
         shapwise_options *options = test_options(one->settings);
         shapwise_results *results[2];
+        char text[64];
 
+        snprintf(text, sizeof text, "%s in the park is not sad at all", one->text);
         for (size_t i = 0; i < 2; i++) {
             shapwise_model *model = NULL;
 
             assert_ok(shapwise_options_set(options, "precision", i ? "int8" : "f32", &test_error));
             assert_ok(shapwise_model_load(one->model, options, &model, &test_error));
-            results[i] =
-                run_text(&(text_run){.model = model, .settings = one->settings}, one->text);
+            results[i] = run_text(&(text_run){.model = model, .settings = one->settings}, text);
             shapwise_model_free(model);
         }
 

@@ -145,12 +145,13 @@ static void estimate_game(const view *side, double *worths, sw_statistic *statis
 
     const sw_focused_sample sample = {&job, own->count, own->masks, own->sizes, worths};
     sw_sums sums = sw_sums_open(&job, 0, 0, statistics, arena);
+    sw_focused_shape shape = {sw_arena_alloc(arena, 2 * n, sizeof(double)), 0};
     sw_focused_model model = {0};
 
     if (sw_job_check(&job, arena) && own->weights &&
-        sw_focused_model_fit(&sample, 0, arena, &model))
-        sw_focused_model_values(&model, &job, worths, FREE_CALLS_PER_CALL * own->count / n,
-                                sums.parts->statistics, arena);
+        sw_focused_model_fit(&sample, 0, &shape, false, arena, &model))
+        sw_focused_add_values(&model, &job, worths, FREE_CALLS_PER_CALL * own->count,
+                              sums.parts->statistics, arena);
     for (size_t p = 2; p < own->count && sw_job_poll(&job, p / 2); p += 2) {
         const size_t size = own->sizes[p];
         sw_residuals residuals = {own->masks + p * n, size, own->share[size], own->unseen[size],
@@ -349,7 +350,7 @@ static void pool(sw_job *job, uint64_t earlier, const sw_statistic *latest)
 static void run(sw_job *job, sw_arena *arena)
 {
     const sw_game *game = job->game;
-    const bool may_stop = job->request->tolerance > 0 && job->budget != sw_crossed_enumeration(job);
+    const bool may_stop = sw_may_stop(job->request) && job->budget != sw_crossed_enumeration(job);
     sw_statistic *latest = sw_arena_alloc(arena, job->n_statistics, sizeof *latest);
     uint64_t wanted = may_stop ? FIRST_LOOK_PER_PLAYER * job->n_players : job->budget;
 

@@ -66,7 +66,7 @@ static void add_model(proxy *state, sw_arena *arena)
 
 /* Pairs beyond those of the fit estimate its remaining error without bias, so the error keeps
  * falling with the budget. */
-static void add_error(proxy *state, size_t pair)
+static sw_residuals residuals_of(const proxy *state, size_t pair)
 {
     const double *predicted = state->worths + 2 * pair;
     const sw_sample *sample = state->sample;
@@ -76,13 +76,25 @@ static void add_error(proxy *state, size_t pair)
     const double own = sw_sample_worth(sample, pair, 0, state->channel),
                  other = sw_sample_worth(sample, pair, 1, state->channel);
 
-    sw_add_residuals(&(sw_residuals){sw_sample_mask(sample, pair),
-                                     size,
-                                     sw_strata_share(&sample->strata, size),
-                                     sw_strata_unseen(&sample->strata, size),
-                                     {own - predicted[0], other - predicted[1]},
-                                     {own - left_out[0], other - left_out[1]}},
-                     &state->sums, fitted ? state->corrections : NULL);
+    return (sw_residuals){sw_sample_mask(sample, pair),
+                          size,
+                          sw_strata_share(&sample->strata, size),
+                          sw_strata_unseen(&sample->strata, size),
+                          {own - predicted[0], other - predicted[1]},
+                          {own - left_out[0], other - left_out[1]}};
+}
+
+/* `errors` is scratch, [n_players]. */
+static void correlate(const proxy *state, const sw_statistic *values, double *errors)
+{
+    const sw_job *job = state->sample->job;
+
+    sw_job_watch(job, state->channel, values);
+    for (size_t pair = 0; pair < state->sample->count; pair++) {
+        const sw_residuals own = residuals_of(state, pair);
+
+        sw_correlate_residuals(job, state->channel, &own, errors);
+    }
 }
 
 /* Whether the additive game leaves nothing of the odd part, as when players interact only in pairs.
@@ -116,16 +128,22 @@ static void analyse(const sw_least_squares *additive, size_t channel, sw_statist
         return;
     sw_least_squares_fit(additive, channel);
     if (!sw_job_pairs(job) && fits_exactly(additive)) {
-        sw_least_squares_report(additive, statistics + sw_job_offset(job, 0, channel));
+        sw_least_squares_report(additive, channel, statistics + sw_job_offset(job, 0, channel));
         return;
     }
     if (!sw_paired_model_fit(additive, channel, arena, &state.model))
         return;
     add_model(&state, arena);
     sw_paired_model_score(&state.model, job, sample->masks, sample->count, state.worths);
-    for (size_t pair = 0; pair < sample->count && sw_job_poll(job, pair); pair++)
-        add_error(&state, pair);
+    for (size_t pair = 0; pair < sample->count && sw_job_poll(job, pair); pair++) {
+        const sw_residuals residuals = residuals_of(&state, pair);
+
+        sw_add_residuals(&residuals, &state.sums,
+                         pair + 1 < state.model.count ? state.corrections : NULL);
+    }
     sw_sums_close(&state.sums, state.terms);
+    if (channel < job->request->n_targets)
+        correlate(&state, state.sums.parts->statistics, additive->scratch);
     if (!job->noisy)
         sw_shrink_corrections(&state.sums, state.corrections,
                               state.model.transform.log_odds ? state.model.relevance : NULL,

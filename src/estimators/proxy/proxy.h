@@ -56,7 +56,14 @@ typedef struct {
  * that is not NULL. */
 void sw_add_residuals(const sw_residuals *residuals, sw_sums *sums, double *corrections);
 
-/* Takes back the corrections that noise could explain, and adjusts the variances. The values add up
+/* Adds them to the products of the watched players' errors. `scratch` is [n_players]. */
+void sw_correlate_residuals(const sw_job *job, size_t channel, const sw_residuals *residuals,
+                            double *scratch);
+
+/* The part of a correction that noise of this variance does not explain. */
+double sw_kept_correction(double correction, double variance);
+
+/* For a paired sample: takes back the rest, and adjusts the variances. The values add up
  * to the same afterwards. `fitted_share` is the part of the sample that the proxy was fitted to.
  * `relevance` is NULL unless it models log-odds. */
 void sw_shrink_corrections(sw_sums *sums, const double *corrections, const double *relevance,
@@ -103,6 +110,14 @@ typedef struct {
 
 /* ---- Its model: focused_model.c ---- */
 
+/* What a model learns of its kernel, and hands on to the next. */
+typedef struct {
+    /* [2 * n_players]: the entries' squares. Player i's is at 2i + 1, its link to the one before at
+     * 2i, and the constant at 0. */
+    double *squares;
+    double ridge; /* 0 until the first fit */
+} sw_focused_shape;
+
 /* A coalition that changes one player at a time, each in `count` steps. */
 typedef struct {
     uint8_t *mask;
@@ -110,32 +125,50 @@ typedef struct {
     double square;   /* of its length */
 } sw_focused_point;
 
+enum { SW_FOCUSED_KNOTS = 32 };
+
 typedef struct {
     size_t n_players, count; /* it is fitted to the sample's first `count` */
     size_t stride;           /* `count`, padded to whole vectors */
     sw_transform transform;
-    double *relevance;      /* [n_players] */
     sw_focused_point point; /* for predictions */
 
-    /* [2 * n_players]: the entries' squares. Player i's is at 2i + 1, its link to the one before at
-     * 2i, and the constant at 0. */
-    double *squares;
+    double *squares; /* as its shape's were */
     float *steps; /* [2 * n_players][stride]: what an entry adds to the product with each fitted */
     float *coefficients; /* [stride] */
     double mean;
     double *left_out; /* [count]: what a fit without the coalition predicts for it */
+    double spread;    /* of those predictions' errors */
+
+    /* At even steps of modelled log-odds: what to add to get those of the mean probability. */
+    double first_knot, knot_step, shifts[SW_FOCUSED_KNOTS];
 } sw_focused_model;
 
-bool sw_focused_model_fit(const sw_focused_sample *sample, size_t channel, sw_arena *arena,
-                          sw_focused_model *model);
+/* How many of the sample a model would be fitted to. */
+size_t sw_focused_model_size(const sw_focused_sample *sample);
 
-/* What it models for a coalition: see sw_transform_undo. */
+/* If it `learns`, it leaves a better shape. */
+bool sw_focused_model_fit(const sw_focused_sample *sample, size_t channel, sw_focused_shape *shape,
+                          bool learns, sw_arena *arena, sw_focused_model *model);
+
+/* Check the arena, and then clear it, which makes it the empty coalition. */
+sw_focused_point sw_focused_point_open(const sw_focused_model *model, sw_arena *arena);
+void sw_focused_point_clear(const sw_focused_model *model, sw_focused_point *point);
+void sw_focused_point_flip(const sw_focused_model *model, sw_focused_point *point, size_t player);
+
+/* What it models at a point, or for a mask. */
+double sw_focused_model_at(const sw_focused_model *model, const sw_focused_point *point);
 double sw_focused_model_predict(sw_focused_model *model, const uint8_t *mask);
 
-/* Fills values[n_players] from random orders that cost no calls, with the errors of those.
- * `ends` holds the true worths of none and of all, which stand in for the model's. */
-void sw_focused_model_values(const sw_focused_model *model, sw_job *job, const double ends[2],
-                             size_t n_orders, sw_statistic *values, sw_arena *arena);
+/* The mean worth, given what was modelled. */
+double sw_focused_model_worth(const sw_focused_model *model, double modelled);
+
+/* ---- The model's own Shapley values: focused_values.c ---- */
+
+/* Adds them to values[n_players], with their errors, from about `n_free` predictions. `ends` holds
+ * the true worths of none and of all, which stand in for the model's. */
+void sw_focused_add_values(const sw_focused_model *model, sw_job *job, const double ends[2],
+                           size_t n_free, sw_statistic *values, sw_arena *arena);
 
 /* ---- One side of a game that has two: side.c ---- */
 

@@ -109,19 +109,37 @@ void sw_add_residuals(const sw_residuals *residuals, sw_sums *sums, double *corr
         corrections[i] += by_presence.at[mask[i]][mask[i]] * correction;
 }
 
+void sw_correlate_residuals(const sw_job *job, size_t channel, const sw_residuals *residuals,
+                            double *scratch)
+{
+    const sw_weights by_presence = sw_shapley_value.weights(job->n_players, residuals->size);
+
+    for (size_t i = 0; i < job->n_players; i++)
+        scratch[i] = by_presence.at[residuals->mask[i]][residuals->mask[i]];
+    sw_job_add_errors(job, channel, scratch,
+                      residuals->share * sqrt(residuals->unseen) *
+                          (residuals->left_out[0] - residuals->left_out[1]));
+}
+
 /* A correction removes the proxy's bias, but one that noise could explain adds more error than it
  * removes. So a correction c of variance V is kept only in the part 1 - 2V/c^2: Breiman's
  * non-negative garrote. On short texts most are noise; on long ones they undo the fit's shrinking
  * of the largest values. */
+double sw_kept_correction(double correction, double variance)
+{
+    const double square = correction * correction, noise = NOISE_FLOOR * variance;
+
+    return square > noise ? 1 - noise / square : 0;
+}
+
 static void shrink_values(sw_statistic *values, size_t count, const double *corrections,
                           const double *relevance, double fitted_share)
 {
     double retracted = 0;
 
     for (size_t i = 0; i < count; i++) {
-        const double correction = corrections[i], noise = NOISE_FLOOR * values[i].variance;
-        const double kept =
-            correction * correction > noise ? 1 - noise / (correction * correction) : 0;
+        const double correction = corrections[i];
+        const double kept = sw_kept_correction(correction, values[i].variance);
 
         values[i].value -= (1 - kept) * correction;
         retracted += (1 - kept) * correction;

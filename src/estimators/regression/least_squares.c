@@ -126,7 +126,8 @@ void sw_least_squares_solve(const sw_least_squares *fit, double total, double *t
 }
 
 /* How far the terms would move without this pair: HC3 (MacKinnon and White, 1985). */
-static void add_pair_error(const sw_least_squares *fit, size_t pair, sw_statistic *statistics)
+static void add_pair_error(const sw_least_squares *fit, size_t channel, size_t pair,
+                           sw_statistic *statistics)
 {
     const sw_sample *sample = fit->sample;
     const size_t n = sample->job->n_players;
@@ -145,6 +146,7 @@ static void add_pair_error(const sw_least_squares *fit, size_t pair, sw_statisti
 
     for (size_t i = 0; i < n; i++)
         sw_statistic_add_error(&statistics[i], pull[i] * residual);
+    sw_job_add_errors(sample->job, channel, pull, residual);
 }
 
 /* Where only the ridge decides, the terms could differ as much as they do elsewhere. */
@@ -163,12 +165,12 @@ static void add_undetermined(const sw_least_squares *fit, sw_statistic *statisti
     }
 }
 
-void sw_least_squares_report(const sw_least_squares *fit, sw_statistic *statistics)
+void sw_least_squares_report(const sw_least_squares *fit, size_t channel, sw_statistic *statistics)
 {
-
     for (size_t i = 0; i < fit->sample->job->n_players; i++)
         statistics[i] = (sw_statistic){.value = fit->terms[i]};
+    sw_job_watch(fit->sample->job, channel, statistics);
     for (size_t p = 0; p < fit->sample->count && sw_job_poll(fit->sample->job, p); p++)
-        add_pair_error(fit, p, statistics);
+        add_pair_error(fit, channel, p, statistics);
     add_undetermined(fit, statistics);
 }

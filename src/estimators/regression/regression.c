@@ -38,7 +38,7 @@ void sw_regression_analyse(const sw_least_squares *fit, size_t channel, sw_stati
         return;
     sw_least_squares_fit(fit, channel);
     if (offset != SIZE_MAX)
-        sw_least_squares_report(fit, statistics + offset);
+        sw_least_squares_report(fit, channel, statistics + offset);
     for (size_t p = 0; others.n_parts > 0 && p < sample->count && sw_job_poll(job, p); p++) {
         const double worths[2] = {sw_sample_worth(sample, p, 0, channel),
                                   sw_sample_worth(sample, p, 1, channel)};

@@ -66,7 +66,7 @@ void sw_least_squares_fit(const sw_least_squares *fit, size_t channel);
 void sw_least_squares_solve(const sw_least_squares *fit, double total, double *terms);
 
 /* Writes the `terms` that were just fitted, with their heteroscedasticity-robust variances. */
-void sw_least_squares_report(const sw_least_squares *fit, sw_statistic *statistics);
+void sw_least_squares_report(const sw_least_squares *fit, size_t channel, sw_statistic *statistics);
 
 /* ---- An estimator on such a sample: sample.c runs it ---- */
 
@@ -79,7 +79,7 @@ typedef struct sw_sampler {
     void (*analyse)(const sw_least_squares *fit, size_t channel, sw_statistic *statistics,
                     sw_arena *arena);
 
-    /* NULL, or what takes the place of sw_job_excess when no tolerance is given. */
+    /* NULL, or what takes the place of sw_job_excess when no goal is given. */
     double (*stopping_rule)(const sw_job *job);
 } sw_sampler;
 

@@ -1,5 +1,5 @@
 /* A sample of coalitions, each with its complement, and the loop that grows it until the budget is
- * spent or the tolerance is met. In a game with draws, each pair has draws of its own. */
+ * spent or the goal is met. In a game with draws, each pair has draws of its own. */
 #include <math.h>
 #include <string.h>
 
@@ -209,8 +209,8 @@ static void start_round(sampling *state)
 static void run_rounds(sampling *state)
 {
     sw_job *job = state->job;
-    const bool by_rule = job->request->tolerance == 0 && state->sampler->stopping_rule;
-    const bool may_stop = by_rule || job->request->tolerance > 0;
+    const bool by_rule = !sw_may_stop(job->request) && state->sampler->stopping_rule;
+    const bool may_stop = by_rule || sw_may_stop(job->request);
     const size_t first_look =
         leading_singles(job) +
         sw_max_size(FIRST_LOOK_PAIRS, FIRST_LOOK_PAIRS_PER_PLAYER * job->n_players);
