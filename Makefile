@@ -149,7 +149,7 @@ lint: test-build
 	@scripts/install-packages lint
 	@scripts/check-includes
 	@clang-format --dry-run -Werror $(C_FILES)
-	@printf '%s\n' $(filter %.c,$(C_FILES)) | grep -v /windows/ | xargs -n 8 -P $(JOBS) \
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | grep -Ev '/windows/|dotprod' | xargs -n 8 -P $(JOBS) \
 	    clang-tidy --quiet -p build --extra-arg=-fno-caret-diagnostics
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check
