@@ -10,11 +10,14 @@ from sklearn.pipeline import make_pipeline
 import shapwise
 
 
-def test_a_bag_of_words_gets_its_coefficients():
+@pytest.mark.parametrize("more", ["", " and a good film", " fun film, bad plot" * 8])
+def test_a_bag_of_words_gets_its_coefficients(more):
     texts = ["good fun film", "dull bad film", "good plot", "bad plot"]
     model = make_pipeline(CountVectorizer(), LogisticRegression()).fit(texts, ["up", "down"] * 2)
     weights = dict(zip(model[0].get_feature_names_out(), model[1].coef_[0], strict=True))
-    row = shapwise.Explainer(model, scale="log-odds", target="up")("Good (fun), dull/bad plot")[0]
+    row = shapwise.Explainer(model, scale="log-odds", target="up")(
+        "Good (fun), dull/bad plot" + more
+    )[0]
     expected = [weights.get(word.lower(), 0) for word in row.feature_names]
     np.testing.assert_allclose(row.values, expected, atol=1e-9)
     assert (row.method["route"], row.method["baseline"]) == ("function", "delete")

@@ -413,6 +413,10 @@ static void analyse(const design *plan, size_t channel, sw_arena *arena)
     sw_statistic *modelled = sw_arena_alloc(arena, n, sizeof *modelled);
     sw_sums sums = sw_sums_open(job, channel, 0, job->statistics, arena);
 
+    job->statistics[channel].value = ends[0];
+    if (!sw_job_check(job, arena) ||
+        sw_fit_additive(sample, channel, ends[0], arena, sums.parts->statistics))
+        return;
     sw_focused_add_values(model, job, ends, FREE_CALLS_PER_CALL * sample->count, modelled, arena);
     if (!sw_job_check(job, arena))
         return;
@@ -426,7 +430,6 @@ static void analyse(const design *plan, size_t channel, sw_arena *arena)
     weigh_corrections(plan, model, corrections, scratch, sums.parts->statistics);
     for (size_t i = 0; i < n; i++)
         sw_statistic_add(&sums.parts->statistics[i], 1, &modelled[i]);
-    job->statistics[channel].value = ends[0];
 }
 
 /* A sample that came to hold every coalition needs no model. */

@@ -108,6 +108,11 @@ typedef struct {
     double *worths; /* [count][n_channels] */
 } sw_focused_sample;
 
+/* Whether each worth is `base` plus a term for each player. If so, those become values[n_players],
+ * without error. In additive.c. */
+bool sw_fit_additive(const sw_focused_sample *sample, size_t channel, double base, sw_arena *arena,
+                     sw_statistic *values);
+
 /* ---- Its model: focused_model.c ---- */
 
 /* What a model learns of its kernel, and hands on to the next. */
