@@ -58,10 +58,10 @@ endforeach()
 # Long statistical tests, which touch nothing of the system. Emulated runs leave them out.
 set_tests_properties(estimators_bare_games estimators_crossed estimators_draws estimators_failures
                      estimators_interactions estimators_long_games estimators_ranks
-                     estimators_recorded_games estimators_recorded_models estimators_sparse
-                     text_reweighting PROPERTIES LABELS slow)
+                     estimators_recorded_games estimators_recorded_models estimators_rounding
+                     estimators_sparse text_reweighting PROPERTIES LABELS slow)
 
 # Each of these would take qemu from a quarter of a minute to several, in floating point above all.
 set_property(TEST amortized_explaining amortized_training api_faults api_threads estimators_estimate
-             text_baselines text_diagnosis text_method text_tasks text_windows trees_model
-             APPEND PROPERTY LABELS heavy)
+             text_baselines text_diagnosis text_method text_precision text_tasks text_windows
+             trees_model APPEND PROPERTY LABELS heavy)

@@ -7,7 +7,14 @@
 #include "support/check.h"
 #include "support/normal.h"
 
-enum { PLAYERS = 40, WIDTH = 3, GAMES = 8, SEEDS = 2, BUDGET = 24 * PLAYERS };
+enum { PLAYERS = 40, WIDTH = 3, SEEDS = 2, BUDGET = 24 * PLAYERS };
+
+/* The sanitizers look for faults, on too few games to measure anything. */
+#ifdef __SANITIZE_ADDRESS__
+enum { GAMES = 1, MEASURES = 0 };
+#else
+enum { GAMES = 8, MEASURES = 1 };
+#endif
 
 typedef struct {
     double weight, vector[WIDTH];
@@ -87,6 +94,8 @@ static void the_largest_values_are_not_shrunk(void **state)
     scorecard_print(&proxy, "proxy, 40 players");
     scorecard_print(&focused, "proxy, focused, 40 players");
     scorecard_print(&regression, "regression, 40 players");
+    if (!MEASURES)
+        return;
     assert_true(scorecard_error(&proxy) < 0.8 * scorecard_error(&regression));
     assert_true(scorecard_coverage(&proxy) >= 0.93);
     assert_true(scorecard_largest_coverage(&proxy) >= 0.8);
