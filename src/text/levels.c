@@ -15,7 +15,7 @@ static const double SECTIONS_SHARE = 0.6;
 /* See sw_levels_prepare. Chosen on long reviews. */
 static const double COST_POWER = 3;
 
-/* See sw_levels_widen. Chosen on 20 long reviews, and checked on 20 others. */
+/* See sw_levels_widen. Chosen on 20 long reviews. */
 static const double LENGTH_POWER = 0.08;
 
 /* The probe's coalitions are all, none, and then each player alone. */
