@@ -164,15 +164,22 @@ static void report(job *mine, const sw_work *work)
         record_failure(mine, 0, SHAPWISE_CANCELLED, &error);
 }
 
-/* Called and returns with the pool's lock held. */
+static bool is_unfinished(const job *mine)
+{
+    return mine->lanes_running || has_tasks_left(mine);
+}
+
+/* Called and returns with the pool's lock held. It reports even a job that is over already, or a
+ * run of quick ones might never notice a cancellation. */
 static void wait_and_report(job *mine, const sw_work *work)
 {
-    while (mine->lanes_running || has_tasks_left(mine)) {
-        sw_condition_wait_at_most(&mine->idle, &pool.lock, REPORT_EVERY_MS);
+    do {
+        if (is_unfinished(mine))
+            sw_condition_wait_at_most(&mine->idle, &pool.lock, REPORT_EVERY_MS);
         sw_mutex_unlock(&pool.lock);
         report(mine, work);
         sw_mutex_lock(&pool.lock);
-    }
+    } while (is_unfinished(mine));
 }
 
 static shapwise_status run_in_place(const sw_work *work, size_t n_tasks, sw_task_fn task,

@@ -258,11 +258,33 @@ static void an_errand_does_not_wait_for_another_callers_job(void **state)
     assert_true(crowds[0]);
 }
 
+static shapwise_status do_nothing(void *context, size_t task, size_t lane, shapwise_error *error)
+{
+    (void)context, (void)task, (void)lane, (void)error;
+    return SHAPWISE_OK;
+}
+
+static int always_cancel(void *context, const char *stage, double fraction)
+{
+    (void)context, (void)stage, (void)fraction;
+    return 1;
+}
+
+static void the_quickest_job_notices_a_cancellation(void **state)
+{
+    const sw_work work = {.threads = 1, .progress = always_cancel, .span = 1};
+
+    (void)state;
+    for (int i = 0; i < 5000; i++)
+        assert_int_equal(sw_pool_run(&work, 1, do_nothing, NULL, NULL), SHAPWISE_CANCELLED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(several_callers_share_the_pool),
         cmocka_unit_test(the_pool_restarts_after_fork),
+        cmocka_unit_test(the_quickest_job_notices_a_cancellation),
         cmocka_unit_test(the_lowest_failure_is_returned),
         cmocka_unit_test(cancelling_reaches_running_tasks),
         cmocka_unit_test(ordered_tasks_are_taken_up_to_the_first_failure),
