@@ -164,7 +164,7 @@ static void report(job *mine, const sw_work *work)
         record_failure(mine, 0, SHAPWISE_CANCELLED, &error);
 }
 
-static bool is_unfinished(const job *mine)
+static bool is_unfinished(job *mine)
 {
     return mine->lanes_running || has_tasks_left(mine);
 }
