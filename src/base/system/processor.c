@@ -1,5 +1,7 @@
 #include "base/system/processor.h"
 
+#include <stdatomic.h>
+
 #if defined(__x86_64__)
 #include <cpuid.h>
 
@@ -22,7 +24,7 @@ static bool has_all(unsigned bits, unsigned wanted)
 }
 
 /* Intel's Software Developer's Manual, volume 1, "Detection of Intel AVX Instructions". */
-bool sw_processor_has(sw_feature feature)
+static bool detect(sw_feature feature)
 {
     enum { YMM_STATE = 0x06, ZMM_STATE = 0xE6 }; /* the registers that the system saves */
     unsigned saved, unused;
@@ -55,7 +57,7 @@ bool sw_processor_has(sw_feature feature)
 #elif defined(__aarch64__) && defined(__linux__)
 #include <sys/auxv.h>
 
-bool sw_processor_has(sw_feature feature)
+static bool detect(sw_feature feature)
 {
     return (feature == SW_FEATURE_DOTPROD && getauxval(AT_HWCAP) & HWCAP_ASIMDDP) ||
            (feature == SW_FEATURE_SHA256 && getauxval(AT_HWCAP) & HWCAP_SHA2);
@@ -64,17 +66,28 @@ bool sw_processor_has(sw_feature feature)
 #elif defined(__aarch64__) && defined(__APPLE__)
 
 /* Every Mac with an Arm processor has both. */
-bool sw_processor_has(sw_feature feature)
+static bool detect(sw_feature feature)
 {
     return feature == SW_FEATURE_DOTPROD || feature == SW_FEATURE_SHA256;
 }
 
 #else
 
-bool sw_processor_has(sw_feature feature)
+static bool detect(sw_feature feature)
 {
     (void)feature;
     return false;
 }
 
 #endif
+
+/* A virtual machine traps each cpuid, so an answer is kept. */
+bool sw_processor_has(sw_feature feature)
+{
+    enum { UNASKED, ABSENT, PRESENT };
+    static atomic_int known[SW_FEATURE_COUNT];
+
+    if (known[feature] == UNASKED)
+        known[feature] = detect(feature) ? PRESENT : ABSENT;
+    return known[feature] == PRESENT;
+}

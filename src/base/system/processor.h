@@ -10,7 +10,8 @@ typedef enum {
     SW_FEATURE_AVX512_VNNI,
     SW_FEATURE_AVX512_BF16,
     SW_FEATURE_DOTPROD, /* Arm's */
-    SW_FEATURE_SHA256
+    SW_FEATURE_SHA256,
+    SW_FEATURE_COUNT
 } sw_feature;
 
 bool sw_processor_has(sw_feature feature);

@@ -1,19 +1,7 @@
 /* Each step takes four rounds, and `w` holds the schedule's last sixteen words. */
 #include "base/system/sha256.h"
 
-#include <stdatomic.h>
-
 #include "base/system/processor.h"
-
-/* Asking a virtual machine's processor takes as long as hashing many kilobytes. */
-static inline bool has_instructions(void)
-{
-    static atomic_int known = -1;
-
-    if (known < 0)
-        known = sw_processor_has(SW_FEATURE_SHA256);
-    return known;
-}
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -98,7 +86,7 @@ bool sw_sha256_by_processor(uint32_t state[8], const uint8_t *blocks, size_t cou
 {
     void (*const run)(uint32_t *, const uint8_t *, size_t, const uint32_t *) = rounds;
 
-    if (!run || !has_instructions())
+    if (!run || !sw_processor_has(SW_FEATURE_SHA256))
         return false;
     run(state, blocks, count, k);
     return true;
