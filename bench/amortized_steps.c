@@ -7,9 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "amortized/training/train.h"
+#include "base/system/process.h"
 #include "formats/reader.h"
 
 /* The first and the last report of an epoch: between them lie only training steps. */
@@ -20,12 +20,10 @@ typedef struct {
 static int watch(void *context, const char *stage, double fraction)
 {
     stopwatch *fit = (stopwatch *)context + (strstr(stage, "explainer") != NULL);
-    struct timespec now;
 
     if (!strstr(stage, "epoch"))
         return 0;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    fit->end = (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+    fit->end = sw_seconds_now();
     fit->start = fraction == 0 ? fit->end : fit->start;
     fit->share = fraction;
     return 0;

@@ -3,9 +3,9 @@
  * instructions that the encoder's kernels use. Prints 0 without AVX2. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/pool.h"
+#include "base/system/process.h"
 #include "kernels/dense/dense.h"
 
 enum { ROUNDS = 1000 * 1000, CHAINS = 12, TASKS_A_THREAD = 100 };
@@ -68,20 +68,17 @@ int main(int n_arguments, char **arguments)
 {
     const sw_work work = {.threads = n_arguments > 1 ? strtoul(arguments[1], NULL, 10) : 1};
     const size_t n_tasks = work.threads * TASKS_A_THREAD;
-    struct timespec start, end;
     shapwise_error error;
     sw_isa isa = SW_ISA_SCALAR;
     const shapwise_status status = sw_isa_choose(&isa, &error);
     instructions which = choose(isa, sw_precision_named(n_arguments > 2 ? arguments[2] : NULL));
+    const double start = sw_seconds_now();
 
-    clock_gettime(CLOCK_MONOTONIC, &start);
     if (status || sw_pool_run(&work, n_tasks, spin, &which, &error)) {
         (void)fprintf(stderr, "%s\n", error.message);
         return 1;
     }
-    clock_gettime(CLOCK_MONOTONIC, &end);
     printf("%g\n", 2 * multiply_adds[which] * CHAINS * ROUNDS * (double)n_tasks /
-                       ((double)(end.tv_sec - start.tv_sec) +
-                        1e-9 * (double)(end.tv_nsec - start.tv_nsec)));
+                       (sw_seconds_now() - start));
     return 0;
 }

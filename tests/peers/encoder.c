@@ -7,10 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "base/file.h"
 #include "base/json_read.h"
+#include "base/system/process.h"
 #include "core/value.h"
 #include "transformer/encoder.h"
 
@@ -31,14 +31,6 @@ static void *allocate(size_t count, size_t size)
 
     require(items ? SHAPWISE_OK : sw_no_memory(&error));
     return items;
-}
-
-static double now(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
 static size_t number_at(const json_object *array, size_t index)
@@ -83,11 +75,11 @@ static void score(const sw_encoder *encoder, const sw_sequences *sequences,
     for (size_t i = 0; i < n_places; i++)
         indices[i] = number_at(places, i);
 
-    const double start = now();
+    const double start = sw_seconds_now();
 
     require(places ? sw_encoder_fill(encoder, sequences, &request, work, &error)
                    : sw_encoder_classify(encoder, sequences, work, logits, &error));
-    sw_put_number(answer, "seconds", now() - start);
+    sw_put_number(answer, "seconds", sw_seconds_now() - start);
     sw_open_list(answer, "logits");
     for (size_t i = 0; i < n_logits; i++)
         sw_put_number(answer, NULL, logits[i]);
@@ -125,12 +117,12 @@ int main(int n_arguments, char **arguments)
     const sw_work work = {.threads = strtoul(arguments[2], NULL, 10)};
     const json_object *places = sw_json_get(request, "places");
     const sw_sequences sequences = read_sequences(sw_json_get(request, "sequences"));
-    const double start = now();
+    const double start = sw_seconds_now();
 
     require(sw_encoder_load(arguments[1], places ? SW_HEAD_LANGUAGE_MODEL : SW_HEAD_CLASSIFIER,
                             precision, &work, &encoder, &error));
     sw_open_object(&answer, NULL);
-    sw_put_number(&answer, "load_seconds", now() - start);
+    sw_put_number(&answer, "load_seconds", sw_seconds_now() - start);
     describe(encoder, &sequences, &answer);
     score(fallback ? sw_encoder_in_f32(encoder) : encoder, &sequences, places, &work, &answer);
     printf("%s}\n", sw_buffer_text(&answer.bytes));
