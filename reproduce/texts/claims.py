@@ -36,8 +36,13 @@ TABLES = {
         "conditional-uw": (-3.2504, 0.5952, -0.0356),
     },
 }
-TABLED = {"sst2-bert": "sst2", "sst2-bert-all": "sst2", "snips-bert": "snips", "20ng": "20ng"}
-TABLED |= {"ten-epochs": "sst2"}
+TABLED = {
+    "ten-epochs": "sst2",
+    "sst2-bert": "sst2",
+    "sst2-bert-all": "sst2",
+    "snips-bert": "snips",
+    "20ng": "20ng",
+}
 WORDS = {"sst2": 19.24, "snips": 9.08, "20ng": 143.28}  # Table 2: of a text, on average
 ALIKE = 0.75  # of that length, at least
 
@@ -46,7 +51,7 @@ AGREEMENT = {"random": 0.097, "conditional": 0.115, "random-uw": 0.229, "conditi
 WEAK, STRONG = 0.3, 0.5  # our reading of those words, for a correlation
 STEADY = 0.1  # and of "robust", for a standard deviation over its mean
 
-TEN_EPOCHS = ("ten-epochs", "ten-epochs-m1000")
+SST2 = ("ten-epochs", "ten-epochs-m1000", "sst2-bert")
 OTHERS = ("snips-bert", "snli", "yelp", "20ng")
 ROBERTAS = ("sst2-roberta", "snips-roberta")
 RATED = ("people-sst2", "people-sst2-words", "people-snli", "people-yelp")
@@ -143,13 +148,13 @@ def _faithfulness_claims(summaries: Summaries) -> dict[str, list[Case]]:
     every, in_domain = "sst2-bert-all", "sst2-bert-in-domain"
     return {
         "**Reweighting makes the random baseline more faithful** (Figures 4 and 9)": beats(
-            "random-uw", "random", "sst2-bert", *TEN_EPOCHS, *OTHERS, *ROBERTAS
+            "random-uw", "random", *SST2, *OTHERS, *ROBERTAS
         ),
         "And the conditional one": beats(
             "conditional-uw", "conditional", every, *OTHERS, *ROBERTAS
         ),
         "The first holds under deletion too (Figure 8)": beats(
-            "random-uw", "random", "sst2-bert", *OTHERS, lens="delete"
+            "random-uw", "random", *SST2, *OTHERS, lens="delete"
         ),
         "And the second": beats("conditional-uw", "conditional", every, *OTHERS, lens="delete"),
         "Reweighted, random beats conditional": beats(
@@ -172,6 +177,8 @@ def _faithfulness_claims(summaries: Summaries) -> dict[str, list[Case]]:
         "The seed matters little (Table 4): the standard deviation of CM": [
             case(summaries, study, spread, partial(_is_steady, method), f"`{study}`, `{method}`")
             for study, method, spread in [
+                ("ten-epochs", "random", "0.0082"),
+                ("ten-epochs", "random-uw", "0.0067"),
                 ("sst2-bert", "random", "0.0082"),
                 ("sst2-bert", "random-uw", "0.0067"),
                 (every, "conditional", "0.0082"),

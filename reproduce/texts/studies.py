@@ -35,7 +35,7 @@ def _defaults(task: str, model: Checkpoint, split: str) -> Comparison:
 
 
 def _small() -> list[Comparison | Example]:
-    """The first five decide the reweighting's verdict and our defaults."""
+    """The first seven decide the reweighting's verdict and our defaults."""
     bert = _tuned(BERT, "sst2", epochs=2)
     sst2 = Comparison("sst2-bert", "sst2", bert, CHEAP, 100, longest=30, runs=5)
     ten = replace(sst2, name="ten-epochs", model=_tuned(BERT, "sst2", epochs=10))
@@ -43,6 +43,8 @@ def _small() -> list[Comparison | Example]:
     precisions = ("pad", "pad-f32", "random", "random-f32")
     return [
         Comparison("precision", "sst2", SENTIMENT, precisions, split="dev"),
+        ten,
+        replace(ten, name="ten-epochs-m1000", texts=30, longest=10, runs=10, samples=100),
         sst2,
         _defaults("sst2", SENTIMENT, "dev"),
         _defaults("sst2", SENTIMENT, "test"),
@@ -64,8 +66,6 @@ def _small() -> list[Comparison | Example]:
         Comparison("snips-roberta", "snips", _tuned(ROBERTA, "snips"), USUAL),
         Comparison("people-snli", "snli", NLI, CHEAP, rated="esnli_test"),
         Comparison("people-yelp", "yelp2", SENTIMENT, CHEAP, 15, longest=50, rated="yelp_hat"),
-        ten,
-        replace(ten, name="ten-epochs-m1000", texts=30, longest=10, runs=10, samples=100),
     ]
 
 
