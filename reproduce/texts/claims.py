@@ -36,6 +36,8 @@ TABLES = {
         "conditional-uw": (-3.2504, 0.5952, -0.0356),
     },
 }
+# Table 4: the standard deviation of comprehensiveness over five runs.
+SPREADS = {"random": 0.0082, "conditional": 0.0082, "random-uw": 0.0067, "conditional-uw": 0.0065}
 TABLED = {
     "ten-epochs": "sst2",
     "sst2-bert": "sst2",
@@ -145,6 +147,10 @@ def _faithfulness_claims(summaries: Summaries) -> dict[str, list[Case]]:
             cases.append(case(summaries, study, text or "above 0", find))
         return cases
 
+    def steady(method: str, study: str) -> Case:
+        find = partial(_is_steady, method)
+        return case(summaries, study, f"{SPREADS[method]}", find, f"`{study}`, `{method}`")
+
     every, in_domain = "sst2-bert-all", "sst2-bert-in-domain"
     return {
         "**Reweighting makes the random baseline more faithful** (Figures 4 and 9)": beats(
@@ -175,15 +181,13 @@ def _faithfulness_claims(summaries: Summaries) -> dict[str, list[Case]]:
             "random-uw", PEOPLE, *RATED
         ),
         "The seed matters little (Table 4): the standard deviation of CM": [
-            case(summaries, study, spread, partial(_is_steady, method), f"`{study}`, `{method}`")
-            for study, method, spread in [
-                ("ten-epochs", "random", "0.0082"),
-                ("ten-epochs", "random-uw", "0.0067"),
-                ("sst2-bert", "random", "0.0082"),
-                ("sst2-bert", "random-uw", "0.0067"),
-                (every, "conditional", "0.0082"),
-                (every, "conditional-uw", "0.0065"),
+            steady(method, study)
+            for study, baseline in [
+                ("ten-epochs", "random"),
+                ("sst2-bert", "random"),
+                (every, "conditional"),
             ]
+            for method in (baseline, f"{baseline}-uw")
         ],
     }
 
