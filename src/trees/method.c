@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/stats.h"
+#include "base/system/process.h"
 #include "tabular/game.h"
 #include "tabular/methods.h"
 #include "trees/exact/values.h"
@@ -392,6 +393,7 @@ static shapwise_status add_rows(batch *b, shapwise_error *error)
 
     if (!job.parts || !sw_results_reserve(b->results, n_rows * n_targets))
         return sw_no_memory(error);
+    sw_advise_huge_pages(b->results->records, b->results->capacity * sizeof(shapwise_record));
     for (size_t part = 0; part < n_parts; part++)
         job.parts[part] = sw_results_lend(b->results, part * ROWS_A_PART * n_targets);
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/system/process.h"
 #include "trees/exact/values.h"
 
 /* Look-ups beat the walks only while an entry is one cache line, and a table fits the second-level
@@ -135,6 +136,8 @@ sw_tree_values sw_tree_values_make(const sw_forest_plan *plan, bool by_leaf, siz
 
     /* In one block, whose pages are first touched by the threads that fill them. */
     float *entries = sw_alloc_lanes(arena, n_floats, 1);
+
+    sw_advise_huge_pages(entries, n_floats * sizeof *entries);
 
     for (size_t t = 0; t < n_trees && !arena->failed; t++) {
         tables[t].entries = entries;
