@@ -7,7 +7,7 @@ from bench.harness import Bench
 
 def rows_of(bench: Bench, program: str) -> list[list[str]]:
     """The table that a test prints, whether it passes or not."""
-    done = subprocess.run([bench.build / "bin" / program, "all"], capture_output=True, text=True)
+    done = subprocess.run([bench.build / "bin" / program], capture_output=True, text=True)
     lines = [line for line in done.stdout.splitlines() if line.startswith("|")]
     return [[cell.strip(" %") for cell in line.strip("|").split("|")] for line in lines]
 

@@ -65,8 +65,8 @@ typedef struct {
     shapwise_status (*walk)(void *context, const sw_game_walks *walks, double *raw,
                             shapwise_error *error);
 
-    /* NULL, or by size, [n_players + 1]: what a call costs, in any unit. It never falls with size.
-     */
+    /* For the parts of a text, and otherwise NULL: what a call costs, in any unit, by size
+     * [n_players + 1]. It never falls with size. */
     const double *costs;
     sw_rounding rounding;
     sw_sides sides;

@@ -119,8 +119,10 @@ static uint64_t natural_budget(const sw_job *job)
                                       : n * (has_draws ? DEAR_CALLS_WITH_DRAWS : DEAR_CALLS);
     const uint64_t for_pairs = n * (n - 1) / 2 * (cheap ? CHEAP_PAIR_CALLS : DEAR_PAIR_CALLS);
 
-    /* Fewer calls serve where they can lean towards an uncertain probability. */
-    if (!cheap && sw_is_probability(job, 0) && sw_focused_proxy_suits(job, n * FOCUSED_CALLS))
+    /* Fewer calls serve where they can lean towards an uncertain probability, and absent players
+     * are left out. */
+    if (!cheap && sw_is_probability(job, 0) && sw_focused_proxy_suits(job, n * FOCUSED_CALLS) &&
+        job->game->costs[0] < job->game->costs[n])
         return n * FOCUSED_CALLS;
     if (!sw_job_pairs(job))
         return for_values;

@@ -227,20 +227,21 @@ double sw_text_game_stand_in_share(const sw_text_game *game)
     return part > 0 ? part / sw_text_call_cost(proposer->rules, proposer->text) : 0;
 }
 
-/* Where absent players are left out, a call costs by the tokens that remain. Those are the same on
+/* A call costs by the tokens that remain, which under a stand-in are all. Those are the same on
  * every route, and so is the sample. */
 static const double *find_costs(sw_proposer *proposer)
 {
     const sw_text *text = proposer->text;
-    const size_t n = text->players.count, n_played = count_played_tokens(text);
+    const size_t n = text->players.count;
+    const size_t n_left_out = proposer->rules->baseline->propose ? 0 : count_played_tokens(text);
 
-    if (proposer->rules->baseline->propose || n == 0)
+    if (n == 0)
         return NULL;
 
     double *costs = sw_arena_alloc(&proposer->arena, n + 1, sizeof *costs);
 
     for (size_t size = 0; costs && size <= n; size++) {
-        const size_t n_tokens = text->tokens.count - n_played * (n - size) / n;
+        const size_t n_tokens = text->tokens.count - n_left_out * (n - size) / n;
 
         costs[size] = (double)sw_max_size(n_tokens, 1);
     }

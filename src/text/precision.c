@@ -16,12 +16,15 @@ static const double TOLERABLE_ERROR = 0.2;
 
 /* Only where the intervals were measured against f32: the proxy's values, with absent players left
  * out. */
-static bool is_worth_reducing(const sw_game *game, const sw_request *request, shapwise_task task)
+static bool is_worth_reducing(const sw_text_game *own, const sw_request *request,
+                              shapwise_task task)
 {
+    const sw_game *game = &own->game;
     const uint64_t n = game->n_players;
     const uint64_t calls = request->samples ? request->samples * n : request->budget;
 
-    if (task != SHAPWISE_EXPLAIN || !game->costs || n < FEWEST_PLAYERS || sw_may_stop(request))
+    if (task != SHAPWISE_EXPLAIN || own->proposer.rules->baseline->propose || n < FEWEST_PLAYERS ||
+        sw_may_stop(request))
         return false;
     if (game->sides.n_first) /* crossing errs less than rounding */
         return false;
@@ -94,7 +97,7 @@ shapwise_status sw_text_choose_precision(sw_text_game *game, const sw_request *r
 
     /* With one player, there is nothing between none and all. */
     if (!classifier->in_f32 || task == SHAPWISE_DIAGNOSE || game->game.n_players < 2 ||
-        (classifier->auto_precision && !is_worth_reducing(&game->game, request, task)))
+        (classifier->auto_precision && !is_worth_reducing(game, request, task)))
         return SHAPWISE_OK;
 
     const sw_work work = sw_work_slice(&request->work, 0, 0);

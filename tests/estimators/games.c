@@ -104,7 +104,8 @@ static const struct {
 } recordings[] = {
     {"sst2", 2, SW_LINK_SOFTMAX},  {"nli", 3, SW_LINK_SOFTMAX},     {"deberta", 3, SW_LINK_SOFTMAX},
     {"toxic", 6, SW_LINK_SIGMOID}, {"topics", 3, SW_LINK_SIGMOID},  {"intents", 3, SW_LINK_SIGMOID},
-    {"marco", 1, SW_LINK_SIGMOID}, {"electra", 1, SW_LINK_SIGMOID}, {"", 1, SW_LINK_IDENTITY}};
+    {"marco", 1, SW_LINK_SIGMOID}, {"electra", 1, SW_LINK_SIGMOID}, {"ranker", 1, SW_LINK_SIGMOID},
+    {"stsb", 1, SW_LINK_SIGMOID},  {"", 1, SW_LINK_IDENTITY}};
 
 void recorded_game_open(table_game *table, const char *name)
 {

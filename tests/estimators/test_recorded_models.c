@@ -1,5 +1,5 @@
-/* The default's intervals and rankings on the recorded games of ten real models. Five served to
- * tune the proxy, and five did not. Each line that starts with | is a row of the manual's table. */
+/* The default's intervals and rankings on the recorded games of twelve real models. Each line that
+ * starts with | is a row of the manual's table. */
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -104,6 +104,16 @@ static void add_targets(const sw_game *game, sw_request request, uint64_t n_seed
 
 typedef enum { DEFAULT, SETTLING, PAIRED } manner;
 
+/* A mask token costs as much as the word that it stands for. */
+static const double *costs_of(const model *own)
+{
+    static double even[MOST_WORDS + 1];
+
+    for (size_t size = 0; size <= MOST_WORDS; size++)
+        even[size] = 1;
+    return strstr(own->games, "mask") ? even : costs_by_words();
+}
+
 static void add_model(const model *own, manner how, uint64_t n_seeds, tally *sums)
 {
     static const size_t outputs[MOST_TARGETS] = {0, 1, 2, 3, 4, 5}, top = SW_TOP_OUTPUT;
@@ -116,7 +126,7 @@ static void add_model(const model *own, manner how, uint64_t n_seeds, tally *sum
 
         snprintf(name, sizeof name, "%s-%02u", own->games, number);
         recorded_game_open(&table, name);
-        table.game.costs = how == PAIRED ? NULL : costs_by_words();
+        table.game.costs = how == PAIRED ? NULL : costs_of(own);
         request.scale = own->scale;
         request.settle = how == SETTLING ? 2 : 0;
         request.n_targets = own->together ? table.game.n_outputs : 1;
@@ -137,14 +147,29 @@ static const model tuned[] = {
     {"nli-MiniLM2-L6-H768", "nli", 5, 8, SW_SCALE_PROBABILITY, .most_error = 0.1},
     {"ms-marco-MiniLM-L6-v2", "marco", 1, 4, SW_SCALE_RAW, .most_error = 0.025},
     {"all-MiniLM-L6-v2, similarity", "similar", 1, 3, SW_SCALE_RAW, .most_error = 0.052},
-    {"all-MiniLM-L6-v2, 20 topics", "topics", 1, 4, SW_SCALE_PROBABILITY, .most_error = 0.085}};
-
-static const model unseen[] = {
+    {"all-MiniLM-L6-v2, 20 topics", "topics", 1, 4, SW_SCALE_PROBABILITY, .most_error = 0.085},
     {"toxic-bert, six labels", "toxic", 1, 4, SW_SCALE_PROBABILITY, true, .most_error = 0.052},
     {"nli-deberta-v3-small", "deberta", 1, 3, SW_SCALE_PROBABILITY, .most_error = 0.12},
     {"ms-marco-electra-base", "electra", 1, 2, SW_SCALE_PROBABILITY, .most_error = 0.045},
     {"e5-small-v2, similarity", "e5", 1, 3, SW_SCALE_RAW, .most_error = 0.085},
     {"all-MiniLM-L12-v2, 7 intents", "intents", 1, 2, SW_SCALE_PROBABILITY, .most_error = 0.165}};
+
+/* No constant may be chosen on these. */
+static const model unseen[] = {
+    {"stsb-distilroberta-base", "stsb", 1, 3, SW_SCALE_PROBABILITY, .most_error = 0.04},
+    {"ms-marco-MiniLM-L12-v2", "ranker", 1, 3, SW_SCALE_RAW, .most_error = 0.03},
+    {"toxic-bert, other texts", "toxic", 5, 6, SW_SCALE_PROBABILITY, true, .most_error = 0.048},
+    {"nli-deberta-v3-small, other texts", "deberta", 4, 6, SW_SCALE_PROBABILITY,
+     .most_error = 0.125}};
+
+/* Too few for a row each. The first three were at hand when the constants were chosen. */
+static const model masked[] = {{NULL, "sst2-mask", 1, 3, .scale = SW_SCALE_PROBABILITY},
+                               {NULL, "nli-mask", 1, 2, .scale = SW_SCALE_PROBABILITY},
+                               {NULL, "marco-mask", 1, 2, .scale = SW_SCALE_RAW},
+                               {NULL, "toxic-mask", 1, 1, SW_SCALE_PROBABILITY, .together = true},
+                               {NULL, "deberta-mask", 1, 1, .scale = SW_SCALE_PROBABILITY},
+                               {NULL, "ranker-mask", 1, 1, .scale = SW_SCALE_RAW},
+                               {NULL, "stsb-mask", 1, 1, .scale = SW_SCALE_PROBABILITY}};
 
 static void print_row(const char *label, const tally *sums)
 {
@@ -156,7 +181,13 @@ static void print_row(const char *label, const tally *sums)
                   100 * sums->safe / sums->lists, 100 * sums->wrong / sums->safe);
 }
 
-/* Single words and lists are judged over all five models, since one has few of them. */
+static bool covers(const tally *sums)
+{
+    return fabs(scorecard_coverage(&sums->card) - 0.955) <= 0.025 &&
+           scorecard_largest_coverage(&sums->card) >= 0.9 && sums->wrong <= 0.05 * sums->safe;
+}
+
+/* Single words are judged over all the models, since one has few of them. */
 static void assert_hold(const model *models, size_t count)
 {
     double words = 0, seldom_held = 0, lists = 0, safe = 0, wrong = 0;
@@ -167,9 +198,7 @@ static void assert_hold(const model *models, size_t count)
 
         add_model(own, DEFAULT, SEEDS, &sums);
         print_row(own->label, &sums);
-        held &= scorecard_error(&sums.card) <= own->most_error &&
-                fabs(scorecard_coverage(&sums.card) - 0.955) <= 0.025 &&
-                scorecard_largest_coverage(&sums.card) >= 0.9;
+        held &= scorecard_error(&sums.card) <= own->most_error && covers(&sums);
         words += sums.card.values / SEEDS;
         seldom_held += sums.seldom_held;
         lists += sums.lists;
@@ -181,8 +210,8 @@ static void assert_hold(const model *models, size_t count)
                   seldom_held, words, wrong, safe);
     if (MEASURES) {
         assert_true(held);
-        assert_true(seldom_held <= 0.02 * words); /* the aim is none: see docs/trust.md */
-        assert_true(safe >= 0.2 * lists && wrong <= 0.05 * safe);
+        assert_true(seldom_held <= 0.005 * words); /* the aim is none: see docs/trust.md */
+        assert_true(safe >= 0.2 * lists);
     }
 }
 
@@ -192,41 +221,65 @@ static void the_default_holds_on_the_models_that_tuned_it(void **state)
     assert_hold(tuned, SW_LENGTH(tuned));
 }
 
-static void the_default_holds_on_other_models(void **state)
+static void the_default_holds_on_other_games(void **state)
 {
     (void)state;
     assert_hold(unseen, SW_LENGTH(unseen));
 }
 
-static tally pool_unseen(const char *label, size_t first, manner how, uint64_t n_seeds)
+static tally pool(const char *label, const model *models, size_t count, manner how,
+                  uint64_t n_seeds)
 {
     tally sums = {.least_held = 1};
 
-    for (size_t m = first; m < SW_LENGTH(unseen); m++)
-        add_model(&unseen[m], how, n_seeds, &sums);
+    for (const model *own = models; own < models + count; own++)
+        add_model(own, how, n_seeds, &sums);
     print_row(label, &sums);
     return sums;
+}
+
+static void the_default_holds_under_a_mask(void **state)
+{
+    (void)state;
+    if (MEASURES) {
+        const tally sums =
+            pool("Seven models under `mask`", masked, SW_LENGTH(masked), DEFAULT, SEEDS);
+
+        assert_true(covers(&sums));
+        assert_true(scorecard_error(&sums.card) <= 0.058);
+    }
+}
+
+static void pairs_hold_on_other_games(void **state)
+{
+    (void)state;
+    if (MEASURES) {
+        const tally sums =
+            pool("The last four, the proxy in pairs", unseen, SW_LENGTH(unseen), PAIRED, SEEDS);
+
+        assert_true(covers(&sums));
+    }
 }
 
 static void a_settled_order_is_seldom_wrong(void **state)
 {
     (void)state;
     if (MEASURES) {
-        const tally sums = pool_unseen("The last four, `--settle 2`", 1, SETTLING, 2);
+        const tally sums = pool("The four before those, `--settle 2`", tuned + SW_LENGTH(tuned) - 4,
+                                4, SETTLING, 2);
 
         assert_true(sums.safe >= 0.7 * sums.lists && sums.wrong <= 0.05 * sums.safe);
     }
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_default_holds_on_the_models_that_tuned_it),
-        cmocka_unit_test(the_default_holds_on_other_models),
-        cmocka_unit_test(a_settled_order_is_seldom_wrong)};
-    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+        cmocka_unit_test(the_default_holds_on_other_games),
+        cmocka_unit_test(pairs_hold_on_other_games),
+        cmocka_unit_test(a_settled_order_is_seldom_wrong),
+        cmocka_unit_test(the_default_holds_under_a_mask)};
 
-    if (argc > 1 && strcmp(argv[1], "all") == 0)
-        pool_unseen("The last four, the proxy in pairs", 1, PAIRED, SEEDS);
-    return failures;
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
-/* The proxy for games whose small coalitions are cheap, as when absent words are left out. A call
- * tells little where the model is sure anyway, so this design gives up pairs:
+/* The proxy for the words of a text. Small coalitions may be cheap, as when absent words are left
+ * out, and a call tells little where the model is sure anyway. So this design gives up pairs:
  *
  * 1. A pilot draws single coalitions, with each size's rate lowered by the root of its cost.
  * 2. In each further stage, a fit shows how unsure a coalition's probability is beside the others',
@@ -9,7 +9,7 @@
  *
  * Each size has its coalitions in a random order. Number j of them gets the key (j + 1/2) over its
  * size's rate and its own lean, and a stage takes the lowest keys. So the last key taken tells what
- * chance any coalition had. The constants were tuned on five models' games of 12 to 81 words: see
+ * chance any coalition had. The constants were tuned on ten models' games of 12 to 81 words: see
  * tests/estimators/test_recorded_models.c. */
 #include <math.h>
 #include <stdlib.h>
@@ -35,26 +35,26 @@ enum {
 /* The part of the calls that is spent after each stage. */
 static const double STAGES[] = {0.2, 0.35, 0.55, 0.78, 1};
 
-/* A lean of 1 is typical. None is smaller than the first, since the proxy may be sure and wrong. */
-static const double LEAST_LEAN = 0.07, MOST_LEAN = 8;
+/* A lean of 1 is typical. None is smaller than the first, since the proxy may be sure and wrong.
+ * The second lets a game that is nearly constant spend its calls on the few exceptions. */
+static const double LEAST_LEAN = 0.025, MOST_LEAN = 20;
 
 /* A fit's errors have heavy tails, so doubt reaches so many times their spread, up to log-odds
  * beyond which a long text would hardly lean. */
 static const double REACH = 3, MOST_REACH = 3.5;
 
-/* This part of a correction is kept even if noise could explain it, since some of it is bias. */
-static const double LEAST_KEPT = 0.35;
+/* No interval shows a region that the fit takes for settled, and so never samples. So this share of
+ * the doubt reaches further. Its limit is for a text of the usual length, and falls with that. */
+static const double FAR_SHARE = 0.45, FAR_REACH = 5, MOST_FAR_REACH = 7;
 
 /* Left-out errors understate the proxy's on a text of the usual length. For a probability, whose
- * sample leans, they overstate it on long texts. Their variance is scaled by this, by a power of
- * the length, and by a power of each player's relevance. */
-static const double INFLATION = 1.115, USUAL_PLAYERS = 12, LENGTH_POWER = -0.3,
-                    RELEVANCE_POWER = 0.2;
+ * sample leans, they overstate it on long texts. Their variance is scaled by this, and by a power
+ * of the length. */
+static const double INFLATION = 1.115, USUAL_PLAYERS = 12, LENGTH_POWER = -0.3;
 
-/* Where a variance rests on a few surprises, a sample may well have missed others. So many are
- * allowed for. This part of a correction's square is allowed for too, as the bias that it hints at.
- */
-static const double MISSED_SURPRISES = 4, BIAS_SHARE = 0.3;
+/* Where a variance rests on a few surprises, a sample may well have missed so many others: fewer
+ * if it leans towards them. */
+static const double MISSED_SURPRISES = 4, MISSED_IF_LEANING = 3;
 
 bool sw_focused_proxy_suits(const sw_job *job, uint64_t budget)
 {
@@ -185,12 +185,19 @@ static bool score_pilot(design *plan, size_t count, sw_arena *arena)
 
 /* ---- Leaning ---- */
 
+static double range_of(double log_odds, double reach)
+{
+    return sw_sigmoid(reach - fabs(log_odds)) - sw_sigmoid(-reach - fabs(log_odds));
+}
+
 /* How far the probability may be off, in any unit. */
 static double doubt_at(const sw_focused_model *model, double modelled)
 {
-    const double reach = fmin(REACH * model->spread, MOST_REACH);
+    const double most_far =
+        fmax(MOST_FAR_REACH * USUAL_PLAYERS / (double)model->n_players, MOST_REACH);
 
-    return sw_sigmoid(reach - fabs(modelled)) - sw_sigmoid(-reach - fabs(modelled));
+    return hypot(range_of(modelled, fmin(REACH * model->spread, MOST_REACH)),
+                 FAR_SHARE * range_of(modelled, fmin(FAR_REACH * model->spread, most_far)));
 }
 
 static bool fit_models(design *plan, bool learns)
@@ -376,29 +383,18 @@ static void weigh_corrections(const design *plan, const sw_focused_model *model,
                               const double *corrections, double *relevance, sw_statistic *values)
 {
     const size_t n = model->n_players;
-    const double fitted_share = (double)model->count / (double)plan->sample.count;
-    const double inflation =
-        INFLATION * (model->transform.log_odds ? pow((double)n / USUAL_PLAYERS, LENGTH_POWER) : 1);
-    double retracted = 0;
+    const bool leans = model->transform.log_odds;
+    const sw_corrections made = {
+        .sums = corrections,
+        .relevance = relevance,
+        .fitted_share = (double)model->count / (double)plan->sample.count,
+        .inflation = INFLATION * (leans ? pow((double)n / USUAL_PLAYERS, LENGTH_POWER) : 1),
+        .missed_surprises = leans ? MISSED_IF_LEANING : MISSED_SURPRISES};
 
     for (size_t i = 0; i < n; i++)
         relevance[i] = model->squares[2 * i + 1];
     sw_terms_to_relevance(relevance, n, 1);
-    for (size_t i = 0; i < n; i++) {
-        sw_statistic *own = &values[i];
-        const double square = own->variance * own->variance;
-        const double missed = square > 0 ? MISSED_SURPRISES * own->fourth / square : 0;
-        const double dropped =
-            (1 - LEAST_KEPT) * (1 - sw_kept_correction(corrections[i], own->variance));
-
-        own->value -= dropped * corrections[i];
-        retracted += dropped * corrections[i];
-        sw_statistic_scale_variance(
-            own, (1 + missed) * pow(inflation * pow(relevance[i], RELEVANCE_POWER), fitted_share));
-        own->variance += BIAS_SHARE * fitted_share * corrections[i] * corrections[i];
-    }
-    for (size_t i = 0; i < n; i++)
-        values[i].value += retracted / (double)n;
+    sw_weigh_corrections(&made, n, values);
 }
 
 static void analyse(const design *plan, size_t channel, sw_arena *arena)

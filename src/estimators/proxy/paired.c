@@ -12,6 +12,10 @@
 
 enum { LEAST_FREE_PAIRS = 1 << 14, FREE_PAIRS_PER_PAIR = 48, CHUNK_PAIRS = 4096 };
 
+/* Left-out errors share one fit, so a correction by them varies more than independent ones would.
+ * These scale the variance: of a value, which keeps little of its correction, and of a pair. */
+static const double INFLATION = 1.04, PAIR_INFLATION = 1.3;
+
 typedef struct {
     const sw_sample *sample;
     size_t channel;
@@ -97,6 +101,27 @@ static void correlate(const proxy *state, const sw_statistic *values, double *er
     }
 }
 
+/* The indices besides the Shapley value keep their whole corrections, and so their sums agree. */
+static void weigh_corrections(const proxy *state)
+{
+    const sw_paired_model *model = &state->model;
+    const sw_sums *sums = &state->sums;
+    const sw_corrections made = {.sums = state->corrections,
+                                 .relevance = model->transform.log_odds ? model->relevance : NULL,
+                                 .fitted_share =
+                                     (double)(model->count - 1) / (double)state->sample->count,
+                                 .inflation = INFLATION};
+
+    for (const sw_part_sums *part = sums->parts; part < sums->parts + sums->n_parts; part++) {
+        if (part->index == &sw_shapley_value)
+            sw_weigh_corrections(&made, sums->n_players, part->statistics);
+        else
+            for (size_t i = 0; i < sw_index_length(part->index, sums->n_players); i++)
+                sw_statistic_scale_variance(&part->statistics[i],
+                                            1 + (PAIR_INFLATION - 1) * made.fitted_share);
+    }
+}
+
 /* Whether the additive game leaves nothing of the odd part, as when players interact only in pairs.
  * Its terms are then the Shapley values, which a model could only blur. */
 static bool fits_exactly(const sw_least_squares *additive)
@@ -145,9 +170,7 @@ static void analyse(const sw_least_squares *additive, size_t channel, sw_statist
     if (channel < job->request->n_targets)
         correlate(&state, state.sums.parts->statistics, additive->scratch);
     if (!job->noisy)
-        sw_shrink_corrections(&state.sums, state.corrections,
-                              state.model.transform.log_odds ? state.model.relevance : NULL,
-                              (double)(state.model.count - 1) / (double)sample->count);
+        weigh_corrections(&state);
 }
 
 static void run(sw_job *job, sw_arena *arena)

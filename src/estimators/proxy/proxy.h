@@ -1,6 +1,6 @@
 /* The proxy estimator, our own method: a smooth model of the game, whose values cost no calls,
  * corrected by its errors on the coalitions that were scored. It has two designs, each with its own
- * sample and model: paired.c for any game, and focused.c where small coalitions are cheap. */
+ * sample and model: paired.c for any game, and focused.c for the words of a text. */
 #ifndef SW_ESTIMATORS_PROXY_PROXY_H
 #define SW_ESTIMATORS_PROXY_PROXY_H
 
@@ -60,14 +60,17 @@ void sw_add_residuals(const sw_residuals *residuals, sw_sums *sums, double *corr
 void sw_correlate_residuals(const sw_job *job, size_t channel, const sw_residuals *residuals,
                             double *scratch);
 
-/* The part of a correction that noise of this variance does not explain. */
-double sw_kept_correction(double correction, double variance);
+typedef struct {
+    const double *sums;      /* [n_players], from sw_add_residuals */
+    const double *relevance; /* [n_players] with a mean of 1, or NULL if all players err alike */
+    double fitted_share;     /* the part of the sample that the proxy was fitted to */
+    double inflation;        /* of the variances, if that is all of it */
+    double missed_surprises; /* further terms to allow for, like the largest of a variance */
+} sw_corrections;
 
-/* For a paired sample: takes back the rest, and adjusts the variances. The values add up
- * to the same afterwards. `fitted_share` is the part of the sample that the proxy was fitted to.
- * `relevance` is NULL unless it models log-odds. */
-void sw_shrink_corrections(sw_sums *sums, const double *corrections, const double *relevance,
-                           double fitted_share);
+/* Takes back from values[n] most of what noise could explain, and widens their errors by what a
+ * sample may hide. The values add up to the same afterwards. */
+void sw_weigh_corrections(const sw_corrections *made, size_t n, sw_statistic *values);
 
 /* ---- The model of a paired sample: paired_model.c ---- */
 

@@ -11,17 +11,16 @@ enum { FITTED = 2048, FITTED_PER_PLAYER = 24 };
 /* The part of the relevance that all players share equally. */
 static const double SHARED_RELEVANCE = 1.0 / 3;
 
-/* A correction starts to count once its square is so many times its variance. */
-static const double NOISE_FLOOR = 2;
+/* A correction starts to count once its square is so many times its variance. This part is kept
+ * even if noise could explain it, since some of it is bias. */
+static const double NOISE_FLOOR = 2, LEAST_KEPT = 0.35;
 
-/* Left-out errors share one fit, so a correction by them varies more than independent ones would.
- * This is the further part of the variance. */
-static const double SHARED_FIT_VARIANCE = 0.3;
+/* This part of a correction's square is allowed for, as the bias that it hints at. */
+static const double BIAS_SHARE = 0.3;
 
-/* The sums spread the errors evenly over the players, but where worths saturate, a fit errs most
- * along those who matter. With this power of the relevance, large and small values are covered
- * alike. */
-static const double VARIANCE_POWER = 0.25;
+/* The sums spread the errors evenly over the players, but a fit errs most along those who matter.
+ * With this power of the relevance, large and small values are covered alike. */
+static const double RELEVANCE_POWER = 0.2;
 
 /* Probabilities are first squeezed this far from 0 and 1. Small ones matter in full once their
  * logarithm is taken. */
@@ -122,46 +121,33 @@ void sw_correlate_residuals(const sw_job *job, size_t channel, const sw_residual
 }
 
 /* A correction removes the proxy's bias, but one that noise could explain adds more error than it
- * removes. So a correction c of variance V is kept only in the part 1 - 2V/c^2: Breiman's
+ * removes. So of a correction c of variance V, only the part 1 - 2V/c^2 counts in full: Breiman's
  * non-negative garrote. On short texts most are noise; on long ones they undo the fit's shrinking
  * of the largest values. */
-double sw_kept_correction(double correction, double variance)
+static double kept_correction(double correction, double variance)
 {
     const double square = correction * correction, noise = NOISE_FLOOR * variance;
 
     return square > noise ? 1 - noise / square : 0;
 }
 
-static void shrink_values(sw_statistic *values, size_t count, const double *corrections,
-                          const double *relevance, double fitted_share)
+void sw_weigh_corrections(const sw_corrections *made, size_t n, sw_statistic *values)
 {
     double retracted = 0;
 
-    for (size_t i = 0; i < count; i++) {
-        const double correction = corrections[i];
-        const double kept = sw_kept_correction(correction, values[i].variance);
+    for (size_t i = 0; i < n; i++) {
+        sw_statistic *own = &values[i];
+        const double correction = made->sums[i], square = own->variance * own->variance;
+        const double missed = square > 0 ? made->missed_surprises * own->fourth / square : 0;
+        const double dropped = (1 - LEAST_KEPT) * (1 - kept_correction(correction, own->variance));
+        const double inflation =
+            made->inflation * (made->relevance ? pow(made->relevance[i], RELEVANCE_POWER) : 1);
 
-        values[i].value -= (1 - kept) * correction;
-        retracted += (1 - kept) * correction;
-        sw_statistic_scale_variance(&values[i], 1 + SHARED_FIT_VARIANCE * fitted_share * kept);
-        if (relevance)
-            sw_statistic_scale_variance(&values[i],
-                                        pow(relevance[i], VARIANCE_POWER * fitted_share));
+        own->value -= dropped * correction;
+        retracted += dropped * correction;
+        sw_statistic_scale_variance(own, (1 + missed) * pow(inflation, made->fitted_share));
+        own->variance += BIAS_SHARE * made->fitted_share * correction * correction;
     }
-    for (size_t i = 0; i < count; i++)
-        values[i].value += retracted / (double)count;
-}
-
-/* The indices besides the Shapley value keep their whole corrections, and so their sums agree. */
-void sw_shrink_corrections(sw_sums *sums, const double *corrections, const double *relevance,
-                           double fitted_share)
-{
-    for (sw_part_sums *part = sums->parts; part < sums->parts + sums->n_parts; part++) {
-        if (part->index == &sw_shapley_value)
-            shrink_values(part->statistics, sums->n_players, corrections, relevance, fitted_share);
-        else
-            for (size_t i = 0; i < sw_index_length(part->index, sums->n_players); i++)
-                sw_statistic_scale_variance(&part->statistics[i],
-                                            1 + SHARED_FIT_VARIANCE * fitted_share);
-    }
+    for (size_t i = 0; i < n; i++)
+        values[i].value += retracted / (double)n;
 }
