@@ -146,8 +146,9 @@ def _example_pictures(examples: Mapping[str, Summary]) -> list[Picture]:
 def _status(scale: str, names: list[str], summaries: Summaries) -> str:
     left = [name for name in names if name not in summaries]
     count = f"At the {scale} scale, {len(names) - len(left)} of {len(names)} studies have been run."
-    if "ten-epochs" in left:
-        return f"**{count} `ten-epochs` has not, so there is no verdict on the main claim.**"
+    main = "sst2-bert" if scale == "paper" else "ten-epochs"
+    if main in left:
+        return f"**{count} `{main}` has not, so there is no verdict on the main claim.**"
     return count
 
 

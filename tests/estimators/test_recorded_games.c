@@ -49,7 +49,7 @@ static outcome run(const study *how, const sw_game *game, sw_request request, sw
     return (outcome){found.targets->pairs, found.n_pairs, found.estimate.calls};
 }
 
-static void add_game(const study *how, unsigned number, scorecard *all, scorecard *half)
+static void add_game(const study *how, unsigned number, scorecard *all)
 {
     char name[32];
     table_game table;
@@ -71,21 +71,19 @@ static void add_game(const study *how, unsigned number, scorecard *all, scorecar
         const outcome found = run(how, &table.game, request, &arena);
 
         scorecard_add(all, &found.series, truth.series.values, truth.count, found.calls);
-        scorecard_add(half, &found.series, truth.series.values, truth.count, found.calls);
     }
     sw_arena_free(&arena);
     table_game_free(&table);
 }
 
-/* The proxy's constants were chosen on odd-numbered sentences, so the even ones stand apart. */
 static scorecard measure(const study *how)
 {
     static const char *const subjects[] = {"values", "Shapley pairs", "asymmetric pairs"};
-    scorecard all = {0}, halves[2] = {0};
+    scorecard all = {0};
     char label[128];
 
     for (unsigned number = 1; number <= (how->nli ? PAIRS : SENTENCES); number++)
-        add_game(how, number, &all, &halves[number % 2]);
+        add_game(how, number, &all);
     snprintf(label, sizeof label, "%s %s, %s, %s, %d a word, tolerance %g",
              how->nli ? "NLI" : "SST-2", sw_scale_name(how->scale), subjects[how->wanted],
              how->estimator ? how->estimator
@@ -93,8 +91,6 @@ static scorecard measure(const study *how)
                             : "auto",
              (int)how->calls_per_word, how->tolerance);
     scorecard_print(&all, label);
-    if (!how->nli)
-        scorecard_print(&halves[0], "    the even-numbered sentences alone");
     return all;
 }
 

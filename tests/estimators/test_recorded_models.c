@@ -238,6 +238,13 @@ static tally pool(const char *label, const model *models, size_t count, manner h
     return sums;
 }
 
+static void assert_pool_holds(const tally *sums, double most_error)
+{
+    assert_true(covers(sums) && sums->safe >= 0.2 * sums->lists);
+    assert_true(scorecard_error(&sums->card) <= most_error);
+    assert_true(sums->seldom_held <= 0.02 * sums->card.values / SEEDS); /* the aim is none */
+}
+
 static void the_default_holds_under_a_mask(void **state)
 {
     (void)state;
@@ -245,8 +252,7 @@ static void the_default_holds_under_a_mask(void **state)
         const tally sums =
             pool("Seven models under `mask`", masked, SW_LENGTH(masked), DEFAULT, SEEDS);
 
-        assert_true(covers(&sums));
-        assert_true(scorecard_error(&sums.card) <= 0.058);
+        assert_pool_holds(&sums, 0.058);
     }
 }
 
@@ -255,9 +261,9 @@ static void pairs_hold_on_other_games(void **state)
     (void)state;
     if (MEASURES) {
         const tally sums =
-            pool("The last four, the proxy in pairs", unseen, SW_LENGTH(unseen), PAIRED, SEEDS);
+            pool("Those four, the proxy in pairs", unseen, SW_LENGTH(unseen), PAIRED, SEEDS);
 
-        assert_true(covers(&sums));
+        assert_pool_holds(&sums, 0.092);
     }
 }
 
@@ -265,8 +271,7 @@ static void a_settled_order_is_seldom_wrong(void **state)
 {
     (void)state;
     if (MEASURES) {
-        const tally sums = pool("The four before those, `--settle 2`", tuned + SW_LENGTH(tuned) - 4,
-                                4, SETTLING, 2);
+        const tally sums = pool("Those four, `--settle 2`", unseen, SW_LENGTH(unseen), SETTLING, 2);
 
         assert_true(sums.safe >= 0.7 * sums.lists && sums.wrong <= 0.05 * sums.safe);
     }

@@ -69,6 +69,29 @@ static void no_sequence_is_scored_twice(void **state)
     sw_arena_free(&arena);
 }
 
+/* The focused proxy needs them, and would otherwise give way to the paired one in silence. */
+static void a_game_tells_what_its_calls_cost(void **state)
+{
+    const sw_baseline *const baselines[] = {&sw_baseline_pad, &sw_baseline_mask};
+    const double tokens[][4] = {{2, 3, 4, 5}, {5, 5, 5, 5}};
+    const sw_row row = {.text = "fun fun fun"};
+    sw_arena arena = {0};
+    sw_text text;
+
+    (void)state;
+    assert_ok(sw_text_read(&counting, &row, SW_UNIT_WORD, &arena, &text, &test_error));
+    for (size_t k = 0; k < SW_LENGTH(baselines); k++) {
+        const sw_text_rules rules = {.classifier = &counting, .baseline = baselines[k]};
+        sw_text_game game;
+
+        assert_ok(sw_text_game_open(&rules, &text, 0, &game, &test_error));
+        assert_non_null(game.game.costs);
+        assert_memory_equal(game.game.costs, tokens[k], sizeof tokens[k]);
+        sw_text_game_close(&game);
+    }
+    sw_arena_free(&arena);
+}
+
 /* Probes as a new text would, and returns how many sequences reached the classifier. */
 static size_t probe(sw_shared_scorer *shared, const sw_stand_in *three, double *entropies)
 {
@@ -189,6 +212,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_sequence_is_scored_twice),
+        cmocka_unit_test(a_game_tells_what_its_calls_cost),
         cmocka_unit_test(texts_share_what_is_known_of_stand_ins),
         cmocka_unit_test(a_full_memo_starts_afresh_and_stays_right),
         cmocka_unit_test(arithmetic_caps_the_budget_and_then_coarsens_the_players),

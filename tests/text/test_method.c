@@ -152,15 +152,19 @@ static void a_small_budget_coarsens_or_fails_its_own_row_only(void **state)
     shapwise_results_free(failed);
 }
 
-static void the_default_budget_is_18_calls_a_word(void **state)
+static void the_default_budget_is_18_calls_a_word_or_24_under_a_mask(void **state)
 {
     shapwise_results *results = run_text(&(text_run){.model = model}, sentence);
+    shapwise_results *masked =
+        run_text(&(text_run){.model = model, .settings = "baseline=mask"}, sentence);
     const shapwise_record *record = shapwise_results_get(results, 0);
 
     (void)state;
     assert_int_equal(record->n_features, 13);
     assert_near(method_number(record, "calls"), 18 * 13, 1);
+    assert_near(method_number(shapwise_results_get(masked, 0), "calls"), 24 * 13, 1);
     shapwise_results_free(results);
+    shapwise_results_free(masked);
 }
 
 static void assert_holds_digest(const char *method, const sw_buffer *bytes)
@@ -322,7 +326,7 @@ int main(void)
         cmocka_unit_test(empty_and_one_word_texts_work_in_every_way),
         cmocka_unit_test(a_long_text_is_cut_once_and_says_so),
         cmocka_unit_test(a_small_budget_coarsens_or_fails_its_own_row_only),
-        cmocka_unit_test(the_default_budget_is_18_calls_a_word),
+        cmocka_unit_test(the_default_budget_is_18_calls_a_word_or_24_under_a_mask),
         cmocka_unit_test(the_method_identifies_the_models_and_the_corpus),
         cmocka_unit_test(options_that_cannot_be_honoured_are_refused),
         cmocka_unit_test(loading_refuses_what_the_model_cannot_do),

@@ -1,5 +1,5 @@
 /* The steps that both designs of the proxy take. Their constants were chosen on recorded games of
- * text classifiers (tests/estimators/test_recorded_games.c), and on synthetic ones. */
+ * text models (tests/estimators/test_recorded_models.c), and on synthetic ones. */
 #include <math.h>
 
 #include "base/memory.h"
