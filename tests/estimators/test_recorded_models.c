@@ -102,16 +102,18 @@ static void add_targets(const sw_game *game, sw_request request, uint64_t n_seed
     sw_arena_free(&arena);
 }
 
-typedef enum { DEFAULT, SETTLING, PAIRED } manner;
+typedef enum { DEFAULT, SETTLING, PAIRED, MASKED } manner;
 
 /* A mask token costs as much as the word that it stands for. */
-static const double *costs_of(const model *own)
+static const double *costs_of(manner how)
 {
     static double even[MOST_WORDS + 1];
 
+    if (how != MASKED)
+        return how == PAIRED ? NULL : costs_by_words();
     for (size_t size = 0; size <= MOST_WORDS; size++)
         even[size] = 1;
-    return strstr(own->games, "mask") ? even : costs_by_words();
+    return even;
 }
 
 static void add_model(const model *own, manner how, uint64_t n_seeds, tally *sums)
@@ -126,7 +128,7 @@ static void add_model(const model *own, manner how, uint64_t n_seeds, tally *sum
 
         snprintf(name, sizeof name, "%s-%02u", own->games, number);
         recorded_game_open(&table, name);
-        table.game.costs = how == PAIRED ? NULL : costs_of(own);
+        table.game.costs = costs_of(how);
         request.scale = own->scale;
         request.settle = how == SETTLING ? 2 : 0;
         request.n_targets = own->together ? table.game.n_outputs : 1;
@@ -238,33 +240,28 @@ static tally pool(const char *label, const model *models, size_t count, manner h
     return sums;
 }
 
-static void assert_pool_holds(const tally *sums, double most_error)
+static void assert_pool_holds(const char *label, const model *models, size_t count, manner how,
+                              double most_error)
 {
-    assert_true(covers(sums) && sums->safe >= 0.2 * sums->lists);
-    assert_true(scorecard_error(&sums->card) <= most_error);
-    assert_true(sums->seldom_held <= 0.02 * sums->card.values / SEEDS); /* the aim is none */
+    if (MEASURES) {
+        const tally sums = pool(label, models, count, how, SEEDS);
+
+        assert_true(covers(&sums) && sums.safe >= 0.2 * sums.lists);
+        assert_true(scorecard_error(&sums.card) <= most_error);
+        assert_true(sums.seldom_held <= 0.02 * sums.card.values / SEEDS); /* the aim is none */
+    }
 }
 
 static void the_default_holds_under_a_mask(void **state)
 {
     (void)state;
-    if (MEASURES) {
-        const tally sums =
-            pool("Seven models under `mask`", masked, SW_LENGTH(masked), DEFAULT, SEEDS);
-
-        assert_pool_holds(&sums, 0.058);
-    }
+    assert_pool_holds("Seven models under `mask`", masked, SW_LENGTH(masked), MASKED, 0.058);
 }
 
 static void pairs_hold_on_other_games(void **state)
 {
     (void)state;
-    if (MEASURES) {
-        const tally sums =
-            pool("Those four, the proxy in pairs", unseen, SW_LENGTH(unseen), PAIRED, SEEDS);
-
-        assert_pool_holds(&sums, 0.092);
-    }
+    assert_pool_holds("Those four, the proxy in pairs", unseen, SW_LENGTH(unseen), PAIRED, 0.092);
 }
 
 static void a_settled_order_is_seldom_wrong(void **state)
